@@ -1,0 +1,27 @@
+//! What Datastore stores: values, keys, entities and index definitions, with their order and size.
+//! Nothing here does I/O.
+
+pub mod encoding;
+mod entity;
+mod footprint;
+mod index;
+mod key;
+mod progress;
+mod stats;
+pub mod text;
+pub mod time;
+mod value;
+
+pub use entity::{Entity, Leaf, Properties};
+pub use footprint::{ENTRY_OVERHEAD, Footprint, IndexLoad, LimitError, WriteLimits};
+pub use index::{Column, Direction, Index};
+pub use key::{Id, Key, PathElement};
+pub use progress::{Cancelled, Progress};
+pub use stats::{KindStats, PropertyStats};
+pub use value::{Embedded, Field, Type, Value};
+
+/// A kind or property name. Shared, because every entity of a kind repeats the same few.
+pub type Name = std::sync::Arc<str>;
+
+/// The pseudo-property that holds an entity's key.
+pub const KEY: &str = "__key__";

@@ -1,0 +1,169 @@
+//! Property values and the order that indexes keep them in.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use super::{Key, Properties};
+
+/// `==` compares structure. Queries compare with [`Value::index_cmp`] instead.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Double(f64),
+    /// Microseconds since 1970, UTC.
+    Timestamp(i64),
+    Text(String),
+    Blob(Vec<u8>),
+    /// Latitude, longitude.
+    Point(f64, f64),
+    Key(Key),
+    Entity(Box<Embedded>),
+    List(Vec<Field>),
+}
+
+/// An entity held as a value. Its key is optional and is never indexed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Embedded {
+    pub key: Option<Key>,
+    pub properties: Properties,
+}
+
+/// A value as stored in a property or a list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub value: Value,
+    /// Always true of a list: Datastore keeps the flag on the elements.
+    pub indexed: bool,
+    /// An App Engine type annotation, carried through unchanged. Zero is none.
+    pub meaning: i32,
+}
+
+impl From<Value> for Field {
+    fn from(value: Value) -> Self {
+        Self { value, indexed: true, meaning: 0 }
+    }
+}
+
+impl Field {
+    pub fn exclude_from_indexes(&mut self) {
+        match &mut self.value {
+            Value::List(elements) => elements.iter_mut().for_each(Self::exclude_from_indexes),
+            _ => self.indexed = false,
+        }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Type {
+    Null,
+    Integer,
+    Timestamp,
+    Boolean,
+    Blob,
+    String,
+    Double,
+    Point,
+    Key,
+    Entity,
+    List,
+}
+
+impl Type {
+    /// Types of one rank interleave in an index; all of a lower rank come first.
+    pub fn rank(self) -> Self {
+        if self == Self::Timestamp { Self::Integer } else { self }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Value {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn list(values: impl IntoIterator<Item = Self>) -> Self {
+        Self::List(values.into_iter().map(Field::from).collect())
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// An integer or a timestamp, which an index does not tell apart.
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Self::Int(n) | Self::Timestamp(n) => Some(*n),
+            _ => None,
+        }
+    }
+
+    pub fn type_of(&self) -> Type {
+        match self {
+            Self::Null => Type::Null,
+            Self::Bool(_) => Type::Boolean,
+            Self::Int(_) => Type::Integer,
+            Self::Double(_) => Type::Double,
+            Self::Timestamp(_) => Type::Timestamp,
+            Self::Text(_) => Type::String,
+            Self::Blob(_) => Type::Blob,
+            Self::Point(..) => Type::Point,
+            Self::Key(_) => Type::Key,
+            Self::Entity(_) => Type::Entity,
+            Self::List(_) => Type::List,
+        }
+    }
+
+    /// Datastore's order: by type first, so every integer precedes every double.
+    /// Lists and embedded entities have no order of their own.
+    pub fn index_cmp(&self, other: &Self) -> Ordering {
+        let doubles = |a: f64, b: f64| canonical(a).total_cmp(&canonical(b));
+        match (self, other) {
+            (Self::Int(a) | Self::Timestamp(a), Self::Int(b) | Self::Timestamp(b)) => a.cmp(b),
+            (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
+            (Self::Blob(a), Self::Blob(b)) => a.cmp(b),
+            (Self::Text(a), Self::Text(b)) => a.cmp(b),
+            (Self::Double(a), Self::Double(b)) => doubles(*a, *b),
+            (Self::Point(a, x), Self::Point(b, y)) => doubles(*a, *b).then(doubles(*x, *y)),
+            (Self::Key(a), Self::Key(b)) => a.cmp(b),
+            _ => self.type_of().rank().cmp(&other.type_of().rank()),
+        }
+    }
+
+    pub fn index_eq(&self, other: &Self) -> bool {
+        self.index_cmp(other).is_eq()
+    }
+
+    /// Bytes by Google's storage formulas.
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Null | Self::Bool(_) => 1,
+            Self::Int(_) | Self::Double(_) | Self::Timestamp(_) => 8,
+            Self::Point(..) => 16,
+            Self::Text(text) => text.len() as u64 + 1,
+            Self::Blob(bytes) => bytes.len() as u64,
+            Self::Key(key) => key.size(),
+            Self::Entity(inner) => {
+                inner.key.as_ref().map_or(0, Key::size) + inner.properties.size() + 32
+            }
+            Self::List(elements) => elements.iter().map(|element| element.value.size()).sum(),
+        }
+    }
+}
+
+/// One zero and one NaN, the NaN above infinity.
+pub(super) fn canonical(x: f64) -> f64 {
+    if x.is_nan() { f64::from_bits(0x7ff8 << 48) } else { x + 0.0 }
+}

@@ -1,0 +1,183 @@
+//! Filling in what the text leaves open: bindings, the namespace of keys, and the clock.
+
+use std::collections::BTreeMap;
+
+use super::tree::unique;
+use super::{Filter, Op, Operand, Query, Span, SyntaxError, literal};
+use crate::model::{Id, KEY, Key, Value, time};
+
+/// Values by name or position, without the `@` or `:`.
+pub type Bindings = BTreeMap<String, Operand>;
+
+impl Operand {
+    fn bind(&mut self, bindings: &Bindings, namespace: &str) -> Result<(), String> {
+        if let Self::Binding(name) = self
+            && let Some(bound) = bindings.get(name)
+        {
+            *self = bound.clone();
+        }
+        if let Self::List(inner) | Self::Call(_, inner) = self {
+            inner.iter_mut().try_for_each(|member| member.bind(bindings, namespace))?;
+        }
+        if let Self::Call(name, arguments) = self {
+            *self = Self::call(name, std::mem::take(arguments))?;
+        }
+        if let Self::Value(Value::Key(key)) = self
+            && key.namespace.is_empty()
+        {
+            namespace.clone_into(&mut key.namespace);
+        }
+        Ok(())
+    }
+
+    /// A constructor's value, or the call itself while an argument is still open.
+    pub(super) fn call(name: &str, arguments: Vec<Self>) -> Result<Self, String> {
+        let open = |argument: &Self| matches!(argument, Self::Binding(_));
+        if arguments.iter().any(open) {
+            return Ok(Self::Call(name.to_owned(), arguments));
+        }
+        let known = |argument: &Self| argument.value().cloned().unwrap_or(Value::Null);
+        literal::construct(name, &arguments.iter().map(known).collect::<Vec<_>>()).map(Self::Value)
+    }
+
+    fn unbound(&self) -> Vec<&str> {
+        match self {
+            Self::Binding(name) => vec![name],
+            Self::List(inner) | Self::Call(_, inner) => {
+                inner.iter().flat_map(Self::unbound).collect()
+            }
+            Self::Value(_) | Self::Now(_) => Vec::new(),
+        }
+    }
+
+    pub fn for_each_member(&mut self, change: &dyn Fn(&mut Self)) {
+        match self {
+            Self::List(members) => members.iter_mut().for_each(change),
+            _ => change(self),
+        }
+    }
+}
+
+impl Filter {
+    /// With every `NOW()` replaced by a time.
+    pub fn at(&self, now: i64) -> Self {
+        let mut filter = self.clone();
+        for operand in filter.tests_mut().into_iter().flat_map(|test| test.op.operands_mut()) {
+            operand.for_each_member(&|member| {
+                if let Operand::Now(offset) = member {
+                    let moment =
+                        now.saturating_add(*offset).clamp(*time::RANGE.start(), *time::RANGE.end());
+                    *member = Operand::Value(Value::Timestamp(moment));
+                }
+            });
+        }
+        filter
+    }
+}
+
+impl Query {
+    /// Substitutes the bindings that are given, and puts keys without a namespace in `namespace`.
+    pub fn bind(&mut self, bindings: &Bindings, namespace: &str) -> Result<(), SyntaxError> {
+        for test in self.filter.tests_mut() {
+            let fault = |message| SyntaxError { span: test.span, message };
+            for operand in test.op.operands_mut() {
+                operand.bind(bindings, namespace).map_err(fault)?;
+            }
+            test.op.settle().map_err(fault)?;
+        }
+        for position in [&mut self.limit, &mut self.offset] {
+            let fault = |message| SyntaxError { span: position.span, message };
+            for term in &mut position.terms {
+                term.bind(bindings, namespace).map_err(fault)?;
+                if !term.is_position() {
+                    return Err(fault("expected a count of 0 or more, or a cursor".to_owned()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The bindings that still have no value, each with the place that first uses it.
+    pub fn unbound(&self) -> Vec<(&str, Span)> {
+        let in_tests = self.filter.tests().flat_map(|t| t.op.operands().map(|o| (o, t.span)));
+        let in_positions = [&self.limit, &self.offset]
+            .into_iter()
+            .flat_map(|p| p.terms.iter().map(|o| (o, p.span)));
+        let uses: Vec<_> = in_tests
+            .chain(in_positions)
+            .flat_map(|(operand, span)| operand.unbound().into_iter().map(move |name| (name, span)))
+            .collect();
+        let first_use: foldhash::HashMap<_, _> = uses.iter().rev().copied().collect();
+        unique(uses.iter().map(|(name, _)| *name)).into_iter().map(|n| (n, first_use[n])).collect()
+    }
+
+    /// Gives each open operand a value of its own. Which indexes a query needs depends on its
+    /// shape alone, so this lets it be planned with no values at all.
+    pub fn with_placeholders(&self, namespace: &str) -> Self {
+        let mut query = self.clone();
+        for test in query.filter.tests_mut() {
+            if let Op::In(list) | Op::NotIn(list) = &mut test.op
+                && let Operand::Binding(name) = list
+            {
+                let members = [0, 1].map(|n| Operand::Binding(format!("{name}[{n}]")));
+                *list = Operand::List(members.into());
+            }
+            let is_key = test.property == KEY;
+            for operand in test.op.operands_mut() {
+                operand.for_each_member(&|member| {
+                    if matches!(member, Operand::Binding(_) | Operand::Call(..)) {
+                        let text = member.to_string();
+                        *member = Operand::Value(if is_key {
+                            let namespace = namespace.to_owned();
+                            Value::Key(Key { namespace, ..Key::root("Kind", Id::Name(text)) })
+                        } else {
+                            Value::Text(text)
+                        });
+                    }
+                });
+            }
+        }
+        query
+    }
+}
+
+impl Operand {
+    pub(super) fn is_position(&self) -> bool {
+        matches!(self, Self::Binding(_) | Self::Value(Value::Int(0..) | Value::Blob(_)))
+    }
+}
+
+impl Op {
+    /// Checks the operands that are known, and turns a calendar label into its first moment.
+    pub(super) fn settle(&mut self) -> Result<(), String> {
+        match self {
+            Self::Like { pattern: text, .. } | Self::Match(text) => match text {
+                Operand::Value(Value::Text(_)) | Operand::Binding(_) => Ok(()),
+                _ => Err("expected a string to search for".to_owned()),
+            },
+            Self::In(list) | Self::NotIn(list) => match list {
+                Operand::List(_) | Operand::Binding(_) => Ok(()),
+                _ => Err("expected a list such as ARRAY(1, 2)".to_owned()),
+            },
+            Self::Within(calendar, moment) => {
+                let start = match &*moment {
+                    Operand::Binding(_) | Operand::Now(_) | Operand::Call(..) => return Ok(()),
+                    Operand::Value(Value::Timestamp(at)) => calendar.period(*at).map(|p| p.start),
+                    Operand::Value(Value::Text(label)) => calendar.start_of(label),
+                    Operand::Value(Value::Int(year)) => calendar.start_of(&year.to_string()),
+                    _ => None,
+                };
+                let example = calendar.label(1_517_443_200_000_000).unwrap_or_default();
+                let usage = || {
+                    format!(
+                        "{} takes a period such as '{example}', or NOW()",
+                        calendar.unit.keyword()
+                    )
+                };
+                *moment = Operand::Value(Value::Timestamp(start.ok_or_else(usage)?));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}

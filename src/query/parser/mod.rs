@@ -1,0 +1,284 @@
+//! Recursive descent over both GQL dialects and the operators that Datastore lacks.
+//!
+//! Every failed attempt to read a token is remembered, so the same pass gives both the
+//! "expected …" of an error and the editor's completions.
+
+mod filter;
+mod operand;
+mod statement;
+
+use super::lexer::{self, Token, TokenKind};
+use super::{Filter, Ident, Operand, Query, Span};
+use crate::model::text::joined;
+
+pub const MAX_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 64;
+/// Ten times what Datastore allows a query, and small enough to compare each with every other.
+const MAX_LISTED: usize = 1000;
+
+/// Never names, however lenient the parser is about the other reserved words.
+const STRUCTURAL: &str = "SELECT FROM WHERE AND OR NOT BY TRUE FALSE NULL";
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct SyntaxError {
+    pub span: Span,
+    pub message: String,
+}
+
+type Result<T> = std::result::Result<T, SyntaxError>;
+
+#[derive(Clone, Debug)]
+pub struct Parsed {
+    pub query: Query,
+    pub spellings: Vec<(Span, Spelling)>,
+}
+
+/// Something about the text that the tree does not keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spelling {
+    /// Cloud GQL would refuse it. Holds what to write there instead.
+    NotCloud(&'static str),
+    /// An equality written as CONTAINS.
+    Contains,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expected {
+    Text(&'static str),
+    Kind,
+    Property,
+    Value,
+}
+
+/// `default_kind` is for text that starts at WHERE or ORDER BY.
+pub fn parse(source: &str, default_kind: Option<&str>) -> Result<Parsed> {
+    let mut parser = Parser::new(source, default_kind)?;
+    let query = parser.statement()?;
+    Ok(Parsed { query, spellings: parser.spellings })
+}
+
+pub fn parse_filter(source: &str) -> Result<Filter> {
+    let mut parser = Parser::new(source, None)?;
+    let filter = parser.disjunction()?;
+    parser.end().map(|()| filter)
+}
+
+pub fn parse_value(source: &str) -> Result<Operand> {
+    let mut parser = Parser::new(source, None)?;
+    let operand = parser.operand()?;
+    parser.end().map(|()| operand)
+}
+
+/// What could follow some unfinished GQL.
+#[derive(Debug, Default)]
+pub struct Expectations {
+    pub next: Vec<Expected>,
+    /// The property that a value would be compared with.
+    pub property: Option<String>,
+}
+
+pub fn expectations(prefix: &str, default_kind: Option<&str>) -> Expectations {
+    let Ok(mut parser) = Parser::new(prefix, default_kind) else { return Expectations::default() };
+    let _ = parser.statement();
+    let next = if parser.peek().is_none() { parser.expected } else { Vec::new() };
+    Expectations { next, property: parser.last_property }
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    at: usize,
+    source_len: usize,
+    depth: usize,
+    /// What was looked for at `at` and not found.
+    expected: Vec<Expected>,
+    spellings: Vec<(Span, Spelling)>,
+    kind: Option<String>,
+    last_property: Option<String>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a str, default_kind: Option<&str>) -> Result<Self> {
+        if source.len() > MAX_BYTES {
+            let message = "the query is longer than the limit of 1 MiB".to_owned();
+            return Err(SyntaxError { span: Span::default(), message });
+        }
+        let tokens: Vec<_> =
+            lexer::tokens(source).filter(|t| t.kind != TokenKind::Comment).collect();
+        // Properties may be qualified by the kind, and SELECT names them before FROM does.
+        let from = tokens.windows(2).find(|pair| pair[0].text.eq_ignore_ascii_case("FROM"));
+        let kind = from.map(|pair| name_of(&pair[1])).or(default_kind.map(str::to_owned));
+        Ok(Self {
+            tokens,
+            at: 0,
+            source_len: source.len(),
+            depth: 0,
+            expected: Vec::new(),
+            spellings: Vec::new(),
+            kind,
+            last_property: None,
+        })
+    }
+
+    fn peek(&self) -> Option<Token<'a>> {
+        self.tokens.get(self.at).copied()
+    }
+
+    /// Whether the next tokens are these space-separated keywords and symbols.
+    fn sees(&self, phrase: &str) -> bool {
+        phrase.split(' ').zip(self.at..).all(|(word, at)| {
+            self.tokens.get(at).is_some_and(|token| token.text.eq_ignore_ascii_case(word))
+        })
+    }
+
+    fn bump(&mut self) {
+        self.at += 1;
+        self.expected.clear();
+    }
+
+    /// Takes a phrase without offering it in errors or completions.
+    fn eat_quietly(&mut self, phrase: &str) -> bool {
+        let seen = self.sees(phrase);
+        if seen {
+            phrase.split(' ').for_each(|_| self.bump());
+        }
+        seen
+    }
+
+    fn eat(&mut self, phrase: &'static str) -> bool {
+        let seen = self.eat_quietly(phrase);
+        if !seen {
+            self.look_for(Expected::Text(phrase));
+        }
+        seen
+    }
+
+    fn look_for(&mut self, wanted: Expected) {
+        if !self.expected.contains(&wanted) {
+            self.expected.push(wanted);
+        }
+    }
+
+    fn expect(&mut self, phrase: &'static str) -> Result<()> {
+        if self.eat(phrase) { Ok(()) } else { Err(self.unexpected()) }
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.eat_quietly(";");
+        if self.peek().is_none() { Ok(()) } else { Err(self.unexpected()) }
+    }
+
+    /// The span of the next token, or the empty one at the end.
+    fn here(&self) -> Span {
+        self.peek()
+            .map_or(Span { start: self.source_len, end: self.source_len }, |token| token.span)
+    }
+
+    fn since(&self, start: Span) -> Span {
+        let last = self.at.checked_sub(1).and_then(|at| self.tokens.get(at));
+        last.map_or(start, |last| Span { start: start.start, end: last.span.end.max(start.start) })
+    }
+
+    fn fault<T>(&self, start: Span, message: impl Into<String>) -> Result<T> {
+        Err(SyntaxError { span: self.since(start), message: message.into() })
+    }
+
+    fn not_cloud(&mut self, start: Span, instead: &'static str) {
+        self.spellings.push((self.since(start), Spelling::NotCloud(instead)));
+    }
+
+    fn unexpected(&self) -> SyntaxError {
+        let mut wanted: Vec<_> = self.expected.iter().map(Expected::describe).collect();
+        let last = wanted.pop().unwrap_or("the end of the query");
+        let wanted = if wanted.is_empty() {
+            last.to_owned()
+        } else {
+            format!("{} or {last}", joined(wanted, ", "))
+        };
+        let message = match self.peek() {
+            None => format!("expected {wanted}, but the query ends here"),
+            Some(Token { kind: TokenKind::Unclosed, .. }) => {
+                "this quote is never closed".to_owned()
+            }
+            Some(Token { text: "‘" | "’" | "“" | "”", .. }) => {
+                "this is a curly quote; GQL needs straight ones".to_owned()
+            }
+            Some(token) => {
+                format!(
+                    "expected {wanted}, found {}",
+                    token.text.chars().take(40).collect::<String>()
+                )
+            }
+        };
+        SyntaxError { span: self.here(), message }
+    }
+
+    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_DEPTH {
+            let message = format!("the query is nested deeper than the limit of {MAX_DEPTH}");
+            return Err(SyntaxError { span: self.here(), message });
+        }
+        self.depth += 1;
+        let result = inner(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn comma_separated<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            if items.len() == MAX_LISTED {
+                return self.fault(self.here(), "this list is longer than the limit of 1,000");
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn name(&mut self, role: Expected) -> Result<Ident> {
+        let is_name = |token: &Token<'_>| match token.kind {
+            TokenKind::Word => !lexer::is_listed(STRUCTURAL, token.text),
+            TokenKind::QuotedName => token.text.len() > 2,
+            TokenKind::String => token.text.starts_with('"') && token.text.len() > 2,
+            _ => false,
+        };
+        let Some(token) = self.peek().filter(is_name) else {
+            self.look_for(role);
+            return Err(self.unexpected());
+        };
+        self.bump();
+        if token.kind == TokenKind::String || lexer::is_reserved(token.text) {
+            self.not_cloud(token.span, "this name in backquotes");
+        }
+        Ok(Ident { name: name_of(&token), span: token.span })
+    }
+
+    fn property(&mut self) -> Result<Ident> {
+        let Ident { name, span } = self.name(Expected::Property)?;
+        let mut parts = vec![name];
+        while self.eat_quietly(".") {
+            parts.push(self.name(Expected::Property)?.name);
+        }
+        let qualified = parts.len() > 1 && Some(&parts[0]) == self.kind.as_ref();
+        Ok(Ident { name: parts[usize::from(qualified)..].join("."), span: self.since(span) })
+    }
+}
+
+fn name_of(token: &Token<'_>) -> String {
+    match token.kind {
+        TokenKind::QuotedName | TokenKind::String => lexer::unquote(token.text),
+        _ => token.text.to_owned(),
+    }
+}
+
+impl Expected {
+    fn describe(&self) -> &'static str {
+        match self {
+            Self::Text(",") => "a comma",
+            Self::Text(text) => text,
+            Self::Kind => "a kind",
+            Self::Property => "a property",
+            Self::Value => "a value",
+        }
+    }
+}
