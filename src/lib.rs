@@ -1,2 +1,5 @@
+pub mod derive;
 pub mod model;
+pub mod plan;
 pub mod query;
+pub mod rules;

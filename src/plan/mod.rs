@@ -1,0 +1,49 @@
+//! Index selection for queries that Datastore accepts, and rewriting for those that it does not.
+//! Nothing here knows redb: facts about the data come through [`Statistics`].
+
+mod cover;
+mod need;
+mod rewrite;
+mod select;
+mod sequence;
+
+pub use need::{Need, Scan};
+pub use rewrite::{Answer, Rewrite, Step, Strategy};
+pub use select::{Branch, Plan, Slot};
+
+use crate::derive::{Recipe, SequenceState};
+use crate::model::{Index, KindStats};
+use crate::query::ValueSet;
+use crate::rules::Profile;
+
+/// What the planner may know of the queried kind.
+pub trait Statistics {
+    fn stats(&self) -> &KindStats;
+
+    /// Rows of the property's built-in index that hold one of `values`.
+    fn entries(&self, property: &str, values: &ValueSet) -> u64;
+
+    fn sequence(&self, property: &str) -> Option<&SequenceState>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub profile: &'a Profile,
+    pub namespace: &'a str,
+    /// The composite indexes that are declared.
+    pub indexes: &'a [Index],
+    /// Those of the queried kind that are fit to serve.
+    pub recipes: &'a [Recipe],
+    /// `None` when there is no data; every property is then taken to be indexed and not a list.
+    pub statistics: Option<&'a dyn Statistics>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(profile: &'a Profile, indexes: &'a [Index]) -> Self {
+        Self { profile, namespace: "", indexes, recipes: &[], statistics: None }
+    }
+
+    pub fn is_list(&self, property: &str) -> bool {
+        self.statistics.is_some_and(|statistics| statistics.stats().is_list(property))
+    }
+}

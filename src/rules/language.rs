@@ -1,0 +1,222 @@
+//! Operators and features that an era does not have.
+
+use super::{Aggregations, Context, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, each, finding};
+use crate::model::text::thousands;
+use crate::query::{Cmp, Filter, Function, Op, Select, Test};
+
+pub(super) static RULES: &[Rule] = &[
+    Rule {
+        id: "no-like",
+        reason: "An index sorts strings by their first bytes. Those that contain or end with some \
+                 text, or match it in any case, are scattered through it.",
+        remedy: "Save n-grams, prefixes or suffixes as a list, and filter on them with =.",
+        source: GQL_REFERENCE,
+        lesson: "substrings",
+        check: |cx| lacks(cx, |op| matches!(op, Op::Like { .. })),
+        ..RULE
+    },
+    Rule {
+        id: "no-match",
+        reason: "An index holds whole values, not the words inside them.",
+        remedy: "Save the words as a list, and filter on each with =.",
+        source: GQL_REFERENCE,
+        lesson: "substrings",
+        check: |cx| lacks(cx, |op| matches!(op, Op::Match(_))),
+        ..RULE
+    },
+    Rule {
+        id: "no-missing",
+        reason: "An entity without a property has no row in its index, so no scan can find it.",
+        remedy: "Save a flag, or save null in place of leaving the property out.",
+        lesson: "missing-and-null",
+        check: |cx| lacks(cx, |op| *op == Op::Missing),
+        ..RULE
+    },
+    Rule {
+        id: "no-not",
+        reason: "NOT includes entities that lack the property, and they are in no index of it.",
+        remedy: "Save the condition as a flag.",
+        source: GQL_REFERENCE,
+        lesson: "or-and-in",
+        check: |cx| {
+            let negations = cx.query.filter.nodes().filter(|node| matches!(node, Filter::Not(..)));
+            each(negations.map(|node| finding([node.span()], "Datastore has no NOT")))
+        },
+        ..RULE
+    },
+    Rule {
+        id: "no-between",
+        reason: "BETWEEN is one range of an index, but GQL can only spell it as two comparisons.",
+        remedy: "Write >= and <=.",
+        source: GQL_REFERENCE,
+        lesson: "buckets",
+        check: |cx| {
+            let spelt_out = |found: Finding| {
+                found.edit("write BETWEEN as >= and <=", cx.query, |q| {
+                    q.filter = without_between(&q.filter)
+                })
+            };
+            each(lacks(cx, |op| matches!(op, Op::Between(..))).into_iter().map(spelt_out))
+        },
+        ..RULE
+    },
+    Rule {
+        id: "no-calendar",
+        reason: "An index holds microseconds. It knows no months, weeks or time zones.",
+        remedy: "Save the period as a bucket, or work out the range in the client.",
+        source: GQL_REFERENCE,
+        lesson: "buckets",
+        check: |cx| {
+            tests(
+                cx,
+                |op| matches!(op, Op::Within(..)),
+                |_| "Datastore has no calendar tests".into(),
+            )
+        },
+        ..RULE
+    },
+    Rule {
+        id: "no-clock",
+        reason: "Index rows change only when an entity is saved, and GQL has no clock.",
+        remedy: "Work out the time in the client, or save a flag and refresh it from cron.",
+        source: GQL_REFERENCE,
+        lesson: "buckets",
+        check: |cx| tests(cx, Op::moves_with_clock, |_| "Datastore has no NOW()".into()),
+        ..RULE
+    },
+    Rule {
+        id: "no-not-equal",
+        holds_in: |profile| !profile.disjunctions,
+        reason: "The rows below a value and the rows above it are two ranges, and a query is one.",
+        remedy: "Run < and > and merge them, as client libraries did, or save a flag.",
+        lesson: "or-and-in",
+        check: |cx| lacks_in_era(cx, Op::is_negation),
+        ..RULE
+    },
+    Rule {
+        id: "no-in",
+        holds_in: |profile| !profile.disjunctions,
+        reason: "Each value is a separate range of the index, and a query is one.",
+        remedy: "Run a query for each value and merge them, or save a flag or a bitmask list.",
+        lesson: "or-and-in",
+        check: |cx| lacks_in_era(cx, |op| matches!(op, Op::In(_))),
+        ..RULE
+    },
+    Rule {
+        id: "no-or",
+        holds_in: |profile| !profile.disjunctions,
+        reason: "Each side of an OR is a separate index scan, and a query is one.",
+        remedy: "Run a query for each side and merge them, or save a flag.",
+        lesson: "or-and-in",
+        check: |cx| {
+            let ors = cx.query.filter.nodes().filter(|node| matches!(node, Filter::Or(_)));
+            each(ors.map(|node| finding([node.span()], format!("{} has no OR", cx.profile.name))))
+        },
+        ..RULE
+    },
+    Rule {
+        id: "no-aggregation",
+        holds_in: |profile| profile.aggregations != Aggregations::All,
+        reason: "The server returned rows only. App Engine could count them; the Cloud API could not.",
+        remedy: "Count keys in the client, or read the highest sequence id.",
+        source: "https://cloud.google.com/datastore/docs/release-notes",
+        lesson: "counting-and-paging",
+        check: |cx| {
+            let counts = cx.profile.aggregations == Aggregations::CountOnly;
+            let refused =
+                cx.query.aggregates.iter().filter(|a| !counts || a.function.property().is_some());
+            each(refused.map(|aggregate| {
+                let name = match aggregate.function {
+                    Function::Count | Function::CountUpTo(_) => "COUNT",
+                    Function::Sum(_) => "SUM",
+                    Function::Avg(_) => "AVG",
+                };
+                finding([aggregate.span], format!("{} has no {name}", cx.profile.name))
+            }))
+        },
+        ..RULE
+    },
+    Rule {
+        id: "no-projection",
+        holds_in: |profile| !profile.projections,
+        reason: "Until 2012 a query returned whole entities or keys, never an index's own values.",
+        remedy: "Select * and drop properties in the client.",
+        source: SDK_NOTES,
+        lesson: "price-of-writes",
+        check: |cx| {
+            let named = cx.query.distinct_on.iter().chain(cx.query.projection());
+            let span = named.map(|property| property.span).reduce(|a, b| a.to(b));
+            each(span.map(|span| {
+                let message = format!("{} has no projections and no DISTINCT", cx.profile.name);
+                finding([span], message).edit("select whole entities", cx.query, |query| {
+                    query.select = Select::Entities;
+                    query.distinct_on.clear();
+                })
+            }))
+        },
+        ..RULE
+    },
+    Rule {
+        id: "no-cursors",
+        holds_in: |profile| !profile.cursors,
+        reason: "Until 2010 a query could not resume from a position in its index.",
+        remedy: "Filter on the last key or sort value that you saw.",
+        source: SDK_NOTES,
+        lesson: "counting-and-paging",
+        check: |cx| {
+            let used =
+                [&cx.query.offset, &cx.query.limit].into_iter().filter(|p| p.cursor().is_some());
+            each(used.map(|at| finding([at.span], format!("{} has no cursors", cx.profile.name))))
+        },
+        ..RULE
+    },
+    Rule {
+        id: "offset-cap",
+        holds_in: |profile| profile.row_cap.is_some(),
+        reason: "An offset walks past every row before it, and the walk was capped at 1,000.",
+        remedy: "Number the entities with a sequence id and ask for a range of ids.",
+        datastore_says: Some("Too big query offset."),
+        source: SDK_NOTES,
+        lesson: "counting-and-paging",
+        check: |cx| {
+            let over = cx.profile.row_cap.filter(|cap| cx.query.offset.count() > Some(*cap));
+            each(over.map(|cap| {
+                finding(
+                    [cx.query.offset.span],
+                    format!("the offset is over the cap of {}", thousands(cap)),
+                )
+            }))
+        },
+        ..RULE
+    },
+];
+
+fn tests(
+    cx: &Context<'_>,
+    wanted: fn(&Op) -> bool,
+    message: impl Fn(&Op) -> String,
+) -> Vec<Finding> {
+    let found = cx.query.filter.tests().filter(|test| wanted(&test.op));
+    each(found.map(|test| finding([test.span], message(&test.op))))
+}
+
+fn lacks(cx: &Context<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
+    tests(cx, wanted, |op| format!("Datastore has no {}", op.keyword()))
+}
+
+fn lacks_in_era(cx: &Context<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
+    tests(cx, wanted, |op| format!("{} has no {}", cx.profile.name, op.keyword()))
+}
+
+fn without_between(filter: &Filter) -> Filter {
+    match filter {
+        Filter::Test(Test { property, op: Op::Between(low, high), .. }) => Filter::all([
+            Filter::test(property, Op::Compare(Cmp::Ge, low.clone())),
+            Filter::test(property, Op::Compare(Cmp::Le, high.clone())),
+        ]),
+        Filter::Test(_) => filter.clone(),
+        Filter::And(parts) => Filter::all(parts.iter().map(without_between)),
+        Filter::Or(parts) => Filter::any(parts.iter().map(without_between)),
+        Filter::Not(inner, _) => without_between(inner).negated(),
+    }
+}

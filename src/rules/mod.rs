@@ -1,0 +1,183 @@
+//! What each era of Datastore refuses, and what it runs but misleads with.
+//!
+//! A rule is one entry in one of the tables below: its check, its reason and its source together.
+//! Nothing here knows the store; facts about data are handed in as [`Data`].
+
+mod language;
+mod outcomes;
+mod profile;
+mod shape;
+mod traps;
+
+pub use outcomes::{
+    INDEX_LIMIT, MISSING_INDEX, NO_REWRITE, ROW_CAP, STALE_RECIPE, SYNTAX, UNBOUND,
+};
+pub use profile::{Aggregations, Billing, Profile};
+
+use crate::model::KindStats;
+use crate::query::{Query, Span, Spelling};
+
+/// More of one fault than this says nothing new.
+const MAX_FINDINGS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    /// Stable: scripts match on it.
+    pub id: &'static str,
+    pub severity: Severity,
+    pub holds_in: fn(&Profile) -> bool,
+    /// In terms of index order, where there is such a reason.
+    pub reason: &'static str,
+    pub remedy: &'static str,
+    /// Datastore's own error text, where it is known.
+    pub datastore_says: Option<&'static str>,
+    pub source: &'static str,
+    /// The id of the lesson that teaches it.
+    pub lesson: &'static str,
+    check: fn(&Context<'_>) -> Vec<Finding>,
+}
+
+/// What a rule starts from: an error in every era, raised by a later stage and not by a check.
+const RULE: Rule = Rule {
+    id: "",
+    severity: Severity::Error,
+    holds_in: |_| true,
+    reason: "",
+    remedy: "",
+    datastore_says: None,
+    source: "https://cloud.google.com/datastore/docs/concepts/queries",
+    lesson: "one-range",
+    check: |_| Vec::new(),
+};
+
+const GQL_REFERENCE: &str = "https://cloud.google.com/datastore/docs/reference/gql_reference";
+const INDEX_DOCS: &str = "https://cloud.google.com/datastore/docs/concepts/indexes";
+const SDK_NOTES: &str = "App Engine Python SDK release notes, 1.3.0 to 1.7.4";
+
+pub fn catalogue() -> impl Iterator<Item = &'static Rule> {
+    language::RULES.iter().chain(shape::RULES).chain(outcomes::RULES).chain(traps::RULES)
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub rule: &'static Rule,
+    pub message: String,
+    /// Every clause at fault. The first is where a caret goes.
+    pub spans: Vec<Span>,
+    pub edits: Vec<Edit>,
+}
+
+impl Diagnostic {
+    pub fn is_error(&self) -> bool {
+        self.rule.severity == Severity::Error
+    }
+}
+
+/// A changed query that no longer breaks a rule.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub title: String,
+    pub query: Query,
+}
+
+impl Rule {
+    pub fn at(&'static self, span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { rule: self, message: message.into(), spans: vec![span], edits: Vec::new() }
+    }
+}
+
+struct Finding {
+    message: String,
+    spans: Vec<Span>,
+    edits: Vec<Edit>,
+}
+
+fn finding(spans: impl IntoIterator<Item = Span>, message: impl Into<String>) -> Finding {
+    Finding { message: message.into(), spans: spans.into_iter().collect(), edits: Vec::new() }
+}
+
+/// The first few findings. Lazy, because each may copy the query for its edit.
+fn each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+    findings.into_iter().take(MAX_FINDINGS).collect()
+}
+
+impl Finding {
+    fn edit(
+        mut self,
+        title: impl Into<String>,
+        query: &Query,
+        change: impl FnOnce(&mut Query),
+    ) -> Self {
+        let mut query = query.clone();
+        change(&mut query);
+        self.edits.push(Edit { title: title.into(), query });
+        self
+    }
+}
+
+/// What is stored in the query's namespace.
+#[derive(Clone, Copy)]
+pub struct Data<'a> {
+    pub kinds: &'a [&'a str],
+    /// Of the query's kind, if it has entities.
+    pub stats: Option<&'a KindStats>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub query: &'a Query,
+    pub profile: &'a Profile,
+    pub namespace: &'a str,
+    pub spellings: &'a [(Span, Spelling)],
+    pub data: Option<Data<'a>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(query: &'a Query, profile: &'a Profile, namespace: &'a str) -> Self {
+        Self { query, profile, namespace, spellings: &[], data: None }
+    }
+
+    /// Every broken rule, errors first.
+    pub fn diagnose(&self) -> Vec<Diagnostic> {
+        let rules = catalogue().filter(|rule| (rule.holds_in)(self.profile));
+        let diagnostics = rules.flat_map(|rule| {
+            let findings = (rule.check)(self).into_iter();
+            findings.map(move |Finding { message, spans, edits }| Diagnostic {
+                rule,
+                message,
+                spans,
+                edits,
+            })
+        });
+        diagnostics.collect()
+    }
+
+    /// Whether the query is valid, leaving aside its indexes.
+    pub fn accepts(&self) -> bool {
+        catalogue()
+            .filter(|rule| rule.severity == Severity::Error && (rule.holds_in)(self.profile))
+            .all(|rule| (rule.check)(self).is_empty())
+    }
+
+    fn stats(&self) -> Option<&'a KindStats> {
+        self.data?.stats
+    }
+}

@@ -1,0 +1,118 @@
+//! The three eras, as data. Rules, the planner and billing read these fields and never a name.
+
+use crate::model::WriteLimits;
+
+#[derive(Debug, PartialEq)]
+pub struct Profile {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// How many properties may have inequalities. With one, it must also be sorted first.
+    pub inequality_properties: usize,
+    /// Whether the server runs `!=`, IN, NOT IN and OR.
+    pub disjunctions: bool,
+    pub aggregations: Aggregations,
+    pub cursors: bool,
+    pub projections: bool,
+    /// Whether a merge join may use composite indexes.
+    pub merges_composites: bool,
+    /// Whether `p >= v AND p <= v` is planned as `p = v`.
+    pub point_range_is_equality: bool,
+    pub ignores_repeated_sorts: bool,
+    /// The cap on results, on the offset and on a count.
+    pub row_cap: Option<u64>,
+    pub composite_indexes: usize,
+    pub write_limits: WriteLimits,
+    pub billing: Billing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aggregations {
+    None,
+    CountOnly,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Billing {
+    /// Reads charged for a query on top of its entities.
+    pub reads_per_query: u64,
+    /// Whether index entries are charged, for aggregations and for several ranges.
+    pub bills_entries: bool,
+    /// Whether each index row is a write, as opposed to each entity.
+    pub bills_index_writes: bool,
+    pub usd_per_100k_reads: f64,
+    pub usd_per_100k_writes: f64,
+}
+
+impl Profile {
+    /// Branches of a query in normal form, and subqueries that client libraries would run.
+    pub const MAX_DISJUNCTS: usize = 30;
+    /// Filters, sorts and the ancestor together.
+    pub const MAX_PARTS: usize = 100;
+
+    pub const GAE2009: Self = Self {
+        name: "gae2009",
+        summary: "App Engine at the end of 2009",
+        aggregations: Aggregations::CountOnly,
+        cursors: false,
+        projections: false,
+        merges_composites: false,
+        row_cap: Some(1000),
+        composite_indexes: 100,
+        write_limits: WriteLimits { indexed_value_bytes: 500, entries: 5000, ..WriteLimits::TODAY },
+        // 2009 metered CPU time. These are the per-operation prices that replaced it in 2011.
+        billing: Billing {
+            bills_index_writes: true,
+            usd_per_100k_writes: 0.06,
+            ..Self::LEGACY.billing
+        },
+        ..Self::LEGACY
+    };
+
+    pub const LEGACY: Self = Self {
+        name: "legacy",
+        summary: "the Cloud Datastore API of 2018",
+        inequality_properties: 1,
+        disjunctions: false,
+        aggregations: Aggregations::None,
+        point_range_is_equality: false,
+        ignores_repeated_sorts: true,
+        composite_indexes: 200,
+        billing: Billing { reads_per_query: 1, bills_entries: false, ..Self::FIRESTORE.billing },
+        ..Self::FIRESTORE
+    };
+
+    pub const FIRESTORE: Self = Self {
+        name: "firestore",
+        summary: "Firestore in Datastore mode today",
+        inequality_properties: 10,
+        disjunctions: true,
+        aggregations: Aggregations::All,
+        cursors: true,
+        projections: true,
+        merges_composites: true,
+        point_range_is_equality: true,
+        ignores_repeated_sorts: false,
+        row_cap: None,
+        composite_indexes: 1000,
+        write_limits: WriteLimits::TODAY,
+        billing: Billing {
+            reads_per_query: 0,
+            bills_entries: true,
+            bills_index_writes: false,
+            usd_per_100k_reads: 0.06,
+            usd_per_100k_writes: 0.18,
+        },
+    };
+
+    /// Oldest first.
+    pub const ALL: [&'static Self; 3] = [&Self::GAE2009, &Self::LEGACY, &Self::FIRESTORE];
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::ALL.into_iter().find(|profile| profile.name == name)
+    }
+
+    pub fn has_one_range(&self) -> bool {
+        self.inequality_properties == 1
+    }
+}
