@@ -87,7 +87,12 @@ impl Buckets {
         &self.text.source
     }
 
-    /// Each with its label. Empty if the edges are left to be proposed from the data.
+    /// Whether the edges are left to be proposed from the data.
+    pub fn wants_edges(&self) -> bool {
+        self.text.edges.is_empty() && self.text.ranges.is_empty()
+    }
+
+    /// Each with its label.
     pub fn buckets(&self) -> &[(String, Interval)] {
         &self.buckets
     }

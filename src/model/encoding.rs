@@ -56,6 +56,13 @@ pub fn ancestor_prefix(key: &Key) -> Vec<u8> {
     out
 }
 
+/// What comes before the path in a key that is encoded as a value.
+pub fn before_path(namespace: &str) -> Vec<u8> {
+    let mut out = vec![KEY];
+    put_escaped(&mut out, namespace.as_bytes());
+    out
+}
+
 pub fn after(prefix: &[u8]) -> Vec<u8> {
     [prefix, &[AFTER]].concat()
 }
@@ -92,8 +99,7 @@ pub fn put_value(out: &mut Vec<u8>, value: &Value) {
             put_double(out, *longitude);
         }
         Value::Key(key) => {
-            out.push(KEY);
-            put_escaped(out, key.namespace.as_bytes());
+            out.extend(before_path(&key.namespace));
             put_path(out, key);
         }
         Value::Entity(_) | Value::List(_) => out.push(UNORDERED),

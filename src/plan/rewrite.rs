@@ -375,6 +375,7 @@ impl Attempt<'_> {
                     .always_has(&|test| test.property == *name && test.op.is_inequality())
         };
         Context::new(query, profile, namespace).accepts()
+            && query.effective_order().len() == query.order.len()
             && query.filter.ranged_properties().iter().all(harmless)
             && (!self.declared_only || self.planner.plan(query).is_served())
     }

@@ -35,6 +35,8 @@ pub enum Slot {
     Constant(Value),
     /// In the suffix, with the values allowed. Only the first such column narrows the scan.
     Stored(Option<ValueSet>),
+    /// An ascending key with only constants after it, which the end of the row supplies.
+    Key,
 }
 
 impl Plan {
@@ -136,7 +138,7 @@ impl Planner<'_> {
             .iter()
             .map(|tests| Conjunction::new(tests, self.profile.point_range_is_equality))
             .collect();
-        let (sorts, groups) = self.columns(query, &conjunctions);
+        let (sorts, groups) = self.columns(query);
         let plan_by = |free: &Vec<Column>| {
             let mut order = [&sorts[..], free].concat();
             order.pop_if(|last| last.is_ascending_key());
@@ -162,15 +164,8 @@ impl Planner<'_> {
     }
 
     /// The sorts, and then groups of columns that may come in any order and direction.
-    fn columns<'q>(
-        &self,
-        query: &'q Query,
-        conjunctions: &[Conjunction],
-    ) -> (Vec<Column>, Vec<Vec<&'q str>>) {
-        let mut sorts = query.effective_order();
-        if let [only] = conjunctions {
-            sorts.retain(|sort| only.constant(sort).is_none());
-        }
+    fn columns<'q>(&self, query: &'q Query) -> (Vec<Column>, Vec<Vec<&'q str>>) {
+        let sorts = query.effective_order();
         let outputs = query.output_properties();
         let distinct: Vec<_> =
             query.distinct_on.iter().map(|property| property.name.as_str()).collect();
@@ -202,7 +197,11 @@ impl Planner<'_> {
             Some(value) => Slot::Constant(value),
             None => Slot::Stored(conjunction.ranges.get(&column.name).cloned()),
         };
-        let slots: Vec<_> = order.iter().map(slot).collect();
+        let mut slots: Vec<_> = order.iter().map(slot).collect();
+        let last_stored = slots.iter().rposition(|slot| matches!(slot, Slot::Stored(_)));
+        if let Some(at) = last_stored.filter(|at| order[*at].is_ascending_key()) {
+            slots[at] = Slot::Key;
+        }
         let stored = order.iter().zip(&slots).filter(|(_, slot)| matches!(slot, Slot::Stored(_)));
         let suffix: Vec<_> = stored.map(|(column, _)| column.clone()).collect();
 

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::Range;
 
 use super::{Cmp, Filter, Op};
-use crate::model::Value;
+use crate::model::{Direction, Value, encoding};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interval {
@@ -84,6 +85,34 @@ impl Interval {
             (Included(low), Included(high)) if low.index_eq(high) => Some(low),
             _ => None,
         }
+    }
+
+    /// The rows whose first column, stored in `direction`, is in this interval.
+    pub fn rows(&self, direction: Direction) -> Range<Vec<u8>> {
+        self.rows_by(direction, |value| encoding::encode(value, direction))
+    }
+
+    pub fn rows_by(
+        &self,
+        direction: Direction,
+        encode: impl Fn(&Value) -> Vec<u8>,
+    ) -> Range<Vec<u8>> {
+        let (first, last) = if direction == Direction::Asc {
+            (&self.low, &self.high)
+        } else {
+            (&self.high, &self.low)
+        };
+        let start = match first {
+            Unbounded => Vec::new(),
+            Included(value) => encode(value),
+            Excluded(value) => encoding::after(&encode(value)),
+        };
+        let end = match last {
+            Unbounded => encoding::after(&[]),
+            Included(value) => encoding::after(&encode(value)),
+            Excluded(value) => encode(value),
+        };
+        start..end
     }
 
     /// In the operators that every era has.

@@ -1,0 +1,83 @@
+//! COUNT, SUM and AVG.
+
+use crate::model::Value;
+use crate::query::{Function, Query};
+
+/// The numbers seen for one property. Anything else is skipped, and timestamps come as integers.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    integers: i128,
+    doubles: Option<f64>,
+    count: u64,
+}
+
+impl Sum {
+    fn as_double(self) -> f64 {
+        self.integers as f64 + self.doubles.unwrap_or(0.0)
+    }
+}
+
+pub struct Tally<'a> {
+    query: &'a Query,
+    /// One for each of the query's output properties.
+    sums: Vec<Sum>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(query: &'a Query) -> Self {
+        Self { query, sums: vec![Sum::default(); query.output_properties().len()] }
+    }
+
+    /// How many rows settle every aggregate, if all are COUNT_UP_TO.
+    pub fn enough(&self) -> Option<u64> {
+        let most = |function: &Function| {
+            if let Function::CountUpTo(most) = function { Some(*most) } else { None }
+        };
+        let limits: Option<Vec<_>> =
+            self.query.aggregates.iter().map(|aggregate| most(&aggregate.function)).collect();
+        limits?.into_iter().max()
+    }
+
+    pub fn add(&mut self, outputs: &[Value]) {
+        for (sum, value) in self.sums.iter_mut().zip(outputs) {
+            match value {
+                Value::Int(n) => sum.integers += i128::from(*n),
+                Value::Double(x) => *sum.doubles.get_or_insert(0.0) += x,
+                _ => continue,
+            }
+            sum.count += 1;
+        }
+    }
+
+    /// By alias. Those without one are numbered `property_1` and on.
+    pub fn finish(&self, rows: u64) -> Vec<(String, Value)> {
+        let properties = self.query.output_properties();
+        let sum_of = |name: &str| {
+            properties
+                .iter()
+                .position(|property| *property == name)
+                .map(|at| self.sums[at])
+                .unwrap_or_default()
+        };
+        let count = |n: u64| Value::Int(i64::try_from(n).unwrap_or(i64::MAX));
+        let mut unnamed = 0;
+        let results = self.query.aggregates.iter().map(|aggregate| {
+            let value = match &aggregate.function {
+                Function::Count => count(rows),
+                Function::CountUpTo(most) => count(rows.min(*most)),
+                Function::Sum(name) => {
+                    let sum = sum_of(name);
+                    let exact = i64::try_from(sum.integers).ok().filter(|_| sum.doubles.is_none());
+                    exact.map_or(Value::Double(sum.as_double()), Value::Int)
+                }
+                Function::Avg(name) => match sum_of(name) {
+                    Sum { count: 0, .. } => Value::Null,
+                    sum => Value::Double(sum.as_double() / sum.count as f64),
+                },
+            };
+            unnamed += usize::from(aggregate.alias.is_none());
+            (aggregate.alias.clone().unwrap_or_else(|| format!("property_{unnamed}")), value)
+        });
+        results.collect()
+    }
+}

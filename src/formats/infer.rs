@@ -1,0 +1,320 @@
+//! One type for a column, from all its values. Where two readings fit and disagree, it is an error
+//! that names the flag which settles it.
+
+use jiff::civil::{Date, Time};
+
+use crate::model::{Type, Value, time};
+use crate::query::{self, Operand};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+/// A way to read text as something else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Boolean,
+    /// With this decimal mark; the other mark or a space may group thousands.
+    Number(char),
+    Date(DateOrder),
+}
+
+use Reading::{Boolean, Date as Dated, Number};
+
+const READINGS: [Reading; 5] =
+    [Boolean, Number('.'), Number(','), Dated(DateOrder::DayFirst), Dated(DateOrder::MonthFirst)];
+
+/// What spreadsheets and data frames write for "no value". They are text in a column of text.
+const PLACEHOLDERS: [&str; 10] =
+    ["NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "nan", "-"];
+
+pub fn is_placeholder(text: &str) -> bool {
+    text.len() <= 4 && PLACEHOLDERS.contains(&text)
+}
+
+impl Reading {
+    pub fn read(self, text: &str) -> Option<Value> {
+        match self {
+            Boolean => ["false", "true"]
+                .iter()
+                .position(|word| text.eq_ignore_ascii_case(word))
+                .map(|at| Value::Bool(at == 1)),
+            Number(mark) => number(text, mark),
+            Dated(order) => timestamp(text, order).map(Value::Timestamp),
+        }
+    }
+}
+
+fn number(text: &str, mark: char) -> Option<Value> {
+    let unsigned = text.strip_prefix(['-', '+', '−']).unwrap_or(text);
+    let (mantissa, exponent) =
+        unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
+    let (whole, fraction) = mantissa
+        .split_once(mark)
+        .map_or((mantissa, None), |(whole, fraction)| (whole, Some(fraction)));
+    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    // Leading zeros mark a code, and a plus before many digits a telephone number.
+    let is_code =
+        (whole.len() > 1 && whole.starts_with('0')) || (text.starts_with('+') && whole.len() > 6);
+    if is_code
+        || !fraction.is_none_or(digits)
+        || (whole.is_empty() && fraction.is_none_or(str::is_empty))
+    {
+        return None;
+    }
+    let is_integer = fraction.is_none() && exponent.is_empty();
+    let parse = |plain: &str| {
+        if is_integer {
+            plain.parse().ok().map(Value::Int)
+        } else {
+            plain.parse().ok().filter(|x: &f64| x.is_finite()).map(Value::Double)
+        }
+    };
+    if digits(whole) && !text.starts_with('−') && (mark == '.' || fraction.is_none()) {
+        return parse(text);
+    }
+    let separator = whole.chars().find(|c| !c.is_ascii_digit()).unwrap_or(' ');
+    let groups: Vec<_> = whole.split(separator).collect();
+    let grouped = groups.len() == 1
+        || ((1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3));
+    // Four groups between dots are an address.
+    let plausible = ".,' \u{a0}\u{202f}’".contains(separator)
+        && !(separator == '.' && groups.len() == 4 && is_integer);
+    let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
+    let plain = format!(
+        "{sign}{}{}{exponent}",
+        groups.concat(),
+        fraction.map(|fraction| format!(".{fraction}")).unwrap_or_default()
+    );
+    parse(&plain).filter(|_| grouped && plausible && groups.iter().all(|group| digits(group)))
+}
+
+fn timestamp(text: &str, order: DateOrder) -> Option<i64> {
+    if !(6..=48).contains(&text.len()) {
+        return None;
+    }
+    let text = text.strip_suffix(" UTC").unwrap_or(text);
+    if let Some(micros) = time::parse(text) {
+        return Some(micros);
+    }
+    let named =
+        ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y", "%d-%b-%y", "%Y年%m月%d日"];
+    let spelt = |text: &str| {
+        named
+            .iter()
+            .find_map(|format| Date::strptime(format, text).ok().filter(|date| date.year() >= 100))
+    };
+    let mut cuts = text.match_indices(' ').map(|(at, _)| at).chain([text.len()]);
+    let (day, rest) = cuts.find_map(|at| {
+        let day = text[..at].trim_end_matches(',');
+        Some((numeric_date(day, order).or_else(|| spelt(day))?, text[at..].trim()))
+    })?;
+    let clocks = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
+    let clock = if rest.is_empty() {
+        Time::midnight()
+    } else {
+        clocks.iter().find_map(|format| Time::strptime(format, rest).ok())?
+    };
+    Some(time::from_civil(day.to_datetime(clock)))
+}
+
+fn numeric_date(text: &str, order: DateOrder) -> Option<Date> {
+    let separator = text.chars().find(|c| !c.is_ascii_digit()).filter(|c| "/.-".contains(*c))?;
+    let [a, b, c] = text.split(separator).collect::<Vec<_>>()[..] else { return None };
+    let (year, month, day) = match order {
+        _ if a.len() == 4 => (a, b, c),
+        DateOrder::DayFirst => (c, b, a),
+        DateOrder::MonthFirst => (c, a, b),
+    };
+    // With dots or hyphens, a two-digit year is as likely a version or a part number.
+    let year = match (year.len(), year.parse::<i16>().ok()?) {
+        (4, year @ 1..) => year,
+        (2, year @ 0..) if separator == '/' => year + if year < 69 { 2000 } else { 1900 },
+        _ => return None,
+    };
+    Date::new(year, month.parse().ok()?, day.parse().ok()?).ok()
+}
+
+/// What one reading makes of a column so far.
+#[derive(Clone, Default)]
+struct Fit {
+    /// The first value that it cannot read, with its line.
+    failure: Option<(u64, String)>,
+    /// How many it read before that.
+    read: u64,
+    has_fraction: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Evidence {
+    fits: [Fit; READINGS.len()],
+    /// The first value that the two decimal marks, or the two date orders, read differently.
+    disputed: Option<(u64, String)>,
+    /// An integer that a double would round.
+    pub too_precise: Option<(u64, String)>,
+    pub placeholders: u64,
+}
+
+/// How the texts of one column become values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Conversion {
+    pub to: Type,
+    pub reading: Option<Reading>,
+}
+
+impl Evidence {
+    /// For JSON, whose strings are never numbers or booleans.
+    pub fn dates_only() -> Self {
+        let mut evidence = Self::default();
+        evidence.fits[..3].iter_mut().for_each(|fit| fit.failure = Some(Default::default()));
+        evidence
+    }
+
+    pub fn observe(&mut self, text: &str, line: u64) {
+        if is_placeholder(text) {
+            self.placeholders += 1;
+            return;
+        }
+        let mut earlier: Option<Value> = None;
+        for (fit, reading) in
+            self.fits.iter_mut().zip(READINGS).filter(|(fit, _)| fit.failure.is_none())
+        {
+            // Plain integers and ISO dates read the same either way, and most values are one or the other.
+            let same = earlier.as_ref().filter(|value| match (value, reading) {
+                (Value::Int(_), Number(_)) => text.is_ascii() && !text.contains([',', '.']),
+                (Value::Timestamp(_), Dated(_)) => {
+                    text.as_bytes().get(4) == Some(&b'-')
+                        && text.bytes().take(4).all(|byte| byte.is_ascii_digit())
+                }
+                _ => false,
+            });
+            let Some(value) = same.cloned().or_else(|| reading.read(text)) else {
+                fit.failure = Some((line, text.to_owned()));
+                continue;
+            };
+            fit.read += 1;
+            fit.has_fraction |= matches!(value, Value::Double(_));
+            if matches!(value, Value::Int(n) if n.unsigned_abs() > 1 << 53) {
+                self.too_precise.get_or_insert_with(|| (line, text.to_owned()));
+            }
+            if earlier.as_ref().is_some_and(|earlier| *earlier != value) {
+                self.disputed.get_or_insert_with(|| (line, text.to_owned()));
+            }
+            earlier = Some(value);
+        }
+    }
+
+    pub fn fitting(&self) -> Vec<Reading> {
+        self.fits
+            .iter()
+            .zip(READINGS)
+            .filter(|(fit, _)| fit.failure.is_none() && fit.read > 0)
+            .map(|(_, reading)| reading)
+            .collect()
+    }
+
+    /// Whether the doubt is over a value such as `1.234`, and not one such as `1,234`.
+    pub fn disputes_a_point(&self) -> bool {
+        self.disputed.as_ref().is_some_and(|(_, text)| !text.contains(','))
+    }
+
+    /// The value that kept a column of numbers or dates from being one, with its line.
+    pub fn spoiler(&self) -> Option<&(u64, String)> {
+        self.fits.iter().filter(|fit| fit.read > 0).max_by_key(|fit| fit.read)?.failure.as_ref()
+    }
+
+    /// Flags exclude readings outright; `ruled_out` only breaks ties. The error is a line and a cause.
+    pub fn conclude(
+        &self,
+        ruled_out: &[Reading],
+        excluded: &[Reading],
+    ) -> Result<Conversion, (u64, String)> {
+        let mut fitting = self.fitting();
+        fitting.retain(|reading| !excluded.contains(reading));
+        if fitting.len() > 1 {
+            fitting.retain(|reading| !ruled_out.contains(reading));
+        }
+        let Some(reading) = fitting.first().copied() else {
+            return Ok(Conversion { to: Type::String, reading: None });
+        };
+        if let Some((line, text)) = self.disputed.as_ref().filter(|_| fitting.len() > 1) {
+            return Err((
+                *line,
+                match reading {
+                    Dated(_) => format!(
+                        "{text:?} could be day first or month first; pass --dates dmy or --dates mdy"
+                    ),
+                    _ => format!(
+                        "the mark in {text:?} could start decimals or group thousands; pass --decimal point or --decimal comma"
+                    ),
+                },
+            ));
+        }
+        let has_fraction =
+            self.fits.iter().zip(READINGS).any(|(fit, own)| own == reading && fit.has_fraction);
+        let to = match reading {
+            Boolean => Type::Boolean,
+            Number(_) if has_fraction => Type::Double,
+            Number(_) => Type::Integer,
+            Dated(_) => Type::Timestamp,
+        };
+        Ok(Conversion { to, reading: Some(reading) })
+    }
+}
+
+impl Reading {
+    /// The reading that this one rules out.
+    pub fn rival(self) -> Option<Self> {
+        match self {
+            Boolean => None,
+            Number(mark) => Some(Number(if mark == '.' { ',' } else { '.' })),
+            Dated(DateOrder::DayFirst) => Some(Dated(DateOrder::MonthFirst)),
+            Dated(DateOrder::MonthFirst) => Some(Dated(DateOrder::DayFirst)),
+        }
+    }
+}
+
+impl Conversion {
+    pub fn apply(self, text: &str) -> Option<Value> {
+        let read = self
+            .reading
+            .filter(|_| self.to != Type::String)
+            .and_then(|reading| reading.read(text.trim()));
+        match (read, self.to) {
+            (Some(Value::Int(n)), Type::Double) => Some(Value::Double(n as f64)),
+            (Some(value), to) if value.type_of() == to => Some(value),
+            _ => parse_as(text, self.to),
+        }
+    }
+}
+
+/// Text as a value of a type that someone has named, so more is allowed than in inference.
+pub fn parse_as(text: &str, to: Type) -> Option<Value> {
+    let trimmed = text.trim();
+    match to {
+        Type::String => Some(Value::text(text)),
+        Type::Integer => trimmed.parse().ok().map(Value::Int),
+        Type::Double => trimmed.parse().ok().map(Value::Double),
+        Type::Boolean => match trimmed.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "y" | "t" | "1" => Some(Value::Bool(true)),
+            "false" | "no" | "n" | "f" | "0" => Some(Value::Bool(false)),
+            _ => None,
+        },
+        Type::Timestamp => {
+            let completed =
+                [trimmed.to_owned(), format!("{trimmed}-01"), format!("{trimmed}-01-01")];
+            completed.iter().find_map(|text| time::parse(text)).map(Value::Timestamp)
+        }
+        Type::Blob => super::rest::blob(trimmed).map(Value::Blob),
+        Type::Point => {
+            let (latitude, longitude) = trimmed.split_once(',')?;
+            Some(Value::Point(latitude.trim().parse().ok()?, longitude.trim().parse().ok()?))
+        }
+        Type::Key | Type::Null | Type::Entity | Type::List => match query::parse_value(trimmed) {
+            Ok(Operand::Value(value)) if value.type_of() == to => Some(value),
+            _ => None,
+        },
+    }
+}

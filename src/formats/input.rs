@@ -1,0 +1,157 @@
+//! Bytes and text from a file, standard input or the binary itself.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{FormatError, Place, Result};
+use crate::model::Progress;
+
+/// For index, recipe and query files, which are read whole.
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+
+/// Something that can be read more than once, as inferring types needs.
+pub struct Input {
+    pub name: String,
+    content: Content,
+}
+
+enum Content {
+    File(PathBuf),
+    Spooled(File),
+    Embedded(&'static [u8]),
+}
+
+/// Reports the bytes that pass through it, and fails once the work is cancelled.
+struct Metered<R>(R, Progress);
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.0.read(buffer)?;
+        self.1.advance(len as u64).map_err(io::Error::other).map(|()| len)
+    }
+}
+
+impl Input {
+    /// `-` is standard input. It and any other pipe are copied to a temporary file.
+    pub fn at(path: &Path) -> Result<Self> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "stdin".to_owned() } else { path.display().to_string() };
+        let spool = |mut pipe: Box<dyn Read>| {
+            let mut copy = tempfile::tempfile()?;
+            io::copy(&mut pipe, &mut copy).map(|_| Content::Spooled(copy))
+        };
+        let content = match std::fs::metadata(path) {
+            _ if is_stdin => spool(Box::new(io::stdin())),
+            Ok(metadata) if metadata.is_file() => Ok(Content::File(path.to_owned())),
+            _ => File::open(path).and_then(|pipe| spool(Box::new(pipe))),
+        };
+        Ok(Self {
+            content: content.map_err(|error| FormatError::from(error).in_file(&name))?,
+            name,
+        })
+    }
+
+    pub fn embedded(name: &str, bytes: &'static [u8]) -> Self {
+        Self { name: name.to_owned(), content: Content::Embedded(bytes) }
+    }
+
+    pub fn size(&self) -> u64 {
+        match &self.content {
+            Content::File(path) => path.metadata().map_or(0, |metadata| metadata.len()),
+            Content::Spooled(file) => file.metadata().map_or(0, |metadata| metadata.len()),
+            Content::Embedded(bytes) => bytes.len() as u64,
+        }
+    }
+
+    /// The file's name without its folder and without `.gz`, as (stem, lower-case extension).
+    pub fn stem_and_extension(&self) -> (&str, String) {
+        let name = self.name.rsplit(['/', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
+        let name = name.strip_suffix(".gz").unwrap_or(name);
+        let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+        (stem, extension.to_ascii_lowercase())
+    }
+
+    /// From the start, decompressed if it is gzip.
+    pub fn bytes(&self, progress: &Progress) -> io::Result<Box<dyn BufRead + '_>> {
+        let raw: Box<dyn Read> = match &self.content {
+            Content::File(path) => Box::new(File::open(path)?),
+            Content::Spooled(file) => {
+                let mut file = file;
+                file.rewind()?;
+                Box::new(file)
+            }
+            Content::Embedded(bytes) => Box::new(*bytes),
+        };
+        let mut raw = BufReader::with_capacity(1 << 16, Metered(raw, progress.clone()));
+        if raw.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+            return Ok(Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(raw))));
+        }
+        Ok(Box::new(raw))
+    }
+
+    /// As UTF-8 if a byte order mark or `encoding` says how; otherwise unchanged, for the reader to check.
+    pub fn text(
+        &self,
+        encoding: Option<&'static Encoding>,
+        progress: &Progress,
+    ) -> io::Result<impl BufRead + '_> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        Ok(BufReader::with_capacity(1 << 16, decoder.build(self.bytes(progress)?)))
+    }
+
+    pub fn read_text(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        let read = self
+            .text(None, &Progress::default())
+            .and_then(|text| text.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
+        let text = match (read, String::from_utf8(bytes)) {
+            (Err(error), _) => Err(error.into()),
+            (Ok(len), _) if len as u64 > MAX_TEXT_BYTES => {
+                Err(Place::File.fault("the file is over the limit of 16 MiB"))
+            }
+            (_, Ok(text)) => Ok(text),
+            (_, Err(bad)) => {
+                let place = Place::in_text(
+                    &String::from_utf8_lossy(bad.as_bytes()),
+                    bad.utf8_error().valid_up_to(),
+                );
+                Err(place.fault("this is not UTF-8; save the file as UTF-8"))
+            }
+        };
+        text.map_err(|error| error.in_file(&self.name))
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Input::at(path)?.read_text()
+}
+
+/// Writes the whole file or leaves it as it was. A symbolic link is followed, and permissions are kept.
+pub fn replace_file<E: From<FormatError>>(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+) -> Result<(), E> {
+    let named = |error: io::Error| FormatError::from(error).in_file(path.display());
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(named)?;
+    let folder = target.parent().unwrap_or(&target);
+    let draft = tempfile::Builder::new()
+        .prefix(".dslens")
+        .make_in(folder, |draft| File::create_new(draft))
+        .map_err(named)?;
+    if let Ok(existing) = target.metadata() {
+        if existing.permissions().readonly() || !existing.is_file() {
+            return Err(named(io::Error::other("it is read-only, or not a plain file")).into());
+        }
+        draft.as_file().set_permissions(existing.permissions()).map_err(named)?;
+    }
+    let mut out = io::BufWriter::new(draft.as_file());
+    write(&mut out)?;
+    out.flush().and_then(|()| draft.as_file().sync_all()).map_err(named)?;
+    drop(out);
+    draft.persist(target).map(drop).map_err(|lost| named(lost.error).into())
+}

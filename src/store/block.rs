@@ -1,0 +1,194 @@
+//! A block: about one page of sorted rows, with their common prefix stored once.
+//!
+//! ```text
+//! count: u16 | width: u16 | prefix length: u32 | prefix | ends: count × u16 | suffixes
+//! ```
+//!
+//! `ends` is left out when every suffix has the same `width`. The rows of one index value then take
+//! two to four bytes each. Any row can be reached directly, so a seek gallops in place of decoding.
+
+use std::cmp::Ordering;
+
+use super::{Result, StoreError};
+
+const HEADER: usize = 8;
+const VARIABLE: u16 = u16::MAX;
+/// With its redb key, a block of this size fills one 4 KiB page.
+const TARGET_BYTES: usize = 4000;
+
+#[derive(Clone, Copy, Default)]
+pub struct Layout {
+    pub count: usize,
+    width: Option<usize>,
+    prefix_end: usize,
+    suffixes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    bytes: &'a [u8],
+    layout: Layout,
+}
+
+impl Layout {
+    pub fn of(bytes: &[u8]) -> Result<Self> {
+        let damaged = || StoreError::Damaged("a block of rows is cut short");
+        let &[c0, c1, w0, w1, p0, p1, p2, p3] = bytes.first_chunk().ok_or_else(damaged)?;
+        let count = usize::from(u16::from_le_bytes([c0, c1]));
+        let width = Some(u16::from_le_bytes([w0, w1])).filter(|w| *w != VARIABLE).map(usize::from);
+        let prefix_end = HEADER + u32::from_le_bytes([p0, p1, p2, p3]) as usize;
+        let suffixes = prefix_end + if width.is_none() { 2 * count } else { 0 };
+        if count == 0 || suffixes + count * width.unwrap_or(0) > bytes.len() {
+            return Err(damaged());
+        }
+        Ok(Self { count, width, prefix_end, suffixes })
+    }
+
+    /// `bytes` must be those that this layout was read from.
+    pub fn over(self, bytes: &[u8]) -> Block<'_> {
+        Block { bytes, layout: self }
+    }
+}
+
+/// Suffixes are a few bytes long, too short for a call to `memcmp` to pay.
+fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    a.iter().zip(b).find(|(x, y)| x != y).map_or_else(|| a.len().cmp(&b.len()), |(x, y)| x.cmp(y))
+}
+
+impl<'a> Block<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        Ok(Layout::of(bytes)?.over(bytes))
+    }
+
+    pub fn len(self) -> usize {
+        self.layout.count
+    }
+
+    pub fn prefix(self) -> &'a [u8] {
+        self.bytes.get(HEADER..self.layout.prefix_end).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn suffix(self, at: usize) -> &'a [u8] {
+        let Layout { width, prefix_end, suffixes, .. } = self.layout;
+        let end_of = |at: usize| {
+            let place = prefix_end + 2 * at;
+            usize::from(u16::from_le_bytes([self.bytes[place], self.bytes[place + 1]]))
+        };
+        let (start, end) = match width {
+            Some(width) => (at * width, (at + 1) * width),
+            None => (at.checked_sub(1).map_or(0, end_of), end_of(at)),
+        };
+        self.bytes.get(suffixes + start..suffixes + end).unwrap_or_default()
+    }
+
+    pub fn copy_row(self, at: usize, row: &mut Vec<u8>) {
+        row.clear();
+        row.extend_from_slice(self.prefix());
+        row.extend_from_slice(self.suffix(at));
+    }
+
+    /// The first row from `from` on that is not below `target`, or the block's length.
+    #[inline]
+    pub fn lower_bound(self, from: usize, target: &[u8]) -> usize {
+        let prefix = self.prefix();
+        let Some(rest) = target.strip_prefix(prefix) else {
+            return if target < prefix { from } else { self.len() };
+        };
+        let below = |at: usize| compare(self.suffix(at), rest).is_lt();
+        // A merge join's next target is usually near, so gallop before bisecting.
+        let (mut low, mut step) = (from, if from == 0 { self.len() + 1 } else { 1 });
+        while low + step <= self.len() && below(low + step - 1) {
+            low += step;
+            step *= 2;
+        }
+        let mut high = self.len().min(low + step - 1);
+        while low < high {
+            let middle = low.midpoint(high);
+            if below(middle) { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
+    /// The row that starts with `start`, from there on.
+    pub fn find(self, start: &[u8]) -> Option<std::borrow::Cow<'a, [u8]>> {
+        let at = Some(self.lower_bound(0, start)).filter(|at| *at < self.len())?;
+        match start.strip_prefix(self.prefix()) {
+            Some(rest) => self.suffix(at).strip_prefix(rest).map(Into::into),
+            None => Some([self.prefix().strip_prefix(start)?, self.suffix(at)].concat().into()),
+        }
+    }
+}
+
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(x, y)| x == y).count()
+}
+
+/// Packs rows, given in order, into blocks.
+#[derive(Default)]
+pub struct Packer {
+    rows: Vec<u8>,
+    ends: Vec<usize>,
+    prefix: usize,
+    uniform: bool,
+    packed: Vec<u8>,
+}
+
+impl Packer {
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn last_row(&self) -> &[u8] {
+        &self.rows[self.ends.iter().nth_back(1).copied().unwrap_or(0)..]
+    }
+
+    /// Adds the row if it fits. An empty packer takes a row of any size.
+    #[inline]
+    pub fn try_push(&mut self, row: &[u8]) -> bool {
+        let (prefix, uniform) = match self.ends.first() {
+            None => (row.len(), true),
+            Some(first_len) => {
+                let known = &self.rows[..self.prefix];
+                let prefix =
+                    if row.starts_with(known) { self.prefix } else { common_prefix(known, row) };
+                let uniform = self.uniform && row.len() == *first_len;
+                let count = self.ends.len() + 1;
+                let suffixes = self.rows.len() + row.len() - count * prefix;
+                if HEADER + prefix + suffixes + if uniform { 0 } else { 2 * count } > TARGET_BYTES {
+                    return false;
+                }
+                (prefix, uniform)
+            }
+        };
+        (self.prefix, self.uniform) = (prefix, uniform);
+        self.rows.extend_from_slice(row);
+        self.ends.push(self.rows.len());
+        true
+    }
+
+    /// The block of the rows so far, of which there must be one or more. Leaves the packer empty.
+    pub fn pack(&mut self) -> &[u8] {
+        let Self { rows, ends, prefix, uniform, packed } = self;
+        let width = if *uniform { (rows.len() / ends.len() - *prefix) as u16 } else { VARIABLE };
+        packed.clear();
+        packed.extend((ends.len() as u16).to_le_bytes());
+        packed.extend(width.to_le_bytes());
+        packed.extend((*prefix as u32).to_le_bytes());
+        packed.extend_from_slice(&rows[..*prefix]);
+        if !*uniform {
+            packed.extend(
+                ends.iter()
+                    .zip(1..)
+                    .flat_map(|(end, n)| ((end - n * *prefix) as u16).to_le_bytes()),
+            );
+        }
+        let mut start = 0;
+        for end in ends.drain(..) {
+            packed.extend_from_slice(&rows[start + *prefix..end]);
+            start = end;
+        }
+        rows.clear();
+        packed
+    }
+}

@@ -1,0 +1,190 @@
+//! An entity's properties as bytes. Its row is the encoded path, then this record.
+//!
+//! A record is a count and then (name number, field) pairs, with numbers as varints. A field is a
+//! tag byte (the type, plus flags for "unindexed" and "has a meaning"), the meaning, and the value.
+
+use foldhash::HashMap;
+use prost::encoding::{decode_varint, encode_varint};
+
+use crate::model::encoding::{self, Decoder};
+use crate::model::{Direction, Embedded, Field, Name, Properties, Value};
+
+const NULL: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const INT: u8 = 3;
+const TIMESTAMP: u8 = 4;
+const DOUBLE: u8 = 5;
+const TEXT: u8 = 6;
+const BLOB: u8 = 7;
+const POINT: u8 = 8;
+const KEY: u8 = 9;
+const ENTITY: u8 = 10;
+const KEYED_ENTITY: u8 = 11;
+const LIST: u8 = 12;
+const UNINDEXED: u8 = 0x40;
+const MEANING: u8 = 0x80;
+
+/// Above anything that a writer lets in; it only keeps a damaged record off the stack.
+const MAX_DEPTH: usize = 100;
+
+/// Encodes the records of one kind, numbering names as they first appear.
+pub struct Encoder {
+    pub names: Vec<Name>,
+    numbers: HashMap<Name, u64>,
+}
+
+impl Encoder {
+    pub fn new(names: Vec<Name>) -> Self {
+        Self { numbers: names.iter().cloned().zip(0..).collect(), names }
+    }
+
+    pub fn put_properties(&mut self, out: &mut Vec<u8>, properties: &Properties) {
+        encode_varint(properties.0.len() as u64, out);
+        for (name, field) in &properties.0 {
+            let number = self.numbers.get(name).copied().unwrap_or_else(|| {
+                self.numbers.insert(name.clone(), self.names.len() as u64);
+                self.names.push(name.clone());
+                self.names.len() as u64 - 1
+            });
+            encode_varint(number, out);
+            self.put_field(out, field);
+        }
+    }
+
+    fn put_field(&mut self, out: &mut Vec<u8>, field: &Field) {
+        let tag = out.len();
+        out.push(if field.indexed { 0 } else { UNINDEXED });
+        if field.meaning != 0 {
+            out[tag] |= MEANING;
+            put_signed(out, field.meaning.into());
+        }
+        let of_type = self.put_value(out, &field.value);
+        out[tag] |= of_type;
+    }
+
+    /// Returns the type's tag.
+    fn put_value(&mut self, out: &mut Vec<u8>, value: &Value) -> u8 {
+        let mut put_bytes = |bytes: &[u8]| {
+            encode_varint(bytes.len() as u64, out);
+            out.extend_from_slice(bytes);
+        };
+        match value {
+            Value::Null | Value::Bool(_) => {}
+            Value::Text(text) => put_bytes(text.as_bytes()),
+            Value::Blob(bytes) => put_bytes(bytes),
+            Value::Int(n) | Value::Timestamp(n) => put_signed(out, *n),
+            Value::Double(x) => out.extend(x.to_le_bytes()),
+            Value::Point(latitude, longitude) => {
+                out.extend([latitude, longitude].iter().flat_map(|x| x.to_le_bytes()))
+            }
+            Value::Key(_) => encoding::put_value(out, value),
+            Value::Entity(inner) => {
+                if let Some(key) = &inner.key {
+                    encoding::put_value(out, &Value::Key(key.clone()));
+                }
+                self.put_properties(out, &inner.properties);
+            }
+            Value::List(elements) => {
+                encode_varint(elements.len() as u64, out);
+                elements.iter().for_each(|element| self.put_field(out, element));
+            }
+        }
+        match value {
+            Value::Null => NULL,
+            Value::Bool(false) => FALSE,
+            Value::Bool(true) => TRUE,
+            Value::Int(_) => INT,
+            Value::Timestamp(_) => TIMESTAMP,
+            Value::Double(_) => DOUBLE,
+            Value::Text(_) => TEXT,
+            Value::Blob(_) => BLOB,
+            Value::Point(..) => POINT,
+            Value::Key(_) => KEY,
+            Value::Entity(inner) if inner.key.is_some() => KEYED_ENTITY,
+            Value::Entity(_) => ENTITY,
+            Value::List(_) => LIST,
+        }
+    }
+}
+
+fn put_signed(out: &mut Vec<u8>, n: i64) {
+    encode_varint(((n << 1) ^ (n >> 63)).cast_unsigned(), out);
+}
+
+/// `None` if the bytes are not a record.
+pub fn decode(bytes: &[u8], names: &[Name]) -> Option<Properties> {
+    Reader { bytes, names }.properties(0)
+}
+
+struct Reader<'a> {
+    bytes: &'a [u8],
+    names: &'a [Name],
+}
+
+impl<'a> Reader<'a> {
+    fn number(&mut self) -> Option<u64> {
+        decode_varint(&mut self.bytes).ok()
+    }
+
+    /// A count of things that each take a byte or more, so it is safe to allocate for.
+    fn count(&mut self) -> Option<usize> {
+        usize::try_from(self.number()?).ok().filter(|count| *count <= self.bytes.len())
+    }
+
+    fn signed(&mut self) -> Option<i64> {
+        self.number().map(|n| (n >> 1).cast_signed() ^ -(n & 1).cast_signed())
+    }
+
+    fn slice(&mut self) -> Option<&'a [u8]> {
+        let len = self.count()?;
+        self.bytes.split_off(..len)
+    }
+
+    fn double(&mut self) -> Option<f64> {
+        self.bytes.split_off(..8)?.try_into().ok().map(f64::from_le_bytes)
+    }
+
+    fn key(&mut self) -> Option<crate::model::Key> {
+        let mut decoder = Decoder::new(self.bytes);
+        let Value::Key(key) = decoder.column(Direction::Asc)? else { return None };
+        self.bytes = decoder.rest();
+        Some(key)
+    }
+
+    fn properties(&mut self, depth: usize) -> Option<Properties> {
+        let count = self.count()?;
+        let mut fields = Vec::with_capacity(count);
+        for _ in 0..count {
+            let name = self.names.get(usize::try_from(self.number()?).ok()?)?;
+            fields.push((name.clone(), self.field(depth)?));
+        }
+        Some(Properties(fields))
+    }
+
+    fn field(&mut self, depth: usize) -> Option<Field> {
+        let tag = *self.bytes.split_off_first().filter(|_| depth < MAX_DEPTH)?;
+        let meaning = if tag & MEANING == 0 { 0 } else { self.signed()?.try_into().ok()? };
+        let value = match tag & !(UNINDEXED | MEANING) {
+            NULL => Value::Null,
+            FALSE => Value::Bool(false),
+            TRUE => Value::Bool(true),
+            INT => Value::Int(self.signed()?),
+            TIMESTAMP => Value::Timestamp(self.signed()?),
+            DOUBLE => Value::Double(self.double()?),
+            TEXT => Value::text(str::from_utf8(self.slice()?).ok()?),
+            BLOB => Value::Blob(self.slice()?.to_vec()),
+            POINT => Value::Point(self.double()?, self.double()?),
+            KEY => Value::Key(self.key()?),
+            of_type @ (ENTITY | KEYED_ENTITY) => {
+                let key = if of_type == KEYED_ENTITY { Some(self.key()?) } else { None };
+                Value::Entity(Box::new(Embedded { key, properties: self.properties(depth + 1)? }))
+            }
+            LIST => Value::List(
+                (0..self.count()?).map(|_| self.field(depth + 1)).collect::<Option<_>>()?,
+            ),
+            _ => return None,
+        };
+        Some(Field { value, indexed: tag & UNINDEXED == 0, meaning })
+    }
+}
