@@ -1,8 +1,43 @@
-pub mod derive;
-pub mod exec;
-pub mod formats;
-pub mod model;
-pub mod plan;
-pub mod query;
-pub mod rules;
-pub mod store;
+//! Would Google Cloud Datastore run this query, what would it run instead, and at what cost?
+//!
+//! ```
+//! use dslens::{Request, Workspace};
+//!
+//! let request = Request::new("SELECT * FROM Office WHERE label LIKE '%京都大学%'");
+//! let report = Workspace::samples()?.run(&request)?.to_json();
+//! assert_eq!(report["verdict"], "rejected");
+//! assert_eq!(report["stats"]["discarded"], 6);
+//! # Ok::<(), dslens::Error>(())
+//! ```
+//!
+//! `docs/architecture.md` maps the modules. Each uses only those declared before it.
+
+mod model;
+
+mod query;
+
+mod rules;
+
+mod derive;
+
+mod plan;
+
+mod store;
+
+mod exec;
+
+mod advise;
+
+mod formats;
+
+mod explore;
+
+mod tui;
+
+mod cli;
+
+#[cfg(test)]
+mod testing;
+
+pub use cli::run;
+pub use explore::{Error, Report, Request, Workspace};

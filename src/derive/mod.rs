@@ -207,6 +207,10 @@ impl Recipe {
         }
     }
 
+    pub fn moves_with_clock(&self) -> bool {
+        self.flag().is_some_and(|flag| flag.when().moves_with_clock())
+    }
+
     /// The recipe with its clock set, or with `None` as a user writes it.
     pub fn as_of(&self, now: Option<i64>) -> Self {
         match self.flag() {
@@ -223,6 +227,17 @@ impl Recipe {
             );
         }
         self.technique.validate()
+    }
+
+    /// Of a cost that is about to get out of hand.
+    pub fn warning(&self) -> Option<String> {
+        let Technique::Bitmask(masks) = &self.technique else { return None };
+        let entries = crate::model::text::thousands(masks.entries());
+        (masks.options.len() > Bitmask::COMFORTABLE_OPTIONS).then(|| {
+            format!(
+                "warning: {entries} entries for each entity, and each further option doubles that"
+            )
+        })
     }
 
     /// Distinct and in index order.

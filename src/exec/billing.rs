@@ -8,8 +8,8 @@ const ENTRIES_PER_READ: u64 = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
-    pub entries: u64,
-    pub seeks: u64,
+    entries: u64,
+    pub rows: u64,
     /// Whole entities fetched, those that an offset skips included.
     pub entities: u64,
     /// Results that cost a read each: entities and DISTINCT projections.
@@ -19,14 +19,14 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub(super) fn of(query: &Query, entries: u64, seeks: u64, rows: u64) -> Self {
+    pub(super) fn of(query: &Query, entries: u64, rows: u64) -> Self {
         let returns_rows = query.aggregates.is_empty();
         let entities = if returns_rows && query.select == Select::Entities { rows } else { 0 };
         let billed_rows =
             if returns_rows && !query.distinct_on.is_empty() { rows } else { entities };
         Self {
             entries,
-            seeks,
+            rows,
             entities,
             billed_rows,
             entries_count: !returns_rows || range_properties(query) > 1,

@@ -21,7 +21,7 @@ mod stream;
 mod tally;
 mod trace;
 
-pub use answer::{Route, Run, Window, execute};
+pub use answer::{Route, Run, Sink, Window, execute};
 pub use billing::Usage;
 pub use trace::{Event, Move, Trace};
 

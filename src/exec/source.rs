@@ -169,8 +169,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn usage(&self) -> Usage {
-        let node = self.node();
-        Usage::of(self.query, node.entries, node.seeks, self.rows)
+        Usage::of(self.query, self.node().entries, self.rows)
     }
 }
 

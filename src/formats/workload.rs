@@ -7,6 +7,7 @@ use crate::query::lexer;
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub file: String,
+    /// From 1, or 0 if there is no file.
     pub line: u64,
     /// Starts at the start of its line, so that columns are the file's.
     pub gql: String,
@@ -18,10 +19,15 @@ pub struct Statement {
 }
 
 impl Statement {
+    pub fn label(&self) -> String {
+        if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
+
+    /// One that was not read from a file.
     pub fn typed(file: &str, gql: &str) -> Self {
         Self {
             file: file.to_owned(),
-            line: 1,
+            line: 0,
             gql: gql.to_owned(),
             title: None,
             namespace: None,

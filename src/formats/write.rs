@@ -102,6 +102,15 @@ impl<W: Write> EntityWriter<W> {
     }
 }
 
+/// Named numbers, such as aggregates, as a header and one row.
+pub fn write_csv<'a>(
+    mut out: impl Write,
+    values: impl Iterator<Item = &'a (String, Value)> + Clone,
+) -> io::Result<()> {
+    write_csv_row(&mut out, values.clone().map(|(name, _)| inert(name)))?;
+    write_csv_row(&mut out, values.map(|(_, value)| cell_text(value)))
+}
+
 fn write_csv_row(out: &mut impl Write, cells: impl IntoIterator<Item = String>) -> io::Result<()> {
     let mut row = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
     row.write_record(cells)?;

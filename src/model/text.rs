@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
 pub fn thousands(n: u64) -> String {
     let digits = n.to_string();
     let mut out = String::new();
@@ -55,6 +58,22 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(out)
+}
+
+/// At most `width` terminal cells, cut between graphemes and marked where it is cut.
+pub fn clipped(text: &str, width: usize) -> Cow<'_, str> {
+    let ends = text.grapheme_indices(true).scan(0, |used, (at, grapheme)| {
+        *used += grapheme.width();
+        Some((at, *used))
+    });
+    let mut overflow = ends.skip_while(|(_, used)| *used < width);
+    match overflow.next() {
+        _ if width == 0 => Cow::Borrowed(""),
+        Some((at, used)) if used > width || overflow.next().is_some() => {
+            Cow::Owned(format!("{}…", &text[..at]))
+        }
+        _ => Cow::Borrowed(text),
+    }
 }
 
 /// The candidate that `typed` is most likely a misspelling of.

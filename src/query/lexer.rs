@@ -85,6 +85,18 @@ pub fn statements(source: &str) -> Vec<Span> {
     spans
 }
 
+/// The same tokens without comments, and with one space wherever there was any gap.
+pub fn on_one_line(source: &str) -> String {
+    let mut line = String::new();
+    let mut last_end = None;
+    for token in tokens(source).filter(|token| token.kind != TokenKind::Comment) {
+        line.extend(last_end.filter(|end| *end < token.span.start).map(|_| ' '));
+        line.push_str(token.text);
+        last_end = Some(token.span.end);
+    }
+    line
+}
+
 fn scan(rest: &str) -> Option<(TokenKind, usize)> {
     let first = rest.chars().next()?;
     let name_len = |text: &str| text.find(|c| !is_name_char(c)).unwrap_or(text.len());

@@ -54,6 +54,8 @@ pub struct Kind {
     pub(super) entities: SetId,
     /// Records refer to property names by their place here, so it only ever grows.
     pub(super) names: Vec<Name>,
+    /// The top-level names among them.
+    pub(super) columns: Vec<String>,
     pub(super) built_in: BTreeMap<String, SetId>,
     pub(super) composites: Vec<Composite>,
     pub(super) sequences: BTreeMap<String, Numbering>,
@@ -83,6 +85,13 @@ impl Kind {
     /// `None` unless the composite index is built.
     pub fn index_load(&self, index: &Index) -> Option<IndexLoad> {
         self.composite(index).map(|composite| composite.load)
+    }
+
+    /// The stored top-level properties, in the order first seen.
+    pub fn columns(&self) -> impl Iterator<Item = String> {
+        let stored =
+            |name: &&String| self.stats.properties.get(*name).is_none_or(|stats| !stats.derived);
+        self.columns.iter().filter(stored).cloned()
     }
 
     pub fn sequence(&self, property: &str) -> Option<&SequenceState> {

@@ -302,7 +302,7 @@ impl Writer<'_> {
         let mut refreshed = Vec::new();
         for number in 0..self.catalog.recipes.len() {
             let old = self.catalog.recipes[number].clone();
-            if !old.flag().is_some_and(|flag| flag.when().moves_with_clock()) {
+            if !old.moves_with_clock() {
                 continue;
             }
             let mut composites = self.composites_of(&old.kind);

@@ -126,6 +126,13 @@ impl Store {
         }
     }
 
+    /// Whether the file starts as every redb database does.
+    pub fn is_database(path: &Path) -> bool {
+        let mut magic = [0; 5];
+        let read = |mut file: std::fs::File| std::io::Read::read_exact(&mut file, &mut magic);
+        path.is_file() && std::fs::File::open(path).and_then(read).is_ok() && magic == *b"redb\x1a"
+    }
+
     pub fn path(&self) -> Option<&Path> {
         match &self.0 {
             Backing::File { path, .. } => Some(path),

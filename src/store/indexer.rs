@@ -95,7 +95,10 @@ impl Indexer {
         };
         let paths: Vec<_> = std::mem::take(&mut kind.built_in).into_iter().map(state).collect();
         Self {
-            encoder: Encoder::new(std::mem::take(&mut kind.names)),
+            encoder: Encoder::new(
+                std::mem::take(&mut kind.names),
+                std::mem::take(&mut kind.columns),
+            ),
             numbers: paths.iter().map(|path| path.name.clone()).zip(0..).collect(),
             kind,
             paths,
@@ -105,7 +108,8 @@ impl Indexer {
     }
 
     pub fn close(self) -> Kind {
-        let mut kind = Kind { names: self.encoder.names, ..self.kind };
+        let mut kind =
+            Kind { names: self.encoder.names, columns: self.encoder.columns, ..self.kind };
         for PathState { name, set, mut stats, .. } in self.paths {
             stats.types.retain(|_, count| *count > 0);
             if stats.entities > 0 {
@@ -273,7 +277,7 @@ impl Indexer {
     pub fn record(&mut self, entity: &Entity, change: Change, sorter: &mut Sorter) -> Result<()> {
         self.value.clear();
         encoding::put_path(&mut self.value, &entity.key);
-        self.encoder.put_properties(&mut self.value, &entity.properties);
+        self.encoder.put_record(&mut self.value, &entity.properties);
         sorter.start_key(&[])?;
         sorter.add(self.kind.entities, change, &self.value);
         Ok(())

@@ -31,25 +31,47 @@ const MAX_DEPTH: usize = 100;
 /// Encodes the records of one kind, numbering names as they first appear.
 pub struct Encoder {
     pub names: Vec<Name>,
-    numbers: HashMap<Name, u64>,
+    /// The names that entities have at their top level.
+    pub columns: Vec<String>,
+    /// Each name's number, and whether it is among the columns.
+    numbers: HashMap<Name, (u64, bool)>,
 }
 
 impl Encoder {
-    pub fn new(names: Vec<Name>) -> Self {
-        Self { numbers: names.iter().cloned().zip(0..).collect(), names }
+    pub fn new(names: Vec<Name>, columns: Vec<String>) -> Self {
+        let known: foldhash::HashSet<_> = columns.iter().map(String::as_str).collect();
+        let numbers = names
+            .iter()
+            .zip(0..)
+            .map(|(name, number)| (name.clone(), (number, known.contains(&**name))))
+            .collect();
+        Self { names, columns, numbers }
     }
 
-    pub fn put_properties(&mut self, out: &mut Vec<u8>, properties: &Properties) {
+    pub fn put_record(&mut self, out: &mut Vec<u8>, properties: &Properties) {
+        self.put_properties(out, properties, true);
+    }
+
+    fn put_properties(&mut self, out: &mut Vec<u8>, properties: &Properties, at_top: bool) {
         encode_varint(properties.0.len() as u64, out);
         for (name, field) in &properties.0 {
-            let number = self.numbers.get(name).copied().unwrap_or_else(|| {
-                self.numbers.insert(name.clone(), self.names.len() as u64);
-                self.names.push(name.clone());
-                self.names.len() as u64 - 1
-            });
+            let number = match self.numbers.get(name).copied() {
+                Some((number, is_column)) if is_column || !at_top => number,
+                known => self.learn(name, known.map(|(number, _)| number), at_top),
+            };
             encode_varint(number, out);
             self.put_field(out, field);
         }
+    }
+
+    fn learn(&mut self, name: &Name, number: Option<u64>, at_top: bool) -> u64 {
+        let number = number.unwrap_or_else(|| {
+            self.names.push(name.clone());
+            self.names.len() as u64 - 1
+        });
+        self.columns.extend(at_top.then(|| name.to_string()));
+        self.numbers.insert(name.clone(), (number, at_top));
+        number
     }
 
     fn put_field(&mut self, out: &mut Vec<u8>, field: &Field) {
@@ -83,7 +105,7 @@ impl Encoder {
                 if let Some(key) = &inner.key {
                     encoding::put_value(out, &Value::Key(key.clone()));
                 }
-                self.put_properties(out, &inner.properties);
+                self.put_properties(out, &inner.properties, false);
             }
             Value::List(elements) => {
                 encode_varint(elements.len() as u64, out);

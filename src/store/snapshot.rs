@@ -13,7 +13,7 @@ use super::sorter::{Change, Sorter};
 use super::{Cursor, Result, RowCursor, StoreError};
 use crate::derive::{self, Recipe};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, Entity, Index, Key, Progress, WriteLimits};
+use crate::model::{Direction, Entity, Index, IndexLoad, Key, Progress, WriteLimits};
 use crate::query::ValueSet;
 
 type Rows = Option<Arc<ReadTable>>;
@@ -22,9 +22,14 @@ pub struct Snapshot {
     txn: redb::ReadTransaction,
     catalog: Catalog,
     /// Undeclared indexes that were built for a trial, by namespace.
-    trials: Mutex<HashMap<(String, Index), Rows>>,
+    trials: Mutex<HashMap<(String, Index), Arc<Trial>>>,
+}
+
+struct Trial {
+    rows: Rows,
+    load: IndexLoad,
     /// A table can be read only while its database is open.
-    trial_databases: Mutex<Vec<redb::Database>>,
+    _database: redb::Database,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,7 +52,7 @@ impl Snapshot {
                     .retain(|built| derived.iter().all(|(name, _)| !built.index.mentions(name)));
             }
         }
-        Ok(Self { txn, catalog, trials: Mutex::default(), trial_databases: Mutex::default() })
+        Ok(Self { txn, catalog, trials: Mutex::default() })
     }
 
     /// Those with entities, by namespace and name.
@@ -97,18 +102,26 @@ impl Snapshot {
         index: &Index,
         progress: &Progress,
     ) -> Result<Cursor> {
-        if let Some(built) = kind.composite(index) {
-            return Ok(Cursor::new(self.rows(Some(built.set))?));
-        }
+        Ok(Cursor::new(match kind.composite(index) {
+            Some(built) => self.rows(Some(built.set))?,
+            None => self.trial(kind, index, progress)?.rows.clone(),
+        }))
+    }
+
+    pub fn index_load(&self, kind: &Kind, index: &Index, progress: &Progress) -> Result<IndexLoad> {
+        kind.index_load(index).map_or_else(|| Ok(self.trial(kind, index, progress)?.load), Ok)
+    }
+
+    fn trial(&self, kind: &Kind, index: &Index, progress: &Progress) -> Result<Arc<Trial>> {
         let name = (kind.namespace.clone(), index.normalized());
         let trials = || self.trials.lock().unwrap_or_else(PoisonError::into_inner);
         let known = trials().get(&name).cloned();
-        let rows = known.map_or_else(|| self.build_trial(kind, &name.1, progress), Ok)?;
-        trials().insert(name, rows.clone());
-        Ok(Cursor::new(rows))
+        let trial =
+            known.map_or_else(|| self.build_trial(kind, &name.1, progress).map(Arc::new), Ok)?;
+        Ok(trials().entry(name).or_insert(trial).clone())
     }
 
-    fn build_trial(&self, kind: &Kind, index: &Index, progress: &Progress) -> Result<Rows> {
+    fn build_trial(&self, kind: &Kind, index: &Index, progress: &Progress) -> Result<Trial> {
         let scope = Scope::new(false, Vec::new(), vec![index.clone()], self.recipes());
         let (mut indexer, mut sorter) =
             (Indexer::open(Kind::default()), Sorter::new(&std::env::temp_dir()));
@@ -133,8 +146,11 @@ impl Snapshot {
         )?;
         txn.commit()?;
         let rows = set.read(&database.begin_read()?)?.map(Arc::new);
-        self.trial_databases.lock().unwrap_or_else(PoisonError::into_inner).push(database);
-        Ok(rows)
+        Ok(Trial {
+            rows,
+            load: indexer.kind.index_load(index).unwrap_or_default(),
+            _database: database,
+        })
     }
 
     /// In key order, without derived properties. Advances `progress` by one for each.

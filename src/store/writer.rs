@@ -241,8 +241,9 @@ impl<'a> Writer<'a> {
 fn drop_derived(entity: &mut Entity, recipe: &Recipe) -> Result<()> {
     let given = entity.indexed_values(&recipe.name);
     entity.properties.0.retain(|(name, _)| **name != *recipe.name);
-    let moves = recipe.flag().is_some_and(|flag| flag.when().moves_with_clock());
-    if given == recipe.values(entity) || (moves && matches!(given[..], [Value::Bool(_)])) {
+    if given == recipe.values(entity)
+        || (recipe.moves_with_clock() && matches!(given[..], [Value::Bool(_)]))
+    {
         return Ok(());
     }
     let cause = format!(

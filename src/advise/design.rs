@@ -1,0 +1,267 @@
+//! Choosing a set of indexes for a workload.
+//!
+//! Finding the fewest is the set-basis problem, which is NP-hard. Queries that can share no index
+//! are solved apart, each group by an exact search within a budget. The planner is the only judge
+//! of whether a set serves a query.
+
+use std::collections::BTreeSet;
+
+use super::Demand;
+use crate::model::Index;
+use crate::plan::{Need, Plan, Planner};
+use crate::query::Query;
+use crate::rules::Profile;
+
+/// Plans tried for one group before settling for the best set so far.
+const SEARCH_BUDGET: usize = 100_000;
+const MAX_SHARED_PREFIXES: usize = 256;
+/// A merge earns an exact index if it scans this many entries for each row, and not just a few.
+const WASTE_RATIO: u64 = 10;
+const WASTE_ENTRIES: f64 = 200.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Fewest,
+    Balanced,
+    Fastest,
+}
+
+/// Runs a query on the data with some indexes, giving the entries scanned and the rows returned.
+pub type Measure<'a, E> = &'a dyn Fn(&Query, &[Index]) -> Result<(u64, u64), E>;
+
+pub struct Design {
+    pub indexes: Vec<Index>,
+    /// False if a search ran out of budget. No index can be removed even so.
+    pub is_minimum: bool,
+}
+
+/// `existing` indexes are preferred to equivalent new ones, which would have to be built.
+pub fn design<E>(
+    workload: &[Demand],
+    profile: &Profile,
+    goal: Goal,
+    existing: &[Index],
+    measure: Option<Measure<'_, E>>,
+) -> Result<Design, E> {
+    let plan = |query: &Query, indexes: &[Index]| Planner::new(profile, indexes).plan(query);
+    let mut design = Design { indexes: Vec::new(), is_minimum: true };
+    let add_perfect = |indexes: &mut Vec<Index>, query: &Query| {
+        let is_perfect = |plan: &Plan| {
+            plan.is_served()
+                && plan.branches.iter().all(|branch| {
+                    branch.scans.iter().all(|scan| scan.index == branch.scans[0].index)
+                })
+        };
+        let current = plan(query, indexes);
+        if !is_perfect(&current) {
+            let kept = Some(plan(query, existing)).filter(is_perfect).map(|plan| plan.indexes());
+            let perfect = kept.unwrap_or_else(|| {
+                current.branches.iter().map(|branch| branch.need.perfect_index(profile)).collect()
+            });
+            indexes.extend(perfect.into_iter().filter(|index| !index.is_built_in()));
+        }
+    };
+    if goal == Goal::Fastest {
+        workload.iter().for_each(|demand| add_perfect(&mut design.indexes, &demand.query));
+    } else {
+        let (candidates, groups) = groups(workload, profile, existing);
+        for queries in groups {
+            let (indexes, is_minimum) =
+                Group { profile, candidates: &candidates, queries }.fewest();
+            design.indexes.extend(indexes);
+            design.is_minimum &= is_minimum;
+        }
+    }
+    if let Some(measure) = measure.filter(|_| goal == Goal::Balanced) {
+        for Demand { query, weight, .. } in workload.iter().filter(|demand| demand.has_values) {
+            let (entries, rows) = measure(query, &design.indexes)?;
+            if entries > WASTE_RATIO * rows && entries as f64 * weight > WASTE_ENTRIES {
+                add_perfect(&mut design.indexes, query);
+            }
+        }
+    }
+    let used: BTreeSet<_> =
+        workload.iter().flat_map(|demand| plan(&demand.query, &design.indexes).indexes()).collect();
+    design.indexes = used.into_iter().filter(|index| design.indexes.contains(index)).collect();
+    Ok(design)
+}
+
+/// Queries that need a composite index, and the indexes that might serve more than one of them.
+struct Group<'a> {
+    profile: &'a Profile,
+    candidates: &'a [Index],
+    queries: Members<'a>,
+}
+
+/// Queries, each with the candidates that could take part in serving it.
+type Members<'a> = Vec<(&'a Query, Vec<usize>)>;
+
+/// The candidates, and the queries in groups that share none.
+fn groups<'a>(
+    workload: &'a [Demand],
+    profile: &Profile,
+    existing: &[Index],
+) -> (Vec<Index>, Vec<Members<'a>>) {
+    let plans = workload
+        .iter()
+        .map(|demand| (&demand.query, Planner::new(profile, &[]).plan(&demand.query)));
+    let wanting: Vec<_> = plans.filter(|(_, plan)| !plan.is_served()).collect();
+    let needs: Vec<_> = wanting
+        .iter()
+        .flat_map(|(_, plan)| &plan.branches)
+        .filter(|branch| branch.completion.is_some())
+        .map(|branch| &branch.need)
+        .collect();
+    let mut candidates: Vec<_> =
+        existing.iter().map(Index::normalized).chain(candidates(&needs, profile)).collect();
+    let mut seen = BTreeSet::new();
+    candidates.retain(|index| !index.is_built_in() && seen.insert(index.clone()));
+
+    let mut members: Vec<Members<'_>> = Vec::new();
+    for (query, plan) in &wanting {
+        let is_free = plan.order.len()
+            > query.effective_order().iter().filter(|column| !column.is_ascending_key()).count();
+        let helps = |at: &usize| {
+            plan.branches.iter().any(|branch| may_use(&branch.need, &candidates[*at], is_free))
+        };
+        let options: Vec<_> = (0..candidates.len()).filter(helps).collect();
+        let shares = |group: &mut Members<'_>| {
+            group
+                .iter()
+                .any(|(_, theirs)| theirs.iter().any(|at| options.binary_search(at).is_ok()))
+        };
+        let mut joined: Vec<_> = members.extract_if(.., shares).flatten().collect();
+        joined.push((query, options));
+        members.push(joined);
+    }
+    (candidates, members)
+}
+
+/// With `is_free`, the suffix's order and directions are the planner's to choose.
+fn may_use(need: &Need, index: &Index, is_free: bool) -> bool {
+    let ending = index
+        .columns
+        .get(index.columns.len().saturating_sub(need.suffix.len())..)
+        .unwrap_or_default();
+    let rearranged = is_free
+        && index.kind == need.kind
+        && need.suffix.iter().all(|column| ending.iter().any(|own| own.name == column.name));
+    need.prefix_in(index).is_some()
+        || (rearranged
+            && Need { suffix: ending.to_vec(), ..need.clone() }.prefix_in(index).is_some())
+}
+
+/// An index's prefix can always grow to the equalities that all its users share, so only
+/// intersections are worth trying. `None` stands for the ancestor.
+fn candidates(needs: &[&Need], profile: &Profile) -> Vec<Index> {
+    let held = |need: &Need| -> BTreeSet<Option<String>> {
+        need.equalities
+            .iter()
+            .map(|(name, _)| Some(name.clone()))
+            .chain(need.has_ancestor_column().then_some(None))
+            .collect()
+    };
+    let mut indexes = Vec::new();
+    for need in needs {
+        let own = held(need);
+        let mut prefixes: BTreeSet<_> =
+            own.iter().map(|one| BTreeSet::from([one.clone()])).chain([own.clone()]).collect();
+        let shared: BTreeSet<_> = needs
+            .iter()
+            .filter(|other| other.kind == need.kind)
+            .map(|other| &own & &held(other))
+            .collect();
+        for other in &shared {
+            let narrowed: Vec<_> = prefixes
+                .iter()
+                .map(|prefix| prefix & other)
+                .filter(|prefix| !prefix.is_empty())
+                .collect();
+            prefixes.extend(
+                narrowed.into_iter().take(MAX_SHARED_PREFIXES.saturating_sub(prefixes.len())),
+            );
+        }
+        indexes.push(need.perfect_index(profile));
+        indexes.extend(prefixes.iter().map(|prefix| {
+            need.index_on(prefix.iter().flatten().map(String::as_str), prefix.contains(&None))
+        }));
+    }
+    indexes
+}
+
+impl Group<'_> {
+    fn indexes(&self, chosen: &[usize]) -> Vec<Index> {
+        chosen.iter().map(|at| self.candidates[*at].clone()).collect()
+    }
+
+    /// The options of the first query that `chosen` does not serve.
+    fn unserved(&self, chosen: &[usize], budget: &mut usize) -> Option<&[usize]> {
+        let indexes = self.indexes(chosen);
+        let unserved = self.queries.iter().find(|(query, _)| {
+            *budget = budget.saturating_sub(1);
+            !Planner::new(self.profile, &indexes).plan(query).is_served()
+        });
+        unserved.map(|(_, options)| &options[..])
+    }
+
+    /// Removes, in the order given, each index that the others can do without.
+    fn pruned(&self, mut chosen: Vec<usize>) -> Vec<usize> {
+        for at in chosen.clone() {
+            chosen.retain(|other| *other != at);
+            let mut users = self.queries.iter().filter(|(_, options)| options.contains(&at));
+            let serves = |query, options: &[usize]| {
+                let usable: Vec<_> = chosen
+                    .iter()
+                    .copied()
+                    .filter(|other| options.binary_search(other).is_ok())
+                    .collect();
+                Planner::new(self.profile, &self.indexes(&usable)).plan(query).is_served()
+            };
+            if !users.all(|(query, options)| serves(query, options)) {
+                chosen.push(at);
+            }
+        }
+        chosen
+    }
+
+    fn fewest(mut self) -> (Vec<Index>, bool) {
+        self.queries.sort_by_key(|(_, options)| options.len());
+        let all: BTreeSet<_> =
+            self.queries.iter().flat_map(|(_, options)| options).copied().collect();
+        // Later candidates go first, so that existing indexes win ties.
+        let mut wide_first: Vec<_> = all.iter().rev().copied().collect();
+        let mut narrow_first = wide_first.clone();
+        wide_first.sort_by_key(|at| std::cmp::Reverse(self.candidates[*at].columns.len()));
+        narrow_first.sort_by_key(|at| self.candidates[*at].columns.len());
+        let mut best =
+            std::cmp::min_by_key(self.pruned(wide_first), self.pruned(narrow_first), Vec::len);
+        let mut budget = SEARCH_BUDGET;
+        self.search(&mut Vec::new(), &mut Vec::new(), &mut best, &mut budget);
+        (self.indexes(&self.pruned(best)), budget > 0)
+    }
+
+    /// Some option of an unserved query must join the set. Those tried already are `banned` from
+    /// the later branches, so that no set is visited twice.
+    fn search(
+        &self,
+        chosen: &mut Vec<usize>,
+        banned: &mut Vec<usize>,
+        best: &mut Vec<usize>,
+        budget: &mut usize,
+    ) {
+        let Some(options) = self.unserved(chosen, budget) else { return best.clone_from(chosen) };
+        let banned_before = banned.len();
+        for at in options {
+            if chosen.len() + 1 < best.len()
+                && *budget > 0
+                && !chosen.contains(at)
+                && !banned.contains(at)
+            {
+                chosen.push(*at);
+                self.search(chosen, banned, best, budget);
+                banned.extend(chosen.pop());
+            }
+        }
+        banned.truncate(banned_before);
+    }
+}

@@ -1,0 +1,164 @@
+//! Opening the explorer, and `import`, `samples`, `export` and `verify`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Outcome;
+use super::args::{Db, Reading, Settings, one_of};
+use super::output::Painter;
+use super::progress::with_bar;
+use crate::explore::{Error, Result, Tone, Workspace};
+use crate::formats::EntityFormat;
+use crate::model::text::{counted, nearest};
+use crate::tui;
+
+#[derive(Args)]
+pub struct ExploreArgs {
+    /// Data to open: CSV, TSV, JSON, a managed export, a workspace, an index file or a folder
+    paths: Vec<PathBuf>,
+    /// The workspace to open, or to keep PATHS in [default: a temporary one]
+    #[arg(long, value_name = "FILE")]
+    db: Option<PathBuf>,
+    /// The query to start with
+    #[arg(long, short, value_name = "GQL")]
+    query: Option<String>,
+    #[command(flatten)]
+    settings: Settings,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long)]
+    no_mouse: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn explore(args: ExploreArgs) -> Result<Outcome> {
+    tui::require_terminal()?;
+    let options = args.reading.options(&args.settings.namespace);
+    let (workspace, imported) = with_bar(|progress| {
+        Workspace::for_paths(args.db.as_deref(), &args.paths, &options, progress)
+    })?;
+    let request = crate::explore::Request {
+        default_kind: options.kind,
+        ..args.settings.request(&args.query.unwrap_or_default())
+    };
+    tui::run(tui::Start { workspace, request, imported, mouse: !args.no_mouse, course: None })
+        .map(|()| Outcome::Passed)
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// Files or folders, or - for standard input
+    #[arg(required = true)]
+    paths: Vec<PathBuf>,
+    /// The workspace, made if need be
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+    /// The namespace for plain rows
+    #[arg(long, default_value = "", hide_default_value = true)]
+    namespace: String,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn import(args: &ImportArgs, out: &mut dyn Write) -> Result<Outcome> {
+    let options = args.reading.options(&args.namespace);
+    let (_, imported) = with_bar(|progress| {
+        Workspace::fill(&args.db, |workspace| {
+            workspace.import_paths(&args.paths, &options, progress)
+        })
+    })?;
+    Painter::stdout().write(out, 0, imported.lines())?;
+    Ok(Outcome::Passed)
+}
+
+#[derive(Args)]
+pub struct SamplesArgs {
+    /// The workspace to make
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+}
+
+pub fn samples(args: &SamplesArgs, out: &mut dyn Write) -> Result<Outcome> {
+    let (_, imported) =
+        Workspace::fill(&args.db, |workspace| match workspace.snapshot().kinds().next() {
+            Some(_) => Err(Error::request(format!(
+                "{} has entities already; name a new file",
+                args.db.display()
+            ))),
+            None => with_bar(|progress| workspace.import_samples(progress)),
+        })?;
+    Painter::stdout().write(out, 0, imported.lines())?;
+    Ok(Outcome::Passed)
+}
+
+const EXPORT_FORMATS: &[(&str, EntityFormat)] = &[
+    ("rest", EntityFormat::Rest),
+    ("json", EntityFormat::Json),
+    ("jsonl", EntityFormat::JsonLines),
+    ("csv", EntityFormat::Csv),
+];
+
+#[derive(Args)]
+pub struct ExportArgs {
+    #[command(flatten)]
+    db: Db,
+    /// Only this kind
+    #[arg(long)]
+    kind: Option<String>,
+    /// Only this namespace
+    #[arg(long)]
+    namespace: Option<String>,
+    /// Only rest, which is REST JSON Lines, keeps every type and flag
+    #[arg(long, short, default_value = "rest", value_parser = one_of(EXPORT_FORMATS))]
+    format: EntityFormat,
+    /// Leave out derived properties
+    #[arg(long)]
+    no_derived: bool,
+}
+
+pub fn export(args: &ExportArgs, out: &mut dyn Write) -> Result<Outcome> {
+    let workspace = args.db.open()?;
+    let snapshot = workspace.snapshot();
+    let names = || snapshot.kinds().map(|kind| kind.name.as_str());
+    if let Some(unknown) = args.kind.as_deref().filter(|kind| names().all(|name| name != *kind)) {
+        let hint = nearest(unknown, names())
+            .map(|near| format!("; did you mean {near}?"))
+            .unwrap_or_default();
+        return Err(Error::request(format!("no entity has the kind {unknown}{hint}")));
+    }
+    let wanted = |namespace: &str, kind: &str| {
+        args.kind.as_deref().is_none_or(|it| it == kind)
+            && args.namespace.as_deref().is_none_or(|it| it == namespace)
+    };
+    with_bar(|progress| workspace.export(wanted, args.format, args.no_derived, out, progress))
+        .map(|_| Outcome::Passed)
+}
+
+#[derive(Args)]
+pub struct VerifyArgs {
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+    /// Keep the indexes as they are built again from the entities
+    #[arg(long)]
+    rebuild: bool,
+}
+
+pub fn verify(args: &VerifyArgs, out: &mut dyn Write) -> Result<Outcome> {
+    let workspace = Workspace::open_checked(&args.db)?;
+    let differing = with_bar(|progress| workspace.verify(args.rebuild, progress))?;
+    let entities =
+        counted(workspace.snapshot().kinds().map(|kind| kind.stats.entities).sum(), "entity");
+    let verdict = match (differing.is_empty(), args.rebuild) {
+        (true, _) => Tone::Good.line(format!("every index agrees with the {entities}")),
+        (false, true) => Tone::Good.line(format!("rebuilt from the {entities}")),
+        (false, false) => Tone::Bad.line("run again with --rebuild to repair this"),
+    };
+    Painter::stdout().write(
+        out,
+        0,
+        differing.iter().map(|what| Tone::Warn.line(format!("differs: {what}"))).chain([verdict]),
+    )?;
+    Ok(Outcome::of(differing.is_empty() || args.rebuild))
+}

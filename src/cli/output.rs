@@ -1,0 +1,203 @@
+//! Reports as text: diagnostics, toned lines, the plan and a table of rows.
+
+use std::io::{self, IsTerminal, Write};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use crossterm::style::Stylize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::exec::Node;
+use crate::explore::{Line, Report, Tone, key_label};
+use crate::formats::cell_text;
+use crate::model::text::{clipped, printable, thousands};
+use crate::model::{Entity, KEY, Value};
+use crate::rules::{Diagnostic, Severity};
+
+/// Rows that are held back to fit the columns to.
+const FITTED_ROWS: usize = 200;
+const MAX_CELL_WIDTH: usize = 48;
+
+#[derive(Clone, Copy)]
+pub struct Painter {
+    colour: bool,
+}
+
+impl Painter {
+    fn on(stream: &impl IsTerminal) -> Self {
+        Self {
+            colour: stream.is_terminal()
+                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        }
+    }
+
+    pub fn stdout() -> Self {
+        Self::on(&io::stdout())
+    }
+
+    pub fn stderr() -> Self {
+        Self::on(&io::stderr())
+    }
+
+    pub fn write(
+        self,
+        out: &mut dyn Write,
+        indent: usize,
+        lines: impl IntoIterator<Item = Line>,
+    ) -> io::Result<()> {
+        for Line { tone, text } in lines {
+            let text = if text.is_empty() { text } else { format!("{:indent$}{text}", "") };
+            match tone {
+                _ if !self.colour => writeln!(out, "{text}"),
+                Tone::Plain => writeln!(out, "{text}"),
+                Tone::Heading => writeln!(out, "{}", text.bold()),
+                Tone::Dim => writeln!(out, "{}", text.dim()),
+                Tone::Accent => writeln!(out, "{}", text.dark_cyan()),
+                Tone::Good => writeln!(out, "{}", text.dark_green()),
+                Tone::Warn => writeln!(out, "{}", text.dark_yellow()),
+                Tone::Bad => writeln!(out, "{}", text.dark_red()),
+            }?;
+        }
+        Ok(())
+    }
+
+    /// Nothing if there are no lines.
+    pub fn section(self, out: &mut dyn Write, title: &str, lines: Vec<Line>) -> io::Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        self.write(out, 0, [Line::BLANK, Tone::Heading.line(title)])?;
+        self.write(out, 2, lines)
+    }
+
+    /// In a compiler's style. `origin` is the file and the line that the query starts on.
+    pub fn diagnostics(
+        self,
+        out: &mut dyn Write,
+        report: &Report,
+        origin: Option<(&str, u64)>,
+    ) -> io::Result<()> {
+        for diagnostic in &report.diagnostics {
+            writeln!(out, "{}", self.diagnostic(diagnostic, &report.request.gql, origin))?;
+        }
+        Ok(())
+    }
+
+    fn diagnostic(self, diagnostic: &Diagnostic, gql: &str, origin: Option<(&str, u64)>) -> String {
+        let Diagnostic { rule, message, spans, .. } = diagnostic;
+        let level = match rule.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
+        // The renderer spells out C0 controls itself. C1 controls keep their two bytes as `¿`.
+        let source = gql.replace(|c| ('\u{80}'..='\u{9f}').contains(&c), "¿");
+        let marks = spans
+            .iter()
+            .take(20)
+            .filter(|span| span.end > 0)
+            .map(|span| AnnotationKind::Primary.span(span.range()));
+        let snippet = Snippet::source(&source)
+            .path(origin.map(|(file, _)| printable(file)))
+            .line_start(origin.map_or(1, |(_, line)| line.max(1) as usize))
+            .annotations(marks);
+        let shown = spans.iter().any(|span| span.end > 0).then_some(snippet);
+        let notes = [
+            Level::NOTE.message(rule.reason),
+            Level::HELP.message(format!("{} Lesson: dslens learn {}", rule.remedy, rule.lesson)),
+        ];
+        let notes = notes.into_iter().filter(|_| rule.id != crate::rules::SYNTAX.id);
+        let group =
+            level.primary_title(printable(message)).id(rule.id).elements(shown).elements(notes);
+        if self.colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+/// Standard error, where a failure to write has nowhere to be reported.
+pub fn tell(lines: impl IntoIterator<Item = Line>) {
+    let _ = Painter::stderr().write(&mut io::stderr(), 0, lines);
+}
+
+pub fn plan_lines(tree: &Node) -> Vec<Line> {
+    let outline = tree.outline();
+    let label = |(lead, node): &(String, &Node)| {
+        clipped(&printable(&format!("{lead}{}", node.label)), 72).into_owned()
+    };
+    let width = outline.iter().map(|line| label(line).width()).max().unwrap_or(0);
+    let costliest = tree.costliest();
+    let mut lines = vec![
+        Tone::Dim.line(format!("{:width$}  {:>9} {:>7} {:>9}", "", "entries", "seeks", "rows")),
+    ];
+    for line @ (_, node) in &outline {
+        let (label, is_costliest) = (
+            label(line),
+            costliest.is_some_and(|(worst, _)| std::ptr::eq(worst, *node) && outline.len() > 1),
+        );
+        let counts = format!(
+            "{:>9} {:>7} {:>9}",
+            thousands(node.entries),
+            thousands(node.seeks),
+            thousands(node.rows)
+        );
+        lines.push(Tone::Plain.line(format!(
+            "{label}{}  {counts}{}",
+            " ".repeat(width - label.width()),
+            if is_costliest { "  ◂" } else { "" }
+        )));
+    }
+    lines.extend(
+        costliest
+            .filter(|_| outline.len() > 1)
+            .map(|(_, advice)| Tone::Dim.line(format!("◂ {advice}"))),
+    );
+    lines
+}
+
+/// Streams rows as aligned text.
+pub struct Table<'a> {
+    out: &'a mut dyn Write,
+    columns: Vec<String>,
+    /// Each cell with whether it is a number.
+    held: Vec<Vec<(String, bool)>>,
+    widths: Option<Vec<usize>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(out: &'a mut dyn Write, columns: Vec<String>) -> Self {
+        let heading = [KEY]
+            .into_iter()
+            .chain(columns.iter().map(String::as_str))
+            .map(|name| (printable(name).into_owned(), false));
+        Self { out, held: vec![heading.collect()], columns, widths: None }
+    }
+
+    pub fn push(&mut self, entity: &Entity) -> io::Result<()> {
+        let cell = |name: &String| match entity.properties.get(name).map(|field| &field.value) {
+            None => (String::new(), false),
+            Some(Value::Text(text)) if text.is_empty() => ("\"\"".to_owned(), false),
+            Some(value) => (
+                clipped(&printable(&cell_text(value)), MAX_CELL_WIDTH).into_owned(),
+                matches!(value, Value::Int(_) | Value::Double(_)),
+            ),
+        };
+        self.held.push(
+            [(printable(&key_label(&entity.key)).into_owned(), false)]
+                .into_iter()
+                .chain(self.columns.iter().map(cell))
+                .collect(),
+        );
+        if self.widths.is_some() || self.held.len() > FITTED_ROWS { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        let fit = |at: usize| self.held.iter().map(|row| row[at].0.width()).max().unwrap_or(0);
+        let widths = self.widths.get_or_insert_with(|| (0..=self.columns.len()).map(fit).collect());
+        for row in self.held.drain(..) {
+            let cells = row.iter().zip(widths.iter()).map(|((text, is_number), width)| {
+                let padding = " ".repeat(width.saturating_sub(text.width()));
+                if *is_number { padding + text } else { format!("{text}{padding}") }
+            });
+            writeln!(self.out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+        }
+        Ok(())
+    }
+}
