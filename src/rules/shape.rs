@@ -3,7 +3,7 @@
 use super::{Context, Finding, GQL_REFERENCE, Profile, RULE, Rule, each, finding};
 use crate::model::text::joined;
 use crate::model::{Column, Direction, KEY, Key, Value};
-use crate::query::{Cmp, Filter, Op, Operand, Select, Sort, Span, Test};
+use crate::query::{Filter, Op, Operand, Select, Sort, Span, Test};
 
 const PROTO: &str = "googleapis, google/datastore/v1/query.proto";
 const SDK_STUB: &str = "App Engine Python SDK, datastore_stub_util.py";
@@ -73,7 +73,10 @@ pub(super) static RULES: &[Rule] = &[
             let branches = |node: &Filter| {
                 matches!(node, Filter::Or(_) | Filter::Test(Test { op: Op::In(_), .. }))
             };
-            let mixed = !spans.is_empty() && cx.query.filter.nodes().any(branches);
+            // The Firestore emulator lets an aggregation mix them, though the API reference does not.
+            let mixed = !spans.is_empty()
+                && cx.query.aggregates.is_empty()
+                && cx.query.filter.nodes().any(branches);
             each(mixed.then(|| finding(spans, "NOT IN cannot be combined with IN or OR")))
         },
         ..RULE
@@ -371,7 +374,7 @@ fn key_misuse(cx: &Context<'_>) -> Vec<Finding> {
 }
 
 fn has_equality(cx: &Context<'_>, name: &str) -> bool {
-    let equal = |test: &Test| test.property == name && matches!(test.op, Op::Compare(Cmp::Eq, _));
+    let equal = |test: &Test| test.property == name && test.op.is_equality();
     name != KEY && cx.query.filter.tests().any(equal)
 }
 
