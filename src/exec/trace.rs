@@ -9,7 +9,7 @@ use super::scan::{Extent, Scan};
 use super::source::Tracer;
 use super::stream::{Result, Stream, UNREADABLE};
 use crate::model::encoding::Decoder;
-use crate::model::{Entity, Key, Value};
+use crate::model::{Column, Entity, Key, Value};
 
 const MAX_EVENTS: usize = 2000;
 /// Rows kept on each side of one that a scan landed on.
@@ -41,6 +41,8 @@ impl Recorder {
 pub struct Trace {
     /// Each scan's label.
     pub lanes: Vec<String>,
+    /// The columns that the scans share, before the key.
+    pub columns: Vec<Column>,
     /// False if the lanes are the branches of a union.
     pub is_merge: bool,
     /// In index order: the rows landed on and their neighbours.
@@ -52,7 +54,7 @@ pub struct Trace {
 
 #[derive(Clone, Debug)]
 pub struct TraceRow {
-    /// The columns that the scans share, before the key.
+    /// One for each of [`Trace::columns`].
     pub values: Vec<Value>,
     pub key: Key,
     /// For each lane: how many of its rows come before this one, and whether it has this one.
@@ -120,6 +122,7 @@ impl Trace {
         };
         Ok(Some(Self {
             lanes: tracer.lanes.into_iter().map(|extent| extent.label).collect(),
+            columns: tracer.suffix.to_vec(),
             is_merge: tracer.is_merge,
             rows,
             events: recorded.iter().map(event).collect(),

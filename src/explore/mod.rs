@@ -100,6 +100,10 @@ impl Workspace {
         Self::over(Store::open(path.as_ref())?)
     }
 
+    pub(crate) fn is_file(path: &Path) -> bool {
+        Store::is_database(path)
+    }
+
     /// Slower than [`Self::open`], and safe on a file that has been altered.
     pub(crate) fn open_checked(path: &Path) -> Result<Self> {
         Store::check_pages(path)?;

@@ -57,6 +57,15 @@ impl Tone {
         }
     }
 
+    /// A missing index is an error of a milder sort, with its verdict's mark.
+    pub fn of_diagnostic(diagnostic: &rules::Diagnostic) -> (Self, &'static str) {
+        if diagnostic.rule.id == rules::MISSING_INDEX.id {
+            (Self::Warn, Verdict::NeedsIndex.mark())
+        } else {
+            Self::of(diagnostic.rule.severity)
+        }
+    }
+
     /// With the mark that says the same without colour.
     pub fn of(severity: Severity) -> (Self, &'static str) {
         match severity {

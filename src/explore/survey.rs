@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Bound;
 
-use super::Result;
+use super::{Result, Workspace};
 use crate::derive::{SequenceState, Survey};
 use crate::model::encoding::Decoder;
 use crate::model::{Direction, KindStats, Progress, Type, Value};
@@ -89,6 +89,20 @@ impl<'a> KindView<'a> {
             top,
             histogram: ranges.into_iter().map(count).collect::<Result<_>>()?,
         })
+    }
+}
+
+impl Workspace {
+    pub(crate) fn distribution(
+        &self,
+        namespace: &str,
+        kind: &str,
+        property: &str,
+        progress: &Progress,
+    ) -> Result<Distribution> {
+        progress.begin(format!("counting the values of {property}"), 0);
+        KindView::of(&self.snapshot(), namespace, kind)
+            .map_or(Ok(Distribution::default()), |view| view.distribution(property, progress))
     }
 }
 

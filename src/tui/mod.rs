@@ -1,24 +1,39 @@
-//! The explorer.
+//! The explorer: it turns input into requests and draws reports.
+//!
+//! [`app::App`] is the whole state, and only the main thread touches it. Input and finished work
+//! arrive on one channel, so an idle explorer sleeps. Every key is a row in [`commands`].
 
-use std::io::IsTerminal;
+mod app;
+mod builder;
+mod commands;
+mod compose;
+mod editor;
+mod entity;
+mod files;
+mod input;
+mod jobs;
+mod learn;
+mod paint;
+mod picker;
+mod screen;
+mod sheet;
+mod terminal;
+mod views;
+mod why;
 
-use crate::explore::{Course, Error, Imported, Request, Result, Workspace};
+#[cfg(test)]
+mod tests;
+
+pub use terminal::{require_terminal, run};
+
+use crate::explore::{Course, Imported, Request, Workspace};
 
 pub struct Start {
     pub workspace: Workspace,
+    /// With no GQL, the explorer opens on the first saved query or the first kind.
     pub request: Request,
     pub imported: Option<Imported>,
     pub mouse: bool,
+    /// With the lesson to begin at.
     pub course: Option<(Course, usize)>,
-}
-
-pub fn require_terminal() -> Result<()> {
-    if std::io::stdout().is_terminal() {
-        return Ok(());
-    }
-    Err(Error::request("the explorer needs a terminal; in a script or a pipe, use `dslens query`"))
-}
-
-pub fn run(_: Start) -> Result<()> {
-    Err(Error::request("the explorer is not built yet; use `dslens query`"))
 }

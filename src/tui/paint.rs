@@ -1,0 +1,195 @@
+//! Styles, and the few drawing steps that every pane shares.
+//!
+//! Only the terminal's own background and its 16 colours are used, so light and dark both work.
+//! Every colour is paired with a mark or a modifier.
+
+use ratatui::buffer::{Buffer, CellWidth};
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line as Spans, Span};
+use ratatui::widgets::{Block, BorderType, Widget};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::explore::{Line, Tone};
+use crate::model::text::{clipped, printable};
+
+pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
+pub const BOLD: Style = Style::new().add_modifier(Modifier::BOLD);
+pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
+
+#[derive(Clone, Copy)]
+pub struct Theme {
+    pub colour: bool,
+}
+
+impl Theme {
+    pub fn ink(self, colour: Color) -> Style {
+        if self.colour { Style::new().fg(colour) } else { Style::new() }
+    }
+
+    pub fn tone(self, tone: Tone) -> Style {
+        match tone {
+            Tone::Plain => Style::new(),
+            Tone::Heading => BOLD,
+            Tone::Dim => DIM,
+            Tone::Accent => self.ink(Color::Cyan),
+            Tone::Good => self.ink(Color::Green),
+            Tone::Warn => self.ink(Color::Yellow),
+            Tone::Bad => self.ink(Color::Red),
+        }
+    }
+
+    /// For keys, and for whatever has the focus.
+    pub fn key(self) -> Style {
+        self.tone(Tone::Accent).patch(BOLD)
+    }
+
+    pub fn matched(self) -> Style {
+        self.ink(Color::Magenta).add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
+    }
+
+    /// Draws a frame, and returns the room inside it.
+    pub fn pane<'a>(
+        self,
+        buffer: &mut Buffer,
+        area: Rect,
+        title: impl Into<Spans<'a>>,
+        focused: bool,
+    ) -> Rect {
+        let (lines, style) = if focused {
+            (BorderType::Thick, self.tone(Tone::Accent))
+        } else {
+            (BorderType::Rounded, DIM)
+        };
+        let block = Block::bordered()
+            .border_type(lines)
+            .border_style(style)
+            .title(title)
+            .title_style(Style::reset());
+        let inner = block.inner(area);
+        block.render(area, buffer);
+        inner.inner(ratatui::layout::Margin::new(1, 0))
+    }
+
+    /// Wraps at spaces where it can, keeping each line's indent and hanging under a leading mark.
+    pub fn wrap(self, lines: &[Line], width: u16) -> Vec<Spans<'static>> {
+        let styled = |line: &Line| {
+            wrapped(&line.text, width.into())
+                .into_iter()
+                .map(|text| Spans::styled(text, self.tone(line.tone)))
+                .collect::<Vec<_>>()
+        };
+        lines.iter().flat_map(styled).collect()
+    }
+}
+
+pub fn title(text: &str) -> Span<'static> {
+    Span::styled(format!(" {} ", printable(text)), BOLD)
+}
+
+/// In cells, as ratatui counts them.
+pub fn width(text: &str) -> usize {
+    text.graphemes(true).map(|grapheme| usize::from(grapheme.cell_width())).sum()
+}
+
+/// Users' text, made safe and cut or padded to exactly `cells`.
+pub fn fitted(text: &str, cells: usize) -> String {
+    let text = clipped(&printable(text), cells).into_owned();
+    let padding = cells.saturating_sub(width(&text));
+    text + &" ".repeat(padding)
+}
+
+pub fn wrapped(text: &str, cells: usize) -> Vec<String> {
+    let body = text.trim_start_matches(' ');
+    let marked = body.chars().nth(1) == Some(' ') && body.starts_with(|c: char| !c.is_alphabetic());
+    let indent = " ".repeat((text.len() - body.len() + if marked { 2 } else { 0 }).min(cells / 2));
+    let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
+    for word in text.split_inclusive(' ') {
+        let fits_alone = width(word.trim_end()) + indent.len() <= cells;
+        for piece in if fits_alone { vec![word] } else { word.graphemes(true).collect() } {
+            if used + width(piece.trim_end()) > cells && used > indent.len() {
+                lines.push(std::mem::replace(&mut line, indent.clone()));
+                used = indent.len();
+            }
+            line.push_str(piece);
+            used += width(piece);
+        }
+    }
+    lines.push(line);
+    lines
+}
+
+/// `value` out of `most` in eighths of a cell, padded to `cells`. Anything above zero shows.
+pub fn bar(value: u64, most: u64, cells: usize) -> String {
+    let eighths = (u128::from(value.min(most)) * cells as u128 * 8)
+        .div_ceil(u128::from(most.max(1))) as usize;
+    let tip = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
+    format!("{:cells$}", "█".repeat(eighths / 8) + tip)
+}
+
+/// Row `at` of an area, or an empty one past its end.
+pub fn row(area: Rect, at: usize) -> Rect {
+    Rect { y: area.y.saturating_add(at.min(area.height.into()) as u16), height: 1, ..area }
+        .intersection(area)
+}
+
+pub fn put<'a>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Spans<'a>>) {
+    for (at, line) in lines.into_iter().take(area.height.into()).enumerate() {
+        line.render(row(area, at), buffer);
+    }
+}
+
+/// Draws from line `scroll`, which it keeps in range, and marks that there is more.
+pub fn put_scrolled(buffer: &mut Buffer, area: Rect, lines: Vec<Spans<'_>>, scroll: &mut usize) {
+    let hidden = lines.len().saturating_sub(area.height.into());
+    *scroll = hidden.min(*scroll);
+    put(buffer, area, lines.into_iter().skip(*scroll));
+    if *scroll < hidden {
+        Spans::styled(" ↓ more", DIM)
+            .right_aligned()
+            .render(row(area, usize::from(area.height).saturating_sub(1)), buffer);
+    }
+}
+
+/// A selection in a list, and the window that follows it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cursor {
+    pub at: usize,
+    top: usize,
+}
+
+impl Cursor {
+    pub fn step(&mut self, by: isize, len: usize) {
+        self.at = self.at.saturating_add_signed(by).min(len.saturating_sub(1));
+    }
+
+    pub fn window(&mut self, len: usize, height: u16) -> std::ops::Range<usize> {
+        let height = usize::from(height).max(1);
+        self.step(0, len);
+        self.top = self
+            .top
+            .min(len.saturating_sub(height))
+            .clamp((self.at + 1).saturating_sub(height), self.at);
+        self.top..len.min(self.top + height)
+    }
+}
+
+pub fn centred(area: Rect, width: u16, height: u16) -> Rect {
+    let (width, height) = (width.min(area.width), height.min(area.height));
+    Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 3, width, height)
+}
+
+/// Blanks an overlay's place, and any wide character that reaches into it from the left.
+pub fn clear(buffer: &mut Buffer, area: Rect) {
+    ratatui::widgets::Clear.render(area, buffer);
+    for y in area.top()..area.bottom() {
+        if let Some(cell) = area
+            .x
+            .checked_sub(1)
+            .and_then(|x| buffer.cell_mut((x, y)))
+            .filter(|cell| cell.symbol().cell_width() > 1)
+        {
+            cell.set_symbol(" ");
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Owning the terminal: the event loop, and giving it back on every way out.
+
+use std::io::{self, IsTerminal, stdout};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute};
+use ratatui::DefaultTerminal;
+use ratatui::backend::CrosstermBackend;
+
+use super::Start;
+use super::app::{App, Effect};
+use super::jobs::Message;
+use super::paint::Theme;
+use crate::explore::{Error, Result};
+
+/// How often the screen is redrawn while something runs or plays.
+const TICK: Duration = Duration::from_millis(100);
+
+pub fn require_terminal() -> Result<()> {
+    if stdout().is_terminal() {
+        return Ok(());
+    }
+    Err(Error::request("the explorer needs a terminal; in a script or a pipe, use `dslens query`"))
+}
+
+fn take_over(mouse: bool) -> io::Result<DefaultTerminal> {
+    enable_raw_mode()?;
+    execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+    capture_mouse(mouse)?;
+    ratatui::Terminal::new(CrosstermBackend::new(stdout()))
+}
+
+fn capture_mouse(wanted: bool) -> io::Result<()> {
+    if wanted {
+        execute!(stdout(), EnableMouseCapture)
+    } else {
+        execute!(stdout(), DisableMouseCapture)
+    }
+}
+
+/// There is nowhere to report a failure here, and each step is worth trying regardless.
+fn give_back() {
+    let _ = execute!(
+        stdout(),
+        DisableMouseCapture,
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
+    let _ = disable_raw_mode();
+}
+
+pub fn run(start: Start) -> Result<()> {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        give_back();
+        report_panic(panic);
+        // On a worker thread too: the explorer cannot go on without its screen.
+        std::process::exit(101);
+    }));
+    let outcome = event_loop(start);
+    give_back();
+    outcome
+}
+
+fn event_loop(start: Start) -> Result<()> {
+    let (sender, messages) = mpsc::channel();
+    quit_on_signals(sender.clone())?;
+    let mut terminal = take_over(start.mouse)?;
+    let handled = read_input(sender.clone());
+    let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let mut app = App::new(start, Theme { colour }, sender);
+    while !app.quitting {
+        terminal.draw(|frame| app.draw(frame))?;
+        let next = if app.is_animated() {
+            messages.recv_timeout(TICK)
+        } else {
+            messages.recv().map_err(RecvTimeoutError::from)
+        };
+        for message in next.into_iter().chain(messages.try_iter().take(64)) {
+            let is_input = matches!(message, Message::Input(_));
+            app.receive(message);
+            for effect in std::mem::take(&mut app.effects) {
+                perform(effect, &mut app, &mut terminal)?;
+            }
+            if is_input && !app.quitting {
+                let _ = handled.send(());
+            }
+        }
+        app.tick();
+    }
+    Ok(())
+}
+
+/// Each event waits to be acknowledged, so that this thread is not reading while `$EDITOR` is.
+fn read_input(sender: Sender<Message>) -> Sender<()> {
+    let (handled, acknowledged) = mpsc::channel();
+    std::thread::spawn(move || {
+        while event::read().is_ok_and(|event| sender.send(Message::Input(event)).is_ok())
+            && acknowledged.recv().is_ok()
+        {}
+        let _ = sender.send(Message::Quit);
+    });
+    handled
+}
+
+#[cfg(unix)]
+fn quit_on_signals(sender: Sender<Message>) -> io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    std::thread::spawn(move || {
+        signals.forever().try_for_each(|_| sender.send(Message::Quit).map_err(drop))
+    });
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn quit_on_signals(_: Sender<Message>) -> io::Result<()> {
+    Ok(())
+}
+
+fn perform(effect: Effect, app: &mut App, terminal: &mut DefaultTerminal) -> io::Result<()> {
+    match effect {
+        Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text)),
+        Effect::CaptureMouse => capture_mouse(app.mouse),
+        Effect::Edit { text, extension, then } => {
+            give_back();
+            let edited = edit(&text, extension);
+            *terminal = take_over(app.mouse)?;
+            let outcome =
+                edited.and_then(|edited| if edited == text { Ok(()) } else { then(app, edited) });
+            app.report(outcome.map(|()| None));
+            Ok(())
+        }
+    }
+}
+
+fn edit(text: &str, extension: &str) -> Result<String> {
+    let command = ["VISUAL", "EDITOR"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|command| !command.trim().is_empty()));
+    let words = shlex::split(command.as_deref().unwrap_or("vi")).unwrap_or_default();
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| Error::request("$EDITOR is not a command"))?;
+    let file = tempfile::Builder::new().prefix("dslens-").suffix(extension).tempfile()?;
+    std::fs::write(file.path(), text)?;
+    match std::process::Command::new(program).args(arguments).arg(file.path()).status() {
+        Ok(status) if status.success() => Ok(crate::formats::read_text(file.path())?),
+        Ok(status) => {
+            Err(Error::request(format!("{program} ended with {status}; nothing was changed")))
+        }
+        Err(error) => Err(Error::request(format!("cannot run {program}: {error}; set $EDITOR"))),
+    }
+}

@@ -1,0 +1,458 @@
+//! The zig-zag, drawn: a lane for each scan, index order running down, and a line that follows the
+//! merge's target from lane to lane.
+
+use std::time::{Duration, Instant};
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line as Spans, Span};
+
+use crate::exec::{Event, Move, Trace};
+use crate::explore::{Report, Tone, key_label};
+use crate::formats::cell_text;
+use crate::model::text::{clipped, counted, joined, printable, thousands};
+use crate::tui::app::App;
+use crate::tui::paint::{self, BOLD, DIM, SELECTED, Theme};
+
+const PACE: Duration = Duration::from_millis(280);
+const LANE_COLOURS: [Color; 4] = [Color::Cyan, Color::Magenta, Color::Yellow, Color::LightBlue];
+const OUTCOME_CELLS: u16 = 13;
+
+#[derive(Default)]
+pub struct State {
+    /// The last event that has happened.
+    at: usize,
+    /// When it last stepped, if it is playing.
+    playing: Option<Instant>,
+}
+
+impl State {
+    /// It opens at the first match, where there is already something to see.
+    pub fn for_report(report: &Report) -> Self {
+        let events = trace_of(report).map_or(&[][..], |trace| &trace.events);
+        let first_match = events.iter().skip(4).position(|event| event.how == Move::Match);
+        Self {
+            at: first_match.map_or(8, |at| at + 4).min(events.len().saturating_sub(1)),
+            playing: None,
+        }
+    }
+
+    pub fn is_playing(&self) -> bool {
+        self.playing.is_some()
+    }
+}
+
+fn trace_of(report: &Report) -> Option<&Trace> {
+    report.run.as_ref()?.trace.as_ref().filter(|trace| !trace.events.is_empty())
+}
+
+/// What has happened up to an event.
+struct Replay {
+    lanes: Vec<LaneState>,
+    /// Each move of the target, as (lane, row) to (lane, row): across first, then down.
+    strokes: Vec<[(usize, usize); 2]>,
+    matches: Vec<usize>,
+    /// The lane that proposed the current target, and its row.
+    target: Option<(usize, usize)>,
+    narration: String,
+}
+
+#[derive(Clone, Default)]
+struct LaneState {
+    landed: Vec<usize>,
+    seeks: u64,
+    skipped: u64,
+    ran_out: bool,
+}
+
+fn label(trace: &Trace, row: usize) -> String {
+    joined(
+        trace.rows[row].values.iter().map(cell_text).chain([key_label(&trace.rows[row].key)]),
+        " · ",
+    )
+}
+
+fn letter(lane: usize) -> char {
+    char::from(b'A' + (lane % 26) as u8)
+}
+
+impl Replay {
+    fn of(trace: &Trace, events: &[Event]) -> Self {
+        let mut replay = Self {
+            lanes: vec![LaneState::default(); trace.lanes.len()],
+            strokes: Vec::new(),
+            matches: Vec::new(),
+            target: None,
+            narration: String::new(),
+        };
+        let mut pen = None;
+        for (at, event) in events.iter().enumerate() {
+            let skipped = event
+                .row
+                .filter(|_| event.how == Move::Seek)
+                .map_or(0, |row| replay.skipped_to(trace, event.lane, row));
+            if at + 1 == events.len() {
+                replay.narration = replay.narrate(trace, event, skipped);
+            }
+            let lane = &mut replay.lanes[event.lane];
+            lane.seeks += u64::from(event.how == Move::Seek);
+            lane.skipped += skipped;
+            match (event.how, event.row) {
+                (_, None) => lane.ran_out = true,
+                (Move::Match, Some(row)) => replay.matches.push(row),
+                (how, Some(row)) => {
+                    let (here, own_last) =
+                        ((event.lane, row), lane.landed.last().map(|last| (event.lane, *last)));
+                    lane.landed.push(row);
+                    let leads = replay.target.is_none_or(|(_, target)| row > target);
+                    let from = if how == Move::Seek && trace.is_merge { pen } else { own_last };
+                    replay.strokes.extend(from.map(|from| [from, here]));
+                    pen = if leads || how == Move::Seek { Some(here) } else { pen };
+                    replay.target = if leads { Some(here) } else { replay.target };
+                }
+            }
+        }
+        replay
+    }
+
+    fn skipped_to(&self, trace: &Trace, lane: usize, row: usize) -> u64 {
+        let passed =
+            self.lanes[lane].landed.last().map_or(0, |last| trace.rows[*last].places[lane].0 + 1);
+        trace.rows[row].places[lane].0.saturating_sub(passed)
+    }
+
+    fn narrate(&self, trace: &Trace, event: &Event, skipped: u64) -> String {
+        let who = letter(event.lane);
+        let Some(row) = event.row else {
+            return format!(
+                "{who} has no more rows{}.",
+                if trace.is_merge { ", so nothing else can match: the merge ends" } else { "" }
+            );
+        };
+        let (key, skipping) = (
+            label(trace, row),
+            if skipped > 0 {
+                format!(", skipping {}", counted(skipped, "row"))
+            } else {
+                String::new()
+            },
+        );
+        let fate = if trace.rows[row].discarded {
+            "The entity is read, and the residual filter discards it"
+        } else {
+            "It is a result"
+        };
+        match (event.how, self.target.filter(|_| trace.is_merge)) {
+            (Move::Match, Some(_)) => format!("Every scan is on {key}. {fate}."),
+            (Move::Match, None) => format!("{who} yields {key}. {fate}."),
+            (Move::Seek, Some((proposer, target))) if row == target => format!(
+                "{who} seeks to {key}, which {} proposed{skipping}, and has it too.",
+                letter(proposer)
+            ),
+            (Move::Seek, Some((proposer, target))) => {
+                format!(
+                    "{who} seeks to {}, which {} proposed{skipping}. It lacks that, lands on {key}, and proposes it.",
+                    label(trace, target),
+                    letter(proposer)
+                )
+            }
+            (Move::Seek, None) => format!("{who} starts at {key}{skipping}."),
+            (Move::Step, _) => format!("{who} steps to its next row, {key}."),
+        }
+    }
+}
+
+/// A line of the picture: a row, or the rows left out before one.
+#[derive(Clone, Copy, PartialEq)]
+enum Band {
+    Row(usize),
+    GapBefore(usize),
+}
+
+fn hidden_before(trace: &Trace, row: usize, lane: usize) -> u64 {
+    let passed = row.checked_sub(1).map_or(0, |last| {
+        trace.rows[last].places[lane].0 + u64::from(trace.rows[last].places[lane].1)
+    });
+    trace.rows[row].places[lane].0.saturating_sub(passed)
+}
+
+/// The visible bands, with the geometry to draw on them.
+struct Canvas<'a> {
+    buffer: &'a mut Buffer,
+    area: Rect,
+    bands: &'a [Band],
+    key_cells: u16,
+    lane_cells: u16,
+    theme: Theme,
+}
+
+impl Canvas<'_> {
+    fn x(&self, lane: usize) -> u16 {
+        (self.area.x + self.key_cells + 2)
+            .saturating_add((lane as u16).saturating_mul(self.lane_cells))
+    }
+
+    fn ink(&self, lane: usize) -> Style {
+        self.theme.ink(LANE_COLOURS[lane % LANE_COLOURS.len()])
+    }
+
+    fn write(&mut self, x: u16, line: usize, text: &str, style: Style) {
+        let place = Rect { x, width: paint::width(text) as u16, ..paint::row(self.area, line) }
+            .intersection(self.area);
+        paint::put(self.buffer, place, [Span::styled(text, Style::reset().patch(style)).into()]);
+    }
+
+    fn line_of(&self, row: usize) -> Option<usize> {
+        self.bands.iter().position(|band| *band == Band::Row(row))
+    }
+
+    fn stroke(&mut self, [(from, start), (to, end)]: [(usize, usize); 2], style: Style) {
+        let (left, right) = (self.x(from.min(to)), self.x(from.max(to)));
+        if let Some(line) = self.line_of(start).filter(|_| from != to) {
+            self.write(
+                left.saturating_add(1),
+                line,
+                &"─".repeat(usize::from(right - left).saturating_sub(1)),
+                style,
+            );
+            self.write(self.x(to), line, if to > from { "╮" } else { "╭" }, style);
+        }
+        for line in 0..self.bands.len() {
+            let (Band::Row(row) | Band::GapBefore(row)) = self.bands[line];
+            if start < row && row <= end {
+                self.write(self.x(to), line, "│", style);
+            }
+        }
+    }
+
+    fn band(&mut self, trace: &Trace, replay: &Replay, line: usize) {
+        let Band::Row(row) = self.bands[line] else { return };
+        let is_match = replay.matches.contains(&row);
+        let (tone, outcome) = if trace.rows[row].discarded {
+            (Tone::Warn, " ✗ discarded")
+        } else {
+            (Tone::Good, " ✓ match")
+        };
+        let (outcome_style, last) = (self.theme.tone(tone), self.x(trace.lanes.len() - 1));
+        if is_match && trace.is_merge {
+            self.write(
+                self.x(0),
+                line,
+                &"━".repeat(usize::from(last - self.x(0)) + 3),
+                outcome_style,
+            );
+        }
+        if is_match {
+            self.write(last.saturating_add(3), line, outcome, outcome_style.patch(BOLD));
+        }
+        let mut key_style = if is_match { outcome_style.patch(BOLD) } else { DIM };
+        for (number, lane) in
+            replay.lanes.iter().enumerate().filter(|(number, _)| trace.rows[row].places[*number].1)
+        {
+            let (mark, style) = match lane.landed.last() {
+                Some(last) if *last == row && !lane.ran_out => ("◉", self.ink(number).patch(BOLD)),
+                _ if lane.landed.binary_search(&row).is_ok() => ("●", self.ink(number)),
+                _ => ("○", DIM),
+            };
+            self.write(self.x(number), line, mark, style);
+            key_style = if mark == "○" || is_match { key_style } else { Style::new() };
+        }
+        let is_target = trace.is_merge && replay.target.is_some_and(|(_, target)| target == row);
+        let text =
+            clipped(&printable(&label(trace, row)), usize::from(self.key_cells).saturating_sub(2))
+                .into_owned();
+        let x = self.area.x + self.key_cells.saturating_sub(paint::width(&text) as u16 + 2);
+        self.write(
+            x,
+            line,
+            &format!(" {text} "),
+            if is_target { key_style.not_dim().patch(SELECTED) } else { key_style },
+        );
+    }
+}
+
+impl App {
+    fn trace(&self) -> Option<&Trace> {
+        self.shown.as_ref().and_then(trace_of)
+    }
+
+    pub fn step_trace(&mut self, by: isize) {
+        let last = self.trace().map_or(0, |trace| trace.events.len() - 1);
+        self.views.trace =
+            State { at: self.views.trace.at.saturating_add_signed(by).min(last), playing: None };
+    }
+
+    pub fn next_match(&mut self) {
+        let ahead = self.trace().and_then(|trace| {
+            trace
+                .events
+                .iter()
+                .skip(self.views.trace.at + 1)
+                .position(|event| event.how == Move::Match)
+        });
+        self.step_trace(ahead.map_or(isize::MAX, |steps| steps as isize + 1));
+    }
+
+    pub fn play_trace(&mut self) {
+        let (was_playing, at) = (self.views.trace.is_playing(), self.views.trace.at);
+        let is_over = self.trace().is_none_or(|trace| at + 1 >= trace.events.len());
+        self.views.trace =
+            State { at: if is_over { 0 } else { at }, playing: (!was_playing).then(Instant::now) };
+    }
+
+    pub fn tick(&mut self) {
+        if self.views.trace.playing.is_some_and(|last| last.elapsed() >= PACE) {
+            let before = self.views.trace.at;
+            self.step_trace(1);
+            self.views.trace.playing = (self.views.trace.at > before
+                && self.view == super::View::Trace)
+                .then(Instant::now);
+        }
+    }
+
+    pub fn draw_trace(&mut self, buffer: &mut Buffer, area: Rect) {
+        let theme = self.theme;
+        let Some(trace) = self.trace() else {
+            return paint::put(buffer, area, [Spans::styled("This query scanned nothing.", DIM)]);
+        };
+        let at = self.views.trace.at.min(trace.events.len() - 1);
+        let replay = Replay::of(trace, &trace.events[..=at]);
+        let [head, body, story, legend] =
+            Layout::vertical([Length(4), Fill(1), Length(2), Length(1)]).areas(area);
+
+        let has_gap =
+            |row: usize| (0..trace.lanes.len()).any(|lane| hidden_before(trace, row, lane) > 0);
+        let bands: Vec<_> = (0..trace.rows.len())
+            .flat_map(|row| {
+                has_gap(row).then_some(Band::GapBefore(row)).into_iter().chain([Band::Row(row)])
+            })
+            .collect();
+        let current = trace.events[..=at]
+            .iter()
+            .rev()
+            .find_map(|event| event.row)
+            .and_then(|row| bands.iter().position(|band| *band == Band::Row(row)));
+        let height = usize::from(body.height);
+        let first = current
+            .unwrap_or(0)
+            .saturating_sub(height * 3 / 4)
+            .min(bands.len().saturating_sub(height));
+        let key_cells = (0..trace.rows.len())
+            .map(|row| paint::width(&label(trace, row)) + 2)
+            .max()
+            .unwrap_or(0)
+            .clamp(7, usize::from(area.width / 4).max(7)) as u16;
+        let room = area.width.saturating_sub(key_cells + 2);
+        let lanes = trace.lanes.len() as u16;
+        let lane_cells = (room / lanes)
+            .min(room.saturating_sub(OUTCOME_CELLS + 3) / (lanes - 1).max(1))
+            .clamp(2, 34);
+        let mut canvas = Canvas {
+            buffer,
+            area: head,
+            bands: &bands[first..bands.len().min(first + height)],
+            key_cells,
+            lane_cells,
+            theme,
+        };
+
+        let columns =
+            joined(trace.columns.iter().map(ToString::to_string).chain(["key".to_owned()]), " · ");
+        canvas.write(
+            area.x,
+            0,
+            &format!(
+                "{:>cells$}",
+                clipped(&printable(&columns), usize::from(key_cells) - 1),
+                cells = usize::from(key_cells) - 1
+            ),
+            DIM,
+        );
+        for (number, (name, lane)) in trace.lanes.iter().zip(&replay.lanes).enumerate() {
+            let (x, cells) =
+                (canvas.x(number).saturating_sub(1), usize::from(lane_cells).saturating_sub(1));
+            canvas.write(
+                x,
+                0,
+                &format!(" {} ", letter(number)),
+                canvas.ink(number).patch(SELECTED).patch(BOLD),
+            );
+            canvas.write(
+                x.saturating_add(4),
+                0,
+                &clipped(&printable(name), cells.saturating_sub(4)),
+                canvas.ink(number),
+            );
+            canvas.write(
+                x,
+                1,
+                &clipped(
+                    &format!(
+                        "{}, {}",
+                        counted(lane.landed.len() as u64, "entry"),
+                        counted(lane.seeks, "seek")
+                    ),
+                    cells,
+                ),
+                Style::new(),
+            );
+            canvas.write(
+                x,
+                2,
+                &clipped(
+                    &format!(
+                        "{} skipped{}",
+                        thousands(lane.skipped),
+                        if lane.ran_out { ", done" } else { "" }
+                    ),
+                    cells,
+                ),
+                DIM,
+            );
+        }
+
+        canvas.area = body;
+        for (line, band) in canvas.bands.iter().enumerate() {
+            for lane in 0..trace.lanes.len() {
+                canvas.write(canvas.x(lane), line, "┊", DIM);
+                if let Band::GapBefore(row) = band {
+                    let hidden =
+                        Some(hidden_before(trace, *row, lane)).filter(|hidden| *hidden > 0);
+                    hidden.into_iter().for_each(|hidden| {
+                        canvas.write(
+                            canvas.x(lane).saturating_add(2),
+                            line,
+                            &counted(hidden, "row"),
+                            DIM,
+                        )
+                    });
+                }
+            }
+        }
+        for stroke in replay.strokes.iter().rev().take(4 * height).rev() {
+            canvas.stroke(*stroke, canvas.ink(stroke[1].0));
+        }
+        (0..canvas.bands.len()).for_each(|line| canvas.band(trace, &replay, line));
+
+        paint::put(
+            buffer,
+            story,
+            theme.wrap(&[Tone::Heading.line(&replay.narration)], story.width),
+        );
+        let step = format!(
+            "step {} of {}{}  ",
+            at + 1,
+            trace.events.len(),
+            if trace.truncated { ", where the trace stops" } else { "" }
+        );
+        let spans = vec![
+            Span::styled(if self.views.trace.is_playing() { "▶ " } else { "" }, theme.key()),
+            Span::raw(step),
+            Span::styled(format!("✓ {}", replay.matches.len()), theme.tone(Tone::Good)),
+            Span::styled("   ◉ cursor  ● entry scanned  ○ not read", DIM),
+        ];
+        paint::put(buffer, legend, [spans.into()]);
+    }
+}
