@@ -30,6 +30,8 @@ mod advise;
 
 mod formats;
 
+mod remote;
+
 mod explore;
 
 mod tui;

@@ -1,0 +1,60 @@
+//! A read-only client of Datastore's REST API. It has no call that writes.
+
+mod client;
+mod explain;
+mod pages;
+mod target;
+mod token;
+mod transport;
+
+pub use client::Client;
+pub use explain::{Execution, Explain};
+pub use pages::{Pages, Reading};
+pub use target::Target;
+
+use crate::model::{Cancelled, Index};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    #[error("no project is named; give --project, or set DATASTORE_PROJECT_ID")]
+    NoProject,
+    #[error("{0}")]
+    Target(String),
+    #[error(
+        "no access token: {0}; set DSLENS_ACCESS_TOKEN, or name a command with --token-command"
+    )]
+    Token(String),
+    #[error("Datastore did not accept the access token: {0}")]
+    Unauthenticated(String),
+    #[error("Datastore has no index for this query{}", advice(.recommended))]
+    MissingIndex { recommended: Option<Index> },
+    #[error("Datastore answered {status}{}: {message}", tried(*.attempts))]
+    Refused { status: String, message: String, attempts: u32 },
+    #[error("the connection to {host} failed{}: {cause}", tried(*.attempts))]
+    Connection { host: String, cause: String, attempts: u32 },
+    #[error("Datastore's reply cannot be used: {0}")]
+    Reply(String),
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+impl RemoteError {
+    /// Whether the server understood the request and will not run such a one.
+    pub fn is_rejection(&self) -> bool {
+        let statuses = ["INVALID_ARGUMENT", "FAILED_PRECONDITION", "UNIMPLEMENTED"];
+        match self {
+            Self::Refused { status, .. } => statuses.contains(&status.as_str()),
+            other => matches!(other, Self::MissingIndex { .. }),
+        }
+    }
+}
+
+type Result<T, E = RemoteError> = std::result::Result<T, E>;
+
+fn advice(recommended: &Option<Index>) -> String {
+    recommended.as_ref().map_or_else(String::new, |index| format!("; it recommends {index}"))
+}
+
+fn tried(attempts: u32) -> String {
+    if attempts > 1 { format!(" after {attempts} attempts") } else { String::new() }
+}

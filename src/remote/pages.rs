@@ -1,0 +1,104 @@
+//! A query's results, batch by batch.
+
+use serde_json::json;
+
+use super::{Client, Explain, RemoteError, Result};
+use crate::formats::rest::{entity_from_json, integer, items};
+use crate::formats::rest_query::query_to_json;
+use crate::model::Entity;
+use crate::model::text::printable;
+use crate::query::{Position, Query};
+
+/// Empty batches in a row that may leave the cursor where it was.
+const MAX_STALLS: u32 = 5;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reading {
+    /// Results to read at most, whatever the query's own limit.
+    pub most: u64,
+    /// Results to ask for in one request.
+    pub page: u64,
+    pub explain: bool,
+}
+
+pub struct Pages<'a> {
+    client: &'a mut Client,
+    query: Query,
+    reading: Reading,
+    cursor: Option<String>,
+    to_skip: u64,
+    wanted: u64,
+    stalls: u32,
+    /// Whether the server has shown that there is nothing more.
+    pub exhausted: bool,
+    /// Summed over the requests so far.
+    pub explain: Option<Explain>,
+}
+
+impl<'a> Pages<'a> {
+    pub(super) fn new(client: &'a mut Client, query: &Query, reading: Reading) -> Result<Self> {
+        if query.offset.cursor().or(query.limit.cursor()).is_some() {
+            let why = "a cursor is a place in a workspace's index, and means nothing to Datastore";
+            return Err(RemoteError::Target(why.to_owned()));
+        }
+        Ok(Self {
+            client,
+            to_skip: query.offset.count().unwrap_or(0),
+            wanted: query.limit.count().unwrap_or(u64::MAX).min(reading.most),
+            query: query.clone(),
+            reading,
+            cursor: None,
+            stalls: 0,
+            exhausted: false,
+            explain: None,
+        })
+    }
+
+    /// A batch may be empty without being the last.
+    pub fn next_batch(&mut self) -> Result<Option<Vec<Entity>>> {
+        if self.exhausted || self.wanted == 0 {
+            return Ok(None);
+        }
+        self.query.limit = Position::at(Some(self.wanted.min(self.reading.page)));
+        self.query.offset = Position::at(Some(self.to_skip).filter(|count| *count > 0));
+        let mut query = query_to_json(&self.query);
+        if let Some(cursor) = &self.cursor {
+            query["startCursor"] = cursor.as_str().into();
+        }
+        let reply = self.client.run("runQuery", json!({"query": query}), self.reading.explain)?;
+        self.explain =
+            self.explain.take().into_iter().chain(Explain::in_reply(&reply)).reduce(Explain::plus);
+
+        let fault = |why: &str| RemoteError::Reply(printable(why).into_owned());
+        let batch = reply.get("batch").ok_or_else(|| fault("it has no batch of results"))?;
+        let results = items(&batch["entityResults"]).iter();
+        let entities: Vec<_> = results
+            .take(usize::try_from(self.wanted).unwrap_or(usize::MAX))
+            .map(|result| entity_from_json(&result["entity"]).map_err(|why| fault(&why)))
+            .collect::<Result<_>>()?;
+        let skipped =
+            integer(&batch["skippedResults"]).unwrap_or(0).unsigned_abs().min(self.to_skip);
+        self.to_skip = if entities.is_empty() { self.to_skip - skipped } else { 0 };
+        self.wanted -= entities.len() as u64;
+
+        let advanced = !entities.is_empty() || skipped > 0;
+        self.exhausted = match batch["moreResults"].as_str() {
+            Some("NOT_FINISHED") => false,
+            Some("NO_MORE_RESULTS" | "MORE_RESULTS_AFTER_CURSOR") => true,
+            // The legacy emulator always says MORE_RESULTS_AFTER_LIMIT; only an empty batch ends it.
+            _ => !advanced,
+        };
+        let cursors = [&batch["endCursor"], &batch["skippedCursor"]];
+        match cursors.into_iter().find_map(|it| it.as_str().filter(|it| !it.is_empty())) {
+            _ if self.exhausted || self.wanted == 0 => {}
+            Some(cursor) if self.cursor.as_deref() != Some(cursor) => {
+                (self.cursor, self.stalls) = (Some(cursor.to_owned()), 0);
+            }
+            _ if advanced || self.stalls == MAX_STALLS => {
+                return Err(fault("it promises more results, but its cursor does not move"));
+            }
+            _ => self.stalls += 1,
+        }
+        Ok(Some(entities))
+    }
+}
