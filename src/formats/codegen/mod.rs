@@ -9,6 +9,8 @@ mod module;
 mod syntax;
 mod vectors;
 
+pub use vectors::EXAMPLES_OF_A_KIND;
+
 use crate::derive::{Recipe, Technique};
 use crate::model::Entity;
 use crate::query::Op;

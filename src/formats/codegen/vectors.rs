@@ -11,7 +11,7 @@ use crate::model::text::joined;
 use crate::model::{Embedded, Entity, Field, Id, KEY, Key, Properties, Value, time};
 use crate::query::{Interval, ValueSet, pattern};
 
-const EXAMPLES_OF_A_KIND: usize = 20;
+pub const EXAMPLES_OF_A_KIND: usize = 20;
 /// What `NOW()` means in the vectors, so that the same recipes always give the same files.
 const CLOCKS: [&str; 2] = ["2018-02-01T00:00:00Z", "2021-01-03T15:30:00Z"];
 /// Turns of the year and of the week, a leap day, and a midnight that São Paulo skipped.

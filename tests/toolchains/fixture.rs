@@ -1,0 +1,118 @@
+//! A folder to run dslens in, and entities with something for every recipe.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::{Value as Json, json};
+
+pub const PROJECT: &str = "dslens-test";
+pub const RECIPES: &str = include_str!("recipes.toml");
+
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With `items.db`, which holds so many [`items`] and these recipes.
+    pub fn with_items(count: usize, recipes: &str) -> Self {
+        let folder = Self::new();
+        let lines: Vec<_> = items(count).iter().map(Json::to_string).collect();
+        folder.write("items.jsonl", &lines.join("\n"));
+        folder.write("recipes.toml", recipes);
+        folder.run(&["import", "--db", "items.db", "items.jsonl"]);
+        folder.run(&["recipes", "--db", "items.db", "--apply", "recipes.toml"]);
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn dslens(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dslens"));
+        command.args(arguments).current_dir(self.0.path()).env_clear().env("HOME", self.0.path());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> String {
+        succeed(&mut self.dslens(arguments))
+    }
+
+    pub fn export(&self, db: &str) -> Vec<Json> {
+        let text = self.run(&["export", "--db", db]);
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+pub fn said(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
+}
+
+/// Returns stdout.
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let start: String = said(&output).chars().take(6000).collect();
+    assert!(output.status.success(), "{command:?}\n{start}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The same every time. Each property is sometimes missing, null, or a list.
+pub fn items(count: usize) -> Vec<Json> {
+    let texts = |all: &str| all.split(';').map(|it| json!({"stringValue": it})).collect::<Vec<_>>();
+    let integers =
+        |all: &[i64]| all.iter().map(|n| json!({"integerValue": n.to_string()})).collect();
+    let moments = "2018-01-31T14:59:59Z 2018-01-31T15:00:00Z 2018-02-14T09:00:00Z \
+                   2018-02-28T15:00:00Z 2018-12-31T23:00:00Z 2020-02-29T00:00:00Z";
+    let titles =
+        "apple pie;Happy APPS;papp;ap pp;東京都の本;京都の大学;京都大学😀;ＡＰＰＬＥ;a;100%";
+    let pools: [(&str, Vec<Json>); 16] = [
+        ("title", texts(titles)),
+        ("status", texts("published;unpublished;draft")),
+        ("category", [texts("sports;cooking;art;travel"), integers(&[7])].concat()),
+        (
+            "price",
+            [integers(&[0, 700, 1000, 2999, 3000, 4000, 5000, 9999, 10000]), texts("free")]
+                .concat(),
+        ),
+        ("weight", [0.5, 1.0, 1.5, 2.0, 3.0, 3.5, 12.0].map(|x| json!({"doubleValue": x})).into()),
+        ("made", moments.split(' ').map(|it| json!({"timestampValue": it})).collect()),
+        ("author", texts("Tanaka;tanabe;TANAKA;Nakata;田中😀;Osaka")),
+        ("mail", texts("a@example.com;b@example.org;😀@example.com;example.com")),
+        ("file", texts("a.png;b.PNG;c.tar.gz;png;d.png.bak")),
+        ("size", [texts("s;m;l"), integers(&[40]), vec![json!({"booleanValue": true})]].concat()),
+        ("color", texts("red;blue;r|d")),
+        ("note", texts("new;renew;used;en")),
+        ("stock", integers(&[0, 1, 5, 10, 50])),
+        ("tags", texts("a;b;c")),
+        (
+            "cover",
+            vec![
+                json!({"blobValue": "AAH/"}),
+                json!({"geoPointValue": {"latitude": 35.5, "longitude": 139.5}}),
+            ],
+        ),
+        ("shelf", vec![json!({"entityValue": {"properties": {"row": {"integerValue": "2"}}}})]),
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    let item = |id: usize| {
+        let mut properties = json!({});
+        for (name, pool) in &pools {
+            let [first, second] = [(); 2].map(|()| &pool[random.usize(..pool.len())]);
+            properties[name] = match random.u8(..12) {
+                0 => continue,
+                1 => json!({"nullValue": null}),
+                2 | 3 => json!({"arrayValue": {"values": [first, second]}}),
+                _ => first.clone(),
+            };
+        }
+        properties["blurb"] = json!({"stringValue": "not indexed", "excludeFromIndexes": true});
+        json!({"key": {"path": [{"kind": "Item", "id": id.to_string()}]}, "properties": properties})
+    };
+    (1..=count).map(item).collect()
+}
