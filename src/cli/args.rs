@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use super::{data, indexes, query, recipes, reference};
+use super::{codegen, data, indexes, live, query, recipes, reference};
 use crate::explore::{Request, Result, Workspace};
 use crate::formats::index_file::IndexFile;
 use crate::formats::{DateOrder, ImportOptions, Input};
@@ -74,6 +74,9 @@ pub enum Command {
         after_help = "Example:\n  dslens import --db shop.redb books.csv --kind Book --key isbn --list 'tags=;'"
     )]
     Import(data::ImportArgs),
+    /// Copy entities and indexes from Datastore into a workspace; never writes to Datastore
+    #[command(after_help = "Example:\n  dslens pull --db shop.redb --project shop --sample 500")]
+    Pull(live::PullArgs),
     /// Copy the sample data into a workspace
     Samples(data::SamplesArgs),
     /// Print entities, with their derived properties
@@ -87,6 +90,9 @@ pub enum Command {
     Recipes(recipes::RecipesArgs),
     /// Bring the flags that use NOW() up to date, as cron would
     Refresh(recipes::RefreshArgs),
+    /// Write the recipes as Python or Go, with test vectors
+    #[command(after_help = "Example:\n  dslens codegen --db shop.redb --language go --out recipes")]
+    Codegen(codegen::CodegenArgs),
     /// Check a workspace's indexes against its entities
     Verify(data::VerifyArgs),
     /// Take a course in Datastore's limits, inside the explorer

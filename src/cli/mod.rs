@@ -1,8 +1,10 @@
 //! The command line: arguments become requests, and reports become text.
 
 mod args;
+mod codegen;
 mod data;
 mod indexes;
+mod live;
 mod output;
 mod progress;
 mod query;
@@ -49,6 +51,7 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
     let Some(command) = cli.command else { return data::explore(cli.explorer) };
     match command {
         Command::Import(args) => data::import(&args, out),
+        Command::Pull(args) => live::pull(&args, out),
         Command::Samples(args) => data::samples(&args, out),
         Command::Export(args) => data::export(&args, out),
         Command::Verify(args) => data::verify(&args, out),
@@ -60,6 +63,7 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Derive(args) => recipes::derive(&args, out),
         Command::Recipes(args) => recipes::recipes(&args, out),
         Command::Refresh(args) => recipes::refresh(&args, out),
+        Command::Codegen(args) => codegen::codegen(&args, out),
         Command::Check(args) => indexes::check(&args, out),
         Command::Lint(args) => indexes::lint(&args, out),
         Command::Advise(args) => indexes::advise(&args, out),

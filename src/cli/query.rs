@@ -7,13 +7,14 @@ use clap::{Args, ValueEnum};
 
 use super::Outcome;
 use super::args::{Db, Settings, one_of, read_indexes};
+use super::live::LiveArgs;
 use super::output::{Painter, Table, plan_lines, tell};
 use super::progress::with_bar;
 use crate::exec::Window;
 use crate::explore::{Line, Report, Request, Result, Tone, Verdict, parse_key};
 use crate::formats::{EntityFormat, cell_text, plain_json, read_text, rest};
-use crate::model::Progress;
 use crate::model::text::joined;
+use crate::model::{Progress, Value};
 use crate::plan::Strategy;
 
 const STRATEGIES: &[(&str, Strategy)] = &[
@@ -24,7 +25,7 @@ const STRATEGIES: &[(&str, Strategy)] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub enum Format {
     /// For people
     #[value(alias = "table")]
     Text,
@@ -74,6 +75,8 @@ pub struct QueryArgs {
     cursor: Option<Cursor>,
     #[arg(long, short, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    live: LiveArgs,
 }
 
 #[derive(Clone)]
@@ -121,7 +124,10 @@ impl QueryArgs {
 }
 
 pub fn query(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let (_workspace, mut report) = args.prepare()?;
+    let (workspace, mut report) = args.prepare()?;
+    if args.live.live && report.route.is_some() {
+        return args.live.answer(&workspace, report, args.format, false, out);
+    }
     let progress = Progress::default();
     let is_aggregate = report.query.as_ref().is_some_and(|query| !query.aggregates.is_empty());
     match args.format {
@@ -133,7 +139,7 @@ pub fn query(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
         }
         format if is_aggregate => {
             report.execute(&Window::COUNT_ONLY, &progress)?;
-            write_aggregates(&report, format, out)?;
+            write_aggregates(report.run.as_ref().map_or(&[], |run| &run.aggregates), format, out)?;
         }
         Format::Jsonl => drop(report.export(EntityFormat::JsonLines, &mut *out, &progress)?),
         Format::Rest => drop(report.export(EntityFormat::Rest, &mut *out, &progress)?),
@@ -174,8 +180,12 @@ fn stream_json(report: &mut Report, progress: &Progress, out: &mut dyn Write) ->
     Ok(writeln!(out, "{}],{}", lead.trim_start_matches(','), &rest[1..])?)
 }
 
-fn write_aggregates(report: &Report, format: Format, out: &mut dyn Write) -> Result<()> {
-    let aggregates = report.run.iter().flat_map(|run| &run.aggregates);
+pub fn write_aggregates(
+    values: &[(String, Value)],
+    format: Format,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let aggregates = values.iter();
     let object = |to_json: fn(&_) -> _| {
         aggregates
             .clone()
@@ -199,7 +209,10 @@ pub fn explain(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
     if !matches!(args.format, Format::Text | Format::Json) {
         return query(args, out);
     }
-    let (_workspace, mut report) = args.prepare()?;
+    let (workspace, mut report) = args.prepare()?;
+    if args.live.live && report.route.is_some() {
+        return args.live.answer(&workspace, report, args.format, true, out);
+    }
     let window = if args.format == Format::Json { Window::ALL } else { Window::COUNT_ONLY };
     with_bar(|progress| {
         report
@@ -215,7 +228,7 @@ pub fn explain(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
     Ok(Outcome::of(report.run.is_some()))
 }
 
-fn write_explanation(report: &Report, out: &mut dyn Write) -> Result<()> {
+pub fn write_explanation(report: &Report, out: &mut dyn Write) -> Result<()> {
     let painter = Painter::stdout();
     let eras = joined(
         report.verdicts().map(|(profile, verdict)| format!("{} {}", profile.name, verdict.mark())),

@@ -23,6 +23,7 @@ mod trace;
 
 pub use answer::{Route, Run, Sink, Window, execute};
 pub use billing::Usage;
+pub use tally::Tally;
 pub use trace::{Event, Move, Trace};
 
 use serde::Serialize;

@@ -5,6 +5,7 @@
 //! needs no data, [`Workspace::prepare`] chooses a route and fixes, [`Workspace::execute`] runs it.
 
 mod change;
+mod codegen;
 mod compare;
 mod design;
 mod fix;
@@ -12,7 +13,9 @@ mod import;
 mod inspect;
 mod json;
 mod lesson;
+mod live;
 mod prose;
+mod pull;
 mod recipes;
 mod report;
 mod request;
@@ -27,7 +30,9 @@ pub use fix::{Action, Fix};
 pub use import::Imported;
 pub use inspect::{key_label, parse_key};
 pub use lesson::{Course, Lesson};
+pub use live::{Live, READ_CAP};
 pub use prose::{Line, Tone, rule_lines, rules_markdown};
+pub use pull::Pull;
 pub use report::{Report, Verdict};
 pub use request::Request;
 pub use survey::Distribution;
@@ -39,6 +44,7 @@ use std::time::SystemTime;
 use crate::exec::ExecError;
 use crate::formats::FormatError;
 use crate::model::Cancelled;
+use crate::remote::RemoteError;
 use crate::store::{Snapshot, Store, StoreError};
 
 /// Why something could not be done. A query that Datastore would refuse is a report, not an error.
@@ -54,6 +60,8 @@ pub(crate) enum Cause {
     Exec(#[from] ExecError),
     #[error(transparent)]
     Format(#[from] FormatError),
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error(transparent)]
@@ -73,7 +81,7 @@ macro_rules! causes {
     )*};
 }
 
-causes!(StoreError, ExecError, FormatError, std::io::Error, Cancelled);
+causes!(StoreError, ExecError, FormatError, RemoteError, std::io::Error, Cancelled);
 
 impl Error {
     pub(crate) fn request(message: impl Into<String>) -> Self {

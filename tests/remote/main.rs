@@ -212,6 +212,17 @@ fn a_token_command_runs_without_a_shell_and_again_when_its_token_expires() {
 }
 
 #[test]
+fn a_live_query_stops_at_its_limit_and_fails_at_the_cap() {
+    let page = || batch(&[1, 2], "YQ==", "MORE_RESULTS_AFTER_LIMIT");
+    let mock = Mock::new(vec![last(&[1]), page(), page()]);
+    mock.pull(BOOKS).expect(0, "");
+    let live = |gql| mock.run(&["query", "--db", "w.db", "--live", "--live-limit", "2", gql], &[]);
+    live("SELECT * FROM Book WHERE title LIKE '%t%' LIMIT 2").expect(0, "2 results");
+    live("SELECT * FROM Book WHERE title LIKE '%t%' LIMIT 3").expect(1, "may be incomplete");
+    assert_eq!(mock.queries().len(), 3);
+}
+
+#[test]
 fn a_live_query_filters_the_servers_rows_and_reports_its_figures() {
     let explained = || {
         let mut reply = batch_of(

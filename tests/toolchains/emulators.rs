@@ -98,13 +98,10 @@ fn every_rewrite_finds_the_same_candidates_in_the_legacy_emulator() {
     let proposed = "SELECT * FROM Item WHERE mail LIKE '%ple.o%' AND color != 'red' AND tags IN ARRAY('a', 'b')";
     let emulator = Emulator::legacy(None);
     let compare = |gql: &str, property: &str| {
-        // Legacy takes any offset as written, so only 2009's cap calls for the sequence id.
-        let (profile, gql) = match gql.strip_suffix("OFFSET 150") {
-            Some(start) => ("gae2009", format!("{start}OFFSET 150")),
-            None => ("legacy", gql.to_owned()),
-        };
-        let arguments = ["query", "--db", "items.db", "--profile", profile, "--auto-index"];
-        let report = ask(folder.dslens(&arguments), &gql);
+        // Legacy takes an offset as written, so the sequence id has to be asked for.
+        let plan: &[&str] = if property == "number" { &["--plan", "sequence-id"] } else { &[] };
+        let arguments = ["query", "--db", "items.db", "--profile", "legacy", "--auto-index"];
+        let report = ask(folder.dslens(&[&arguments, plan].concat()), gql);
         let queries = report["rewrite"]["queries"]
             .as_array()
             .unwrap_or_else(|| panic!("{gql} ran as written"));
@@ -123,7 +120,7 @@ fn every_rewrite_finds_the_same_candidates_in_the_legacy_emulator() {
         );
         assert!(answer == candidates || !report["rewrite"]["residual"].is_null(), "{gql}");
 
-        let live = ask(emulator.dslens(&folder, &[&arguments[..], &["--live"]].concat()), &gql);
+        let live = ask(emulator.dslens(&folder, &[&arguments, plan, &["--live"]].concat()), gql);
         assert_eq!(ids(results(&live)), answer, "{gql}, live");
     };
     emulator.put(&folder.export("items.db"));
@@ -162,4 +159,52 @@ fn the_legacy_emulator_accepts_64_queries_with_the_advised_indexes() {
         // The emulator really is enforcing the file.
         assert!(!refused(&indexes[..indexes.rfind("- kind:").unwrap()]).is_empty());
     }
+}
+
+/// The client's share of a live query: merging, sorting, paging, projecting and aggregating.
+fn live_answers_are_the_local_ones(emulator: &Emulator, profile: &str, as_written: &[&str]) {
+    let folder = Folder::with_items(400, RECIPES);
+    emulator.put(&folder.export("items.db"));
+    let rewritten = [
+        "SELECT * FROM Item WHERE title LIKE '%app%' LIMIT 7 OFFSET 3",
+        "SELECT __key__ FROM Item WHERE mail LIKE '%ple.c%' ORDER BY __key__ LIMIT 130",
+        "SELECT * FROM Item WHERE title LIKE '%app%' ORDER BY price DESC, weight LIMIT 20",
+        "SELECT * FROM Item WHERE tags IN ARRAY('a', 'c') AND mail LIKE '%ple.c%' ORDER BY number DESC LIMIT 9 OFFSET 2",
+        "SELECT __key__ FROM Item WHERE tags IN ARRAY('a', 'c') LIMIT 9",
+        "SELECT DISTINCT status FROM Item WHERE title LIKE '%app%' ORDER BY status",
+        "SELECT COUNT(*), SUM(stock), AVG(stock) AS mean FROM Item WHERE title LIKE '%app%'",
+        "SELECT COUNT(*) FROM Item",
+    ];
+    for gql in rewritten.iter().chain(as_written) {
+        let arguments = ["query", "--db", "items.db", "--profile", profile, "--auto-index"];
+        let local = ask(folder.dslens(&arguments), gql);
+        let live = ask(emulator.dslens(&folder, &[&arguments[..], &["--live"]].concat()), gql);
+        // Entities from the server carry their derived properties too, so keys stand for them.
+        let rows = |report: &Json| -> Vec<Json> {
+            let row = |it: &Json| {
+                if gql.starts_with("SELECT *") { it["key"].clone() } else { it.clone() }
+            };
+            results(report).iter().map(row).collect()
+        };
+        assert!(rows(&local).len() > 1 || local["aggregates"] != json!({}), "{gql}");
+        assert_eq!(
+            (rows(&live), &live["aggregates"]),
+            (rows(&local), &local["aggregates"]),
+            "{gql}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the Datastore emulator"]
+fn live_queries_on_the_legacy_emulator() {
+    let as_written = ["SELECT * FROM Item ORDER BY number DESC LIMIT 350 OFFSET 5"];
+    live_answers_are_the_local_ones(&Emulator::legacy(None), "legacy", &as_written);
+}
+
+#[test]
+#[ignore = "needs the Firestore emulator"]
+fn live_queries_on_the_firestore_emulator() {
+    let as_written = ["SELECT SUM(number) AS total, COUNT(*) FROM Item WHERE number > 9"];
+    live_answers_are_the_local_ones(&Emulator::firestore(), "firestore", &as_written);
 }
