@@ -65,7 +65,7 @@ fn go_agrees_on_every_technique_and_condition() {
 #[ignore = "needs Python"]
 fn python_without_a_segmenter_says_that_it_needs_one() {
     let folder = generate("python", RECIPES);
-    let code = "import recipes; recipes.derive_item({'title': 'two words'})";
+    let code = "import recipes; import datetime; recipes.derive_item({'title': 'a b'}, datetime.datetime.now())";
     let output =
         Command::new("python3").args(["-c", code]).current_dir(folder.path("out")).output();
     assert!(said(&output.unwrap()).contains("word recipes need a library"));

@@ -8,8 +8,9 @@ use crate::emulator::Emulator;
 use crate::fixture::{Folder, RECIPES, items, succeed};
 
 /// A query, and the derived property that its rewrite must use, if any.
-const REWRITES: [(&str, &str); 23] = [
+const REWRITES: [(&str, &str); 24] = [
     ("WHERE status != 'unpublished'", "listed"),
+    ("WHERE made < NOW() ORDER BY author", "is_past"),
     ("WHERE category IN ARRAY('sports', 'cooking', 7)", "category_masks"),
     ("WHERE price >= 3000 AND price < 5000 AND weight >= 1.0 AND weight <= 3.0", "price_bucket"),
     ("WHERE price >= 2000 AND price < 9000 ORDER BY author", "price_bucket"),

@@ -107,7 +107,10 @@ pub fn items(count: usize) -> Vec<Json> {
             properties[name] = match random.u8(..12) {
                 0 => continue,
                 1 => json!({"nullValue": null}),
-                2 | 3 => json!({"arrayValue": {"values": [first, second]}}),
+                // A prefix or a reversed copy is searched by a range only if it is no list.
+                2 | 3 if !["author", "mail"].contains(name) => {
+                    json!({"arrayValue": {"values": [first, second]}})
+                }
                 _ => first.clone(),
             };
         }

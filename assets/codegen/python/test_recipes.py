@@ -83,7 +83,7 @@ def main() -> int:
     vectors = json.loads(Path(__file__).with_name("vectors.json").read_text(encoding="utf-8"))
     if vectors["segments"] and dslens_values.segmenter is None:
         print("No segmenter is set, so word boundaries are taken from the vectors and not tested.")
-        dslens_values.segmenter = vectors["segments"].__getitem__
+        dslens_values.segmenter = lambda text: vectors["segments"].get(text, [])
     found = list(differences(vectors))
     for difference in found:
         print(difference)
