@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::Outcome;
 use super::output::{Painter, Table, tell};
@@ -118,6 +118,7 @@ pub fn pull(args: &PullArgs, out: &mut dyn Write) -> Result<Outcome> {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("reach").args(["project", "database", "token_command"]).multiple(true).requires("live"))]
 pub struct LiveArgs {
     /// Run the plan's queries on Datastore itself, which bills the reads
     #[arg(long, conflicts_with = "cursor")]

@@ -122,6 +122,7 @@ fn a_query_that_datastore_would_reject_is_not_sent() {
     mock.pull(&["--query", "SELECT * FROM Book WHERE title LIKE '%a%'"]).expect(1, "LIKE");
     mock.pull(&["--query", "SELECT title FROM Book"]).expect(2, "whole entities");
     mock.pull(&["--project", "a/../b:commit#"]).expect(2, "not a project id");
+    mock.run(&["query", "--project", "p1", "SELECT * FROM Book"], &[]).expect(2, "--live");
     assert!(mock.requests().is_empty());
 }
 
