@@ -7,7 +7,7 @@ mod lint;
 mod missing;
 mod why_not;
 
-pub use design::{Goal, Measure, design};
+pub use design::{Goal, design};
 pub use explosion::Explosion;
 pub use lint::{Finding, IndexUse, lint, usage};
 pub use missing::Missing;

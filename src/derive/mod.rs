@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use buckets::{Buckets, CalendarBuckets};
 pub use flags::{Bitmask, Flag};
 pub use propose::{Survey, propose, techniques_for};
-pub use text::{Affixes, Extension, MAX_TOKEN_CHARS, Ngrams, Reversed, Suffixes, Words};
-pub use tokens::{Exact, Part, Tokens};
+pub use text::{Affixes, Extension, Ngrams, Reversed, Suffixes, Words};
+pub use tokens::{Exact, Tokens};
 
 use crate::model::{Entity, Value, encoding};
 use crate::query::{Filter, Interval};

@@ -11,6 +11,8 @@ use crate::exec::{Run, Window};
 use crate::model::text::{bytes, counted, thousands};
 use crate::model::{Footprint, Index, IndexLoad, Progress, WriteLimits};
 use crate::plan::Strategy;
+use crate::query::Span;
+use crate::rules::INDEX_LIMIT;
 use crate::store::StoreError;
 
 #[derive(Clone, Debug)]
@@ -115,11 +117,19 @@ impl Report {
         };
         for fix in &mut self.fixes {
             fix.price = match &fix.action {
-                Action::Build(indexes) => view
-                    .explosions(indexes, &limits, progress)?
-                    .iter()
-                    .flat_map(Explosion::describe)
-                    .collect(),
+                Action::Build(indexes) => {
+                    let explosions = view.explosions(indexes, &limits, progress)?;
+                    for Explosion { index, over_limit, .. } in &explosions {
+                        let message =
+                            |fault| format!("{index} cannot be built: for one entity, {fault}");
+                        self.diagnostics.extend(
+                            over_limit
+                                .iter()
+                                .map(|fault| INDEX_LIMIT.at(Span::default(), message(fault))),
+                        );
+                    }
+                    explosions.iter().flat_map(Explosion::describe).collect()
+                }
                 Action::Derive(recipes) => view.price(recipes, now, &limits, progress)?,
                 _ => Vec::new(),
             };

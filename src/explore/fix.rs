@@ -88,6 +88,22 @@ impl Report {
                 Action::Build(wanted),
             );
         }
+        let branches = self
+            .plan
+            .iter()
+            .filter(|_| self.verdict == Verdict::Ok)
+            .flat_map(|plan| &plan.branches);
+        let merges = branches
+            .filter(|branch| branch.scans.iter().any(|scan| scan.index != branch.scans[0].index));
+        let mut exact: Vec<_> =
+            merges.map(|branch| branch.need.perfect_index(self.profile())).collect();
+        exact.dedup();
+        if !exact.is_empty() {
+            offer(
+                format!("build {} to replace the merge", joined(&exact, " and ")),
+                Action::Build(exact),
+            );
+        }
         if !setting.stale.is_empty() {
             offer("refresh the stale flags".to_owned(), Action::Refresh);
         }

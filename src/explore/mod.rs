@@ -25,7 +25,7 @@ mod survey;
 
 pub use change::SavedQuery;
 pub use compare::Alternative;
-pub use design::{Advice, Workload};
+pub use design::Workload;
 pub use fix::{Action, Fix};
 pub use import::Imported;
 pub use inspect::{key_label, parse_key};

@@ -8,7 +8,7 @@ use super::text::thousands;
 use super::{Entity, Index, Value};
 
 /// Google's fixed charge for each index entry.
-pub const ENTRY_OVERHEAD: u64 = 32;
+const ENTRY_OVERHEAD: u64 = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct IndexLoad {

@@ -12,8 +12,8 @@ pub mod text;
 pub mod time;
 mod value;
 
-pub use entity::{Entity, Leaf, Properties};
-pub use footprint::{ENTRY_OVERHEAD, Footprint, IndexLoad, LimitError, WriteLimits};
+pub use entity::{Entity, Properties};
+pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index};
 pub use key::{Id, Key, PathElement};
 pub use progress::{Cancelled, Progress};

@@ -12,7 +12,7 @@ mod traps;
 pub use outcomes::{
     INDEX_LIMIT, MISSING_INDEX, NO_REWRITE, ROW_CAP, STALE_RECIPE, SYNTAX, UNBOUND,
 };
-pub use profile::{Aggregations, Billing, Profile};
+pub use profile::{Aggregations, Profile};
 
 use crate::model::KindStats;
 use crate::query::{Query, Span, Spelling};

@@ -126,6 +126,7 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "G end", "", "Move to the end", |app| app.step(ALL_THE_WAY, 0)),
     command(Anywhere, "M", "", "Release or capture the mouse", App::toggle_mouse),
     command(Anywhere, "", "", "Learn: take the lessons", App::choose_lesson),
+    command(Anywhere, "", "", "Live: run the plan on Datastore itself", App::run_live),
     command(Anywhere, "", "", "Edit the recipes in $EDITOR", App::edit_recipes),
     command(Anywhere, "", "", "Refresh the flags that use NOW()", |app| app.act(Action::Refresh)),
     command(Anywhere, ":", "commands", "Find a command", App::open_palette),

@@ -35,7 +35,7 @@ impl Theme {
             Tone::Accent => self.ink(Color::Cyan),
             Tone::Good => self.ink(Color::Green),
             Tone::Warn => self.ink(Color::Yellow),
-            Tone::Bad => self.ink(Color::Red),
+            Tone::Bad => self.ink(Color::LightRed),
         }
     }
 
@@ -121,10 +121,19 @@ pub fn wrapped(text: &str, cells: usize) -> Vec<String> {
 
 /// `value` out of `most` in eighths of a cell, padded to `cells`. Anything above zero shows.
 pub fn bar(value: u64, most: u64, cells: usize) -> String {
-    let eighths = (u128::from(value.min(most)) * cells as u128 * 8)
-        .div_ceil(u128::from(most.max(1))) as usize;
+    let eighths = share(value, most, 8 * cells);
     let tip = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
     format!("{:cells$}", "█".repeat(eighths / 8) + tip)
+}
+
+/// The same in half cells, and thin enough for bars on neighbouring lines to stay apart.
+pub fn thin_bar(value: u64, most: u64, cells: usize) -> String {
+    let halves = share(value, most, 2 * cells);
+    format!("{:cells$}", "━".repeat(halves / 2) + ["", "╸"][halves % 2])
+}
+
+fn share(value: u64, most: u64, steps: usize) -> usize {
+    (u128::from(value.min(most)) * steps as u128).div_ceil(u128::from(most.max(1))) as usize
 }
 
 /// Row `at` of an area, or an empty one past its end.

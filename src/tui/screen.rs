@@ -174,7 +174,8 @@ impl App {
             .map(|it| (it.shown_key(), it.hint, Some(it)))
             .chain(fixed.into_iter().map(|(key, hint)| (key, hint, None)))
             .collect();
-        if self.focus == Focus::Filters {
+        // On the kind's line there is nothing to remove yet, so adding comes first.
+        if self.focus == Focus::Filters && self.builder_row == 0 {
             hints.sort_by_key(|(key, _, command)| {
                 command.is_some_and(|it| it.scope == Scope::Filters)
                     || [":", "?", "q"].contains(key)

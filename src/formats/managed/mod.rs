@@ -216,7 +216,8 @@ mod tests {
             let mut record = first_record().to_vec();
             edits.iter().for_each(|(at, byte)| *at.get_mut(&mut record) = *byte);
             for payload in [record, noise] {
-                prop_assert!(matches!(count(&framed(FULL, &payload)), Ok(1) | Err(FormatError { place: Place::Offset(0), .. })));
+                let outcome = count(&framed(FULL, &payload)).map_err(|error| error.place);
+                prop_assert!(outcome == Ok(1) || outcome == Err(Place::Offset(0)));
             }
         }
     }

@@ -4,10 +4,13 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line as Spans, Span};
 
-use crate::exec::{Node, Operator, Run};
-use crate::explore::{Line, Report, Tone};
-use crate::model::text::{clipped, thousands};
+use crate::exec::{Node, Operator, Route, Run};
+use crate::explore::{Line, READ_CAP, Report, Tone};
+use crate::model::Index;
+use crate::model::text::{clipped, counted, joined, thousands};
+use crate::remote::Target;
 use crate::tui::app::App;
+use crate::tui::jobs::Lane;
 use crate::tui::paint::{self, BOLD, DIM, Theme};
 use crate::tui::picker::{Item, Picker};
 
@@ -27,7 +30,8 @@ fn figures(report: &Report, run: &Run) -> [u64; 4] {
 fn tree_lines(tree: &Node, width: u16, most_lines: usize, theme: Theme) -> Vec<Spans<'static>> {
     let outline = tree.outline();
     let digits = thousands(tree.entries).len().max(5);
-    let bar_cells = usize::from(width / 16).clamp(3, 12);
+    let bar_cells = usize::from(width / 14).clamp(3, 12);
+    let bar = |count, most| paint::thin_bar(count, most, bar_cells);
     let wanted = outline
         .iter()
         .map(|(lead, node)| paint::width(lead) + paint::width(&node.label))
@@ -62,9 +66,9 @@ fn tree_lines(tree: &Node, width: u16, most_lines: usize, theme: Theme) -> Vec<S
         for (count, tone) in [(node.entries, Tone::Accent), (node.seeks, Tone::Warn)] {
             // A parent's counts are its children's together, so its bar is against the whole.
             let bar = if is_scan {
-                Span::styled(paint::bar(count, longest, bar_cells), theme.tone(tone))
+                Span::styled(bar(count, longest), theme.tone(tone))
             } else {
-                Span::styled(paint::bar(count, tree.entries, bar_cells), DIM)
+                Span::styled(bar(count, tree.entries), DIM)
             };
             spans.extend([Span::raw(format!(" {:>digits$} ", thousands(count))), bar]);
         }
@@ -147,6 +151,36 @@ impl App {
         }));
     }
 
+    /// The prompt is also the confirmation, since the reads are billed.
+    pub fn run_live(&mut self) {
+        let Some(report) = self.shown.clone().filter(|_| !self.stale) else {
+            return self.say(Tone::Dim, "there is no plan to run");
+        };
+        let help = format!(
+            "Read-only, but billed: this reads up to {} entities. The token comes from DSLENS_ACCESS_TOKEN or gcloud.",
+            thousands(READ_CAP)
+        );
+        let known = Target::from_env();
+        self.pick(Picker::prompt(
+            "Run on the project",
+            &known.project.clone(),
+            &help,
+            move |app, project| {
+                let target = Target { project: project.to_owned(), ..known.clone() };
+                let (workspace, report) = (app.workspace.clone(), report.clone());
+                app.jobs.start(Lane::Detail, move |job| {
+                    let live = workspace.live(&report, &target, &job.progress)?;
+
+                    let lines =
+                        live.lines().into_iter().map(|line| Tone::Plain.line(line)).collect();
+                    job.send(move |app| app.open_sheet("On Datastore", lines));
+                    Ok(())
+                });
+                Ok(())
+            },
+        ));
+    }
+
     pub fn draw_plan_pane(&mut self, buffer: &mut Buffer, area: Rect) {
         let theme = self.theme;
         let title = self
@@ -159,9 +193,18 @@ impl App {
         let height = usize::from(inner.height);
         let mut lines = tree_lines(&run.tree, inner.width, height.saturating_sub(5).max(1), theme);
         lines.push(Spans::styled(report.cost_summary().unwrap_or_default(), BOLD));
-        let indexes = report.index_lines().into_iter().chain(
-            report.missing.iter().map(|it| Tone::Warn.line(format!("△ {}  missing", it.index))),
-        );
+        let (built_in, composite): (Vec<_>, Vec<_>) =
+            report.route.iter().flat_map(Route::indexes).partition(Index::is_built_in);
+        let missing: Vec<_> = report.missing.iter().map(|missing| missing.index.clone()).collect();
+        let groups = [
+            (Tone::Warn, "△ missing", missing),
+            (Tone::Plain, "✓ composite", composite),
+            (Tone::Plain, "✓ built in", built_in),
+        ];
+        let indexes = groups
+            .into_iter()
+            .filter(|(.., indexes)| !indexes.is_empty())
+            .map(|(tone, role, indexes)| tone.line(format!("{role}: {}", joined(indexes, ", "))));
         let advice = run
             .tree
             .costliest()
@@ -218,7 +261,7 @@ impl App {
         let how = format!(
             "{}, {}",
             report.strategy().map_or("", |strategy| strategy.name()),
-            crate::model::text::counted(scans, "scan")
+            counted(scans, "scan")
         );
         let spans = vec![
             Span::styled("Plan › ", DIM),

@@ -17,7 +17,8 @@ use crate::tui::app::App;
 use crate::tui::paint::{self, BOLD, DIM, SELECTED, Theme};
 
 const PACE: Duration = Duration::from_millis(280);
-const LANE_COLOURS: [Color; 4] = [Color::Cyan, Color::Magenta, Color::Yellow, Color::LightBlue];
+const LANE_COLOURS: [Color; 5] =
+    [Color::Cyan, Color::Magenta, Color::Yellow, Color::LightBlue, Color::LightRed];
 const OUTCOME_CELLS: u16 = 13;
 
 #[derive(Default)]
@@ -319,8 +320,13 @@ impl App {
         };
         let at = self.views.trace.at.min(trace.events.len() - 1);
         let replay = Replay::of(trace, &trace.events[..=at]);
-        let [head, body, story, legend] =
-            Layout::vertical([Length(4), Fill(1), Length(2), Length(1)]).areas(area);
+        let [head, body, story, legend] = Layout::vertical([
+            Length(if area.height < 24 { 4 } else { 5 }),
+            Fill(1),
+            Length(2),
+            Length(1),
+        ])
+        .areas(area);
 
         let has_gap =
             |row: usize| (0..trace.lanes.len()).any(|lane| hidden_before(trace, row, lane) > 0);
@@ -379,28 +385,28 @@ impl App {
                 &format!(" {} ", letter(number)),
                 canvas.ink(number).patch(SELECTED).patch(BOLD),
             );
+            // Scans of one list differ only in their values, so those get a line of their own.
+            let name = printable(name);
+            let (property, condition) = name.split_once(' ').unwrap_or((&name, ""));
             canvas.write(
                 x.saturating_add(4),
                 0,
-                &clipped(&printable(name), cells.saturating_sub(4)),
+                &clipped(property, cells.saturating_sub(4)),
                 canvas.ink(number),
             );
+            canvas.write(x, 1, &clipped(condition, cells), canvas.ink(number).patch(BOLD));
+            let (entries, seeks) =
+                (counted(lane.landed.len() as u64, "entry"), counted(lane.seeks, "seek"));
+            let both = format!("{entries}, {seeks}");
             canvas.write(
                 x,
-                1,
-                &clipped(
-                    &format!(
-                        "{}, {}",
-                        counted(lane.landed.len() as u64, "entry"),
-                        counted(lane.seeks, "seek")
-                    ),
-                    cells,
-                ),
+                2,
+                &clipped(if cells >= 21 { &both } else { &entries }, cells),
                 Style::new(),
             );
             canvas.write(
                 x,
-                2,
+                3,
                 &clipped(
                     &format!(
                         "{} skipped{}",
