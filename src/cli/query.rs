@@ -267,7 +267,7 @@ pub fn write_explanation(report: &Report, out: &mut dyn Write) -> Result<()> {
         summary.into_iter().chain(report.billing_lines()).collect(),
     )?;
     if report.alternatives.len() > 1 {
-        painter.section(out, "Alternatives", report.comparison_lines())?;
+        painter.section(out, Report::COMPARISON_TITLE, report.comparison_lines())?;
     }
     Ok(())
 }

@@ -19,6 +19,8 @@ pub struct Workload {
     base: Request,
     snapshot: Option<Arc<Snapshot>>,
     demands: Vec<Demand>,
+    /// By kind and name, in rejected queries too: their rewrites will need the indexes.
+    named: BTreeSet<(String, String)>,
     /// The statements that no index can help, each with why.
     pub rejected: Vec<(String, String)>,
 }
@@ -38,11 +40,23 @@ impl Request {
 
 impl Workload {
     pub fn new(statements: &[Statement], base: &Request, snapshot: Option<Arc<Snapshot>>) -> Self {
-        let mut workload =
-            Self { base: base.clone(), snapshot, demands: Vec::new(), rejected: Vec::new() };
+        let mut workload = Self {
+            base: base.clone(),
+            snapshot,
+            demands: Vec::new(),
+            named: BTreeSet::new(),
+            rejected: Vec::new(),
+        };
         for statement in statements {
             let (report, label) =
                 (Report::judge(&base.for_statement(statement), None), statement.label());
+            if let Some((kind, query)) =
+                report.query.as_ref().and_then(|query| Some((query.kind_name()?, query)))
+            {
+                workload
+                    .named
+                    .extend(query.mentions().map(|(name, _)| (kind.to_owned(), name.to_owned())));
+            }
             match report.query.filter(|_| report.verdict != Verdict::Rejected) {
                 Some(query) => workload.demands.push(Demand {
                     label,
@@ -204,29 +218,24 @@ impl Workload {
     /// For each queried kind, the indexed properties that no query names.
     fn unqueried(&self) -> Vec<String> {
         let line = |view: KindView<'_>| {
-            let own = || {
-                self.demands
-                    .iter()
-                    .map(|demand| &demand.query)
-                    .filter(|query| query.kind_name() == Some(&view.kind.name))
-            };
-            let named: BTreeSet<_> =
-                own().flat_map(Query::mentions).map(|(name, _)| name).collect();
-            let idle: Vec<_> = view
+            let kind = &view.kind.name;
+            let is_idle = |name: &String| !self.named.contains(&(kind.clone(), name.clone()));
+            let stored = view
                 .kind
                 .stats
                 .properties
                 .iter()
-                .filter(|(name, stats)| stats.indexed > 0 && !named.contains(name.as_str()))
-                .collect();
+                .filter(|(_, stats)| stats.indexed > 0 && !stats.derived);
+            let idle: Vec<_> = stored.filter(|(name, _)| is_idle(name)).collect();
             let (names, saved) = (
                 joined(idle.iter().map(|(name, _)| name), ", "),
                 bytes(idle.iter().map(|(_, stats)| stats.load.bytes).sum()),
             );
-            (own().next().is_some() && !idle.is_empty()).then(|| {
+            let is_queried =
+                self.demands.iter().any(|demand| demand.query.kind_name() == Some(kind));
+            (is_queried && !idle.is_empty()).then(|| {
                 format!(
-                    "These queries need no index on {}: {names} ({saved} of built-in entries)",
-                    view.kind.name
+                    "These queries need no index on {kind}: {names} ({saved} of built-in entries)"
                 )
             })
         };

@@ -6,7 +6,7 @@ use crate::derive::{self, Recipe, Sequence, Technique};
 use crate::exec::Route;
 use crate::model::text::joined;
 use crate::model::{Direction, Index, KEY};
-use crate::plan::{Planner, Strategy};
+use crate::plan::{Planner, Rewrite, Strategy};
 use crate::query::Query;
 use crate::rules::{Context, Profile};
 
@@ -84,9 +84,12 @@ impl Report {
             .filter(|wanted| !wanted.is_empty())
         {
             offer(
-                format!("build {} to do more of it in Datastore", joined(&wanted, " and ")),
+                format!("build {} for the rewrite", joined(&wanted, " and ")),
                 Action::Build(wanted),
             );
+        }
+        if let Some(accepted) = rewritten.and_then(|rewrite| self.standalone(query, rewrite)) {
+            offer("put the rewrite in its place".to_owned(), Action::Edit(Box::new(accepted)));
         }
         let branches = self
             .plan
@@ -114,6 +117,17 @@ impl Report {
             offer(format!("switch to {}, which allows this", today.name), Action::Switch(today));
         }
         fixes
+    }
+
+    /// The rewrite as a query of its own, if it leaves the client nothing to do.
+    fn standalone(&self, query: &Query, rewrite: &Rewrite) -> Option<Query> {
+        let [only] = &rewrite.queries[..] else { return None };
+        let whole = Query { filter: only.filter.clone(), ..query.clone() };
+        let is_exact = rewrite.keeps_cursors()
+            && rewrite.residual.is_none()
+            && !query.filter.moves_with_clock();
+        (is_exact && Context::new(&whole, self.profile(), &self.request.namespace).accepts())
+            .then_some(whole)
     }
 
     /// The recipes that would turn the query into equalities, or let it count and page.

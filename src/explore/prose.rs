@@ -227,10 +227,12 @@ impl Report {
         route.indexes().into_iter().map(line).collect()
     }
 
+    pub(crate) const COMPARISON_TITLE: &str =
+        "Alternatives (composite indexes needed; index entries added to each write)";
+
     pub(crate) fn comparison_lines(&self) -> Vec<Line> {
-        let heading = ["", "entries", "reads", "discarded", "composites", "+entries/write"]
-            .map(str::to_owned)
-            .to_vec();
+        let heading =
+            ["", "entries", "reads", "discarded", "indexes", "+writes"].map(str::to_owned).to_vec();
         let row = |it: &super::Alternative| {
             let name = format!(
                 "{} {}",

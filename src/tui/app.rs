@@ -279,7 +279,7 @@ impl App {
         self.current.fixes.clone_from(&report.fixes);
         match self.shown.take().filter(|_| !self.stale) {
             Some(earlier) => report.results = earlier.results,
-            None => self.views.start_over(&report),
+            None => self.views.start_over(&report, self.focus == Focus::View),
         }
         (self.shown, self.stale) = (Some(report), false);
     }

@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyEvent};
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::{Color, Modifier, Style};
+use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line as Spans, Span};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
@@ -233,10 +233,10 @@ impl App {
     fn token_style(&self, token: &lexer::Token<'_>) -> Style {
         match token.kind {
             TokenKind::Word if lexer::is_keyword(token.text) => {
-                self.theme.ink(Color::Magenta).patch(BOLD)
+                self.theme.ink(paint::VIOLET).patch(BOLD)
             }
-            TokenKind::String | TokenKind::Unclosed => self.theme.ink(Color::Green),
-            TokenKind::Number | TokenKind::Binding => self.theme.ink(Color::Cyan),
+            TokenKind::String | TokenKind::Unclosed => self.theme.ink(paint::GREEN),
+            TokenKind::Number | TokenKind::Binding => self.theme.ink(paint::BLUE),
             TokenKind::Comment => DIM,
             _ => Style::new(),
         }
@@ -265,7 +265,9 @@ impl App {
             let whole_word = token
                 .filter(|token| token.span.start == at && token.text.len() < cells / 2)
                 .map_or(0, |token| paint::width(token.text));
-            if used + paint::width(&shown).max(whole_word) > cells && used > 0 {
+            if used + paint::width(&shown).max(whole_word) > cells + usize::from(shown == " ")
+                && used > 0
+            {
                 if layout.lines.len() >= MAX_LINES && at > caret {
                     break;
                 }

@@ -266,11 +266,11 @@ impl App {
             self.open_sheet("Imported", lines);
             return None;
         }
-        lines.first().map(|first| {
-            Tone::Good.line(format!(
-                "opened {}; s shows the types, a adds a filter, ? helps",
-                first.text.rsplit('/').next().unwrap_or_default()
-            ))
-        })
+        let entities = counted(imported.files.iter().map(|file| file.entities).sum(), "entity");
+        let read = if imported.files.is_empty() { lines.first()?.text.clone() } else { entities };
+        Some(
+            Tone::Good
+                .line(format!("read {read}: a adds a filter, s shows the types, ? lists the keys")),
+        )
     }
 }

@@ -1,7 +1,8 @@
 //! Styles, and the few drawing steps that every pane shares.
 //!
-//! Only the terminal's own background and its 16 colours are used, so light and dark both work.
-//! Every colour is paired with a mark or a modifier.
+//! Text sits on the terminal's own background, in mid-tones that read on both light and dark; the
+//! 16 named colours do not, since their cyan and yellow vanish on white. Every colour is paired
+//! with a mark or a modifier.
 
 use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::Rect;
@@ -12,6 +13,13 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::explore::{Line, Tone};
 use crate::model::text::{clipped, printable};
+
+pub const BLUE: Color = Color::Indexed(32);
+pub const GREEN: Color = Color::Indexed(34);
+pub const AMBER: Color = Color::Indexed(172);
+pub const RED: Color = Color::Indexed(203);
+pub const VIOLET: Color = Color::Indexed(134);
+pub const TEAL: Color = Color::Indexed(37);
 
 pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
 pub const BOLD: Style = Style::new().add_modifier(Modifier::BOLD);
@@ -32,10 +40,10 @@ impl Theme {
             Tone::Plain => Style::new(),
             Tone::Heading => BOLD,
             Tone::Dim => DIM,
-            Tone::Accent => self.ink(Color::Cyan),
-            Tone::Good => self.ink(Color::Green),
-            Tone::Warn => self.ink(Color::Yellow),
-            Tone::Bad => self.ink(Color::LightRed),
+            Tone::Accent => self.ink(BLUE),
+            Tone::Good => self.ink(GREEN),
+            Tone::Warn => self.ink(AMBER),
+            Tone::Bad => self.ink(RED),
         }
     }
 
@@ -45,7 +53,7 @@ impl Theme {
     }
 
     pub fn matched(self) -> Style {
-        self.ink(Color::Magenta).add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
+        self.ink(VIOLET).add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
     }
 
     /// Draws a frame, and returns the room inside it.

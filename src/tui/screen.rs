@@ -117,16 +117,17 @@ impl App {
             .as_ref()
             .map(|_| format!(" · {}", counted(self.stats().entities, "entity")))
             .unwrap_or_default();
-        let spans = vec![
+        let mut spans = vec![
             Span::styled(" dslens ", self.theme.key()),
             Span::styled(printable(&format!(" {}{namespace}", self.kind())).into_owned(), BOLD),
-            Span::styled(printable(&format!("{entities} · {kept}")).into_owned(), DIM),
+            Span::styled(entities, DIM),
+            Span::styled(format!(" · {}", printable(&kept)), DIM),
         ];
-        paint::put(
-            buffer,
-            Rect { width: right.saturating_sub(area.x + 1), ..area },
-            [spans.into()],
-        );
+        let room = right.saturating_sub(area.x + 1);
+        while spans.len() > 2 && spans.iter().map(Span::width).sum::<usize>() > usize::from(room) {
+            spans.pop();
+        }
+        paint::put(buffer, Rect { width: room, ..area }, [spans.into()]);
     }
 
     fn draw_footer(&mut self, buffer: &mut Buffer, area: Rect) {
@@ -158,7 +159,13 @@ impl App {
             return paint::put(
                 buffer,
                 area,
-                [Spans::styled(format!(" {}", status.text), self.theme.tone(status.tone))],
+                [Spans::styled(
+                    format!(
+                        " {}",
+                        paint::fitted(&status.text, usize::from(area.width).saturating_sub(1))
+                    ),
+                    self.theme.tone(status.tone),
+                )],
             );
         }
         let commands = self.available().filter(|command| {

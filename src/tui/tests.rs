@@ -1,1 +1,341 @@
+//! The explorer on a test backend: snapshots of each view, flows, and random input.
 
+use std::sync::mpsc::{self, Receiver};
+
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::style::Color;
+
+use super::Start;
+use super::app::{App, Effect, Overlay};
+use super::commands::COMMANDS;
+use super::jobs::Message;
+use super::paint::{self, Theme};
+use crate::explore::{Request, Workspace};
+use crate::formats::{Found, ImportOptions, Input};
+use crate::model::Progress;
+use crate::store::Store;
+
+const RECIPES: &str =
+    "[[recipe]]\nkind = 'Book'\nname = 'title_grams'\ntype = 'ngrams'\nsource = 'title'";
+const AWKWARD: &str = r#"{"text": "東京😀ｶﾞ", "n": null, "tags": ["a", "b"], "inner": {"x": 1.5}}
+{"text": "bell\u0007\u001b[31m\nline", "n": 7, "when": "2018-02-01T00:00:00Z"}
+{"text": ""}"#;
+
+struct Explorer {
+    app: App,
+    messages: Receiver<Message>,
+}
+
+fn key(name: &str) -> Event {
+    let named = [
+        ("enter", KeyCode::Enter),
+        ("esc", KeyCode::Esc),
+        ("tab", KeyCode::Tab),
+        ("backtab", KeyCode::BackTab),
+        ("up", KeyCode::Up),
+        ("down", KeyCode::Down),
+        ("left", KeyCode::Left),
+        ("right", KeyCode::Right),
+        ("pageup", KeyCode::PageUp),
+        ("pagedown", KeyCode::PageDown),
+        ("home", KeyCode::Home),
+        ("end", KeyCode::End),
+        ("delete", KeyCode::Delete),
+        ("backspace", KeyCode::Backspace),
+        ("space", KeyCode::Char(' ')),
+    ];
+    let (modifiers, name) = name
+        .strip_prefix("ctrl-")
+        .map_or((KeyModifiers::NONE, name), |rest| (KeyModifiers::CONTROL, rest));
+    let code = named
+        .iter()
+        .find(|(own, _)| *own == name)
+        .map_or_else(|| KeyCode::Char(name.parse().unwrap()), |(_, code)| *code);
+    Event::Key(KeyEvent::new(code, modifiers))
+}
+
+fn mouse(kind: MouseEventKind, column: u16, row: u16) -> Event {
+    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+}
+
+impl Explorer {
+    fn over(inputs: Vec<Input>, gql: &str) -> Self {
+        let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
+        let mut found = Found::default();
+        inputs.into_iter().for_each(|input| found.add(input));
+        workspace.import(&found, &ImportOptions::default(), &Progress::default()).unwrap();
+        let (sender, messages) = mpsc::channel();
+        let start = Start {
+            workspace,
+            request: Request::new(gql),
+            imported: None,
+            mouse: true,
+            course: None,
+        };
+        let mut explorer = Self { app: App::new(start, Theme { colour: true }, sender), messages };
+        explorer.settle();
+        explorer
+    }
+
+    fn books(gql: &str) -> Self {
+        let books = Input::embedded("Book.jsonl", include_bytes!("../../sample-data/Book.jsonl"));
+        let indexes = Input::embedded("index.yaml", include_bytes!("../../sample-data/index.yaml"));
+        Self::over(vec![books, indexes, Input::embedded("recipes.toml", RECIPES.as_bytes())], gql)
+    }
+
+    fn awkward() -> Self {
+        Self::over(vec![Input::embedded("Odd.jsonl", AWKWARD.as_bytes())], "")
+    }
+
+    fn settle(&mut self) {
+        while !self.app.jobs.is_idle() {
+            self.app.receive(self.messages.recv().unwrap());
+        }
+    }
+
+    /// Space-separated key names. A word in quotes is typed.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for word in keys.split(' ') {
+            match word.strip_prefix('"') {
+                Some(text) => text
+                    .trim_end_matches('"')
+                    .chars()
+                    .for_each(|c| self.app.handle(key(&c.to_string()))),
+                None => self.app.handle(key(word)),
+            }
+            self.settle();
+        }
+        self
+    }
+
+    fn buffer(&mut self, width: u16, height: u16) -> Buffer {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        terminal.draw(|frame| self.app.draw(frame)).unwrap().buffer.clone()
+    }
+
+    fn screen(&mut self, width: u16, height: u16) -> String {
+        let mut text = String::new();
+        for row in self.buffer(width, height).content.chunks(width.into()) {
+            let mut line = String::new();
+            for (x, cell) in row.iter().enumerate() {
+                line += if paint::width(&line) > x { "" } else { cell.symbol() };
+            }
+            text += &format!("{}\n", line.trim_end());
+        }
+        text
+    }
+
+    #[track_caller]
+    fn shows(&mut self, wanted: &str) -> &mut Self {
+        let screen = self.screen(120, 36);
+        assert!(screen.contains(wanted), "{wanted:?} is not on the screen:\n{screen}");
+        self
+    }
+
+    fn gql(&self) -> &str {
+        &self.app.request.gql
+    }
+}
+
+#[test]
+fn each_view_at_both_sizes() {
+    let mut explorer =
+        Explorer::books("SELECT * FROM Book WHERE title LIKE '%apple%' AND category = 'cooking'");
+    let views = [
+        ("results", "r"),
+        ("inspector", "enter"),
+        ("cost", "esc c"),
+        ("trace", "t"),
+        ("indexes", "i"),
+        ("schema", "s down"),
+        ("advice", "v"),
+        ("operators", "r a \"price\" enter"),
+        ("why", "esc w"),
+        ("help", "esc ?"),
+    ];
+    for (name, keys) in views {
+        explorer.press(keys);
+        for (width, height) in [(120, 36), (80, 24)] {
+            insta::assert_snapshot!(
+                format!("{name}-{width}x{height}"),
+                explorer.screen(width, height)
+            );
+        }
+    }
+}
+
+#[test]
+fn bad_gql_gets_a_caret_and_leaves_the_last_result_marked_stale() {
+    let mut explorer = Explorer::books("SELECT * FROM Book WHERE price = 300");
+    explorer.app.handle(key("e"));
+    explorer.app.handle(Event::Paste(" AND".to_owned()));
+    explorer.settle();
+    explorer.shows("^ expected a property").shows(" stale ").shows("Results 2");
+    explorer.press("enter u");
+    assert!(!explorer.screen(120, 36).contains("stale"));
+}
+
+#[test]
+fn the_builder_and_the_gql_edit_one_tree() {
+    let mut explorer = Explorer::books("");
+    explorer
+        .press("a \"cat\" enter enter \"poe\" enter o \"stat\" enter \"!=\" enter \"unpub\" enter");
+    assert_eq!(
+        explorer.gql(),
+        "SELECT * FROM Book WHERE category = 'poetry' OR status != 'unpublished'"
+    );
+    explorer.press("d a \"tags\" enter \"in\" enter \"sign\" tab \"awa\" tab enter L \"5\" enter");
+    assert_eq!(
+        explorer.gql(),
+        "SELECT * FROM Book WHERE category = 'poetry' AND tags IN ARRAY('signed', 'award') LIMIT 5"
+    );
+    explorer.press("space").shows("off    tags IN");
+    assert_eq!(explorer.gql(), "SELECT * FROM Book WHERE category = 'poetry' LIMIT 5");
+    assert!(explorer.press("u").gql().contains("tags IN"));
+    assert!(!explorer.press("U").gql().contains("tags IN"));
+}
+
+#[test]
+fn completion_follows_the_grammar_and_history_is_kept() {
+    let mut explorer = Explorer::books("");
+    explorer.press("e space \"wh\" tab \"categ\" tab = space \"'poe\" tab enter");
+    assert_eq!(explorer.gql(), "SELECT * FROM Book WHERE category = 'poetry' ");
+    assert!(explorer.press("e ctrl-u up").gql().contains("'poetry'"));
+}
+
+#[test]
+fn a_binding_is_asked_for_and_takes_the_type_of_its_property() {
+    Explorer::books("SELECT * FROM Book WHERE price = :1")
+        .shows("@1 has no value")
+        .press("b \"300\" enter")
+        .shows("Results 2");
+}
+
+#[test]
+fn rows_are_fetched_on_scroll_and_cells_make_filters() {
+    let mut explorer = Explorer::books("");
+    explorer.press("r G G");
+    assert_eq!(explorer.app.shown.as_ref().unwrap().results.len(), 800);
+    explorer.press("g right right f left > >");
+    let first = &explorer.app.shown.as_ref().unwrap().results[0];
+    let category = first.indexed_values("category")[0].as_text().unwrap().to_owned();
+    assert_eq!(
+        explorer.gql(),
+        format!("SELECT * FROM Book WHERE category = '{category}' ORDER BY price DESC")
+    );
+    explorer.press("y");
+    assert!(
+        matches!(&explorer.app.effects[..], [Effect::Copy(text)] if text.parse::<u32>().is_ok())
+    );
+}
+
+#[test]
+fn switching_an_index_off_changes_the_verdict_and_the_pin_shows_the_difference() {
+    let mut explorer =
+        Explorer::books("SELECT * FROM Book WHERE category = 'poetry' ORDER BY price DESC LIMIT 5");
+    explorer
+        .shows("✓ ok")
+        .press("c space i space")
+        .shows("△ needs-index")
+        .shows("○ off")
+        .shows("entities read  5 → ");
+}
+
+#[test]
+fn editing_an_entity_says_how_many_index_rows_change() {
+    let mut explorer = Explorer::awkward();
+    explorer
+        .press("r enter = \"tags=ARRAY('b','c','d')\" enter")
+        .shows("1 index row removed, 2 added")
+        .shows("[2]: 'd'");
+    explorer.press("d down enter").shows("Results 2").press("+ enter").shows("KEY(Odd, 4)");
+}
+
+#[test]
+fn data_is_shown_as_text_and_stays_aligned() {
+    let mut explorer = Explorer::awkward();
+    explorer.shows(r"bell\u{7}\u{1b}[31m\nline").shows("null").shows("\"\"").shows("–");
+    let screen = explorer.screen(120, 36);
+    let column_of = |text: &str| {
+        screen.lines().find_map(|line| Some(paint::width(&line[..line.find(text)?]))).unwrap()
+    };
+    assert_eq!(column_of("[a, b]"), column_of("tags"));
+}
+
+#[test]
+fn no_color_leaves_no_colour() {
+    let mut explorer = Explorer::books("SELECT * FROM Book WHERE title LIKE '%apple%'");
+    let is_plain = |buffer: Buffer| {
+        buffer.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset)
+    };
+    assert!(!is_plain(explorer.buffer(120, 36)));
+    explorer.app.theme.colour = false;
+    for view in ["r", "c", "t", "i", "s", "v", "a"] {
+        assert!(is_plain(explorer.press(view).buffer(120, 36)), "{view}");
+    }
+}
+
+#[test]
+fn a_click_reaches_what_was_drawn_there() {
+    let mut explorer = Explorer::books("");
+    let header = explorer.screen(120, 36).lines().next().unwrap().to_owned();
+    let column = paint::width(&header[..header.find("legacy").unwrap()]) as u16;
+    explorer.app.handle(mouse(MouseEventKind::Down(MouseButton::Left), column, 0));
+    assert_eq!(explorer.app.request.profile.name, "legacy");
+}
+
+#[test]
+fn the_manual_lists_every_key() {
+    let manual = include_str!("../../docs/explorer.md");
+    for command in COMMANDS
+        .iter()
+        .filter(|command| !command.keys.is_empty() && !command.name.starts_with("Move"))
+    {
+        assert!(manual.contains(&format!("`{}`", command.shown_key())), "{}", command.name);
+    }
+}
+
+#[test]
+fn random_input_at_random_sizes_never_panics() {
+    // These reach outside the workspace: files, the home folder and the network.
+    let outside = ["X", "W", "O", "ctrl-o", ":"];
+    let mut names: Vec<_> = COMMANDS
+        .iter()
+        .flat_map(|command| command.keys.split(' '))
+        .filter(|name| !name.is_empty() && !outside.contains(name))
+        .collect();
+    names.extend(["enter"; 25].into_iter().chain([
+        "esc", "esc", "down", "down", "1", "2", "0", "'", "(", "%", ".", "東", "😀", "\u{301}",
+    ]));
+    let pastes = [
+        "SELECT * FROM Odd WHERE text LIKE '%東%' OR n > 1",
+        "SELECT tags WHERE",
+        "SELECT * FROM Odd WHERE tags = 'a' AND tags = 'b' ORDER BY n",
+        "\u{1b}[2J\n",
+    ];
+    let steps = std::env::var("PROPTEST_CASES").map_or(2500, |cases| cases.parse().unwrap());
+    let (mut random, mut explorer, mut overlays) =
+        (fastrand::Rng::with_seed(2009), Explorer::awkward(), 0);
+    for _ in 0..steps {
+        let event = match random.u8(..20) {
+            0 => Event::Paste(random.choice(pastes).unwrap().to_owned()),
+            1 => mouse(MouseEventKind::ScrollDown, random.u16(..90), random.u16(..20)),
+            // Short of the footer, whose hints can be clicked.
+            2 => mouse(MouseEventKind::Down(MouseButton::Left), random.u16(..90), random.u16(..20)),
+            _ => key(random.choice(&names).unwrap()),
+        };
+        let (width, height) =
+            *random.choice(&[(1, 1), (2, 9), (9, 2), (20, 7), (45, 14), (100, 30)]).unwrap();
+        explorer.buffer(width, height);
+        explorer.buffer(90, 22);
+        explorer.app.handle(event);
+        explorer.settle();
+        overlays += u32::from(matches!(explorer.app.overlay, Some(Overlay::Picker(_))));
+    }
+    assert!(overlays > 50, "the walk hardly left the main screen");
+}

@@ -11,6 +11,7 @@ use super::paint::{self, DIM};
 use super::picker::Picker;
 use crate::explore::{Line, Tone, Verdict, parse_key, rule_lines};
 use crate::formats::index_file::yaml_item;
+use crate::model::text::joined;
 use crate::plan::Strategy;
 use crate::rules;
 
@@ -76,10 +77,13 @@ impl App {
         let mut is_cut = lines.len() + fixes.len() > height;
         lines.truncate(height.saturating_sub(fixes.len().min(height.div_ceil(3))));
 
-        let rescue = report
-            .strategy()
-            .filter(|taken| *taken != Strategy::AsWritten)
-            .map(|_| Tone::Good.line(format!("→ answered anyway: {}", report.route_title())));
+        let rescue = report.route.as_ref().map(|route| match report.strategy() {
+            Some(Strategy::AsWritten) => {
+                Tone::Dim.line(format!("  using {}", joined(route.indexes(), ", ")))
+            }
+            Some(Strategy::Scan) => Tone::Warn.line("→ answered by reading every entity"),
+            _ => Tone::Good.line(format!("→ {}; c shows how", report.route_title())),
+        });
         let reason = report
             .diagnostics
             .first()
@@ -98,9 +102,8 @@ impl App {
             is_cut |= !fits;
             if fits { wrapped } else { Vec::new() }
         };
-        let rescue = fitting(rescue.as_slice(), lines.len() + fixes.len());
-        lines.extend(fitting(reason.as_slice(), lines.len() + fixes.len() + rescue.len()));
-        lines.extend(rescue);
+        lines.extend(fitting(reason.as_slice(), lines.len() + fixes.len()));
+        lines.extend(fitting(rescue.as_slice(), lines.len() + fixes.len()));
         let price = fitting(&price, lines.len() + fixes.len());
         let after_first = fixes.iter().take_while(|(number, _)| *number == 0).count();
         fixes.splice(after_first..after_first, price.into_iter().map(|line| (0, line)));

@@ -60,8 +60,8 @@ pub struct States {
 
 impl States {
     /// For a new result.
-    pub fn start_over(&mut self, report: &Report) {
-        self.results.start_over(report);
+    pub fn start_over(&mut self, report: &Report, in_use: bool) {
+        self.results.start_over(report, in_use);
         self.trace = trace::State::for_report(report);
     }
 }

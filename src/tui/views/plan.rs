@@ -257,16 +257,18 @@ impl App {
     /// What there is room for on a small screen.
     pub fn draw_plan_line(&self, buffer: &mut Buffer, area: Rect) {
         let Some((report, run)) = self.shown_run() else { return };
-        let scans = run.tree.nodes().filter(|node| node.operator == Operator::Scan).count() as u64;
-        let how = format!(
-            "{}, {}",
-            report.strategy().map_or("", |strategy| strategy.name()),
-            counted(scans, "scan")
-        );
+        let how = match run.tree.nodes().find(|node| node.operator == Operator::ZigZag) {
+            Some(merge) => format!("{}-way merge", merge.children.len()),
+            None => counted(
+                run.tree.nodes().filter(|node| node.operator == Operator::Scan).count() as u64,
+                "scan",
+            ),
+        };
+        let cost = report.cost_summary().unwrap_or_default().replace(" · ", ", ");
         let spans = vec![
             Span::styled("Plan › ", DIM),
             Span::styled(how, self.theme.tone(Tone::Accent)),
-            Span::raw(format!(": {}", report.cost_summary().unwrap_or_default())),
+            Span::raw(format!(": {cost}")),
         ];
         paint::put(buffer, area, [spans.into()]);
     }
@@ -286,7 +288,7 @@ impl App {
         lines.extend(self.theme.wrap(advice.as_slice(), area.width));
         let sections = [
             ("", self.pinned_lines()),
-            ("Alternatives", report.comparison_lines()),
+            (Report::COMPARISON_TITLE, report.comparison_lines()),
             ("Rewrite", report.rewrite_lines()),
             ("Indexes", report.index_lines()),
             ("Billing, from counts on a model of Datastore", report.billing_lines()),

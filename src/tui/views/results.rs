@@ -32,7 +32,7 @@ struct Column {
 
 #[derive(Default)]
 pub struct State {
-    /// The key, then the properties that the query names, then the rest.
+    /// The key and the first text, which say what a row is; then what the query searches or sorts by.
     columns: Vec<Column>,
     rows: Cursor,
     column: usize,
@@ -65,12 +65,28 @@ fn cell(entity: &Entity, name: &str) -> (String, Style) {
 }
 
 impl State {
-    pub fn start_over(&mut self, report: &Report) {
-        let selected = self.columns.get(self.column).map(|column| column.name.clone());
+    /// With `in_use`, the selection stays on its property.
+    pub fn start_over(&mut self, report: &Report, in_use: bool) {
+        let selected =
+            self.columns.get(self.column).filter(|_| in_use).map(|column| column.name.clone());
         let Some(query) = &report.query else { return };
         let mut names = report.columns();
+        let is_text = |name: &&String| {
+            report
+                .results
+                .first()
+                .and_then(|row| row.properties.get(name))
+                .is_some_and(|field| field.value.as_text().is_some())
+        };
+        let label = names.iter().find(is_text).cloned();
+        let varying =
+            query.filter.tests().filter(|test| !test.op.is_equality()).map(|test| &test.property);
+        let wanted: Vec<_> = varying
+            .chain(query.order.iter().map(|sort| &sort.property))
+            .filter_map(|path| path.split('.').next())
+            .collect();
         names.sort_by_key(|name| {
-            query.mentions().all(|(named, _)| named.split('.').next() != Some(name))
+            (wanted.is_empty() || Some(name) != label.as_ref(), !wanted.contains(&name.as_str()))
         });
         let column = |name: String| {
             let tests = query.filter.tests().filter(|test| test.property == name);

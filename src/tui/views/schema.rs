@@ -75,7 +75,7 @@ impl App {
             (format!("≥ {from}"), *count, range.to_filter(&name))
         });
         let values = known.top.iter().take(TOP_VALUES_SHOWN).map(|(value, count)| {
-            (short(value), *count, Filter::compare(&name, Cmp::Eq, value.clone()))
+            (format!("= {}", short(value)), *count, Filter::compare(&name, Cmp::Eq, value.clone()))
         });
         (known.histogram.len(), ranges.chain(values).collect())
     }

@@ -18,7 +18,7 @@ use crate::tui::paint::{self, BOLD, DIM, SELECTED, Theme};
 
 const PACE: Duration = Duration::from_millis(280);
 const LANE_COLOURS: [Color; 5] =
-    [Color::Cyan, Color::Magenta, Color::Yellow, Color::LightBlue, Color::LightRed];
+    [paint::BLUE, paint::VIOLET, paint::AMBER, paint::TEAL, paint::RED];
 const OUTCOME_CELLS: u16 = 13;
 
 #[derive(Default)]
