@@ -106,6 +106,11 @@ fn stand_in(index: &Index, pool: &[Index], profile: &Profile) -> Option<String> 
             suffix: suffix.to_vec(),
         };
         let scans = need.serve(&others, profile).ok().filter(|_| prefix.iter().all(|column| column.name != KEY))?;
+        // The same columns facing another way are there for another sort, not by mistake.
+        let names = |index: &Index| index.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>();
+        if scans.iter().any(|scan| names(&scan.index) == names(index)) {
+            return None;
+        }
         let mut used: Vec<_> = scans.iter().map(|scan| scan.index.to_string()).collect();
         used.dedup();
         let (how, caveat) = match scans.len() {

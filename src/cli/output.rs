@@ -4,12 +4,11 @@ use std::io::{self, IsTerminal, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use crossterm::style::Stylize;
-use unicode_width::UnicodeWidthStr;
 
 use crate::exec::Node;
 use crate::explore::{Line, Report, Tone, key_label};
 use crate::formats::cell_text;
-use crate::model::text::{clipped, printable, thousands};
+use crate::model::text::{self, clipped, printable, thousands};
 use crate::model::{Entity, KEY, Value};
 use crate::rules::{Diagnostic, Severity};
 
@@ -122,7 +121,7 @@ pub fn plan_lines(tree: &Node) -> Vec<Line> {
     let label = |(lead, node): &(String, &Node)| {
         clipped(&printable(&format!("{lead}{}", node.label)), 72).into_owned()
     };
-    let width = outline.iter().map(|line| label(line).width()).max().unwrap_or(0);
+    let width = outline.iter().map(|line| text::width(&label(line))).max().unwrap_or(0);
     let costliest = tree.costliest();
     let mut lines = vec![
         Tone::Dim.line(format!("{:width$}  {:>9} {:>7} {:>9}", "", "entries", "seeks", "rows")),
@@ -140,7 +139,7 @@ pub fn plan_lines(tree: &Node) -> Vec<Line> {
         );
         lines.push(Tone::Plain.line(format!(
             "{label}{}  {counts}{}",
-            " ".repeat(width - label.width()),
+            " ".repeat(width - text::width(&label)),
             if is_costliest { "  ◂" } else { "" }
         )));
     }
@@ -189,11 +188,12 @@ impl<'a> Table<'a> {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        let fit = |at: usize| self.held.iter().map(|row| row[at].0.width()).max().unwrap_or(0);
+        let fit =
+            |at: usize| self.held.iter().map(|row| text::width(&row[at].0)).max().unwrap_or(0);
         let widths = self.widths.get_or_insert_with(|| (0..=self.columns.len()).map(fit).collect());
         for row in self.held.drain(..) {
             let cells = row.iter().zip(widths.iter()).map(|((text, is_number), width)| {
-                let padding = " ".repeat(width.saturating_sub(text.width()));
+                let padding = " ".repeat(width.saturating_sub(text::width(text)));
                 if *is_number { padding + text } else { format!("{text}{padding}") }
             });
             writeln!(self.out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;

@@ -1,12 +1,10 @@
 //! Wording that both front ends show. They differ only in how they paint a [`Tone`].
 
-use unicode_width::UnicodeWidthStr;
-
 use super::{Imported, Report, Verdict};
 use crate::advise::Missing;
 use crate::formats::index_file::yaml_item;
 use crate::model::Key;
-use crate::model::text::{counted, joined, printable, thousands};
+use crate::model::text::{self, counted, joined, printable, thousands};
 use crate::plan::{Answer, Strategy};
 use crate::rules::{self, Profile, Rule, Severity};
 
@@ -81,14 +79,14 @@ pub(super) fn table(rows: &[Vec<String>]) -> Vec<Line> {
     let width = |column: usize| {
         rows.iter()
             .filter_map(|row| row.get(column))
-            .map(|cell| printable(cell).width())
+            .map(|cell| text::width(&printable(cell)))
             .max()
             .unwrap_or(0)
     };
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |(number, row): (usize, &Vec<String>)| {
         let cells = row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| {
-            let padding = " ".repeat(width - printable(cell).width());
+            let padding = " ".repeat(width - text::width(&printable(cell)));
             if at == 0 { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
         });
         if number == 0 { Tone::Dim } else { Tone::Plain }.line(joined(cells, "  ").trim_end())
@@ -294,9 +292,10 @@ impl Imported {
                 file.file,
                 counted(file.entities, "entity")
             )));
-            let width = file.columns.iter().map(|(name, _)| name.width()).max().unwrap_or(0);
+            let width = file.columns.iter().map(|(name, _)| text::width(name)).max().unwrap_or(0);
             lines.extend(file.columns.iter().map(|(name, of_type)| {
-                Tone::Plain.line(format!("  {name}{}  {of_type}", " ".repeat(width - name.width())))
+                Tone::Plain
+                    .line(format!("  {name}{}  {of_type}", " ".repeat(width - text::width(name))))
             }));
             lines.extend(file.notes.iter().map(|note| Tone::Warn.line(format!("  note: {note}"))));
         }

@@ -144,7 +144,7 @@ impl Report {
             matters.then(|| setting.planner().by_sequence(query).err()).flatten().flatten()
         {
             found.push(
-                rules::STALE_RECIPE.at(
+                rules::SEQUENCE_UNUSABLE.at(
                     query.aggregates.first().map_or(query.offset.span, |count| count.span),
                     why,
                 ),

@@ -186,13 +186,19 @@ impl Reader<'_> {
 
     fn read_table(&self, schema: &mut Schema<'_>, visit: Visit<'_>) -> Result<()> {
         let table = Table::sniff(self.input, self.options)?;
-        let columns = schema.header(&table.header);
+        let (columns, mut total_at) = (schema.header(&table.header), None);
         table.each_row(self.pass("inferring types in")?, &mut |row, line| {
+            total_at = is_total(row.get(0).unwrap_or_default()).then_some(line);
             schema.observe_row(columns.iter().copied().zip(row), line);
             Ok(())
         })?;
         // Semicolons are what spreadsheets use where the decimal mark is a comma.
         schema.conclude((table.delimiter != b';').then_some(Reading::Number('.')))?;
+        schema.notes.extend(total_at.map(|line| {
+            format!(
+                "the last row, on line {line}, looks like a total, and is imported as an entity"
+            )
+        }));
         if table.skipped > 0 {
             schema.notes.push(format!(
                 "skipped {} above the header on line {}",
@@ -254,6 +260,13 @@ impl Reader<'_> {
             })
         })
     }
+}
+
+fn is_total(first_cell: &str) -> bool {
+    let word = first_cell.trim().trim_end_matches(':');
+    ["total", "totals", "grand total", "sum", "合計"]
+        .iter()
+        .any(|total| word.eq_ignore_ascii_case(total))
 }
 
 /// The object itself or, in a `.json` file, the objects that it merely wraps as `{"rows": […]}`.

@@ -7,6 +7,7 @@ use csv::StringRecord;
 
 use super::{FormatError, ImportOptions, Input, Place, Result};
 use crate::model::Progress;
+use crate::model::text::counted;
 
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 const SAMPLE_BYTES: u64 = 1 << 20;
@@ -21,6 +22,7 @@ pub struct Table {
     pub skipped: usize,
     /// Whether the file puts spaces after its delimiters.
     padded: bool,
+    line_ending: &'static str,
 }
 
 fn reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
@@ -29,6 +31,15 @@ fn reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
         .has_headers(false)
         .flexible(true)
         .from_reader(text)
+}
+
+/// The line that the record just read starts on. The reader's own figure is from before it skipped
+/// blank lines and the second half of a CRLF, so this one is worked back from the record's end.
+fn line_of<R: Read>(record: &StringRecord, reader: &csv::Reader<R>, line_ending: &str) -> u64 {
+    let (start, end) = (record.position().map_or(1, csv::Position::line), reader.position());
+    let inside = if end.line() > start + 1 { record.as_slice().matches('\n').count() } else { 0 };
+    let line = end.line().saturating_sub(inside as u64 + u64::from(line_ending == "\n"));
+    if line_ending == "\r" { end.record() } else { line.max(start) }
 }
 
 fn filled(record: &StringRecord) -> usize {
@@ -104,7 +115,12 @@ impl Table {
         let records = records_by(delimiter);
         let at = header_of(&records).ok_or_else(|| Place::File.fault("the file is empty"))?;
         let header: Vec<String> = records[at].iter().map(|name| name.trim().to_owned()).collect();
-        let header_line = records[at].position().map_or(1, csv::Position::line);
+        let skipped = at + usize::from(declared.is_some());
+        let line_ending =
+            ["\r\n", "\n", "\r"].into_iter().find(|ending| sample.contains(ending)).unwrap_or("\n");
+        let mut again = reader(sample.as_bytes(), delimiter);
+        let found = again.records().nth(skipped).and_then(std::result::Result::ok);
+        let header_line = found.map_or(1, |record| line_of(&record, &again, line_ending));
         if let Some(twice) = (0..header.len())
             .find(|at| !header[*at].is_empty() && header[..*at].contains(&header[*at]))
         {
@@ -117,13 +133,7 @@ impl Table {
         }
         let padded =
             header.len() > 1 && records[at].iter().skip(1).all(|name| name.starts_with(' '));
-        Ok(Self {
-            delimiter,
-            header,
-            header_line,
-            skipped: at + usize::from(declared.is_some()),
-            padded,
-        })
+        Ok(Self { delimiter, header, header_line, skipped, padded, line_ending })
     }
 
     /// Calls `visit` with each row that is not blank, and its line.
@@ -134,15 +144,14 @@ impl Table {
     ) -> Result<()> {
         // A quote that is never closed swallows the rest of the file, and this last line with it.
         const END: &str = "\u{0}end";
-        let ending = format!("\n{END}");
+        let ending = format!("{0}{END}{0}", self.line_ending);
         let mut reader = reader(text.chain(ending.as_bytes()), self.delimiter);
         let (mut record, mut to_skip) = (StringRecord::new(), self.skipped + 1);
         let named =
             self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let mut line = 1;
         while reader.read_record(&mut record).map_err(describe)? {
-            line = record.position().map_or(line, csv::Position::line);
-            if record.as_slice().ends_with(END) {
+            let line = line_of(&record, &reader, self.line_ending);
+            if record.as_slice().trim_end_matches(self.line_ending).ends_with(END) {
                 return if record.as_slice() == END {
                     Ok(())
                 } else {
@@ -168,8 +177,8 @@ impl Table {
             }
             if record.len() < named {
                 return Err(Place::Line(line).fault(format!(
-                    "this row has {} cells, but the header has {named}",
-                    record.len()
+                    "this row has {}, but the header has {named}",
+                    counted(record.len() as u64, "cell")
                 )));
             }
             let nameless = |(at, cell): &(usize, &str)| {

@@ -2,6 +2,7 @@
 //! that names the flag which settles it.
 
 use jiff::civil::{Date, Time};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::model::{Type, Value, time};
 use crate::query::{self, Operand};
@@ -27,11 +28,18 @@ const READINGS: [Reading; 5] =
     [Boolean, Number('.'), Number(','), Dated(DateOrder::DayFirst), Dated(DateOrder::MonthFirst)];
 
 /// What spreadsheets and data frames write for "no value". They are text in a column of text.
-const PLACEHOLDERS: [&str; 10] =
-    ["NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "nan", "-"];
+const PLACEHOLDERS: [&str; 14] = [
+    "NA", "N/A", "n/a", "null", "NULL", "None", "NaN", "nan", "-", "#N/A", "#DIV/0!", "#VALUE!",
+    "#REF!", "#NUM!",
+];
+
+/// How many of a column's first values are looked at for signs of numbers in disguise.
+const GLANCE: u64 = 100;
 
 pub fn is_placeholder(text: &str) -> bool {
-    text.len() <= 4 && PLACEHOLDERS.contains(&text)
+    text.len() <= 7
+        && !text.starts_with(|c: char| c.is_ascii_digit())
+        && PLACEHOLDERS.contains(&text)
 }
 
 impl Reading {
@@ -41,7 +49,7 @@ impl Reading {
                 .iter()
                 .position(|word| text.eq_ignore_ascii_case(word))
                 .map(|at| Value::Bool(at == 1)),
-            Number(mark) => number(text, mark),
+            Number(mark) => number(text, mark).or_else(|| number(&respelt(text)?, mark)),
             Dated(order) => timestamp(text, order).map(Value::Timestamp),
         }
     }
@@ -89,6 +97,22 @@ fn number(text: &str, mark: char) -> Option<Value> {
         fraction.map(|fraction| format!(".{fraction}")).unwrap_or_default()
     );
     parse(&plain).filter(|_| grouped && plausible && groups.iter().all(|group| digits(group)))
+}
+
+/// An accountant's `(12)` or `12-`, or full-width digits, as a plain number would be written.
+fn respelt(text: &str) -> Option<String> {
+    let negated =
+        text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(text.strip_suffix('-'));
+    let is_wide = text.contains(|c| ('０'..='９').contains(&c));
+    negated.map(|digits| format!("-{digits}")).or_else(|| is_wide.then(|| text.nfkc().collect()))
+}
+
+/// A number with a currency sign or a short unit, or one that is not bare for some other reason.
+fn looks_numeric(text: &str) -> bool {
+    let digits = text
+        .trim_start_matches(|c: char| !c.is_alphanumeric())
+        .trim_end_matches(|c: char| !c.is_ascii_digit());
+    text.len() <= digits.len() + 5 && ['.', ','].iter().any(|mark| number(digits, *mark).is_some())
 }
 
 fn timestamp(text: &str, order: DateOrder) -> Option<i64> {
@@ -155,6 +179,8 @@ pub struct Evidence {
     /// An integer that a double would round.
     pub too_precise: Option<(u64, String)>,
     pub placeholders: u64,
+    glanced: u64,
+    numeric_looking: u64,
 }
 
 /// How the texts of one column become values.
@@ -176,6 +202,10 @@ impl Evidence {
         if is_placeholder(text) {
             self.placeholders += 1;
             return;
+        }
+        if self.glanced < GLANCE {
+            self.glanced += 1;
+            self.numeric_looking += u64::from(looks_numeric(text));
         }
         let mut earlier: Option<Value> = None;
         for (fit, reading) in
@@ -218,6 +248,10 @@ impl Evidence {
     /// Whether the doubt is over a value such as `1.234`, and not one such as `1,234`.
     pub fn disputes_a_point(&self) -> bool {
         self.disputed.as_ref().is_some_and(|(_, text)| !text.contains(','))
+    }
+
+    pub fn looks_numeric(&self) -> bool {
+        2 * self.numeric_looking > self.glanced
     }
 
     /// The value that kept a column of numbers or dates from being one, with its line.

@@ -105,6 +105,11 @@ impl Splitter {
             let (line, column) = (error.line().max(1) as u64, error.column() as u64);
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            let cause = if cause == "expected value" {
+                "expected a JSON value; NaN, Infinity and bare words are not JSON"
+            } else {
+                cause
+            };
             let cause = match line {
                 _ if str::from_utf8(&self.record).is_err() => {
                     "this is not UTF-8; name its encoding with --encoding".to_owned()

@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json};
 use super::infer::{Conversion, Evidence, Reading, is_placeholder};
 use super::rest::MAX_NESTING;
 use super::{ImportOptions, Place, Result, parse_as};
-use crate::model::text::{counted, nearest};
+use crate::model::text::{clipped, counted, nearest};
 use crate::model::{
     Embedded, Entity, Field, Id, KEY, Key, Name, PathElement, Properties, Type, Value, WriteLimits,
 };
@@ -448,13 +448,16 @@ impl<'a> Schema<'a> {
 fn notes(column: &Column) -> Vec<String> {
     let (to, evidence) = (column.conversion.to, &column.evidence);
     let mut notes = Vec::new();
-    if let Some((line, text)) =
-        evidence.spoiler().filter(|_| to == Type::String && !column.forced && *column.path != *KEY)
-    {
-        notes.push(format!(
-            "kept as strings because of {:?} on line {line}",
-            text.chars().take(40).collect::<String>()
-        ));
+    match evidence.spoiler() {
+        _ if to != Type::String || column.forced || *column.path == *KEY => {}
+        Some((line, text)) => {
+            notes.push(format!("kept as strings because of {:?} on line {line}", clipped(text, 40)))
+        }
+        None if evidence.looks_numeric() => notes.push(
+            "these look like numbers, but have quotes, signs or units, so they are kept as strings"
+                .to_owned(),
+        ),
+        None => {}
     }
     if to != Type::String && evidence.placeholders > 0 {
         notes.push(format!(

@@ -60,10 +60,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
+/// In terminal cells. Terminals give the half-width voicing marks a cell, though Unicode does not.
+pub fn width(text: &str) -> usize {
+    text.width() + text.matches(['\u{ff9e}', '\u{ff9f}']).count()
+}
+
 /// At most `width` terminal cells, cut between graphemes and marked where it is cut.
 pub fn clipped(text: &str, width: usize) -> Cow<'_, str> {
     let ends = text.grapheme_indices(true).scan(0, |used, (at, grapheme)| {
-        *used += grapheme.width();
+        *used += self::width(grapheme);
         Some((at, *used))
     });
     let mut overflow = ends.skip_while(|(_, used)| *used < width);

@@ -15,7 +15,7 @@ impl Planner<'_> {
             return Err(None);
         }
         let refuse =
-            |why: &str| Err(Some(format!("the sequence id {id} cannot serve this: {why}")));
+            |why: &str| Err(Some(format!("the sequence in {id} cannot serve this: {why}")));
         if !query.filter.is_empty() {
             return refuse("it numbers the whole kind, so a filter leaves gaps");
         }

@@ -10,7 +10,8 @@ mod shape;
 mod traps;
 
 pub use outcomes::{
-    INDEX_LIMIT, MISSING_INDEX, NO_REWRITE, ROW_CAP, STALE_RECIPE, SYNTAX, UNBOUND,
+    INDEX_LIMIT, MISSING_INDEX, NO_REWRITE, ROW_CAP, SEQUENCE_UNUSABLE, STALE_RECIPE, SYNTAX,
+    UNBOUND,
 };
 pub use profile::{Aggregations, Profile};
 

@@ -2,8 +2,16 @@
 
 use super::{GQL_REFERENCE, INDEX_DOCS, RULE, Rule, SDK_NOTES, Severity};
 
-pub(super) static RULES: [&Rule; 7] =
-    [&SYNTAX, &UNBOUND, &MISSING_INDEX, &NO_REWRITE, &INDEX_LIMIT, &ROW_CAP, &STALE_RECIPE];
+pub(super) static RULES: [&Rule; 8] = [
+    &SYNTAX,
+    &UNBOUND,
+    &MISSING_INDEX,
+    &NO_REWRITE,
+    &INDEX_LIMIT,
+    &ROW_CAP,
+    &SEQUENCE_UNUSABLE,
+    &STALE_RECIPE,
+];
 
 pub static SYNTAX: Rule = Rule {
     id: "syntax",
@@ -65,11 +73,22 @@ pub static ROW_CAP: Rule = Rule {
     ..RULE
 };
 
+pub static SEQUENCE_UNUSABLE: Rule = Rule {
+    id: "sequence-unusable",
+    severity: Severity::Note,
+    reason: "A sequence id says how many entities come before one only if it numbers exactly the \
+             rows asked for, in their order and without a gap.",
+    remedy: "Count keys in the client and page by cursor, or number the entities again.",
+    source: "dslens",
+    lesson: "counting-and-paging",
+    ..RULE
+};
+
 pub static STALE_RECIPE: Rule = Rule {
     id: "stale-recipe",
     severity: Severity::Note,
-    reason: "A derived value is true of the moment it was saved. A flag goes stale as the clock \
-             moves, and a sequence id as entities are deleted.",
+    reason: "A derived value is true of the moment it was saved. A flag that uses the clock goes \
+             stale as the clock moves.",
     remedy: "Run `dslens refresh` from cron, or rely on the residual filter.",
     source: "dslens",
     lesson: "buckets",

@@ -4,14 +4,15 @@
 //! 16 named colours do not, since their cyan and yellow vanish on white. Every colour is paired
 //! with a mark or a modifier.
 
-use ratatui::buffer::{Buffer, CellWidth};
-use ratatui::layout::Rect;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Alignment, Rect};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line as Spans, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::explore::{Line, Tone};
+pub use crate::model::text::width;
 use crate::model::text::{clipped, printable};
 
 pub const BLUE: Color = Color::Indexed(32);
@@ -95,11 +96,6 @@ pub fn title(text: &str) -> Span<'static> {
     Span::styled(format!(" {} ", printable(text)), BOLD)
 }
 
-/// In cells, as ratatui counts them.
-pub fn width(text: &str) -> usize {
-    text.graphemes(true).map(|grapheme| usize::from(grapheme.cell_width())).sum()
-}
-
 /// Users' text, made safe and cut or padded to exactly `cells`.
 pub fn fitted(text: &str, cells: usize) -> String {
     let text = clipped(&printable(text), cells).into_owned();
@@ -152,7 +148,21 @@ pub fn row(area: Rect, at: usize) -> Rect {
 
 pub fn put<'a>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Spans<'a>>) {
     for (at, line) in lines.into_iter().take(area.height.into()).enumerate() {
-        line.render(row(area, at), buffer);
+        // Span by span, because a `Line` measures half-width kana short and would shift what follows.
+        let place = row(area, at);
+        let slack = usize::from(place.width)
+            .saturating_sub(line.spans.iter().map(|span| width(&span.content)).sum());
+        let mut x =
+            place.x + if line.alignment == Some(Alignment::Right) { slack as u16 } else { 0 };
+        for span in line.spans.iter().filter(|_| !place.is_empty()) {
+            (x, _) = buffer.set_stringn(
+                x,
+                place.y,
+                &span.content,
+                (place.right() - x).into(),
+                line.style.patch(span.style),
+            );
+        }
     }
 }
 
@@ -162,9 +172,11 @@ pub fn put_scrolled(buffer: &mut Buffer, area: Rect, lines: Vec<Spans<'_>>, scro
     *scroll = hidden.min(*scroll);
     put(buffer, area, lines.into_iter().skip(*scroll));
     if *scroll < hidden {
-        Spans::styled(" ↓ more", DIM)
-            .right_aligned()
-            .render(row(area, usize::from(area.height).saturating_sub(1)), buffer);
+        put(
+            buffer,
+            row(area, usize::from(area.height).saturating_sub(1)),
+            [Spans::styled(" ↓ more", Style::reset().patch(DIM)).right_aligned()],
+        );
     }
 }
 
@@ -204,7 +216,7 @@ pub fn clear(buffer: &mut Buffer, area: Rect) {
             .x
             .checked_sub(1)
             .and_then(|x| buffer.cell_mut((x, y)))
-            .filter(|cell| cell.symbol().cell_width() > 1)
+            .filter(|cell| width(cell.symbol()) > 1)
         {
             cell.set_symbol(" ");
         }

@@ -175,7 +175,7 @@ fn bad_gql_gets_a_caret_and_leaves_the_last_result_marked_stale() {
     explorer.app.handle(key("e"));
     explorer.app.handle(Event::Paste(" AND".to_owned()));
     explorer.settle();
-    explorer.shows("^ expected a property").shows(" stale ").shows("Results 2");
+    explorer.shows("^ expected a property").shows(" stale ").shows("Results 3");
     explorer.press("enter u");
     assert!(!explorer.screen(120, 36).contains("stale"));
 }
@@ -213,7 +213,7 @@ fn a_binding_is_asked_for_and_takes_the_type_of_its_property() {
     Explorer::books("SELECT * FROM Book WHERE price = :1")
         .shows("@1 has no value")
         .press("b \"300\" enter")
-        .shows("Results 2");
+        .shows("Results 3");
 }
 
 #[test]

@@ -61,6 +61,7 @@ fn every_example_runs() {
                 words.split_at(words.iter().position(|word| word == ">").unwrap_or(words.len()));
             let output = super::dslens(folder.path(), &command[1..])
                 .env("DATASTORE_EMULATOR_HOST", &server)
+                .env("DSLENS_ACCESS_TOKEN", "unused")
                 .output()
                 .unwrap();
             let complaint = String::from_utf8_lossy(&output.stderr);

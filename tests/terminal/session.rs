@@ -43,7 +43,7 @@ impl Session {
         });
         Self {
             child,
-            terminal: vt100::Parser::new(36, 120, 0),
+            terminal: vt100::Parser::new(36.try_into().unwrap(), 120.try_into().unwrap(), 0),
             input: pair.master.take_writer().unwrap(),
             master: pair.master,
             output,

@@ -41,7 +41,7 @@ fn stroke(symbol: &str) -> Option<(String, f32)> {
 }
 
 pub fn render(screen: &vt100::Screen) -> String {
-    let (rows, columns) = screen.size();
+    let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
     let (width, height) =
         (f32::from(columns) * CELL.0 + 2.0 * MARGIN, f32::from(rows) * CELL.1 + 2.0 * MARGIN);
     let (mut shapes, mut texts) = (String::new(), String::new());

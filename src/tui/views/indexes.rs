@@ -209,7 +209,7 @@ impl App {
                 .any(|way| used.contains(&Index::new(self.kind(), [Column::new(name, *way)])))
         };
         let load = |name: &str| stats.properties.get(name).map(|stats| stats.load);
-        let name_cells = usize::from(area.width).saturating_sub(44).min(70);
+        let name_cells = usize::from(area.width).saturating_sub(45).min(70);
         let mut lines = vec![Spans::styled(
             format!("{:11}{:name_cells$} {:>10} {:>10}  this query", "", "", "entries", "bytes"),
             DIM,

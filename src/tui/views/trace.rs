@@ -218,7 +218,22 @@ impl Canvas<'_> {
                 &"─".repeat(usize::from(right - left).saturating_sub(1)),
                 style,
             );
-            self.write(self.x(to), line, if to > from { "╮" } else { "╭" }, style);
+            let crosses = self
+                .buffer
+                .cell((self.x(to), paint::row(self.area, line).y))
+                .is_some_and(|cell| cell.symbol() == "─");
+            self.write(
+                self.x(to),
+                line,
+                if crosses {
+                    "┬"
+                } else if to > from {
+                    "╮"
+                } else {
+                    "╭"
+                },
+                style,
+            );
         }
         for line in 0..self.bands.len() {
             let (Band::Row(row) | Band::GapBefore(row)) = self.bands[line];
