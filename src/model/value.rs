@@ -5,8 +5,7 @@ use std::fmt;
 
 use super::{Key, Properties};
 
-/// `==` compares structure. Queries compare with [`Value::index_cmp`] instead.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Value {
     Null,
     Bool(bool),
@@ -21,6 +20,18 @@ pub enum Value {
     Key(Key),
     Entity(Box<Embedded>),
     List(Vec<Field>),
+}
+
+/// Compares structure; queries compare with [`Value::index_cmp`] instead. NaN equals itself, or a
+/// filter or a recipe that holds one would differ from its own copy.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Entity(a), Self::Entity(b)) => a == b,
+            (Self::List(a), Self::List(b)) => a == b,
+            _ => self.type_of() == other.type_of() && self.index_eq(other),
+        }
+    }
 }
 
 /// An entity held as a value. Its key is optional and is never indexed.
