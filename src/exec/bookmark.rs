@@ -23,10 +23,12 @@ pub fn after(position: &[u8], query: &Query, order: &[Column]) -> Vec<u8> {
 
 /// The first position past the cursor. A query whose last sort is the key may use the cursor with
 /// every sort reversed; it then starts with the row that the cursor was taken after.
+/// With DISTINCT over `group_columns`, it is past the rest of that row's group too.
 pub fn resume_at(
     cursor: &[u8],
     query: &Query,
     order: &[Column],
+    group_columns: Option<usize>,
     namespace: &str,
 ) -> Option<Vec<u8>> {
     let (count, rest) = cursor.strip_prefix(&stamp(query, order))?.split_first()?;
@@ -41,7 +43,10 @@ pub fn resume_at(
     let key = decoder.key(namespace)?;
     let mut is: Vec<_> = order.iter().map(|column| column.direction).collect();
     if was == is {
-        return Some(encoding::after(position));
+        let Some(columns) = group_columns else { return Some(encoding::after(position)) };
+        let mut group = Decoder::new(position);
+        is.iter().take(columns).try_for_each(|direction| group.raw_column(*direction).map(drop))?;
+        return Some(encoding::after(&position[..position.len() - group.rest().len()]));
     }
     // Exactly one of the two orders spells out its final key, as a descending column.
     let shorter = if was.len() < is.len() { &mut was } else { &mut is };

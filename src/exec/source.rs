@@ -69,8 +69,10 @@ impl<'a> Source<'a> {
             .any(|column| kind.is_some_and(|kind| kind.stats.is_list(&column.name)));
         let distinct: Option<Vec<_>> =
             query.distinct_on.iter().map(|property| column(&property.name)).collect();
+        let group_columns =
+            distinct.and_then(|columns| columns.into_iter().max()).map(|last| last + 1);
         let resume = |cursor| {
-            bookmark::resume_at(cursor, query, &plan.order, cx.namespace)
+            bookmark::resume_at(cursor, query, &plan.order, group_columns, cx.namespace)
                 .ok_or(ExecError::BadCursor)
         };
         Ok(Self {
@@ -81,9 +83,7 @@ impl<'a> Source<'a> {
             start: query.offset.cursor().map(resume).transpose()?.unwrap_or_default(),
             end: query.limit.cursor().map(resume).transpose()?,
             outputs: query.output_properties().into_iter().map(column).collect(),
-            group_columns: distinct
-                .and_then(|columns| columns.into_iter().max())
-                .map(|last| last + 1),
+            group_columns,
             // Aggregations count every index row.
             seen: (has_list && query.aggregates.is_empty()).then(HashSet::default),
             column_ends: Vec::new(),
