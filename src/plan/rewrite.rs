@@ -43,6 +43,8 @@ pub struct Rewrite {
     pub queries: Vec<Query>,
     pub residual: Option<Filter>,
     pub client_sort: bool,
+    /// Whether the client makes one row of several entities, or several rows of one.
+    pub regroups: bool,
     pub answer: Answer,
     pub steps: Vec<Step>,
 }
@@ -78,9 +80,12 @@ impl Rewrite {
         names
     }
 
-    /// A cursor is a place in one scan, so only one query in the server's order has any.
+    /// A cursor is a place in one scan, so only one query whose rows stay as they come has any.
     pub fn keeps_cursors(&self) -> bool {
-        self.queries.len() == 1 && !self.client_sort && self.answer == Answer::Rows
+        self.queries.len() == 1
+            && !self.client_sort
+            && !self.regroups
+            && self.answer == Answer::Rows
     }
 }
 
@@ -288,11 +293,15 @@ impl Attempt<'_> {
                 residual.push(clause.clone());
             }
         }
+        // Without a kind there are no statistics to say.
+        let may_be_list = |name: &&str| self.query.kind.is_none() || self.planner.is_list(name);
         let mut rewrite = Rewrite {
             strategy,
             queries: self.emit(candidates, &chosen)?,
             residual: (!residual.is_empty()).then(|| Filter::all(residual)),
             client_sort: !self.server_sorts,
+            regroups: !self.query.distinct_on.is_empty()
+                || self.query.output_properties().iter().any(may_be_list),
             answer: Answer::Rows,
             steps,
         };

@@ -65,6 +65,7 @@ impl Planner<'_> {
             queries: vec![emitted],
             residual: None,
             client_sort: false,
+            regroups: false,
             answer,
             steps: vec![step],
         })
