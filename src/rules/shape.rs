@@ -54,9 +54,9 @@ pub(super) static RULES: &[Rule] = &[
         lesson: "or-and-in",
         check: |cx| {
             let spans = spans_of(cx, |test| test.op.is_negation());
-            each(
-                (spans.len() > 1).then(|| finding(spans, "a query may have only one != or NOT IN")),
-            )
+            // As with the next rule, the Firestore emulator does not hold an aggregation to this.
+            let several = spans.len() > 1 && cx.query.aggregates.is_empty();
+            each(several.then(|| finding(spans, "a query may have only one != or NOT IN")))
         },
         ..RULE
     },
