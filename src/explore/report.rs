@@ -198,18 +198,23 @@ impl Report {
         for column in
             plan.order.iter().filter(|column| ranged.contains(&&*column.name) && column.name != KEY)
         {
-            if !written.filter.always_has(&|test| {
-                test.property == column.name && (test.op.is_inequality() || test.op.is_equality())
-            }) {
-                query.filter = Filter::all([
-                    query.filter,
-                    Filter::compare(&column.name, Cmp::Ge, Value::Null),
-                ]);
-            }
             if !written.order.is_empty()
                 && query.order.iter().all(|sort| sort.property != column.name)
             {
                 query.order.push(Sort::new(&column.name, column.direction));
+            }
+            // A sort or an output drops them by itself. On a list, a range beside it would also
+            // let in the elements that an equality rules out.
+            let is_column = query.effective_order().contains(column)
+                || query.output_properties().contains(&&*column.name);
+            let is_tested = written.filter.always_has(&|test| {
+                test.property == column.name && (test.op.is_inequality() || test.op.is_equality())
+            });
+            if !is_column && !is_tested {
+                query.filter = Filter::all([
+                    query.filter,
+                    Filter::compare(&column.name, Cmp::Ge, Value::Null),
+                ]);
             }
         }
         Some(query)
