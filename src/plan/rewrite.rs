@@ -184,6 +184,9 @@ impl Planner<'_> {
 
     /// Flags that answer several clauses at once.
     fn joint_flags(&self, whole: &Filter, recipes: &[Recipe]) -> Vec<Candidate> {
+        if is_vast(whole) {
+            return Vec::new();
+        }
         let joint = recipes.iter().filter_map(|recipe| Some((recipe, recipe.flag()?.saved())));
         let fitting = joint.filter(|(_, saved)| saved.clauses().len() > 1 && whole.implies(saved));
         let candidates = fitting.filter_map(|(recipe, saved)| {
@@ -208,8 +211,7 @@ impl Planner<'_> {
         {
             let recipes = if is_free_range(query, &clause) { &[] } else { recipes };
             let coverer = Coverer { planner: self, recipes, whole: &query.filter };
-            let fits =
-                at < Profile::MAX_PARTS && clause.tests().nth(Profile::MAX_PARTS * 10).is_none();
+            let fits = at < Profile::MAX_PARTS && !is_vast(&clause);
             candidates
                 .push(Candidate { cover: fits.then(|| coverer.cover(&clause)).flatten(), clause });
         }
@@ -259,6 +261,11 @@ impl Planner<'_> {
             .map_or(f64::INFINITY, |limit| limit as f64 + query.offset.count().unwrap_or(0) as f64);
         in_client < in_server * (wanted / in_client.min(in_server).max(1.0)).min(1.0)
     }
+}
+
+/// Too long to be worth comparing its parts with each other.
+fn is_vast(filter: &Filter) -> bool {
+    filter.tests().nth(Profile::MAX_PARTS * 10).is_some()
 }
 
 fn is_ancestor(clause: &Filter) -> bool {

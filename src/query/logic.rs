@@ -61,8 +61,13 @@ impl Filter {
             Self::Test(test) => vec![vec![test.clone()]],
             Self::Not(..) => vec![Vec::new()],
             Self::Or(parts) => parts.iter().flat_map(Self::disjuncts).collect(),
-            Self::And(parts) => parts.iter().fold(vec![Vec::new()], |branches, part| {
+            Self::And(parts) => parts.iter().fold(vec![Vec::new()], |mut branches, part| {
                 let rights = part.disjuncts();
+                // In place, or a long AND would be copied once for each of its tests.
+                if let [only] = &rights[..] {
+                    branches.iter_mut().for_each(|left| left.extend_from_slice(only));
+                    return branches;
+                }
                 let extend = |left: &Vec<Test>| {
                     rights.iter().map(|right| [&left[..], right].concat()).collect::<Vec<_>>()
                 };
@@ -76,8 +81,10 @@ impl Filter {
     pub fn clauses(&self) -> Vec<Self> {
         let parts = self.conjuncts();
         let mut leader: Vec<usize> = (0..parts.len()).collect();
-        let root = |leader: &[usize], mut at: usize| {
+        let root = |leader: &mut [usize], mut at: usize| {
             while leader[at] != at {
+                // Halving the path keeps a long chain of clauses from being walked again and again.
+                leader[at] = leader[leader[at]];
                 at = leader[at];
             }
             at
@@ -86,13 +93,13 @@ impl Filter {
         for (at, part) in parts.iter().enumerate() {
             for property in part.ranged_properties() {
                 let earlier = *first_use.entry(property).or_insert(at);
-                let (a, b) = (root(&leader, earlier), root(&leader, at));
+                let (a, b) = (root(&mut leader, earlier), root(&mut leader, at));
                 leader[a.max(b)] = a.min(b);
             }
         }
         let mut groups = vec![Vec::new(); parts.len()];
         for (at, part) in parts.iter().enumerate() {
-            groups[root(&leader, at)].push(part.clone());
+            groups[root(&mut leader, at)].push(part.clone());
         }
         groups.into_iter().filter(|group| !group.is_empty()).map(Self::all).collect()
     }

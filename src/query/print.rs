@@ -242,12 +242,10 @@ impl Query {
     /// GQL strips a leading `Kind.`, so a path that really starts that way is written with two.
     fn qualified(&self) -> Option<Self> {
         let lead = format!("{}.", self.kind_name()?);
-        let clashes = |name: &&str| name.starts_with(&lead) && quote_name(name) == *name;
-        let mut names: Vec<_> = self.mentions().map(|(name, _)| name).filter(clashes).collect();
-        names.sort_by_key(|name| (std::cmp::Reverse(name.len()), *name));
-        names.dedup();
-        let mut query = (!names.is_empty()).then(|| self.clone())?;
-        names.into_iter().for_each(|name| query.rename(name, &format!("{lead}{name}")));
+        let clashes = |name: &str| name.starts_with(&lead) && quote_name(name) == name;
+        let mut query = self.mentions().any(|(name, _)| clashes(name)).then(|| self.clone())?;
+        let names = query.names_mut().into_iter();
+        names.filter(|name| clashes(name)).for_each(|name| name.insert_str(0, &lead));
         Some(query)
     }
 

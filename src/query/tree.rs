@@ -405,6 +405,11 @@ impl Query {
     }
 
     pub fn rename(&mut self, from: &str, to: &str) {
+        let names = self.names_mut().into_iter();
+        names.filter(|name| *name == from).for_each(|name| to.clone_into(name));
+    }
+
+    pub(super) fn names_mut(&mut self) -> Vec<&mut String> {
         let mut names: Vec<&mut String> = Vec::new();
         names.extend(self.filter.tests_mut().into_iter().map(|test| &mut test.property));
         names.extend(self.order.iter_mut().map(|sort| &mut sort.property));
@@ -417,7 +422,7 @@ impl Query {
                 names.push(name);
             }
         }
-        names.into_iter().filter(|name| *name == from).for_each(|name| to.clone_into(name));
+        names
     }
 
     /// The sorts that take effect. Datastore drops a repeated sort, any after the key, and all of
