@@ -65,6 +65,12 @@ pub fn write(recipes: &[Recipe], earlier: &str) -> String {
         .remove("recipe")
         .and_then(|item| item.into_array_of_tables().ok())
         .unwrap_or_default();
+    // Without the tables before it, a closing comment would join the header.
+    let mut closing = String::new();
+    if !old_tables.is_empty() {
+        closing += document.trailing().as_str().unwrap_or_default();
+        document.set_trailing("");
+    }
     let mut text = document.to_string().trim_end().to_owned() + "\n";
     for recipe in recipes.iter().map(|recipe| recipe.as_of(None)) {
         let kept = known
@@ -80,7 +86,7 @@ pub fn write(recipes: &[Recipe], earlier: &str) -> String {
         );
         text += &single.to_string();
     }
-    text
+    text + &closing
 }
 
 fn table(recipe: &Recipe) -> Table {
