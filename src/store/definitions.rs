@@ -108,12 +108,14 @@ impl Writer<'_> {
         let mut most_added = 0;
         rows::for_each(&open.indexer.kind.entities.open(self.txn)?, |row| {
             let mut entity = catalog::decode_row(row, namespace, &names)?;
-            let added = open.indexer.apply(&entity, Change::Add, scope, &mut out)?;
-            most_added = most_added.max(added.entries());
+            let added = open.indexer.apply(&entity, Change::Add, scope, &mut out);
             // The entity's other rows are worked out only when the total could be near a limit.
-            let near = ceiling + added.entries() > out.limits.entries
-                || added.composite.entries > 1
-                || added.entity_bytes > out.limits.entity_bytes / 2;
+            // New rows that pass one by themselves are reported with that total too.
+            let near = added.as_ref().ok().is_none_or(|added| {
+                ceiling + added.entries() > out.limits.entries
+                    || added.composite.entries > 1
+                    || added.entity_bytes > out.limits.entity_bytes / 2
+            });
             if near && !scope.stored {
                 derive::attach(&mut entity, &open.scope.recipes);
                 let total = Footprint::of(&entity, &open.scope.composites);
@@ -121,6 +123,7 @@ impl Writer<'_> {
                     .check_totals(&total)
                     .map_err(|cause| StoreError::Limit { key: entity.key, cause })?;
             }
+            most_added = most_added.max(added?.entries());
             Ok(self.progress.advance(1)?)
         })?;
         open.indexer.kind.entries_ceiling += most_added;
