@@ -8,7 +8,7 @@ use super::Planner;
 use super::cover::{Cover, Coverer};
 use crate::derive::{Recipe, Technique};
 use crate::model::{KEY, Value};
-use crate::query::{Filter, Op, Position, Query, Select, Sort, ValueSet};
+use crate::query::{Filter, Op, Position, Query, Select, Sort, Test, ValueSet};
 use crate::rules::{Context, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -265,7 +265,9 @@ impl Planner<'_> {
 
 /// Too long to be worth comparing its parts with each other.
 fn is_vast(filter: &Filter) -> bool {
-    filter.tests().nth(Profile::MAX_PARTS * 10).is_some()
+    let values =
+        |test: &Test| test.op.operands().map(|it| it.members().len()).sum::<usize>().max(1);
+    filter.tests().map(values).sum::<usize>() > Profile::MAX_PARTS * 10
 }
 
 fn is_ancestor(clause: &Filter) -> bool {
