@@ -63,12 +63,10 @@ impl Index {
         Self { kind: kind.to_owned(), ancestor: false, columns: columns.into_iter().collect() }
     }
 
-    /// The columns without a final ascending key, which adds nothing.
+    /// The columns without final ascending keys, which add nothing.
     pub fn significant_columns(&self) -> &[Column] {
-        match self.columns.split_last() {
-            Some((last, rest)) if last.is_ascending_key() => rest,
-            _ => &self.columns,
-        }
+        let last = self.columns.iter().rposition(|column| !column.is_ascending_key());
+        &self.columns[..last.map_or(0, |at| at + 1)]
     }
 
     pub fn normalized(&self) -> Self {
