@@ -231,7 +231,8 @@ fn arrange(groups: &[Vec<&str>], like: &[Column]) -> Vec<Column> {
     let mut columns = Vec::new();
     for group in groups {
         let mut names = group.clone();
-        names.sort_by_key(|name| place(name).unwrap_or(usize::MAX));
+        // Last of its group, the key may turn out to need no column.
+        names.sort_by_key(|name| (place(name).unwrap_or(usize::MAX), *name == KEY));
         columns.extend(
             names
                 .into_iter()
