@@ -1,0 +1,124 @@
+//! A store in memory, and short ways to write what goes into it.
+
+use std::sync::Arc;
+
+use crate::derive::Recipe;
+use crate::exec::Window;
+use crate::explore::{Report, Request};
+use crate::formats::recipe_file;
+use crate::model::{
+    Column, Direction, Entity, Index, Key, Progress, Properties, Value, WriteLimits,
+};
+use crate::query::{self, Operand};
+use crate::rules::Profile;
+use crate::store::{Snapshot, Store, StoreError, Writer};
+
+pub struct Bench {
+    pub snapshot: Arc<Snapshot>,
+    pub store: Store,
+}
+
+impl Bench {
+    pub fn new(entities: &[Entity], indexes: Vec<Index>) -> Self {
+        let store = Store::in_memory().unwrap();
+        let mut bench = Self { snapshot: Arc::new(store.snapshot().unwrap()), store };
+        let fill = |writer: &mut Writer<'_>| {
+            writer.define(indexes, Vec::new())?;
+            entities.iter().try_for_each(|entity| writer.put(entity).map(drop))
+        };
+        bench.write(fill).unwrap();
+        bench
+    }
+
+    pub fn write<T>(
+        &mut self,
+        change: impl FnOnce(&mut Writer<'_>) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let outcome = self.store.write(WriteLimits::TODAY, &Progress::default(), change);
+        self.snapshot = Arc::new(self.store.snapshot().unwrap());
+        outcome
+    }
+
+    /// Adds to what is declared.
+    pub fn declare(&mut self, indexes: &[Index], recipes: &[Recipe]) -> Result<(), StoreError> {
+        let indexes = [self.snapshot.indexes(), indexes].concat();
+        let recipes = [self.snapshot.recipes(), recipes].concat();
+        self.write(|writer| writer.define(indexes, recipes))
+    }
+
+    pub fn entities(&self) -> Vec<Entity> {
+        stored(&self.snapshot)
+    }
+
+    pub fn judge(&self, request: &Request) -> Report {
+        Report::judge(request, Some(self.snapshot.clone()))
+    }
+
+    pub fn prepare(&self, request: &Request) -> Report {
+        let mut report = self.judge(request);
+        report.prepare(&Progress::default()).unwrap();
+        report
+    }
+
+    pub fn run(&self, request: &Request) -> Report {
+        let mut report = self.prepare(request);
+        report.execute(&Window::ALL, &Progress::default()).unwrap();
+        report
+    }
+}
+
+/// Every entity, in key order.
+pub fn stored(snapshot: &Snapshot) -> Vec<Entity> {
+    let mut entities = Vec::new();
+    for kind in snapshot.kinds() {
+        let keep = |entity| {
+            entities.push(entity);
+            Ok::<_, StoreError>(())
+        };
+        snapshot.each_entity(kind, &Progress::default(), keep).unwrap();
+    }
+    entities.sort_by(|a, b| a.key.cmp(&b.key));
+    entities
+}
+
+pub fn request(gql: &str, profile: &'static Profile) -> Request {
+    Request { profile, ..Request::new(gql) }
+}
+
+/// From a GQL literal.
+pub fn value(literal: &str) -> Value {
+    match query::parse_value(literal).unwrap() {
+        Operand::Value(value) => value,
+        list => Value::list(list.values().cloned()),
+    }
+}
+
+/// From a path such as `Book, 1`.
+pub fn key(path: &str) -> Key {
+    let Value::Key(key) = value(&format!("KEY({path})")) else { unreachable!() };
+    key
+}
+
+/// From a path, and properties such as `a = 1; tags = ['x', 'y']`.
+pub fn entity(path: &str, properties: &str) -> Entity {
+    let pairs = properties.split("; ").filter_map(|pair| pair.split_once(" = "));
+    let fields = pairs.map(|(name, literal)| (name.into(), value(literal).into()));
+    Entity { key: key(path), properties: Properties(fields.collect()) }
+}
+
+/// From columns such as `ancestor a -b`.
+pub fn index(kind: &str, columns: &str) -> Index {
+    let column = |name: &str| match name.strip_prefix('-') {
+        Some(name) => Column::new(name, Direction::Desc),
+        None => Column::asc(name),
+    };
+    let rest = columns.strip_prefix("ancestor ");
+    let columns = rest.unwrap_or(columns).split_whitespace().map(column);
+    Index { ancestor: rest.is_some(), ..Index::new(kind, columns) }
+}
+
+/// From the fields of an inline TOML table.
+pub fn recipe(kind: &str, name: &str, technique: &str) -> Recipe {
+    let text = format!("recipe = [{{ kind = '{kind}', name = '{name}', {technique} }}]");
+    recipe_file::parse(&text).unwrap_or_else(|error| panic!("{text}: {error}")).remove(0)
+}

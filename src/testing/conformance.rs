@@ -1,0 +1,131 @@
+//! The recorded answers of Google's emulators, in `tests/conformance`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde_json::{Value as Json, json};
+
+use super::assert_no_faults;
+use super::bench::{request, stored};
+use crate::explore::{Report, Request, Workspace};
+use crate::formats::index_file::IndexFile;
+use crate::formats::rest::items;
+use crate::model::Progress;
+use crate::rules::Profile;
+use crate::store::Store;
+
+fn recorded(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests", "conformance", name].iter().collect()
+}
+
+fn load(source: &str) -> Workspace {
+    let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
+    workspace.import_paths(&[recorded(source)], &Default::default(), &Progress::default()).unwrap();
+    workspace
+}
+
+/// `check` is given each case with its GQL, and returns what it got and what was recorded.
+fn replay(suite: &str, count: usize, check: impl Fn(&Json, &str) -> [Json; 2]) {
+    let text = std::fs::read_to_string(recorded(&format!("{suite}.jsonl"))).unwrap();
+    assert_eq!(text.lines().count(), count);
+    let fault = |line: &str| {
+        let case: Json = serde_json::from_str(line).unwrap();
+        let gql = case["gql"].as_str().unwrap();
+        let [got, wanted] = check(&case, gql);
+        (got != wanted).then(|| format!("{gql}\ngot    {got}\nwanted {wanted}"))
+    };
+    assert_no_faults(text.lines().filter_map(fault).collect());
+}
+
+/// A REST value without its metadata.
+fn scalar(value: &Json) -> Json {
+    let (_, inner) =
+        value.as_object().unwrap().iter().find(|(name, _)| name.ends_with("Value")).unwrap();
+    if value.get("nullValue").is_some() { Json::Null } else { inner.clone() }
+}
+
+/// To nine significant digits, since the order of additions is open.
+fn rounded(value: &Json) -> Json {
+    let value = scalar(value);
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    number.map(|number| format!("{number:.8e}")).into()
+}
+
+/// The key's last id or name, followed by the projected values if there are any.
+fn row(entity: &Json, projected: &[Json]) -> Json {
+    let last = items(&entity["key"]["path"]).last().unwrap();
+    let id = || json!(last["id"].as_str().unwrap().parse::<i64>().unwrap());
+    let label = last.get("name").cloned().unwrap_or_else(id);
+    let values = projected.iter().map(|name| scalar(&entity["properties"][name.as_str().unwrap()]));
+    if projected.is_empty() { label } else { [label].into_iter().chain(values).collect() }
+}
+
+fn replay_queries(source: &str, profile: &'static Profile, count: usize) {
+    let workspace = load(source);
+    replay(profile.name, count, |case, gql| {
+        let request = Request { auto_index: true, rewrite: false, ..request(gql, profile) };
+        let got = workspace.run(&request).unwrap().to_json();
+        if got["verdict"] != case["verdict"] {
+            return [got["verdict"].clone(), case["verdict"].clone()];
+        }
+        if let Some(wanted) = case.get("aggregate") {
+            let values = got["aggregates"].as_object().unwrap().values();
+            return [values.map(rounded).collect(), json!([rounded(wanted)])];
+        }
+        let rows = items(&got["results"]).iter().map(|it| row(it, items(&case["projected"])));
+        [rows.collect(), items(&case["rows"]).to_vec()].map(|mut rows| {
+            if case["ordered"] == false {
+                rows.sort_by_cached_key(Json::to_string);
+            }
+            rows.into()
+        })
+    });
+}
+
+#[test]
+fn legacy_agrees_with_the_datastore_emulator() {
+    replay_queries("entities.jsonl", &Profile::LEGACY, 627);
+}
+
+#[test]
+fn firestore_agrees_with_the_firestore_emulator() {
+    replay_queries("entities.jsonl", &Profile::FIRESTORE, 639);
+}
+
+#[test]
+fn the_managed_export_gives_the_same_answers() {
+    assert_eq!(stored(&load("export").snapshot()).len(), 120);
+    replay_queries("export", &Profile::LEGACY, 627);
+    replay_queries("export", &Profile::FIRESTORE, 639);
+}
+
+/// Leading equality columns may come in any order and direction.
+fn shape(index: &Json, gql: &str) -> Json {
+    let name = |column: &Json| column["name"].as_str().unwrap().to_owned();
+    let columns = items(&index["properties"]);
+    let mut equal = BTreeSet::new();
+    for leading in columns.iter().map(name) {
+        if !gql.contains(&format!(" {leading} = ")) || !equal.insert(leading) {
+            break;
+        }
+    }
+    let rest: Vec<_> = columns.iter().filter(|column| !equal.contains(&name(column))).collect();
+    json!([index["ancestor"], equal, rest])
+}
+
+#[test]
+fn index_verdicts_agree_with_the_datastore_emulator() {
+    replay("indexes", 490, |case, gql| {
+        let file = IndexFile::parse(case["index_yaml"].as_str().unwrap()).unwrap();
+        let request =
+            Request { indexes: Some(file.indexes.into()), ..request(gql, &Profile::LEGACY) };
+        let got = Report::judge(&request, None).to_json();
+        match case.get("missing") {
+            Some(wanted) if got["verdict"] == case["verdict"] => {
+                let shapes = items(&got["missing_indexes"]).iter().map(|it| shape(it, gql));
+                [shapes.collect(), json!([shape(wanted, gql)])]
+            }
+            _ => [got["verdict"].clone(), case["verdict"].clone()],
+        }
+    });
+}

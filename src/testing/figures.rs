@@ -1,0 +1,257 @@
+//! Figures from Datastore in production and from Google's documentation. The P cases are asserted
+//! by Google's client library tests; the N cases were recorded from Firestore in Native mode.
+
+use serde_json::Value as Json;
+
+use super::assert_no_faults;
+use super::bench::{Bench, entity, index, key, request, value};
+use crate::explore::{Report, Request, Verdict};
+use crate::formats::rest::items;
+use crate::model::text::joined;
+use crate::model::{Entity, Footprint, IndexLoad, Key, Properties, Value};
+use crate::rules::Profile;
+
+fn judge(gql: &str, profile: &'static Profile, columns: &str) -> Report {
+    let indexes = Some([index("K", columns)].into());
+    Report::judge(&Request { indexes, ..request(gql, profile) }, None)
+}
+
+#[test]
+fn one_composite_index_serves_what_it_did_in_production() {
+    let served = [
+        "* FROM K WHERE A = 1 AND B = 1 AND C > 1",
+        "* FROM K WHERE A = 1 AND B = 1 ORDER BY C",
+        "* FROM K ORDER BY A, B DESC, C",
+        "* FROM K WHERE A = 1 AND B > 1 ORDER BY B DESC, C",
+        "* FROM K WHERE A > 1 ORDER BY A, B DESC, C",
+        "* FROM K WHERE A = 1 ORDER BY A, B DESC, C",
+        "B, C FROM K WHERE A = 1",
+        "B, C FROM K WHERE A = 1 AND B > 1",
+        "A, B, C FROM K",
+    ];
+    let refused = [
+        "* FROM K WHERE A = 1 AND B > 1",
+        "* FROM K WHERE A = 1 AND C > 1",
+        "* FROM K WHERE B = 1 AND C > 1",
+        "* FROM K WHERE A = 1 AND C = 1 AND B > 1",
+        "* FROM K WHERE A = 1 ORDER BY B, C",
+        "* FROM K WHERE B = 1 ORDER BY A, B DESC, C",
+        "D FROM K WHERE A = 1 AND B = 1 AND C > 1",
+    ];
+    for profile in [&Profile::LEGACY, &Profile::FIRESTORE] {
+        for (queries, verdict) in [(&served[..], Verdict::Ok), (&refused, Verdict::NeedsIndex)] {
+            for query in queries {
+                let report = judge(&format!("SELECT {query}"), profile, "A -B C");
+                assert_eq!(report.verdict, verdict, "{}: {query}", profile.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn two_ranges_after_a_sort_are_served_today_and_were_refused_twice_over() {
+    let gql = "SELECT * FROM K WHERE a = 1 AND lo <= 5 AND hi >= 5 ORDER BY ref";
+    assert_eq!(judge(gql, &Profile::FIRESTORE, "a ref lo hi").verdict, Verdict::Ok);
+    assert_eq!(judge(gql, &Profile::FIRESTORE, "a b").missing[0].index, index("K", "a ref lo hi"));
+    let legacy = judge(gql, &Profile::LEGACY, "a ref lo hi");
+    let errors = legacy.diagnostics.iter().filter(|it| it.is_error()).map(|it| it.rule.id);
+    assert_eq!(joined(errors, " "), "one-inequality-property inequality-sorted-first");
+}
+
+#[test]
+fn sizes_are_those_of_googles_worked_examples() {
+    let texts = ["Task", "description", "my_name_space"].map(|text| Value::text(text).size());
+    assert_eq!(texts, [5, 12, 14]);
+    let values = [
+        "NULL",
+        "TRUE",
+        "1",
+        "1.5",
+        "DATE('2018-02-01')",
+        "GEOPT(1, 2)",
+        "BLOB('YWI')",
+        "[1, 'a']",
+    ];
+    assert_eq!(values.map(|literal| value(literal).size()), [1, 1, 8, 8, 8, 16, 2, 10]);
+
+    let child = key("TaskList, 1, Task, 2");
+    let elsewhere = Key { namespace: "my_name_space".to_owned(), ..child.clone() };
+    let keys = [key("Task, 1"), key("Task, 'my_task_id'"), child, elsewhere];
+    assert_eq!(keys.map(|key| key.size()), [29, 32, 46, 60]);
+
+    let task = entity(
+        "Task, 1",
+        "type = 'Personal'; done = FALSE; priority = 1; description = 'Learn Google Cloud Datastore'",
+    );
+    let each = task.properties.0.iter().map(|one| Properties(vec![one.clone()]).size());
+    assert_eq!(each.collect::<Vec<_>>(), [14, 6, 17, 41]);
+    assert_eq!(task.size(), 139);
+    assert_eq!(IndexLoad::built_in(&task, "done", 1).bytes, 2 * 72);
+    let footprint = Footprint::of(&task, [&index("Task", "done priority")]);
+    assert_eq!(footprint.composite, IndexLoad { entries: 1, bytes: 70 });
+}
+
+#[test]
+fn writes_are_those_of_googles_worked_example() {
+    let foo =
+        entity("G, 1, P, 1, C, 1, Foo, 1", "A = [1, 2]; B = NULL; C = ['this', 'that', 'other']");
+    assert_eq!(Footprint::of(&foo, []).insert_operations(), 14);
+    let writes = |columns| Footprint::of(&foo, [&index("Foo", columns)]).insert_operations();
+    assert_eq!(["A -B", "A -B -C", "ancestor A -B -C"].map(writes), [16, 20, 38]);
+}
+
+/// The indexes scanned without their final key, then: results, entries, documents, billable
+/// entries, reads, and the minimum charge.
+fn metrics(report: &Report) -> [String; 2] {
+    let json = &report.explain_metrics().unwrap()["explainMetrics"];
+    let text = |json: &Json| json.as_str().unwrap_or("0").to_owned();
+    let used = items(&json["planSummary"]["indexesUsed"]).iter().map(|used| {
+        let scope = match &*text(&used["query_scope"]) {
+            "Collection group" => "",
+            "Includes ancestors" => "ancestor",
+            other => panic!("the scope is {other}"),
+        };
+        let columns = text(&used["properties"]).replace(", __name__ ASC", "");
+        format!("{scope}{}", columns.replace(" ASC", ""))
+    });
+    let stats = &json["executionStats"];
+    let (debug, billing) = (&stats["debugStats"], &stats["debugStats"]["billing_details"]);
+    assert_eq!(billing["documents_billable"], debug["documents_scanned"]);
+    assert_eq!(billing["small_ops"], "0");
+    let counts = [
+        &stats["resultsReturned"],
+        &debug["index_entries_scanned"],
+        &debug["documents_scanned"],
+        &billing["index_entries_billable"],
+        &stats["readOperations"],
+        &billing["min_query_cost"],
+    ];
+    [joined(used, " "), joined(counts.map(text), " ")]
+}
+
+/// Each line is `name | GQL | indexes | counts`, with `?` for what was not recorded.
+fn assert_metrics(bench: &Bench, table: &str) {
+    let fault = |line: &str| {
+        let [_, gql, indexes, counts] = line.split('|').map(str::trim).collect::<Vec<_>>()[..]
+        else {
+            panic!("{line}")
+        };
+        let [used, got] = metrics(&bench.run(&Request { rewrite: false, ..Request::new(gql) }));
+        let agrees = |got: &str, wanted: &str| wanted == "?" || wanted == got;
+        let same = got.split(' ').zip(counts.split(' ')).all(|(got, wanted)| agrees(got, wanted));
+        (!same || !agrees(&used, indexes)).then(|| format!("{}\ngot {used} | {got}", line.trim()))
+    };
+    assert_no_faults(table.trim().lines().filter_map(fault).collect());
+}
+
+#[test]
+fn explain_matches_datastore_in_production() {
+    let character = |path: &str, appearances: u8| {
+        entity(&format!("Book, 'GoT', Character, {path}"), &format!("appearances = {appearances}"))
+    };
+    let eddard = "'Rickard', Character, 'Eddard'";
+    let mut entities =
+        vec![character("'Rickard'", 9), character("'Catelyn'", 26), character(eddard, 9)];
+    for (name, count) in [("Arya", 33), ("Sansa", 31), ("Robb", 22), ("Bran", 25), ("Jon Snow", 32)]
+    {
+        entities.push(character(&format!("{eddard}, Character, '{name}'"), count));
+    }
+    entities.extend((1..4).map(|i| entity(&format!("P, 1, C, {i}"), &format!("T = 7; I = {i}"))));
+    entities.extend([entity("A, 1", "age = 19"), entity("P, 1, A, 2", "age = 20")]);
+    let indexes = vec![index("Character", "ancestor appearances"), index("C", "ancestor T I")];
+    let bench = Bench::new(&entities, indexes);
+
+    let got = "FROM Character WHERE __key__ HAS ANCESTOR KEY(Book, 'GoT')";
+    let under = "WHERE __key__ HAS ANCESTOR KEY(P, 1)";
+    let table = format!(
+        "
+        P1 | SELECT * FROM Character | (__name__) | 8 8 8 0 8 0
+        P1 | SELECT * {got} | (__name__) | 8 8 8 0 8 0
+        P2 | SELECT SUM(appearances) {got} | ancestor(appearances) | 1 8 0 8 1 0
+        P3 | SELECT COUNT(*), SUM(appearances), AVG(appearances) {got} | ancestor(appearances) | 1 ? ? ? 1 0
+        P4 | SELECT * FROM C {under} AND T = 7 ORDER BY I | ancestor(T, I) | 3 3 3 ? 3 0
+        P5 | SELECT * FROM A WHERE age = 19 OR age = 20 | ? | 2 2 ? ? 2 0
+        P6 | SELECT COUNT(*) FROM A WHERE age = 19 OR age = 20 | ? | 1 2 ? ? 1 0
+        P6 | SELECT COUNT(*) FROM A | ? | 1 2 ? ? 1 0
+        P7 | SELECT * FROM A {under} | ? | 1 1 ? ? 1 0
+        P7 | SELECT COUNT(*) FROM A {under} | ? | 1 1 ? ? 1 0
+        != | SELECT * {got} AND appearances != 9 | ? | 6 ? ? ? ? ?
+        IN | SELECT * {got} AND appearances IN ARRAY(9, 25) | ? | 3 ? ? ? ? ?
+        NOT IN | SELECT * {got} AND appearances NOT IN ARRAY(9, 25) | ? | 5 ? ? ? ? ?"
+    );
+    assert_metrics(&bench, &table);
+    let sum = bench.run(&Request::new(format!("SELECT SUM(appearances) {got}")));
+    assert_eq!(sum.run.unwrap().aggregates, [("property_1".to_owned(), Value::Int(187))]);
+}
+
+#[test]
+fn explain_matches_the_recorded_scans() {
+    let qn = |i: u8| {
+        let (g, h) = (["even", "odd"][usize::from(i % 2)], i % 3);
+        let tags = format!("[{h}, {}]", (i + 1) % 3);
+        entity(&format!("qn, 'd{i}'"), &format!("n = {i}; g = '{g}'; h = {h}; tags = {tags}"))
+    };
+    let indexes = ["g n", "g -n", "h n", "n -__key__"].map(|columns| index("qn", columns));
+    let bench = Bench::new(&(0..10).map(qn).collect::<Vec<_>>(), indexes.into());
+    // N4 was recorded on (n DESC, __name__ DESC): Native mode turns the key round with the last
+    // sort, and Datastore does not. Its counts are as recorded.
+    assert_metrics(
+        &bench,
+        "
+        N1 | SELECT * FROM qn | (__name__) | 10 10 10 0 10 0
+        N2 | SELECT * FROM qn WHERE g = 'odd' | (g) | 5 5 5 0 5 0
+        N3 | SELECT * FROM qn WHERE n = 2 | (n) | 1 1 1 0 1 0
+        N4 | SELECT * FROM qn WHERE n > 3 ORDER BY n DESC | (n DESC) | 6 6 6 0 6 0
+        N5 | SELECT * FROM qn WHERE g = 'odd' AND n > 3 | (g, n) | 3 3 3 0 3 0
+        N6 | SELECT * FROM qn WHERE g = 'odd' OR h = 0 | (g) (h) | 7 9 7 0 7 0
+        N7 | SELECT * FROM qn WHERE n IN ARRAY(1, 4, 7) | (n) (n) (n) | 3 3 3 0 3 0
+        N8 | SELECT * FROM qn WHERE n != 4 | (n) (n) | 9 9 9 0 9 0
+        N9 | SELECT * FROM qn WHERE tags CONTAINS 1 | (tags) | 7 7 7 0 7 0
+        N10 | SELECT * FROM qn WHERE g = 'none' | (g) | 0 0 0 0 1 1
+        N11 | SELECT * FROM qn ORDER BY n LIMIT 3 | (n) | 3 4 3 0 3 0
+        N12 | SELECT * FROM qn ORDER BY n LIMIT 2 OFFSET 4 | (n) | 2 7 6 0 6 0
+        N13 | SELECT * FROM qn LIMIT 0 | | 0 0 0 0 1 1
+        N22 | SELECT COUNT(*) FROM qn | (__name__) | 1 10 0 10 1 0
+        N23 | SELECT COUNT(*) FROM qn WHERE g = 'odd' | (g) | 1 5 0 5 1 0
+        N24 | SELECT COUNT_UP_TO(3) FROM qn | (__name__) | 1 3 0 3 1 0
+        N26 | SELECT COUNT(*) FROM qn WHERE g = 'none' | (g) | 1 0 0 0 1 1",
+    );
+    // N14 starts at the value 6. Only Native mode has cursors by value; this one is just before it.
+    let cursor =
+        bench.run(&Request::new("SELECT * FROM qn ORDER BY n LIMIT 6")).run.unwrap().end_cursor;
+    let rest = bench.run(&Request { cursor, ..Request::new("SELECT * FROM qn ORDER BY n") });
+    assert_eq!(metrics(&rest), ["(n)", "4 4 4 0 4 0"]);
+}
+
+/// Production's order of scans follows no known rule and dslens scans in the order written, so the
+/// filters of N16 to N20 are written in the order recorded.
+#[test]
+fn explain_matches_the_recorded_merges() {
+    let qx = |i: u8| {
+        let fields = format!("a = {}; b = {}; c = {i}; d = {}; s = 's{i}'", i % 2, i % 3, 5 - i);
+        entity(&format!("qx, 'x{i}'"), &fields)
+    };
+    let more = |i: u8| entity(&format!("qx, 'm{i}'"), &format!("a = 0; b = 1; c = {}", 10 + i));
+    let indexes = || ["a b", "a c", "b c", "tags b"].map(|columns| index("qx", columns)).into();
+    let mut entities: Vec<Entity> = (0..6).map(qx).collect();
+    let bench = Bench::new(&entities, indexes());
+    assert_metrics(
+        &bench,
+        "
+        N15 | SELECT * FROM qx WHERE a = 1 AND b = 1 | (a, b) | 1 1 1 0 1 0
+        N16 | SELECT * FROM qx WHERE b = 1 AND a = 1 ORDER BY c | (b, c) (a, c) | 1 5 1 0 1 0
+        N25 | SELECT SUM(b) FROM qx WHERE a = 1 | (a, b) | 1 3 0 3 1 0",
+    );
+    let sum = bench.run(&Request::new("SELECT SUM(b) FROM qx WHERE a = 1"));
+    assert_eq!(sum.run.unwrap().aggregates[0].1, Value::Int(3));
+
+    entities.extend((0..4).map(more));
+    assert_metrics(
+        &Bench::new(&entities, indexes()),
+        "
+        N17 | SELECT * FROM qx WHERE b = 1 AND a = 1 ORDER BY c | (b, c) (a, c) | 1 6 1 0 1 0
+        N18 | SELECT * FROM qx WHERE b = 2 AND a = 0 ORDER BY c | (b, c) (a, c) | 1 5 1 0 1 0
+        N19 | SELECT * FROM qx WHERE d = 4 AND c = 1 | (d) (c) | 1 2 1 0 1 0
+        N20 | SELECT * FROM qx WHERE d = 4 AND c = 1 AND s = 's1' | (d) (c) (s) | 1 3 1 0 1 0",
+    );
+}

@@ -1,0 +1,173 @@
+//! Recipes over time: their file, stale flags, and entities that would pass a limit.
+
+use super::bench::{Bench, entity, index, recipe, request};
+use super::random::{self, DAY, Dice, KIND, NOW, TECHNIQUES};
+use super::{oracle, seeds};
+use crate::explore::{Report, Request};
+use crate::formats::recipe_file;
+use crate::model::text::joined;
+use crate::plan::Strategy;
+use crate::rules::Profile;
+
+#[test]
+fn recipes_round_trip_through_toml_with_their_comments() {
+    for mut rng in seeds(10) {
+        let conditions =
+            rng.several(3, 3, |rng| random::condition(rng, 2, true, &random::any_test));
+        let made = |name| recipe(KIND, name, &random::technique(&mut rng, name, &conditions));
+        let mut recipes = TECHNIQUES.map(made).to_vec();
+        let text = recipe_file::write(&recipes, "");
+        assert_eq!(recipe_file::parse(&text).unwrap(), recipes);
+
+        let commented = format!("# Ours.\n{text}")
+            .replace("[[recipe]]", "# Above.\n[[recipe]]")
+            .replace("kind = \"K\"", "kind = \"K\" # Beside.")
+            + "# The end.\n";
+        let again = recipe_file::write(&recipes, &commented);
+        assert_eq!(again, commented);
+
+        recipes.remove(rng.usize(..recipes.len()));
+        recipes.push(recipe("Other", "added", "type = 'words', source = 's'"));
+        let edited = recipe_file::write(&recipes, &commented);
+        assert_eq!(recipe_file::parse(&edited).unwrap(), recipes);
+        let counts =
+            ["# Ours.", "# Above.", "# Beside.", "# The end."].map(|it| edited.matches(it).count());
+        assert_eq!(counts, [1, 12, 12, 1]);
+    }
+}
+
+fn answer(report: &Report) -> (Option<Strategy>, String) {
+    (report.strategy(), oracle::rows_of(report).join(" "))
+}
+
+#[test]
+fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
+    let day = |n: u8| entity(&format!("K, {n}"), &format!("t = DATE(2020, 12, {n})"));
+    let mut bench = Bench::new(&[27, 30, 31].map(day), Vec::new());
+    let recent = recipe(KIND, "recent", "type = 'flag', when = 't > NOW() - INTERVAL 3 DAY'");
+    bench.declare(&[], &[recent.as_of(Some(NOW))]).unwrap();
+    let at = |now| Request {
+        now: Some(now),
+        ..Request::new("SELECT * FROM K WHERE t > NOW() - INTERVAL 3 DAY")
+    };
+    let by_flag = |rows: &str| (Some(Strategy::Equalities), rows.to_owned());
+    assert_eq!(answer(&bench.run(&at(NOW + 1))), by_flag("KEY(K, 30) KEY(K, 31)"));
+
+    // Later, the old flag lets too many through; earlier, too few.
+    let later = bench.run(&at(NOW + DAY));
+    assert_eq!(answer(&later).1, "KEY(K, 31)");
+    assert!(later.diagnostics.iter().any(|it| it.message.contains("recent is stale in 1 entity")));
+    let earlier = bench.run(&at(NOW - 3 * DAY));
+    assert_eq!(
+        answer(&earlier),
+        (Some(Strategy::Subqueries), "KEY(K, 27) KEY(K, 30) KEY(K, 31)".to_owned())
+    );
+
+    let current = bench.snapshot.clone();
+    let refreshed = bench.write(|writer| writer.refresh(&current, NOW + DAY)).unwrap();
+    assert_eq!((refreshed[0].1.visited, refreshed[0].1.stale), (1, 1));
+    let fresh = bench.run(&at(NOW + DAY));
+    assert_eq!((answer(&fresh), fresh.run.unwrap().discarded), (by_flag("KEY(K, 31)"), 0));
+}
+
+#[test]
+fn a_changed_recipe_leaves_no_old_rows_behind() {
+    let entities = [entity("K, 1", "s = 'ab'; n = 1"), entity("K, 2", "s = 'ba'; n = 2")];
+    let mut bench = Bench::new(&entities, vec![index(KIND, "ends n")]);
+    for (technique, pattern, row) in
+        [("prefixes", "a%", "KEY(K, 1)"), ("suffixes", "%a", "KEY(K, 2)")]
+    {
+        let ends = recipe(KIND, "ends", &format!("type = '{technique}', source = 's'"));
+        bench.write(|writer| writer.define(writer.indexes().to_vec(), vec![ends])).unwrap();
+        for order in ["", "ORDER BY n"] {
+            let gql = format!("SELECT * FROM K WHERE s LIKE '{pattern}' {order}");
+            let report = bench.run(&request(&gql, &Profile::LEGACY));
+            assert_eq!(answer(&report), (Some(Strategy::Equalities), row.to_owned()));
+        }
+    }
+}
+
+#[test]
+fn an_entity_over_a_limit_is_named_and_nothing_changes() {
+    let many = format!("[{}]", joined(0..150, ", "));
+    let wide = |path| entity(path, &format!("a = {many}; b = {many}"));
+    let small = entity("K, 1", "a = 1; b = 1");
+    let mut bench = Bench::new(&[small.clone(), wide("K, 'wide'")], vec![index("L", "a b")]);
+    let before = bench.entities();
+    let pairs = "type = 'tokens', pairs = [['a', 'b']], parts = [\
+        { label = 'a', type = 'value', source = 'a' }, { label = 'b', type = 'value', source = 'b' }]";
+    let long = entity("K, 3", &format!("s = '{}'", "x".repeat(1501)));
+    let mut put = |entity| {
+        bench.write(|writer| writer.delete(&small.key).and_then(|_| writer.put(&entity)).map(drop))
+    };
+    let refusals = [
+        (put(wide("L, 2")), "KEY(L, 2)", "22,800 index entries"),
+        (put(long), "KEY(K, 3)", "1,501 bytes"),
+        (bench.declare(&[index(KIND, "a b")], &[]), "KEY(K, 'wide')", "22,800 index entries"),
+        (
+            bench.declare(&[], &[recipe(KIND, "all", pairs)]),
+            "KEY(K, 'wide')",
+            "23,100 index entries",
+        ),
+    ];
+    for (outcome, key, count) in refusals {
+        let message = outcome.unwrap_err().to_string();
+        assert!(message.contains(key) && message.contains(count), "{message}");
+    }
+    assert!(bench.entities() == before);
+    assert_eq!((bench.snapshot.indexes().len(), bench.snapshot.recipes().len()), (1, 0));
+    assert_eq!(bench.write(|writer| writer.rebuild()).unwrap(), [""; 0]);
+}
+
+#[test]
+fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
+    let book = |n: usize| {
+        let title = ["apple pie", "happy days", "pap"][n % 3];
+        let (status, category) =
+            (["draft", "unpublished"][n % 2], ["sports", "cooking", "art", "law", "war"][n % 5]);
+        let fields = format!(
+            "title = '{title}'; status = '{status}'; category = '{category}'; price = {}",
+            n * 250
+        );
+        entity(&format!("Book, {}", n + 1), &fields)
+    };
+    let mut bench = Bench::new(&(0..60).map(book).collect::<Vec<_>>(), Vec::new());
+    let gql = "SELECT * FROM Book WHERE title LIKE '%app%' AND status != 'unpublished' \
+        AND category IN ARRAY('sports', 'cooking') AND price >= 5000 AND price < 10000";
+    let request = request(gql, &Profile::LEGACY);
+    bench.declare(&[], &bench.judge(&request).wanted_recipes().unwrap()).unwrap();
+    let report = bench.run(&request);
+    assert_eq!(
+        answer(&report),
+        (Some(Strategy::Equalities), "KEY(Book, 31) KEY(Book, 37)".to_owned())
+    );
+    let route = report.route.unwrap();
+    let [(sent, _)] = &route.sent[..] else { panic!("{} queries", route.sent.len()) };
+    assert!(sent.filter.tests().all(|test| test.op.keyword() == "="), "{sent}");
+    assert!(route.indexes().iter().all(|index| index.is_built_in()));
+    assert_eq!(route.rewrite.unwrap().recipes().len(), 4);
+}
+
+#[test]
+fn a_sequence_counts_and_pages_past_the_cap_until_it_has_a_gap() {
+    let entities: Vec<_> = (1..=2100).map(|n| entity(&format!("K, {n}"), "")).collect();
+    let mut bench = Bench::new(&entities, Vec::new());
+    let [count, page] = ["SELECT COUNT(*) FROM K", "SELECT * FROM K LIMIT 2 OFFSET 2000"]
+        .map(|gql| request(gql, &Profile::GAE2009));
+    let says =
+        |report: &Report, words| report.diagnostics.iter().any(|it| it.message.contains(words));
+    let counted = |report: Report| report.run.unwrap().aggregates[0].1.as_int().unwrap();
+    let capped = bench.run(&count);
+    assert!(says(&capped, "stopped at the cap of 1,000"));
+    assert_eq!(counted(capped), 1000);
+
+    bench.declare(&[], &bench.judge(&count).wanted_recipes().unwrap()).unwrap();
+    assert_eq!(counted(bench.run(&count)), 2100);
+    let by_id = (Some(Strategy::SequenceId), "KEY(K, 2001) KEY(K, 2002)".to_owned());
+    assert_eq!(answer(&bench.run(&page)), by_id);
+
+    bench.write(|writer| writer.delete(&entities[6].key)).unwrap();
+    let report = bench.run(&page);
+    assert!(says(&report, "id 7 is missing"));
+    assert_eq!(answer(&report), (Some(Strategy::Scan), "KEY(K, 2002) KEY(K, 2003)".to_owned()));
+}

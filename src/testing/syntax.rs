@@ -1,0 +1,164 @@
+//! GQL in and out, on good text and on any text.
+
+use fastrand::Rng;
+
+use super::bench::{Bench, entity, request};
+use super::random::{self, Dice, PROPERTIES};
+use super::{assert_no_faults, oracle, seeds, values, world};
+use crate::exec::Window;
+use crate::explore::{Report, Request, Verdict};
+use crate::model::text::joined;
+use crate::model::{Direction, Progress, Value};
+use crate::query::{self, Cmp, Filter, MAX_BYTES, Query, Sort, Span, lexer};
+use crate::rules::Profile;
+
+/// Spellings that the random queries lack.
+const DIALECTS: &[&str] = &[
+    "SELECT * FROM K WHERE a = :1 AND b IN :list AND ANCESTOR IS KEY('P', :id) LIMIT 5, 10",
+    "WHERE \"a\" <> 'it''s' AND 3 < b AND c IN (1, -2.5e3) ORDER BY K.a DESC HINT ORDER_FIRST",
+    "SELECT K.K.a, `b c`.d FROM K WHERE a IS NOT NULL AND b IS NOT MISSING -- why\n LIMIT @n OFFSET @c + 2",
+    "SELECT COUNT(*) AS `all`, AVG(a) FROM K WHERE a NOT LIKE 'x!%' ESCAPE '!' AND t < DATE(@y, 1, 2);",
+    "SELECT * WHERE KEY(PROJECT('p'), NAMESPACE('n'), P, 'a') HAS DESCENDANT __key__",
+    "SELECT * FROM K WHERE t IN WEEK('2020-W53', 'Asia/Tokyo') OR 'a' IN l LIMIT FIRST(CURSOR('YQ'), 3)",
+    "SELECT * FROM K WHERE NOT NOT t > NOW() + 2 WEEKS - INTERVAL 1 SECOND AND u = USER('a@b') AND v = TIME(1, 2, 3)",
+];
+
+fn valid_text(rng: &mut Rng) -> String {
+    if rng.one_in(3) {
+        return rng.pick(DIALECTS).to_owned();
+    }
+    let clauses = rng.several(0, 3, |rng| random::condition(rng, 2, true, &random::any_test));
+    random::query(rng, clauses, PROPERTIES)
+}
+
+/// Valid text with tokens dropped or swapped in, characters added, or its end cut off.
+fn mutated_text(rng: &mut Rng) -> String {
+    let (mut text, donor) = (valid_text(rng), valid_text(rng));
+    let spans = |text: &str| lexer::tokens(text).map(|it| it.span.range()).collect::<Vec<_>>();
+    for _ in 0..rng.u8(1..3) {
+        let Some(token) = rng.choice(spans(&text)) else { break };
+        let at = text.floor_char_boundary(rng.usize(..=text.len()));
+        match rng.u8(..6) {
+            0 => text.replace_range(token, ""),
+            1 | 2 => text.replace_range(token, &donor[rng.pick(&spans(&donor))]),
+            3 => text.replace_range(
+                token,
+                rng.pick(&[
+                    "9223372036854775807",
+                    "-9223372036854775808",
+                    "1e999",
+                    "0",
+                    "@a",
+                    "[]",
+                    "NOW()",
+                    "NULL",
+                    "__key__",
+                    "DATE(9999, 12, 31)",
+                    "DATE(1, 1, 1)",
+                ]),
+            ),
+            4 => text.insert_str(at, &values::text(rng)),
+            _ => text.truncate(at),
+        }
+    }
+    text
+}
+
+fn reprinting_fault(query: &Query) -> Option<String> {
+    match query::parse(&query.to_string(), None) {
+        Ok(again) if again.query == *query => None,
+        Ok(again) => Some(format!("{query}\n{:?}\n{:?}", query.filter, again.query.filter)),
+        Err(error) => Some(format!("{query}\n{error}")),
+    }
+}
+
+#[test]
+fn printing_and_parsing_gives_the_query_back() {
+    let fault = |mut rng: Rng| {
+        let mut query = query::parse(&valid_text(&mut rng), Some("K")).unwrap().query;
+        let name = |rng: &mut Rng| match rng.u8(..3) {
+            0 => rng
+                .pick(&[
+                    "K.a", "K.K.a", "K", "select", "a.order", "key", "now", "ancestor", "a..b",
+                    "1a",
+                ])
+                .to_owned(),
+            _ => format!("{}x", values::text(rng)),
+        };
+        if rng.bool() {
+            let test = Filter::compare(&name(&mut rng), Cmp::Le, values::scalar(&mut rng));
+            query.filter = Filter::all([query.filter, test]);
+            query.order.push(Sort::new(&name(&mut rng), Direction::Desc));
+            query.kind = Some(if rng.bool() { "K".into() } else { name(&mut rng).as_str().into() });
+        }
+        reprinting_fault(&query)
+    };
+    assert_no_faults(seeds(1000).filter_map(fault).collect());
+}
+
+#[test]
+fn any_text_gets_spans_that_are_in_it_and_the_right_rows() {
+    let bench = world::bench(&mut Rng::with_seed(0));
+    let entities = world::visible(&bench);
+    let (mut faults, mut outcomes) = (Vec::new(), [0, 0]);
+    for mut rng in seeds(1000) {
+        let text = if rng.one_in(8) { values::text(&mut rng) } else { mutated_text(&mut rng) };
+        query::expectations(&text, rng.bool().then_some("K"));
+        let base = request(&text, rng.pick(&Profile::ALL));
+        let mut report = bench.prepare(&Request {
+            now: Some(random::NOW),
+            default_kind: Some("K".to_owned()),
+            ..base
+        });
+        let tokens = lexer::tokens(&text).map(|token| token.span);
+        let marked = report.diagnostics.iter().flat_map(|it| it.spans.clone());
+        let stray = tokens.chain(marked).find(|span: &Span| text.get(span.range()).is_none());
+        faults.extend(stray.map(|span| format!("{text}\nhas no {span:?}")));
+        faults.extend(report.query.as_ref().and_then(reprinting_fault));
+        outcomes[usize::from(report.query.is_some())] += 1;
+        // A made-up cursor is the one thing that can still be refused.
+        if report.route.is_some() && !text.contains("CURSOR") && !text.contains("BLOB") {
+            report.execute(&Window::ALL, &Progress::default()).unwrap();
+            faults
+                .extend(oracle::check(&report, &entities).err().map(|it| format!("{text}\n{it}")));
+        }
+    }
+    assert_no_faults(faults);
+    assert!(outcomes.iter().all(|count| *count > 50), "refused and parsed: {outcomes:?}");
+}
+
+fn errors(report: &Report) -> String {
+    let errors = report.diagnostics.iter().filter(|it| it.is_error());
+    joined(errors.map(|it| &it.message), "; ")
+}
+
+/// Expanding them would never end.
+#[test]
+fn two_to_the_forty_disjunctions_are_counted_and_answered() {
+    let bench = Bench::new(&[entity("K, 1", "a = 1"), entity("K, 2", "a = 0")], Vec::new());
+    let filter = joined((0..40).map(|n| format!("(a = 1 OR b = {n})")), " AND ");
+    for profile in Profile::ALL {
+        let report = bench.run(&request(&format!("SELECT * FROM K WHERE {filter}"), profile));
+        assert_eq!(report.verdict, Verdict::Rejected);
+        assert_eq!(errors(&report).contains("1099511627776 branches"), profile.disjunctions);
+        assert_eq!(report.results.len(), 1);
+        assert_eq!(report.results[0].indexed_values("a"), [Value::Int(1)]);
+    }
+}
+
+#[test]
+fn text_over_a_mebibyte_or_over_64_deep_is_refused() {
+    let refusal = |gql: &str| query::parse(gql, Some("K")).err().map(|error| error.message);
+    let padded = |len: usize| format!("WHERE a = 1{}", " ".repeat(len - 11));
+    assert_eq!(refusal(&padded(MAX_BYTES)), None);
+    assert!(refusal(&padded(MAX_BYTES + 1)).unwrap().contains("1 MiB"));
+
+    let nestings = [("", "(", "a = 1", ")"), ("", "NOT ", "a = 1", ""), ("a IN ", "[", "1", "]")];
+    for (lead, open, core, close) in nestings {
+        let nested = |n| format!("WHERE {lead}{}{core}{}", open.repeat(n), close.repeat(n));
+        assert_eq!(refusal(&nested(64)), None);
+        for depth in [65, 20_000] {
+            assert!(refusal(&nested(depth)).unwrap().contains("limit of 64"), "{open}");
+        }
+    }
+}
