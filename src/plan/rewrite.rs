@@ -8,7 +8,7 @@ use super::Planner;
 use super::cover::{Cover, Coverer};
 use crate::derive::{Recipe, Technique};
 use crate::model::{KEY, Value};
-use crate::query::{Filter, Op, Position, Query, Select, Sort, ValueSet};
+use crate::query::{Filter, Op, Position, Query, Select, Sort, Test, ValueSet};
 use crate::rules::{Context, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -43,6 +43,8 @@ pub struct Rewrite {
     pub queries: Vec<Query>,
     pub residual: Option<Filter>,
     pub client_sort: bool,
+    /// Whether the client makes one row of several entities, or several rows of one.
+    pub regroups: bool,
     pub answer: Answer,
     pub steps: Vec<Step>,
 }
@@ -78,9 +80,12 @@ impl Rewrite {
         names
     }
 
-    /// A cursor is a place in one scan, so only one query in the server's order has any.
+    /// A cursor is a place in one scan, so only one query whose rows stay as they come has any.
     pub fn keeps_cursors(&self) -> bool {
-        self.queries.len() == 1 && !self.client_sort && self.answer == Answer::Rows
+        self.queries.len() == 1
+            && !self.client_sort
+            && !self.regroups
+            && self.answer == Answer::Rows
     }
 }
 
@@ -179,6 +184,9 @@ impl Planner<'_> {
 
     /// Flags that answer several clauses at once.
     fn joint_flags(&self, whole: &Filter, recipes: &[Recipe]) -> Vec<Candidate> {
+        if is_vast(whole) {
+            return Vec::new();
+        }
         let joint = recipes.iter().filter_map(|recipe| Some((recipe, recipe.flag()?.saved())));
         let fitting = joint.filter(|(_, saved)| saved.clauses().len() > 1 && whole.implies(saved));
         let candidates = fitting.filter_map(|(recipe, saved)| {
@@ -203,8 +211,7 @@ impl Planner<'_> {
         {
             let recipes = if is_free_range(query, &clause) { &[] } else { recipes };
             let coverer = Coverer { planner: self, recipes, whole: &query.filter };
-            let fits =
-                at < Profile::MAX_PARTS && clause.tests().nth(Profile::MAX_PARTS * 10).is_none();
+            let fits = at < Profile::MAX_PARTS && !is_vast(&clause);
             candidates
                 .push(Candidate { cover: fits.then(|| coverer.cover(&clause)).flatten(), clause });
         }
@@ -256,6 +263,13 @@ impl Planner<'_> {
     }
 }
 
+/// Too long to be worth comparing its parts with each other.
+fn is_vast(filter: &Filter) -> bool {
+    let values =
+        |test: &Test| test.op.operands().map(|it| it.members().len()).sum::<usize>().max(1);
+    filter.tests().map(values).sum::<usize>() > Profile::MAX_PARTS * 10
+}
+
 fn is_ancestor(clause: &Filter) -> bool {
     clause.as_test().is_some_and(|test| matches!(test.op, Op::HasAncestor(_)))
 }
@@ -288,11 +302,15 @@ impl Attempt<'_> {
                 residual.push(clause.clone());
             }
         }
+        // Without a kind there are no statistics to say.
+        let may_be_list = |name: &&str| self.query.kind.is_none() || self.planner.is_list(name);
         let mut rewrite = Rewrite {
             strategy,
             queries: self.emit(candidates, &chosen)?,
             residual: (!residual.is_empty()).then(|| Filter::all(residual)),
             client_sort: !self.server_sorts,
+            regroups: !self.query.distinct_on.is_empty()
+                || self.query.output_properties().iter().any(may_be_list),
             answer: Answer::Rows,
             steps,
         };
