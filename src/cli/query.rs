@@ -266,6 +266,7 @@ pub fn write_explanation(report: &Report, out: &mut dyn Write) -> Result<()> {
         "Cost, counted by running it on a model of Datastore",
         summary.into_iter().chain(report.billing_lines()).collect(),
     )?;
+    painter.section(out, "Storage, by Google's formulas", report.storage_lines())?;
     if report.alternatives.len() > 1 {
         painter.section(out, Report::COMPARISON_TITLE, report.comparison_lines())?;
     }

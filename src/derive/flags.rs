@@ -12,10 +12,10 @@ use crate::query::{self, Filter, Matcher, Query};
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "FlagText", into = "FlagText")]
 pub struct Flag {
-    when: Filter,
+    when: Arc<Filter>,
     /// What `NOW()` meant when the flag was last saved. `None` if it does not use the clock.
     as_of: Option<i64>,
-    saved: Filter,
+    saved: Arc<Filter>,
     matcher: Arc<Matcher>,
 }
 
@@ -31,11 +31,16 @@ impl Flag {
     pub fn new(when: Filter, now: Option<i64>) -> Self {
         let as_of = now.filter(|_| when.moves_with_clock());
         let saved = as_of.map_or_else(|| when.clone(), |now| when.at(now));
-        Self { matcher: Arc::new(Matcher::new(&saved)), when, as_of, saved }
+        Self {
+            matcher: Arc::new(Matcher::new(&saved)),
+            when: when.into(),
+            as_of,
+            saved: saved.into(),
+        }
     }
 
     pub(super) fn as_of(&self, now: Option<i64>) -> Self {
-        Self::new(self.when.clone(), now)
+        Self::new(self.when().clone(), now)
     }
 
     pub fn when(&self) -> &Filter {
@@ -108,7 +113,7 @@ impl Derivation for Flag {
     }
 
     fn validate(&self) -> Result<(), String> {
-        let query = Query { filter: self.when.clone(), ..Query::default() };
+        let query = Query { filter: self.when().clone(), ..Query::default() };
         match query.unbound().first() {
             Some((name, _)) => {
                 Err(format!("a flag's condition is fixed, so it cannot use @{name}"))

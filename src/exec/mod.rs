@@ -109,10 +109,17 @@ impl Node {
         }
     }
 
+    /// Then a composite index would multiply the list by itself.
+    fn scans_one_list(&self) -> bool {
+        self.children.windows(2).any(|pair| pair[0].index == pair[1].index)
+    }
+
     /// The operator that wastes the most, or else the longest scan, with what to do about it.
     pub fn costliest(&self) -> Option<(&Self, &'static str)> {
-        let wasteful =
-            self.nodes().filter(|node| node.waste() > node.rows).max_by_key(|node| node.waste());
+        let wasteful = self
+            .nodes()
+            .filter(|node| node.waste() > node.rows * node.children.len() as u64)
+            .max_by_key(|node| node.waste());
         let longest = || {
             self.nodes()
                 .filter(|node| node.operator == Operator::Scan && node.entries > 0)
@@ -122,6 +129,9 @@ impl Node {
         Some((
             node,
             match node.operator {
+                Operator::ZigZag if node.scans_one_list() => {
+                    "each of these values is common, and they are rare together; longer n-grams or a combined token would skip more"
+                }
                 Operator::ZigZag => {
                     "most entries match only some filters; a composite index on them would read one for each row"
                 }

@@ -28,7 +28,30 @@ pub struct Alternative {
     pub added_entries: f64,
 }
 
+/// What the queried kind takes up, by Google's formulas, with its derived properties' entries.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct Storage {
+    pub entities: u64,
+    pub entity_bytes: u64,
+    pub built_in: IndexLoad,
+    pub composite: IndexLoad,
+}
+
 impl Report {
+    pub(crate) fn storage(&self) -> Option<Storage> {
+        let snapshot = self.snapshot.0.as_ref()?;
+        let kind = snapshot.kind(&self.request.namespace, self.query.as_ref()?.kind_name()?)?;
+        let (mut built_in, mut composite) = (IndexLoad::default(), IndexLoad::default());
+        kind.stats.properties.values().for_each(|stats| built_in += stats.load);
+        kind.composite_loads().for_each(|load| composite += load);
+        Some(Storage {
+            entities: kind.stats.entities,
+            entity_bytes: kind.stats.bytes,
+            built_in,
+            composite,
+        })
+    }
+
     /// Runs every route, each with the best indexes that it could have.
     pub(crate) fn compare(&mut self, progress: &Progress) -> Result<()> {
         let (Some(query), Some(snapshot), Some(chosen)) =

@@ -50,6 +50,7 @@ impl Report {
                 (profile.name.to_owned(), json!({"read_operations": run.reads(profile), "usd_per_million_runs": run.usd_per_million(profile)}))
             }).collect::<Json>()),
             "alternatives": self.alternatives.iter().map(|it| alternative(it, self.profile())).collect::<Json>(),
+            "storage": self.storage(),
             "more_results": run.is_some_and(|run| run.more),
             "end_cursor": self.end_cursor(),
             "aggregates": run.iter().flat_map(|run| &run.aggregates).map(|(alias, value)| (alias.clone(), rest::value_to_json(value))).collect::<serde_json::Map<_, _>>(),

@@ -1,5 +1,6 @@
 //! Wording that both front ends show. They differ only in how they paint a [`Tone`].
 
+use super::compare::Storage;
 use super::{Imported, Report, Verdict};
 use crate::advise::Missing;
 use crate::formats::index_file::yaml_item;
@@ -209,6 +210,23 @@ impl Report {
         let heading =
             ["at the prices of", "billed reads", "per million runs"].map(str::to_owned).to_vec();
         table(&[heading].into_iter().chain(Profile::ALL.iter().map(row)).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn storage_lines(&self) -> Vec<Line> {
+        let Some(Storage { entities, entity_bytes, built_in, composite }) = self.storage() else {
+            return Vec::new();
+        };
+        let each = (built_in.entries + composite.entries) as f64 / entities as f64;
+        vec![
+            Tone::Plain.line(format!(
+                "{} take {}; built-in indexes {}, composite ones {}",
+                counted(entities, "entity"),
+                text::bytes(entity_bytes),
+                text::bytes(built_in.bytes),
+                text::bytes(composite.bytes)
+            )),
+            Tone::Plain.line(format!("saving one writes {each:.1} index entries on average")),
+        ]
     }
 
     pub(crate) fn index_lines(&self) -> Vec<Line> {

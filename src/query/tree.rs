@@ -216,35 +216,31 @@ impl Operand {
     }
 }
 
-impl Op {
-    pub fn operands(&self) -> impl Iterator<Item = &Operand> {
-        let (first, second) = match self {
-            Self::Between(low, high) => (Some(low), Some(high)),
-            Self::Missing => (None, None),
-            Self::Compare(_, one)
-            | Self::In(one)
-            | Self::NotIn(one)
-            | Self::HasAncestor(one)
-            | Self::Like { pattern: one, .. }
-            | Self::Match(one)
-            | Self::Within(_, one) => (Some(one), None),
+/// An operator's operands, borrowed as the operator is.
+macro_rules! operands {
+    ($op:expr) => {{
+        let (first, second) = match $op {
+            Op::Between(low, high) => (Some(low), Some(high)),
+            Op::Missing => (None, None),
+            Op::Compare(_, one)
+            | Op::In(one)
+            | Op::NotIn(one)
+            | Op::HasAncestor(one)
+            | Op::Like { pattern: one, .. }
+            | Op::Match(one)
+            | Op::Within(_, one) => (Some(one), None),
         };
         first.into_iter().chain(second)
+    }};
+}
+
+impl Op {
+    pub fn operands(&self) -> impl Iterator<Item = &Operand> {
+        operands!(self)
     }
 
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
-        let (first, second) = match self {
-            Self::Between(low, high) => (Some(low), Some(high)),
-            Self::Missing => (None, None),
-            Self::Compare(_, one)
-            | Self::In(one)
-            | Self::NotIn(one)
-            | Self::HasAncestor(one)
-            | Self::Like { pattern: one, .. }
-            | Self::Match(one)
-            | Self::Within(_, one) => (Some(one), None),
-        };
-        first.into_iter().chain(second)
+        operands!(self)
     }
 
     /// `=` or IN: each may be met by a different element of a list.

@@ -87,6 +87,10 @@ impl Kind {
         self.composite(index).map(|composite| composite.load)
     }
 
+    pub fn composite_loads(&self) -> impl Iterator<Item = IndexLoad> {
+        self.composites.iter().map(|composite| composite.load)
+    }
+
     /// The stored top-level properties, in the order first seen.
     pub fn columns(&self) -> impl Iterator<Item = String> {
         let stored =

@@ -1,4 +1,4 @@
-//! The workspace: one redb file of entities, index rows and statistics. Nothing here knows queries.
+//! The workspace: one redb file of entities, index rows and statistics. It plans and runs no query.
 //!
 //! Entities, declared indexes, recipes and notes are the user's data, under [`FORMAT`]. Index rows
 //! and statistics are a cache that [`Writer::rebuild`] makes again. Derived values are not stored

@@ -5,6 +5,7 @@
 
 mod app;
 mod builder;
+mod clauses;
 mod commands;
 mod compose;
 mod editor;

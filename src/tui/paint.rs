@@ -170,14 +170,10 @@ pub fn put<'a>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = 
 pub fn put_scrolled(buffer: &mut Buffer, area: Rect, lines: Vec<Spans<'_>>, scroll: &mut usize) {
     let hidden = lines.len().saturating_sub(area.height.into());
     *scroll = hidden.min(*scroll);
-    put(buffer, area, lines.into_iter().skip(*scroll));
-    if *scroll < hidden {
-        put(
-            buffer,
-            row(area, usize::from(area.height).saturating_sub(1)),
-            [Spans::styled(" ↓ more", Style::reset().patch(DIM)).right_aligned()],
-        );
-    }
+    let more =
+        (*scroll < hidden && area.height > 1).then(|| Spans::styled("↓ more", DIM).right_aligned());
+    let shown = usize::from(area.height) - usize::from(more.is_some());
+    put(buffer, area, lines.into_iter().skip(*scroll).take(shown).chain(more));
 }
 
 /// A selection in a list, and the window that follows it.

@@ -332,7 +332,11 @@ impl App {
         self.pick(Picker::list(
             question,
             vec![Item::new("no", ""), Item::new(yes, "")],
-            move |app, at| (at == 1).then(|| then(app)).unwrap_or(()),
+            move |app, at| {
+                if at == 1 {
+                    then(app);
+                }
+            },
         ));
     }
 

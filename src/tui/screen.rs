@@ -56,7 +56,7 @@ impl App {
         let filters = self.builder_rows().len().min(100) as u16 + 2;
         let top = match is_roomy {
             _ if self.is_zoomed() || (is_cramped && self.view != View::Indexes) => 0,
-            true => (body.height / 2).min(26),
+            true => (body.height / 2).min(20.max(filters + 12)),
             false => (body.height / 2).min(filters.max(if is_cramped { 7 } else { 11 })),
         };
         let summary = u16::from(!is_roomy && top > 0);
@@ -73,11 +73,11 @@ impl App {
             let [filters, why] =
                 Layout::vertical([Length(filters.min(top.height / 2)), Fill(1)]).areas(left);
             self.draw_builder(buffer, filters);
-            self.draw_why(buffer, why);
+            self.draw_why(buffer, why, false);
             self.draw_plan_pane(buffer, right);
         } else {
             self.draw_builder(buffer, left);
-            self.draw_why(buffer, right);
+            self.draw_why(buffer, right, true);
             self.draw_plan_line(buffer, summary);
         }
         self.draw_view(buffer, view);

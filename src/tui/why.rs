@@ -33,7 +33,8 @@ impl App {
         accepted.into_iter().chain(report.diagnostics.iter().map(finding)).collect()
     }
 
-    pub fn draw_why(&mut self, buffer: &mut Buffer, area: Rect) {
+    /// `with_rewrite` is for screens that have no Plan pane to show it in.
+    pub fn draw_why(&mut self, buffer: &mut Buffer, area: Rect, with_rewrite: bool) {
         let (theme, report) = (self.theme, &self.current);
         let verdict = Span::styled(
             format!("{} {} ", report.verdict.mark(), report.verdict.name()),
@@ -104,6 +105,16 @@ impl App {
         };
         lines.extend(fitting(reason.as_slice(), lines.len() + fixes.len()));
         lines.extend(fitting(rescue.as_slice(), lines.len() + fixes.len()));
+        let rewrites =
+            report.route.iter().filter(|_| with_rewrite).flat_map(|route| &route.rewrite);
+        let sent =
+            rewrites.flat_map(|rewrite| &rewrite.queries).filter(|query| !query.filter.is_empty());
+        let sent = theme.wrap(
+            &sent.map(|query| Tone::Accent.line(format!("  {}", query.filter))).collect::<Vec<_>>(),
+            inner.width,
+        );
+        let room = height.saturating_sub(lines.len() + fixes.len());
+        lines.extend(sent.into_iter().take(room));
         let price = fitting(&price, lines.len() + fixes.len());
         let after_first = fixes.iter().take_while(|(number, _)| *number == 0).count();
         fixes.splice(after_first..after_first, price.into_iter().map(|line| (0, line)));

@@ -3,6 +3,7 @@
 mod advice;
 mod indexes;
 mod plan;
+mod replay;
 mod results;
 mod schema;
 mod trace;

@@ -292,6 +292,7 @@ impl App {
             ("Rewrite", report.rewrite_lines()),
             ("Indexes", report.index_lines()),
             ("Billing, from counts on a model of Datastore", report.billing_lines()),
+            ("Storage, by Google's formulas", report.storage_lines()),
         ];
         for (title, section) in sections.into_iter().filter(|(_, section)| !section.is_empty()) {
             lines.push(Spans::default());

@@ -168,9 +168,10 @@ impl App {
         let distinct = self.distributions.get(&name).map_or("counting…".to_owned(), |known| {
             format!("{} distinct", thousands(known.distinct))
         });
-        let unindexed = (stats.unindexed > 0)
-            .then(|| format!(" · {} unindexed", thousands(stats.unindexed)))
-            .unwrap_or_default();
+        let unindexed = match stats.unindexed {
+            0 => String::new(),
+            count => format!(" · {} unindexed", thousands(count)),
+        };
         let heading = format!(
             "{distinct} · {}{unindexed} · {}",
             counted(stats.entities, "entity"),
