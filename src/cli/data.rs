@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, CommandFactory};
 
 use super::Outcome;
-use super::args::{Db, Reading, Settings, one_of};
+use super::args::{Cli, Db, Reading, Settings, one_of};
 use super::output::Painter;
 use super::progress::with_bar;
 use crate::explore::{Error, Result, Tone, Workspace};
@@ -34,6 +34,16 @@ pub struct ExploreArgs {
 }
 
 pub fn explore(args: ExploreArgs) -> Result<Outcome> {
+    let mistyped =
+        args.paths.first().filter(|first| !first.exists()).and_then(|first| first.to_str());
+    let commands = Cli::command();
+    if let Some(meant) =
+        mistyped.and_then(|word| nearest(word, commands.get_subcommands().map(|it| it.get_name())))
+    {
+        return Err(Error::request(format!(
+            "there is no such file or command; did you mean `dslens {meant}`?"
+        )));
+    }
     tui::require_terminal()?;
     let options = args.reading.options(&args.settings.namespace);
     let (workspace, imported) = with_bar(|progress| {

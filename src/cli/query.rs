@@ -152,8 +152,17 @@ pub fn query(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
     }
     out.flush()?;
     if args.format != Format::Json {
+        // Where a rewrite has answered, Datastore's objections are context and not a failure.
+        let answered = report.run.is_some();
+        let objections: Vec<_> =
+            report.diagnostics.extract_if(.., |it| answered && it.is_error()).collect();
+        tell(
+            objections
+                .iter()
+                .map(|it| Tone::Dim.line(format!("note[{}]: {}", it.rule.id, it.message))),
+        );
         let _ = Painter::stderr().diagnostics(&mut std::io::stderr(), &report, None);
-        tell(report.missing.iter().flat_map(|missing| missing.lines()));
+        tell(report.missing.iter().filter(|_| !answered).flat_map(|missing| missing.lines()));
         let resumable =
             report.end_cursor().filter(|_| report.run.as_ref().is_some_and(|run| run.more));
         tell(resumable.map(|cursor| Tone::Dim.line(format!("more rows: --cursor {cursor}"))));
@@ -284,6 +293,9 @@ pub struct WhyNotArgs {
 }
 
 pub fn why_not(args: &WhyNotArgs, out: &mut dyn Write) -> Result<Outcome> {
+    if crate::query::parse(&args.key, None).is_ok() {
+        return Err(crate::explore::Error::request("the key comes first: dslens why-not KEY GQL"));
+    }
     let (workspace, request) = (args.question.db.open()?, args.question.request()?);
     let report = workspace.prepare(&request, &Progress::default())?;
     if report.route.is_none() {

@@ -72,7 +72,21 @@ impl Workspace {
         match (db, paths) {
             (None, []) => Ok((Self::samples()?, None)),
             (Some(db), []) => Ok((Self::open(db)?, None)),
-            (Some(db), _) => Self::fill(db, import),
+            (Some(db), _) => Self::fill(db, |workspace| {
+                let found = Found::at(paths)?;
+                // Running the same command line twice must not double the data.
+                let is_there = |kind: &String| {
+                    options.key.is_none()
+                        && workspace.snapshot().kind(&options.namespace, kind).is_some()
+                };
+                match found.data.iter().map(|dataset| dataset.kind(options)).find(is_there) {
+                    Some(kind) => Err(Error::request(format!(
+                        "{0} has the kind {kind} already; `dslens {0}` reopens it, and `dslens import` adds to it",
+                        db.display()
+                    ))),
+                    None => workspace.import(&found, options, progress).map(Some),
+                }
+            }),
             (None, _) => Self::over(Store::temporary()?)
                 .and_then(|workspace| import(&workspace).map(|imported| (workspace, imported))),
         }

@@ -454,7 +454,7 @@ fn notes(column: &Column) -> Vec<String> {
             notes.push(format!("kept as strings because of {:?} on line {line}", clipped(text, 40)))
         }
         None if evidence.looks_numeric() => notes.push(
-            "these look like numbers, but have quotes, signs or units, so they are kept as strings"
+            "these look like numbers, but have leading zeros, quotes or units, so they are kept as strings"
                 .to_owned(),
         ),
         None => {}

@@ -4,7 +4,7 @@ use super::{Context, Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, e
 use crate::model::text::{counted, nearest, thousands};
 use crate::model::{KEY, PropertyStats, Type, Value, time};
 use crate::query::pattern::Pattern;
-use crate::query::{Cmp, Interval, Literal, Op, Operand, Query, Span, Spelling, Test};
+use crate::query::{Cmp, Interval, Literal, Op, Operand, Query, Span, Spelling, Test, ValueSet};
 
 const WARNING: Rule = Rule { severity: Severity::Warning, ..RULE };
 const NOTE: Rule = Rule { severity: Severity::Note, ..RULE };
@@ -64,6 +64,14 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save null where there is no value, or sort in the client.",
         lesson: "missing-and-null",
         check: dropped_entities,
+        ..WARNING
+    },
+    Rule {
+        id: "contradiction",
+        reason: "The filters leave no value that an index row could hold. Datastore runs the query \
+                 anyway, and returns nothing.",
+        remedy: "For either of two values, use IN or OR.",
+        check: contradictions,
         ..WARNING
     },
     Rule {
@@ -300,12 +308,12 @@ fn type_mismatch(cx: &Context<'_>) -> Vec<Finding> {
 
 fn dropped_entities(cx: &Context<'_>) -> Vec<Finding> {
     let Some(kind) = cx.stats() else { return Vec::new() };
-    let query = cx.query;
+    // A rewrite gives OR and NOT their plain meaning.
+    let (query, is_accepted) = (cx.query, cx.accepts());
     let sorts = query.order.iter().map(|sort| (&sort.property, sort.span, "sort"));
     let projected =
         query.projection().map(|property| (&property.name, property.span, "projection"));
-    let implied =
-        query.filter.tests().filter(|test| cx.profile.disjunctions && test.op.is_inequality());
+    let implied = query.filter.tests().filter(|test| is_accepted && test.op.is_inequality());
     let uses =
         sorts.chain(projected).chain(implied.map(|test| (&test.property, test.span, "inequality")));
     let lacking = uses.filter_map(|(name, span, role)| {
@@ -318,6 +326,28 @@ fn dropped_entities(cx: &Context<'_>) -> Vec<Finding> {
     each(surprising.map(|(name, span, role, lacking)| {
         let share = format!("{} of {}", thousands(lacking), counted(kind.entities, "entity"));
         finding([span], format!("{share} lack {name}, and this {role} leaves them out"))
+    }))
+}
+
+fn contradictions(cx: &Context<'_>) -> Vec<Finding> {
+    // Different elements of a list can meet its equalities, and without data anything may be a list.
+    let binds = |test: &&Test| {
+        test.op.is_inequality() || (cx.stats().is_some() && !is_list(cx, &test.property))
+    };
+    let tests = cx.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
+    let mut by_property: std::collections::BTreeMap<&str, Vec<(Span, ValueSet)>> =
+        Default::default();
+    for test in tests.filter(binds) {
+        by_property
+            .entry(&test.property)
+            .or_default()
+            .extend(ValueSet::of_op(&test.op).map(|set| (test.span, set)));
+    }
+    each(by_property.into_iter().filter_map(|(name, tests)| {
+        let (spans, sets): (Vec<_>, Vec<_>) = tests.into_iter().unzip();
+        let is_impossible = sets.len() > 1 && ValueSet::intersection(sets).is_empty();
+        is_impossible
+            .then(|| finding(spans, format!("no value of {name} meets all of these filters")))
     }))
 }
 

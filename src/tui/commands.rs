@@ -78,11 +78,11 @@ pub static COMMANDS: &[Command] = &[
     command(In(Trace), "m", "next match", "Run to the next match", App::next_match),
 
     command(In(Indexes), "enter", "build", "Build the selected index", App::build_selected),
+    command(In(Indexes), "W", "index.yaml", "Save the indexes to index.yaml", App::save_indexes),
     command(In(Indexes), "space", "on/off", "Switch the index or recipe off or on", App::switch_selected),
     command(In(Indexes), "d delete", "drop", "Drop the index or recipe", App::drop_selected),
     command(In(Indexes), "+", "new index", "Preview and build an index", App::add_index),
     command(In(Indexes), "R", "new recipe", "Derive a property", App::add_recipe),
-    command(In(Indexes), "W", "index.yaml", "Save the indexes to index.yaml", App::save_indexes),
 
     command(In(Schema), "enter", "choose", "Open the kind, or filter by the bar", App::choose_in_schema),
 

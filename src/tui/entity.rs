@@ -51,7 +51,7 @@ impl App {
             },
             |app, rows| {
                 key.into_iter().for_each(|key| app.inspect_key(key));
-                app.say(Tone::Good, format!("saved: {rows}"));
+                app.say(Tone::Good, format!("saved: {rows}. Undo covers only the query"));
             },
         );
     }

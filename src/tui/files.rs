@@ -120,8 +120,12 @@ impl App {
         ));
     }
 
+    /// Those declared, and any that the query still lacks.
     pub fn save_indexes(&mut self) {
-        self.save_index_file(self.workspace.snapshot().indexes().to_vec());
+        let missing = self.current.missing.iter().map(|missing| missing.index.clone());
+        self.save_index_file(
+            self.workspace.snapshot().indexes().iter().cloned().chain(missing).collect(),
+        );
     }
 
     pub fn save_index_file(&mut self, indexes: Vec<Index>) {

@@ -53,9 +53,11 @@ impl App {
     }
 
     fn go_to_lesson(&mut self, course: Course, at: usize) {
+        self.say(Tone::Dim, "loading the lesson…");
         self.change_then(
             |_, _, _| Workspace::samples(),
             move |app, samples| {
+                app.status = None;
                 let before =
                     app.learning.is_none().then(|| (app.workspace.clone(), app.request.clone()));
                 app.use_workspace(Arc::new(samples));
@@ -245,6 +247,7 @@ impl App {
                 self.theme.tone(Tone::Good).patch(paint::SELECTED),
             )
         }));
+        title.reverse();
         let inner = self.theme.pane(buffer, area, title, false);
         paint::put(buffer, inner, self.task_lines(inner.width));
         let keys = [("H", "hint"), ("V", "solution"), ("T", "text"), ("N", "next")];

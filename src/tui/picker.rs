@@ -176,7 +176,11 @@ impl Picker {
             .collect();
         match self.typed {
             Typed::First if !text.is_empty() && self.preview.is_some() => self.rows.insert(0, None),
-            Typed::Last if !text.is_empty() => self.rows.push(None),
+            Typed::Last
+                if !text.is_empty() && self.items.iter().all(|item| item.label != text.trim()) =>
+            {
+                self.rows.push(None)
+            }
             _ => {}
         }
         (self.cursor, self.error) = (Cursor::default(), None);

@@ -94,7 +94,7 @@ pub fn append(path: &Path, wanted: &[Index]) -> Result<Vec<Index>> {
         })?,
     };
     let (new, added) = appended(&old, IndexFormat::of_file(path), wanted).map_err(named)?;
-    if !added.is_empty() || old.is_empty() {
+    if !added.is_empty() {
         replace_file(path, |out| {
             out.write_all(new.as_bytes()).map_err(|error| named(error.into()))
         })?;

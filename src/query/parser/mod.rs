@@ -203,6 +203,12 @@ impl<'a> Parser<'a> {
             Some(Token { text: "‘" | "’" | "“" | "”", .. }) => {
                 "this is a curly quote; GQL needs straight ones".to_owned()
             }
+            Some(_) if self.at > 0 && self.sees("SELECT") => {
+                "a new query starts here; end the one before it with ;".to_owned()
+            }
+            Some(_) if self.sees("GROUP BY") || self.sees("( * )") => {
+                "Datastore has no GROUP BY: select properties or aggregates, not both".to_owned()
+            }
             Some(token) => {
                 format!(
                     "expected {wanted}, found {}",

@@ -192,7 +192,10 @@ impl App {
         let Some((report, run)) = self.shown_run() else { return };
         let height = usize::from(inner.height);
         let mut lines = tree_lines(&run.tree, inner.width, height.saturating_sub(5).max(1), theme);
-        lines.push(Spans::styled(report.cost_summary().unwrap_or_default(), BOLD));
+        lines.extend(theme.wrap(
+            report.cost_summary().map(|cost| Tone::Heading.line(cost)).as_slice(),
+            inner.width,
+        ));
         let (built_in, composite): (Vec<_>, Vec<_>) =
             report.route.iter().flat_map(Route::indexes).partition(Index::is_built_in);
         let missing: Vec<_> = report.missing.iter().map(|missing| missing.index.clone()).collect();
