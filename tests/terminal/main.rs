@@ -3,41 +3,40 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
-mod session;
+mod pty;
 mod svg;
 
 use std::path::Path;
 
-use session::Session;
+use pty::Pty;
 use tempfile::tempdir;
 
 #[test]
 fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
     let folder = tempdir().unwrap();
-    let mut session = Session::start(folder.path(), &[]);
-    session.wait_for("zig-zag merge").wait_for("Datastore has no LIKE");
-    session.send("pKquake\ramag\r>=\r4.5\radepth\r<\r70\r");
-    session
-        .wait_for("SELECT * FROM Quake WHERE mag >= 4.5 AND depth < 70.0")
+    let mut pty = Pty::start(folder.path(), &[]);
+    pty.wait_for("zig-zag merge").wait_for("Datastore has no LIKE");
+    pty.send("pKquake\ramag\r>=\r4.5\radepth\r<\r70\r");
+    pty.wait_for("SELECT * FROM Quake WHERE mag >= 4.5 AND depth < 70.0")
         .wait_for("derive flag for");
-    let screen = session.terminal.screen().contents();
+    let screen = pty.terminal.screen().contents();
     assert!(
         ["where  mag >= 4.5", "and    depth < 70.0"]
             .iter()
             .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains('✗')))
     );
-    session.send("1").wait_for("depth_lt_70 = TRUE").wait_for("59 read · 59 rows");
-    session.send("q").assert_restored();
+    pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("59 read · 59 rows");
+    pty.send("q").assert_restored();
 }
 
 #[test]
 fn a_sort_is_swapped_and_its_index_built_and_saved() {
     let folder = tempdir().unwrap();
     let gql = "SELECT * FROM Person WHERE birth_year >= 1980 ORDER BY last_name, birth_year";
-    let mut session = Session::start(folder.path(), &["--profile", "legacy", "--query", gql]);
-    session.wait_for("sort by birth_year first").send("1");
-    session.wait_for("- name: last_name").wait_for("build Person(birth_year, last_name)").send("1");
-    session.wait_for("legacy runs this as written").send("iW\r").wait_for("added 6 indexes");
+    let mut pty = Pty::start(folder.path(), &["--profile", "legacy", "--query", gql]);
+    pty.wait_for("sort by birth_year first").send("1");
+    pty.wait_for("- name: last_name").wait_for("build Person(birth_year, last_name)").send("1");
+    pty.wait_for("legacy runs this as written").send("iW\r").wait_for("added 6 indexes");
     let saved = std::fs::read_to_string(folder.path().join("index.yaml")).unwrap();
     assert!(
         saved
@@ -50,12 +49,11 @@ fn a_file_is_opened_searched_and_exported() {
     let folder = tempdir().unwrap();
     let rows = "name;born;about\nAda;1901-05-01;crystal structure\nBo;1899-01-01;structure\nCy;1950-02-03;=structures\nDi;1960-01-01;light\n";
     std::fs::write(folder.path().join("people.csv"), rows).unwrap();
-    let mut session = Session::start(folder.path(), &["people.csv"]);
-    session
-        .wait_for("read 4 entities")
+    let mut pty = Pty::start(folder.path(), &["people.csv"]);
+    pty.wait_for("read 4 entities")
         .send("aborn\r>\r1900\raabout\rcontains\rstructure\rSborn\rnewest\r");
-    session.wait_for("ORDER BY born DESC").wait_for("derive bigrams of about").send("1");
-    session.wait_for("about_grams = 'st'").send("X\r").wait_for("wrote 2 rows");
+    pty.wait_for("ORDER BY born DESC").wait_for("derive bigrams of about").send("1");
+    pty.wait_for("about_grams = 'st'").send("X\r").wait_for("wrote 2 rows");
     let expected = "__key__,name,born,about\n\"KEY(people, 3)\",Cy,1950-02-03T00:00:00Z,'=structures\n\"KEY(people, 1)\",Ada,1901-05-01T00:00:00Z,crystal structure\n";
     assert_eq!(std::fs::read_to_string(folder.path().join("results.csv")).unwrap(), expected);
 }
@@ -63,22 +61,21 @@ fn a_file_is_opened_searched_and_exported() {
 #[test]
 fn a_lesson_is_predicted_solved_and_remembered() {
     let folder = tempdir().unwrap();
-    let mut session = Session::start(folder.path(), &["learn", "missing-and-null"]);
-    session
-        .wait_for("predict the verdict")
+    let mut pty = Pty::start(folder.path(), &["learn", "missing-and-null"]);
+    pty.wait_for("predict the verdict")
         .send("\r")
         .wait_for("What will firestore say?")
         .send("runs\r");
-    session.wait_for("Right").send("e.0\r").wait_for("Passed!").send("q").assert_restored();
-    Session::start(folder.path(), &["learn", "--list"]).wait_for("✓ 10  missing-and-null");
+    pty.wait_for("Right").send("e.0\r").wait_for("Passed!").send("q").assert_restored();
+    Pty::start(folder.path(), &["learn", "--list"]).wait_for("✓ 10  missing-and-null");
 }
 
 #[test]
 fn an_outside_editor_gets_the_terminal_and_a_signal_restores_it() {
     let folder = tempdir().unwrap();
-    let mut session = Session::start(folder.path(), &[]);
-    session.wait_for("zig-zag merge").send("E").wait_for("Results 7");
-    let pid = session.child.process_id().unwrap();
+    let mut pty = Pty::start(folder.path(), &[]);
+    pty.wait_for("zig-zag merge").send("E").wait_for("Results 7");
+    let pid = pty.child.process_id().unwrap();
     assert!(
         std::process::Command::new("sh")
             .args(["-c", &format!("kill -TERM {pid}")])
@@ -86,7 +83,7 @@ fn an_outside_editor_gets_the_terminal_and_a_signal_restores_it() {
             .unwrap()
             .success()
     );
-    session.assert_restored();
+    pty.assert_restored();
 }
 
 #[test]
@@ -94,13 +91,13 @@ fn an_outside_editor_gets_the_terminal_and_a_signal_restores_it() {
 fn screenshots() {
     let (folder, assets) =
         (tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("assets"));
-    let mut session = Session::start(folder.path(), &[]);
-    let save = |session: &mut Session, name: &str| {
-        session.let_rest();
-        std::fs::write(assets.join(name), svg::render(session.terminal.screen())).unwrap();
+    let mut pty = Pty::start(folder.path(), &[]);
+    let save = |pty: &mut Pty, name: &str| {
+        pty.let_rest();
+        std::fs::write(assets.join(name), svg::render(pty.terminal.screen())).unwrap();
     };
-    save(session.wait_for("zig-zag merge"), "explorer.svg");
-    session.send("e\u{15}SELECT * FROM Book WHERE category = 'cooking' AND tags = 'signed' AND status = 'published'\r");
-    session.wait_for("merge of 3 scans").let_rest();
-    save(session.send("tm").wait_for("Every scan"), "trace.svg");
+    save(pty.wait_for("zig-zag merge"), "explorer.svg");
+    pty.send("e\u{15}SELECT * FROM Book WHERE category = 'cooking' AND tags = 'signed' AND status = 'published'\r");
+    pty.wait_for("merge of 3 scans").let_rest();
+    save(pty.send("tmmmmm").wait_for("Every scan"), "trace.svg");
 }

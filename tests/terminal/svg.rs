@@ -40,6 +40,11 @@ fn stroke(symbol: &str) -> Option<(String, f32)> {
     })
 }
 
+/// Some renderers honour only the first of a text's positions, so each word is a text of its own.
+fn is_ascii_word(cell: &vt100::Cell) -> bool {
+    cell.contents().starts_with(|c: char| c.is_ascii_graphic())
+}
+
 pub fn render(screen: &vt100::Screen) -> String {
     let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
     let (width, height) =
@@ -55,7 +60,11 @@ pub fn render(screen: &vt100::Screen) -> String {
         let look = |cell: &vt100::Cell| {
             (cell.fgcolor(), cell.bold(), cell.dim(), cell.underline(), cell.inverse())
         };
-        for run in cells.chunk_by(|a, b| look(a.1) == look(b.1)) {
+        for run in cells.chunk_by(|a, b| {
+            look(a.1) == look(b.1)
+                && is_ascii_word(a.1) == is_ascii_word(b.1)
+                && (is_ascii_word(a.1) || a.1.contents() == b.1.contents())
+        }) {
             let (start, cell) = run[0];
             let (ink, span, opacity) = (
                 colour(cell.fgcolor()),

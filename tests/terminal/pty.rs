@@ -10,7 +10,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 /// Only reached by a test that is going to fail.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub struct Session {
+pub struct Pty {
     pub child: Box<dyn Child + Send + Sync>,
     pub terminal: vt100::Parser,
     master: Box<dyn MasterPty + Send>,
@@ -18,7 +18,7 @@ pub struct Session {
     output: Receiver<Vec<u8>>,
 }
 
-impl Session {
+impl Pty {
     /// `folder` is the working folder, and also holds the lessons' progress.
     pub fn start(folder: &Path, arguments: &[&str]) -> Self {
         let pair = native_pty_system()
@@ -84,7 +84,7 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for Pty {
     fn drop(&mut self) {
         let _ = self.child.kill();
     }
