@@ -122,6 +122,7 @@ impl<'a> Term<'a> {
         }
     }
 
+    #[inline]
     pub fn encode(self, out: &mut Vec<u8>) {
         match self {
             Self::Text(text) => encoding::put_text(out, text),

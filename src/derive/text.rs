@@ -35,9 +35,10 @@ fn tail(text: &str, chars: usize) -> &str {
 }
 
 fn grams(text: &str, n: usize) -> impl Iterator<Item = &str> {
-    let starts = text.char_indices().map(|(at, _)| at);
-    let ends = text.char_indices().map(|(at, c)| at + c.len_utf8()).skip(n - 1);
-    starts.zip(ends).map(|(start, end)| &text[start..end])
+    let after = move |at: usize| (at + 1..=text.len()).find(|at| text.is_char_boundary(*at));
+    let first = (0..n).try_fold(0, |end, _| after(end)).map(|end| (0, end));
+    let spans = std::iter::successors(first, move |(start, end)| after(*start).zip(after(*end)));
+    spans.map(|(start, end)| &text[start..end])
 }
 
 fn titled(what: &str, source: &str, fold: bool) -> String {

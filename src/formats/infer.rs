@@ -56,6 +56,9 @@ impl Reading {
 }
 
 fn number(text: &str, mark: char) -> Option<Value> {
+    if let (Some(b'1'..=b'9'), Ok(plain)) = (text.bytes().next(), text.parse()) {
+        return Some(Value::Int(plain));
+    }
     let unsigned = text.strip_prefix(['-', '+', '−']).unwrap_or(text);
     let (mantissa, exponent) =
         unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
@@ -312,10 +315,10 @@ impl Reading {
 
 impl Conversion {
     pub fn apply(self, text: &str) -> Option<Value> {
-        let read = self
-            .reading
-            .filter(|_| self.to != Type::String)
-            .and_then(|reading| reading.read(text.trim()));
+        if self.to == Type::String {
+            return Some(Value::text(text));
+        }
+        let read = self.reading.and_then(|reading| reading.read(text.trim()));
         match (read, self.to) {
             (Some(Value::Int(n)), Type::Double) => Some(Value::Double(n as f64)),
             (Some(value), to) if value.type_of() == to => Some(value),

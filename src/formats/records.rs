@@ -48,12 +48,18 @@ impl Column {
     }
 
     fn observe_text(&mut self, text: &str, line: u64) {
-        for part in self.parts(text) {
-            self.strings += 1;
-            self.long_texts += u64::from(part.len() > WriteLimits::TODAY.indexed_value_bytes);
-            if !part.trim().is_empty() {
-                self.evidence.observe(part.trim(), line);
-            }
+        match self.separator {
+            None => self.observe_part(text, line),
+            Some(_) => self.parts(text).for_each(|part| self.observe_part(part, line)),
+        }
+    }
+
+    fn observe_part(&mut self, part: &str, line: u64) {
+        self.strings += 1;
+        self.long_texts += u64::from(part.len() > WriteLimits::TODAY.indexed_value_bytes);
+        let part = part.trim();
+        if !part.is_empty() {
+            self.evidence.observe(part, line);
         }
     }
 

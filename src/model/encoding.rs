@@ -106,6 +106,7 @@ pub fn put_value(out: &mut Vec<u8>, value: &Value) {
     }
 }
 
+#[inline]
 pub fn put_text(out: &mut Vec<u8>, text: &str) {
     out.push(TEXT);
     put_escaped(out, text.as_bytes());
@@ -134,8 +135,13 @@ fn put_double(out: &mut Vec<u8>, x: f64) {
     out.extend((if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }).to_be_bytes());
 }
 
+#[inline]
 fn put_escaped(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.reserve(bytes.len() + 1);
+    // Most text has nothing to escape. Copying it at once pays for all but the shortest.
+    if bytes.len() > 3 && bytes.iter().fold(true, |plain, byte| plain & (*byte > ESCAPE)) {
+        out.extend_from_slice(bytes);
+        return out.push(END);
+    }
     for &byte in bytes {
         if byte <= ESCAPE {
             out.extend([ESCAPE, byte + 1]);

@@ -45,12 +45,14 @@ impl Layout {
     }
 
     /// `bytes` must be those that this layout was read from.
+    #[inline]
     pub fn over(self, bytes: &[u8]) -> Block<'_> {
         Block { bytes, layout: self }
     }
 }
 
 /// Suffixes are a few bytes long, too short for a call to `memcmp` to pay.
+#[inline]
 fn compare(a: &[u8], b: &[u8]) -> Ordering {
     a.iter().zip(b).find(|(x, y)| x != y).map_or_else(|| a.len().cmp(&b.len()), |(x, y)| x.cmp(y))
 }
@@ -64,6 +66,16 @@ impl<'a> Block<'a> {
         self.layout.count
     }
 
+    pub fn bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Whether packing its rows again could save little.
+    pub fn is_nearly_full(self) -> bool {
+        self.bytes.len() > TARGET_BYTES * 7 / 8
+    }
+
+    #[inline]
     pub fn prefix(self) -> &'a [u8] {
         self.bytes.get(HEADER..self.layout.prefix_end).unwrap_or_default()
     }
@@ -120,6 +132,7 @@ impl<'a> Block<'a> {
     }
 }
 
+#[inline]
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(x, y)| x == y).count()
 }
@@ -127,10 +140,11 @@ pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
 /// Packs rows, given in order, into blocks.
 #[derive(Default)]
 pub struct Packer {
-    rows: Vec<u8>,
-    ends: Vec<usize>,
-    prefix: usize,
-    uniform: bool,
+    prefix: Vec<u8>,
+    suffixes: Vec<u8>,
+    ends: Vec<u16>,
+    /// The length of every row so far, if they agree.
+    row_len: Option<usize>,
     packed: Vec<u8>,
 }
 
@@ -139,56 +153,62 @@ impl Packer {
         self.ends.is_empty()
     }
 
-    pub fn last_row(&self) -> &[u8] {
-        &self.rows[self.ends.iter().nth_back(1).copied().unwrap_or(0)..]
-    }
-
     /// Adds the row if it fits. An empty packer takes a row of any size.
     #[inline]
     pub fn try_push(&mut self, row: &[u8]) -> bool {
-        let (prefix, uniform) = match self.ends.first() {
-            None => (row.len(), true),
-            Some(first_len) => {
-                let known = &self.rows[..self.prefix];
-                let prefix =
-                    if row.starts_with(known) { self.prefix } else { common_prefix(known, row) };
-                let uniform = self.uniform && row.len() == *first_len;
-                let count = self.ends.len() + 1;
-                let suffixes = self.rows.len() + row.len() - count * prefix;
-                if HEADER + prefix + suffixes + if uniform { 0 } else { 2 * count } > TARGET_BYTES {
-                    return false;
-                }
-                (prefix, uniform)
+        if self.is_empty() {
+            row.clone_into(&mut self.prefix);
+            self.row_len = Some(row.len());
+        } else {
+            let shared = if row.starts_with(&self.prefix) {
+                self.prefix.len()
+            } else {
+                common_prefix(&self.prefix, row)
+            };
+            let row_len = self.row_len.filter(|len| *len == row.len());
+            let (count, lost) = (self.ends.len(), self.prefix.len() - shared);
+            let table = if row_len.is_some() { 0 } else { 2 * (count + 1) };
+            if HEADER + table + self.suffixes.len() + count * lost + row.len() > TARGET_BYTES
+                || count == TARGET_BYTES
+            {
+                return false;
             }
-        };
-        (self.prefix, self.uniform) = (prefix, uniform);
-        self.rows.extend_from_slice(row);
-        self.ends.push(self.rows.len());
+            if lost > 0 {
+                self.shorten_prefix(shared);
+            }
+            self.row_len = row_len;
+            self.suffixes.extend_from_slice(&row[shared..]);
+        }
+        self.ends.push(self.suffixes.len() as u16);
         true
+    }
+
+    fn shorten_prefix(&mut self, len: usize) {
+        let Self { prefix, suffixes, ends, packed: longer, .. } = self;
+        longer.clear();
+        let mut start = 0;
+        for end in ends {
+            longer.extend_from_slice(&prefix[len..]);
+            longer.extend_from_slice(&suffixes[start..usize::from(*end)]);
+            (start, *end) = (usize::from(*end), longer.len() as u16);
+        }
+        std::mem::swap(suffixes, longer);
+        prefix.truncate(len);
     }
 
     /// The block of the rows so far, of which there must be one or more. Leaves the packer empty.
     pub fn pack(&mut self) -> &[u8] {
-        let Self { rows, ends, prefix, uniform, packed } = self;
-        let width = if *uniform { (rows.len() / ends.len() - *prefix) as u16 } else { VARIABLE };
+        let Self { prefix, suffixes, ends, row_len, packed } = self;
         packed.clear();
         packed.extend((ends.len() as u16).to_le_bytes());
-        packed.extend(width.to_le_bytes());
-        packed.extend((*prefix as u32).to_le_bytes());
-        packed.extend_from_slice(&rows[..*prefix]);
-        if !*uniform {
-            packed.extend(
-                ends.iter()
-                    .zip(1..)
-                    .flat_map(|(end, n)| ((end - n * *prefix) as u16).to_le_bytes()),
-            );
+        packed.extend(row_len.map_or(VARIABLE, |len| (len - prefix.len()) as u16).to_le_bytes());
+        packed.extend((prefix.len() as u32).to_le_bytes());
+        packed.append(prefix);
+        if row_len.is_none() {
+            packed.extend(ends.iter().flat_map(|end| end.to_le_bytes()));
         }
-        let mut start = 0;
-        for end in ends.drain(..) {
-            packed.extend_from_slice(&rows[start + *prefix..end]);
-            start = end;
-        }
-        rows.clear();
+        packed.append(suffixes);
+        ends.clear();
         packed
     }
 }

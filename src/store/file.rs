@@ -3,20 +3,23 @@
 //! Every handle uses redb's multi-writer mode. A process holds a read-only handle, and opens the
 //! file for writing only for the length of a change, so an open explorer never blocks a command.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use redb::{
     ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase, StorageBackend,
 };
 
 use super::catalog::{self, FORMAT_KEY, META};
+use super::shared::{self, SharedFile, wait_for_turn};
 use super::{FORMAT, Result, Snapshot, StoreError, Writer};
 use crate::model::{Progress, WriteLimits};
 
-const READ_CACHE_BYTES: usize = 192 << 20;
+const READ_CACHE_BYTES: usize = 64 << 20;
 const WRITE_CACHE_BYTES: usize = 32 << 20;
-const WAIT_FOR_WRITER: Duration = Duration::from_secs(5);
+
+const NOT_A_WORKSPACE: &str = "this is not a dslens workspace";
+const CUT_SHORT: &str = "the file is cut short";
 
 pub struct Store(Backing);
 
@@ -67,10 +70,7 @@ impl Store {
     pub fn create(path: &Path) -> Result<Self> {
         let existing = std::fs::metadata(path).ok().map(|metadata| metadata.len());
         if existing.unwrap_or(0) == 0 {
-            let failed = |error: std::io::Error| StoreError::Open {
-                path: path.to_owned(),
-                cause: error.to_string(),
-            };
+            let failed = |error: std::io::Error| refuse(path, error);
             let make = |draft: &Path| std::fs::File::create_new(draft);
             let draft = tempfile::Builder::new()
                 .prefix(".dslens")
@@ -91,46 +91,27 @@ impl Store {
         Self::open(path)
     }
 
+    /// Nothing is written to a file unless it is a whole workspace that this version can read.
     pub fn open(path: &Path) -> Result<Self> {
-        let refuse = |cause: String| StoreError::Open { path: path.to_owned(), cause };
-        let explain = |error: DatabaseError| match error {
-            DatabaseError::Storage(redb::StorageError::Io(io)) => match io.kind() {
-                std::io::ErrorKind::NotFound => refuse(
-                    "no such workspace; `dslens import` or `dslens samples` makes one".into(),
-                ),
-                std::io::ErrorKind::InvalidData => refuse("this is not a dslens workspace".into()),
-                std::io::ErrorKind::UnexpectedEof => refuse("the file is cut short".into()),
-                _ => refuse(io.to_string()),
-            },
-            DatabaseError::Storage(redb::StorageError::Corrupted(how)) => {
-                refuse(format!("the file is cut short or damaged ({how})"))
+        if path.exists() && !path.is_file() {
+            return Err(refuse(path, NOT_A_WORKSPACE));
+        }
+        if shared::is_cut_short(path) {
+            return Err(refuse(path, CUT_SHORT));
+        }
+        let reader = wait_for_turn(&Progress::default(), || {
+            match builder(READ_CACHE_BYTES).open_read_only(path) {
+                Err(DatabaseError::RepairAborted) => repair(path).map(|()| None),
+                opened => opened.map(Some).map_err(|error| explain(path, error)),
             }
-            other => refuse(other.to_string()),
-        };
-        let reader = match builder(READ_CACHE_BYTES).open_read_only(path) {
-            // A writer was killed, and only another writer can roll the file back.
-            Err(DatabaseError::RepairAborted) => builder(WRITE_CACHE_BYTES)
-                .open(path)
-                .and_then(Database::close)
-                .and_then(|()| builder(READ_CACHE_BYTES).open_read_only(path)),
-            opened => opened,
-        }
-        .map_err(explain)?;
-        let meta = reader.begin_read()?.open_table(META).ok();
-        match meta.and_then(|meta| catalog::read(&meta, FORMAT_KEY).ok()) {
-            Some(FORMAT) => Ok(Self(Backing::File { path: path.to_owned(), reader })),
-            Some(newer) if newer > FORMAT => Err(refuse(format!(
-                "a newer dslens wrote this in format {newer}, and this one reads up to {FORMAT}; upgrade dslens"
-            ))),
-            _ => Err(refuse("this is not a dslens workspace".into())),
-        }
+        })?;
+        check_format(path, &reader)?;
+        Ok(Self(Backing::File { path: path.to_owned(), reader }))
     }
 
     /// Whether the file starts as every redb database does.
     pub fn is_database(path: &Path) -> bool {
-        let mut magic = [0; 5];
-        let read = |mut file: std::fs::File| std::io::Read::read_exact(&mut file, &mut magic);
-        path.is_file() && std::fs::File::open(path).and_then(read).is_ok() && magic == *b"redb\x1a"
+        shared::is_database(path)
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -158,11 +139,15 @@ impl Store {
         let (database, scratch) = match &self.0 {
             Backing::Private(database) => (database, std::env::temp_dir()),
             Backing::File { path, .. } => {
-                opened = Self::open_for_writing(path, progress)?;
+                progress.begin("waiting for another writer", 0);
+                opened = open_for_writing(path, progress)?;
                 (&opened, folder_of(path).to_owned())
             }
         };
-        let txn = wait_for_turn(database, progress)?;
+        let txn = wait_for_turn(progress, || match database.try_begin_write() {
+            Err(redb::TransactionError::WouldBlock) => Ok(None),
+            begun => Ok(Some(begun?)),
+        })?;
         let mut writer = Writer::new(&txn, scratch, limits, progress)?;
         let outcome = change(&mut writer)?;
         if writer.finish()? {
@@ -171,42 +156,74 @@ impl Store {
         Ok(outcome)
     }
 
-    fn open_for_writing(path: &Path, progress: &Progress) -> Result<Database> {
-        progress.begin("waiting for another writer", 0);
-        let refuse = |error: DatabaseError| StoreError::Open {
-            path: path.to_owned(),
-            cause: error.to_string(),
-        };
-        builder(WRITE_CACHE_BYTES).open(path).map_err(refuse)
-    }
-
     /// Checks every page of the file against its checksum, before anything trusts its content.
     pub fn check_pages(path: &Path) -> Result<()> {
-        match builder(WRITE_CACHE_BYTES).set_check_integrity_on_open(true).open_read_only(path) {
-            Err(DatabaseError::Storage(redb::StorageError::Corrupted(how))) => {
-                Err(StoreError::Open {
-                    path: path.to_owned(),
-                    cause: format!("the file is cut short or damaged ({how})"),
-                })
-            }
-            // Opening it properly explains or repairs anything else.
-            _ => Ok(()),
+        // Opening it properly explains whatever is not a whole database.
+        if shared::is_database(path) && !shared::is_cut_short(path) {
+            inspect(path).map(drop)
+        } else {
+            Ok(())
         }
     }
 }
 
-fn wait_for_turn(database: &Database, progress: &Progress) -> Result<redb::WriteTransaction> {
-    let started = Instant::now();
-    loop {
-        match database.try_begin_write() {
-            Err(redb::TransactionError::WouldBlock) if started.elapsed() > WAIT_FOR_WRITER => {
-                return Err(StoreError::Busy);
+fn refuse(path: &Path, cause: impl ToString) -> StoreError {
+    StoreError::Open { path: path.to_owned(), cause: cause.to_string() }
+}
+
+fn explain(path: &Path, error: DatabaseError) -> StoreError {
+    match error {
+        DatabaseError::Storage(redb::StorageError::Io(io)) => match io.kind() {
+            ErrorKind::NotFound => {
+                refuse(path, "no such workspace; `dslens import` or `dslens samples` makes one")
             }
-            Err(redb::TransactionError::WouldBlock) => {
-                std::thread::sleep(Duration::from_millis(20))
-            }
-            begun => return Ok(begun?),
+            ErrorKind::InvalidData => refuse(path, NOT_A_WORKSPACE),
+            ErrorKind::UnexpectedEof => refuse(path, CUT_SHORT),
+            _ => io.downcast().unwrap_or_else(|io| refuse(path, io)),
+        },
+        DatabaseError::Storage(redb::StorageError::Corrupted(how)) => {
+            refuse(path, format!("{CUT_SHORT} or damaged ({how})"))
         }
-        progress.check()?;
+        other => refuse(path, other),
     }
+}
+
+fn check_format(path: &Path, reader: &ReadOnlyDatabase) -> Result<()> {
+    let meta = reader.begin_read()?.open_table(META).ok();
+    match meta.and_then(|meta| catalog::read(&meta, FORMAT_KEY).ok()) {
+        Some(FORMAT) => Ok(()),
+        Some(newer) if newer > FORMAT => Err(refuse(
+            path,
+            format!(
+                "a newer dslens wrote this in format {newer}, and this one reads up to {FORMAT}; upgrade dslens"
+            ),
+        )),
+        _ => Err(refuse(path, NOT_A_WORKSPACE)),
+    }
+}
+
+/// The last commit, with every page checked, even of a file that was never closed.
+fn inspect(path: &Path) -> Result<ReadOnlyDatabase> {
+    let file = SharedFile::for_inspecting(path).map_err(|error| explain(path, error.into()))?;
+    let opened = builder(WRITE_CACHE_BYTES)
+        .set_check_integrity_on_open(true)
+        .open_read_only_with_backend(file);
+    opened.map_err(|error| explain(path, error))
+}
+
+/// A writer was killed, and only another writer can close the file. If one is at work, it will.
+fn repair(path: &Path) -> Result<()> {
+    check_format(path, &inspect(path)?)?;
+    let impatient = Progress::default();
+    impatient.cancel();
+    match open_for_writing(path, &impatient) {
+        Err(StoreError::Cancelled(_)) => Ok(()),
+        opened => opened?.close().map_err(|error| explain(path, error)),
+    }
+}
+
+fn open_for_writing(path: &Path, progress: &Progress) -> Result<Database> {
+    let file = SharedFile::for_writing(path, progress).map_err(DatabaseError::from);
+    file.and_then(|file| builder(WRITE_CACHE_BYTES).create_with_backend(file))
+        .map_err(|error| explain(path, error))
 }

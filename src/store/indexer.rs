@@ -201,8 +201,12 @@ impl Indexer {
         footprint: &mut Footprint,
         too_long: &mut Result<(), LimitError>,
     ) {
+        let (mut expected, bare) = (0, IndexLoad::built_in(entity, "", 0));
         entity.properties.visit_leaves(&mut |leaf| {
-            let number = self.path(leaf.path, out.last_set);
+            // Entities of one kind tend to list their properties in the same order.
+            let is_expected = self.paths.get(expected).is_some_and(|path| path.name == leaf.path);
+            let number = if is_expected { expected } else { self.path(leaf.path, out.last_set) };
+            expected = number + 1;
             let path = &mut self.paths[number];
             if path.values == 0 {
                 self.touched.push(number);
@@ -220,7 +224,8 @@ impl Indexer {
             self.value.clear();
             encoding::put_value(&mut self.value, leaf.value);
             if out.sorter.add(path.set, change, &self.value) {
-                let load = IndexLoad::built_in(entity, leaf.path, leaf.value.size());
+                let own_bytes = leaf.path.len() as u64 + leaf.value.size();
+                let load = IndexLoad { bytes: bare.bytes + 2 * own_bytes, ..bare };
                 shift_load(&mut path.stats.load, change, load);
                 footprint.built_in += load;
             }
@@ -274,13 +279,11 @@ impl Indexer {
     }
 
     /// Adds or removes the entity's own row: its path, then its record.
-    pub fn record(&mut self, entity: &Entity, change: Change, sorter: &mut Sorter) -> Result<()> {
+    pub fn record(&mut self, entity: &Entity, change: Change, sorter: &mut Sorter) {
         self.value.clear();
         encoding::put_path(&mut self.value, &entity.key);
         self.encoder.put_record(&mut self.value, &entity.properties);
-        sorter.start_key(&[])?;
-        sorter.add(self.kind.entities, change, &self.value);
-        Ok(())
+        sorter.add_whole(self.kind.entities, change, &self.value);
     }
 }
 

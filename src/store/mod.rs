@@ -9,10 +9,14 @@ mod block;
 mod catalog;
 mod cursor;
 mod definitions;
+#[cfg(test)]
+mod faults;
 mod file;
 mod indexer;
 mod record;
 mod rows;
+mod runs;
+mod shared;
 mod snapshot;
 mod sorter;
 mod writer;

@@ -4,13 +4,15 @@
 //! the first whose key is greater. The last block's key is [`LAST`].
 
 use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use redb::{ReadableTable, TableDefinition};
 use serde::{Deserialize, Serialize};
 
-use super::Result;
 use super::block::{Block, Packer, common_prefix};
-use super::sorter::Merge;
+use super::runs::{Drain, Runs};
+use super::sorter::Change;
+use super::{Result, StoreError};
 use crate::model::{Progress, encoding};
 
 pub type Bytes = &'static [u8];
@@ -91,42 +93,99 @@ pub fn count(table: &ReadTable, low: &[u8], high: &[u8]) -> Result<u64> {
 }
 
 /// Writes consecutive blocks.
-struct Appender<'a, 'txn> {
-    table: &'a mut Table<'txn>,
+struct Appender<'txn> {
+    table: Table<'txn>,
     packer: Packer,
+    /// A finished block, which waits for the next row to settle its key. The packer is then empty.
+    finished: Vec<u8>,
+    last_row: Vec<u8>,
 }
 
-impl Appender<'_, '_> {
-    fn push(&mut self, row: &[u8]) -> Result<()> {
-        if !self.packer.try_push(row) {
+impl Drain for Appender<'_> {
+    #[inline]
+    fn row(&mut self, row: &[u8]) -> Result<()> {
+        if !self.finished.is_empty() || !self.packer.try_push(row) {
             self.end_block_before(row)?;
             self.packer.try_push(row);
         }
         Ok(())
     }
 
+    fn block(&mut self, block: Block<'_>) -> Result<bool> {
+        if block.is_nearly_full() {
+            self.end_block_before(&[block.prefix(), block.suffix(0)].concat())?;
+            self.finished.extend_from_slice(block.bytes());
+        }
+        Ok(block.is_nearly_full())
+    }
+}
+
+impl Appender<'_> {
+    /// Whether there is a block to write.
+    fn finish(&mut self) -> bool {
+        if !self.packer.is_empty() {
+            self.finished.extend_from_slice(self.packer.pack());
+        }
+        !self.finished.is_empty()
+    }
+
     fn end_block_before(&mut self, row: &[u8]) -> Result<()> {
-        let shared = common_prefix(self.packer.last_row(), row);
-        self.end_block(row.get(..=shared).unwrap_or(row))
+        if self.finish() {
+            let block = Block::new(&self.finished)?;
+            block.copy_row(block.len() - 1, &mut self.last_row);
+            self.end_block(row.get(..=common_prefix(&self.last_row, row)).unwrap_or(row))?;
+        }
+        Ok(())
     }
 
     fn end_block(&mut self, bound: &[u8]) -> Result<()> {
-        if !self.packer.is_empty() {
-            self.table.insert(bound, self.packer.pack())?;
+        if self.finish() {
+            self.table.insert(bound, &self.finished[..])?;
+            self.finished.clear();
         }
         Ok(())
     }
 }
 
-/// Takes `removed` out of the table and then puts `added` in, rewriting only the blocks that change.
-pub fn apply(
-    table: &mut Table<'_>,
-    removed: &mut Merge<'_>,
-    added: &mut Merge<'_>,
+/// Brings every set up to date with the sorted changes, two sets at a time if there are many rows.
+pub fn apply(txn: &redb::WriteTransaction, runs: &Runs, progress: &Progress) -> Result<()> {
+    const ROWS_WORTH_A_THREAD: u64 = 100_000;
+    let (sets, next) = (runs.sets(), AtomicUsize::new(0));
+    let work = || {
+        while let Some(set) = sets.get(next.fetch_add(1, Relaxed)) {
+            apply_to(*set, txn, runs, progress)?;
+        }
+        Ok(())
+    };
+    if runs.rows() < ROWS_WORTH_A_THREAD {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let (other, own) = (scope.spawn(work), work());
+        match (own, other.join().map_err(|_| std::io::Error::other("writing rows failed"))?) {
+            // This only echoes the failure that the other thread met.
+            (Err(StoreError::Storage(redb::Error::PreviousIo)), Err(cause)) => Err(cause),
+            (own, other) => own.and(other),
+        }
+    })
+}
+
+/// Takes the removed rows out and then puts the added ones in, rewriting only the blocks that change.
+fn apply_to(
+    set: SetId,
+    txn: &redb::WriteTransaction,
+    runs: &Runs,
     progress: &Progress,
 ) -> Result<()> {
-    let mut out = Appender { table, packer: Packer::default() };
-    let mut row = Vec::new();
+    let (mut removed, mut added) =
+        (runs.merge(set, Change::Remove)?, runs.merge(set, Change::Add)?);
+    let mut out = Appender {
+        table: set.open(txn)?,
+        packer: Packer::default(),
+        finished: Vec::new(),
+        last_row: Vec::new(),
+    };
+    let (mut row, mut discard) = (Vec::new(), |_: &[u8]| Ok(()));
     while let Some(first) = removed.peek().into_iter().chain(added.peek()).min() {
         let found = out.table.range(above(first))?.next().transpose()?;
         let found = found.map(|(bound, bytes)| (bound.value().to_vec(), bytes.value().to_vec()));
@@ -136,15 +195,15 @@ pub fn apply(
             let block = Block::new(&bytes)?;
             for at in 0..block.len() {
                 block.copy_row(at, &mut row);
-                added.drain_below(&row, progress, |new| out.push(new))?;
-                removed.drain_below(&row, progress, |_| Ok(()))?;
+                added.drain_below(&row, progress, &mut out)?;
+                removed.drain_below(&row, progress, &mut discard)?;
                 if removed.peek() != Some(&row) && added.peek() != Some(&row) {
-                    out.push(&row)?;
+                    out.row(&row)?;
                 }
             }
         }
-        added.drain_below(&bound, progress, |new| out.push(new))?;
-        removed.drain_below(&bound, progress, |_| Ok(()))?;
+        added.drain_below(&bound, progress, &mut out)?;
+        removed.drain_below(&bound, progress, &mut discard)?;
         out.end_block(&bound)?;
     }
     Ok(())

@@ -138,12 +138,7 @@ impl Snapshot {
             redb::Database::builder().create_with_backend(redb::backends::InMemoryBackend::new())?;
         let txn = database.begin_write()?;
         progress.begin(format!("trying index {index}"), runs.rows());
-        rows::apply(
-            &mut set.open(&txn)?,
-            &mut runs.merge(set, Change::Remove)?,
-            &mut runs.merge(set, Change::Add)?,
-            progress,
-        )?;
+        rows::apply(&txn, &runs, progress)?;
         txn.commit()?;
         let rows = set.read(&database.begin_read()?)?.map(Arc::new);
         Ok(Trial {

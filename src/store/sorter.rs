@@ -4,24 +4,23 @@
 //! sorting it compares only the distinct values, which matters when n-grams make 30 rows an entity.
 //! A full batch is packed into runs of blocks on a second thread while the next one fills.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::hash::BuildHasher;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::ops::Range;
+use std::io;
 use std::path::Path;
 use std::thread::JoinHandle;
 
 use hashbrown::HashTable;
-use tempfile::SpooledTempFile;
 
 use super::Result;
-use super::block::{Layout, Packer};
+use super::block::common_prefix;
 use super::rows::SetId;
-use crate::model::Progress;
+use super::runs::{RunWriter, Runs};
 
-const BATCH_BYTES: usize = 48 << 20;
-const SPILL_IN_MEMORY_BYTES: usize = 8 << 20;
+/// Tiny in tests, so that they reach the merging of runs.
+const BATCH_BYTES: usize = if cfg!(test) { 256 << 10 } else { 48 << 20 };
+/// Values are recognised only among this many, which keeps the table in the processor's cache when
+/// nearly every value is new. One that is forgotten is just stored again.
+const REMEMBERED_VALUES: usize = if cfg!(test) { 100 } else { 14_000 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -29,7 +28,7 @@ pub enum Change {
     Add,
 }
 
-fn slot(set: SetId, change: Change) -> usize {
+pub fn slot(set: SetId, change: Change) -> usize {
     2 * set.0 as usize + change as usize
 }
 
@@ -41,10 +40,14 @@ struct Arena {
 }
 
 impl Arena {
+    fn len(&self) -> u32 {
+        self.ends.len() as u32
+    }
+
     fn push(&mut self, item: &[u8]) -> u32 {
         self.bytes.extend_from_slice(item);
         self.ends.push(self.bytes.len() as u32);
-        self.ends.len() as u32 - 1
+        self.len() - 1
     }
 
     #[inline]
@@ -53,24 +56,46 @@ impl Arena {
         &self.bytes[start as usize..self.ends[at as usize] as usize]
     }
 
-    /// The numbers in the order of their strings.
-    fn sorted(&self) -> Vec<u32> {
-        let head = |item: &[u8]| {
-            (0..8).fold(0u64, |head, at| head << 8 | u64::from(*item.get(at).unwrap_or(&0)))
-        };
-        let mut order: Vec<_> =
-            (0..self.ends.len() as u32).map(|at| (head(self.get(at)), at)).collect();
-        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| self.get(a.1).cmp(self.get(b.1))));
-        order.into_iter().map(|(_, at)| at).collect()
+    fn is_sorted(&self) -> bool {
+        (0..self.len()).map(|at| self.get(at)).is_sorted()
     }
+
+    /// The numbers in the order of their strings, and then in their own.
+    fn sorted(&self) -> Vec<u32> {
+        if self.is_sorted() {
+            return (0..self.len()).collect();
+        }
+        let first = self.get(0);
+        let shared =
+            (0..self.len()).fold(first.len(), |len, at| common_prefix(&first[..len], self.get(at)));
+        // Twelve telling bytes above the number settle most of the order as plain integers.
+        let numbered = |at: u32| {
+            let (rest, mut head) = (&self.get(at)[shared..], [0; 16]);
+            let len = rest.len().min(12);
+            head[..len].copy_from_slice(&rest[..len]);
+            u128::from_be_bytes(head) | u128::from(at)
+        };
+        let mut order: Vec<_> = (0..self.len()).map(numbered).collect();
+        order.sort_unstable();
+        for tied in order.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+            tied.sort_by_key(|item| self.get(*item as u32));
+        }
+        order.into_iter().map(|item| item as u32).collect()
+    }
+}
+
+struct Seen {
+    /// See [`Sorter::fingerprint`].
+    print: u64,
+    number: u32,
+    last_key: u32,
 }
 
 #[derive(Default)]
 struct Postings {
     values: Arena,
-    /// Each value's number, and the last key that it was seen with.
-    seen: HashTable<(u32, u32)>,
-    /// (value, key)
+    seen: HashTable<Seen>,
+    /// (value, key). Empty if the values are whole rows.
     rows: Vec<(u32, u32)>,
 }
 
@@ -79,14 +104,6 @@ struct Batch {
     keys: Arena,
     slots: Vec<Postings>,
     bytes: usize,
-}
-
-/// Sorted runs in one temporary file. A run is a stretch of blocks, each after its length.
-pub struct Runs {
-    file: RefCell<SpooledTempFile>,
-    len: u64,
-    by_slot: BTreeMap<usize, Vec<Range<u64>>>,
-    rows: u64,
 }
 
 enum Spill {
@@ -101,52 +118,85 @@ pub struct Sorter {
     spill: Spill,
 }
 
+#[inline]
+fn postings(slots: &mut Vec<Postings>, slot: usize) -> &mut Postings {
+    if slots.len() <= slot {
+        slots.resize_with(slot + 1, Postings::default);
+    }
+    &mut slots[slot]
+}
+
 impl Sorter {
+    /// Marks a fingerprint that is a hash, and so may be shared.
+    const HASHED: u64 = 1 << 63;
+
     pub fn new(scratch: &Path) -> Self {
-        let file = RefCell::new(tempfile::spooled_tempfile_in(SPILL_IN_MEMORY_BYTES, scratch));
-        let spill = Spill::Idle(Runs { file, len: 0, by_slot: BTreeMap::new(), rows: 0 });
-        Self { batch: Batch::default(), hasher: Default::default(), spill }
+        Self {
+            batch: Batch::default(),
+            hasher: Default::default(),
+            spill: Spill::Idle(Runs::new(scratch)),
+        }
     }
 
     /// Sets the key that ends the rows added from now on.
     pub fn start_key(&mut self, key: &[u8]) -> Result<()> {
         if self.batch.bytes > BATCH_BYTES {
             let (runs, batch) = (self.take_runs()?, std::mem::take(&mut self.batch));
-            self.spill = Spill::Packing(std::thread::spawn(move || runs.with(batch)));
+            self.spill = Spill::Packing(std::thread::spawn(move || batch.pack_into(runs)));
         }
         self.batch.keys.push(key);
         self.batch.bytes += key.len() + 4;
         Ok(())
     }
 
+    /// A short value is its own fingerprint, so finding an n-gram reads no bytes back.
+    #[inline]
+    fn fingerprint(&self, value: &[u8]) -> u64 {
+        if value.len() < 8 {
+            value.iter().fold(1, |print, byte| print << 8 | u64::from(*byte))
+        } else {
+            self.hasher.hash_one(value) | Self::HASHED
+        }
+    }
+
     /// Adds the row `value + key`. False if this key already has the value.
     #[inline]
     pub fn add(&mut self, set: SetId, change: Change, value: &[u8]) -> bool {
+        let print = self.fingerprint(value);
         let Batch { keys, slots, bytes } = &mut self.batch;
-        let (slot, key) = (slot(set, change), keys.ends.len().saturating_sub(1) as u32);
-        if slots.len() <= slot {
-            slots.resize_with(slot + 1, Postings::default);
+        let key = keys.len().saturating_sub(1);
+        let Postings { values, seen, rows } = postings(slots, slot(set, change));
+        if seen.len() > REMEMBERED_VALUES && rows.last().is_some_and(|(_, last)| *last != key) {
+            seen.clear();
         }
-        let Postings { values, seen, rows } = &mut slots[slot];
-        let hash = self.hasher.hash_one(value);
-        let number = match seen.find_mut(hash, |(number, _)| values.get(*number) == value) {
-            Some((_, last_key)) if *last_key == key => return false,
-            Some((number, last_key)) => {
-                *last_key = key;
-                *number
+        let hash = self.hasher.hash_one(print);
+        let is_it = |it: &Seen| {
+            it.print == print && (print < Self::HASHED || values.get(it.number) == value)
+        };
+        let number = match seen.find_mut(hash, is_it) {
+            Some(known) if known.last_key == key => return false,
+            Some(known) => {
+                known.last_key = key;
+                known.number
             }
             None => {
                 let number = values.push(value);
-                seen.insert_unique(hash, (number, key), |(number, _)| {
-                    self.hasher.hash_one(values.get(*number))
+                seen.insert_unique(hash, Seen { print, number, last_key: key }, |it| {
+                    self.hasher.hash_one(it.print)
                 });
-                *bytes += value.len() + 24;
+                *bytes += value.len() + 16;
                 number
             }
         };
         rows.push((number, key));
         *bytes += 8;
         true
+    }
+
+    /// Adds a row as it is, to a set that gets no others from [`Self::add`].
+    pub fn add_whole(&mut self, set: SetId, change: Change, row: &[u8]) {
+        postings(&mut self.batch.slots, slot(set, change)).values.push(row);
+        self.batch.bytes += row.len() + 16;
     }
 
     fn take_runs(&mut self) -> io::Result<Runs> {
@@ -159,75 +209,60 @@ impl Sorter {
     }
 
     pub fn finish(mut self) -> Result<Runs> {
-        Ok(self.take_runs()?.with(self.batch)?)
+        let runs = self.take_runs()?;
+        Ok(self.batch.pack_into(runs)?)
     }
 }
 
-impl Runs {
-    fn with(mut self, batch: Batch) -> io::Result<Self> {
-        let key_order = batch.keys.sorted();
-        let keys_arrived_sorted = key_order.is_sorted();
-        let (mut packer, mut row, mut out) = (Packer::default(), Vec::new(), Vec::new());
-        for (slot, Postings { values, rows, .. }) in
-            batch.slots.into_iter().enumerate().filter(|(_, p)| !p.rows.is_empty())
+impl Batch {
+    fn pack_into(self, mut runs: Runs) -> io::Result<Runs> {
+        // Each key's place in key order, unless they came in that order.
+        let ranks = (!self.keys.is_sorted()).then(|| {
+            let mut ranks = vec![0; self.keys.ends.len()];
+            self.keys
+                .sorted()
+                .into_iter()
+                .zip(0..)
+                .for_each(|(key, rank)| ranks[key as usize] = rank);
+            ranks
+        });
+        for (slot, postings) in
+            self.slots.into_iter().enumerate().filter(|(_, it)| it.values.len() > 0)
         {
-            self.rows += rows.len() as u64;
-            let start = self.len;
-            let (starts, mut keys) = group_by_value(rows, values.ends.len());
-            for number in values.sorted() {
-                let keys = &mut keys
-                    [starts[number as usize] as usize..starts[number as usize + 1] as usize];
-                if !keys_arrived_sorted {
-                    keys.sort_unstable_by_key(|key| batch.keys.get(*key));
-                }
-                let value = values.get(number);
-                value.clone_into(&mut row);
-                for key in keys {
-                    row.truncate(value.len());
-                    row.extend_from_slice(batch.keys.get(*key));
-                    if !packer.try_push(&row) {
-                        self.write(packer.pack(), &mut out)?;
-                        packer.try_push(&row);
-                    }
-                }
-            }
-            self.write(packer.pack(), &mut out)?;
-            self.by_slot.entry(slot).or_default().push(start..self.len);
+            runs.write(slot, |run| postings.write(&self.keys, ranks.as_deref(), run))?;
         }
-        self.file.get_mut().write_all(&out)?;
-        Ok(self)
+        Ok(runs)
     }
+}
 
-    fn write(&mut self, block: &[u8], buffer: &mut Vec<u8>) -> io::Result<()> {
-        buffer.extend((block.len() as u32).to_le_bytes());
-        buffer.extend_from_slice(block);
-        self.len += 4 + block.len() as u64;
-        if buffer.len() > 1 << 20 {
-            self.file.get_mut().write_all(buffer)?;
-            buffer.clear();
+impl Postings {
+    fn write(self, keys: &Arena, ranks: Option<&[u32]>, run: &mut RunWriter<'_>) -> io::Result<()> {
+        let Self { values, rows, .. } = self;
+        let order = values.sorted();
+        if rows.is_empty() {
+            return order.into_iter().try_for_each(|number| run.push(values.get(number)));
+        }
+        let (starts, grouped) = group_by_value(rows, order.len());
+        let (mut own_keys, mut row) = (Vec::new(), Vec::new());
+        for copies in order.chunk_by(|a, b| values.get(*a) == values.get(*b)) {
+            own_keys.clear();
+            for number in copies.iter().map(|number| *number as usize) {
+                own_keys.extend_from_slice(
+                    &grouped[starts[number] as usize..starts[number + 1] as usize],
+                );
+            }
+            if let Some(ranks) = ranks {
+                own_keys.sort_unstable_by_key(|key| ranks[*key as usize]);
+            }
+            let value = values.get(copies[0]);
+            value.clone_into(&mut row);
+            for key in &own_keys {
+                row.truncate(value.len());
+                row.extend_from_slice(keys.get(*key));
+                run.push(&row)?;
+            }
         }
         Ok(())
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    pub fn sets(&self) -> Vec<SetId> {
-        let mut sets: Vec<_> = self.by_slot.keys().map(|slot| SetId((slot / 2) as u32)).collect();
-        sets.dedup();
-        sets
-    }
-
-    pub fn merge(&self, set: SetId, change: Change) -> Result<Merge<'_>> {
-        let mut heads = Vec::new();
-        for run in self.by_slot.get(&slot(set, change)).into_iter().flatten() {
-            let mut head = Head { rest: run.clone(), ..Head::default() };
-            head.advance(self)?;
-            heads.push(head);
-        }
-        heads.sort_by(|a, b| a.row.cmp(&b.row));
-        Ok(Merge { runs: self, heads })
     }
 }
 
@@ -243,82 +278,4 @@ fn group_by_value(rows: Vec<(u32, u32)>, values: usize) -> (Vec<u32>, Vec<u32>) 
         *next += 1;
     }
     (starts, keys)
-}
-
-/// The current row of one run.
-#[derive(Default)]
-struct Head {
-    rest: Range<u64>,
-    block: Vec<u8>,
-    layout: Layout,
-    at: usize,
-    row: Vec<u8>,
-}
-
-impl Head {
-    /// False at the end of the run.
-    #[inline]
-    fn advance(&mut self, runs: &Runs) -> Result<bool> {
-        self.at += 1;
-        if self.at < self.layout.count {
-            let block = self.layout.over(&self.block);
-            self.row.truncate(block.prefix().len());
-            self.row.extend_from_slice(block.suffix(self.at));
-            return Ok(true);
-        }
-        if self.rest.is_empty() {
-            return Ok(false);
-        }
-        let mut file = runs.file.borrow_mut();
-        let mut len = [0; 4];
-        file.seek(SeekFrom::Start(self.rest.start))?;
-        file.read_exact(&mut len)?;
-        self.block.resize(u32::from_le_bytes(len) as usize, 0);
-        file.read_exact(&mut self.block)?;
-        self.rest.start += 4 + self.block.len() as u64;
-        (self.at, self.layout) = (0, Layout::of(&self.block)?);
-        self.layout.over(&self.block).copy_row(0, &mut self.row);
-        Ok(true)
-    }
-}
-
-/// The rows of several runs, in order.
-pub struct Merge<'a> {
-    runs: &'a Runs,
-    /// Sorted by row. The first usually stays first for a long stretch.
-    heads: Vec<Head>,
-}
-
-impl Merge<'_> {
-    pub fn peek(&self) -> Option<&[u8]> {
-        self.heads.first().map(|head| &head.row[..])
-    }
-
-    pub fn drain_below(
-        &mut self,
-        bound: &[u8],
-        progress: &Progress,
-        mut take: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()> {
-        while let Some((head, others)) =
-            self.heads.split_first_mut().filter(|(head, _)| *head.row < *bound)
-        {
-            // Rows that are known to be next are taken without comparing each.
-            let limit = others.first().map_or(bound, |second| bound.min(&second.row));
-            let stretch = head.layout.over(&head.block).lower_bound(head.at + 1, limit) - head.at;
-            let mut live = true;
-            for _ in 0..stretch {
-                take(&head.row)?;
-                live = head.advance(self.runs)?;
-            }
-            progress.advance(stretch as u64)?;
-            if live {
-                let place = others.partition_point(|other| other.row < head.row);
-                self.heads[..=place].rotate_left(1);
-            } else {
-                self.heads.remove(0);
-            }
-        }
-        Ok(())
-    }
 }

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use super::catalog::{self, CATALOG_KEY, Catalog, Kind, META};
 use super::indexer::{Indexer, Output, Scope};
-use super::sorter::{Change, Runs, Sorter};
+use super::runs::Runs;
+use super::sorter::{Change, Sorter};
 use super::{Result, StoreError, rows};
 use crate::derive::{self, Recipe};
 use crate::model::encoding::{self, Decoder};
@@ -185,7 +186,8 @@ impl<'a> Writer<'a> {
         };
         let entries = indexer.apply(entity, change, scope, &mut out)?.entries();
         indexer.kind.entries_ceiling = indexer.kind.entries_ceiling.max(entries);
-        indexer.record(entity, change, &mut self.sorter)
+        indexer.record(entity, change, &mut self.sorter);
+        Ok(())
     }
 
     /// Writes the gathered rows to their tables.
@@ -198,11 +200,7 @@ impl<'a> Writer<'a> {
         self.progress.begin("checking keys", kinds.iter().map(|kind| kind.stats.entities).sum());
         kinds.iter().try_for_each(|kind| self.refuse_duplicates(&runs, kind))?;
         self.progress.begin("writing index rows", runs.rows());
-        for set in runs.sets() {
-            let (mut removed, mut added) =
-                (runs.merge(set, Change::Remove)?, runs.merge(set, Change::Add)?);
-            rows::apply(&mut set.open(self.txn)?, &mut removed, &mut added, self.progress)?;
-        }
+        rows::apply(self.txn, &runs, self.progress)?;
         kinds.iter_mut().try_for_each(|kind| self.check_sequences(kind))?;
         self.catalog.kinds.extend(kinds);
         self.catalog.kinds.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
@@ -214,7 +212,7 @@ impl<'a> Writer<'a> {
         runs.merge(kind.entities, Change::Add)?.drain_below(
             &[encoding::AFTER],
             self.progress,
-            |row| {
+            &mut |row: &[u8]| {
                 if row.starts_with(&last_path) {
                     return Err(StoreError::DuplicateKey(
                         catalog::decode_row(row, &kind.namespace, &kind.names)?.key,

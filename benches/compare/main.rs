@@ -1,0 +1,69 @@
+//! dslens against SQLite and Google's emulators, on the same seeded books in the same run.
+//! `docs/performance.md` gives the method.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod binary;
+mod books;
+mod check;
+mod emulator;
+mod explorer;
+mod queries;
+mod scale;
+mod sqlite;
+mod table;
+
+use clap::{Parser, ValueEnum};
+
+use table::Table;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Sqlite,
+    Explorer,
+    Memory,
+    Emulators,
+}
+
+#[derive(Parser)]
+struct Options {
+    /// How many books; the targets are meant for the default
+    #[arg(long, default_value_t = 1_000_000)]
+    books: u64,
+    /// Also measure memory and time on ten times as many
+    #[arg(long)]
+    large: bool,
+    /// Run only these parts
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Part>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let options = Options::parse();
+    let wanted = |part| options.only.is_empty() || options.only.contains(&part);
+    // Under target/, because the system's temporary folder may be in memory.
+    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let folder = scratch.path();
+    println!("{} books, SQLite {}\n", options.books, rusqlite::version());
+    let mut table = Table::start();
+
+    let shelf = books::Shelf::write(folder, options.books);
+    if wanted(Part::Sqlite) {
+        queries::compare(&mut table, folder, &shelf);
+    } else {
+        shelf.import();
+    }
+    if wanted(Part::Explorer) {
+        explorer::compare(&mut table, folder, &shelf);
+    }
+    if wanted(Part::Memory) {
+        scale::compare(&mut table, folder, options.books, options.large);
+    }
+    if wanted(Part::Emulators) {
+        emulator::compare(&mut table, folder, options.books / 10);
+    }
+    table.finish();
+}

@@ -1,0 +1,6 @@
+indexes:
+- kind: Book
+  properties:
+  - name: tags
+  - name: price
+    direction: desc
