@@ -119,6 +119,9 @@ pub fn execute(
     let mut client = route.rewrite.as_ref().map(|rewrite| Client::new(cx, &route.query, rewrite));
     let mut last_position = Vec::new();
 
+    if let ([only], None, true) = (&mut merge.sources[..], &client, out.only_counts()) {
+        out.rows = only.take_all()?;
+    }
     while !out.is_full() && !out.stopped {
         let Some(source) = merge.next()? else { break };
         match &mut client {
@@ -398,6 +401,15 @@ impl<'a> Output<'a> {
             rows: 0,
             stopped: false,
         }
+    }
+
+    /// Whether it needs no more of the rows than their number, however many there are.
+    fn only_counts(&self) -> bool {
+        let is_plain = !self.has_outputs && self.query.distinct_on.is_empty();
+        is_plain
+            && !self.query.aggregates.is_empty()
+            && self.to_skip == 0
+            && self.wanted == u64::MAX
     }
 
     fn is_full(&self) -> bool {

@@ -17,6 +17,7 @@ mod billing;
 mod bookmark;
 mod scan;
 mod source;
+mod sprint;
 mod stream;
 mod tally;
 mod trace;

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use super::sprint::{self, Lane, Moves, Turn};
 use super::stream::{Result, Stream};
 use super::trace::{Move, Recorder};
 use super::{Context, Node, Operator};
 use crate::model::encoding::{self, Decoder};
 use crate::model::{Direction, Index, Progress, text};
 use crate::plan;
-use crate::store::{Cursor, Descending, Kind, RowCursor, StoreError};
+use crate::store::{Cursor, Descending, Kind, RowCursor, StoreError, tail};
 
 /// What a scan covers. It can be opened again, as the trace does to look around.
 #[derive(Clone)]
@@ -41,6 +42,8 @@ pub struct Scan {
     position_end: Option<usize>,
     started: bool,
     entries: u64,
+    /// The entries that `progress` has been told of.
+    reported: u64,
     seeks: u64,
     label: String,
     index: Index,
@@ -78,6 +81,7 @@ impl Scan {
             position_end: None,
             started: false,
             entries: 0,
+            reported: 0,
             seeks: 0,
             label: extent.label.clone(),
             index: index.clone(),
@@ -110,10 +114,38 @@ impl Scan {
         if let Some((recorder, lane)) = &self.lane {
             recorder.record(how, *lane, self.position());
         }
-        if self.entries.is_multiple_of(4096) {
-            self.progress.advance(4096.min(self.entries))?;
+        self.report()
+    }
+
+    #[inline]
+    fn report(&mut self) -> Result<()> {
+        if self.entries - self.reported >= 4096 || self.entries == 0 {
+            self.progress.advance(self.entries - self.reported)?;
+            self.reported = self.entries;
         }
         Ok(())
+    }
+
+    /// `None` unless its next positions are like `target` in all but their last eight bytes.
+    fn sprint_lane(&self, target: &[u8]) -> Option<Lane<'_>> {
+        let (Rows::Index(cursor), None, Some(position)) = (&self.rows, &self.lane, self.position())
+        else {
+            return None;
+        };
+        let stem = &target[..target.len().saturating_sub(8)];
+        if position.len() != target.len() || !position.starts_with(stem) {
+            return None;
+        }
+        Some(Lane { tails: cursor.tails(self.prefix_len, &self.end)?, moves: Moves::default() })
+    }
+
+    fn catch_up(&mut self, Moves { distance, steps, seeks }: Moves) -> Result<()> {
+        if let Rows::Index(cursor) = &mut self.rows {
+            cursor.skip(distance)?;
+        }
+        self.entries += steps + seeks;
+        self.seeks += seeks;
+        self.report()
     }
 
     /// A seek that the caller knows to be a move forward.
@@ -178,32 +210,61 @@ pub struct ZigZag {
     matched: bool,
     started: bool,
     matches: u64,
+    /// Whether only the number of matches is wanted, so that a sprint need not stop at each.
+    counting: bool,
+    /// Since the last attempt at a sprint.
+    turns: u32,
 }
 
 impl ZigZag {
     pub fn new(scans: Vec<Scan>) -> Self {
-        Self { scans, target: Vec::new(), matched: false, started: false, matches: 0 }
+        Self {
+            scans,
+            target: Vec::new(),
+            matched: false,
+            started: false,
+            matches: 0,
+            counting: false,
+            turns: 0,
+        }
+    }
+
+    fn sprint(&mut self, turn: &mut Turn) -> Result<()> {
+        let lanes = self.scans.iter().map(|scan| scan.sprint_lane(&self.target));
+        let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
+        let mut target = tail(&self.target);
+        self.matches += sprint::run(&mut lanes, &mut target, turn, self.counting);
+        self.target.iter_mut().rev().zip(target.to_le_bytes()).for_each(|(old, new)| *old = new);
+        let moves: Vec<_> = lanes.iter().map(|lane| lane.moves).collect();
+        self.scans.iter_mut().zip(moves).try_for_each(|(scan, moves)| scan.catch_up(moves))
     }
 
     fn converge(&mut self) -> Result<()> {
+        // Setting a sprint up costs several moves, so it waits for a sign that it will pay.
+        const TURNS_BEFORE_SPRINT: u32 = 12;
         self.matched = false;
-        let (mut at, mut agreeing) = (0, 0);
-        while agreeing < self.scans.len() {
-            let scan = &mut self.scans[at];
+        let (mut turn, scans) = (Turn::default(), self.scans.len());
+        if !self.counting {
+            self.turns = 0;
+        }
+        while turn.agreeing < scans {
+            let scan = &mut self.scans[turn.next];
             let mut standing = scan.position().map(|position| position.cmp(&self.target));
             if !scan.started || standing.is_some_and(|standing| standing.is_lt()) {
                 scan.move_to(&self.target)?;
                 standing = scan.position().map(|position| position.cmp(&self.target));
             }
-            match (standing, scan.position()) {
-                (Some(standing), _) if standing.is_eq() => agreeing += 1,
-                (_, Some(position)) => {
-                    position.clone_into(&mut self.target);
-                    agreeing = 1;
-                }
-                (_, None) => return Ok(()),
+            let (Some(standing), Some(position)) = (standing, scan.position()) else {
+                return Ok(());
+            };
+            if standing.is_ne() {
+                position.clone_into(&mut self.target);
             }
-            at = if at + 1 == self.scans.len() { 0 } else { at + 1 };
+            turn.pass(standing.is_eq(), scans);
+            self.turns = (self.turns + 1) % TURNS_BEFORE_SPRINT;
+            if self.turns == 0 {
+                self.sprint(&mut turn)?;
+            }
         }
         self.matched = !self.scans.is_empty();
         self.matches += 1;
@@ -238,6 +299,15 @@ impl Stream for ZigZag {
         self.started = true;
         target.clone_into(&mut self.target);
         self.converge()
+    }
+
+    fn count(&mut self) -> Result<u64> {
+        let earlier = self.matches - u64::from(self.matched);
+        self.counting = true;
+        while self.matched {
+            self.advance()?;
+        }
+        Ok(self.matches - earlier)
     }
 
     fn node(&self) -> Node {

@@ -119,6 +119,17 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    /// Takes all the remaining rows at once and says how many, unless each has to be looked at.
+    pub fn take_all(&mut self) -> Result<u64> {
+        if self.end.is_some() || self.seen.is_some() || self.group_columns.is_some() {
+            return Ok(0);
+        }
+        self.prepare()?;
+        let count = self.stream.count()?;
+        (self.rows, self.state) = (self.rows + count, State::Done);
+        Ok(count)
+    }
+
     fn is_repeat(&mut self) -> bool {
         let Some(mut seen) = self.seen.take() else { return false };
         let outputs = self.outputs.iter().flatten().flat_map(|column| self.column(*column));

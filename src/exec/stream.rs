@@ -22,6 +22,16 @@ pub trait Stream {
     /// Moves to the first position not below `target`. Costs nothing if it is there already.
     fn seek(&mut self, target: &[u8]) -> Result<()>;
 
+    /// Advances to the end, and counts the positions on the way, this one included.
+    fn count(&mut self) -> Result<u64> {
+        let mut count = 0;
+        while self.position().is_some() {
+            count += 1;
+            self.advance()?;
+        }
+        Ok(count)
+    }
+
     fn node(&self) -> Node;
 }
 

@@ -278,7 +278,14 @@ impl<'a> Decoder<'a> {
     fn elements(&mut self) -> Option<Vec<PathElement>> {
         let mut path = Vec::with_capacity(1);
         while !self.at_end()? {
-            let kind = self.text()?.into();
+            let start = self.rest;
+            // Few kinds need unescaping, and the others take one allocation in place of two.
+            let kind = match self.until_end()? {
+                plain if self.mask == 0 && !plain.contains(&ESCAPE) => {
+                    str::from_utf8(plain).ok()?.into()
+                }
+                _ => Self { rest: start, mask: self.mask }.text()?.into(),
+            };
             let id = match self.byte()? {
                 TEXT => Id::Name(self.text()?),
                 tag @ INT_MIN..=INT_MAX => Id::Int(self.int(tag)?),

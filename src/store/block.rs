@@ -132,6 +132,63 @@ impl<'a> Block<'a> {
     }
 }
 
+/// A stretch of rows that differ only in their last eight bytes or fewer, as those bytes' numbers.
+pub struct Tails<'a> {
+    /// From eight bytes before the end of the first row. A block's header makes room for that.
+    bytes: &'a [u8],
+    len: usize,
+    width: usize,
+    /// The bits that are read from each row, and the others, which all have in common.
+    mask: u64,
+    shared: u64,
+}
+
+/// The number that the last eight bytes or fewer make.
+pub fn tail(bytes: &[u8]) -> u64 {
+    bytes[bytes.len().saturating_sub(8)..].iter().fold(0, |tail, byte| tail << 8 | u64::from(*byte))
+}
+
+impl<'a> Block<'a> {
+    /// The rows from `at` that are below `end`. `ending` is how row `at` ends: all of them must
+    /// have whatever comes before it, and it is no part of their numbers.
+    pub fn tails(self, at: usize, ending: &[u8], end: &[u8]) -> Option<Tails<'a>> {
+        let width = self.layout.width.filter(|width| (1..=8).contains(width))?;
+        let mask = u64::MAX.checked_shr(64 - 8 * width.min(ending.len()) as u32)?;
+        Some(Tails {
+            bytes: self.bytes.get(self.layout.suffixes + (at + 1) * width - 8..)?,
+            len: self.lower_bound(at + 1, end) - at,
+            width,
+            mask,
+            shared: tail(ending) & !mask,
+        })
+    }
+}
+
+impl Tails<'_> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> u64 {
+        let bytes = self.bytes.get(at * self.width..).and_then(<[u8]>::first_chunk);
+        self.shared | bytes.map_or(0, |bytes| u64::from_be_bytes(*bytes)) & self.mask
+    }
+
+    /// The first row from `from` on that is not below `target`.
+    #[inline]
+    pub fn seek(&self, mut from: usize, target: u64) -> Option<usize> {
+        // Counting a few rows at once has no branch to mispredict.
+        for stride in [32, 4] {
+            while from + stride <= self.len && self.get(from + stride - 1) < target {
+                from += stride;
+            }
+        }
+        let below = |at: usize| usize::from((at < self.len) & (self.get(at) < target));
+        Some(from + below(from) + below(from + 1) + below(from + 2)).filter(|at| *at < self.len)
+    }
+}
+
 #[inline]
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(x, y)| x == y).count()

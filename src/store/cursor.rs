@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use redb::{OwnedRange, ReadableTable};
 
-use super::block::{Block, Layout};
+use super::block::{Block, Layout, Tails};
 use super::rows::{Bytes, ReadTable, above};
 use super::{Result, StoreError};
 use crate::model::Direction;
@@ -39,6 +39,16 @@ impl Cursor {
 
     fn block(&self) -> Block<'_> {
         self.layout.over(&self.bytes)
+    }
+
+    /// The rows from here to `end` or to the end of the block, less their first `skip` bytes.
+    pub fn tails(&self, skip: usize, end: &[u8]) -> Option<Tails<'_>> {
+        self.block().tails(self.at, self.row()?.get(skip..)?, end)
+    }
+
+    /// Moves on within the rows that [`Self::tails`] gave.
+    pub fn skip(&mut self, rows: usize) -> Result<()> {
+        self.settle(self.at + rows)
     }
 
     /// Rests on row `at` of the current block, or on the first row of the next.

@@ -21,6 +21,7 @@ mod snapshot;
 mod sorter;
 mod writer;
 
+pub use block::{Tails, tail};
 pub use catalog::Kind;
 pub use cursor::{Cursor, Descending, RowCursor};
 pub use file::Store;
@@ -54,6 +55,8 @@ pub enum StoreError {
     Cancelled(#[from] Cancelled),
     #[error("storage failed, and nothing was changed: {0}")]
     Storage(redb::Error),
+    #[error("saving failed, so the workspace has either none of this change or all of it: {0}")]
+    Commit(#[from] redb::CommitError),
 }
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -70,7 +73,6 @@ macro_rules! storage_errors {
 
 storage_errors!(
     std::io::Error,
-    redb::CommitError,
     redb::DatabaseError,
     redb::StorageError,
     redb::TableError,
