@@ -37,7 +37,8 @@ const CONTEXTUAL: &str =
     "ARRAY BLOB DATETIME ESCAPE FIRST ILIKE INTERVAL KEY MATCH MISSING NOW OVER";
 
 pub(super) fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    let mut words = list.as_bytes().split(|byte| *byte == b' ');
+    words.any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 pub fn is_reserved(word: &str) -> bool {

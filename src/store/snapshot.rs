@@ -1,14 +1,15 @@
 //! A consistent view of a workspace, which later writes do not change.
 
+use std::ops::Bound;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use redb::{OwnedAccessGuard, ReadableDatabase};
+use redb::{ReadableDatabase, ReadableTable};
 
 use super::block::Block;
 use super::catalog::{self, CATALOG_KEY, Catalog, Kind, META};
 use super::indexer::{Indexer, Output, Scope};
-use super::rows::{self, Bytes, ReadTable, SetId};
+use super::rows::{self, ReadTable, SetId};
 use super::sorter::{Change, Sorter};
 use super::{Cursor, Result, RowCursor, StoreError};
 use crate::derive::{self, Recipe};
@@ -166,7 +167,13 @@ impl Snapshot {
     }
 
     pub fn reader<'a>(&'a self, namespace: &'a str) -> EntityReader<'a> {
-        EntityReader { snapshot: self, namespace, open: None, block: None }
+        EntityReader {
+            snapshot: self,
+            namespace,
+            open: None,
+            last_bound: Vec::new(),
+            kept: Vec::new(),
+        }
     }
 
     pub fn entity(&self, key: &Key) -> Result<Option<Entity>> {
@@ -251,12 +258,14 @@ impl Snapshot {
     }
 }
 
-/// Fetches entities by encoded path. Keys often come in order, so it keeps its last block.
+/// Fetches entities by encoded path. Keys often come in order, so it keeps a block that is met twice
+/// running.
 pub struct EntityReader<'a> {
     snapshot: &'a Snapshot,
     namespace: &'a str,
     open: Option<(&'a Kind, ReadTable)>,
-    block: Option<OwnedAccessGuard<Bytes>>,
+    last_bound: Vec<u8>,
+    kept: Vec<u8>,
 }
 
 impl EntityReader<'_> {
@@ -279,14 +288,17 @@ impl EntityReader<'_> {
             self.open = kind.entities.read(&self.snapshot.txn)?.map(|table| (kind, table));
         }
         let Some((kind, table)) = &self.open else { return Ok(None) };
-        if let Some(last) = &self.block
-            && let Some(record) = Block::new(last.value())?.find(path)
+        if !self.kept.is_empty()
+            && let Some(record) = Block::new(&self.kept)?.find(path)
         {
             return catalog::decode_entity(key, &record, &kind.names).map(Some);
         }
-        self.block =
-            table.range_owned(rows::above(path))?.next().transpose()?.map(|(_, block)| block);
-        let Some(block) = &self.block else { return Ok(None) };
+        let mut blocks = table.lower_bound(Bound::Excluded(path))?;
+        let Some((bound, block)) = blocks.next()? else { return Ok(None) };
+        if bound.value() == self.last_bound {
+            block.value().clone_into(&mut self.kept);
+        }
+        bound.value().clone_into(&mut self.last_bound);
         let record = Block::new(block.value())?.find(path);
         record.map(|record| catalog::decode_entity(key, &record, &kind.names)).transpose()
     }
