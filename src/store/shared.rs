@@ -111,7 +111,8 @@ impl StorageBackend for SharedFile {
                         .transpose())
                 };
                 wait_for_turn(progress, attempt).map_err(io::Error::other)??;
-                self.round_up()
+                // Only a saving of space, so a disk that refuses it stops nothing.
+                self.round_up().or(Ok(()))
             }
             _ => self.file.lock_range(start, end),
         }
