@@ -62,8 +62,8 @@ pub fn run(lanes: &mut [Lane<'_>], target: &mut u64, turn: &mut Turn, counting: 
     }
 }
 
-#[cfg(test)]
 #[allow(clippy::unwrap_used)]
+#[cfg(test)]
 mod tests {
     use crate::exec::Window;
     use crate::explore::{Request, Workspace};

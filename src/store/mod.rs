@@ -9,8 +9,6 @@ mod block;
 mod catalog;
 mod cursor;
 mod definitions;
-#[cfg(test)]
-mod faults;
 mod file;
 mod indexer;
 mod record;
@@ -19,6 +17,8 @@ mod runs;
 mod shared;
 mod snapshot;
 mod sorter;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use block::{Tails, tail};

@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use redb::backends::InMemoryBackend;
 use redb::{BackendError, StorageBackend};
 
-use super::Store;
 use crate::explore::{Result, Workspace};
 use crate::formats::{EntityFormat, Found, ImportOptions, Input};
 use crate::model::Progress;
+use crate::store::Store;
 
 const INDEX: &str = "indexes:\n- kind: Book\n  properties:\n  - name: shelf\n  - name: title\n";
 const RECIPE: &str =
