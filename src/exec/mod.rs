@@ -4,7 +4,7 @@
 //! key's path. Every operator is a [`stream::Stream`] of rising positions.
 //!
 //! ```text
-//! answer     residual filter, client sort, DISTINCT, offset, limit, aggregates
+//! answer     merge of subqueries; client's filter and sort; output's DISTINCT, paging, aggregates
 //! └ source   one query as Datastore runs it: duplicates dropped, cursors, billing
 //!   └ union  of its disjuncts
 //!     └ sieve     later ranges, tested on index entries
@@ -15,6 +15,9 @@
 mod answer;
 mod billing;
 mod bookmark;
+mod client;
+mod merge;
+mod output;
 mod scan;
 mod source;
 mod sprint;
