@@ -198,7 +198,7 @@ fn extents<'a>(cx: Context<'a>, branch: &'a Branch) -> Vec<Vec<Extent<'a>>> {
                 kind: *kind,
                 scan,
                 range: range.clone(),
-                label: label(scan, &bounds, kind.map(|kind| &*kind.name)),
+                label: label(scan, &branch.scans, &bounds, kind.map(|kind| &*kind.name)),
             };
             merges.push(branch.scans.iter().map(extent).collect());
         }
@@ -239,7 +239,8 @@ fn stored_sets(branch: &Branch) -> impl Iterator<Item = Option<&ValueSet>> {
     })
 }
 
-fn label(scan: &plan::Scan, bounds: &[String], kind: Option<&str>) -> String {
+/// What the scan's prefix holds equal, in words.
+fn held(scan: &plan::Scan) -> Vec<String> {
     let (ancestor, equal) = scan.prefix.split_at(scan.prefix.len().min(scan.index.ancestor.into()));
     let equalities = scan
         .index
@@ -247,12 +248,22 @@ fn label(scan: &plan::Scan, bounds: &[String], kind: Option<&str>) -> String {
         .iter()
         .zip(equal)
         .map(|(column, value)| format!("{} = {}", quote_name(&column.name), Literal(value)));
-    let parts: Vec<_> = ancestor
-        .iter()
-        .map(|key| format!("under {}", Literal(key)))
-        .chain(equalities)
-        .chain(bounds.iter().cloned())
-        .collect();
+    ancestor.iter().map(|key| format!("under {}", Literal(key))).chain(equalities).collect()
+}
+
+/// What sets the scan apart from the others in its merge comes first, since labels get cut short.
+fn label(
+    scan: &plan::Scan,
+    merged: &[plan::Scan],
+    bounds: &[String],
+    kind: Option<&str>,
+) -> String {
+    let mut parts = held(scan);
+    if parts.len() > 1 {
+        let all: Vec<_> = merged.iter().flat_map(held).collect();
+        parts.sort_by_key(|part| all.iter().filter(|other| *other == part).count());
+    }
+    parts.extend_from_slice(bounds);
     match (&parts[..], &scan.index.columns[..]) {
         ([], []) => format!("every {} by key", kind.unwrap_or(&scan.index.kind)),
         ([], columns) => format!("every {} by {}", scan.index.kind, joined(columns, ", ")),

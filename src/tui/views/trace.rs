@@ -253,7 +253,7 @@ impl App {
         let lanes = trace.lanes.len() as u16;
         let lane_cells = (room / lanes)
             .min(room.saturating_sub(OUTCOME_CELLS + 3) / (lanes - 1).max(1))
-            .clamp(2, 34);
+            .clamp(2, 46);
         let mut canvas = Canvas {
             buffer,
             area: head,
