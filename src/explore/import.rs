@@ -13,7 +13,7 @@ use crate::formats::{
     Dataset, EntityFormat, EntityWriter, FormatError, Found, ImportOptions, Place, Summary,
     recipe_file, workload,
 };
-use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
+use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time, unique};
 use crate::store::{Kind, Store, StoreError, Writer};
 
 /// Entities handed from the reading thread to the indexing thread at a time, or this many bytes.
@@ -173,7 +173,7 @@ impl Workspace {
         let mut writer = EntityWriter::new(
             out,
             format,
-            distinct(kinds.iter().flat_map(|kind| kind.columns()).chain(derived)),
+            unique(kinds.iter().flat_map(|kind| kind.columns()).chain(derived)),
         )?;
         progress.begin("exporting", kinds.iter().map(|kind| kind.stats.entities).sum());
         for kind in kinds {
@@ -184,11 +184,6 @@ impl Workspace {
         }
         Ok(writer.finish()?)
     }
-}
-
-fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = foldhash::HashSet::default();
-    names.filter(|name| seen.insert(name.clone())).collect()
 }
 
 impl Report {
@@ -204,7 +199,7 @@ impl Report {
             kind.namespace == self.request.namespace
                 && query.kind_name().is_none_or(|name| name == kind.name)
         };
-        distinct(snapshot.kinds().filter(queried).flat_map(Kind::columns))
+        unique(snapshot.kinds().filter(queried).flat_map(Kind::columns))
     }
 
     /// Runs the query again and writes every row. Returns how many.

@@ -25,3 +25,11 @@ pub type Name = std::sync::Arc<str>;
 
 /// The pseudo-property that holds an entity's key.
 pub const KEY: &str = "__key__";
+
+/// The first of each item, in order.
+pub(crate) fn unique<T: Clone + Eq + std::hash::Hash>(
+    items: impl IntoIterator<Item = T>,
+) -> Vec<T> {
+    let mut seen = foldhash::HashSet::default();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+}

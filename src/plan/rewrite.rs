@@ -164,8 +164,7 @@ impl Planner<'_> {
                 .as_test()
                 .is_some_and(|test| matches!(test.op, Op::Like { .. } | Op::Match(_)));
             coverer.cover(clause).is_some_and(|cover| {
-                let equalities = cover.filter.normal_size().0 == 1
-                    && cover.filter.ranged_properties().is_empty();
+                let equalities = is_plain(&cover.filter);
                 is_free_range(query, clause) || (equalities && (cover.exact || searches))
             })
         };
@@ -274,6 +273,11 @@ fn is_ancestor(clause: &Filter) -> bool {
     clause.as_test().is_some_and(|test| matches!(test.op, Op::HasAncestor(_)))
 }
 
+/// One disjunct with no range in it.
+fn is_plain(filter: &Filter) -> bool {
+    filter.normal_size().0 == 1 && filter.ranged_properties().is_empty()
+}
+
 /// One range on the property that is sorted first, which the sort's own column serves.
 fn is_free_range(query: &Query, clause: &Filter) -> bool {
     let first_sort = query.order.first().map(|sort| sort.property.as_str());
@@ -329,8 +333,6 @@ impl Attempt<'_> {
         if self.emit(candidates, &all).is_some() {
             return all;
         }
-        let is_plain =
-            |filter: &Filter| filter.normal_size().0 == 1 && filter.ranged_properties().is_empty();
         let mut chosen: Vec<_> =
             covers.iter().filter(|(_, filter)| is_plain(filter)).map(|(at, _)| *at).collect();
         if self.emit(candidates, &chosen).is_none() {

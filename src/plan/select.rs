@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::{Need, Planner, Scan};
-use crate::model::{Column, Direction, Index, KEY, Value};
+use crate::model::{Column, Direction, Index, KEY, Value, unique};
 use crate::query::{Cmp, Filter, Op, Query, Test, ValueSet};
 
 #[derive(Clone, Debug)]
@@ -56,13 +56,7 @@ impl Plan {
 }
 
 fn distinct<'a>(scans: impl Iterator<Item = &'a Scan>) -> Vec<Index> {
-    let mut indexes = Vec::new();
-    for scan in scans {
-        if !indexes.contains(&scan.index) {
-            indexes.push(scan.index.clone());
-        }
-    }
-    indexes
+    unique(scans.map(|scan| &scan.index)).into_iter().cloned().collect()
 }
 
 /// One disjunct, sorted by what each test does to an index.

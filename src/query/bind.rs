@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::tree::unique;
 use super::{Filter, Op, Operand, Query, Span, SyntaxError, literal};
-use crate::model::{Id, KEY, Key, Value, time};
+use crate::model::{Id, KEY, Key, Value, time, unique};
 
 /// Values by name or position, without the `@` or `:`.
 pub type Bindings = BTreeMap<String, Operand>;

@@ -1,8 +1,8 @@
 //! Reasoning about filters: normal forms, their size, and implication.
 
+use crate::model::unique;
 use foldhash::HashMap;
 
-use super::tree::unique;
 use super::{Cmp, Filter, Op, Operand, Test, ValueSet};
 
 impl Filter {

@@ -1,7 +1,7 @@
 //! The one query tree that the parser, the builder, the rules and the planner share.
 
 use super::calendar::Calendar;
-use crate::model::{Column, Direction, KEY, Value};
+use crate::model::{Column, Direction, KEY, Value, unique};
 
 /// Byte offsets into the GQL. All spans are equal, so that trees compare by meaning.
 #[derive(Clone, Copy, Debug, Default)]
@@ -438,10 +438,4 @@ impl Query {
         }
         columns
     }
-}
-
-/// The first of each name, in order.
-pub(super) fn unique<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut seen = foldhash::HashSet::default();
-    names.into_iter().filter(|name| seen.insert(*name)).collect()
 }
