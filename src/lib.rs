@@ -30,6 +30,8 @@ mod advise;
 
 mod formats;
 
+mod codegen;
+
 mod remote;
 
 mod explore;

@@ -198,7 +198,7 @@ const TYPES: [Type; 8] = [
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading CSV and plain JSON")]
-pub struct Reading {
+pub struct ImportFlags {
     /// The kind [default: the file's name]
     #[arg(long)]
     pub kind: Option<String>,
@@ -250,7 +250,7 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
     }
 }
 
-impl Reading {
+impl ImportFlags {
     pub fn options(&self, namespace: &str) -> ImportOptions {
         let parent = |text: &String| {
             text.split_once('=').map_or((None, text.clone()), |(kind, column)| {

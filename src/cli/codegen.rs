@@ -8,8 +8,8 @@ use clap::Args;
 use super::Outcome;
 use super::args::{Db, one_of};
 use super::output::{Painter, tell};
+use crate::codegen::{Language, needs_segmenter};
 use crate::explore::{Error, Result, Tone};
-use crate::formats::codegen::{Language, needs_segmenter};
 use crate::formats::{FormatError, replace_file};
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 
 use super::Outcome;
-use super::args::{Cli, Db, Reading, Settings, one_of};
+use super::args::{Cli, Db, ImportFlags, Settings, one_of};
 use super::output::Painter;
 use super::progress::with_bar;
 use crate::explore::{Error, Result, Tone, Workspace};
@@ -30,7 +30,7 @@ pub struct ExploreArgs {
     #[arg(long)]
     no_mouse: bool,
     #[command(flatten)]
-    reading: Reading,
+    import_flags: ImportFlags,
 }
 
 pub fn explore(args: ExploreArgs) -> Result<Outcome> {
@@ -45,7 +45,7 @@ pub fn explore(args: ExploreArgs) -> Result<Outcome> {
         )));
     }
     tui::require_terminal()?;
-    let options = args.reading.options(&args.settings.namespace);
+    let options = args.import_flags.options(&args.settings.namespace);
     let (workspace, imported) = with_bar(|progress| {
         Workspace::for_paths(args.db.as_deref(), &args.paths, &options, progress)
     })?;
@@ -69,11 +69,11 @@ pub struct ImportArgs {
     #[arg(long, default_value = "", hide_default_value = true)]
     namespace: String,
     #[command(flatten)]
-    reading: Reading,
+    import_flags: ImportFlags,
 }
 
 pub fn import(args: &ImportArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let options = args.reading.options(&args.namespace);
+    let options = args.import_flags.options(&args.namespace);
     let (_, imported) = with_bar(|progress| {
         Workspace::fill(&args.db, |workspace| {
             workspace.import_paths(&args.paths, &options, progress)

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::sprint::{self, Lane, Moves, Turn};
+use super::integer_merge::{self, Lane, Moves, Turn};
 use super::stream::{Result, Stream};
 use super::trace::{Move, Recorder};
 use super::{Context, Node, Operator};
@@ -127,7 +127,7 @@ impl Scan {
     }
 
     /// `None` unless its next positions are like `target` in all but their last eight bytes.
-    fn sprint_lane(&self, target: &[u8]) -> Option<Lane<'_>> {
+    fn integer_lane(&self, target: &[u8]) -> Option<Lane<'_>> {
         let (Rows::Index(cursor), None, Some(position)) = (&self.rows, &self.lane, self.position())
         else {
             return None;
@@ -210,9 +210,9 @@ pub struct ZigZag {
     matched: bool,
     started: bool,
     matches: u64,
-    /// Whether only the number of matches is wanted, so that a sprint need not stop at each.
+    /// Whether only the number of matches is wanted, so that the integer merge need not stop at each.
     counting: bool,
-    /// Since the last attempt at a sprint.
+    /// Since the last attempt to merge as integers.
     turns: u32,
 }
 
@@ -229,19 +229,19 @@ impl ZigZag {
         }
     }
 
-    fn sprint(&mut self, turn: &mut Turn) -> Result<()> {
-        let lanes = self.scans.iter().map(|scan| scan.sprint_lane(&self.target));
+    fn merge_as_integers(&mut self, turn: &mut Turn) -> Result<()> {
+        let lanes = self.scans.iter().map(|scan| scan.integer_lane(&self.target));
         let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
         let mut target = tail(&self.target);
-        self.matches += sprint::run(&mut lanes, &mut target, turn, self.counting);
+        self.matches += integer_merge::run(&mut lanes, &mut target, turn, self.counting);
         self.target.iter_mut().rev().zip(target.to_le_bytes()).for_each(|(old, new)| *old = new);
         let moves: Vec<_> = lanes.iter().map(|lane| lane.moves).collect();
         self.scans.iter_mut().zip(moves).try_for_each(|(scan, moves)| scan.catch_up(moves))
     }
 
     fn converge(&mut self) -> Result<()> {
-        // Setting a sprint up costs several moves, so it waits for a sign that it will pay.
-        const TURNS_BEFORE_SPRINT: u32 = 12;
+        // Setting the integer merge up costs several moves, so it waits for a sign that it will pay.
+        const TURNS_BEFORE_SHORTCUT: u32 = 12;
         self.matched = false;
         let (mut turn, scans) = (Turn::default(), self.scans.len());
         if !self.counting {
@@ -261,9 +261,9 @@ impl ZigZag {
                 position.clone_into(&mut self.target);
             }
             turn.pass(standing.is_eq(), scans);
-            self.turns = (self.turns + 1) % TURNS_BEFORE_SPRINT;
+            self.turns = (self.turns + 1) % TURNS_BEFORE_SHORTCUT;
             if self.turns == 0 {
-                self.sprint(&mut turn)?;
+                self.merge_as_integers(&mut turn)?;
             }
         }
         self.matched = !self.scans.is_empty();

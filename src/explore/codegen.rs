@@ -1,7 +1,7 @@
 //! A workspace's recipes as code, tested on some of its entities.
 
 use super::{Error, Result, Workspace};
-use crate::formats::codegen::{self, EXAMPLES_OF_A_KIND, Language};
+use crate::codegen::{self, EXAMPLES_OF_A_KIND, Language};
 use crate::model::Progress;
 
 impl Workspace {

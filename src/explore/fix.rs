@@ -8,7 +8,7 @@ use crate::model::text::joined;
 use crate::model::{Direction, Index, KEY};
 use crate::plan::{Planner, Rewrite, Strategy};
 use crate::query::Query;
-use crate::rules::{Context, Profile};
+use crate::rules::{Profile, Subject};
 
 #[derive(Clone, Debug)]
 pub struct Fix {
@@ -112,7 +112,7 @@ impl Report {
         }
         let today = &Profile::FIRESTORE;
         if self.verdict == Verdict::Rejected
-            && Context::new(query, today, &self.request.namespace).accepts()
+            && Subject::new(query, today, &self.request.namespace).accepts()
         {
             offer(format!("switch to {}, which allows this", today.name), Action::Switch(today));
         }
@@ -126,7 +126,7 @@ impl Report {
         let is_exact = rewrite.keeps_cursors()
             && rewrite.residual.is_none()
             && !query.filter.moves_with_clock();
-        (is_exact && Context::new(&whole, self.profile(), &self.request.namespace).accepts())
+        (is_exact && Subject::new(&whole, self.profile(), &self.request.namespace).accepts())
             .then_some(whole)
     }
 

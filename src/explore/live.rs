@@ -9,7 +9,7 @@ use crate::model::text::{counted, joined, printable, thousands};
 use crate::model::{Direction, Entity, Progress, Properties, Value, encoding};
 use crate::plan::{Answer, Plan, Rewrite};
 use crate::query::{Evaluator, Matcher, Query, Select, Sort};
-use crate::remote::{Client, Execution, Explain, Reading, RemoteError, Target};
+use crate::remote::{Allowance, Client, Execution, Explain, RemoteError, Target};
 
 /// Entities that one command reads from Datastore unless it is told otherwise. Each is billed.
 pub const READ_CAP: u64 = 10_000;
@@ -95,7 +95,7 @@ impl Runner<'_> {
         mut take: impl FnMut(Vec<Entity>) -> bool,
     ) -> Result<()> {
         let most = self.cap.saturating_sub(self.live.sent.iter().map(|sent| sent.results).sum());
-        let mut pages = self.client.query(query, Reading { most, page, explain: true })?;
+        let mut pages = self.client.query(query, Allowance { most, page, explain: true })?;
         let (mut results, mut wants_more) = (0, true);
         while wants_more && let Some(batch) = pages.next_batch()? {
             results += batch.len() as u64;

@@ -7,7 +7,7 @@ use super::{Error, Line, Result, Tone, Workspace};
 use crate::model::text::{counted, thousands};
 use crate::model::{Progress, WriteLimits, time};
 use crate::query::{Position, Query};
-use crate::remote::{Client, Reading, RemoteError};
+use crate::remote::{Allowance, Client, RemoteError};
 use crate::rules::Profile;
 
 /// Entities in one request, which bounds the memory that a reply takes.
@@ -114,7 +114,7 @@ impl Workspace {
         let indexes = match client.indexes() {
             Ok(Some(indexes)) => indexes,
             Ok(None) => without_indexes("the API does not list them for this database".to_owned()),
-            // Reading entities and listing indexes are separate permissions.
+            // Allowance entities and listing indexes are separate permissions.
             Err(error @ RemoteError::Refused { .. }) => without_indexes(error.to_string()),
             Err(error) => return Err(error.into()),
         };
@@ -128,7 +128,7 @@ impl Workspace {
             for query in &queries {
                 progress.begin(format!("pulling {}", query.kind_name().unwrap_or("every kind")), 0);
                 let mut pages =
-                    client.query(query, Reading { most: left, page: PAGE, explain: false })?;
+                    client.query(query, Allowance { most: left, page: PAGE, explain: false })?;
                 let before = left;
                 while let Some(batch) = pages.next_batch()? {
                     left -= batch.len() as u64;

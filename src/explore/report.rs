@@ -9,7 +9,7 @@ use crate::model::text::joined;
 use crate::model::{Entity, Index, KEY, Value};
 use crate::plan::{Plan, Planner, Strategy};
 use crate::query::{self, Cmp, Filter, Query, Sort, Span, SyntaxError};
-use crate::rules::{self, Context, Data, Diagnostic, Profile};
+use crate::rules::{self, Data, Diagnostic, Profile, Subject};
 use crate::store::Snapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -115,10 +115,10 @@ impl Report {
             .find(|kind| Some(&*kind.name) == query.kind_name())
             .map(|kind| &kind.stats);
         let data = snapshot.map(|_| Data { kinds: &kinds, stats });
-        report.diagnostics = Context {
+        report.diagnostics = Subject {
             spellings: &spellings,
             data,
-            ..Context::new(&query, request.profile, &request.namespace)
+            ..Subject::new(&query, request.profile, &request.namespace)
         }
         .diagnose();
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use super::delimited::Table;
-use super::infer::Reading;
+use super::infer::Interpretation;
 use super::records::Schema;
 use super::{DateOrder, FormatError, Input, Place, Result, Visit, json, managed, rest};
 use crate::model::text::counted;
@@ -193,7 +193,7 @@ impl Reader<'_> {
             Ok(())
         })?;
         // Semicolons are what spreadsheets use where the decimal mark is a comma.
-        schema.conclude((table.delimiter != b';').then_some(Reading::Number('.')))?;
+        schema.conclude((table.delimiter != b';').then_some(Interpretation::Number('.')))?;
         schema.notes.extend(total_at.map(|line| {
             format!(
                 "the last row, on line {line}, looks like a total, and is imported as an entity"
@@ -245,7 +245,7 @@ impl Reader<'_> {
             }
             return Ok(());
         }
-        schema.conclude(Some(Reading::Number('.')))?;
+        schema.conclude(Some(Interpretation::Number('.')))?;
         let mut id = self.last_id;
         json::each_value(self.pass("reading")?, &mut |json, line| {
             objects(&json, unwraps).try_for_each(|object| {

@@ -15,16 +15,16 @@ pub enum DateOrder {
 
 /// A way to read text as something else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reading {
+pub enum Interpretation {
     Boolean,
     /// With this decimal mark; the other mark or a space may group thousands.
     Number(char),
     Date(DateOrder),
 }
 
-use Reading::{Boolean, Date as Dated, Number};
+use Interpretation::{Boolean, Date as Dated, Number};
 
-const READINGS: [Reading; 5] =
+const INTERPRETATIONS: [Interpretation; 5] =
     [Boolean, Number('.'), Number(','), Dated(DateOrder::DayFirst), Dated(DateOrder::MonthFirst)];
 
 /// What spreadsheets and data frames write for "no value". They are text in a column of text.
@@ -42,7 +42,7 @@ pub fn is_placeholder(text: &str) -> bool {
         && PLACEHOLDERS.contains(&text)
 }
 
-impl Reading {
+impl Interpretation {
     pub fn read(self, text: &str) -> Option<Value> {
         match self {
             Boolean => ["false", "true"]
@@ -176,7 +176,7 @@ struct Fit {
 
 #[derive(Clone, Default)]
 pub struct Evidence {
-    fits: [Fit; READINGS.len()],
+    fits: [Fit; INTERPRETATIONS.len()],
     /// The first value that the two decimal marks, or the two date orders, read differently.
     disputed: Option<(u64, String)>,
     /// An integer that a double would round.
@@ -190,7 +190,7 @@ pub struct Evidence {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Conversion {
     pub to: Type,
-    pub reading: Option<Reading>,
+    pub reading: Option<Interpretation>,
 }
 
 impl Evidence {
@@ -212,7 +212,7 @@ impl Evidence {
         }
         let mut earlier: Option<Value> = None;
         for (fit, reading) in
-            self.fits.iter_mut().zip(READINGS).filter(|(fit, _)| fit.failure.is_none())
+            self.fits.iter_mut().zip(INTERPRETATIONS).filter(|(fit, _)| fit.failure.is_none())
         {
             // Plain integers and ISO dates read the same either way, and most values are one or the other.
             let same = earlier.as_ref().filter(|value| match (value, reading) {
@@ -239,10 +239,10 @@ impl Evidence {
         }
     }
 
-    pub fn fitting(&self) -> Vec<Reading> {
+    pub fn fitting(&self) -> Vec<Interpretation> {
         self.fits
             .iter()
-            .zip(READINGS)
+            .zip(INTERPRETATIONS)
             .filter(|(fit, _)| fit.failure.is_none() && fit.read > 0)
             .map(|(_, reading)| reading)
             .collect()
@@ -265,8 +265,8 @@ impl Evidence {
     /// Flags exclude readings outright; `ruled_out` only breaks ties. The error is a line and a cause.
     pub fn conclude(
         &self,
-        ruled_out: &[Reading],
-        excluded: &[Reading],
+        ruled_out: &[Interpretation],
+        excluded: &[Interpretation],
     ) -> Result<Conversion, (u64, String)> {
         let mut fitting = self.fitting();
         fitting.retain(|reading| !excluded.contains(reading));
@@ -289,8 +289,11 @@ impl Evidence {
                 },
             ));
         }
-        let has_fraction =
-            self.fits.iter().zip(READINGS).any(|(fit, own)| own == reading && fit.has_fraction);
+        let has_fraction = self
+            .fits
+            .iter()
+            .zip(INTERPRETATIONS)
+            .any(|(fit, own)| own == reading && fit.has_fraction);
         let to = match reading {
             Boolean => Type::Boolean,
             Number(_) if has_fraction => Type::Double,
@@ -301,7 +304,7 @@ impl Evidence {
     }
 }
 
-impl Reading {
+impl Interpretation {
     /// The reading that this one rules out.
     pub fn rival(self) -> Option<Self> {
         match self {

@@ -1,6 +1,5 @@
 //! Files in and out. Readers stream, and every fault names its file and place.
 
-pub mod codegen;
 mod dataset;
 mod delimited;
 pub mod index_file;

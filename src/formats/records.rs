@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value as Json};
 
-use super::infer::{Conversion, Evidence, Reading, is_placeholder};
+use super::infer::{Conversion, Evidence, Interpretation, is_placeholder};
 use super::rest::MAX_NESTING;
 use super::{ImportOptions, Place, Result, parse_as};
 use crate::model::text::{clipped, counted, nearest};
@@ -211,22 +211,22 @@ impl<'a> Schema<'a> {
     }
 
     /// Settles each column's type. `usual` is the decimal mark that the file's delimiter suggests.
-    pub fn conclude(&mut self, usual: Option<Reading>) -> Result<()> {
+    pub fn conclude(&mut self, usual: Option<Interpretation>) -> Result<()> {
         self.check_flags()?;
         let chosen = self
             .options
             .decimal
-            .map(Reading::Number)
+            .map(Interpretation::Number)
             .into_iter()
-            .chain(self.options.dates.map(Reading::Date));
-        let excluded: Vec<_> = chosen.filter_map(Reading::rival).collect();
+            .chain(self.options.dates.map(Interpretation::Date));
+        let excluded: Vec<_> = chosen.filter_map(Interpretation::rival).collect();
         // A column that fits one reading only settles it for the columns that fit both.
         let only = |column: &Column| {
             if let [only] = column.evidence.fitting()[..] { Some(only) } else { None }
         };
         let settled: Vec<_> = self.columns.iter().filter_map(only).collect();
         let unopposed =
-            |reading: &Reading| reading.rival().filter(|rival| !settled.contains(rival));
+            |reading: &Interpretation| reading.rival().filter(|rival| !settled.contains(rival));
         let ruled_out: Vec<_> = settled.iter().filter_map(unopposed).collect();
 
         for column in &mut self.columns {

@@ -9,7 +9,7 @@ use super::cover::{Cover, Coverer};
 use crate::derive::{Recipe, Technique};
 use crate::model::{KEY, Value};
 use crate::query::{Filter, Op, Position, Query, Select, Sort, Test, ValueSet};
-use crate::rules::{Context, Profile};
+use crate::rules::{Profile, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -394,7 +394,7 @@ impl Attempt<'_> {
                     .filter
                     .always_has(&|test| test.property == *name && test.op.is_inequality())
         };
-        Context::new(query, profile, namespace).accepts()
+        Subject::new(query, profile, namespace).accepts()
             && query.effective_order().len() == query.order.len()
             && query.filter.ranged_properties().iter().all(harmless)
             && (!self.declared_only || self.planner.plan(query).is_served())

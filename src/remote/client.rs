@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::target::Endpoint;
 use super::transport::Transport;
-use super::{Explain, Pages, Reading, RemoteError, Result, Target};
+use super::{Allowance, Explain, Pages, RemoteError, Result, Target};
 use crate::formats::rest::{items, value_from_json};
 use crate::formats::rest_query::aggregation_to_json;
 use crate::model::{Column, Direction, Id, Index, Progress, Value};
@@ -41,8 +41,8 @@ impl Client {
     }
 
     /// `query` must be one that some profile accepts, with a value for every operand.
-    pub fn query(&mut self, query: &Query, reading: Reading) -> Result<Pages<'_>> {
-        Pages::new(self, query, reading)
+    pub fn query(&mut self, query: &Query, allowance: Allowance) -> Result<Pages<'_>> {
+        Pages::new(self, query, allowance)
     }
 
     /// Runs an aggregation with Query Explain. The values come in the query's order.
@@ -66,7 +66,7 @@ impl Client {
     pub fn kinds(&mut self) -> Result<Vec<String>> {
         let query = Query { select: Select::Keys, ..Query::of_kind("__kind__") };
         let mut pages =
-            self.query(&query, Reading { most: MAX_KINDS, page: MAX_KINDS, explain: false })?;
+            self.query(&query, Allowance { most: MAX_KINDS, page: MAX_KINDS, explain: false })?;
         let mut kinds = Vec::new();
         while let Some(batch) = pages.next_batch()? {
             kinds.extend(batch.into_iter().filter_map(|mut it| match it.key.path.pop()?.id {

@@ -9,7 +9,7 @@ mod transport;
 
 pub use client::Client;
 pub use explain::{Execution, Explain};
-pub use pages::{Pages, Reading};
+pub use pages::{Allowance, Pages};
 pub use target::Target;
 
 use crate::model::{Cancelled, Index};

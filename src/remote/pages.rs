@@ -13,7 +13,7 @@ use crate::query::{Position, Query};
 const MAX_STALLS: u32 = 5;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Reading {
+pub struct Allowance {
     /// Results to read at most, whatever the query's own limit.
     pub most: u64,
     /// Results to ask for in one request.
@@ -24,7 +24,7 @@ pub struct Reading {
 pub struct Pages<'a> {
     client: &'a mut Client,
     query: Query,
-    reading: Reading,
+    allowance: Allowance,
     cursor: Option<String>,
     to_skip: u64,
     wanted: u64,
@@ -36,7 +36,7 @@ pub struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    pub(super) fn new(client: &'a mut Client, query: &Query, reading: Reading) -> Result<Self> {
+    pub(super) fn new(client: &'a mut Client, query: &Query, allowance: Allowance) -> Result<Self> {
         if query.offset.cursor().or(query.limit.cursor()).is_some() {
             let why = "a cursor is a place in a workspace's index, and means nothing to Datastore";
             return Err(RemoteError::Target(why.to_owned()));
@@ -44,9 +44,9 @@ impl<'a> Pages<'a> {
         Ok(Self {
             client,
             to_skip: query.offset.count().unwrap_or(0),
-            wanted: query.limit.count().unwrap_or(u64::MAX).min(reading.most),
+            wanted: query.limit.count().unwrap_or(u64::MAX).min(allowance.most),
             query: query.clone(),
-            reading,
+            allowance,
             cursor: None,
             stalls: 0,
             exhausted: false,
@@ -59,13 +59,13 @@ impl<'a> Pages<'a> {
         if self.exhausted || self.wanted == 0 {
             return Ok(None);
         }
-        self.query.limit = Position::at(Some(self.wanted.min(self.reading.page)));
+        self.query.limit = Position::at(Some(self.wanted.min(self.allowance.page)));
         self.query.offset = Position::at(Some(self.to_skip).filter(|count| *count > 0));
         let mut query = query_to_json(&self.query);
         if let Some(cursor) = &self.cursor {
             query["startCursor"] = cursor.as_str().into();
         }
-        let reply = self.client.run("runQuery", json!({"query": query}), self.reading.explain)?;
+        let reply = self.client.run("runQuery", json!({"query": query}), self.allowance.explain)?;
         self.explain =
             self.explain.take().into_iter().chain(Explain::in_reply(&reply)).reduce(Explain::plus);
 

@@ -1,6 +1,6 @@
 //! Operators and features that an era does not have.
 
-use super::{Aggregations, Context, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, each, finding};
+use super::{Aggregations, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding};
 use crate::model::text::thousands;
 use crate::query::{Cmp, Filter, Function, Op, Select, Test};
 
@@ -12,7 +12,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save n-grams, prefixes or suffixes as a list, and filter on them with =.",
         source: GQL_REFERENCE,
         lesson: "substrings",
-        check: |cx| lacks(cx, |op| matches!(op, Op::Like { .. })),
+        check: |subject| lacks(subject, |op| matches!(op, Op::Like { .. })),
         ..RULE
     },
     Rule {
@@ -21,7 +21,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the words as a list, and filter on each with =.",
         source: GQL_REFERENCE,
         lesson: "substrings",
-        check: |cx| lacks(cx, |op| matches!(op, Op::Match(_))),
+        check: |subject| lacks(subject, |op| matches!(op, Op::Match(_))),
         ..RULE
     },
     Rule {
@@ -29,7 +29,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "An entity without a property has no row in its index, so no scan can find it.",
         remedy: "Save a flag, or save null in place of leaving the property out.",
         lesson: "missing-and-null",
-        check: |cx| lacks(cx, |op| *op == Op::Missing),
+        check: |subject| lacks(subject, |op| *op == Op::Missing),
         ..RULE
     },
     Rule {
@@ -38,8 +38,9 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the condition as a flag.",
         source: GQL_REFERENCE,
         lesson: "or-and-in",
-        check: |cx| {
-            let negations = cx.query.filter.nodes().filter(|node| matches!(node, Filter::Not(..)));
+        check: |subject| {
+            let negations =
+                subject.query.filter.nodes().filter(|node| matches!(node, Filter::Not(..)));
             each(negations.map(|node| finding([node.span()], "Datastore has no NOT")))
         },
         ..RULE
@@ -50,13 +51,13 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Write >= and <=.",
         source: GQL_REFERENCE,
         lesson: "buckets",
-        check: |cx| {
+        check: |subject| {
             let spelt_out = |found: Finding| {
-                found.edit("write BETWEEN as >= and <=", cx.query, |q| {
+                found.edit("write BETWEEN as >= and <=", subject.query, |q| {
                     q.filter = without_between(&q.filter)
                 })
             };
-            each(lacks(cx, |op| matches!(op, Op::Between(..))).into_iter().map(spelt_out))
+            each(lacks(subject, |op| matches!(op, Op::Between(..))).into_iter().map(spelt_out))
         },
         ..RULE
     },
@@ -66,9 +67,9 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the period as a bucket, or work out the range in the client.",
         source: GQL_REFERENCE,
         lesson: "buckets",
-        check: |cx| {
+        check: |subject| {
             tests(
-                cx,
+                subject,
                 |op| matches!(op, Op::Within(..)),
                 |_| "Datastore has no calendar tests".into(),
             )
@@ -81,7 +82,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Work out the time in the client, or save a flag and refresh it from cron.",
         source: GQL_REFERENCE,
         lesson: "buckets",
-        check: |cx| tests(cx, Op::moves_with_clock, |_| "Datastore has no NOW()".into()),
+        check: |subject| tests(subject, Op::moves_with_clock, |_| "Datastore has no NOW()".into()),
         ..RULE
     },
     Rule {
@@ -90,7 +91,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "The rows below a value and the rows above it are two ranges, and a query is one.",
         remedy: "Run < and > and merge them, as client libraries did, or save a flag.",
         lesson: "or-and-in",
-        check: |cx| lacks_in_era(cx, Op::is_negation),
+        check: |subject| lacks_in_era(subject, Op::is_negation),
         ..RULE
     },
     Rule {
@@ -99,7 +100,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Each value is a separate range of the index, and a query is one.",
         remedy: "Run a query for each value and merge them, or save a flag or a bitmask list.",
         lesson: "or-and-in",
-        check: |cx| lacks_in_era(cx, |op| matches!(op, Op::In(_))),
+        check: |subject| lacks_in_era(subject, |op| matches!(op, Op::In(_))),
         ..RULE
     },
     Rule {
@@ -108,9 +109,13 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Each side of an OR is a separate index scan, and a query is one.",
         remedy: "Run a query for each side and merge them, or save a flag.",
         lesson: "or-and-in",
-        check: |cx| {
-            let ors = cx.query.filter.nodes().filter(|node| matches!(node, Filter::Or(_)));
-            each(ors.map(|node| finding([node.span()], format!("{} has no OR", cx.profile.name))))
+        check: |subject| {
+            let ors = subject.query.filter.nodes().filter(|node| matches!(node, Filter::Or(_)));
+            each(
+                ors.map(|node| {
+                    finding([node.span()], format!("{} has no OR", subject.profile.name))
+                }),
+            )
         },
         ..RULE
     },
@@ -121,17 +126,20 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Count keys in the client, or read the highest sequence id.",
         source: "https://cloud.google.com/datastore/docs/release-notes",
         lesson: "counting-and-paging",
-        check: |cx| {
-            let counts = cx.profile.aggregations == Aggregations::CountOnly;
-            let refused =
-                cx.query.aggregates.iter().filter(|a| !counts || a.function.property().is_some());
+        check: |subject| {
+            let counts = subject.profile.aggregations == Aggregations::CountOnly;
+            let refused = subject
+                .query
+                .aggregates
+                .iter()
+                .filter(|a| !counts || a.function.property().is_some());
             each(refused.map(|aggregate| {
                 let name = match aggregate.function {
                     Function::Count | Function::CountUpTo(_) => "COUNT",
                     Function::Sum(_) => "SUM",
                     Function::Avg(_) => "AVG",
                 };
-                finding([aggregate.span], format!("{} has no {name}", cx.profile.name))
+                finding([aggregate.span], format!("{} has no {name}", subject.profile.name))
             }))
         },
         ..RULE
@@ -143,12 +151,13 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Select * and drop properties in the client.",
         source: SDK_NOTES,
         lesson: "price-of-writes",
-        check: |cx| {
-            let named = cx.query.distinct_on.iter().chain(cx.query.projection());
+        check: |subject| {
+            let named = subject.query.distinct_on.iter().chain(subject.query.projection());
             let span = named.map(|property| property.span).reduce(|a, b| a.to(b));
             each(span.map(|span| {
-                let message = format!("{} has no projections and no DISTINCT", cx.profile.name);
-                finding([span], message).edit("select whole entities", cx.query, |query| {
+                let message =
+                    format!("{} has no projections and no DISTINCT", subject.profile.name);
+                finding([span], message).edit("select whole entities", subject.query, |query| {
                     query.select = Select::Entities;
                     query.distinct_on.clear();
                 })
@@ -163,10 +172,15 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Filter on the last key or sort value that you saw.",
         source: SDK_NOTES,
         lesson: "counting-and-paging",
-        check: |cx| {
-            let used =
-                [&cx.query.offset, &cx.query.limit].into_iter().filter(|p| p.cursor().is_some());
-            each(used.map(|at| finding([at.span], format!("{} has no cursors", cx.profile.name))))
+        check: |subject| {
+            let used = [&subject.query.offset, &subject.query.limit]
+                .into_iter()
+                .filter(|p| p.cursor().is_some());
+            each(
+                used.map(|at| {
+                    finding([at.span], format!("{} has no cursors", subject.profile.name))
+                }),
+            )
         },
         ..RULE
     },
@@ -178,11 +192,12 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some("Too big query offset."),
         source: SDK_NOTES,
         lesson: "counting-and-paging",
-        check: |cx| {
-            let over = cx.profile.row_cap.filter(|cap| cx.query.offset.count() > Some(*cap));
+        check: |subject| {
+            let over =
+                subject.profile.row_cap.filter(|cap| subject.query.offset.count() > Some(*cap));
             each(over.map(|cap| {
                 finding(
-                    [cx.query.offset.span],
+                    [subject.query.offset.span],
                     format!("the offset is over the cap of {}", thousands(cap)),
                 )
             }))
@@ -192,20 +207,20 @@ pub(super) static RULES: &[Rule] = &[
 ];
 
 fn tests(
-    cx: &Context<'_>,
+    subject: &Subject<'_>,
     wanted: fn(&Op) -> bool,
     message: impl Fn(&Op) -> String,
 ) -> Vec<Finding> {
-    let found = cx.query.filter.tests().filter(|test| wanted(&test.op));
+    let found = subject.query.filter.tests().filter(|test| wanted(&test.op));
     each(found.map(|test| finding([test.span], message(&test.op))))
 }
 
-fn lacks(cx: &Context<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
-    tests(cx, wanted, |op| format!("Datastore has no {}", op.keyword()))
+fn lacks(subject: &Subject<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
+    tests(subject, wanted, |op| format!("Datastore has no {}", op.keyword()))
 }
 
-fn lacks_in_era(cx: &Context<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
-    tests(cx, wanted, |op| format!("{} has no {}", cx.profile.name, op.keyword()))
+fn lacks_in_era(subject: &Subject<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
+    tests(subject, wanted, |op| format!("{} has no {}", subject.profile.name, op.keyword()))
 }
 
 fn without_between(filter: &Filter) -> Filter {

@@ -53,7 +53,7 @@ pub struct Rule {
     pub source: &'static str,
     /// The id of the lesson that teaches it.
     pub lesson: &'static str,
-    check: fn(&Context<'_>) -> Vec<Finding>,
+    check: fn(&Subject<'_>) -> Vec<Finding>,
 }
 
 /// What a rule starts from: an error in every era, raised by a later stage and not by a check.
@@ -143,7 +143,7 @@ pub struct Data<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct Subject<'a> {
     pub query: &'a Query,
     pub profile: &'a Profile,
     pub namespace: &'a str,
@@ -151,7 +151,7 @@ pub struct Context<'a> {
     pub data: Option<Data<'a>>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> Subject<'a> {
     pub fn new(query: &'a Query, profile: &'a Profile, namespace: &'a str) -> Self {
         Self { query, profile, namespace, spellings: &[], data: None }
     }

@@ -1,6 +1,6 @@
 //! Limits on how the operators that an era has may be combined.
 
-use super::{Context, Finding, GQL_REFERENCE, Profile, RULE, Rule, each, finding};
+use super::{Finding, GQL_REFERENCE, Profile, RULE, Rule, Subject, each, finding};
 use crate::model::text::joined;
 use crate::model::{Column, Direction, KEY, Key, Value};
 use crate::query::{Filter, Op, Operand, Select, Sort, Span, Test};
@@ -52,10 +52,10 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Use one NOT IN for one property, and a flag for any other.",
         datastore_says: Some("Only a single 'NOT_EQUAL' or 'NOT_IN' is allowed per query."),
         lesson: "or-and-in",
-        check: |cx| {
-            let spans = spans_of(cx, |test| test.op.is_negation());
+        check: |subject| {
+            let spans = spans_of(subject, |test| test.op.is_negation());
             // As with the next rule, the Firestore emulator does not hold an aggregation to this.
-            let several = spans.len() > 1 && cx.query.aggregates.is_empty();
+            let several = spans.len() > 1 && subject.query.aggregates.is_empty();
             each(several.then(|| finding(spans, "a query may have only one != or NOT IN")))
         },
         ..RULE
@@ -68,15 +68,15 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some("'NOT_IN' cannot be used in the same query with 'IN' or 'OR'."),
         source: PROTO,
         lesson: "or-and-in",
-        check: |cx| {
-            let spans = spans_of(cx, |test| matches!(test.op, Op::NotIn(_)));
+        check: |subject| {
+            let spans = spans_of(subject, |test| matches!(test.op, Op::NotIn(_)));
             let branches = |node: &Filter| {
                 matches!(node, Filter::Or(_) | Filter::Test(Test { op: Op::In(_), .. }))
             };
             // The Firestore emulator lets an aggregation mix them, though the API reference does not.
             let mixed = !spans.is_empty()
-                && cx.query.aggregates.is_empty()
-                && cx.query.filter.nodes().any(branches);
+                && subject.query.aggregates.is_empty()
+                && subject.query.filter.nodes().any(branches);
             each(mixed.then(|| finding(spans, "NOT IN cannot be combined with IN or OR")))
         },
         ..RULE
@@ -89,8 +89,8 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some("IN supports up to 30 values."),
         source: PROTO,
         lesson: "or-and-in",
-        check: |cx| {
-            each(cx.query.filter.tests().filter_map(|test| {
+        check: |subject| {
+            each(subject.query.filter.tests().filter_map(|test| {
                 let (len, most) = match &test.op {
                     Op::In(list) => (list.members().len(), Profile::MAX_DISJUNCTS),
                     Op::NotIn(list) => (list.members().len(), 10),
@@ -113,14 +113,14 @@ pub(super) static RULES: &[Rule] = &[
         ),
         source: "https://cloud.google.com/firestore/docs/query-data/queries",
         lesson: "or-and-in",
-        check: |cx| {
-            let (branches, _) = cx.query.filter.normal_size();
+        check: |subject| {
+            let (branches, _) = subject.query.filter.normal_size();
             let message = || {
                 format!("the filter multiplies out to {branches} branches, over the limit of 30")
             };
             each(
                 (branches > Profile::MAX_DISJUNCTS as u128)
-                    .then(|| finding([cx.query.filter.span()], message())),
+                    .then(|| finding([subject.query.filter.span()], message())),
             )
         },
         ..RULE
@@ -142,15 +142,15 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Property indexes belong to a kind. Across kinds there is only key order.",
         remedy: "Name a kind, or use only the ancestor, __key__ filters and ascending __key__.",
         datastore_says: Some("kind is required for all orders except __key__ ascending"),
-        check: |cx| {
-            let descending = cx
+        check: |subject| {
+            let descending = subject
                 .query
                 .order
                 .iter()
                 .filter(|s| s.property == KEY && s.direction == Direction::Desc);
-            let properties = cx.query.mentions().filter(|(name, _)| *name != KEY);
+            let properties = subject.query.mentions().filter(|(name, _)| *name != KEY);
             let faults = properties.chain(descending.map(|sort| ("__key__ DESC", sort.span)));
-            let faults = faults.filter(|_| cx.query.kind.is_none());
+            let faults = faults.filter(|_| subject.query.kind.is_none());
             each(
                 faults.map(|(name, span)| {
                     finding([span], format!("a query needs a kind to use {name}"))
@@ -173,12 +173,16 @@ pub(super) static RULES: &[Rule] = &[
         reason: "The ancestor is the first column of every index that the query scans.",
         remedy: "Put one ancestor filter outside the OR.",
         source: PROTO,
-        check: |cx| {
-            let ancestors: Vec<_> =
-                cx.query.filter.tests().filter(|t| matches!(t.op, Op::HasAncestor(_))).collect();
+        check: |subject| {
+            let ancestors: Vec<_> = subject
+                .query
+                .filter
+                .tests()
+                .filter(|t| matches!(t.op, Op::HasAncestor(_)))
+                .collect();
             let shared = ancestors.first().is_none_or(|first| {
                 ancestors.iter().all(|other| other == first)
-                    && cx.query.filter.always_has(&|test| test == *first)
+                    && subject.query.filter.always_has(&|test| test == *first)
             });
             let spans = ancestors.iter().map(|test| test.span);
             each(
@@ -195,9 +199,9 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some("A list value is not allowed"),
         source: GQL_REFERENCE,
         lesson: "lists",
-        check: |cx| {
+        check: |subject| {
             let is_list = |operand: &Operand| matches!(operand, Operand::List(_));
-            let spans = spans_of(cx, |test| match &test.op {
+            let spans = spans_of(subject, |test| match &test.op {
                 Op::In(list) | Op::NotIn(list) => list.members().iter().any(is_list),
                 other => other.operands().any(is_list),
             });
@@ -216,12 +220,12 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Remove the second sort.",
         datastore_says: Some("order by clause cannot contain duplicate fields X"),
         source: "Firestore emulator",
-        check: |cx| {
-            let order = &cx.query.order;
+        check: |subject| {
+            let order = &subject.query.order;
             each(repeats(order, |sort| &sort.property).map(|at| {
                 finding([order[at].span], format!("{} is sorted twice", order[at].property)).edit(
                     "remove the second sort",
-                    cx.query,
+                    subject.query,
                     |query| drop(query.order.remove(at)),
                 )
             }))
@@ -262,8 +266,8 @@ pub(super) static RULES: &[Rule] = &[
         ),
         source: PROTO,
         lesson: "counting-and-paging",
-        check: |cx| {
-            let all = &cx.query.aggregates;
+        check: |subject| {
+            let all = &subject.query.aggregates;
             let sixth = all.get(5).map(|a| {
                 finding([a.span], format!("{} aggregations are over the limit of 5", all.len()))
             });
@@ -283,8 +287,8 @@ pub(super) static RULES: &[Rule] = &[
     },
 ];
 
-fn spans_of(cx: &Context<'_>, wanted: impl Fn(&Test) -> bool) -> Vec<Span> {
-    cx.query.filter.tests().filter(|test| wanted(test)).map(|test| test.span).collect()
+fn spans_of(subject: &Subject<'_>, wanted: impl Fn(&Test) -> bool) -> Vec<Span> {
+    subject.query.filter.tests().filter(|test| wanted(test)).map(|test| test.span).collect()
 }
 
 /// The positions of the items whose name an earlier item has.
@@ -293,76 +297,83 @@ fn repeats<'a, T>(items: &'a [T], name: fn(&'a T) -> &'a str) -> impl Iterator<I
         .filter(move |at| items[..*at].iter().any(|earlier| name(earlier) == name(&items[*at])))
 }
 
-fn too_many_ranges(cx: &Context<'_>) -> Vec<Finding> {
-    let ranged = cx.query.filter.ranged_properties();
-    let most = cx.profile.inequality_properties;
+fn too_many_ranges(subject: &Subject<'_>) -> Vec<Finding> {
+    let ranged = subject.query.filter.ranged_properties();
+    let most = subject.profile.inequality_properties;
     each((ranged.len() > most).then(|| {
         let message = match ranged[..] {
             [a, b] => format!("{a} and {b} both have inequalities; only one property may"),
             _ => format!("{} properties have inequalities; at most {most} may", ranged.len()),
         };
-        finding(spans_of(cx, |test| test.op.is_inequality()), message)
+        finding(spans_of(subject, |test| test.op.is_inequality()), message)
     }))
 }
 
 /// The sorts that need an index column: one on a property held equal has a single value.
-fn column_sorts(cx: &Context<'_>) -> Vec<Column> {
-    let filter = &cx.query.filter;
+fn column_sorts(subject: &Subject<'_>) -> Vec<Column> {
+    let filter = &subject.query.filter;
     let ranged = filter.ranged_properties();
     let held = |name: &str| {
         !ranged.contains(&name)
             && filter.always_has(&|test| test.property == name && test.op.is_equality())
     };
-    cx.query.effective_order().into_iter().filter(|column| !held(&column.name)).collect()
+    subject.query.effective_order().into_iter().filter(|column| !held(&column.name)).collect()
 }
 
-fn range_not_sorted_first(cx: &Context<'_>) -> Vec<Finding> {
-    let ranged = cx.query.filter.ranged_properties();
-    let (Some(range), Some(first)) = (ranged.first(), column_sorts(cx).into_iter().next()) else {
+fn range_not_sorted_first(subject: &Subject<'_>) -> Vec<Finding> {
+    let ranged = subject.query.filter.ranged_properties();
+    let (Some(range), Some(first)) = (ranged.first(), column_sorts(subject).into_iter().next())
+    else {
         return Vec::new();
     };
     if ranged.contains(&first.name.as_str()) {
         return Vec::new();
     }
     let sort =
-        cx.query.order.iter().filter(|sort| sort.property == first.name).map(|sort| sort.span);
-    let spans =
-        sort.take(1).chain(spans_of(cx, |test| test.op.is_inequality() && test.property == *range));
+        subject.query.order.iter().filter(|sort| sort.property == first.name).map(|sort| sort.span);
+    let spans = sort
+        .take(1)
+        .chain(spans_of(subject, |test| test.op.is_inequality() && test.property == *range));
     let message = format!("the first sort is {}, but the inequality is on {range}", first.name);
-    let found = finding(spans, message).edit(format!("sort by {range} first"), cx.query, |query| {
-        let existing = query.order.iter().position(|sort| sort.property == *range);
-        let sort =
-            existing.map_or_else(|| Sort::new(range, Direction::Asc), |at| query.order.remove(at));
-        query.order.insert(0, sort);
-    });
+    let found =
+        finding(spans, message).edit(format!("sort by {range} first"), subject.query, |query| {
+            let existing = query.order.iter().position(|sort| sort.property == *range);
+            let sort = existing
+                .map_or_else(|| Sort::new(range, Direction::Asc), |at| query.order.remove(at));
+            query.order.insert(0, sort);
+        });
     vec![found]
 }
 
-fn too_many_parts(cx: &Context<'_>) -> Vec<Finding> {
-    let filter = &cx.query.filter;
+fn too_many_parts(subject: &Subject<'_>) -> Vec<Finding> {
+    let filter = &subject.query.filter;
     let (branches, filters) = filter.normal_size();
     // Where branches are at fault, another rule says so.
-    if branches > if cx.profile.disjunctions { Profile::MAX_DISJUNCTS as u128 } else { 1 } {
+    if branches > if subject.profile.disjunctions { Profile::MAX_DISJUNCTS as u128 } else { 1 } {
         return Vec::new();
     }
     let ancestor = filter.tests().any(|test| matches!(test.op, Op::HasAncestor(_)));
-    let parts = filters.saturating_add(cx.query.order.len() as u128 + u128::from(ancestor));
-    let span =
-        cx.query.order.iter().map(|sort| sort.span).chain(filter.tests().map(|test| test.span));
+    let parts = filters.saturating_add(subject.query.order.len() as u128 + u128::from(ancestor));
+    let span = subject
+        .query
+        .order
+        .iter()
+        .map(|sort| sort.span)
+        .chain(filter.tests().map(|test| test.span));
     let span = span.reduce(Span::to).filter(|_| parts > Profile::MAX_PARTS as u128);
     each(span.map(|span| {
         finding([span], format!("{parts} filters, sorts and ancestors are over the limit of 100"))
     }))
 }
 
-fn key_misuse(cx: &Context<'_>) -> Vec<Finding> {
-    each(cx.query.filter.tests().filter_map(|test| {
+fn key_misuse(subject: &Subject<'_>) -> Vec<Finding> {
+    each(subject.query.filter.tests().filter_map(|test| {
         if test.property != KEY {
             let misplaced = matches!(test.op, Op::HasAncestor(_));
             return misplaced.then(|| finding([test.span], "HAS ANCESTOR applies to __key__ only"));
         }
         let message = test.op.operands().flat_map(Operand::values).find_map(|value| match value {
-            Value::Key(Key { namespace, .. }) if namespace == cx.namespace => None,
+            Value::Key(Key { namespace, .. }) if namespace == subject.namespace => None,
             Value::Key(_) => Some("this key is not in the namespace that is queried".to_owned()),
             other => Some(format!(
                 "__key__ must be compared with a key, not with this {}",
@@ -373,21 +384,21 @@ fn key_misuse(cx: &Context<'_>) -> Vec<Finding> {
     }))
 }
 
-fn has_equality(cx: &Context<'_>, name: &str) -> bool {
+fn has_equality(subject: &Subject<'_>, name: &str) -> bool {
     let equal = |test: &Test| test.property == name && test.op.is_equality();
-    name != KEY && cx.query.filter.tests().any(equal)
+    name != KEY && subject.query.filter.tests().any(equal)
 }
 
-fn bad_projection(cx: &Context<'_>) -> Vec<Finding> {
-    let Select::Properties(projected) = &cx.query.select else { return Vec::new() };
+fn bad_projection(subject: &Subject<'_>) -> Vec<Finding> {
+    let Select::Properties(projected) = &subject.query.select else { return Vec::new() };
     let twice = repeats(projected, |property| &property.name).map(|at| (at, "is projected twice"));
-    let held = (0..projected.len()).filter(|at| has_equality(cx, &projected[*at].name));
+    let held = (0..projected.len()).filter(|at| has_equality(subject, &projected[*at].name));
     each(twice.chain(held.map(|at| (at, "has an equality filter, so it cannot be projected"))).map(
         |(at, fault)| {
             let name = &projected[at].name;
             finding([projected[at].span], format!("{name} {fault}")).edit(
                 format!("do not project {name}"),
-                cx.query,
+                subject.query,
                 |query| {
                     let mut rest = projected.clone();
                     rest.remove(at);
@@ -399,16 +410,16 @@ fn bad_projection(cx: &Context<'_>) -> Vec<Finding> {
     ))
 }
 
-fn bad_distinct(cx: &Context<'_>) -> Vec<Finding> {
-    let distinct = &cx.query.distinct_on;
+fn bad_distinct(subject: &Subject<'_>) -> Vec<Finding> {
+    let distinct = &subject.query.distinct_on;
     if distinct.is_empty() {
         return Vec::new();
     }
     let is_distinct = |name: &str| distinct.iter().any(|property| property.name == name);
     let mut findings = Vec::new();
-    let mut columns: Vec<_> = column_sorts(cx).into_iter().map(|column| column.name).collect();
-    if columns.is_empty() && cx.profile.has_one_range() {
-        columns.extend(cx.query.filter.ranged_properties().into_iter().map(str::to_owned));
+    let mut columns: Vec<_> = column_sorts(subject).into_iter().map(|column| column.name).collect();
+    if columns.is_empty() && subject.profile.has_one_range() {
+        columns.extend(subject.query.filter.ranged_properties().into_iter().map(str::to_owned));
     }
     let leading = columns.iter().take_while(|name| is_distinct(name)).count();
     let late: Vec<_> =
@@ -419,21 +430,32 @@ fn bad_distinct(cx: &Context<'_>) -> Vec<Finding> {
             late.iter().map(|p| p.span),
             format!("{names} must be sorted before {blocker} to be distinct"),
         );
-        findings.push(found.edit("sort by the distinct properties first", cx.query, |query| {
-            let unsorted =
-                late.iter().filter(|p| cx.query.order.iter().all(|sort| sort.property != p.name));
-            query.order.extend(unsorted.map(|property| Sort::new(&property.name, Direction::Asc)));
-            query.order.sort_by_key(|sort| !is_distinct(&sort.property));
-        }));
+        findings.push(found.edit(
+            "sort by the distinct properties first",
+            subject.query,
+            |query| {
+                let unsorted = late
+                    .iter()
+                    .filter(|p| subject.query.order.iter().all(|sort| sort.property != p.name));
+                query
+                    .order
+                    .extend(unsorted.map(|property| Sort::new(&property.name, Direction::Asc)));
+                query.order.sort_by_key(|sort| !is_distinct(&sort.property));
+            },
+        ));
     }
     for property in distinct {
-        let unprojected = cx.query.projection().all(|projected| projected.name != property.name);
-        if matches!(cx.query.select, Select::Properties(_)) && unprojected && property.name != KEY {
+        let unprojected =
+            subject.query.projection().all(|projected| projected.name != property.name);
+        if matches!(subject.query.select, Select::Properties(_))
+            && unprojected
+            && property.name != KEY
+        {
             findings.push(finding(
                 [property.span],
                 format!("{} is distinct but not projected", property.name),
             ));
-        } else if cx.profile.has_one_range() && has_equality(cx, &property.name) {
+        } else if subject.profile.has_one_range() && has_equality(subject, &property.name) {
             findings.push(finding(
                 [property.span],
                 format!("{} has an equality filter, so it cannot be distinct", property.name),

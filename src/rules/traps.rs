@@ -1,6 +1,6 @@
 //! Queries that run and mislead.
 
-use super::{Context, Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, each, finding};
+use super::{Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, Subject, each, finding};
 use crate::model::text::{counted, nearest, thousands};
 use crate::model::{KEY, PropertyStats, Type, Value, time};
 use crate::query::pattern::Pattern;
@@ -44,11 +44,11 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the entities again with the property indexed.",
         source: INDEX_DOCS,
         lesson: "missing-and-null",
-        check: |cx| {
+        check: |subject| {
             let by_index = |span: Span| {
-                cx.query.filter.tests().all(|t| t.span.start != span.start || compares(t))
+                subject.query.filter.tests().all(|t| t.span.start != span.start || compares(t))
             };
-            let hidden = stored_mentions(cx)
+            let hidden = stored_mentions(subject)
                 .filter(|(_, span, stats)| stats.unindexed > 0 && by_index(*span));
             each(hidden.map(|(name, span, stats)| {
                 let entities = counted(stats.unindexed, "entity");
@@ -88,8 +88,8 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Strings sort by UTF-8 bytes, and emoji and rare kanji sort after U+FFFD and U+FFFF.",
         remedy: "End the range at the prefix with its last character raised by one.",
         lesson: "prefix-and-suffix",
-        check: |cx| {
-            each(cx.query.filter.tests().filter_map(|test| {
+        check: |subject| {
+            each(subject.query.filter.tests().filter_map(|test| {
                 let Op::Compare(Cmp::Lt | Cmp::Le, Operand::Value(Value::Text(bound))) = &test.op
                 else {
                     return None;
@@ -101,7 +101,7 @@ pub(super) static RULES: &[Rule] = &[
                 let title = format!("end the range at < {}", Literal(&end));
                 let found =
                     finding([test.span], "this upper bound misses values that go on with an emoji");
-                Some(found.edit(title, cx.query, |q| {
+                Some(found.edit(title, subject.query, |q| {
                     replace(q, test, Op::Compare(Cmp::Lt, Operand::Value(end)))
                 }))
             }))
@@ -113,9 +113,9 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Projections and aggregations read index rows, and a list has one for each element.",
         remedy: "Select __key__ or *, which are de-duplicated.",
         lesson: "lists",
-        check: |cx| {
-            let query = cx.query;
-            let counts_rows = !query.aggregates.is_empty() && cx.profile.disjunctions;
+        check: |subject| {
+            let query = subject.query;
+            let counts_rows = !query.aggregates.is_empty() && subject.profile.disjunctions;
             let spread = |test: &&Test| {
                 counts_rows && (test.op.is_inequality() || matches!(test.op, Op::In(_)))
             };
@@ -124,7 +124,7 @@ pub(super) static RULES: &[Rule] = &[
             let uses = uses.chain(
                 query.filter.tests().filter(spread).map(|t| (&t.property, t.span, "is counted")),
             );
-            each(uses.filter(|(name, ..)| is_list(cx, name)).map(|(name, span, verb)| {
+            each(uses.filter(|(name, ..)| is_list(subject, name)).map(|(name, span, verb)| {
                 finding(
                     [span],
                     format!("{name} is a list, so an entity {verb} once for each matching element"),
@@ -138,15 +138,20 @@ pub(super) static RULES: &[Rule] = &[
         reason: "An offset walks past every row before it, and each skipped entity is billed as a read.",
         remedy: "Resume from a cursor, or page by a sequence id.",
         lesson: "counting-and-paging",
-        check: |cx| {
-            each(cx.query.offset.count().filter(|offset| *offset >= LARGE_OFFSET).map(|offset| {
-                let instead = if cx.profile.cursors { "a cursor" } else { "a sequence id" };
-                let skipped = counted(offset, "entity");
-                finding(
-                    [cx.query.offset.span],
-                    format!("an offset bills the {skipped} that it skips; {instead} skips none"),
-                )
-            }))
+        check: |subject| {
+            each(subject.query.offset.count().filter(|offset| *offset >= LARGE_OFFSET).map(
+                |offset| {
+                    let instead =
+                        if subject.profile.cursors { "a cursor" } else { "a sequence id" };
+                    let skipped = counted(offset, "entity");
+                    finding(
+                        [subject.query.offset.span],
+                        format!(
+                            "an offset bills the {skipped} that it skips; {instead} skips none"
+                        ),
+                    )
+                },
+            ))
         },
         ..WARNING
     },
@@ -163,8 +168,8 @@ pub(super) static RULES: &[Rule] = &[
         reason: "App Engine's GQL and Cloud's differ in spelling. The console takes only Cloud's.",
         remedy: "`dslens gql` prints any query in Cloud's spelling.",
         source: GQL_REFERENCE,
-        check: |cx| {
-            let advice = cx.spellings.iter().filter_map(|(span, spelling)| match spelling {
+        check: |subject| {
+            let advice = subject.spellings.iter().filter_map(|(span, spelling)| match spelling {
                 Spelling::NotCloud(instead) => Some((*span, instead)),
                 Spelling::Contains => None,
             });
@@ -173,7 +178,7 @@ pub(super) static RULES: &[Rule] = &[
                     [span],
                     format!("the Cloud console would refuse this; it wants {instead}"),
                 );
-                found.edit("respell for the Cloud console", cx.query, |_| {})
+                found.edit("respell for the Cloud console", subject.query, |_| {})
             }))
         },
         ..NOTE
@@ -184,15 +189,16 @@ fn compares(test: &Test) -> bool {
     test.op.is_equality() || test.op.is_inequality()
 }
 
-fn is_list(cx: &Context<'_>, name: &str) -> bool {
-    cx.stats().is_some_and(|stats| stats.is_list(name))
+fn is_list(subject: &Subject<'_>, name: &str) -> bool {
+    subject.stats().is_some_and(|stats| stats.is_list(name))
 }
 
 fn stored_mentions<'a>(
-    cx: &Context<'a>,
+    subject: &Subject<'a>,
 ) -> impl Iterator<Item = (&'a str, Span, &'a PropertyStats)> {
-    let stats = cx.stats();
-    cx.query
+    let stats = subject.stats();
+    subject
+        .query
         .mentions()
         .filter_map(move |(name, span)| Some((name, span, stats?.properties.get(name)?)))
 }
@@ -203,8 +209,9 @@ fn replace(query: &mut Query, test: &Test, op: Op) {
     }
 }
 
-fn unknown_kind(cx: &Context<'_>) -> Vec<Finding> {
-    let (Some(kind), Some(data)) = (&cx.query.kind, cx.data.filter(|data| data.stats.is_none()))
+fn unknown_kind(subject: &Subject<'_>) -> Vec<Finding> {
+    let (Some(kind), Some(data)) =
+        (&subject.query.kind, subject.data.filter(|data| data.stats.is_none()))
     else {
         return Vec::new();
     };
@@ -212,22 +219,22 @@ fn unknown_kind(cx: &Context<'_>) -> Vec<Finding> {
     vec![match nearest(&kind.name, data.kinds.iter().copied()) {
         Some(near) => finding([kind.span], format!("{message}; did you mean {near}?")).edit(
             format!("query {near}"),
-            cx.query,
+            subject.query,
             |query| query.kind = Some(near.into()),
         ),
         None => finding([kind.span], message),
     }]
 }
 
-fn unknown_property(cx: &Context<'_>) -> Vec<Finding> {
-    let Some(stats) = cx.stats() else { return Vec::new() };
-    let unknown = cx
+fn unknown_property(subject: &Subject<'_>) -> Vec<Finding> {
+    let Some(stats) = subject.stats() else { return Vec::new() };
+    let unknown = subject
         .query
         .mentions()
         .filter(|(name, _)| *name != KEY && !stats.properties.contains_key(*name));
     each(unknown.map(|(name, span)| {
         let message =
-            format!("no {} has a value for {name}", cx.query.kind_name().unwrap_or_default());
+            format!("no {} has a value for {name}", subject.query.kind_name().unwrap_or_default());
         let names = || stats.properties.keys().map(String::as_str);
         let inner = || {
             names().find(|path| path.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
@@ -235,7 +242,7 @@ fn unknown_property(cx: &Context<'_>) -> Vec<Finding> {
         match nearest(name, names()).or_else(inner) {
             Some(near) => finding([span], format!("{message}; did you mean {near}?")).edit(
                 format!("use {near}"),
-                cx.query,
+                subject.query,
                 |query| query.rename(name, near),
             ),
             None => finding([span], message),
@@ -260,9 +267,9 @@ fn converted(value: &Value, stored: Type) -> Option<Value> {
     }
 }
 
-fn type_mismatch(cx: &Context<'_>) -> Vec<Finding> {
-    let Some(kind) = cx.stats() else { return Vec::new() };
-    each(cx.query.filter.tests().filter_map(|test| {
+fn type_mismatch(subject: &Subject<'_>) -> Vec<Finding> {
+    let Some(kind) = subject.stats() else { return Vec::new() };
+    each(subject.query.filter.tests().filter_map(|test| {
         let stats = kind.properties.get(&test.property)?;
         let stored = stats.main_type().filter(|stored| *stored != Type::Null)?;
         let foreign =
@@ -298,18 +305,16 @@ fn type_mismatch(cx: &Context<'_>) -> Vec<Finding> {
                 }
             });
         });
-        Some(
-            found.edit(format!("write {}", Literal(&meant)), cx.query, |query| {
-                replace(query, test, op)
-            }),
-        )
+        Some(found.edit(format!("write {}", Literal(&meant)), subject.query, |query| {
+            replace(query, test, op)
+        }))
     }))
 }
 
-fn dropped_entities(cx: &Context<'_>) -> Vec<Finding> {
-    let Some(kind) = cx.stats() else { return Vec::new() };
+fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
+    let Some(kind) = subject.stats() else { return Vec::new() };
     // A rewrite gives OR and NOT their plain meaning.
-    let (query, is_accepted) = (cx.query, cx.accepts());
+    let (query, is_accepted) = (subject.query, subject.accepts());
     let sorts = query.order.iter().map(|sort| (&sort.property, sort.span, "sort"));
     let projected =
         query.projection().map(|property| (&property.name, property.span, "projection"));
@@ -329,12 +334,12 @@ fn dropped_entities(cx: &Context<'_>) -> Vec<Finding> {
     }))
 }
 
-fn contradictions(cx: &Context<'_>) -> Vec<Finding> {
+fn contradictions(subject: &Subject<'_>) -> Vec<Finding> {
     // Different elements of a list can meet its equalities, and without data anything may be a list.
     let binds = |test: &&Test| {
-        test.op.is_inequality() || (cx.stats().is_some() && !is_list(cx, &test.property))
+        test.op.is_inequality() || (subject.stats().is_some() && !is_list(subject, &test.property))
     };
-    let tests = cx.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
+    let tests = subject.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
     let mut by_property: std::collections::BTreeMap<&str, Vec<(Span, ValueSet)>> =
         Default::default();
     for test in tests.filter(binds) {
@@ -351,27 +356,33 @@ fn contradictions(cx: &Context<'_>) -> Vec<Finding> {
     }))
 }
 
-fn contains_as_substring(cx: &Context<'_>) -> Vec<Finding> {
-    let written = cx.spellings.iter().filter(|(_, spelling)| *spelling == Spelling::Contains);
+fn contains_as_substring(subject: &Subject<'_>) -> Vec<Finding> {
+    let written = subject.spellings.iter().filter(|(_, spelling)| *spelling == Spelling::Contains);
     each(written.take(crate::rules::Profile::MAX_PARTS).filter_map(|(span, _)| {
-        let test = cx.query.filter.tests().find(|test| test.span.start == span.start)?;
+        let test = subject.query.filter.tests().find(|test| test.span.start == span.start)?;
         let text = test.op.operands().next()?.value()?.as_text()?;
-        cx.stats()?.properties.get(&test.property).filter(|stats| stats.lists == 0)?;
+        subject.stats()?.properties.get(&test.property).filter(|stats| stats.lists == 0)?;
         let pattern = Operand::Value(Value::Text(format!("%{}%", Pattern::quote(text))));
         let title = format!("search with LIKE {pattern}");
         let message =
             format!("{} is not a list, so CONTAINS means = and finds no substrings", test.property);
         let like = Op::Like { pattern, escape: None, fold: false };
-        Some(finding([*span], message).edit(title, cx.query, |query| replace(query, test, like)))
+        Some(
+            finding([*span], message)
+                .edit(title, subject.query, |query| replace(query, test, like)),
+        )
     }))
 }
 
-fn different_elements(cx: &Context<'_>) -> Vec<Finding> {
-    let tests = cx.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
-    let derived =
-        |name: &str| cx.stats().is_some_and(|s| s.properties.get(name).is_some_and(|p| p.derived));
+fn different_elements(subject: &Subject<'_>) -> Vec<Finding> {
+    let tests = subject.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
+    let derived = |name: &str| {
+        subject.stats().is_some_and(|s| s.properties.get(name).is_some_and(|p| p.derived))
+    };
     let mut by_list: std::collections::BTreeMap<&str, Vec<&Test>> = Default::default();
-    for test in tests.filter(|t| compares(t) && is_list(cx, &t.property) && !derived(&t.property)) {
+    for test in
+        tests.filter(|t| compares(t) && is_list(subject, &t.property) && !derived(&t.property))
+    {
         by_list.entry(test.property.split('.').next().unwrap_or_default()).or_default().push(test);
     }
     let apart = |tests: &[&Test]| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 
 use super::catalog::{self, Kind, Numbering};
-use super::indexer::{Output, Scope};
+use super::indexer::{RowSink, Scope};
 use super::rows::{self, SetId};
 use super::sorter::Change;
 use super::{Result, Snapshot, Staleness, StoreError, Writer};
@@ -100,7 +100,7 @@ impl Writer<'_> {
         let (names, ceiling) =
             (open.indexer.encoder.names.clone(), open.indexer.kind.entries_ceiling);
         self.progress.begin(format!("indexing {name}"), open.indexer.kind.stats.entities);
-        let mut out = Output {
+        let mut out = RowSink {
             sorter: &mut self.sorter,
             last_set: &mut self.catalog.last_set,
             limits: &self.limits,
@@ -325,7 +325,7 @@ impl Writer<'_> {
             let mut total = Staleness::default();
             for kind in current.kinds().filter(|kind| kind.name == old.kind) {
                 let at = self.open_kind(&kind.namespace, &kind.name);
-                let mut out = Output {
+                let mut out = RowSink {
                     sorter: &mut self.sorter,
                     last_set: &mut self.catalog.last_set,
                     limits: &self.limits,

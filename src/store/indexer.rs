@@ -49,7 +49,7 @@ impl Scope {
 }
 
 /// Where rows go.
-pub struct Output<'a> {
+pub struct RowSink<'a> {
     pub sorter: &'a mut Sorter,
     pub last_set: &'a mut SetId,
     pub limits: &'a WriteLimits,
@@ -139,7 +139,7 @@ impl Indexer {
         entity: &Entity,
         change: Change,
         scope: &Scope,
-        out: &mut Output<'_>,
+        out: &mut RowSink<'_>,
     ) -> Result<Footprint> {
         let over = |cause| StoreError::Limit { key: entity.key.clone(), cause };
         self.value.clear();
@@ -197,7 +197,7 @@ impl Indexer {
         &mut self,
         entity: &Entity,
         change: Change,
-        out: &mut Output<'_>,
+        out: &mut RowSink<'_>,
         footprint: &mut Footprint,
         too_long: &mut Result<(), LimitError>,
     ) {
@@ -237,7 +237,7 @@ impl Indexer {
         entity: &Entity,
         recipe: &Recipe,
         change: Change,
-        out: &mut Output<'_>,
+        out: &mut RowSink<'_>,
         footprint: &mut Footprint,
         too_long: &mut Result<(), LimitError>,
     ) {

@@ -8,7 +8,7 @@ use redb::{ReadableDatabase, ReadableTable};
 
 use super::block::Block;
 use super::catalog::{self, CATALOG_KEY, Catalog, Kind, META};
-use super::indexer::{Indexer, Output, Scope};
+use super::indexer::{Indexer, RowSink, Scope};
 use super::rows::{self, ReadTable, SetId};
 use super::sorter::{Change, Sorter};
 use super::{Cursor, Result, RowCursor, StoreError};
@@ -128,7 +128,7 @@ impl Snapshot {
             (Indexer::open(Kind::default()), Sorter::new(&std::env::temp_dir()));
         let mut set = SetId::default();
         let mut out =
-            Output { sorter: &mut sorter, last_set: &mut set, limits: &WriteLimits::TODAY };
+            RowSink { sorter: &mut sorter, last_set: &mut set, limits: &WriteLimits::TODAY };
         progress.begin(format!("trying index {index}"), kind.stats.entities);
         self.each_entity(kind, progress, |entity| {
             indexer.apply(&entity, Change::Add, &scope, &mut out).map(drop)

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use super::catalog::{self, CATALOG_KEY, Catalog, Kind, META};
-use super::indexer::{Indexer, Output, Scope};
+use super::indexer::{Indexer, RowSink, Scope};
 use super::runs::Runs;
 use super::sorter::{Change, Sorter};
 use super::{Result, StoreError, rows};
@@ -179,7 +179,7 @@ impl<'a> Writer<'a> {
 
     pub(super) fn change(&mut self, at: usize, entity: &Entity, change: Change) -> Result<()> {
         let OpenKind { indexer, scope, .. } = &mut self.open[at];
-        let mut out = Output {
+        let mut out = RowSink {
             sorter: &mut self.sorter,
             last_set: &mut self.catalog.last_set,
             limits: &self.limits,

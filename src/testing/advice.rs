@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use fastrand::Rng;
 
-use super::bench::{entity, index, request};
+use super::fixture::{entity, index, request};
 use super::random::{self, Dice, KIND, PROPERTIES};
 use super::{assert_no_faults, seeds};
 use crate::advise::{self, Demand, Explosion, Goal};

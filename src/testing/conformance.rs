@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use super::assert_no_faults;
-use super::bench::{request, stored};
+use super::fixture::{request, stored};
 use crate::explore::{Report, Request, Workspace};
 use crate::formats::index_file::IndexFile;
 use crate::formats::rest::items;

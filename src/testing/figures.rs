@@ -4,7 +4,7 @@
 use serde_json::Value as Json;
 
 use super::assert_no_faults;
-use super::bench::{Bench, entity, index, key, request, value};
+use super::fixture::{Fixture, entity, index, key, request, value};
 use crate::explore::{Report, Request, Verdict};
 use crate::formats::rest::items;
 use crate::model::text::joined;
@@ -130,13 +130,13 @@ fn metrics(report: &Report) -> [String; 2] {
 }
 
 /// Each line is `name | GQL | indexes | counts`, with `?` for what was not recorded.
-fn assert_metrics(bench: &Bench, table: &str) {
+fn assert_metrics(fixture: &Fixture, table: &str) {
     let fault = |line: &str| {
         let [_, gql, indexes, counts] = line.split('|').map(str::trim).collect::<Vec<_>>()[..]
         else {
             panic!("{line}")
         };
-        let [used, got] = metrics(&bench.run(&Request { rewrite: false, ..Request::new(gql) }));
+        let [used, got] = metrics(&fixture.run(&Request { rewrite: false, ..Request::new(gql) }));
         let agrees = |got: &str, wanted: &str| wanted == "?" || wanted == got;
         let same = got.split(' ').zip(counts.split(' ')).all(|(got, wanted)| agrees(got, wanted));
         (!same || !agrees(&used, indexes)).then(|| format!("{}\ngot {used} | {got}", line.trim()))
@@ -159,7 +159,7 @@ fn explain_matches_datastore_in_production() {
     entities.extend((1..4).map(|i| entity(&format!("P, 1, C, {i}"), &format!("T = 7; I = {i}"))));
     entities.extend([entity("A, 1", "age = 19"), entity("P, 1, A, 2", "age = 20")]);
     let indexes = vec![index("Character", "ancestor appearances"), index("C", "ancestor T I")];
-    let bench = Bench::new(&entities, indexes);
+    let fixture = Fixture::new(&entities, indexes);
 
     let got = "FROM Character WHERE __key__ HAS ANCESTOR KEY(Book, 'GoT')";
     let under = "WHERE __key__ HAS ANCESTOR KEY(P, 1)";
@@ -179,8 +179,8 @@ fn explain_matches_datastore_in_production() {
         IN | SELECT * {got} AND appearances IN ARRAY(9, 25) | ? | 3 ? ? ? ? ?
         NOT IN | SELECT * {got} AND appearances NOT IN ARRAY(9, 25) | ? | 5 ? ? ? ? ?"
     );
-    assert_metrics(&bench, &table);
-    let sum = bench.run(&Request::new(format!("SELECT SUM(appearances) {got}")));
+    assert_metrics(&fixture, &table);
+    let sum = fixture.run(&Request::new(format!("SELECT SUM(appearances) {got}")));
     assert_eq!(sum.run.unwrap().aggregates, [("property_1".to_owned(), Value::Int(187))]);
 }
 
@@ -192,11 +192,11 @@ fn explain_matches_the_recorded_scans() {
         entity(&format!("qn, 'd{i}'"), &format!("n = {i}; g = '{g}'; h = {h}; tags = {tags}"))
     };
     let indexes = ["g n", "g -n", "h n", "n -__key__"].map(|columns| index("qn", columns));
-    let bench = Bench::new(&(0..10).map(qn).collect::<Vec<_>>(), indexes.into());
+    let fixture = Fixture::new(&(0..10).map(qn).collect::<Vec<_>>(), indexes.into());
     // N4 was recorded on (n DESC, __name__ DESC): Native mode turns the key round with the last
     // sort, and Datastore does not. Its counts are as recorded.
     assert_metrics(
-        &bench,
+        &fixture,
         "
         N1 | SELECT * FROM qn | (__name__) | 10 10 10 0 10 0
         N2 | SELECT * FROM qn WHERE g = 'odd' | (g) | 5 5 5 0 5 0
@@ -218,8 +218,8 @@ fn explain_matches_the_recorded_scans() {
     );
     // N14 starts at the value 6. Only Native mode has cursors by value; this one is just before it.
     let cursor =
-        bench.run(&Request::new("SELECT * FROM qn ORDER BY n LIMIT 6")).run.unwrap().end_cursor;
-    let rest = bench.run(&Request { cursor, ..Request::new("SELECT * FROM qn ORDER BY n") });
+        fixture.run(&Request::new("SELECT * FROM qn ORDER BY n LIMIT 6")).run.unwrap().end_cursor;
+    let rest = fixture.run(&Request { cursor, ..Request::new("SELECT * FROM qn ORDER BY n") });
     assert_eq!(metrics(&rest), ["(n)", "4 4 4 0 4 0"]);
 }
 
@@ -234,20 +234,20 @@ fn explain_matches_the_recorded_merges() {
     let more = |i: u8| entity(&format!("qx, 'm{i}'"), &format!("a = 0; b = 1; c = {}", 10 + i));
     let indexes = || ["a b", "a c", "b c", "tags b"].map(|columns| index("qx", columns)).into();
     let mut entities: Vec<Entity> = (0..6).map(qx).collect();
-    let bench = Bench::new(&entities, indexes());
+    let fixture = Fixture::new(&entities, indexes());
     assert_metrics(
-        &bench,
+        &fixture,
         "
         N15 | SELECT * FROM qx WHERE a = 1 AND b = 1 | (a, b) | 1 1 1 0 1 0
         N16 | SELECT * FROM qx WHERE b = 1 AND a = 1 ORDER BY c | (b, c) (a, c) | 1 5 1 0 1 0
         N25 | SELECT SUM(b) FROM qx WHERE a = 1 | (a, b) | 1 3 0 3 1 0",
     );
-    let sum = bench.run(&Request::new("SELECT SUM(b) FROM qx WHERE a = 1"));
+    let sum = fixture.run(&Request::new("SELECT SUM(b) FROM qx WHERE a = 1"));
     assert_eq!(sum.run.unwrap().aggregates[0].1, Value::Int(3));
 
     entities.extend((0..4).map(more));
     assert_metrics(
-        &Bench::new(&entities, indexes()),
+        &Fixture::new(&entities, indexes()),
         "
         N17 | SELECT * FROM qx WHERE b = 1 AND a = 1 ORDER BY c | (b, c) (a, c) | 1 6 1 0 1 0
         N18 | SELECT * FROM qx WHERE b = 2 AND a = 0 ORDER BY c | (b, c) (a, c) | 1 5 1 0 1 0

@@ -1,6 +1,6 @@
 //! Tests that cross layers, and what the crate's property tests share.
 
-mod bench;
+mod fixture;
 mod oracle;
 mod random;
 mod world;

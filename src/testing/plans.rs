@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::bench::{Bench, request};
+use super::fixture::{Fixture, request};
 use super::random::{self, Dice, KIND, NOW, PROPERTIES};
 use super::{assert_no_faults, oracle, seeds, world};
 use crate::exec::Operator;
@@ -13,7 +13,7 @@ use crate::model::{Direction, Index, KEY};
 use crate::query::{Position, Query, Sort};
 use crate::rules::Profile;
 
-fn accepted_request(rng: &mut Rng, bench: &Bench) -> Request {
+fn accepted_request(rng: &mut Rng, fixture: &Fixture) -> Request {
     let profile =
         rng.pick(&[&Profile::GAE2009, &Profile::LEGACY, &Profile::FIRESTORE, &Profile::FIRESTORE]);
     loop {
@@ -22,7 +22,7 @@ fn accepted_request(rng: &mut Rng, bench: &Bench) -> Request {
         let clauses = rng.several(0, 3, clause);
         let gql = random::query(rng, clauses, PROPERTIES);
         let request = Request { rewrite: false, auto_index: true, ..request(&gql, profile) };
-        if bench.judge(&request).verdict == Verdict::Ok {
+        if fixture.judge(&request).verdict == Verdict::Ok {
             return request;
         }
     }
@@ -50,14 +50,14 @@ fn variations(rng: &mut Rng, report: &Report) -> Vec<Index> {
 fn every_accepted_plan_returns_the_evaluators_rows() {
     let (mut faults, mut operators) = (Vec::new(), BTreeSet::new());
     for mut rng in seeds(15) {
-        let bench = world::bench(&mut rng);
-        let entities = world::visible(&bench);
+        let fixture = world::fixture(&mut rng);
+        let entities = world::visible(&fixture);
         for _ in 0..40 {
-            let mut request = accepted_request(&mut rng, &bench);
+            let mut request = accepted_request(&mut rng, &fixture);
             if rng.bool() {
-                request.indexes = Some(variations(&mut rng, &bench.judge(&request)).into());
+                request.indexes = Some(variations(&mut rng, &fixture.judge(&request)).into());
             }
-            let report = bench.run(&request);
+            let report = fixture.run(&request);
             if let Err(fault) = oracle::check(&report, &entities) {
                 faults.push(format!("{}: {}\n{fault}", request.profile.name, request.gql));
             }
@@ -72,9 +72,9 @@ fn every_accepted_plan_returns_the_evaluators_rows() {
 }
 
 /// The query without its paging, unless it aggregates or a list takes part in its order.
-fn pageable(bench: &Bench, request: &Request) -> Option<Query> {
-    let report = bench.prepare(request);
-    let stats = &bench.snapshot.kind("", KIND)?.stats;
+fn pageable(fixture: &Fixture, request: &Request) -> Option<Query> {
+    let report = fixture.prepare(request);
+    let stats = &fixture.snapshot.kind("", KIND)?.stats;
     let route = report.route?;
     let sorts = route.query.effective_order();
     let mut columns = route.sent.iter().flat_map(|(_, plan)| &plan.order).chain(&sorts);
@@ -87,13 +87,13 @@ fn pageable(bench: &Bench, request: &Request) -> Option<Query> {
 
 /// Up to `limit` rows from `cursor`, and the cursor after them.
 fn fetch(
-    bench: &Bench,
+    fixture: &Fixture,
     (base, query): (&Request, &Query),
     cursor: Option<Vec<u8>>,
     limit: Option<u64>,
 ) -> (Vec<String>, Option<Vec<u8>>) {
     let gql = Query { limit: Position::at(limit), ..query.clone() }.to_string();
-    let report = bench.run(&Request { gql, cursor, ..base.clone() });
+    let report = fixture.run(&Request { gql, cursor, ..base.clone() });
     (oracle::rows_of(&report), report.run.and_then(|run| run.end_cursor))
 }
 
@@ -101,29 +101,29 @@ fn fetch(
 fn paging_by_cursor_equals_one_fetch() {
     let (mut faults, mut paged) = (Vec::new(), [0, 0]);
     for mut rng in seeds(14) {
-        let bench = world::bench(&mut rng);
+        let fixture = world::fixture(&mut rng);
         for _ in 0..30 {
-            let mut request = accepted_request(&mut rng, &bench);
+            let mut request = accepted_request(&mut rng, &fixture);
             let is_rewritten = rng.bool();
             if is_rewritten {
                 let clauses = rng.several(1, 2, random::any_test);
                 let gql = random::query(&mut rng, clauses, PROPERTIES);
                 request = Request { gql, rewrite: true, now: Some(NOW), ..request };
             }
-            let Some(query) = pageable(&bench, &request) else { continue };
-            let (whole, _) = fetch(&bench, (&request, &query), None, None);
+            let Some(query) = pageable(&fixture, &request) else { continue };
+            let (whole, _) = fetch(&fixture, (&request, &query), None, None);
             let size = rng.u64(1..5);
-            let (mut rows, mut cursor) = fetch(&bench, (&request, &query), None, Some(size));
+            let (mut rows, mut cursor) = fetch(&fixture, (&request, &query), None, Some(size));
             let Some(first) = cursor.clone() else { continue };
 
             let mut ended = query.clone();
             ended.limit.set_cursor(first);
-            let until = bench.run(&Request { gql: ended.to_string(), ..request.clone() });
+            let until = fixture.run(&Request { gql: ended.to_string(), ..request.clone() });
             if oracle::rows_of(&until) != rows {
                 faults.push(format!("{}: {query}\nends elsewhere", request.profile.name));
             }
             while cursor.is_some() && rows.len() <= whole.len() {
-                let (page, next) = fetch(&bench, (&request, &query), cursor, Some(size));
+                let (page, next) = fetch(&fixture, (&request, &query), cursor, Some(size));
                 cursor = next.filter(|_| !page.is_empty());
                 paged[usize::from(is_rewritten)] += page.len();
                 rows.extend(page);
@@ -143,10 +143,10 @@ fn paging_by_cursor_equals_one_fetch() {
 fn a_cursor_turns_round_when_the_last_sort_is_the_key() {
     let (mut faults, mut turned) = (Vec::new(), 0);
     for mut rng in seeds(6) {
-        let bench = world::bench(&mut rng);
+        let fixture = world::fixture(&mut rng);
         for _ in 0..30 {
-            let request = accepted_request(&mut rng, &bench);
-            let mut query = bench.judge(&request).query.unwrap();
+            let request = accepted_request(&mut rng, &fixture);
+            let mut query = fixture.judge(&request).query.unwrap();
             // Columns that the planner adds after the sorts would not turn round with them.
             let columns =
                 query.filter.ranged_properties().into_iter().chain(query.output_properties());
@@ -156,17 +156,17 @@ fn a_cursor_turns_round_when_the_last_sort_is_the_key() {
             query.order.retain(|sort| seen.insert(sort.property.clone()));
             query.order.push(Sort::new(KEY, rng.pick(&[Direction::Asc, Direction::Desc])));
             let request = Request { gql: query.to_string(), ..request };
-            let Some(query) = pageable(&bench, &request) else { continue };
+            let Some(query) = pageable(&fixture, &request) else { continue };
             if query.kind.is_none()
                 || !query.distinct_on.is_empty()
                 || query.effective_order().is_empty()
             {
                 continue;
             }
-            let (mut rows, cursor) = fetch(&bench, (&request, &query), None, Some(rng.u64(1..6)));
+            let (mut rows, cursor) = fetch(&fixture, (&request, &query), None, Some(rng.u64(1..6)));
             let mut back = query.clone();
             back.order.iter_mut().for_each(|sort| sort.direction = sort.direction.reversed());
-            let (before, _) = fetch(&bench, (&request, &back), cursor, None);
+            let (before, _) = fetch(&fixture, (&request, &back), cursor, None);
             rows.reverse();
             turned += rows.len();
             if before != rows {

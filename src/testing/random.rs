@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use super::bench::{key, value};
+use super::fixture::{key, value};
 use crate::model::text::joined;
 use crate::model::{Embedded, Entity, Field, Properties, Value};
 
@@ -334,7 +334,7 @@ pub fn technique(rng: &mut Rng, name: &str, conditions: &[String]) -> String {
     format!("type = '{name}', {fields}")
 }
 
-/// Columns, as [`super::bench::index`] reads them.
+/// Columns, as [`super::fixture::index`] reads them.
 pub fn columns(rng: &mut Rng, properties: &[&str]) -> String {
     let names = [properties, &["__key__"]].concat();
     let column = |rng: &mut Rng| format!("{}{}", rng.pick(&["", "", "-"]), rng.pick(&names));

@@ -1,6 +1,6 @@
 //! Recipes over time: their file, stale flags, and entities that would pass a limit.
 
-use super::bench::{Bench, entity, index, recipe, request};
+use super::fixture::{Fixture, entity, index, recipe, request};
 use super::random::{self, DAY, Dice, KIND, NOW, TECHNIQUES};
 use super::{oracle, seeds};
 use crate::explore::{Report, Request};
@@ -43,45 +43,45 @@ fn answer(report: &Report) -> (Option<Strategy>, String) {
 #[test]
 fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
     let day = |n: u8| entity(&format!("K, {n}"), &format!("t = DATE(2020, 12, {n})"));
-    let mut bench = Bench::new(&[27, 30, 31].map(day), Vec::new());
+    let mut fixture = Fixture::new(&[27, 30, 31].map(day), Vec::new());
     let recent = recipe(KIND, "recent", "type = 'flag', when = 't > NOW() - INTERVAL 3 DAY'");
-    bench.declare(&[], &[recent.as_of(Some(NOW))]).unwrap();
+    fixture.declare(&[], &[recent.as_of(Some(NOW))]).unwrap();
     let at = |now| Request {
         now: Some(now),
         ..Request::new("SELECT * FROM K WHERE t > NOW() - INTERVAL 3 DAY")
     };
     let by_flag = |rows: &str| (Some(Strategy::Equalities), rows.to_owned());
-    assert_eq!(answer(&bench.run(&at(NOW + 1))), by_flag("KEY(K, 30) KEY(K, 31)"));
+    assert_eq!(answer(&fixture.run(&at(NOW + 1))), by_flag("KEY(K, 30) KEY(K, 31)"));
 
     // Later, the old flag lets too many through; earlier, too few.
-    let later = bench.run(&at(NOW + DAY));
+    let later = fixture.run(&at(NOW + DAY));
     assert_eq!(answer(&later).1, "KEY(K, 31)");
     assert!(later.diagnostics.iter().any(|it| it.message.contains("recent is stale in 1 entity")));
-    let earlier = bench.run(&at(NOW - 3 * DAY));
+    let earlier = fixture.run(&at(NOW - 3 * DAY));
     assert_eq!(
         answer(&earlier),
         (Some(Strategy::Subqueries), "KEY(K, 27) KEY(K, 30) KEY(K, 31)".to_owned())
     );
 
-    let current = bench.snapshot.clone();
-    let refreshed = bench.write(|writer| writer.refresh(&current, NOW + DAY)).unwrap();
+    let current = fixture.snapshot.clone();
+    let refreshed = fixture.write(|writer| writer.refresh(&current, NOW + DAY)).unwrap();
     assert_eq!((refreshed[0].1.visited, refreshed[0].1.stale), (1, 1));
-    let fresh = bench.run(&at(NOW + DAY));
+    let fresh = fixture.run(&at(NOW + DAY));
     assert_eq!((answer(&fresh), fresh.run.unwrap().discarded), (by_flag("KEY(K, 31)"), 0));
 }
 
 #[test]
 fn a_changed_recipe_leaves_no_old_rows_behind() {
     let entities = [entity("K, 1", "s = 'ab'; n = 1"), entity("K, 2", "s = 'ba'; n = 2")];
-    let mut bench = Bench::new(&entities, vec![index(KIND, "ends n")]);
+    let mut fixture = Fixture::new(&entities, vec![index(KIND, "ends n")]);
     for (technique, pattern, row) in
         [("prefixes", "a%", "KEY(K, 1)"), ("suffixes", "%a", "KEY(K, 2)")]
     {
         let ends = recipe(KIND, "ends", &format!("type = '{technique}', source = 's'"));
-        bench.write(|writer| writer.define(writer.indexes().to_vec(), vec![ends])).unwrap();
+        fixture.write(|writer| writer.define(writer.indexes().to_vec(), vec![ends])).unwrap();
         for order in ["", "ORDER BY n"] {
             let gql = format!("SELECT * FROM K WHERE s LIKE '{pattern}' {order}");
-            let report = bench.run(&request(&gql, &Profile::LEGACY));
+            let report = fixture.run(&request(&gql, &Profile::LEGACY));
             assert_eq!(answer(&report), (Some(Strategy::Equalities), row.to_owned()));
         }
     }
@@ -92,20 +92,21 @@ fn an_entity_over_a_limit_is_named_and_nothing_changes() {
     let many = format!("[{}]", joined(0..150, ", "));
     let wide = |path| entity(path, &format!("a = {many}; b = {many}"));
     let small = entity("K, 1", "a = 1; b = 1");
-    let mut bench = Bench::new(&[small.clone(), wide("K, 'wide'")], vec![index("L", "a b")]);
-    let before = bench.entities();
+    let mut fixture = Fixture::new(&[small.clone(), wide("K, 'wide'")], vec![index("L", "a b")]);
+    let before = fixture.entities();
     let pairs = "type = 'tokens', pairs = [['a', 'b']], parts = [\
         { label = 'a', type = 'value', source = 'a' }, { label = 'b', type = 'value', source = 'b' }]";
     let long = entity("K, 3", &format!("s = '{}'", "x".repeat(1501)));
     let mut put = |entity| {
-        bench.write(|writer| writer.delete(&small.key).and_then(|_| writer.put(&entity)).map(drop))
+        fixture
+            .write(|writer| writer.delete(&small.key).and_then(|_| writer.put(&entity)).map(drop))
     };
     let refusals = [
         (put(wide("L, 2")), "KEY(L, 2)", "22,800 index entries"),
         (put(long), "KEY(K, 3)", "1,501 bytes"),
-        (bench.declare(&[index(KIND, "a b")], &[]), "KEY(K, 'wide')", "22,800 index entries"),
+        (fixture.declare(&[index(KIND, "a b")], &[]), "KEY(K, 'wide')", "22,800 index entries"),
         (
-            bench.declare(&[], &[recipe(KIND, "all", pairs)]),
+            fixture.declare(&[], &[recipe(KIND, "all", pairs)]),
             "KEY(K, 'wide')",
             "23,100 index entries",
         ),
@@ -114,9 +115,9 @@ fn an_entity_over_a_limit_is_named_and_nothing_changes() {
         let message = outcome.unwrap_err().to_string();
         assert!(message.contains(key) && message.contains(count), "{message}");
     }
-    assert!(bench.entities() == before);
-    assert_eq!((bench.snapshot.indexes().len(), bench.snapshot.recipes().len()), (1, 0));
-    assert_eq!(bench.write(|writer| writer.rebuild()).unwrap(), [""; 0]);
+    assert!(fixture.entities() == before);
+    assert_eq!((fixture.snapshot.indexes().len(), fixture.snapshot.recipes().len()), (1, 0));
+    assert_eq!(fixture.write(|writer| writer.rebuild()).unwrap(), [""; 0]);
 }
 
 #[test]
@@ -131,12 +132,12 @@ fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
         );
         entity(&format!("Book, {}", n + 1), &fields)
     };
-    let mut bench = Bench::new(&(0..60).map(book).collect::<Vec<_>>(), Vec::new());
+    let mut fixture = Fixture::new(&(0..60).map(book).collect::<Vec<_>>(), Vec::new());
     let gql = "SELECT * FROM Book WHERE title LIKE '%app%' AND status != 'unpublished' \
         AND category IN ARRAY('sports', 'cooking') AND price >= 5000 AND price < 10000";
     let request = request(gql, &Profile::LEGACY);
-    bench.declare(&[], &bench.judge(&request).wanted_recipes().unwrap()).unwrap();
-    let report = bench.run(&request);
+    fixture.declare(&[], &fixture.judge(&request).wanted_recipes().unwrap()).unwrap();
+    let report = fixture.run(&request);
     assert_eq!(
         answer(&report),
         (Some(Strategy::Equalities), "KEY(Book, 31) KEY(Book, 37)".to_owned())
@@ -151,23 +152,23 @@ fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
 #[test]
 fn a_sequence_counts_and_pages_past_the_cap_until_it_has_a_gap() {
     let entities: Vec<_> = (1..=2100).map(|n| entity(&format!("K, {n}"), "")).collect();
-    let mut bench = Bench::new(&entities, Vec::new());
+    let mut fixture = Fixture::new(&entities, Vec::new());
     let [count, page] = ["SELECT COUNT(*) FROM K", "SELECT * FROM K LIMIT 2 OFFSET 2000"]
         .map(|gql| request(gql, &Profile::GAE2009));
     let says =
         |report: &Report, words| report.diagnostics.iter().any(|it| it.message.contains(words));
     let counted = |report: Report| report.run.unwrap().aggregates[0].1.as_int().unwrap();
-    let capped = bench.run(&count);
+    let capped = fixture.run(&count);
     assert!(says(&capped, "stopped at the cap of 1,000"));
     assert_eq!(counted(capped), 1000);
 
-    bench.declare(&[], &bench.judge(&count).wanted_recipes().unwrap()).unwrap();
-    assert_eq!(counted(bench.run(&count)), 2100);
+    fixture.declare(&[], &fixture.judge(&count).wanted_recipes().unwrap()).unwrap();
+    assert_eq!(counted(fixture.run(&count)), 2100);
     let by_id = (Some(Strategy::SequenceId), "KEY(K, 2001) KEY(K, 2002)".to_owned());
-    assert_eq!(answer(&bench.run(&page)), by_id);
+    assert_eq!(answer(&fixture.run(&page)), by_id);
 
-    bench.write(|writer| writer.delete(&entities[6].key)).unwrap();
-    let report = bench.run(&page);
+    fixture.write(|writer| writer.delete(&entities[6].key)).unwrap();
+    let report = fixture.run(&page);
     assert!(says(&report, "id 7 is missing"));
     assert_eq!(answer(&report), (Some(Strategy::Scan), "KEY(K, 2002) KEY(K, 2003)".to_owned()));
 }

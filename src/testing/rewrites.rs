@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::bench::{Bench, recipe, request};
+use super::fixture::{Fixture, recipe, request};
 use super::random::{self, DAY, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
 use super::{assert_no_faults, oracle, seeds, world};
 use crate::derive::Recipe;
@@ -28,7 +28,7 @@ const STRATEGIES: [Strategy; 5] = [
 type Theme = fn(&mut Rng) -> String;
 
 /// Declares one recipe of each technique, more or less, and gives the conditions of its flags.
-fn derive_at_random(rng: &mut Rng, bench: &mut Bench, theme: Theme) -> Vec<String> {
+fn derive_at_random(rng: &mut Rng, fixture: &mut Fixture, theme: Theme) -> Vec<String> {
     let condition = |rng: &mut Rng| random::condition(rng, 2, true, &theme);
     let mut conditions = rng.several(3, 3, condition);
     conditions.push(random::clock_test(rng));
@@ -44,15 +44,15 @@ fn derive_at_random(rng: &mut Rng, bench: &mut Bench, theme: Theme) -> Vec<Strin
     }
     let saved_at = NOW - rng.pick(&[0, 1, DAY, 2 * DAY]);
     let recipes: Vec<_> = recipes.iter().map(|it| it.as_of(Some(saved_at))).collect();
-    bench.declare(&[], &recipes).unwrap();
+    fixture.declare(&[], &recipes).unwrap();
     let sequence = recipe(KIND, "seq", &random::technique(rng, "sequence", &[]));
-    if bench.declare(&[], &[sequence]).is_err() {
+    if fixture.declare(&[], &[sequence]).is_err() {
         // A list gives no order to number by.
-        bench.declare(&[], &[recipe(KIND, "seq", "type = 'sequence'")]).unwrap();
+        fixture.declare(&[], &[recipe(KIND, "seq", "type = 'sequence'")]).unwrap();
     }
     if rng.one_in(4) {
-        let gone = rng.pick(&bench.entities());
-        bench.write(|writer| writer.delete(&gone.key)).unwrap();
+        let gone = rng.pick(&fixture.entities());
+        fixture.write(|writer| writer.delete(&gone.key)).unwrap();
     }
     conditions
 }
@@ -118,7 +118,7 @@ fn random_request(rng: &mut Rng, conditions: &[String], theme: Theme) -> Request
 }
 
 /// Each query that is sent must stand on its own, as text, with only the indexes that it names.
-fn check_sent(bench: &Bench, report: &Report) -> Result<(), String> {
+fn check_sent(fixture: &Fixture, report: &Report) -> Result<(), String> {
     let route = report.route.as_ref().unwrap();
     if !report.request.auto_index && !route.missing().is_empty() {
         return Err("it scans an index that is not declared".to_owned());
@@ -133,7 +133,7 @@ fn check_sent(bench: &Bench, report: &Report) -> Result<(), String> {
             rewrite: false,
             ..request(&query.to_string(), report.profile())
         };
-        let again = if pins_rows { bench.run(&alone) } else { bench.judge(&alone) };
+        let again = if pins_rows { fixture.run(&alone) } else { fixture.judge(&alone) };
         if again.query.as_ref() != Some(query) {
             return Err(format!("{query} parses as another query"));
         } else if again.verdict != Verdict::Ok {
@@ -182,11 +182,11 @@ struct Tally {
 }
 
 impl Tally {
-    fn try_every_strategy(&mut self, bench: &Bench, entities: &[Entity], request: &Request) {
+    fn try_every_strategy(&mut self, fixture: &Fixture, entities: &[Entity], request: &Request) {
         let mut taken = Vec::new();
         for strategy in STRATEGIES {
             let mut report =
-                bench.prepare(&Request { strategy: Some(strategy), ..request.clone() });
+                fixture.prepare(&Request { strategy: Some(strategy), ..request.clone() });
             let heading =
                 format!("{} {:?}: {}", request.profile.name, report.strategy(), request.gql);
             assert!(report.query.is_some(), "{heading}: {}", report.diagnostics[0].message);
@@ -210,7 +210,7 @@ impl Tally {
                 .map_err(|error| error.to_string())
                 .and_then(|()| oracle::check(&report, entities))
                 .and_then(|()| {
-                    route.rewrite.as_ref().map_or(Ok(()), |_| check_sent(bench, &report))
+                    route.rewrite.as_ref().map_or(Ok(()), |_| check_sent(fixture, &report))
                 });
             if let Err(fault) = outcome {
                 let sent = joined(route.sent.iter().map(|(query, _)| query), "; ");
@@ -228,21 +228,21 @@ impl Tally {
 fn every_strategy_returns_the_evaluators_rows() {
     let mut tally = Tally::default();
     for mut rng in seeds(18) {
-        let mut bench = world::bench(&mut rng);
+        let mut fixture = world::fixture(&mut rng);
         let theme = rng.pick::<Theme>(&[random::any_test, random::any_test, random::list_test]);
-        let conditions = derive_at_random(&mut rng, &mut bench, theme);
-        let recipes = bench.snapshot.recipes();
+        let conditions = derive_at_random(&mut rng, &mut fixture, theme);
+        let recipes = fixture.snapshot.recipes();
         let mut requests = rng.several(20, 20, |rng| random_request(rng, &conditions, theme));
         requests.extend(rng.several(20, 20, |rng| aimed_request(rng, recipes, &conditions, theme)));
         for request in &requests[..3] {
-            let proposed = bench.judge(request).wanted_recipes().unwrap();
+            let proposed = fixture.judge(request).wanted_recipes().unwrap();
             let proposed: Vec<_> = proposed.iter().map(|it| it.as_of(Some(NOW))).collect();
-            let ideal = bench.prepare(&Request { auto_index: true, ..request.clone() });
+            let ideal = fixture.prepare(&Request { auto_index: true, ..request.clone() });
             let missing = ideal.route.map(|route| route.missing()).unwrap_or_default();
-            bench.declare(&missing, &proposed).unwrap();
+            fixture.declare(&missing, &proposed).unwrap();
         }
-        let entities = world::visible(&bench);
-        requests.iter().for_each(|request| tally.try_every_strategy(&bench, &entities, request));
+        let entities = world::visible(&fixture);
+        requests.iter().for_each(|request| tally.try_every_strategy(&fixture, &entities, request));
     }
     assert_no_faults(tally.faults);
 

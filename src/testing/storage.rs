@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::bench::{Bench, index, key, recipe};
+use super::fixture::{Fixture, index, key, recipe};
 use super::random::{self, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
 use super::seeds;
 use crate::model::{Column, Direction, Entity, Footprint, Index, Key, Progress, Value, encoding};
@@ -25,7 +25,7 @@ fn bulky_entity(rng: &mut Rng) -> Entity {
     entity
 }
 
-fn change_entities(rng: &mut Rng, bench: &mut Bench, model: &mut Model, most_puts: usize) {
+fn change_entities(rng: &mut Rng, fixture: &mut Fixture, model: &mut Model, most_puts: usize) {
     let puts: Model = rng
         .several(most_puts / 2, most_puts, bulky_entity)
         .into_iter()
@@ -38,7 +38,7 @@ fn change_entities(rng: &mut Rng, bench: &mut Bench, model: &mut Model, most_put
     };
     let deletes: Vec<_> =
         model.keys().enumerate().filter(doomed).map(|(_, key)| key.clone()).collect();
-    let outcome = bench.write(|writer| {
+    let outcome = fixture.write(|writer| {
         for key in &deletes {
             assert_eq!(writer.delete(key)?, model.remove(key));
         }
@@ -51,12 +51,12 @@ fn change_entities(rng: &mut Rng, bench: &mut Bench, model: &mut Model, most_put
 }
 
 /// Keeps some definitions, and drops, adds or changes the others.
-fn change_definitions(rng: &mut Rng, bench: &mut Bench) {
-    let mut indexes = bench.snapshot.indexes().to_vec();
+fn change_definitions(rng: &mut Rng, fixture: &mut Fixture) {
+    let mut indexes = fixture.snapshot.indexes().to_vec();
     indexes.retain(|_| rng.bool());
     indexes.push(index(KIND, &random::columns(rng, PROPERTIES)));
     indexes.push(index(KIND, &format!("{} -n", rng.pick(&DERIVED))));
-    let mut recipes = bench.snapshot.recipes().to_vec();
+    let mut recipes = fixture.snapshot.recipes().to_vec();
     let name = rng.pick(&DERIVED);
     recipes.retain(|recipe| recipe.name != name);
     if !rng.one_in(4) {
@@ -65,7 +65,7 @@ fn change_definitions(rng: &mut Rng, bench: &mut Bench) {
             recipe(KIND, name, &random::technique(rng, technique, &conditions)).as_of(Some(NOW)),
         );
     }
-    bench.write(|writer| writer.define(indexes, recipes)).unwrap();
+    fixture.write(|writer| writer.define(indexes, recipes)).unwrap();
 }
 
 fn rows(index: &Index, entities: &[Entity]) -> Vec<Vec<u8>> {
@@ -113,10 +113,10 @@ fn assert_scans<C: RowCursor>(
     }
 }
 
-fn assert_matches(rng: &mut Rng, bench: &mut Bench, model: &Model) {
+fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &Model) {
     let mut entities: Vec<_> = model.values().cloned().collect();
-    assert!(bench.entities() == entities);
-    let snapshot = bench.snapshot.clone();
+    assert!(fixture.entities() == entities);
+    let snapshot = fixture.snapshot.clone();
     for sought in rng.several(10, 10, bulky_entity) {
         assert_eq!(snapshot.entity(&sought.key).unwrap().as_ref(), model.get(&sought.key));
     }
@@ -137,7 +137,7 @@ fn assert_matches(rng: &mut Rng, bench: &mut Bench, model: &Model) {
         let bytes = entities.iter().map(|it| Footprint::of(it, [index]).composite.bytes);
         assert_eq!(kind.index_load(index).unwrap_or_default().bytes, bytes.sum::<u64>(), "{index}");
     }
-    let differing = bench.write(|writer| {
+    let differing = fixture.write(|writer| {
         writer.discard();
         writer.rebuild()
     });
@@ -147,17 +147,17 @@ fn assert_matches(rng: &mut Rng, bench: &mut Bench, model: &Model) {
 #[test]
 fn indexes_follow_every_change() {
     for mut rng in seeds(2) {
-        let (mut bench, mut model) = (Bench::new(&[], Vec::new()), Model::new());
+        let (mut fixture, mut model) = (Fixture::new(&[], Vec::new()), Model::new());
         for step in 0..9 {
             match step % 3 {
-                0 => change_entities(&mut rng, &mut bench, &mut model, 300),
-                1 => change_definitions(&mut rng, &mut bench),
+                0 => change_entities(&mut rng, &mut fixture, &mut model, 300),
+                1 => change_definitions(&mut rng, &mut fixture),
                 _ => {
                     let later = NOW + rng.i64(-2..3) * random::DAY;
-                    let current = bench.snapshot.clone();
-                    bench.write(|writer| writer.refresh(&current, later)).unwrap();
-                    change_entities(&mut rng, &mut bench, &mut model, 20);
-                    assert_matches(&mut rng, &mut bench, &model);
+                    let current = fixture.snapshot.clone();
+                    fixture.write(|writer| writer.refresh(&current, later)).unwrap();
+                    change_entities(&mut rng, &mut fixture, &mut model, 20);
+                    assert_matches(&mut rng, &mut fixture, &model);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::bench::{Bench, entity, request};
+use super::fixture::{Fixture, entity, request};
 use super::random::{self, Dice, PROPERTIES};
 use super::{assert_no_faults, oracle, seeds, values, world};
 use crate::exec::Window;
@@ -98,14 +98,14 @@ fn printing_and_parsing_gives_the_query_back() {
 
 #[test]
 fn any_text_gets_spans_that_are_in_it_and_the_right_rows() {
-    let bench = world::bench(&mut Rng::with_seed(0));
-    let entities = world::visible(&bench);
+    let fixture = world::fixture(&mut Rng::with_seed(0));
+    let entities = world::visible(&fixture);
     let (mut faults, mut outcomes) = (Vec::new(), [0, 0]);
     for mut rng in seeds(1000) {
         let text = if rng.one_in(8) { values::text(&mut rng) } else { mutated_text(&mut rng) };
         query::expectations(&text, rng.bool().then_some("K"));
         let base = request(&text, rng.pick(&Profile::ALL));
-        let mut report = bench.prepare(&Request {
+        let mut report = fixture.prepare(&Request {
             now: Some(random::NOW),
             default_kind: Some("K".to_owned()),
             ..base
@@ -135,10 +135,10 @@ fn errors(report: &Report) -> String {
 /// Expanding them would never end.
 #[test]
 fn two_to_the_forty_disjunctions_are_counted_and_answered() {
-    let bench = Bench::new(&[entity("K, 1", "a = 1"), entity("K, 2", "a = 0")], Vec::new());
+    let fixture = Fixture::new(&[entity("K, 1", "a = 1"), entity("K, 2", "a = 0")], Vec::new());
     let filter = joined((0..40).map(|n| format!("(a = 1 OR b = {n})")), " AND ");
     for profile in Profile::ALL {
-        let report = bench.run(&request(&format!("SELECT * FROM K WHERE {filter}"), profile));
+        let report = fixture.run(&request(&format!("SELECT * FROM K WHERE {filter}"), profile));
         assert_eq!(report.verdict, Verdict::Rejected);
         assert_eq!(errors(&report).contains("1099511627776 branches"), profile.disjunctions);
         assert_eq!(report.results.len(), 1);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::bench::stored;
+use super::fixture::stored;
 use super::random::Dice;
 use super::seeds;
 use crate::explore::Workspace;
@@ -111,7 +111,7 @@ fn types_sort_as_datastore_documents() {
     let rising = "[NULL, -1, DATETIME('1970-01-01T00:00:00Z'), 38, FALSE, TRUE, BLOB('_w'), '', \
         '\u{ffff}', '😀', -1e999, 37.5, 1e999, DOUBLE('NaN'), GEOPT(1, 9), GEOPT(2, 0), \
         KEY(A, 2), KEY(A, 2, A, 1), KEY(A, 10), KEY(A, '1'), KEY(B, 1)]";
-    let Value::List(values) = super::bench::value(rising) else { unreachable!() };
+    let Value::List(values) = super::fixture::value(rising) else { unreachable!() };
     assert!(values.is_sorted_by(|a, b| a.value.index_cmp(&b.value).is_lt()));
 }
 
@@ -131,7 +131,7 @@ fn export_then_import_gives_the_same_entities() {
         let by_key = rng.several(60, 60, entity).into_iter().map(|it| (it.key.clone(), it));
         let entities: Vec<_> = by_key.collect::<BTreeMap<_, _>>().into_values().collect();
         let source =
-            Workspace::over(super::bench::Bench::new(&entities, Vec::new()).store).unwrap();
+            Workspace::over(super::fixture::Fixture::new(&entities, Vec::new()).store).unwrap();
         let mut lines = Vec::new();
         source
             .export(|_, _| true, EntityFormat::Rest, true, &mut lines, &Progress::default())

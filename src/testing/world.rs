@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::bench::{Bench, index};
+use super::fixture::{Fixture, index};
 use super::random::{self, Dice, KIND, PROPERTIES};
 use crate::model::{Entity, Key};
 
 /// A few dozen entities, some of another kind or in another namespace, under a few indexes.
-pub fn bench(rng: &mut Rng) -> Bench {
+pub fn fixture(rng: &mut Rng) -> Fixture {
     let untidy: Vec<_> = ["n", "s", "t", "e"].into_iter().filter(|_| rng.one_in(3)).collect();
     let mut entities = BTreeMap::new();
     for mut entity in rng.several(15, 40, |rng| random::entity(rng, &untidy)) {
@@ -19,13 +19,13 @@ pub fn bench(rng: &mut Rng) -> Bench {
         entities.insert(entity.key.clone(), entity);
     }
     let indexes = rng.several(0, 5, |rng| index(KIND, &random::columns(rng, PROPERTIES)));
-    Bench::new(&entities.into_values().collect::<Vec<_>>(), indexes)
+    Fixture::new(&entities.into_values().collect::<Vec<_>>(), indexes)
 }
 
 /// What a query in the default namespace can see, derived properties included.
-pub fn visible(bench: &Bench) -> Vec<Entity> {
-    let mut entities = bench.entities();
+pub fn visible(fixture: &Fixture) -> Vec<Entity> {
+    let mut entities = fixture.entities();
     entities.retain(|entity| entity.key.namespace.is_empty());
-    entities.iter_mut().for_each(|it| crate::derive::attach(it, bench.snapshot.recipes()));
+    entities.iter_mut().for_each(|it| crate::derive::attach(it, fixture.snapshot.recipes()));
     entities
 }

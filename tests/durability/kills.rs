@@ -4,21 +4,28 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::{BUILD, DB, DERIVE, Desk, IMPORT, text};
+use crate::{BUILD, DB, DERIVE, IMPORT, Sandbox, text};
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |number| number.parse().unwrap())
 }
 
 /// Everything that the user has put in, as read-only commands show it.
-fn state(desk: &Desk) -> [String; 3] {
+fn state(sandbox: &Sandbox) -> [String; 3] {
     [&["export", "--format", "csv", "--no-derived"][..], &["indexes"], &["recipes"]]
-        .map(|args| desk.ok(args))
+        .map(|args| sandbox.ok(args))
+}
+
+/// Whether a child of this process dies of Ctrl+C. A script's background job ignores it, and its
+/// children inherit that.
+fn children_hear_interrupts() -> bool {
+    let status = Command::new("sh").args(["-c", "kill -s INT $$"]).status().unwrap();
+    status.signal().is_some()
 }
 
 /// False if the command had finished first.
-fn interrupt(desk: &Desk, args: &[&str], signal: &str, delay: Duration) -> bool {
-    let child = desk.command(args).spawn().unwrap();
+fn interrupt(sandbox: &Sandbox, args: &[&str], signal: &str, delay: Duration) -> bool {
+    let child = sandbox.command(args).spawn().unwrap();
     std::thread::sleep(delay);
     // The child has not been waited for, so its id cannot have passed to another process.
     Command::new("sh").args(["-c", &format!("kill -s {signal} {}", child.id())]).status().unwrap();
@@ -30,31 +37,34 @@ fn interrupt(desk: &Desk, args: &[&str], signal: &str, delay: Duration) -> bool 
 
 #[test]
 fn a_killed_change_leaves_the_workspace_as_before_or_as_after() {
-    let desk = Desk::with_books(setting("DSLENS_KILL_BOOKS", 2000));
-    let (start, before) = (desk.bytes(), state(&desk));
+    let sandbox = Sandbox::with_books(setting("DSLENS_KILL_BOOKS", 2000));
+    let (start, before) = (sandbox.bytes(), state(&sandbox));
     let mut changes = [IMPORT, DERIVE, BUILD].map(|args| {
-        desk.set_bytes(&start);
+        sandbox.set_bytes(&start);
         let started = Instant::now();
-        desk.ok(args);
-        (args, started.elapsed(), state(&desk))
+        sandbox.ok(args);
+        (args, started.elapsed(), state(&sandbox))
     });
     assert!(changes.iter().all(|(_, _, after)| *after != before));
 
     let (wanted, mut rng) = (setting("DSLENS_KILLS", 12), fastrand::Rng::with_seed(9));
-    let (mut kills, mut kept) = (0, 0);
+    let signals = ["KILL", if children_hear_interrupts() { "INT" } else { "TERM" }];
+    let (mut kills, mut kept, mut misses) = (0, 0, 0);
     while kills < wanted {
         let (args, duration, after) = &mut changes[kills as usize % 3];
-        let signal = ["KILL", "INT"][kills as usize % 2];
+        let signal = signals[kills as usize % 2];
         // The commit is at the end, so the moments lean that way.
         let delay = duration.mul_f64(rng.f64().sqrt());
-        desk.set_bytes(&start);
-        if !interrupt(&desk, args, signal, delay) {
+        sandbox.set_bytes(&start);
+        if !interrupt(&sandbox, args, signal, delay) {
             *duration = duration.mul_f64(0.95);
+            misses += 1;
+            assert!(misses < 200 + wanted, "{signal} never reaches {args:?} in time");
             continue;
         }
-        let found = state(&desk);
+        let found = state(&sandbox);
         assert!(found == before || found == *after, "{args:?} after {signal} at {delay:?}");
-        desk.ok(&["verify"]);
+        sandbox.ok(&["verify"]);
         (kills, kept) = (kills + 1, kept + u64::from(found == *after));
     }
     println!("{kills} kills: {} as before, {kept} as after", kills - kept);
@@ -62,13 +72,13 @@ fn a_killed_change_leaves_the_workspace_as_before_or_as_after() {
 
 #[test]
 fn a_killed_first_import_leaves_no_file_or_one_that_opens() {
-    let desk = Desk::with_books(2000);
+    let sandbox = Sandbox::with_books(2000);
     for millis in [0, 2, 4, 8, 16, 32, 64] {
-        std::fs::remove_file(desk.path(DB)).unwrap();
-        interrupt(&desk, IMPORT, "KILL", Duration::from_millis(millis));
-        let count = if desk.path(DB).exists() { desk.count() } else { 0 };
+        std::fs::remove_file(sandbox.path(DB)).unwrap();
+        interrupt(&sandbox, IMPORT, "KILL", Duration::from_millis(millis));
+        let count = if sandbox.path(DB).exists() { sandbox.count() } else { 0 };
         assert!(count == 0 || count == 2000, "{count}");
-        desk.ok(IMPORT);
-        assert_eq!(desk.count(), count + 2000);
+        sandbox.ok(IMPORT);
+        assert_eq!(sandbox.count(), count + 2000);
     }
 }

@@ -19,27 +19,27 @@ const DERIVE: &[&str] = &["derive", "--for", "SELECT * FROM Book WHERE title LIK
 const BUILD: &[&str] = &["indexes", "index.yaml", "--build"];
 
 /// A folder in which commands run on the workspace [`DB`].
-struct Desk(tempfile::TempDir);
+struct Sandbox(tempfile::TempDir);
 
-impl Desk {
+impl Sandbox {
     fn empty() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
     /// With `count` books imported, and the files that [`IMPORT`] and [`BUILD`] name.
     fn with_books(count: u64) -> Self {
-        let (desk, mut rng) = (Self::empty(), fastrand::Rng::with_seed(8));
+        let (sandbox, mut rng) = (Self::empty(), fastrand::Rng::with_seed(8));
         for name in ["Book.csv", "more.csv"] {
             let mut row = |_| {
                 let title: String = (0..12).map(|_| rng.lowercase()).collect();
                 format!("{title},{}\n", rng.u8(1..50))
             };
             let rows: String = (0..count).map(&mut row).collect();
-            std::fs::write(desk.path(name), format!("title,shelf\n{rows}")).unwrap();
+            std::fs::write(sandbox.path(name), format!("title,shelf\n{rows}")).unwrap();
         }
-        std::fs::write(desk.path("index.yaml"), INDEX).unwrap();
-        desk.ok(&["import", "Book.csv"]);
-        desk
+        std::fs::write(sandbox.path("index.yaml"), INDEX).unwrap();
+        sandbox.ok(&["import", "Book.csv"]);
+        sandbox
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -13,21 +13,21 @@ use crate::query::{self, Operand};
 use crate::rules::Profile;
 use crate::store::{Snapshot, Store, StoreError, Writer};
 
-pub struct Bench {
+pub struct Fixture {
     pub snapshot: Arc<Snapshot>,
     pub store: Store,
 }
 
-impl Bench {
+impl Fixture {
     pub fn new(entities: &[Entity], indexes: Vec<Index>) -> Self {
         let store = Store::in_memory().unwrap();
-        let mut bench = Self { snapshot: Arc::new(store.snapshot().unwrap()), store };
+        let mut fixture = Self { snapshot: Arc::new(store.snapshot().unwrap()), store };
         let fill = |writer: &mut Writer<'_>| {
             writer.define(indexes, Vec::new())?;
             entities.iter().try_for_each(|entity| writer.put(entity).map(drop))
         };
-        bench.write(fill).unwrap();
-        bench
+        fixture.write(fill).unwrap();
+        fixture
     }
 
     pub fn write<T>(

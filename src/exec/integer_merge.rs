@@ -5,7 +5,7 @@
 
 use crate::store::Tails;
 
-/// One scan's share of a sprint.
+/// One scan's share of the merge.
 pub struct Lane<'a> {
     pub tails: Tails<'a>,
     pub moves: Moves,
@@ -71,9 +71,9 @@ mod tests {
     use crate::model::Progress;
     use crate::store::Store;
 
-    /// A traced run never sprints, so it is the reference.
+    /// A traced run never merges as integers, so it is the reference.
     #[test]
-    fn sprinting_changes_no_row_and_no_count() {
+    fn merging_as_integers_changes_no_row_and_no_count() {
         let mut rng = fastrand::Rng::with_seed(3);
         let ids = (1..9000).chain(62_000..70_000).chain((1..4000).map(|n| n << 40 | n));
         let rows =

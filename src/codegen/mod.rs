@@ -23,7 +23,7 @@ pub enum Language {
 
 macro_rules! assets {
     ($folder:literal: $($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../../assets/codegen/", $folder, "/", $name)))),*]
+        &[$(($name, include_str!(concat!("../../assets/codegen/", $folder, "/", $name)))),*]
     };
 }
 
