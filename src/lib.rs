@@ -26,15 +26,23 @@ mod store;
 
 mod exec;
 
-mod advise;
-
 mod formats;
 
 mod codegen;
 
 mod remote;
 
-mod explore;
+mod error;
+
+mod workspace;
+
+mod engine;
+
+mod advise;
+
+mod present;
+
+mod learn;
 
 mod tui;
 
@@ -44,4 +52,6 @@ mod cli;
 mod testing;
 
 pub use cli::run;
-pub use explore::{Error, Report, Request, Workspace};
+pub use engine::{Report, Request};
+pub use error::{Error, ErrorKind};
+pub use workspace::Workspace;

@@ -158,7 +158,7 @@ fn candidates(needs: &[&Need], profile: &Profile) -> Vec<Index> {
         need.equalities
             .iter()
             .map(|(name, _)| Some(name.clone()))
-            .chain(need.has_ancestor_column().then_some(None))
+            .chain(std::iter::repeat_n(None, need.has_ancestor_column().into()))
             .collect()
     };
     let mut indexes = Vec::new();

@@ -5,124 +5,135 @@
 
 use serde::Serialize;
 
-use super::{Demand, Explosion};
-use crate::model::text::{counted, joined, thousands};
-use crate::model::{Id, Index, KEY, Key, Value};
+use super::Demand;
+use crate::model::{Column, Id, Index, KEY, Key, Value};
 use crate::plan::{Need, Planner};
 use crate::rules::{Profile, Severity};
+use crate::workspace::Explosion;
 
 const MAX_COLUMNS: usize = 100;
 /// The quota of a project without billing.
 const FREE_INDEXES: usize = 200;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Finding {
-    pub rule: &'static str,
-    pub severity: Severity,
     /// The index's place in the set. `None` for the set as a whole.
-    #[serde(skip)]
     pub at: Option<usize>,
-    pub message: String,
+    pub fault: Fault,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    Duplicate(Index),
+    BuiltIn(Index),
+    TooManyColumns {
+        columns: usize,
+        limit: usize,
+    },
+    /// `others` serve the queries that hold the first columns equal and sort or range by the rest.
+    Mergeable {
+        index: Index,
+        held: usize,
+        others: Vec<Index>,
+    },
+    Exploding(Box<Explosion>),
+    OverQuota {
+        indexes: usize,
+        limit: usize,
+    },
+    OverFreeQuota {
+        indexes: usize,
+        limit: usize,
+    },
+}
+
+impl Fault {
+    /// Its stable id, and its severity.
+    pub fn rule(&self) -> (&'static str, Severity) {
+        match self {
+            Self::Duplicate(_) => ("duplicate-index", Severity::Error),
+            Self::BuiltIn(_) => ("built-in-index", Severity::Warning),
+            Self::TooManyColumns { .. } | Self::OverQuota { .. } => {
+                ("index-quota", Severity::Error)
+            }
+            Self::OverFreeQuota { .. } => ("index-quota", Severity::Warning),
+            Self::Mergeable { .. } => ("mergeable-index", Severity::Note),
+            Self::Exploding(it) if it.over_limit.is_some() => ("exploding-index", Severity::Error),
+            Self::Exploding(_) => ("exploding-index", Severity::Warning),
+        }
+    }
 }
 
 pub fn lint(indexes: &[Index], profile: &Profile, explosions: &[Explosion]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut seen = foldhash::HashSet::default();
-    let mut pool: Vec<_> = indexes
-        .iter()
-        .map(Index::normalized)
-        .filter(|index| !index.is_built_in() && seen.insert(index.clone()))
-        .collect();
+    let mut pool =
+        crate::model::unique(indexes.iter().map(Index::normalized).filter(|it| !it.is_built_in()));
     let distinct = pool.len();
-    seen.clear();
+    let mut seen = foldhash::HashSet::default();
     for (at, index) in indexes.iter().enumerate() {
-        let mut report = |rule, severity, message| {
-            findings.push(Finding { rule, severity, at: Some(at), message })
-        };
+        let mut report = |fault| findings.push(Finding { at: Some(at), fault });
         let normal = index.normalized();
         if !seen.insert(normal.clone()) {
-            report("duplicate-index", Severity::Error, format!("{index} is declared twice"));
+            report(Fault::Duplicate(index.clone()));
         } else if index.is_built_in() {
-            report(
-                "built-in-index",
-                Severity::Warning,
-                format!("{index} adds nothing: a built-in index has the same rows"),
-            );
+            report(Fault::BuiltIn(index.clone()));
         } else if index.columns.len() > MAX_COLUMNS {
-            report(
-                "index-quota",
-                Severity::Error,
-                format!(
-                    "this index has {} properties, over the limit of {MAX_COLUMNS}",
-                    index.columns.len()
-                ),
-            );
-        } else if let Some(message) = (distinct <= profile.composite_indexes)
-            .then(|| stand_in(&normal, &pool, profile))
-            .flatten()
+            report(Fault::TooManyColumns { columns: index.columns.len(), limit: MAX_COLUMNS });
+        } else if distinct <= profile.composite_indexes
+            && let Some(fault) = stand_in(&normal, &pool, profile)
         {
             // So that two indexes are never each said to replace the other.
             pool.retain(|other| *other != normal);
-            report("mergeable-index", Severity::Note, message);
+            report(fault);
         }
-        if let Some(explosion) = explosions
-            .iter()
-            .find(|it| it.index == *index && (it.over_limit.is_some() || it.split().is_some()))
-        {
-            let severity =
-                if explosion.over_limit.is_some() { Severity::Error } else { Severity::Warning };
-            report(
-                "exploding-index",
-                severity,
-                format!("{index} multiplies lists: {}", explosion.describe().join("; ")),
-            );
+        let explodes = |it: &&Explosion| {
+            it.index == *index && (it.over_limit.is_some() || it.split().is_some())
+        };
+        if let Some(explosion) = explosions.iter().find(explodes) {
+            report(Fault::Exploding(Box::new(explosion.clone())));
         }
     }
-    let quota = |severity, limit: usize, whose: &str| {
-        let message = format!(
-            "{} are over the quota of {}{whose}",
-            counted(distinct as u64, "composite index"),
-            thousands(limit as u64)
-        );
-        (distinct > limit).then_some(Finding { rule: "index-quota", severity, at: None, message })
-    };
-    findings.extend(
-        quota(Severity::Error, profile.composite_indexes, "")
-            .or_else(|| quota(Severity::Warning, FREE_INDEXES, " for a project without billing")),
-    );
+    if distinct > profile.composite_indexes {
+        findings.push(Finding {
+            at: None,
+            fault: Fault::OverQuota { indexes: distinct, limit: profile.composite_indexes },
+        });
+    } else if distinct > FREE_INDEXES {
+        findings.push(Finding {
+            at: None,
+            fault: Fault::OverFreeQuota { indexes: distinct, limit: FREE_INDEXES },
+        });
+    }
     findings
 }
 
-/// Which of the queries that `index` serves the others could serve too, in words.
-fn stand_in(index: &Index, pool: &[Index], profile: &Profile) -> Option<String> {
-    let others: Vec<_> =
-        pool.iter().filter(|other| other.kind == index.kind && *other != index).cloned().collect();
-    (1..index.columns.len()).find_map(|held| {
+/// Which of the queries that `index` serves the others could serve too.
+fn stand_in(index: &Index, pool: &[Index], profile: &Profile) -> Option<Fault> {
+    let pool: Vec<_> =
+        pool.iter().filter(|it| it.kind == index.kind && *it != index).cloned().collect();
+    let has_same_names = |other: &Index| {
+        other.columns.iter().map(|it| &it.name).eq(index.columns.iter().map(|it| &it.name))
+    };
+    for held in 1..index.columns.len() {
         let (prefix, suffix) = index.columns.split_at(held);
+        if prefix.iter().any(|column| column.name == KEY) {
+            break;
+        }
+        let equality = |(column, n): (&Column, i64)| (column.name.clone(), Value::Int(n));
         let need = Need {
             kind: index.kind.clone(),
-            ancestor: index.ancestor.then(|| Key::root("Parent", Id::Int(1))),
-            equalities: prefix.iter().zip(0..).map(|(column, n)| (column.name.clone(), Value::Int(n))).collect(),
+            ancestor: if index.ancestor { Some(Key::root("Parent", Id::Int(1))) } else { None },
+            equalities: prefix.iter().zip(0..).map(equality).collect(),
             suffix: suffix.to_vec(),
         };
-        let scans = need.serve(&others, profile).ok().filter(|_| prefix.iter().all(|column| column.name != KEY))?;
+        let Ok(scans) = need.serve(&pool, profile) else { continue };
+        let others: Vec<_> = scans.into_iter().map(|scan| scan.index).collect();
         // The same columns facing another way are there for another sort, not by mistake.
-        let names = |index: &Index| index.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>();
-        if scans.iter().any(|scan| names(&scan.index) == names(index)) {
-            return None;
+        if !others.iter().any(has_same_names) {
+            return Some(Fault::Mergeable { index: index.clone(), held, others });
         }
-        let mut used: Vec<_> = scans.iter().map(|scan| scan.index.to_string()).collect();
-        used.dedup();
-        let (how, caveat) = match scans.len() {
-            1 => (used.join(""), ""),
-            _ => (format!("a merge of {}", used.join(" and ")), " A merge is slower when each filter matches many entities and few match all."),
-        };
-        let names = joined(prefix.iter().map(|column| &column.name), ", ");
-        Some(format!(
-            "{index}: {how} also serves queries that hold {names} equal and sort or range by {}. Any that sort or range by one of {names} may still need this index.{caveat}",
-            joined(suffix, ", ")
-        ))
-    })
+    }
+    None
 }
 
 #[derive(Clone, Debug, Serialize)]

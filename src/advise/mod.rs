@@ -1,17 +1,13 @@
-//! Index design: why an index is missing, which are redundant, which to have, and why an entity is
-//! absent. All of it works from definitions alone, and says more when it is given data.
+//! Over a workload: which indexes are redundant, and which to have. All of it works from
+//! definitions alone, and says more when it is given data.
 
-mod design;
-mod explosion;
-mod lint;
-mod missing;
-mod why_not;
+pub mod design;
+pub mod lint;
+mod review;
 
-pub use design::{Goal, design};
-pub use explosion::Explosion;
-pub use lint::{Finding, IndexUse, lint, usage};
-pub use missing::Missing;
-pub use why_not::why_not;
+pub use design::Goal;
+pub use lint::{Fault, Finding, IndexUse};
+pub use review::{Advice, Effort, Review};
 
 use crate::query::Query;
 

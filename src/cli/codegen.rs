@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Outcome;
-use super::args::{Db, one_of};
+use super::flags::{Db, one_of};
 use super::output::{Painter, tell};
 use crate::codegen::{Language, needs_segmenter};
-use crate::explore::{Error, Result, Tone};
+use crate::error::{ErrorKind, Result};
 use crate::formats::{FormatError, replace_file};
+use crate::present::Tone;
 
 #[derive(Args)]
 pub struct CodegenArgs {
@@ -28,9 +29,8 @@ pub fn codegen(args: &CodegenArgs, out: &mut dyn Write) -> Result<Outcome> {
     let workspace = args.db.open()?;
     let snapshot = workspace.snapshot();
     if snapshot.recipes().is_empty() {
-        return Err(Error::request(
-            "this workspace has no recipes; `dslens derive --for GQL` makes some",
-        ));
+        return Err(ErrorKind::NotFound
+            .because("this workspace has no recipes; `dslens derive --for GQL` makes some"));
     }
     std::fs::create_dir_all(&args.out)
         .map_err(|error| FormatError::from(error).in_file(args.out.display()))?;

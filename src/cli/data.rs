@@ -3,16 +3,19 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 
 use super::Outcome;
-use super::args::{Cli, Db, ImportFlags, Settings, one_of};
+use super::flags::{Db, SettingFlags, one_of};
+use super::import_flags::ImportFlags;
 use super::output::Painter;
 use super::progress::with_bar;
-use crate::explore::{Error, Result, Tone, Workspace};
+use crate::error::{ErrorKind, Result};
 use crate::formats::EntityFormat;
 use crate::model::text::{counted, nearest};
+use crate::present::{self, Tone};
 use crate::tui;
+use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct ExploreArgs {
@@ -25,7 +28,7 @@ pub struct ExploreArgs {
     #[arg(long, short, value_name = "GQL")]
     query: Option<String>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SettingFlags,
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long)]
     no_mouse: bool,
@@ -33,28 +36,30 @@ pub struct ExploreArgs {
     import_flags: ImportFlags,
 }
 
-pub fn explore(args: ExploreArgs) -> Result<Outcome> {
+pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
     let mistyped =
         args.paths.first().filter(|first| !first.exists()).and_then(|first| first.to_str());
-    let commands = Cli::command();
     if let Some(meant) =
         mistyped.and_then(|word| nearest(word, commands.get_subcommands().map(|it| it.get_name())))
     {
-        return Err(Error::request(format!(
-            "there is no such file or command; did you mean `dslens {meant}`?"
-        )));
+        return Err(ErrorKind::Usage
+            .because(format!("there is no such file or command; did you mean `dslens {meant}`?")));
     }
     tui::require_terminal()?;
     let options = args.import_flags.options(&args.settings.namespace);
     let (workspace, imported) = with_bar(|progress| {
         Workspace::for_paths(args.db.as_deref(), &args.paths, &options, progress)
     })?;
-    let request = crate::explore::Request {
-        default_kind: options.kind,
-        ..args.settings.request(&args.query.unwrap_or_default())
-    };
-    tui::run(tui::Start { workspace, request, imported, mouse: !args.no_mouse, course: None })
-        .map(|()| Outcome::Passed)
+    tui::run(tui::Start {
+        workspace,
+        gql: args.query.unwrap_or_default(),
+        defaults: args.settings.defaults(options.kind.as_deref()),
+        settings: args.settings.settings(),
+        imported,
+        mouse: !args.no_mouse,
+        course: None,
+    })?;
+    Ok(Outcome::Passed)
 }
 
 #[derive(Args)]
@@ -79,7 +84,7 @@ pub fn import(args: &ImportArgs, out: &mut dyn Write) -> Result<Outcome> {
             workspace.import_paths(&args.paths, &options, progress)
         })
     })?;
-    Painter::stdout().write(out, 0, imported.lines())?;
+    Painter::stdout().write(out, 0, present::workspace::imported(&imported))?;
     Ok(Outcome::Passed)
 }
 
@@ -93,13 +98,11 @@ pub struct SamplesArgs {
 pub fn samples(args: &SamplesArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (_, imported) =
         Workspace::fill(&args.db, |workspace| match workspace.snapshot().kinds().next() {
-            Some(_) => Err(Error::request(format!(
-                "{} has entities already; name a new file",
-                args.db.display()
-            ))),
+            Some(_) => Err(ErrorKind::AlreadyExists
+                .because(format!("{} has entities already; name a new file", args.db.display()))),
             None => with_bar(|progress| workspace.import_samples(progress)),
         })?;
-    Painter::stdout().write(out, 0, imported.lines())?;
+    Painter::stdout().write(out, 0, present::workspace::imported(&imported))?;
     Ok(Outcome::Passed)
 }
 
@@ -136,7 +139,7 @@ pub fn export(args: &ExportArgs, out: &mut dyn Write) -> Result<Outcome> {
         let hint = nearest(unknown, names())
             .map(|near| format!("; did you mean {near}?"))
             .unwrap_or_default();
-        return Err(Error::request(format!("no entity has the kind {unknown}{hint}")));
+        return Err(ErrorKind::NotFound.because(format!("no entity has the kind {unknown}{hint}")));
     }
     let wanted = |namespace: &str, kind: &str| {
         args.kind.as_deref().is_none_or(|it| it == kind)

@@ -1,23 +1,24 @@
-//! `check`, `lint`, `advise` and `indexes`.
+//! `lint`, `advise` and `indexes`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::json;
 
 use super::Outcome;
-use super::args::{Db, Settings, one_of, read_indexes};
+use super::flags::{Db, SettingFlags, one_of, read_indexes};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
-use crate::advise::{Finding, Goal};
-use crate::explore::{Action, Error, Report, Request, Result, Tone, Verdict, Workload, Workspace};
-use crate::formats::index_file::{self, IndexFormat};
-use crate::formats::workload::{self, Statement};
-use crate::formats::{Input, Place};
-use crate::model::text::{counted, printable};
-use crate::model::{Index, Progress};
+use super::workload::{Format, Queries, annotation, declared, statements};
+use crate::advise::{Finding, Goal, Review};
+use crate::error::{ErrorKind, Result};
+use crate::formats::Place;
+use crate::formats::index_file::IndexFormat;
+use crate::model::text::counted;
+use crate::present::{self, Tone, advice, fix};
 use crate::rules::Severity;
+use crate::workspace::{Change, Explosion, Workspace};
 
 const INDEX_FORMATS: &[(&str, IndexFormat)] = &[
     ("yaml", IndexFormat::Yaml),
@@ -26,192 +27,6 @@ const INDEX_FORMATS: &[(&str, IndexFormat)] = &[
 ];
 const GOALS: &[(&str, Goal)] =
     &[("fewest", Goal::Fewest), ("balanced", Goal::Balanced), ("fastest", Goal::Fastest)];
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    /// Compiler-style diagnostics
-    Text,
-    /// One object on each line
-    Json,
-    /// Annotations for GitHub Actions
-    Github,
-}
-
-#[derive(Args)]
-#[group(required = true, multiple = true)]
-struct Queries {
-    /// Files of GQL statements ended by ;, or of runQuery bodies in JSON Lines
-    files: Vec<PathBuf>,
-    /// A query to take as well, or instead
-    #[arg(long, short, value_name = "GQL")]
-    query: Vec<String>,
-}
-
-fn statements(files: &[PathBuf], typed: &[String]) -> Result<Vec<Statement>> {
-    let mut all: Vec<_> = typed.iter().map(|gql| Statement::typed("--query", gql)).collect();
-    for file in files {
-        all.extend(workload::read(&Input::at(file)?)?);
-    }
-    Ok(all)
-}
-
-/// From the file if one is named, else from the workspace, else none.
-fn declared(file: Option<&Path>, workspace: Option<&Workspace>) -> Result<Vec<Index>> {
-    let stored =
-        || workspace.map(|workspace| workspace.snapshot().indexes().to_vec()).unwrap_or_default();
-    Ok(file.map(read_indexes).transpose()?.map_or_else(stored, |file| file.indexes))
-}
-
-/// A workflow command. Its properties and its message each have their own escapes.
-fn annotation(severity: Severity, file: &str, place: Place, rule: &str, message: &str) -> String {
-    let data = |text: &str| {
-        crate::model::text::joined(text.replace('%', "%25").lines().map(printable), "%0A")
-    };
-    let position = match place {
-        Place::At(line, column) => format!(",line={line},col={column}"),
-        Place::Line(line) => format!(",line={line}"),
-        _ => String::new(),
-    };
-    let level = if severity == Severity::Note { "notice" } else { severity.name() };
-    format!(
-        "::{level} file={}{position},title={rule}::{}",
-        data(file).replace(':', "%3A").replace(',', "%2C"),
-        data(message)
-    )
-}
-
-#[derive(Args)]
-pub struct CheckArgs {
-    #[command(flatten)]
-    queries: Queries,
-    /// index.yaml or datastore-indexes.xml [default: no composite indexes]
-    #[arg(long, value_name = "FILE")]
-    indexes: Option<PathBuf>,
-    /// Append the missing indexes to that file
-    #[arg(long, requires = "indexes")]
-    fix: bool,
-    /// A workspace, to warn also of wrong types and misspelt names
-    #[arg(long, value_name = "FILE")]
-    db: Option<PathBuf>,
-    #[command(flatten)]
-    settings: Settings,
-    /// The kind, for queries that start at WHERE or ORDER BY
-    #[arg(long)]
-    kind: Option<String>,
-    #[arg(long, short, value_enum, default_value = "text")]
-    format: Format,
-}
-
-pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let statements = statements(&args.queries.files, &args.queries.query)?;
-    let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let file = args.indexes.as_deref().filter(|file| !args.fix || file.exists());
-    let mut indexes = declared(file, workspace.as_ref().filter(|_| args.indexes.is_none()))?;
-    let mut base = Request {
-        default_kind: args.kind.clone(),
-        indexes: Some(indexes[..].into()),
-        ..args.settings.request("")
-    };
-    let judge = |base: &Request, statement| {
-        Report::judge(&base.for_statement(statement), workspace.as_ref().map(Workspace::snapshot))
-    };
-
-    if let Some(file) = args.indexes.as_deref().filter(|_| args.fix) {
-        let known = indexes.len();
-        for statement in &statements {
-            indexes
-                .extend(judge(&base, statement).missing.into_iter().map(|missing| missing.index));
-            base.indexes = Some(indexes[..].into());
-        }
-        let added = index_file::append(file, &indexes[known..])?;
-        tell(
-            added
-                .iter()
-                .map(|index| Tone::Good.line(format!("added {index} to {}", file.display()))),
-        );
-    }
-    let mut verdicts = Vec::new();
-    for statement in &statements {
-        let report = judge(&base, statement);
-        verdicts.push(report.verdict);
-        write_check(report, statement, args.format, out)?;
-    }
-    let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
-    if args.format != Format::Json {
-        let (total, profile) = (counted(verdicts.len() as u64, "query"), base.profile.name);
-        writeln!(
-            out,
-            "{total} under {profile}: {} ok, {} needs-index, {} rejected",
-            count(Verdict::Ok),
-            count(Verdict::NeedsIndex),
-            count(Verdict::Rejected)
-        )?;
-    }
-    Ok(Outcome::of(count(Verdict::Ok) == verdicts.len()))
-}
-
-fn write_check(
-    mut report: Report,
-    statement: &Statement,
-    format: Format,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let advice: Vec<_> = report.missing.iter().flat_map(|missing| missing.lines()).collect();
-    match format {
-        Format::Text => {
-            Painter::stdout().diagnostics(
-                out,
-                &report,
-                Some((&*statement.file, statement.line)).filter(|_| statement.line > 0),
-            )?;
-            Painter::stdout().write(out, 0, advice)?;
-            if !report.diagnostics.is_empty() {
-                writeln!(out)?;
-            }
-        }
-        Format::Json => {
-            if report.verdict == Verdict::Rejected
-                && report.query.as_ref().is_some_and(|query| query.unbound().is_empty())
-            {
-                report.prepare(&Progress::default())?;
-            }
-            let mut json = report.to_json();
-            (json["file"], json["line"]) = (statement.file.as_str().into(), statement.line.into());
-            writeln!(out, "{json}")?;
-        }
-        Format::Github => {
-            for diagnostic in &report.diagnostics {
-                let place = match Place::in_text(
-                    &statement.gql,
-                    diagnostic.spans.first().map_or(0, |span| span.start),
-                ) {
-                    Place::At(line, column) if statement.line > 0 => {
-                        Place::At(statement.line + line - 1, column)
-                    }
-                    _ => Place::File,
-                };
-                let details = advice
-                    .iter()
-                    .filter(|_| diagnostic.is_error())
-                    .map(|line| format!("\n{}", line.text));
-                let message: String =
-                    [diagnostic.message.clone()].into_iter().chain(details).collect();
-                writeln!(
-                    out,
-                    "{}",
-                    annotation(
-                        diagnostic.rule.severity,
-                        &statement.file,
-                        place,
-                        diagnostic.rule.id,
-                        &message
-                    )
-                )?;
-            }
-        }
-    }
-    Ok(())
-}
 
 #[derive(Args)]
 pub struct LintArgs {
@@ -224,7 +39,7 @@ pub struct LintArgs {
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SettingFlags,
     #[arg(long, short, value_enum, default_value = "text")]
     format: Format,
 }
@@ -232,63 +47,53 @@ pub struct LintArgs {
 pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (file, name) = (read_indexes(&args.index_file)?, args.index_file.display().to_string());
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let workload = Workload::new(
-        &statements(&args.workload, &[])?,
-        &args.settings.request(""),
+    let statements = statements(&args.workload, &[], &args.settings.defaults(None))?;
+    let review = Review::new(
+        &statements,
+        &args.settings.settings(),
         workspace.as_ref().map(Workspace::snapshot),
     );
-    let (findings, uses) = with_bar(|progress| workload.lint(&file.indexes, progress))?;
-    let line_of = |finding: &Finding| finding.at.map(|at| file.lines[at]);
-    match args.format {
-        Format::Json => {
-            let diagnostic = |it: &Finding| json!({"rule": it.rule, "severity": it.severity, "message": it.message, "line": line_of(it), "index": it.at.map(|at| &file.indexes[at])});
-            writeln!(
+    let findings = with_bar(|progress| review.lint(&file.indexes, progress))?;
+    let (painter, uses) = (Painter::stdout(), review.usage(&file.indexes));
+    let mut diagnostics = Vec::new();
+    for Finding { at, fault } in &findings {
+        let ((rule, severity), message, line) =
+            (fault.rule(), advice::fault(fault), at.map(|at| file.lines[at]));
+        match args.format {
+            Format::Json => {
+                let index = at.map(|at| &file.indexes[at]);
+                diagnostics.push(json!({"rule": rule, "severity": severity, "message": message, "line": line, "index": index}));
+            }
+            Format::Github => writeln!(
                 out,
                 "{}",
-                json!({"file": name, "indexes": file.indexes.len(), "diagnostics": findings.iter().map(diagnostic).collect::<Vec<_>>(), "usage": uses})
-            )?;
-        }
-        Format::Github => {
-            for finding in &findings {
-                writeln!(
-                    out,
-                    "{}",
-                    annotation(
-                        finding.severity,
-                        &name,
-                        line_of(finding).map_or(Place::File, Place::Line),
-                        finding.rule,
-                        &finding.message
-                    )
-                )?;
+                annotation(severity, &name, line.map_or(Place::File, Place::Line), rule, &message)
+            )?,
+            Format::Text => {
+                let place = line.map(|line| format!(":{line}")).unwrap_or_default();
+                let text = format!("{name}{place}: {}[{rule}]: {message}", severity.name());
+                painter.write(out, 0, [Tone::of(severity).0.line(text)])?;
             }
         }
+    }
+    match args.format {
+        Format::Json => writeln!(
+            out,
+            "{}",
+            json!({"file": name, "indexes": file.indexes.len(), "diagnostics": diagnostics, "usage": uses})
+        )?,
+        Format::Github => {}
         Format::Text => {
-            let painter = Painter::stdout();
-            for finding in &findings {
-                let place = line_of(finding).map(|line| format!(":{line}")).unwrap_or_default();
-                let text = format!(
-                    "{name}{place}: {}[{}]: {}",
-                    finding.severity.name(),
-                    finding.rule,
-                    finding.message
-                );
-                painter.write(out, 0, [Tone::of(finding.severity).0.line(text)])?;
-            }
             painter.section(
                 out,
                 "Use by the workload",
-                uses.iter().map(|used| used.line()).collect(),
+                uses.iter().map(advice::index_use).collect(),
             )?;
-            painter.section(
-                out,
-                "Left out",
-                workload
-                    .rejected
-                    .iter()
-                    .map(|(label, why)| Tone::Bad.line(format!("{label}: {why}")))
-                    .collect(),
-            )?;
+            let rejected = review
+                .rejected
+                .iter()
+                .map(|(label, why)| Tone::Bad.line(format!("{label}: {}", why.message)));
+            painter.section(out, "Left out", rejected.collect())?;
             writeln!(
                 out,
                 "{}, {}",
@@ -297,7 +102,7 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
             )?;
         }
     }
-    Ok(Outcome::of(findings.iter().all(|finding| finding.severity != Severity::Error)))
+    Ok(Outcome::of(findings.iter().all(|finding| finding.fault.rule().1 != Severity::Error)))
 }
 
 #[derive(Args)]
@@ -314,7 +119,7 @@ pub struct AdviseArgs {
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SettingFlags,
     #[arg(long, short, default_value = "yaml", value_parser = one_of(INDEX_FORMATS))]
     format: IndexFormat,
 }
@@ -322,16 +127,18 @@ pub struct AdviseArgs {
 pub fn advise(args: &AdviseArgs, out: &mut dyn Write) -> Result<Outcome> {
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
     let existing = declared(args.indexes.as_deref(), workspace.as_ref())?;
-    let workload = Workload::new(
-        &statements(&args.queries.files, &args.queries.query)?,
-        &args.settings.request(""),
+    let statements =
+        statements(&args.queries.files, &args.queries.query, &args.settings.defaults(None))?;
+    let review = Review::new(
+        &statements,
+        &args.settings.settings(),
         workspace.as_ref().map(Workspace::snapshot),
     );
-    let advice = with_bar(|progress| workload.advise(args.goal, &existing, progress))?;
-    write!(out, "{}", args.format.write(&advice.indexes))?;
+    let advised = with_bar(|progress| review.advise(args.goal, &existing, progress))?;
+    write!(out, "{}", args.format.write(&advised.indexes))?;
     out.flush()?;
-    tell(advice.summary);
-    Ok(Outcome::of(workload.rejected.is_empty()))
+    tell(advice::summary(&review, &advised));
+    Ok(Outcome::of(review.rejected.is_empty()))
 }
 
 #[derive(Args)]
@@ -349,42 +156,33 @@ pub struct IndexesArgs {
     #[arg(long, requires_all = ["file", "path"])]
     build: bool,
     #[command(flatten)]
-    settings: Settings,
+    settings: SettingFlags,
 }
 
 pub fn indexes(args: &IndexesArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let workspace =
-        (args.preview || args.build || args.file.is_none()).then(|| args.db.open()).transpose()?;
-    let (indexes, request) =
-        (declared(args.file.as_deref(), workspace.as_ref())?, args.settings.request(""));
-    match workspace {
-        Some(workspace) if args.build => {
-            let done =
-                with_bar(|progress| workspace.apply(&Action::Build(indexes), &request, progress))?;
-            Painter::stdout().write(out, 0, [Tone::Good.line(done)])?;
-        }
-        Some(workspace) if args.preview => {
-            let explosions = with_bar(|progress| {
-                Workload::new(&[], &request, Some(workspace.snapshot()))
-                    .explosions(&indexes, progress)
-            })?;
-            if explosions.is_empty() {
-                return Err(Error::request(
-                    "the workspace has no entities of these indexes' kinds",
-                ));
-            }
-            for explosion in &explosions {
-                Painter::stdout().section(
-                    out,
-                    &explosion.index.to_string(),
-                    explosion.describe().iter().map(|line| Tone::Plain.line(line)).collect(),
-                )?;
-            }
-            return Ok(Outcome::of(
-                explosions.iter().all(|explosion| explosion.over_limit.is_none()),
-            ));
-        }
-        _ => write!(out, "{}", args.format.write(&indexes))?,
+    if !args.preview && !args.build {
+        let workspace = if args.file.is_none() { Some(args.db.open()?) } else { None };
+        write!(out, "{}", args.format.write(&declared(args.file.as_deref(), workspace.as_ref())?))?;
+        return Ok(Outcome::Passed);
     }
-    Ok(Outcome::Passed)
+    let (workspace, saving) = (args.db.open()?, args.settings.settings().saving());
+    let indexes = declared(args.file.as_deref(), Some(&workspace))?;
+    if args.build {
+        let done = with_bar(|progress| workspace.apply(Change::Build(indexes), saving, progress))?;
+        Painter::stdout().write(out, 0, [Tone::Good.line(present::workspace::applied(&done))])?;
+        return Ok(Outcome::Passed);
+    }
+    let explosions = with_bar(|progress| {
+        Explosion::of(&indexes, &workspace.snapshot(), &saving.limits, progress)
+    })?;
+    if explosions.is_empty() {
+        return Err(
+            ErrorKind::NotFound.because("the workspace has no entities of these indexes' kinds")
+        );
+    }
+    for explosion in &explosions {
+        let lines = fix::explosion(explosion).iter().map(|line| Tone::Plain.line(line)).collect();
+        Painter::stdout().section(out, &explosion.index.to_string(), lines)?;
+    }
+    Ok(Outcome::of(explosions.iter().all(|explosion| explosion.over_limit.is_none())))
 }

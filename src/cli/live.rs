@@ -6,17 +6,19 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 
 use super::Outcome;
-use super::output::{Painter, Table, tell};
+use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
-use super::query::{Format, write_aggregates, write_explanation};
+use super::report::{Format, Rows, write_aggregates, write_explanation};
+use crate::engine::{Live, READ_CAP, Report, Routing, Settings, Verdict};
+use crate::error::{Cause, ErrorKind, Result};
 use crate::exec::Window;
-use crate::explore::{
-    Error, Live, Pull, READ_CAP, Report, Request, Result, Tone, Verdict, Workspace,
-};
-use crate::formats::{EntityFormat, EntityWriter, rest};
 use crate::model::text::counted;
-use crate::query::Select;
+use crate::model::unique;
+use crate::present::{self, Tone, json};
+use crate::query::{Defaults, Select, Written};
 use crate::remote::{Client, Target};
+use crate::rules::Profile;
+use crate::workspace::{Pull, Workspace};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reaching Datastore (or DATASTORE_EMULATOR_HOST)")]
@@ -71,10 +73,10 @@ pub struct PullArgs {
 
 /// Datastore's refusal of a query is an outcome, as dslens's own is, and not an error.
 fn or_refused(outcome: Result<Outcome>) -> Result<Outcome> {
-    let Some(lines) = outcome.as_ref().err().and_then(Error::remote_refusal) else {
+    let Some(lines) = outcome.as_ref().err().and_then(present::live::refusal) else {
         return outcome;
     };
-    tell(lines.iter().map(|line| Tone::Bad.line(line)));
+    tell(lines);
     Ok(Outcome::Failed)
 }
 
@@ -86,33 +88,31 @@ pub fn pull(args: &PullArgs, out: &mut dyn Write) -> Result<Outcome> {
         cap: args.limit,
     };
     if let Some(gql) = &args.query {
-        let report = Report::judge(
-            &Request { namespace: args.namespace.clone(), ..Request::new(gql) },
-            None,
-        );
-        let Some(query) = report.query.clone().filter(|_| report.verdict != Verdict::Rejected)
-        else {
-            Painter::stderr().diagnostics(&mut std::io::stderr(), &report, None)?;
+        let written =
+            Written::parse(gql, &Defaults { kind: None, namespace: args.namespace.clone() });
+        let judged = Settings::under(&Profile::FIRESTORE).request(written).judge(None);
+        let Some(query) = judged.query().filter(|_| judged.verdict() != Verdict::Rejected) else {
+            tell_diagnostics(&judged);
             return Ok(Outcome::Failed);
         };
         if query.select != Select::Entities
             || !query.aggregates.is_empty()
             || !query.unbound().is_empty()
         {
-            return Err(Error::request(
+            return Err(ErrorKind::Usage.because(
                 "pull copies whole entities, so give a SELECT * with every value written out",
             ));
         }
-        pull.query = Some(query);
+        pull.query = Some(query.clone());
     }
     let pulled = with_bar(|progress| {
         let mut client = Client::new(&args.connection.target(&args.namespace), progress)?;
-        tell([Tone::Plain.line(pull.estimate(&client))]);
+        tell([Tone::Plain.line(present::workspace::pull_estimate(&pull, &client))]);
         Workspace::fill(&args.db, |workspace| workspace.pull(&mut client, &pull, progress))
     });
     or_refused(pulled.and_then(|(_, pulled)| {
-        tell(pulled.warnings.iter().map(|warning| Tone::Warn.line(warning)));
-        Painter::stdout().write(out, 0, pulled.lines())?;
+        tell(present::workspace::left_behind(&pulled));
+        Painter::stdout().write(out, 0, present::workspace::pulled(&pulled))?;
         Ok(Outcome::Passed)
     }))
 }
@@ -131,91 +131,62 @@ pub struct LiveArgs {
 }
 
 impl LiveArgs {
-    /// Runs the report on the workspace for its figures, and then on Datastore.
-    fn run(&self, workspace: &Workspace, report: &mut Report, explain: bool) -> Result<Live> {
-        let target = self.connection.target(&report.request.namespace);
-        let cap = counted(self.live_limit.unwrap_or(READ_CAP), "entity");
-        tell([Tone::Dim.line(format!(
-            "reading at most {cap} live; Datastore bills each, and any that it skips or counts"
-        ))]);
-        with_bar(|progress| {
-            report.execute(&Window::COUNT_ONLY, progress)?;
-            if explain {
-                report.compare(progress)?;
-                report.price_fixes(progress)?;
-            }
-            match self.live_limit {
-                Some(cap) => workspace.live_within(cap, report, &target, progress),
-                None => workspace.live(report, &target, progress),
-            }
-        })
-    }
-
-    /// The report must have a route. The rows are Datastore's; `stats` and `plan` stay the workspace's.
+    /// The rows are Datastore's; `stats` and `plan` stay the workspace's.
     pub fn answer(
         &self,
-        workspace: &Workspace,
-        mut report: Report,
+        routing: Routing,
         format: Format,
         explain: bool,
         out: &mut dyn Write,
     ) -> Result<Outcome> {
         if format == Format::QueryExplain {
-            return Err(Error::request(
+            return Err(ErrorKind::Usage.because(
                 "with --live, Datastore's figures are in the live field of --format json",
             ));
         }
-        or_refused(self.run(workspace, &mut report, explain).and_then(|live| {
-            let lines =
-                || live.lines().iter().map(|line| Tone::Plain.line(line)).collect::<Vec<_>>();
+        let cap = self.live_limit.unwrap_or(READ_CAP);
+        let most = counted(cap, "entity");
+        tell([Tone::Dim.line(format!(
+            "reading at most {most} live; Datastore bills each, and any that it skips or counts"
+        ))]);
+        let mut report = with_bar(|progress| routing.collect(&Window::COUNT_ONLY, progress))?;
+        if explain {
+            report = with_bar(|progress| report.studied(progress))?;
+        }
+        let answered = report.answered().ok_or(Cause::NoData)?;
+        let live = with_bar(|progress| answered.live(&self.connection.target(""), cap, progress));
+        or_refused(live.and_then(|live| {
             if format == Format::Json {
-                write_json(&report, &live, out)?;
-                tell(live.warnings().iter().map(|warning| Tone::Warn.line(warning)));
+                write_rows(&report, &live, format, out)?;
+                tell(present::live::warnings(&live));
             } else if explain {
                 write_explanation(&report, out)?;
-                Painter::stdout().section(out, "Live", lines())?;
+                Painter::stdout().section(out, "Live", present::live::lines(&live, answered))?;
             } else {
-                write_rows(&live, format, out)?;
+                write_rows(&report, &live, format, out)?;
                 out.flush()?;
-                tell(lines());
+                tell(present::live::lines(&live, answered));
             }
             Ok(Outcome::of(live.capped_at.is_none()))
         }))
     }
 }
 
-fn write_json(report: &Report, live: &Live, out: &mut dyn Write) -> Result<()> {
-    let mut json = report.json_without_results();
-    let aggregates =
-        live.aggregates.iter().map(|(alias, value)| (alias.clone(), rest::value_to_json(value)));
-    json["aggregates"] = aggregates.collect();
-    json["results"] = live.results.iter().map(rest::entity_to_json).collect();
-    json["live"] = live.to_json();
-    // These would describe the workspace's rows.
-    for field in ["end_cursor", "more_results"] {
-        json[field].take();
-    }
-    Ok(writeln!(out, "{json}")?)
-}
-
-fn write_rows(live: &Live, format: Format, out: &mut dyn Write) -> Result<()> {
-    if !live.aggregates.is_empty() {
+fn write_rows(report: &Report, live: &Live, format: Format, out: &mut dyn Write) -> Result<()> {
+    if !live.aggregates.is_empty() && format != Format::Json {
         return write_aggregates(&live.aggregates, format, out);
     }
-    let mut seen = foldhash::HashSet::default();
     let names = live.results.iter().flat_map(|entity| &entity.properties.0).map(|(name, _)| name);
-    let columns = names.filter(|name| seen.insert(*name)).map(ToString::to_string).collect();
-    let format = match format {
-        Format::Jsonl => EntityFormat::JsonLines,
-        Format::Rest => EntityFormat::Rest,
-        Format::Csv => EntityFormat::Csv,
-        _ => {
-            let mut table = Table::new(out, columns);
-            live.results.iter().try_for_each(|entity| table.push(entity))?;
-            return Ok(table.flush()?);
+    let mut rows = Rows::new(format, unique(names).iter().map(ToString::to_string).collect(), out)?;
+    live.results.iter().try_for_each(|entity| rows.push(entity))?;
+    rows.finish(|| {
+        let mut json = json::without_results(report);
+        json["aggregates"] = json::aggregates(&live.aggregates);
+        json["live"] = present::live::json(live);
+        // These would describe the workspace's rows.
+        for field in ["end_cursor", "more_results"] {
+            json[field].take();
         }
-    };
-    let mut writer = EntityWriter::new(out, format, columns)?;
-    live.results.iter().try_for_each(|entity| writer.write(entity))?;
-    Ok(writer.finish().map(drop)?)
+        json
+    })
 }

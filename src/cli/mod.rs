@@ -1,22 +1,28 @@
 //! The command line: arguments become requests, and reports become text.
 
 mod args;
+mod check;
 mod codegen;
 mod data;
+mod flags;
+mod import_flags;
 mod indexes;
 mod live;
 mod output;
 mod progress;
 mod query;
+mod question;
 mod recipes;
 mod reference;
+mod report;
+mod workload;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use crate::explore::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use args::{Cli, Command};
 
 /// What a command came to, short of an error.
@@ -25,6 +31,8 @@ enum Outcome {
     Passed,
     /// Refused, or a check found errors.
     Failed,
+    /// It has said what is wrong with the input, in the format that was asked for.
+    BadInput,
 }
 
 impl Outcome {
@@ -36,19 +44,23 @@ impl Outcome {
 /// Runs `dslens` with this process's arguments. An error is bad usage or unreadable input.
 pub fn run() -> Result<ExitCode, Error> {
     let mut out = std::io::BufWriter::new(std::io::stdout());
-    match dispatch(Cli::parse(), &mut out).and_then(|outcome| Ok(out.flush().map(|()| outcome)?)) {
+    let outcome =
+        dispatch(Cli::parse(), &mut out).and_then(|outcome| Ok(out.flush().map(|()| outcome)?));
+    match outcome {
         Ok(Outcome::Passed) => Ok(ExitCode::SUCCESS),
         Ok(Outcome::Failed) => Ok(ExitCode::FAILURE),
-        Err(error) if error.is_closed_pipe() => Ok(ExitCode::SUCCESS),
-        Err(error) => Err(Error::request(crate::model::text::joined(
-            error.to_string().lines().map(crate::model::text::printable),
-            "\n",
-        ))),
+        Ok(Outcome::BadInput) => Ok(ExitCode::from(2)),
+        Err(error) => match error.cause() {
+            Cause::Io(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => {
+                Ok(ExitCode::SUCCESS)
+            }
+            _ => Err(error),
+        },
     }
 }
 
 fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
-    let Some(command) = cli.command else { return data::explore(cli.explorer) };
+    let Some(command) = cli.command else { return data::explore(cli.explorer, &Cli::command()) };
     match command {
         Command::Import(args) => data::import(&args, out),
         Command::Pull(args) => live::pull(&args, out),
@@ -64,13 +76,13 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Recipes(args) => recipes::recipes(&args, out),
         Command::Refresh(args) => recipes::refresh(&args, out),
         Command::Codegen(args) => codegen::codegen(&args, out),
-        Command::Check(args) => indexes::check(&args, out),
+        Command::Check(args) => check::check(&args, out),
         Command::Lint(args) => indexes::lint(&args, out),
         Command::Advise(args) => indexes::advise(&args, out),
         Command::Indexes(args) => indexes::indexes(&args, out),
         Command::Learn(args) => reference::learn(&args, out),
         Command::Rules(args) => reference::rules(&args, out),
-        Command::Completions { shell } => reference::completions(shell, out),
-        Command::Man => reference::man(out),
+        Command::Completions { shell } => reference::completions(shell, Cli::command(), out),
+        Command::Man => reference::man(Cli::command(), out),
     }
 }

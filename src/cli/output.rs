@@ -5,11 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use crossterm::style::Stylize;
 
+use crate::engine::Judged;
 use crate::exec::Node;
-use crate::explore::{Line, Report, Tone, key_label};
 use crate::formats::cell_text;
 use crate::model::text::{self, clipped, printable, thousands};
 use crate::model::{Entity, KEY, Value};
+use crate::present::{Line, Tone, plan};
 use crate::rules::{Diagnostic, Severity};
 
 /// Rows that are held back to fit the columns to.
@@ -72,11 +73,12 @@ impl Painter {
     pub fn diagnostics(
         self,
         out: &mut dyn Write,
-        report: &Report,
+        diagnostics: &[Diagnostic],
+        gql: &str,
         origin: Option<(&str, u64)>,
     ) -> io::Result<()> {
-        for diagnostic in &report.diagnostics {
-            writeln!(out, "{}", self.diagnostic(diagnostic, &report.request.gql, origin))?;
+        for diagnostic in diagnostics {
+            writeln!(out, "{}", self.diagnostic(diagnostic, gql, origin))?;
         }
         Ok(())
     }
@@ -99,7 +101,7 @@ impl Painter {
             .path(origin.map(|(file, _)| printable(file)))
             .line_start(origin.map_or(1, |(_, line)| line.max(1) as usize))
             .annotations(marks);
-        let shown = spans.iter().any(|span| span.end > 0).then_some(snippet);
+        let shown = if spans.iter().any(|span| span.end > 0) { Some(snippet) } else { None };
         let notes = [
             Level::NOTE.message(rule.reason),
             Level::HELP.message(format!("{} Lesson: dslens learn {}", rule.remedy, rule.lesson)),
@@ -116,38 +118,40 @@ pub fn tell(lines: impl IntoIterator<Item = Line>) {
     let _ = Painter::stderr().write(&mut io::stderr(), 0, lines);
 }
 
+pub fn tell_diagnostics(judged: &Judged) {
+    let _ = Painter::stderr().diagnostics(
+        &mut io::stderr(),
+        &judged.diagnostics,
+        &judged.request.written.text,
+        None,
+    );
+}
+
 pub fn plan_lines(tree: &Node) -> Vec<Line> {
-    let outline = tree.outline();
-    let label = |(lead, node): &(String, &Node)| {
-        clipped(&printable(&format!("{lead}{}", node.label)), 72).into_owned()
+    let outline = plan::outline(tree);
+    let label = |it: &plan::Branch<'_>| {
+        clipped(&printable(&format!("{}{}", it.lead, it.label)), 72).into_owned()
     };
-    let width = outline.iter().map(|line| text::width(&label(line))).max().unwrap_or(0);
-    let costliest = tree.costliest();
+    let width = outline.iter().map(|branch| text::width(&label(branch))).max().unwrap_or(0);
+    let costliest = tree.costliest().filter(|_| outline.len() > 1);
     let mut lines = vec![
         Tone::Dim.line(format!("{:width$}  {:>9} {:>7} {:>9}", "", "entries", "seeks", "rows")),
     ];
-    for line @ (_, node) in &outline {
-        let (label, is_costliest) = (
-            label(line),
-            costliest.is_some_and(|(worst, _)| std::ptr::eq(worst, *node) && outline.len() > 1),
+    for branch in &outline {
+        let label = label(branch);
+        let padding = " ".repeat(width - text::width(&label));
+        let [entries, seeks, rows] =
+            [branch.node.entries, branch.node.seeks, branch.node.rows].map(thousands);
+        let mark = if costliest.is_some_and(|worst| std::ptr::eq(worst, branch.node)) {
+            "  ◂"
+        } else {
+            ""
+        };
+        lines.push(
+            Tone::Plain.line(format!("{label}{padding}  {entries:>9} {seeks:>7} {rows:>9}{mark}")),
         );
-        let counts = format!(
-            "{:>9} {:>7} {:>9}",
-            thousands(node.entries),
-            thousands(node.seeks),
-            thousands(node.rows)
-        );
-        lines.push(Tone::Plain.line(format!(
-            "{label}{}  {counts}{}",
-            " ".repeat(width - text::width(&label)),
-            if is_costliest { "  ◂" } else { "" }
-        )));
     }
-    lines.extend(
-        costliest
-            .filter(|_| outline.len() > 1)
-            .map(|(_, advice)| Tone::Dim.line(format!("◂ {advice}"))),
-    );
+    lines.extend(costliest.map(|node| Tone::Dim.line(format!("◂ {}", plan::advice(node)))));
     lines
 }
 
@@ -179,7 +183,7 @@ impl<'a> Table<'a> {
             ),
         };
         self.held.push(
-            [(printable(&key_label(&entity.key)).into_owned(), false)]
+            [(printable(&entity.key.label()).into_owned(), false)]
                 .into_iter()
                 .chain(self.columns.iter().map(cell))
                 .collect(),

@@ -6,13 +6,17 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Outcome;
-use super::args::{Db, Settings, moment};
-use super::output::Painter;
+use super::flags::{Db, SettingFlags, moment};
+use super::output::{Painter, tell_diagnostics};
 use super::progress::with_bar;
-use crate::explore::{Action, Line, Request, Result, Tone, Workspace};
+use crate::derive::Recipe;
+use crate::engine::Routing;
+use crate::error::Result;
 use crate::formats::{Input, recipe_file};
 use crate::model::time;
 use crate::plan::Strategy;
+use crate::present::{self, Line, Tone, fix, route};
+use crate::workspace::{Change, Saving, Workspace};
 
 #[derive(Args)]
 pub struct DeriveArgs {
@@ -22,7 +26,7 @@ pub struct DeriveArgs {
     #[arg(long = "for", value_name = "GQL")]
     gql: String,
     #[command(flatten)]
-    settings: Settings,
+    settings: SettingFlags,
     /// Show the recipes and their cost, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -30,66 +34,59 @@ pub struct DeriveArgs {
 
 pub fn derive(args: &DeriveArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (workspace, painter) = (Workspace::open(&args.db)?, Painter::stdout());
-    let request = args.settings.request(&args.gql);
-    let report = with_bar(|progress| workspace.prepare(&request, progress))?;
-    let has_entities = report
-        .query
-        .as_ref()
-        .and_then(|query| query.kind_name())
-        .is_some_and(|kind| workspace.snapshot().kind(&request.namespace, kind).is_some());
-    if report.route.is_none() || !has_entities {
-        Painter::stderr().diagnostics(&mut std::io::stderr(), &report, None)?;
-        return Ok(Outcome::Failed);
-    }
-    let recipes = report.wanted_recipes()?;
+    let mut request = args.settings.request(&args.gql, None);
+    let saving = request.settings.saving();
+    let recipes = match with_bar(|progress| workspace.route(request.clone(), progress))? {
+        Routing::Routed(routed) if routed.judged.view().is_some() => routed.wanted_recipes(),
+        other => {
+            tell_diagnostics(other.judged());
+            return Ok(Outcome::Failed);
+        }
+    };
+    describe(&workspace, &recipes, saving, args.dry_run, out)?;
     if recipes.is_empty() {
         painter.write(out, 0, [Tone::Plain.line("no new recipe would help this query")])?;
     } else if args.dry_run {
-        return describe(&workspace, &recipes, &request, true, out).map(|()| Outcome::Passed);
+        return Ok(Outcome::Passed);
     } else {
-        describe(&workspace, &recipes, &request, false, out)?;
-        with_bar(|progress| workspace.apply(&Action::Derive(recipes.clone()), &request, progress))?;
-        painter.write(out, 0, workspace.recipe_lines(&recipes))?;
+        with_bar(|progress| workspace.apply(Change::Derive(recipes.clone()), saving, progress))?;
+        painter.write(out, 0, built(&workspace, &recipes))?;
     }
-    let strategy = Some(if recipes.iter().any(|recipe| recipe.is_sequence()) {
-        Strategy::SequenceId
-    } else {
-        Strategy::Equalities
-    });
-    let after = with_bar(|progress| workspace.prepare(&Request { strategy, ..request }, progress))?;
-    painter.section(out, "Rewrite", after.rewrite_lines())?;
+    let by_sequence = recipes.iter().any(Recipe::is_sequence);
+    request.settings.strategy =
+        Some(if by_sequence { Strategy::SequenceId } else { Strategy::Equalities });
+    let after = with_bar(|progress| workspace.route(request, progress))?;
+    painter.section(out, "Rewrite", after.route().map(route::rewrite_lines).unwrap_or_default())?;
     Ok(Outcome::Passed)
 }
 
 /// Names each recipe and, with `priced`, works out its cost from the data.
 fn describe(
     workspace: &Workspace,
-    recipes: &[crate::derive::Recipe],
-    request: &Request,
+    recipes: &[Recipe],
+    saving: Saving,
     priced: bool,
     out: &mut dyn Write,
 ) -> Result<()> {
     for recipe in recipes {
         let price = if priced {
-            with_bar(|progress| workspace.price(recipe, request, progress))?
+            let price = with_bar(|progress| workspace.price(recipe, saving, progress))?;
+            price.as_ref().map(fix::recipe_price).unwrap_or_default()
         } else {
-            recipe.warning().into_iter().collect()
+            Vec::from_iter(recipe.runaway_entries().map(fix::runaway))
         };
-        let heading = Tone::Heading.line(format!(
-            "{}.{}: {}",
-            recipe.kind,
-            recipe.name,
-            recipe.technique.describe()
-        ));
-        Painter::stdout().write(
-            out,
-            0,
-            [heading]
-                .into_iter()
-                .chain(price.iter().map(|line| Tone::Plain.line(format!("  {line}")))),
-        )?;
+        let heading = format!("{}.{}: {}", recipe.kind, recipe.name, recipe.technique.describe());
+        Painter::stdout().write(out, 0, [Tone::Heading.line(heading)])?;
+        Painter::stdout().write(out, 2, price.iter().map(|line| Tone::Plain.line(line)))?;
     }
     Ok(out.flush()?)
+}
+
+fn built(workspace: &Workspace, recipes: &[Recipe]) -> Vec<Line> {
+    recipes
+        .iter()
+        .map(|recipe| present::workspace::built(recipe, workspace.built(recipe)))
+        .collect()
 }
 
 #[derive(Args)]
@@ -106,7 +103,7 @@ pub struct RecipesArgs {
     #[arg(long, value_name = "FILE", conflicts_with = "apply")]
     save: Option<PathBuf>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SettingFlags,
 }
 
 pub fn recipes(args: &RecipesArgs, out: &mut dyn Write) -> Result<Outcome> {
@@ -118,14 +115,14 @@ pub fn recipes(args: &RecipesArgs, out: &mut dyn Write) -> Result<Outcome> {
         }
         return Ok(Outcome::Passed);
     };
-    let (input, request) = (Input::at(path)?, args.settings.request(""));
+    let (input, saving) = (Input::at(path)?, args.settings.settings().saving());
     let text = input.read_text()?;
     let mut recipes = recipe_file::parse(&text).map_err(|error| error.in_file(&input.name))?;
     workspace.complete(&mut recipes);
     let current: Vec<_> =
         workspace.snapshot().recipes().iter().map(|recipe| recipe.as_of(None)).collect();
     let new: Vec<_> = recipes.iter().filter(|recipe| !current.contains(recipe)).cloned().collect();
-    describe(&workspace, &new, &request, args.dry_run, out)?;
+    describe(&workspace, &new, saving, args.dry_run, out)?;
     let dropped = current.iter().filter(|old| {
         recipes.iter().all(|kept| (&kept.kind, &kept.name) != (&old.kind, &old.name))
     });
@@ -135,8 +132,8 @@ pub fn recipes(args: &RecipesArgs, out: &mut dyn Write) -> Result<Outcome> {
         dropped.map(|old| Tone::Warn.line(format!("{}.{}: dropped", old.kind, old.name))),
     )?;
     if !args.dry_run {
-        with_bar(|progress| workspace.set_recipes(&recipes, &text, &request, progress))?;
-        Painter::stdout().write(out, 0, workspace.recipe_lines(&new))?;
+        with_bar(|progress| workspace.set_recipes(&recipes, &text, saving, progress))?;
+        Painter::stdout().write(out, 0, built(&workspace, &new))?;
     }
     Ok(Outcome::Passed)
 }
@@ -155,13 +152,9 @@ pub struct RefreshArgs {
 
 pub fn refresh(args: &RefreshArgs, out: &mut dyn Write) -> Result<Outcome> {
     let workspace = Workspace::open(&args.db)?;
-    let mut lines: Vec<Line> = with_bar(|progress| {
-        workspace.refresh(args.now.unwrap_or_else(time::now), args.dry_run, progress)
-    })?
-    .iter()
-    .map(|line| Tone::Plain.line(line))
-    .collect();
-    lines.extend(lines.is_empty().then(|| Tone::Plain.line("no flag uses NOW()")));
-    Painter::stdout().write(out, 0, lines)?;
+    let now = args.now.unwrap_or_else(time::now);
+    let flags = with_bar(|progress| workspace.refresh(now, args.dry_run, progress))?;
+    let lines = present::workspace::refreshed(&flags, args.dry_run);
+    Painter::stdout().write(out, 0, lines.iter().map(|line| Tone::Plain.line(line)))?;
     Ok(Outcome::Passed)
 }

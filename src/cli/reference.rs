@@ -3,14 +3,16 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 
 use super::Outcome;
-use super::args::Cli;
 use super::output::Painter;
-use crate::explore::{Course, Error, Request, Result, Tone, Workspace, rule_lines, rules_markdown};
+use crate::error::{ErrorKind, Result};
 use crate::formats::Input;
+use crate::learn::{Course, Lesson};
 use crate::model::text::nearest;
+use crate::present::{self, Tone};
+use crate::workspace::Workspace;
 use crate::{rules, tui};
 
 #[derive(Args)]
@@ -32,7 +34,7 @@ pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
         .map_or_else(Course::built_in, |path| Course::read(&Input::at(path)?))?;
     let passed = Course::passed();
     if args.list {
-        let line = |(lesson, number): (&crate::explore::Lesson, usize)| {
+        let line = |(lesson, number): (&Lesson, usize)| {
             Tone::Plain.line(format!(
                 "{} {number:>2}  {:<20} {}",
                 if passed.contains(&lesson.id) { "✓" } else { " " },
@@ -45,18 +47,14 @@ pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
     }
     let first = match &args.lesson {
         Some(name) => course.find(name).ok_or_else(|| {
-            Error::request(format!("there is no lesson {name}; `dslens learn --list` shows them"))
+            ErrorKind::NotFound
+                .because(format!("there is no lesson {name}; `dslens learn --list` shows them"))
         })?,
         None => course.lessons.iter().position(|lesson| !passed.contains(&lesson.id)).unwrap_or(0),
     };
     tui::require_terminal()?;
-    let start = tui::Start {
-        workspace: Workspace::samples()?,
-        request: Request::new(""),
-        imported: None,
-        mouse: true,
-        course: Some((course, first)),
-    };
+    let start =
+        tui::Start { course: Some((course, first)), ..tui::Start::on(Workspace::samples()?) };
     tui::run(start).map(|()| Outcome::Passed)
 }
 
@@ -71,7 +69,7 @@ pub struct RulesArgs {
 
 pub fn rules(args: &RulesArgs, out: &mut dyn Write) -> Result<Outcome> {
     match &args.id {
-        _ if args.markdown => write!(out, "{}", rules_markdown())?,
+        _ if args.markdown => write!(out, "{}", present::rules::markdown())?,
         None => rules::catalogue().try_for_each(|rule| {
             writeln!(out, "{:<26} {:<8} {}", rule.id, rule.severity.name(), rule.remedy)
         })?,
@@ -82,22 +80,26 @@ pub fn rules(args: &RulesArgs, out: &mut dyn Write) -> Result<Outcome> {
                         format!("did you mean {near}?")
                     })
             };
-            let rule = rules::catalogue()
-                .find(|rule| rule.id == id)
-                .ok_or_else(|| Error::request(format!("there is no rule {id}; {}", hint())))?;
-            Painter::stdout().write(out, 0, rule_lines(rule))?;
+            let rule = rules::catalogue().find(|rule| rule.id == id).ok_or_else(|| {
+                ErrorKind::NotFound.because(format!("there is no rule {id}; {}", hint()))
+            })?;
+            Painter::stdout().write(out, 0, present::rules::lines(rule))?;
         }
     }
     Ok(Outcome::Passed)
 }
 
-pub fn completions(shell: clap_complete::Shell, out: &mut dyn Write) -> Result<Outcome> {
+pub fn completions(
+    shell: clap_complete::Shell,
+    mut cli: Command,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
     // The generator panics if it cannot write, so it is given memory to write to.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "dslens", &mut script);
+    clap_complete::generate(shell, &mut cli, "dslens", &mut script);
     Ok(out.write_all(&script).map(|()| Outcome::Passed)?)
 }
 
-pub fn man(out: &mut dyn Write) -> Result<Outcome> {
-    Ok(clap_mangen::Man::new(Cli::command()).render(out).map(|()| Outcome::Passed)?)
+pub fn man(cli: Command, out: &mut dyn Write) -> Result<Outcome> {
+    Ok(clap_mangen::Man::new(cli).render(out).map(|()| Outcome::Passed)?)
 }

@@ -12,7 +12,7 @@ use crate::model::{Entity, KEY, KindStats, Value, time};
 use crate::plan::{Planner, Statistics};
 use crate::query::calendar::Calendar;
 use crate::query::pattern::Pattern;
-use crate::query::{Filter, Interval, Op, Operand, Position, Query, ValueSet};
+use crate::query::{Filter, Interval, Op, Operand, Paging, Query, ValueSet};
 use crate::rules::Profile;
 
 /// How many values of a property are searched for.
@@ -236,9 +236,8 @@ fn page(recipe: &Recipe, offset: u32, limit: u32) -> Option<Lookup> {
         statistics: Some(&numbered),
         ..Planner::new(&Profile::FIRESTORE, &[])
     };
-    let [offset, limit] = [offset, limit].map(|n| Position::at(Some(n.into())));
-    let rewrite =
-        planner.by_sequence(&Query { offset, limit, ..Query::of_kind(&recipe.kind) }).ok()?;
-    let (_, ids) = ValueSet::of(&rewrite.queries.first()?.filter)?;
+    let paging = Paging { offset: Some(offset.into()), ..Paging::limited(Some(limit.into())) };
+    let route = planner.by_sequence(&Query { paging, ..Query::of_kind(&recipe.kind) })?.ok()?;
+    let (_, ids) = ValueSet::of(&route.sent.first()?.query.filter)?;
     Some(Lookup { terms: Terms::Range(ids.intervals().first()?.clone()), exact: true })
 }

@@ -139,9 +139,11 @@ impl Derivation for Buckets {
                 chosen = others;
             }
         }
-        let narrows = !union(&chosen).complement().is_empty() && chosen.len() <= MAX_LOOKED_UP;
+        if union(&chosen).complement().is_empty() || chosen.len() > MAX_LOOKED_UP {
+            return None;
+        }
         let labels = chosen.iter().map(|(label, _)| Value::text(label)).collect();
-        narrows.then(|| Lookup { terms: Terms::Any(labels), exact: chosen.iter().all(inside) })
+        Some(Lookup { terms: Terms::Any(labels), exact: chosen.iter().all(inside) })
     }
 
     fn is_list(&self) -> bool {
@@ -221,7 +223,7 @@ impl Derivation for CalendarBuckets {
             }
         }
         labels.dedup();
-        (!labels.is_empty()).then_some(Lookup { terms: Terms::Any(labels), exact })
+        if labels.is_empty() { None } else { Some(Lookup { terms: Terms::Any(labels), exact }) }
     }
 
     fn is_list(&self) -> bool {

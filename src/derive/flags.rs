@@ -103,9 +103,10 @@ impl Derivation for Flag {
             return Some(Lookup::one(Value::Bool(true), self.saved.implies(clause)));
         }
         let Filter::Not(inner, _) = clause else { return None };
-        self.saved
-            .implies(inner)
-            .then(|| Lookup::one(Value::Bool(false), inner.implies(&self.saved)))
+        if !self.saved.implies(inner) {
+            return None;
+        }
+        Some(Lookup::one(Value::Bool(false), inner.implies(&self.saved)))
     }
 
     fn is_list(&self) -> bool {

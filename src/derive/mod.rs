@@ -150,6 +150,11 @@ impl Lookup {
         Self { terms: Terms::All(vec![term]), exact }
     }
 
+    /// `None` if there is nothing to look for.
+    fn all(terms: Vec<Value>, exact: bool) -> Option<Self> {
+        if terms.is_empty() { None } else { Some(Self { terms: Terms::All(terms), exact }) }
+    }
+
     pub fn to_filter(&self, property: &str) -> Filter {
         match &self.terms {
             Terms::All(terms) => {
@@ -230,15 +235,14 @@ impl Recipe {
         self.technique.validate()
     }
 
-    /// Of a cost that is about to get out of hand.
-    pub fn warning(&self) -> Option<String> {
-        let Technique::Bitmask(masks) = &self.technique else { return None };
-        let entries = crate::model::text::thousands(masks.entries());
-        (masks.options.len() > Bitmask::COMFORTABLE_OPTIONS).then(|| {
-            format!(
-                "warning: {entries} entries for each entity, and each further option doubles that"
-            )
-        })
+    /// The entries for each entity, if they are about to get out of hand.
+    pub fn runaway_entries(&self) -> Option<u64> {
+        match &self.technique {
+            Technique::Bitmask(masks) if masks.options.len() > Bitmask::COMFORTABLE_OPTIONS => {
+                Some(masks.entries())
+            }
+            _ => None,
+        }
     }
 
     /// Distinct and in index order.

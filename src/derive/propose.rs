@@ -95,14 +95,14 @@ fn for_values(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
     let [Interval { low: Included(low), high: Excluded(high) }] = set.intervals() else {
         return None;
     };
-    let numeric = matches!(
-        (low, high),
-        (Value::Int(_), Value::Int(_)) | (Value::Double(_), Value::Double(_))
-    );
+    if !matches!((low, high), (Value::Int(_), Value::Int(_)) | (Value::Double(_), Value::Double(_)))
+    {
+        return None;
+    }
     let outside = Buckets::edges_from(source, survey).into_iter().map(|edge| edge.to_value());
     let outside = outside.filter(|edge| edge.type_of() == low.type_of() && !set.contains(edge));
     let edges = scalars(outside.chain([low.clone(), high.clone()]).collect())?;
-    numeric.then(|| Technique::Buckets(Buckets::at_edges(source, edges)))
+    Some(Technique::Buckets(Buckets::at_edges(source, edges)))
 }
 
 fn bitmask(source: &str, survey: &dyn Survey, also: &[&Value]) -> Option<Technique> {

@@ -101,7 +101,7 @@ impl Derivation for Ngrams {
         let exact = matches!((&pattern.pieces[..], &all[..]), ([Piece::Any, Piece::Text(text), Piece::Any], [gram]) if text == gram);
         let spread = all.iter().step_by(all.len().div_ceil(MAX_GRAMS).max(1));
         let terms: Vec<_> = spread.map(|gram| Value::text(*gram)).collect();
-        (!terms.is_empty()).then_some(Lookup { terms: Terms::All(terms), exact })
+        Lookup::all(terms, exact)
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -145,7 +145,7 @@ impl Derivation for Words {
             .take(MAX_GRAMS)
             .map(|word| Value::text(head(word, MAX_TOKEN_CHARS)))
             .collect();
-        (!terms.is_empty()).then_some(Lookup { terms: Terms::All(terms), exact })
+        Lookup::all(terms, exact)
     }
 }
 

@@ -1,128 +1,227 @@
-//! The work that a rewrite takes on from Datastore.
+//! The work that a rewrite takes on from Datastore: merge, look up, filter, sort and project. It is
+//! the same whether the rows come from a workspace or from a live database.
 
-use super::output::Output;
-use super::stream::Result;
-use super::{Context, Node, Operator};
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::bookmark::{self, Bounds};
+use super::merge::Merger;
+use super::{Row, Server, Tail};
 use crate::derive::{self, Recipe};
-use crate::model::text::joined;
-use crate::model::{Entity, Value};
-use crate::plan::{Answer, Rewrite};
-use crate::query::{Evaluator, Matcher, Query};
+use crate::model::Entity;
+use crate::plan::{Answer, Rewrite, Route};
+use crate::query::{self, Evaluator, Matcher, Select};
 
 /// False positives kept for showing.
 const KEPT_DISCARDS: usize = 200;
+/// Keys in one lookup.
+const MAX_LOOKUP: u64 = 250;
 
-/// A row that waits for the client's sort: its position, its entity's path and its outputs.
-type Unsorted = (Vec<u8>, Vec<u8>, Vec<Value>);
-
-/// What a rewrite leaves to the client: the residual filter, and any sort or projection.
-pub struct Client<'a> {
-    query: &'a Query,
-    rewrite: &'a Rewrite,
-    residual: Option<Matcher>,
-    evaluator: Option<Evaluator>,
-    /// Those whose properties the query itself names.
-    recipes: Vec<&'a Recipe>,
-    unsorted: Vec<Unsorted>,
-    passed: u64,
+#[derive(Clone, Debug, Default)]
+pub struct ClientWork {
+    pub merged: u64,
+    pub passed: u64,
     pub discarded: u64,
     pub discards: Vec<Entity>,
-    pub highest_id: Option<u64>,
+    pub more: bool,
+    /// Of the last row that it is done with, in the route's order.
+    pub last_position: Vec<u8>,
 }
 
-impl<'a> Client<'a> {
-    pub fn new(cx: Context<'a>, query: &'a Query, rewrite: &'a Rewrite) -> Self {
-        let named = |recipe: &&Recipe| query.mentions().any(|(name, _)| name == recipe.name);
-        let makes_rows = rewrite.client_sort || !query.output_properties().is_empty();
+pub struct ClientSide<'a, 't, S> {
+    route: &'a Route,
+    rewrite: &'a Rewrite,
+    server: &'a mut S,
+    tail: &'a mut Tail<'t>,
+    residual: Option<Matcher>,
+    /// If the client sorts or projects.
+    evaluator: Option<Evaluator>,
+    /// Past a cursor, for queries run in turn: their filters, which know what earlier pages had.
+    earlier: Vec<Matcher>,
+    /// Those to derive before testing an entity, because the server's entities lack them.
+    recipes: Vec<&'a Recipe>,
+    /// For the client's sort, which sees the rows outside them too.
+    bounds: Bounds,
+    unsorted: Vec<(query::Row, Row)>,
+    work: ClientWork,
+}
+
+impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
+    pub fn new(
+        route: &'a Route,
+        rewrite: &'a Rewrite,
+        server: &'a mut S,
+        tail: &'a mut Tail<'t>,
+    ) -> Self {
+        let mut evaluator = None;
+        if rewrite.client_sort || tail.has_outputs() {
+            evaluator = Some(Evaluator::new(&route.query));
+        }
+        let mut earlier = Vec::new();
+        if route.runs_in_turn() && !rewrite.client_sort && route.query.paging.start.is_some() {
+            earlier.extend(route.sent.iter().map(|sent| Matcher::new(&sent.query.filter)));
+        }
         Self {
-            query,
+            route,
             rewrite,
+            server,
+            tail,
             residual: rewrite.residual.as_ref().map(Matcher::new),
-            evaluator: makes_rows.then(|| Evaluator::new(query)),
-            recipes: cx.snapshot.recipes().iter().filter(named).collect(),
+            evaluator,
+            earlier,
+            recipes: Vec::new(),
+            bounds: Bounds::default(),
             unsorted: Vec::new(),
-            passed: 0,
-            discarded: 0,
-            discards: Vec::new(),
-            highest_id: None,
+            work: ClientWork::default(),
         }
     }
 
-    pub fn accept(&mut self, path: &[u8], out: &mut Output<'_>) -> Result<()> {
+    /// For a workspace, which has cursors, and stores no derived values.
+    pub(super) fn locally(mut self, recipes: &'a [Recipe], bounds: Bounds) -> Self {
+        let tested = self.route.sent.iter().take(self.earlier.len()).map(|sent| &sent.query);
+        let named: Vec<_> =
+            tested.chain([&self.route.query]).flat_map(|it| it.mentions()).collect();
+        self.recipes =
+            recipes.iter().filter(|it| named.iter().any(|(name, _)| *name == it.name)).collect();
+        Self { bounds, ..self }
+    }
+
+    pub fn run(mut self) -> Result<ClientWork, S::Error> {
+        let mut merger = Merger::new(self.route, self.rewrite);
         if let Answer::HighestId(id) = &self.rewrite.answer {
-            let top = out.reader.read(path)?;
-            self.highest_id = top
-                .properties
-                .get(id)
-                .and_then(|field| field.value.as_int())
-                .map(i64::unsigned_abs);
-        }
-        if self.residual.is_none() && self.evaluator.is_none() {
-            return out.accept(path, Vec::new(), None);
-        }
-        let entity = out.reader.read(path)?;
-        let saved = (!self.recipes.is_empty()).then(|| {
-            let mut saved = entity.clone();
-            derive::attach(&mut saved, self.recipes.iter().copied());
-            saved
-        });
-        let saved = saved.as_ref().unwrap_or(&entity);
-        let passes = self.residual.as_ref().is_none_or(|residual| residual.matches(saved));
-        let rows =
-            self.evaluator.as_ref().filter(|_| passes).map(|evaluator| evaluator.rows(saved));
-        if !passes || rows.as_ref().is_some_and(Vec::is_empty) {
-            self.discarded += 1;
-            if self.discards.len() < KEPT_DISCARDS {
-                self.discards.push(entity);
+            if let Some(row) = merger.next(self.server)? {
+                let highest =
+                    self.server.entity(&row)?.and_then(|it| it.properties.get(id)?.value.as_int());
+                self.tail.rows = highest.map_or(0, i64::unsigned_abs);
             }
+            return Ok(self.work);
+        }
+        let mut rows = Vec::new();
+        while !self.tail.is_done() {
+            // Never more than the page lacks, and none that the offset skips unseen.
+            let looks_up = self.rewrite.looks_up && (self.examines() || self.tail.to_skip == 0);
+            let wanted = if looks_up { self.tail.lacking().min(MAX_LOOKUP) } else { 1 };
+            while (rows.len() as u64) < wanted
+                && let Some(row) = merger.next(self.server)?
+            {
+                rows.push(row);
+            }
+            if rows.is_empty() {
+                break;
+            }
+            if looks_up {
+                self.server.look_up(&mut rows)?;
+            }
+            for row in rows.drain(..) {
+                if !self.tail.is_done() {
+                    self.accept(row)?;
+                }
+            }
+        }
+        self.emit_sorted()?;
+        self.work.more = self.tail.is_at_limit() && (self.work.more || merger.may_have_more());
+        Ok(ClientWork { merged: merger.rows, ..self.work })
+    }
+
+    fn examines(&self) -> bool {
+        self.residual.is_some() || self.evaluator.is_some() || !self.earlier.is_empty()
+    }
+
+    fn accept(&mut self, row: Row) -> Result<(), S::Error> {
+        if !self.rewrite.client_sort {
+            bookmark::place_of(&row, self.route, &mut self.work.last_position);
+        }
+        if !self.examines() {
+            return self.emit(&row, None, None);
+        }
+        let Some(entity) = self.server.entity(&row)? else { return Ok(()) };
+        let mut with_derived = None;
+        if !self.recipes.is_empty() {
+            derive::attach(with_derived.insert(entity.clone()), self.recipes.iter().copied());
+        }
+        let saved = with_derived.as_ref().unwrap_or(&entity);
+        if self.earlier.iter().take(row.sent).any(|filter| filter.matches(saved)) {
             return Ok(());
         }
-        self.passed += 1;
-        let Some(rows) = rows else { return out.accept(path, Vec::new(), Some(entity)) };
-        for row in rows {
-            if self.rewrite.client_sort {
-                self.unsorted.push((row.position, path.to_vec(), row.outputs));
-            } else if !out.is_full() {
-                out.accept(path, row.outputs, None)?;
-            }
+        let passes = self.residual.as_ref().is_none_or(|residual| residual.matches(saved));
+        if passes && self.evaluator.is_none() {
+            self.work.passed += 1;
+            return self.emit(&row, None, Some(entity));
         }
-        // With a limit, only the best rows so far need to be held.
-        let needed = out
-            .limit
-            .filter(|_| self.query.distinct_on.is_empty())
-            .map(|limit| limit.saturating_add(out.to_skip).saturating_add(1));
-        if let Some(needed) = needed.filter(|needed| self.unsorted.len() as u64 / 2 > *needed) {
-            self.unsorted.select_nth_unstable_by(needed as usize, |a, b| a.0.cmp(&b.0));
-            self.unsorted.truncate(needed as usize);
+        if passes && self.evaluate(&row, saved)? {
+            self.work.passed += 1;
+        } else {
+            self.work.discarded += 1;
+            if self.work.discards.len() < KEPT_DISCARDS {
+                self.work.discards.push(entity);
+            }
         }
         Ok(())
     }
 
-    /// Says whether rows were left over.
-    pub fn emit_sorted(&mut self, out: &mut Output<'_>) -> Result<bool> {
-        self.unsorted.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        for (_, path, outputs) in self.unsorted.drain(..) {
-            if out.is_full() || out.stopped {
-                return Ok(true);
-            }
-            out.accept(&path, outputs, None)?;
+    /// Emits the entity's rows or holds them for the sort, and says whether it has any.
+    fn evaluate(&mut self, row: &Row, entity: &Entity) -> Result<bool, S::Error> {
+        let Some(evaluator) = self.evaluator.take() else { return Ok(true) };
+        // One more than is needed shows whether there are more.
+        let mut kept = self.tail.lacking().saturating_add(1);
+        if !self.route.query.distinct_on.is_empty() {
+            kept = u64::MAX;
         }
-        Ok(false)
+        let (mut found, mut outcome) = (0, Ok(()));
+        evaluator.each_row(entity, &mut |made| {
+            found += 1;
+            if self.tail.is_done() {
+                self.work.more = true;
+                return Break(());
+            }
+            if !self.rewrite.client_sort {
+                outcome = self.emit(row, Some(&made), None);
+            } else if self.bounds.contains(&made.position) {
+                self.unsorted.push((made, row.clone()));
+            }
+            if outcome.is_ok() && found < kept { Continue(()) } else { Break(()) }
+        });
+        self.work.more |= found == kept;
+        self.evaluator = Some(evaluator);
+        if self.unsorted.len() as u64 / 2 > kept {
+            self.unsorted
+                .select_nth_unstable_by(kept as usize, |a, b| a.0.position.cmp(&b.0.position));
+            self.unsorted.truncate(kept as usize);
+        }
+        outcome.map(|()| found > 0)
     }
 
-    pub fn tree(&self, mut node: Node) -> Node {
-        if let Some(residual) = &self.rewrite.residual {
-            node = Node::over(
-                Operator::Residual,
-                format!("residual {residual}"),
-                self.passed,
-                vec![node],
-            );
+    fn emit_sorted(&mut self) -> Result<(), S::Error> {
+        self.unsorted.sort_unstable_by(|a, b| a.0.position.cmp(&b.0.position));
+        for (made, row) in std::mem::take(&mut self.unsorted) {
+            if self.tail.is_done() {
+                self.work.more = true;
+                break;
+            }
+            self.emit(&row, Some(&made), None)?;
+            self.work.last_position = made.position;
         }
-        if self.rewrite.client_sort {
-            let label = format!("sort in the client by {}", joined(&self.query.order, ", "));
-            node = Node::over(Operator::ClientSort, label, self.passed, vec![node]);
+        Ok(())
+    }
+
+    /// `made` is the evaluator's row, and `entity` saves reading it again.
+    fn emit(
+        &mut self,
+        row: &Row,
+        made: Option<&query::Row>,
+        entity: Option<Entity>,
+    ) -> Result<(), S::Error> {
+        let (outputs, times) = made.map_or((&[][..], 1), |made| (&made.outputs, made.times));
+        if !self.tail.admit(outputs, times) {
+            return Ok(());
         }
-        node
+        let result = match (&self.route.query.select, entity) {
+            (Select::Entities, Some(entity)) => Some(entity),
+            (Select::Entities, None) => self.server.entity(row)?,
+            _ => Some(self.tail.project(self.server.key(row)?, outputs)),
+        };
+        if let Some(result) = result {
+            self.tail.deliver(result);
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The zig-zag on plain integers, for as long as every scan stays inside one block.
 //!
 //! Keys with numeric ids differ only in their last few bytes, so a position can be compared as one
-//! number. The moves are exactly those of [`super::scan::ZigZag`], and so are the counts.
+//! number. The moves are exactly those of [`super::zig_zag::ZigZag`], and so are the counts.
 
 use crate::store::Tails;
 
@@ -66,10 +66,10 @@ pub fn run(lanes: &mut [Lane<'_>], target: &mut u64, turn: &mut Turn, counting: 
 #[cfg(test)]
 mod tests {
     use crate::exec::Window;
-    use crate::explore::{Request, Workspace};
     use crate::formats::{Found, ImportOptions, Input};
     use crate::model::Progress;
     use crate::store::Store;
+    use crate::{Request, Workspace};
 
     /// A traced run never merges as integers, so it is the reference.
     #[test]
@@ -100,9 +100,10 @@ mod tests {
                 {
                     let gql = format!("SELECT {select} FROM {kind} WHERE {filter} {limit}");
                     let [quick, traced] = [false, true].map(|trace| {
-                        let mut report = workspace.prepare(&Request::new(&gql), &progress).unwrap();
-                        report.execute(&Window { trace, ..Window::ALL }, &progress).unwrap();
-                        let run = report.run.unwrap();
+                        let routing = workspace.route(Request::new(&gql), &progress).unwrap();
+                        let report =
+                            routing.collect(&Window { trace, ..Window::ALL }, &progress).unwrap();
+                        let run = report.run();
                         (format!("{:?} {:?}", run.tree, run.usage), run.rows, report.results)
                     });
                     assert!(quick.1 > 0 && quick == traced, "{gql}\n{}\n{}", quick.0, traced.0);

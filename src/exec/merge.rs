@@ -1,85 +1,79 @@
-//! Several Datastore queries read as one.
+//! Several Datastore queries read as one. A query's next batch is fetched only once the merge
+//! cannot go on without it.
+
+use std::collections::VecDeque;
 
 use foldhash::HashSet;
 
-use super::source::Source;
-use super::stream::Result;
-use super::{Context, Node, Operator, Route};
-use crate::model::text::counted;
+use super::{Row, Server};
+use crate::plan::{Merge, Rewrite, Route, next_batch};
 
-/// The rows of all sources, each entity once: merged if they share an order, else one after another.
-pub struct Merge<'a> {
-    pub sources: Vec<Source<'a>>,
-    in_order: bool,
-    /// Kept only if equal keys may not be neighbours.
-    seen: Option<HashSet<Vec<u8>>>,
-    rows: u64,
+struct Feed {
+    first_batch: Option<u64>,
+    fetched: u64,
+    waiting: VecDeque<Row>,
+    server_has_more: bool,
 }
 
-impl<'a> Merge<'a> {
-    pub fn new(cx: Context<'_>, route: &Route, sources: Vec<Source<'a>>) -> Self {
-        let in_order = route.sent.windows(2).all(|pair| pair[0].1.order == pair[1].1.order);
-        let kind = route.query.kind_name().and_then(|kind| cx.snapshot.kind(cx.namespace, kind));
-        let mut columns = route.sent.iter().flat_map(|(_, plan)| &plan.order);
-        let scattered = !in_order
-            || columns.any(|column| kind.is_some_and(|kind| kind.stats.is_list(&column.name)));
-        Self {
-            seen: (sources.len() > 1 && scattered).then(HashSet::default),
-            sources,
-            in_order,
-            rows: 0,
-        }
+/// The rows of all of a route's queries, each entity once.
+pub struct Merger {
+    feeds: Vec<Feed>,
+    how: Merge,
+    /// Kept only if an entity's rows may not be neighbours.
+    seen: Option<HashSet<Vec<u8>>>,
+    pub rows: u64,
+}
+
+impl Merger {
+    pub fn new(route: &Route, rewrite: &Rewrite) -> Self {
+        let feeds = route.sent.iter().map(|sent| Feed {
+            first_batch: sent.query.paging.limit,
+            fetched: 0,
+            waiting: VecDeque::new(),
+            server_has_more: true,
+        });
+        let seen = if rewrite.may_repeat { Some(HashSet::default()) } else { None };
+        Self { feeds: feeds.collect(), how: rewrite.merge, seen, rows: 0 }
     }
 
-    /// The source that holds the next row.
-    pub fn next(&mut self) -> Result<Option<&Source<'a>>> {
-        while let Some(at) = self.first_in_line()? {
-            let (before, rest) = self.sources.split_at_mut(at);
-            let Some((first, after)) = rest.split_first_mut() else { break };
-            let twins = before
-                .iter_mut()
-                .chain(after)
-                .filter(|other| self.in_order && other.position() == first.position());
-            twins.for_each(Source::take);
-            first.take();
-            if self.seen.as_mut().is_none_or(|seen| seen.insert(first.path().to_vec())) {
+    pub fn next<S: Server>(&mut self, server: &mut S) -> Result<Option<Row>, S::Error> {
+        while let Some(at) = self.first_in_line(server)? {
+            let Some(row) = self.feeds[at].waiting.pop_front() else { break };
+            if self.how == Merge::InOrder {
+                for feed in &mut self.feeds[at + 1..] {
+                    feed.waiting.pop_front_if(|twin| twin.position == row.position);
+                }
+            }
+            if self.seen.as_mut().is_none_or(|seen| seen.insert(row.path().to_vec())) {
                 self.rows += 1;
-                return Ok(Some(&self.sources[at]));
+                return Ok(Some(row));
             }
         }
         Ok(None)
     }
 
-    fn first_in_line(&mut self) -> Result<Option<usize>> {
-        let mut first: Option<usize> = None;
-        for at in 0..self.sources.len() {
-            self.sources[at].prepare()?;
-            let Some(position) = self.sources[at].position() else { continue };
-            if first.is_none_or(|first| Some(position) < self.sources[first].position()) {
-                first = Some(at);
+    /// The earliest feed with the least row.
+    fn first_in_line<S: Server>(&mut self, server: &mut S) -> Result<Option<usize>, S::Error> {
+        let mut first: Option<(usize, &[u8])> = None;
+        for (at, feed) in self.feeds.iter_mut().enumerate() {
+            while feed.waiting.is_empty() && feed.server_has_more {
+                let batch = feed.first_batch.map(|first| next_batch(first, feed.fetched));
+                feed.server_has_more = server.fetch(at, batch, &mut feed.waiting)?;
+                feed.fetched += feed.waiting.len() as u64;
             }
-            if !self.in_order {
-                break;
+            let Some(head) = feed.waiting.front() else { continue };
+            if self.how == Merge::InTurn {
+                return Ok(Some(at));
+            }
+            if first.is_none_or(|(_, least)| head.position[..] < *least) {
+                first = Some((at, &head.position));
             }
         }
-        Ok(first)
+        Ok(first.map(|(at, _)| at))
     }
 
-    pub fn has_more(&mut self) -> Result<bool> {
-        Ok(self.first_in_line()?.is_some())
-    }
-
-    pub fn node(&self) -> Node {
-        let mut nodes: Vec<_> = self.sources.iter().map(Source::node).collect();
-        if nodes.len() == 1 {
-            return nodes.remove(0);
-        }
-        let how = if self.in_order { "merged in order" } else { "run in turn" };
-        Node::over(
-            Operator::Subqueries,
-            format!("{} {how}", counted(nodes.len() as u64, "subquery")),
-            self.rows,
-            nodes,
-        )
+    /// Without asking the server, so the next page may yet be empty.
+    pub fn may_have_more(&self) -> bool {
+        self.feeds.iter().any(|feed| feed.server_has_more || !feed.waiting.is_empty())
     }
 }

@@ -1,27 +1,27 @@
-//! One range of one index, and the zig-zag merge of several.
+//! One range of one index.
 //!
 //! The counting follows production: landing on a row is one entry, however far the seek went, and
 //! reaching the end of a range is free.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::integer_merge::{self, Lane, Moves, Turn};
+use super::integer_merge::{Lane, Moves};
 use super::stream::{Result, Stream};
 use super::trace::{Move, Recorder};
-use super::{Context, Node, Operator};
+use super::{Context, Node, Operator, Reach};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, Index, Progress, text};
+use crate::model::{Direction, Progress};
 use crate::plan;
-use crate::store::{Cursor, Descending, Kind, RowCursor, StoreError, tail};
+use crate::store::{Cursor, Descending, Kind, RowCursor, StoreError};
 
 /// What a scan covers. It can be opened again, as the trace does to look around.
 #[derive(Clone)]
 pub struct Extent<'a> {
     pub kind: Option<&'a Kind>,
-    pub scan: &'a plan::Scan,
+    pub reach: Arc<Reach>,
     /// Of positions.
     pub range: Range<Vec<u8>>,
-    pub label: String,
 }
 
 enum Rows {
@@ -40,20 +40,19 @@ pub struct Scan {
     end: Vec<u8>,
     /// Where the position ends in the current row. `None` before the first seek and after the last row.
     position_end: Option<usize>,
-    started: bool,
+    pub started: bool,
     entries: u64,
     /// The entries that `progress` has been told of.
     reported: u64,
     seeks: u64,
-    label: String,
-    index: Index,
+    reach: Arc<Reach>,
     progress: Progress,
     pub lane: Option<(Recorder, usize)>,
 }
 
 impl Scan {
     pub fn open(cx: Context<'_>, extent: &Extent<'_>) -> Result<Self> {
-        let plan::Scan { index, prefix: values } = extent.scan;
+        let plan::Scan { index, prefix: values } = &extent.reach.scan;
         let rows = match (extent.kind, index.significant_columns()) {
             (None, _) => Rows::Index(Cursor::default()),
             (Some(kind), []) => Rows::Keys(cx.snapshot.key_cursor(kind)?),
@@ -83,8 +82,7 @@ impl Scan {
             entries: 0,
             reported: 0,
             seeks: 0,
-            label: extent.label.clone(),
-            index: index.clone(),
+            reach: extent.reach.clone(),
             progress: cx.progress.clone(),
             lane: None,
         })
@@ -127,7 +125,7 @@ impl Scan {
     }
 
     /// `None` unless its next positions are like `target` in all but their last eight bytes.
-    fn integer_lane(&self, target: &[u8]) -> Option<Lane<'_>> {
+    pub fn integer_lane(&self, target: &[u8]) -> Option<Lane<'_>> {
         let (Rows::Index(cursor), None, Some(position)) = (&self.rows, &self.lane, self.position())
         else {
             return None;
@@ -139,7 +137,7 @@ impl Scan {
         Some(Lane { tails: cursor.tails(self.prefix_len, &self.end)?, moves: Moves::default() })
     }
 
-    fn catch_up(&mut self, Moves { distance, steps, seeks }: Moves) -> Result<()> {
+    pub fn catch_up(&mut self, Moves { distance, steps, seeks }: Moves) -> Result<()> {
         if let Rows::Index(cursor) = &mut self.rows {
             cursor.skip(distance)?;
         }
@@ -150,7 +148,7 @@ impl Scan {
 
     /// A seek that the caller knows to be a move forward.
     #[inline]
-    fn move_to(&mut self, target: &[u8]) -> Result<()> {
+    pub fn move_to(&mut self, target: &[u8]) -> Result<()> {
         self.target.truncate(self.prefix_len);
         self.target.extend_from_slice(if self.started { target } else { target.max(&self.start) });
         self.started = true;
@@ -187,135 +185,12 @@ impl Stream for Scan {
 
     fn node(&self) -> Node {
         let Self { entries, seeks, .. } = *self;
-        let (label, index) = (self.label.clone(), Some(self.index.clone()));
         Node {
-            operator: Operator::Scan,
-            label,
-            index,
+            operator: Operator::Scan(self.reach.clone()),
             entries,
             seeks,
             rows: entries,
             children: Vec::new(),
         }
-    }
-}
-
-/// The positions that all its scans have.
-///
-/// The scans are visited in turn. One that is behind the target seeks to it, and if it overshoots,
-/// its position is the new target. The target only rises, so the walk ends.
-pub struct ZigZag {
-    scans: Vec<Scan>,
-    target: Vec<u8>,
-    matched: bool,
-    started: bool,
-    matches: u64,
-    /// Whether only the number of matches is wanted, so that the integer merge need not stop at each.
-    counting: bool,
-    /// Since the last attempt to merge as integers.
-    turns: u32,
-}
-
-impl ZigZag {
-    pub fn new(scans: Vec<Scan>) -> Self {
-        Self {
-            scans,
-            target: Vec::new(),
-            matched: false,
-            started: false,
-            matches: 0,
-            counting: false,
-            turns: 0,
-        }
-    }
-
-    fn merge_as_integers(&mut self, turn: &mut Turn) -> Result<()> {
-        let lanes = self.scans.iter().map(|scan| scan.integer_lane(&self.target));
-        let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
-        let mut target = tail(&self.target);
-        self.matches += integer_merge::run(&mut lanes, &mut target, turn, self.counting);
-        self.target.iter_mut().rev().zip(target.to_le_bytes()).for_each(|(old, new)| *old = new);
-        let moves: Vec<_> = lanes.iter().map(|lane| lane.moves).collect();
-        self.scans.iter_mut().zip(moves).try_for_each(|(scan, moves)| scan.catch_up(moves))
-    }
-
-    fn converge(&mut self) -> Result<()> {
-        // Setting the integer merge up costs several moves, so it waits for a sign that it will pay.
-        const TURNS_BEFORE_SHORTCUT: u32 = 12;
-        self.matched = false;
-        let (mut turn, scans) = (Turn::default(), self.scans.len());
-        if !self.counting {
-            self.turns = 0;
-        }
-        while turn.agreeing < scans {
-            let scan = &mut self.scans[turn.next];
-            let mut standing = scan.position().map(|position| position.cmp(&self.target));
-            if !scan.started || standing.is_some_and(|standing| standing.is_lt()) {
-                scan.move_to(&self.target)?;
-                standing = scan.position().map(|position| position.cmp(&self.target));
-            }
-            let (Some(standing), Some(position)) = (standing, scan.position()) else {
-                return Ok(());
-            };
-            if standing.is_ne() {
-                position.clone_into(&mut self.target);
-            }
-            turn.pass(standing.is_eq(), scans);
-            self.turns = (self.turns + 1) % TURNS_BEFORE_SHORTCUT;
-            if self.turns == 0 {
-                self.merge_as_integers(&mut turn)?;
-            }
-        }
-        self.matched = !self.scans.is_empty();
-        self.matches += 1;
-        if let Some((recorder, lane)) = self.scans.first().and_then(|scan| scan.lane.as_ref()) {
-            recorder.record(Move::Match, *lane, Some(&self.target));
-        }
-        Ok(())
-    }
-}
-
-impl Stream for ZigZag {
-    fn position(&self) -> Option<&[u8]> {
-        self.matched.then_some(&self.target)
-    }
-
-    fn advance(&mut self) -> Result<()> {
-        self.matched = false;
-        for scan in &mut self.scans {
-            scan.advance()?;
-            let Some(position) = scan.position() else { return Ok(()) };
-            if position > &self.target[..] {
-                position.clone_into(&mut self.target);
-            }
-        }
-        self.converge()
-    }
-
-    fn seek(&mut self, target: &[u8]) -> Result<()> {
-        if self.started && self.position().is_none_or(|position| position >= target) {
-            return Ok(());
-        }
-        self.started = true;
-        target.clone_into(&mut self.target);
-        self.converge()
-    }
-
-    fn count(&mut self) -> Result<u64> {
-        let earlier = self.matches - u64::from(self.matched);
-        self.counting = true;
-        while self.matched {
-            self.advance()?;
-        }
-        Ok(self.matches - earlier)
-    }
-
-    fn node(&self) -> Node {
-        let mut scans: Vec<_> = self.scans.iter().map(Scan::node).collect();
-        if scans.len() == 1 {
-            return scans.remove(0);
-        }
-        let label = format!("zig-zag merge of {}", text::counted(scans.len() as u64, "scan"));
-        Node::over(Operator::ZigZag, label, self.matches, scans)
     }
 }

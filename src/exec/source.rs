@@ -1,41 +1,42 @@
 //! One query as Datastore runs it: its plan turned into streams, and its rows without duplicates.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::scan::{Extent, Scan, ZigZag};
+use super::scan::{Extent, Scan};
 use super::stream::{Fill, Result, Sieve, Stream, UNREADABLE, Union};
-use super::trace::Recorder;
-use super::{Context, ExecError, Node, Usage, bookmark};
+use super::trace::Tracer;
+use super::zig_zag::ZigZag;
+use super::{Bounds, Context, Node, Reach, Usage};
 use crate::model::encoding::{self, Decoder};
-use crate::model::text::joined;
 use crate::model::{Direction, KEY, Value};
-use crate::plan::{self, Branch, Plan, Slot};
-use crate::query::{Filter, Interval, Literal, Query, ValueSet, quote_name};
+use crate::plan::{Branch, Plan, Sent, Slot};
+use crate::query::{Filter, Interval, Query, ValueSet};
 
 pub struct Source<'a> {
     query: &'a Query,
     plan: &'a Plan,
-    namespace: &'a str,
     stream: Box<dyn Stream>,
-    start: Vec<u8>,
-    end: Option<Vec<u8>>,
+    bounds: Bounds,
     /// For each output property, its column. `None` is the key.
     outputs: Vec<Option<usize>>,
-    /// How many columns DISTINCT ON covers, so that the rest of a group can be skipped.
     group_columns: Option<usize>,
     /// Kept only if a list could bring a row back.
     seen: Option<HashSet<Vec<u8>>>,
     /// Where each column of the current position ends.
     column_ends: Vec<usize>,
     state: State,
-    pub rows: u64,
+    /// Taken since the last bill.
+    rows: u64,
+    billed_entries: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    Unstarted,
+    Unsent,
+    Started,
     /// On a row that has not been taken.
     Ready,
     Taken,
@@ -45,65 +46,65 @@ enum State {
 impl<'a> Source<'a> {
     pub fn open(
         cx: Context<'a>,
-        query: &'a Query,
-        plan: &'a Plan,
+        Sent { query, plan }: &'a Sent,
+        bounds: Bounds,
         tracer: &mut Tracer<'a>,
-    ) -> std::result::Result<Self, ExecError> {
+    ) -> Result<Self> {
+        let namespace = &query.namespace;
         let mut streams = Vec::new();
         for branch in &plan.branches {
-            for extents in extents(cx, branch) {
-                let mut scans = extents
-                    .iter()
-                    .map(|extent| Scan::open(cx, extent))
-                    .collect::<Result<Vec<_>>>()?;
+            for extents in extents(cx, branch, namespace) {
+                let mut scans =
+                    extents.iter().map(|it| Scan::open(cx, it)).collect::<Result<Vec<_>>>()?;
                 tracer.follow(branch, &extents, &mut scans);
-                let merged = sieved(Box::new(ZigZag::new(scans)), branch, cx.namespace);
-                streams.push(Fill::around(merged, &plan.order, &branch.slots, cx.namespace));
+                let merged = sieved(Box::new(ZigZag::new(scans)), branch, namespace);
+                streams.push(Fill::around(merged, &plan.order, &branch.slots, namespace));
             }
         }
         let column = |name: &str| plan.order.iter().position(|column| column.name == name);
-        let kind = query.kind_name().and_then(|kind| cx.snapshot.kind(cx.namespace, kind));
-        let has_list = plan
-            .order
-            .iter()
-            .any(|column| kind.is_some_and(|kind| kind.stats.is_list(&column.name)));
-        let distinct: Option<Vec<_>> =
-            query.distinct_on.iter().map(|property| column(&property.name)).collect();
-        let group_columns =
-            distinct.and_then(|columns| columns.into_iter().max()).map(|last| last + 1);
-        let resume = |cursor| {
-            bookmark::resume_at(cursor, query, &plan.order, group_columns, cx.namespace)
-                .ok_or(ExecError::BadCursor)
-        };
+        let kind = query.kind_name().and_then(|kind| cx.snapshot.kind(namespace, kind));
+        let has_list =
+            kind.is_some_and(|kind| plan.order.iter().any(|it| kind.stats.is_list(&it.name)));
+        // Aggregations count every index row.
+        let drops_repeats = has_list && query.aggregates.is_empty();
         Ok(Self {
             query,
             plan,
-            namespace: cx.namespace,
             stream: Union::of(streams),
-            start: query.offset.cursor().map(resume).transpose()?.unwrap_or_default(),
-            end: query.limit.cursor().map(resume).transpose()?,
+            bounds,
             outputs: query.output_properties().into_iter().map(column).collect(),
-            group_columns,
-            // Aggregations count every index row.
-            seen: (has_list && query.aggregates.is_empty()).then(HashSet::default),
+            group_columns: plan.group_columns(query),
+            seen: if drops_repeats { Some(HashSet::default()) } else { None },
             column_ends: Vec::new(),
-            state: State::Unstarted,
+            state: State::Unsent,
             rows: 0,
+            billed_entries: 0,
         })
     }
 
-    /// Moves to the next row unless the current one is still to be taken.
+    /// A query is billed once it is sent, even with LIMIT 0.
+    pub fn start(&mut self) {
+        self.state = State::Started;
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.state != State::Unsent
+    }
+
+    /// Moves to the next row unless the current one is still to be taken, and says if there is one.
     #[inline]
-    pub fn prepare(&mut self) -> Result<()> {
+    pub fn prepare(&mut self) -> Result<bool> {
         while self.state != State::Ready && self.state != State::Done {
             match (self.state, self.group_columns) {
-                (State::Unstarted, _) => self.stream.seek(&self.start)?,
-                (_, Some(columns)) => self
-                    .stream
-                    .seek(&encoding::after(&self.raw()[..self.column_ends[columns - 1]]))?,
+                (State::Unsent | State::Started, _) => self.stream.seek(&self.bounds.start)?,
+                (_, Some(columns)) => {
+                    let group = &self.position()[..self.column_ends[columns - 1]];
+                    self.stream.seek(&encoding::after(group))?;
+                }
                 _ => self.stream.advance()?,
             }
-            let within = |position: &&[u8]| self.end.as_deref().is_none_or(|end| *position < end);
+            let within =
+                |position: &&[u8]| self.bounds.end.as_deref().is_none_or(|end| *position < end);
             let Some(position) = self.stream.position().filter(within) else {
                 self.state = State::Done;
                 break;
@@ -116,12 +117,12 @@ impl<'a> Source<'a> {
             }
             self.state = if self.is_repeat() { State::Taken } else { State::Ready };
         }
-        Ok(())
+        Ok(self.state == State::Ready)
     }
 
     /// Takes all the remaining rows at once and says how many, unless each has to be looked at.
     pub fn take_all(&mut self) -> Result<u64> {
-        if self.end.is_some() || self.seen.is_some() || self.group_columns.is_some() {
+        if self.bounds.end.is_some() || self.seen.is_some() || self.group_columns.is_some() {
             return Ok(0);
         }
         self.prepare()?;
@@ -138,97 +139,93 @@ impl<'a> Source<'a> {
         repeat
     }
 
-    #[inline]
-    pub fn position(&self) -> Option<&[u8]> {
-        self.stream.position().filter(|_| self.state == State::Ready)
-    }
-
     /// Counts the current row as returned. It stays readable until the next `prepare`.
     pub fn take(&mut self) {
+        debug_assert!(self.state == State::Ready);
         self.state = State::Taken;
         self.rows += 1;
     }
 
-    pub fn raw(&self) -> &[u8] {
+    pub fn position(&self) -> &[u8] {
         self.stream.position().unwrap_or_default()
     }
 
     fn column(&self, at: usize) -> &[u8] {
-        &self.raw()
-            [at.checked_sub(1).map_or(0, |before| self.column_ends[before])..self.column_ends[at]]
+        let start = if at == 0 { 0 } else { self.column_ends[at - 1] };
+        &self.position()[start..self.column_ends[at]]
     }
 
     pub fn path(&self) -> &[u8] {
-        &self.raw()[self.column_ends.last().copied().unwrap_or(0)..]
+        &self.position()[self.column_ends.last().copied().unwrap_or(0)..]
     }
 
     /// The query's output properties, read from the index row.
     pub fn outputs(&self) -> Result<Vec<Value>> {
         let value = |column: &Option<usize>| match column {
             Some(at) => Decoder::new(self.column(*at)).column(self.plan.order[*at].direction),
-            None => Decoder::new(self.path()).key(self.namespace).map(Value::Key),
+            None => Decoder::new(self.path()).key(&self.query.namespace).map(Value::Key),
         };
         self.outputs.iter().map(value).collect::<Option<_>>().ok_or(UNREADABLE)
-    }
-
-    pub fn cursor_after(&self, position: &[u8]) -> Vec<u8> {
-        bookmark::after(position, self.query, &self.plan.order)
     }
 
     pub fn node(&self) -> Node {
         self.stream.node()
     }
 
-    pub fn usage(&self) -> Usage {
-        Usage::of(self.query, self.node().entries, self.rows)
+    /// What it has done since the last bill.
+    pub fn bill(&mut self) -> Usage {
+        let entries = self.node().entries;
+        let unbilled = entries - std::mem::replace(&mut self.billed_entries, entries);
+        Usage::of(self.query, unbilled, std::mem::take(&mut self.rows))
     }
 }
 
 /// For each range that the branch reads, the scans to merge over it.
-fn extents<'a>(cx: Context<'a>, branch: &'a Branch) -> Vec<Vec<Extent<'a>>> {
-    let need = &branch.need;
-    let kinds = match need.kind.as_str() {
-        "" => cx.snapshot.kinds().filter(|kind| kind.namespace == cx.namespace).map(Some).collect(),
-        name => vec![cx.snapshot.kind(cx.namespace, name)],
+fn extents<'a>(cx: Context<'a>, branch: &Branch, namespace: &str) -> Vec<Vec<Extent<'a>>> {
+    let kinds = match branch.need.kind.as_str() {
+        "" => cx.snapshot.kinds().filter(|kind| kind.namespace == namespace).map(Some).collect(),
+        name => vec![cx.snapshot.kind(namespace, name)],
+    };
+    let (column, under) = match branch.need.suffix.first() {
+        Some(first) => (first.name.as_str(), None),
+        None => (KEY, branch.need.ancestor.clone()),
     };
     let mut merges = Vec::new();
-    for (range, bounds) in ranges(branch) {
+    for (interval, range) in ranges(branch) {
         for kind in &kinds {
-            let extent = |scan| Extent {
-                kind: *kind,
-                scan,
-                range: range.clone(),
-                label: label(scan, &branch.scans, &bounds, kind.map(|kind| &*kind.name)),
-            };
-            merges.push(branch.scans.iter().map(extent).collect());
+            let mut extents = Vec::new();
+            for mut scan in branch.scans.iter().cloned() {
+                if let Some(kind) = kind {
+                    scan.index.kind.clone_from(&kind.name);
+                }
+                let reach = Reach {
+                    scan,
+                    column: column.to_owned(),
+                    interval: interval.clone(),
+                    under: under.clone(),
+                };
+                extents.push(Extent { kind: *kind, reach: Arc::new(reach), range: range.clone() });
+            }
+            merges.push(extents);
         }
     }
     merges
 }
 
-/// The ranges of positions that the first suffix column, or else the key, allows, each in words.
-fn ranges(branch: &Branch) -> Vec<(Range<Vec<u8>>, Vec<String>)> {
+/// The values that the first suffix column, or else the key, may have, and their positions.
+fn ranges(branch: &Branch) -> Vec<(Interval, Range<Vec<u8>>)> {
     let all = ValueSet::from(Interval::ALL);
-    let words = |interval: &Interval, name: &str| {
-        (*interval != Interval::ALL).then(|| interval.to_filter(name).to_string())
-    };
     if let Some((first, allowed)) = branch.need.suffix.first().zip(stored_sets(branch).next()) {
         let intervals = allowed.unwrap_or(&all).intervals().iter();
-        return intervals
-            .map(|it| (it.rows(first.direction), words(it, &first.name).into_iter().collect()))
-            .collect();
+        return intervals.map(|it| (it.clone(), it.rows(first.direction))).collect();
     }
     let path = |value: &Value| {
         if let Value::Key(key) = value { encoding::encode_path(key) } else { Vec::new() }
     };
     let family = branch.need.ancestor.as_ref().map(encoding::ancestor_prefix).unwrap_or_default();
-    let under = branch.need.ancestor.as_ref().map(|key| format!("under {key}"));
     let key_range = |interval: &Interval| {
         let Range { start, end } = interval.rows_by(Direction::Asc, path);
-        (
-            start.max(family.clone())..end.min(encoding::after(&family)),
-            words(interval, KEY).into_iter().chain(under.clone()).collect(),
-        )
+        (interval.clone(), start.max(family.clone())..end.min(encoding::after(&family)))
     };
     branch.keys.as_ref().unwrap_or(&all).intervals().iter().map(key_range).collect()
 }
@@ -237,38 +234,6 @@ fn stored_sets(branch: &Branch) -> impl Iterator<Item = Option<&ValueSet>> {
     branch.slots.iter().filter_map(|slot| {
         if let Slot::Stored(allowed) = slot { Some(allowed.as_ref()) } else { None }
     })
-}
-
-/// What the scan's prefix holds equal, in words.
-fn held(scan: &plan::Scan) -> Vec<String> {
-    let (ancestor, equal) = scan.prefix.split_at(scan.prefix.len().min(scan.index.ancestor.into()));
-    let equalities = scan
-        .index
-        .columns
-        .iter()
-        .zip(equal)
-        .map(|(column, value)| format!("{} = {}", quote_name(&column.name), Literal(value)));
-    ancestor.iter().map(|key| format!("under {}", Literal(key))).chain(equalities).collect()
-}
-
-/// What sets the scan apart from the others in its merge comes first, since labels get cut short.
-fn label(
-    scan: &plan::Scan,
-    merged: &[plan::Scan],
-    bounds: &[String],
-    kind: Option<&str>,
-) -> String {
-    let mut parts = held(scan);
-    if parts.len() > 1 {
-        let all: Vec<_> = merged.iter().flat_map(held).collect();
-        parts.sort_by_key(|part| all.iter().filter(|other| *other == part).count());
-    }
-    parts.extend_from_slice(bounds);
-    match (&parts[..], &scan.index.columns[..]) {
-        ([], []) => format!("every {} by key", kind.unwrap_or(&scan.index.kind)),
-        ([], columns) => format!("every {} by {}", scan.index.kind, joined(columns, ", ")),
-        _ => parts.join(" AND "),
-    }
 }
 
 fn sieved(inner: Box<dyn Stream>, branch: &Branch, namespace: &str) -> Box<dyn Stream> {
@@ -296,37 +261,7 @@ fn sieved(inner: Box<dyn Stream>, branch: &Branch, namespace: &str) -> Box<dyn S
             .collect(),
         keys: keys.cloned(),
         namespace: namespace.to_owned(),
-        label: format!("keep entries with {filter}"),
+        filter,
         rows: 0,
     })
-}
-
-/// Chooses the scans that a trace follows: the first merge, or else scans that share an order.
-#[derive(Default)]
-pub struct Tracer<'a> {
-    pub recorder: Option<Recorder>,
-    pub lanes: Vec<Extent<'a>>,
-    pub suffix: &'a [crate::model::Column],
-    pub is_merge: bool,
-}
-
-impl<'a> Tracer<'a> {
-    const MAX_UNION_LANES: usize = 6;
-
-    fn follow(&mut self, branch: &'a Branch, extents: &[Extent<'a>], scans: &mut [Scan]) {
-        let Some(recorder) = &self.recorder else { return };
-        if self.lanes.is_empty() {
-            (self.suffix, self.is_merge) = (&branch.need.suffix, scans.len() > 1);
-        } else if self.is_merge
-            || scans.len() > 1
-            || self.suffix != branch.need.suffix
-            || self.lanes.len() == Self::MAX_UNION_LANES
-        {
-            return;
-        }
-        for (extent, scan) in extents.iter().zip(scans) {
-            scan.lane = Some((recorder.clone(), self.lanes.len()));
-            self.lanes.push(extent.clone());
-        }
-    }
 }

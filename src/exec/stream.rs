@@ -2,9 +2,9 @@
 
 use super::{Node, Operator};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Column, Direction, Value, text};
+use crate::model::{Column, Direction, Value};
 use crate::plan::Slot;
-use crate::query::ValueSet;
+use crate::query::{Filter, ValueSet};
 use crate::store::StoreError;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
@@ -82,16 +82,7 @@ impl Stream for Union {
     }
 
     fn node(&self) -> Node {
-        let label = match self.children.len() {
-            0 => "nothing to scan: no value can meet the filters".to_owned(),
-            count => format!("union of {}", text::counted(count as u64, "range")),
-        };
-        Node::over(
-            Operator::Union,
-            label,
-            self.rows,
-            self.children.iter().map(|child| child.node()).collect(),
-        )
+        Node::over(Operator::Union, self.rows, self.children.iter().map(|it| it.node()).collect())
     }
 }
 
@@ -102,7 +93,8 @@ pub struct Sieve {
     pub columns: Vec<(Direction, Option<ValueSet>)>,
     pub keys: Option<ValueSet>,
     pub namespace: String,
-    pub label: String,
+    /// The same tests, for showing.
+    pub filter: Filter,
     pub rows: u64,
 }
 
@@ -151,7 +143,7 @@ impl Stream for Sieve {
     }
 
     fn node(&self) -> Node {
-        Node::over(Operator::Sieve, self.label.clone(), self.rows, vec![self.inner.node()])
+        Node::over(Operator::Sieve(self.filter.clone()), self.rows, vec![self.inner.node()])
     }
 }
 
@@ -233,7 +225,7 @@ impl Fill {
 
 impl Stream for Fill {
     fn position(&self) -> Option<&[u8]> {
-        (!self.position.is_empty()).then_some(&self.position)
+        if self.position.is_empty() { None } else { Some(&self.position) }
     }
 
     fn advance(&mut self) -> Result<()> {

@@ -28,24 +28,16 @@ impl<'a> Tally<'a> {
         Self { query, sums: vec![Sum::default(); query.output_properties().len()] }
     }
 
-    /// How many rows settle every aggregate, if all are COUNT_UP_TO.
-    pub fn enough(&self) -> Option<u64> {
-        let most = |function: &Function| {
-            if let Function::CountUpTo(most) = function { Some(*most) } else { None }
-        };
-        let limits: Option<Vec<_>> =
-            self.query.aggregates.iter().map(|aggregate| most(&aggregate.function)).collect();
-        limits?.into_iter().max()
-    }
-
-    pub fn add(&mut self, outputs: &[Value]) {
+    pub fn add(&mut self, outputs: &[Value], times: u64) {
         for (sum, value) in self.sums.iter_mut().zip(outputs) {
             match value {
-                Value::Int(n) => sum.integers += i128::from(*n),
-                Value::Double(x) => *sum.doubles.get_or_insert(0.0) += x,
+                Value::Int(n) => {
+                    sum.integers = sum.integers.saturating_add(i128::from(*n) * i128::from(times))
+                }
+                Value::Double(x) => *sum.doubles.get_or_insert(0.0) += x * times as f64,
                 _ => continue,
             }
-            sum.count += 1;
+            sum.count += times;
         }
     }
 

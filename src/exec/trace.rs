@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::Context;
 use super::scan::{Extent, Scan};
-use super::source::Tracer;
 use super::stream::{Result, Stream, UNREADABLE};
+use super::{Context, Reach};
 use crate::model::encoding::Decoder;
 use crate::model::{Column, Entity, Key, Value};
+use crate::plan::Branch;
 
 const MAX_EVENTS: usize = 2000;
 /// Rows kept on each side of one that a scan landed on.
@@ -39,8 +40,7 @@ impl Recorder {
 
 #[derive(Clone, Debug)]
 pub struct Trace {
-    /// Each scan's label.
-    pub lanes: Vec<String>,
+    pub lanes: Vec<Arc<Reach>>,
     /// The columns that the scans share, before the key.
     pub columns: Vec<Column>,
     /// False if the lanes are the branches of a union.
@@ -71,19 +71,52 @@ pub struct Event {
     pub row: Option<usize>,
 }
 
-impl Trace {
+/// Chooses the scans that a trace follows: the first merge, or else scans that share an order.
+pub struct Tracer<'a> {
+    recorder: Option<Recorder>,
+    lanes: Vec<Extent<'a>>,
+    suffix: &'a [Column],
+    is_merge: bool,
+}
+
+impl<'a> Tracer<'a> {
+    const MAX_UNION_LANES: usize = 6;
+
+    pub fn new(is_on: bool) -> Self {
+        let recorder = if is_on { Some(Recorder::default()) } else { None };
+        Self { recorder, lanes: Vec::new(), suffix: &[], is_merge: false }
+    }
+
+    pub fn follow(&mut self, branch: &'a Branch, extents: &[Extent<'a>], scans: &mut [Scan]) {
+        let Some(recorder) = &self.recorder else { return };
+        if self.lanes.is_empty() {
+            (self.suffix, self.is_merge) = (&branch.need.suffix, scans.len() > 1);
+        } else if self.is_merge
+            || scans.len() > 1
+            || self.suffix != branch.need.suffix
+            || self.lanes.len() == Self::MAX_UNION_LANES
+        {
+            return;
+        }
+        for (extent, scan) in extents.iter().zip(scans) {
+            scan.lane = Some((recorder.clone(), self.lanes.len()));
+            self.lanes.push(extent.clone());
+        }
+    }
+
     /// Walks the lanes again to find the rows that the recorded moves passed. None of it is counted.
-    pub(super) fn of(
+    pub fn finish(
+        self,
         cx: Context<'_>,
-        tracer: Tracer<'_>,
+        namespace: &str,
         discards: &[Entity],
-    ) -> Result<Option<Self>> {
-        let Some(recorder) = tracer.recorder.filter(|_| !tracer.lanes.is_empty()) else {
+    ) -> Result<Option<Trace>> {
+        let Some(recorder) = self.recorder.filter(|_| !self.lanes.is_empty()) else {
             return Ok(None);
         };
         let recorded = recorder.0.take();
         let mut shown = BTreeSet::new();
-        for (lane, extent) in tracer.lanes.iter().enumerate() {
+        for (lane, extent) in self.lanes.iter().enumerate() {
             let landings = recorded
                 .iter()
                 .filter(|event| event.1 == lane)
@@ -95,8 +128,8 @@ impl Trace {
         for position in &positions {
             let mut decoder = Decoder::new(position);
             let values: Option<_> =
-                tracer.suffix.iter().map(|column| decoder.column(column.direction)).collect();
-            let (values, key) = values.zip(decoder.key(cx.namespace)).ok_or(UNREADABLE)?;
+                self.suffix.iter().map(|column| decoder.column(column.direction)).collect();
+            let (values, key) = values.zip(decoder.key(namespace)).ok_or(UNREADABLE)?;
             rows.push(TraceRow {
                 discarded: discards.iter().any(|entity| entity.key == key),
                 values,
@@ -104,7 +137,7 @@ impl Trace {
                 places: Vec::new(),
             });
         }
-        for extent in &tracer.lanes {
+        for extent in &self.lanes {
             let (mut scan, mut before) = (Scan::open(cx, extent)?, 0);
             scan.seek(&[])?;
             for (row, position) in rows.iter_mut().zip(&positions) {
@@ -120,10 +153,10 @@ impl Trace {
             lane: *lane,
             row: position.as_ref().and_then(|position| positions.binary_search(position).ok()),
         };
-        Ok(Some(Self {
-            lanes: tracer.lanes.into_iter().map(|extent| extent.label).collect(),
-            columns: tracer.suffix.to_vec(),
-            is_merge: tracer.is_merge,
+        Ok(Some(Trace {
+            lanes: self.lanes.into_iter().map(|extent| extent.reach).collect(),
+            columns: self.suffix.to_vec(),
+            is_merge: self.is_merge,
             rows,
             events: recorded.iter().map(event).collect(),
             truncated: recorded.len() == MAX_EVENTS,

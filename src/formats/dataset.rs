@@ -143,7 +143,9 @@ impl Dataset {
         let mut schema = Schema::new(&self.kind(options), options);
         reader.read(&mut schema, &mut counting).map_err(|error| error.in_file(&self.input.name))?;
         summary.columns = schema.describe();
-        summary.kind = (!summary.columns.is_empty()).then(|| self.kind(options));
+        if !summary.columns.is_empty() {
+            summary.kind = Some(self.kind(options));
+        }
         if summary.kind.is_some() && schema.key_column().is_none() && last_id > 0 {
             schema.notes.push(format!("added after the rows already there, from id {}; --key COLUMN replaces rows instead", last_id.saturating_add(1)));
         }

@@ -107,7 +107,11 @@ fn respelt(text: &str) -> Option<String> {
     let negated =
         text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(text.strip_suffix('-'));
     let is_wide = text.contains(|c| ('０'..='９').contains(&c));
-    negated.map(|digits| format!("-{digits}")).or_else(|| is_wide.then(|| text.nfkc().collect()))
+    match negated {
+        Some(digits) => Some(format!("-{digits}")),
+        None if is_wide => Some(text.nfkc().collect()),
+        None => None,
+    }
 }
 
 /// A number with a currency sign or a short unit, or one that is not bare for some other reason.

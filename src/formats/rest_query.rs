@@ -5,7 +5,8 @@ use serde_json::{Value as Json, json};
 use super::rest::{integer, items, value_from_json, value_to_json};
 use crate::model::{Direction, KEY, Value};
 use crate::query::{
-    Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Position, Query, Select, Sort, Span,
+    Aggregate, Cmp, Defaults, Filter, Function, Ident, Op, Operand, Paging, Query, Select, Sort,
+    Span, Written,
 };
 
 const COMPARISONS: [(&str, Cmp); 6] = [
@@ -39,8 +40,8 @@ pub fn query_to_json(query: &Query) -> Json {
     if !query.filter.is_empty() {
         json["filter"] = filter_to_json(&query.filter);
     }
-    for (name, position) in [("limit", &query.limit), ("offset", &query.offset)] {
-        if let Some(count) = position.count() {
+    for (name, count) in [("limit", query.paging.limit), ("offset", query.paging.offset)] {
+        if let Some(count) = count {
             json[name] = count.min(i32::MAX as u64).into();
         }
     }
@@ -80,10 +81,12 @@ fn filter_to_json(filter: &Filter) -> Json {
     json!({"propertyFilter": {"property": {"name": test.property}, "op": op, "value": value_to_json(&value)}})
 }
 
-/// The GQL that a `runQuery` or `runAggregationQuery` request body asks for.
-pub fn request_to_gql(body: &Json) -> Result<String, String> {
+/// The query that a `runQuery` or `runAggregationQuery` request body asks for.
+pub fn from_request(body: &Json, defaults: &Defaults) -> Result<Written, String> {
+    let namespace =
+        body["partitionId"]["namespaceId"].as_str().unwrap_or(&defaults.namespace).to_owned();
     if let Some(gql) = body["gqlQuery"]["queryString"].as_str() {
-        return Ok(gql.to_owned());
+        return Ok(Written::parse(gql, &Defaults { namespace, ..defaults.clone() }));
     }
     let aggregation = &body["aggregationQuery"];
     let json =
@@ -98,21 +101,37 @@ pub fn request_to_gql(body: &Json) -> Result<String, String> {
             if json["direction"] == "DESCENDING" { Direction::Desc } else { Direction::Asc };
         name(&json["property"]).map(|name| Sort::new(name, direction))
     };
-    let count = |json: &Json| Position::at(integer(json).and_then(|count| count.try_into().ok()));
-    let query = Query {
+    let count = |json: &Json| integer(json).and_then(|count| count.try_into().ok());
+    let mut query = Query {
         aggregates: items(&aggregation["aggregations"])
             .iter()
             .map(aggregate_from_json)
             .collect::<Result<_, _>>()?,
-        select: if projected.is_empty() { Select::Entities } else { Select::Properties(projected) },
+        select: Select::of(projected),
         distinct_on: idents(&json["distinctOn"], |it| it)?,
         kind: idents(&json["kind"], |it| it)?.pop(),
         filter: json.get("filter").map(filter_from_json).transpose()?.unwrap_or_default(),
         order: items(&json["order"]).iter().map(sort).collect::<Result<_, _>>()?,
-        limit: count(&json["limit"]),
-        offset: count(&json["offset"]),
+        paging: Paging {
+            limit: count(&json["limit"]),
+            offset: count(&json["offset"]),
+            ..Paging::default()
+        },
+        namespace,
     };
-    Ok(query.to_string())
+    // A key without a partition is in the request's.
+    for test in query.filter.tests_mut().into_iter().filter(|test| test.property == KEY) {
+        for operand in test.op.operands_mut() {
+            operand.for_each_member(&|member| {
+                if let Operand::Value(Value::Key(key)) = member
+                    && key.namespace.is_empty()
+                {
+                    key.namespace.clone_from(&query.namespace);
+                }
+            });
+        }
+    }
+    Ok(query.into())
 }
 
 fn name(reference: &Json) -> Result<&str, String> {

@@ -2,44 +2,12 @@
 
 use super::{Input, Place, Result, json, rest_query};
 use crate::model::Progress;
-use crate::query::lexer;
+use crate::query::{Defaults, Statement, Written, lexer};
 
-#[derive(Clone, Debug)]
-pub struct Statement {
-    pub file: String,
-    /// From 1, or 0 if there is no file.
-    pub line: u64,
-    /// Starts at the start of its line, so that columns are the file's.
-    pub gql: String,
-    /// The comment on the line before.
-    pub title: Option<String>,
-    pub namespace: Option<String>,
-    /// How often it runs, relative to the others.
-    pub weight: f64,
-}
-
-impl Statement {
-    pub fn label(&self) -> String {
-        if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
-    }
-
-    /// One that was not read from a file.
-    pub fn typed(file: &str, gql: &str) -> Self {
-        Self {
-            file: file.to_owned(),
-            line: 0,
-            gql: gql.to_owned(),
-            title: None,
-            namespace: None,
-            weight: 1.0,
-        }
-    }
-}
-
-pub fn read(input: &Input) -> Result<Vec<Statement>> {
+pub fn read(input: &Input, defaults: &Defaults) -> Result<Vec<Statement>> {
     let text = input.read_text()?;
     if !text.trim_start().starts_with(['{', '[']) {
-        return Ok(statements(&input.name, &text));
+        return Ok(statements(&input.name, &text, defaults));
     }
     let mut statements = Vec::new();
     let read = json::each_value(input.text(None, &Progress::default())?, &mut |body, line| {
@@ -50,16 +18,15 @@ pub fn read(input: &Input) -> Result<Vec<Statement>> {
             .filter(|weight| *weight >= 0.0);
         statements.push(Statement {
             line,
-            namespace: body["partitionId"]["namespaceId"].as_str().map(str::to_owned),
             weight: weight.ok_or_else(|| fault("a weight is a number, 0 or more".to_owned()))?,
-            ..Statement::typed(&input.name, &rest_query::request_to_gql(&body).map_err(fault)?)
+            ..Statement::new(&input.name, rest_query::from_request(&body, defaults).map_err(fault)?)
         });
         Ok(())
     });
     read.map(|()| statements).map_err(|error| error.in_file(&input.name))
 }
 
-pub fn statements(file: &str, text: &str) -> Vec<Statement> {
+fn statements(file: &str, text: &str, defaults: &Defaults) -> Vec<Statement> {
     let (mut line, mut counted_to, mut last_end) = (1, 0, 0);
     let statement = |span: crate::query::Span| {
         line += text[counted_to..span.start].matches('\n').count() as u64;
@@ -79,7 +46,7 @@ pub fn statements(file: &str, text: &str) -> Vec<Statement> {
             line,
             title: comment.map(str::to_owned),
             weight: weight.unwrap_or(1.0),
-            ..Statement::typed(file, &gql)
+            ..Statement::new(file, Written::parse(&gql, defaults))
         }
     };
     lexer::statements(text).into_iter().map(statement).collect()

@@ -88,15 +88,18 @@ impl Index {
 
     /// The direction of each stored column, the ancestor first.
     pub fn directions(&self) -> impl Iterator<Item = Direction> {
-        let ancestor = self.ancestor.then_some(Direction::Asc);
-        ancestor.into_iter().chain(self.significant_columns().iter().map(|column| column.direction))
+        let ancestor = std::iter::repeat_n(Direction::Asc, self.ancestor.into());
+        ancestor.chain(self.significant_columns().iter().map(|column| column.direction))
     }
 
     /// For each stored column, the values that `entity` has for it. Its rows are their product.
     pub fn factors(&self, entity: &Entity) -> Vec<Vec<Value>> {
-        let ancestors = self.ancestor.then(|| entity.key.ancestors().map(Value::Key).collect());
-        let columns = self.significant_columns().iter();
-        ancestors.into_iter().chain(columns.map(|c| entity.indexed_values(&c.name))).collect()
+        let mut factors = Vec::new();
+        if self.ancestor {
+            factors.push(entity.key.ancestors().map(Value::Key).collect());
+        }
+        factors.extend(self.significant_columns().iter().map(|it| entity.indexed_values(&it.name)));
+        factors
     }
 
     /// Every combination of [`Self::factors`], made one at a time.
@@ -113,10 +116,10 @@ impl Index {
 
 impl fmt::Display for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ancestor = self.ancestor.then(|| "ancestor".to_owned());
-        let mut parts: Vec<_> =
-            ancestor.into_iter().chain(self.columns.iter().map(Column::to_string)).collect();
-        if parts.is_empty() {
+        let mut parts: Vec<_> = self.columns.iter().map(Column::to_string).collect();
+        if self.ancestor {
+            parts.insert(0, "ancestor".to_owned());
+        } else if parts.is_empty() {
             parts.push(KEY.to_owned());
         }
         write!(f, "{}({})", self.kind, parts.join(", "))

@@ -1,8 +1,8 @@
 //! Covering a clause: finding a filter in Datastore's own operators that every entity meeting the
 //! clause also meets. An exact cover lets through no others.
 
-use super::{Planner, Step};
-use crate::derive::{Lookup, Recipe, Technique, Terms};
+use super::{Means, Planner, Step};
+use crate::derive::{Recipe, Technique, Terms};
 use crate::model::{KEY, Value};
 use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Cmp, Filter, Interval, Op, Test, ValueSet};
@@ -15,21 +15,18 @@ pub(super) struct Cover {
 }
 
 impl Cover {
-    fn by(technique: &str, clause: &Filter, filter: Filter, exact: bool) -> Self {
-        let step = Step {
-            clause: clause.clone(),
-            technique: technique.to_owned(),
-            recipe: None,
-            filter: Some(filter.clone()),
-            exact,
-        };
+    fn by(means: Means, clause: &Filter, filter: Filter, exact: bool) -> Self {
+        let step = Step { clause: clause.clone(), means, filter: Some(filter.clone()), exact };
         Self { filter, exact, steps: vec![step] }
     }
 
     pub fn by_recipe(recipe: &Recipe, clause: &Filter, filter: Filter, exact: bool) -> Self {
-        let mut cover = Self::by(&recipe.technique.describe(), clause, filter, exact);
-        cover.steps[0].recipe = Some(recipe.name.clone());
-        cover
+        Self::by(Means::Recipe(Box::new(recipe.clone())), clause, filter, exact)
+    }
+
+    /// One branch with no range in it, which any era can merge with others.
+    pub fn is_plain(&self) -> bool {
+        self.filter.normal_size().0 == 1 && self.filter.ranged_properties().is_empty()
     }
 
     /// `whole` is false if some part had no cover.
@@ -67,36 +64,39 @@ impl Coverer<'_> {
                 let parts = if clauses.len() > 1 { &clauses } else { parts };
                 let covers: Vec<_> = parts.iter().filter_map(|part| self.cover(part)).collect();
                 let whole = covers.len() == parts.len();
-                (!covers.is_empty()).then(|| Cover::joined(Filter::all, covers, whole))
+                if covers.is_empty() {
+                    None
+                } else {
+                    Some(Cover::joined(Filter::all, covers, whole))
+                }
             }
         }
     }
 
     fn by_recipe(&self, clause: &Filter) -> Option<Cover> {
-        let plain_equality = matches!(
-            clause.as_test(),
-            Some(Test { op: Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_), .. })
-        );
-        let offers = self.recipes.iter().filter_map(|recipe| {
+        let op = clause.as_test().map(|test| &test.op);
+        // Datastore runs these exactly, so only an exact recipe can be better.
+        let is_native =
+            matches!(op, Some(Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) | Op::In(_)));
+        let is_one_scan = is_native && !matches!(op, Some(Op::In(_)));
+        let mut offers = Vec::new();
+        for recipe in self.recipes {
             let pooled = matches!(recipe.technique, Technique::Tokens(_));
-            let lookup = (pooled || !plain_equality).then(|| recipe.technique.lookup(clause))??;
-            let Lookup { terms, exact } = &lookup;
+            if is_one_scan && !pooled {
+                continue;
+            }
+            let Some(lookup) = recipe.technique.lookup(clause) else { continue };
             // Two ranges on one list would have to be met by the same element.
-            let is_range = matches!(terms, Terms::Range(_));
-            if is_range && self.planner.is_list(&recipe.name) || plain_equality && !exact {
-                return None;
+            let is_range = matches!(lookup.terms, Terms::Range(_));
+            if (is_range && self.planner.is_list(&recipe.name)) || (is_native && !lookup.exact) {
+                continue;
             }
             let filter = lookup.to_filter(&recipe.name);
-            let rank = (filter.normal_size().0, is_range, !exact, !pooled);
-            Some((
-                rank,
-                Cover::by_recipe(recipe, clause, filter, *exact && self.stands_alone(clause)),
-            ))
-        });
-        let (_, best) = offers.min_by_key(|(rank, _)| *rank)?;
-        // An IN is exact as it stands, which beats a recipe that only narrows it.
-        let native_in = matches!(clause.as_test(), Some(Test { op: Op::In(_), .. }));
-        (best.exact || !native_in).then_some(best)
+            let rank = (filter.normal_size().0, is_range, !lookup.exact, !pooled);
+            let exact = lookup.exact && self.stands_alone(clause);
+            offers.push((rank, Cover::by_recipe(recipe, clause, filter, exact)));
+        }
+        offers.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, cover)| cover)
     }
 
     /// Whether no range outside `clause` has to be met by the same list element as one inside it.
@@ -110,18 +110,18 @@ impl Coverer<'_> {
     }
 
     fn natively(&self, clause: &Filter, test: &Test) -> Option<Cover> {
-        let as_ranges = |technique| {
+        let as_ranges = |means| {
             let set = ValueSet::of_op(&test.op).filter(|set| !set.is_empty())?;
             let ranges = set.intervals().iter().map(|interval| interval.to_filter(&test.property));
-            Some(Cover::by(technique, clause, Filter::any(ranges), true))
+            Some(Cover::by(means, clause, Filter::any(ranges), true))
         };
         match &test.op {
-            Op::Between(..) | Op::Within(..) => as_ranges("range"),
-            op if op.is_negation() => as_ranges("a range on each side"),
+            Op::Between(..) | Op::Within(..) => as_ranges(Means::Range),
+            op if op.is_negation() => as_ranges(Means::RangeOnEachSide),
             Op::In(list) if list.members().is_empty() => None,
-            Op::In(_) => Some(Cover::by("a scan for each value", clause, clause.clone(), true)),
+            Op::In(_) => Some(Cover::by(Means::ScanForEachValue, clause, clause.clone(), true)),
             Op::Compare(..) | Op::HasAncestor(_) => {
-                Some(Cover::by("as written", clause, clause.clone(), true))
+                Some(Cover::by(Means::AsWritten, clause, clause.clone(), true))
             }
             Op::Like { .. } => self.prefix_range(clause, test),
             _ => None,
@@ -138,13 +138,13 @@ impl Coverer<'_> {
         }
         if let [Piece::Text(text)] = &pattern.pieces[..] {
             return Some(Cover::by(
-                "equality",
+                Means::Equality,
                 clause,
                 Filter::one_of(&test.property, vec![Value::text(text)]),
                 true,
             ));
         }
         let range = Interval::text_prefix(pattern.prefix()?).to_filter(&test.property);
-        Some(Cover::by("prefix range", clause, range, pattern.is_one_ended()))
+        Some(Cover::by(Means::PrefixRange, clause, range, pattern.is_one_ended()))
     }
 }

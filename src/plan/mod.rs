@@ -1,14 +1,21 @@
 //! Index selection for queries that Datastore accepts, and rewriting for those that it does not.
 //! Nothing here knows redb: facts about the data come through [`Statistics`].
 
+mod clause;
 mod cover;
+mod estimate;
 mod need;
 mod rewrite;
+mod route;
 mod select;
 mod sequence;
 
+pub use estimate::Estimate;
 pub use need::{Need, Scan};
-pub use rewrite::{Answer, Rewrite, Step, Strategy};
+pub use rewrite::Wish;
+pub use route::{
+    Answer, MAX_BATCH, Means, Merge, Rewrite, Route, Sent, Step, Strategy, next_batch,
+};
 pub use select::{Branch, Plan, Slot};
 
 use crate::derive::{Recipe, SequenceState};
@@ -29,7 +36,6 @@ pub trait Statistics {
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub profile: &'a Profile,
-    pub namespace: &'a str,
     /// The composite indexes that are declared.
     pub indexes: &'a [Index],
     /// Those of the queried kind that are fit to serve.
@@ -40,7 +46,7 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(profile: &'a Profile, indexes: &'a [Index]) -> Self {
-        Self { profile, namespace: "", indexes, recipes: &[], statistics: None }
+        Self { profile, indexes, recipes: &[], statistics: None }
     }
 
     pub fn is_list(&self, property: &str) -> bool {

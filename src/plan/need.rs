@@ -2,6 +2,15 @@
 //!
 //! An index takes part only as a whole: its last columns must be exactly the suffix, and all before
 //! them must be held equal. Scans that share a suffix come out in one order, so they can be merged.
+//!
+//! ```text
+//! WHERE a = 1 AND b = 2 ORDER BY c DESC      holds a and b equal; its suffix is (c desc)
+//!
+//! (a, b, c desc)    covers both equalities: one scan
+//! (a, c desc)       covers a, and with (b, c desc) makes a merge of two scans
+//! (a, b, c)         has the wrong suffix, and an index is never read backwards
+//! (a, d, c desc)    holds d equal, which the query does not
+//! ```
 
 use crate::model::{Column, Index, Key, Value};
 use crate::rules::Profile;
@@ -96,6 +105,7 @@ impl Need {
             ancestor_open &= !scan.index.ancestor;
             scans.push((newly.into_iter().min(), scan));
         }
+        debug_assert!(scans.iter().all(|(_, scan)| scan.index.columns.ends_with(&self.suffix)));
         // Production's order is unknown. The order written is at least one that users can steer.
         scans.sort_by_key(|(first_filter, _)| *first_filter);
         Ok(scans.into_iter().map(|(_, scan)| scan).collect())

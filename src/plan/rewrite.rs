@@ -1,449 +1,390 @@
-//! Rewriting: queries that the profile accepts, and the client's work that makes their rows
-//! exactly the ones asked for.
+//! Rewriting: the cheapest queries that the profile accepts and that, with the client's work, give
+//! exactly the rows asked for.
 //!
-//! Each clause gets a cover. Covers are added to the emitted query for as long as the rules still
-//! accept it, and every clause without an exact one goes to the residual filter.
+//! ```text
+//! WHERE status != 'gone' AND category IN ('a', 'b') AND title LIKE '%pie%' ORDER BY price LIMIT 20
+//!
+//! clause        its covers, or else it is left to the client
+//! status != …   visible = TRUE                        status < 'gone' OR status > 'gone'
+//! category IN   masks = 3                             category = 'a' OR category = 'b'
+//! title LIKE    grams = 'pi' AND grams = 'ie' (inexact)
+//! ```
+//!
+//! A [`Tactic`] picks a cover or none for each clause, and says who sorts. Suppose it picks the
+//! flag, the two categories and the grams, and the era has no OR. That is two queries, and the
+//! client still tests the LIKE. Fetching 20 entities from each would bill 42 reads. Fetching 20
+//! prices from each, merging them and looking up the page bills 22 and one for each false positive.
+//!
+//! Tactics are tried in the order of the entities that they must read, which bounds their cost, so
+//! the search stops early. The rules and the planner judge every query, so no limit is copied here.
 
-use super::Planner;
-use super::cover::{Cover, Coverer};
-use crate::derive::{Recipe, Technique};
+use super::clause::Clause;
+use super::cover::Cover;
+use super::estimate::{Estimator, Flow};
+use super::{Answer, Estimate, Means, Merge, Planner, Rewrite, Route, Sent, Step, Strategy};
+use crate::derive::Technique;
 use crate::model::{KEY, Value};
-use crate::query::{Filter, Op, Position, Query, Select, Sort, Test, ValueSet};
+use crate::query::{Filter, Ident, Paging, Query, Select, Sort, Test, ValueSet};
 use crate::rules::{Profile, Subject};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Strategy {
-    AsWritten,
-    /// Through derived properties.
-    Equalities,
-    /// With the built-in operators only.
-    Subqueries,
-    SequenceId,
-    /// Everything is filtered in the client.
-    Scan,
-}
+/// Combinations of covers that are tried. Past it, the least selective clauses go all one way.
+const MAX_COMBINATIONS: usize = 256;
 
-impl Strategy {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AsWritten => "as written",
-            Self::Equalities => "equalities",
-            Self::Subqueries => "subqueries",
-            Self::SequenceId => "sequence id",
-            Self::Scan => "scan",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Rewrite {
-    pub strategy: Strategy,
-    /// Their rows are merged in order, and duplicates dropped.
-    pub queries: Vec<Query>,
-    pub residual: Option<Filter>,
-    pub client_sort: bool,
-    /// Whether the client makes one row of several entities, or several rows of one.
-    pub regroups: bool,
-    pub answer: Answer,
-    pub steps: Vec<Step>,
-}
-
-/// How the rows that pass the residual filter become the answer.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answer {
-    /// By the query's own projection, offset, limit and aggregates.
-    Rows,
-    /// The same, but the offset is already behind them.
-    Page,
-    /// The count is this property of the only row.
-    HighestId(String),
-}
-
-/// What became of one clause.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub clause: Filter,
-    pub technique: String,
-    pub recipe: Option<String>,
-    /// `None` if the clause is left to the client.
-    pub filter: Option<Filter>,
-    pub exact: bool,
-}
-
-impl Rewrite {
-    pub fn recipes(&self) -> Vec<&str> {
-        let mut names: Vec<_> =
-            self.steps.iter().filter_map(|step| step.recipe.as_deref()).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
-    }
-
-    /// A cursor is a place in one scan, so only one query whose rows stay as they come has any.
-    pub fn keeps_cursors(&self) -> bool {
-        self.queries.len() == 1
-            && !self.client_sort
-            && !self.regroups
-            && self.answer == Answer::Rows
-    }
-}
-
-/// Clauses that are answered together, and the filter that would do it.
-#[derive(Clone)]
-struct Candidate {
-    clause: Filter,
-    cover: Option<Cover>,
-}
-
-/// One attempt at a rewrite: where it is sorted, and whether it may name undeclared indexes.
+/// What a rewrite must be, beside cheap.
 #[derive(Clone, Copy)]
-struct Attempt<'a> {
+pub struct Wish<'a> {
+    pub strategy: Option<Strategy>,
+    /// Otherwise it may name any index, where that saves reads.
+    pub declared_only: bool,
+    /// The last word, asked only of a route that would be the best so far.
+    pub admits: &'a dyn Fn(&Route) -> bool,
+}
+
+struct Tactic<'a> {
+    /// For each clause, its cover and the share that this lets through.
+    picks: Vec<(&'a Clause, Option<&'a (Cover, f64)>)>,
+    client_sort: bool,
+}
+
+struct Rewriter<'a> {
     planner: &'a Planner<'a>,
     query: &'a Query,
-    server_sorts: bool,
+    estimator: &'a Estimator<'a>,
     declared_only: bool,
 }
 
 impl Planner<'_> {
-    /// `query` needs a value for every operand. With `declared_only` the result runs on the
-    /// declared indexes; otherwise it is the best that more indexes would allow.
-    /// `None` if the strategy has nothing to offer, which is never so of a scan.
-    pub fn rewrite(
-        &self,
-        query: &Query,
-        strategy: Strategy,
-        declared_only: bool,
-    ) -> Option<Rewrite> {
-        let candidates = match strategy {
-            Strategy::AsWritten => return None,
-            Strategy::SequenceId => return self.by_sequence(query).ok(),
-            Strategy::Equalities => self.candidates(query, self.recipes),
-            Strategy::Subqueries => self.candidates(query, &[]),
-            Strategy::Scan => {
-                let mut candidates = self.candidates(query, &[]);
-                candidates
-                    .iter_mut()
-                    .filter(|it| !is_ancestor(&it.clause))
-                    .for_each(|it| it.cover = None);
-                candidates
+    /// `query` needs a value for every operand. With no wishes there is always a route: a scan.
+    pub fn rewrite(&self, query: &Query, wish: Wish<'_>) -> Option<Route> {
+        let estimator = Estimator::new(self);
+        let rewriter = Rewriter {
+            planner: self,
+            query,
+            estimator: &estimator,
+            declared_only: wish.declared_only,
+        };
+        let groupings = self.groupings(&query.filter, &estimator);
+        let mut tactics: Vec<_> = groupings.iter().flat_map(|it| rewriter.tactics(it)).collect();
+        tactics.retain(|tactic| wish.strategy.is_none_or(|wanted| tactic.strategy() == wanted));
+        tactics.sort_by_cached_key(|tactic| rewriter.least_reads(tactic) as u64);
+
+        let mut best: Option<Route> = None;
+        for tactic in &tactics {
+            if best
+                .as_ref()
+                .is_some_and(|best| best.estimate.reads < rewriter.least_reads(tactic).floor())
+            {
+                break;
             }
-        };
-        let attempt = |server_sorts| {
-            Attempt { planner: self, query, server_sorts, declared_only }
-                .build(strategy, &candidates)
-        };
-        let rewrite = if query.effective_order().is_empty() {
-            attempt(true)
-        } else {
-            match (attempt(true).filter(|it| self.keeps_order(query, it)), attempt(false)) {
-                (Some(server), Some(client))
-                    if self.client_sort_reads_less(query, &server, &client) =>
+            for route in rewriter.routes(tactic) {
+                if best.as_ref().is_none_or(|best| route.rank() < best.rank())
+                    && (wish.admits)(&route)
                 {
-                    Some(client)
+                    best = Some(route);
                 }
-                (server, client) => server.or(client),
             }
-        }?;
-        let narrows = |step: &Step| step.filter.is_some() && !is_ancestor(&step.clause);
-        match strategy {
-            Strategy::Equalities => !rewrite.recipes().is_empty(),
-            Strategy::Subqueries => rewrite.steps.iter().any(narrows),
-            _ => true,
         }
-        .then_some(rewrite)
+        best
     }
 
-    /// The clauses that no recipe yet turns into one set of equalities, as written in `query`.
-    /// A range on the first sort costs nothing, so it is left alone.
-    pub fn clauses_wanting_recipes(&self, query: &Query, now: i64) -> Vec<Filter> {
-        let whole = query.filter.at(now);
-        let coverer = Coverer { planner: self, recipes: self.recipes, whole: &whole };
-        let settled = |clause: &Filter| {
-            let searches = clause
-                .as_test()
-                .is_some_and(|test| matches!(test.op, Op::Like { .. } | Op::Match(_)));
-            coverer.cover(clause).is_some_and(|cover| {
-                let equalities = is_plain(&cover.filter);
-                is_free_range(query, clause) || (equalities && (cover.exact || searches))
-            })
-        };
-        let flagged = self.joint_flags(&whole, self.recipes);
-        let open = |clause: &Filter| {
-            !settled(clause) && !flagged.iter().any(|it| it.clause.implies(clause))
-        };
-        query
-            .filter
-            .clauses()
-            .into_iter()
-            .take(Profile::MAX_PARTS)
-            .filter(|clause| open(&clause.at(now)))
-            .collect()
+    /// `query` must be one that the profile accepts, with a value for every operand.
+    pub fn as_written(&self, query: &Query) -> Route {
+        let estimator = Estimator::new(self);
+        let available = estimator.entities * estimator.share(&query.filter);
+        let mut sent = [Sent { query: query.clone(), plan: self.plan(query) }];
+        sent[0].query.paging = Paging::limited(rows_needed(query));
+        let estimate = estimator.of_queries(&sent, &query.filter, Flow { available, taken: 0.0 });
+        sent[0].query.paging = query.paging.clone();
+        Route { query: query.clone(), sent: sent.into(), rewrite: None, estimate }
+    }
+}
+
+impl Route {
+    /// Lower is better: by reads, then by indexes still to build, then by entries.
+    pub fn rank(&self) -> (u64, usize, u64) {
+        let Estimate { reads, entries } = self.estimate;
+        ((reads * 1000.0).round() as u64, self.missing().len(), entries.round() as u64)
+    }
+}
+
+/// How many rows settle the answer, if not all.
+fn rows_needed(query: &Query) -> Option<u64> {
+    let wanted = query.paging.limit.into_iter().chain(query.rows_that_settle_aggregates()).min()?;
+    Some(wanted.saturating_add(query.paging.offset.unwrap_or(0)))
+}
+
+impl Tactic<'_> {
+    fn covers(&self) -> impl Iterator<Item = &Cover> {
+        self.picks.iter().filter_map(|(_, pick)| Some(&(*pick)?.0))
     }
 
-    /// Flags that answer several clauses at once.
-    fn joint_flags(&self, whole: &Filter, recipes: &[Recipe]) -> Vec<Candidate> {
-        if is_vast(whole) {
+    fn strategy(&self) -> Strategy {
+        if self.covers().flat_map(|cover| &cover.steps).any(|step| step.recipe().is_some()) {
+            Strategy::Equalities
+        } else if self.picks.iter().any(|(clause, pick)| pick.is_some() && !clause.is_ancestor()) {
+            Strategy::Subqueries
+        } else {
+            Strategy::Scan
+        }
+    }
+
+    /// The clauses without an exact cover.
+    fn residual(&self) -> impl Iterator<Item = &Filter> {
+        let inexact = self.picks.iter().filter(|(_, pick)| !pick.is_some_and(|(it, _)| it.exact));
+        inexact.map(|(clause, _)| &clause.filter)
+    }
+
+    fn steps(&self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for (clause, pick) in &self.picks {
+            match pick {
+                Some((cover, _)) => steps.extend_from_slice(&cover.steps),
+                None => {
+                    let clause = clause.filter.clone();
+                    steps.push(Step {
+                        clause,
+                        means: Means::ClientFilter,
+                        filter: None,
+                        exact: false,
+                    });
+                }
+            }
+        }
+        steps
+    }
+}
+
+impl Rewriter<'_> {
+    fn tactics<'c>(&self, clauses: &'c [Clause]) -> Vec<Tactic<'c>> {
+        let mut by_share: Vec<_> = (0..clauses.len()).collect();
+        by_share.sort_by(|a, b| clauses[*a].share.total_cmp(&clauses[*b].share));
+        let plain = |clause: &'c Clause| clause.covers.iter().find(|(cover, _)| cover.is_plain());
+        let mut combinations: Vec<Vec<_>> =
+            vec![clauses.iter().map(|it| (it, plain(it))).collect()];
+        let mut has_fixed_picks = false;
+        for at in by_share {
+            let options: Vec<_> = clauses[at].covers.iter().map(Some).chain([None]).collect();
+            if options.len() == 1 || combinations.len() * options.len() > MAX_COMBINATIONS {
+                has_fixed_picks |= options.len() > 1;
+                continue;
+            }
+            let mut varied = Vec::new();
+            for picks in &mut combinations {
+                for option in &options {
+                    picks[at].1 = *option;
+                    varied.push(picks.clone());
+                }
+            }
+            combinations = varied;
+        }
+        if has_fixed_picks {
+            combinations.push(clauses.iter().map(|it| (it, it.covers.first())).collect());
+            combinations.push(clauses.iter().map(|it| (it, None)).collect());
+        }
+        let sorters: &[bool] =
+            if self.query.effective_order().is_empty() { &[false] } else { &[false, true] };
+        let tactic = |client_sort: bool| {
+            combinations.iter().map(move |picks| Tactic { picks: picks.clone(), client_sort })
+        };
+        sorters.iter().copied().flat_map(tactic).collect()
+    }
+
+    fn flow(&self, tactic: &Tactic<'_>) -> Flow {
+        let (mut sent, mut matching) = (1.0, 1.0);
+        for (clause, pick) in &tactic.picks {
+            sent *= pick.map_or(1.0, |(_, share)| *share);
+            matching *= clause.share;
+        }
+        // Other things equal, it is better to leave the client nothing to test.
+        let doubt = if tactic.residual().next().is_some() { 1.001 } else { 1.0 };
+        let available = self.estimator.entities * sent * doubt;
+        let taken = match rows_needed(self.query) {
+            Some(needed) if !tactic.client_sort && matching > 0.0 => {
+                available.min(needed as f64 * doubt * sent / matching)
+            }
+            _ => available,
+        };
+        Flow { available, taken }
+    }
+
+    /// Whether the client must see each entity to know if, or where, it is in the answer.
+    fn examines(&self, tactic: &Tactic<'_>) -> bool {
+        tactic.client_sort
+            || tactic.residual().next().is_some()
+            || !self.query.output_properties().is_empty()
+    }
+
+    fn returns_entities(&self) -> bool {
+        self.query.select == Select::Entities && self.query.aggregates.is_empty()
+    }
+
+    /// The entities that the client has to read, however it gets them.
+    fn least_reads(&self, tactic: &Tactic<'_>) -> f64 {
+        let taken = self.flow(tactic).taken;
+        if self.examines(tactic) {
+            taken
+        } else if self.returns_entities() {
+            (taken - self.query.paging.offset.unwrap_or(0) as f64).max(0.0)
+        } else {
+            0.0
+        }
+    }
+
+    /// The tactic by fetching keys and by fetching entities, where the profile would run them.
+    fn routes(&self, tactic: &Tactic<'_>) -> Vec<Route> {
+        let filter = self.combine_tokens(Filter::all(tactic.covers().map(|it| it.filter.clone())));
+        let Some(sent) = self.queries(&filter, tactic.client_sort) else { return Vec::new() };
+        let shares_order = sent.windows(2).all(|pair| pair[0].plan.order == pair[1].plan.order);
+        let is_sorted = sent.iter().any(|it| !it.query.order.is_empty());
+        if is_sorted && !(shares_order && self.keeps_order(&filter)) {
             return Vec::new();
         }
-        let joint = recipes.iter().filter_map(|recipe| Some((recipe, recipe.flag()?.saved())));
-        let fitting = joint.filter(|(_, saved)| saved.clauses().len() > 1 && whole.implies(saved));
-        let candidates = fitting.filter_map(|(recipe, saved)| {
-            let clause =
-                Filter::all(whole.clauses().into_iter().filter(|clause| saved.implies(clause)));
-            let cover = Cover::by_recipe(
-                recipe,
-                &clause,
-                Filter::one_of(&recipe.name, vec![Value::Bool(true)]),
-                true,
-            );
-            (!clause.is_empty()).then_some(Candidate { clause, cover: Some(cover) })
-        });
-        candidates.collect()
+        let merge = if shares_order { Merge::InOrder } else { Merge::InTurn };
+        let mut fetches = vec![(Select::Entities, merge)];
+        if !tactic.client_sort && self.query.output_properties().is_empty() {
+            let by_keys = match self.select_for_merging(&sent) {
+                Some(select) if shares_order => Some((select, Merge::InOrder)),
+                _ if is_sorted => None,
+                _ => Some((Select::Keys, Merge::InTurn)),
+            };
+            // Where costs tie, the first wins: no more than is needed, and in one round.
+            let needs_entities = self.returns_entities() || self.examines(tactic);
+            fetches.splice(usize::from(needs_entities)..usize::from(needs_entities), by_keys);
+        }
+        let route = |(select, merge)| self.route(tactic, &filter, sent.clone(), select, merge);
+        fetches.into_iter().map(route).collect()
     }
 
-    fn candidates(&self, query: &Query, recipes: &[Recipe]) -> Vec<Candidate> {
-        let mut candidates = self.joint_flags(&query.filter, recipes);
-        let answered: Vec<_> = candidates.iter().flat_map(|it| it.clause.clauses()).collect();
-        for (at, clause) in
-            query.filter.clauses().into_iter().filter(|it| !answered.contains(it)).enumerate()
-        {
-            let recipes = if is_free_range(query, &clause) { &[] } else { recipes };
-            let coverer = Coverer { planner: self, recipes, whole: &query.filter };
-            let fits = at < Profile::MAX_PARTS && !is_vast(&clause);
-            candidates
-                .push(Candidate { cover: fits.then(|| coverer.cover(&clause)).flatten(), clause });
+    fn route(
+        &self,
+        tactic: &Tactic<'_>,
+        filter: &Filter,
+        mut sent: Vec<Sent>,
+        select: Select,
+        merge: Merge,
+    ) -> Route {
+        let Self { planner, query, estimator, .. } = *self;
+        let cap = planner.profile.row_cap.unwrap_or(u64::MAX);
+        let batch = rows_needed(query).filter(|rows| !tactic.client_sort && *rows <= cap);
+        for Sent { query, .. } in &mut sent {
+            (query.select, query.paging) = (select.clone(), Paging::limited(batch));
         }
-        candidates
+        let flow = self.flow(tactic);
+        let mut estimate = estimator.of_queries(&sent, filter, flow);
+        // Past a cursor, only the entity tells whether an earlier query has returned it.
+        let resumes_in_turn = merge == Merge::InTurn && query.paging.start.is_some();
+        let looks_up = select != Select::Entities
+            && (self.returns_entities() || self.examines(tactic) || resumes_in_turn);
+        if looks_up {
+            estimate.reads += if resumes_in_turn { flow.taken } else { self.least_reads(tactic) };
+        }
+
+        let residual: Vec<_> = tactic.residual().cloned().collect();
+        let mut columns = sent.iter().flat_map(|it| &it.plan.order);
+        // Without a kind there are no statistics to say.
+        let may_be_list = |name: &&str| query.kind.is_none() || planner.is_list(name);
+        let rewrite = Rewrite {
+            strategy: tactic.strategy(),
+            steps: tactic.steps(),
+            merge,
+            may_repeat: merge == Merge::InTurn || columns.any(|it| planner.is_list(&it.name)),
+            looks_up,
+            residual: if residual.is_empty() { None } else { Some(Filter::all(residual)) },
+            client_sort: tactic.client_sort,
+            regroups: !query.distinct_on.is_empty()
+                || query.output_properties().iter().any(may_be_list),
+            answer: Answer::Rows,
+        };
+        Route { query: query.clone(), sent, rewrite: Some(rewrite), estimate }
+    }
+
+    /// One query for `filter` if the profile runs that, else one for each of its branches.
+    fn queries(&self, filter: &Filter, client_sort: bool) -> Option<Vec<Sent>> {
+        let branches = filter.normal_size().0;
+        if branches > Profile::MAX_DISJUNCTS as u128 {
+            return None;
+        }
+        let sorts = if client_sort { Vec::new() } else { self.query.effective_order() };
+        let order: Vec<_> = sorts.iter().map(Sort::from).collect();
+        let sendable = |filter| {
+            self.sendable(Query { filter, order: order.clone(), ..self.query.over_same_kind() })
+        };
+        match sendable(filter.clone()) {
+            Some(whole) => Some(vec![whole]),
+            None if branches < 2 => None,
+            None => {
+                let mut disjuncts = filter.disjuncts();
+                disjuncts.dedup();
+                let branch = |tests: Vec<Test>| Filter::all(tests.into_iter().map(Filter::Test));
+                disjuncts.into_iter().map(branch).map(sendable).collect()
+            }
+        }
+    }
+
+    fn sendable(&self, query: Query) -> Option<Sent> {
+        // An inequality in only some branches would drop entities from the others.
+        let is_everywhere = |name: &&str| {
+            query.filter.always_has(&|test| test.property == *name && test.op.is_inequality())
+        };
+        let is_sound = query.effective_order().len() == query.order.len()
+            && query.filter.ranged_properties().iter().all(is_everywhere);
+        if !is_sound || !Subject::new(&query, self.planner.profile).accepts() {
+            return None;
+        }
+        let plan = self.planner.plan(&query);
+        if self.declared_only && !plan.is_served() {
+            return None;
+        }
+        Some(Sent { query, plan })
     }
 
     /// A list sorts by the element that passes the filters, so changing those can change the order.
-    fn keeps_order(&self, query: &Query, rewrite: &Rewrite) -> bool {
-        let filters = rewrite.queries.iter().chain([query]).map(|it| &it.filter);
-        let tested: Vec<_> =
-            filters.flat_map(Filter::tests).map(|test| test.property.as_str()).collect();
-        let outputs = query.output_properties();
-        let mut lists =
-            query.order.iter().map(|sort| sort.property.as_str()).filter(|name| self.is_list(name));
-        lists.all(|name| !tested.contains(&name) && outputs.is_empty())
-    }
-
-    /// The estimated share of the kind that passes `filter`, taking clauses to be independent.
-    fn selectivity(&self, filter: &Filter) -> f64 {
-        let Some(statistics) = self.statistics else {
-            return 0.5f64.powi(filter.conjuncts().len() as i32);
+    fn keeps_order(&self, sent: &Filter) -> bool {
+        let is_tested = |name: &str| {
+            sent.tests().chain(self.query.filter.tests()).any(|it| it.property == name)
         };
-        let share = |clause: &Filter| match ValueSet::of(clause) {
-            Some((property, values)) if property != KEY => {
-                statistics.entries(property, &values) as f64
-                    / statistics.stats().entities.max(1) as f64
-            }
-            _ => 0.5,
+        let mut lists = self.query.order.iter().filter(|sort| self.planner.is_list(&sort.property));
+        lists.all(|sort| !is_tested(&sort.property) && self.query.output_properties().is_empty())
+    }
+
+    /// The least that the queries can select for the client to merge them in order.
+    fn select_for_merging(&self, sent: &[Sent]) -> Option<Select> {
+        let names = sent.iter().flat_map(|it| &it.plan.order).map(|column| column.name.as_str());
+        let mut names = crate::model::unique(names);
+        names.retain(|name| *name != KEY);
+        if sent.len() == 1 || names.is_empty() {
+            return Some(Select::Keys);
+        }
+        let select = Select::Properties(names.iter().copied().map(Ident::from).collect());
+        let is_accepted = |Sent { query, .. }: &Sent| {
+            Subject::new(&Query { select: select.clone(), ..query.clone() }, self.planner.profile)
+                .accepts()
         };
-        filter.clauses().iter().map(|clause| share(clause).min(1.0)).product()
-    }
-
-    /// Sorting in the client frees the index for filters, but then a limit cannot stop the scan.
-    fn client_sort_reads_less(&self, query: &Query, server: &Rewrite, client: &Rewrite) -> bool {
-        let pushed = |rewrite: &Rewrite| {
-            Filter::all(rewrite.steps.iter().filter_map(|step| step.filter.clone()))
-        };
-        if pushed(server) == pushed(client) {
-            return false;
-        }
-        let entities = self.statistics.map_or(1e6, |statistics| statistics.stats().entities as f64);
-        let reads = |rewrite| entities * self.selectivity(&pushed(rewrite));
-        let (in_server, in_client) = (reads(server), reads(client));
-        let wanted = query
-            .limit
-            .count()
-            .map_or(f64::INFINITY, |limit| limit as f64 + query.offset.count().unwrap_or(0) as f64);
-        in_client < in_server * (wanted / in_client.min(in_server).max(1.0)).min(1.0)
-    }
-}
-
-/// Too long to be worth comparing its parts with each other.
-fn is_vast(filter: &Filter) -> bool {
-    let values =
-        |test: &Test| test.op.operands().map(|it| it.members().len()).sum::<usize>().max(1);
-    filter.tests().map(values).sum::<usize>() > Profile::MAX_PARTS * 10
-}
-
-fn is_ancestor(clause: &Filter) -> bool {
-    clause.as_test().is_some_and(|test| matches!(test.op, Op::HasAncestor(_)))
-}
-
-/// One disjunct with no range in it.
-fn is_plain(filter: &Filter) -> bool {
-    filter.normal_size().0 == 1 && filter.ranged_properties().is_empty()
-}
-
-/// One range on the property that is sorted first, which the sort's own column serves.
-fn is_free_range(query: &Query, clause: &Filter) -> bool {
-    let first_sort = query.order.first().map(|sort| sort.property.as_str());
-    let one_range = |(property, set): (&str, ValueSet)| {
-        Some(property) == first_sort && set.intervals().len() == 1
-    };
-    ValueSet::of(clause).is_some_and(one_range) && !clause.ranged_properties().is_empty()
-}
-
-impl Attempt<'_> {
-    fn build(&self, strategy: Strategy, candidates: &[Candidate]) -> Option<Rewrite> {
-        let chosen = self.choose(candidates);
-        let mut steps = Vec::new();
-        let mut residual = Vec::new();
-        for (at, Candidate { clause, cover }) in candidates.iter().enumerate() {
-            let cover = cover.as_ref().filter(|_| chosen.contains(&at));
-            let in_client = || Step {
-                clause: clause.clone(),
-                technique: "client filter".to_owned(),
-                recipe: None,
-                filter: None,
-                exact: false,
-            };
-            steps.extend(cover.map_or_else(|| vec![in_client()], |cover| cover.steps.clone()));
-            if !cover.is_some_and(|cover| cover.exact) {
-                residual.push(clause.clone());
-            }
-        }
-        // Without a kind there are no statistics to say.
-        let may_be_list = |name: &&str| self.query.kind.is_none() || self.planner.is_list(name);
-        let mut rewrite = Rewrite {
-            strategy,
-            queries: self.emit(candidates, &chosen)?,
-            residual: (!residual.is_empty()).then(|| Filter::all(residual)),
-            client_sort: !self.server_sorts,
-            regroups: !self.query.distinct_on.is_empty()
-                || self.query.output_properties().iter().any(may_be_list),
-            answer: Answer::Rows,
-            steps,
-        };
-        self.trim(&mut rewrite);
-        Some(rewrite)
-    }
-
-    /// The candidates to send: all if that is accepted, else the equalities and whatever else fits.
-    fn choose(&self, candidates: &[Candidate]) -> Vec<usize> {
-        let mut covers: Vec<_> = candidates
-            .iter()
-            .enumerate()
-            .filter_map(|(at, it)| Some((at, &it.cover.as_ref()?.filter)))
-            .collect();
-        let all: Vec<_> = covers.iter().map(|(at, _)| *at).collect();
-        if self.emit(candidates, &all).is_some() {
-            return all;
-        }
-        let mut chosen: Vec<_> =
-            covers.iter().filter(|(_, filter)| is_plain(filter)).map(|(at, _)| *at).collect();
-        if self.emit(candidates, &chosen).is_none() {
-            chosen.clear();
-        }
-        covers.retain(|(at, _)| !chosen.contains(at));
-        covers.sort_by_cached_key(|(_, filter)| self.planner.selectivity(filter).to_bits());
-        for (at, _) in covers {
-            chosen.push(at);
-            if self.emit(candidates, &chosen).is_none() {
-                chosen.pop();
-            }
-        }
-        chosen
-    }
-
-    /// The queries for the chosen covers, or `None` if the profile would not run them.
-    fn emit(&self, candidates: &[Candidate], chosen: &[usize]) -> Option<Vec<Query>> {
-        let covers = candidates.iter().enumerate().filter(|(at, _)| chosen.contains(at));
-        let filter = self.combine_tokens(Filter::all(
-            covers.filter_map(|(_, it)| Some(it.cover.as_ref()?.filter.clone())),
-        ));
-        if filter.normal_size().0 > Profile::MAX_DISJUNCTS as u128 {
+        // A projection has a row for each element of a list.
+        if names.iter().any(|name| self.planner.is_list(name)) || !sent.iter().all(is_accepted) {
             return None;
         }
-        let sorts = if self.server_sorts { self.query.effective_order() } else { Vec::new() };
-        let order: Vec<_> =
-            sorts.iter().map(|column| Sort::new(&column.name, column.direction)).collect();
-        let query_for = |filter| Query {
-            kind: self.query.kind.clone(),
-            filter,
-            order: order.clone(),
-            ..Query::default()
-        };
-        let whole = query_for(filter);
-        if self.runs(&whole) {
-            return Some(vec![whole]);
-        }
-        let branches = whole
-            .filter
-            .disjuncts()
-            .into_iter()
-            .map(|tests| Filter::all(tests.into_iter().map(Filter::Test)));
-        let mut queries: Vec<_> = branches.map(query_for).collect();
-        queries.dedup();
-        (whole.filter.normal_size().0 > 1 && queries.iter().all(|query| self.runs(query)))
-            .then_some(queries)
-    }
-
-    fn runs(&self, query: &Query) -> bool {
-        let Planner { profile, namespace, .. } = *self.planner;
-        // An inequality implies a sort. It must neither drop entities from other branches nor
-        // break the ties of the sorts that were asked for.
-        let harmless = |name: &&str| {
-            let sorted =
-                query.order.is_empty() || query.order.iter().any(|sort| sort.property == *name);
-            (sorted || *name == KEY)
-                && query
-                    .filter
-                    .always_has(&|test| test.property == *name && test.op.is_inequality())
-        };
-        Subject::new(query, profile, namespace).accepts()
-            && query.effective_order().len() == query.order.len()
-            && query.filter.ranged_properties().iter().all(harmless)
-            && (!self.declared_only || self.planner.plan(query).is_served())
+        Some(select)
     }
 
     fn combine_tokens(&self, mut filter: Filter) -> Filter {
         for recipe in self.planner.recipes {
             let Technique::Tokens(tokens) = &recipe.technique else { continue };
-            let token = |part: &Filter| {
-                let (property, set) = ValueSet::of(part)?;
-                let [only] = set.points()?[..] else { return None };
-                only.as_text().filter(|_| property == recipe.name).map(str::to_owned)
-            };
             // Filters that the user wrote on the list may name any token, a combined one included.
-            if self.query.filter.tests().all(|test| test.property != recipe.name) {
-                let combined =
-                    tokens.combine(filter.conjuncts().iter().filter_map(token).collect());
-                let equal = combined
-                    .into_iter()
-                    .map(|text| Filter::one_of(&recipe.name, vec![Value::Text(text)]));
-                filter = Filter::all(
-                    equal
-                        .chain(filter.conjuncts().iter().filter(|it| token(it).is_none()).cloned()),
-                );
+            if self.query.filter.tests().any(|test| test.property == recipe.name) {
+                continue;
             }
+            let (mut required, mut others) = (Vec::new(), Vec::new());
+            for part in filter.conjuncts() {
+                let values = ValueSet::of(part).filter(|(property, _)| *property == recipe.name);
+                match values.as_ref().and_then(|(_, values)| values.points()).as_deref() {
+                    Some([Value::Text(token)]) => required.push(token.clone()),
+                    _ => others.push(part.clone()),
+                }
+            }
+            let equality = |token| Filter::one_of(&recipe.name, vec![Value::Text(token)]);
+            filter = Filter::all(tokens.combine(required).into_iter().map(equality).chain(others));
         }
         filter
-    }
-
-    /// Asks for no more than the client needs: keys alone, and a limit, where that is safe.
-    fn trim(&self, rewrite: &mut Rewrite) {
-        let query = self.query;
-        let untouched = rewrite.residual.is_none()
-            && !rewrite.client_sort
-            && query.output_properties().is_empty();
-        let merges_by_value = rewrite.queries.len() > 1 && !query.order.is_empty();
-        let keys_suffice = query.select == Select::Keys || !query.aggregates.is_empty();
-        let most = query
-            .limit
-            .count()
-            .map(|limit| limit.saturating_add(query.offset.count().unwrap_or(0)));
-        let most = most.filter(|most| {
-            untouched && self.planner.profile.row_cap.is_none_or(|cap| *most <= cap)
-        });
-        for emitted in &mut rewrite.queries {
-            emitted.limit = Position::at(most);
-            if untouched && keys_suffice && !merges_by_value {
-                emitted.select = Select::Keys;
-            }
-        }
     }
 }

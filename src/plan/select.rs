@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{Need, Planner, Scan};
 use crate::model::{Column, Direction, Index, KEY, Value, unique};
-use crate::query::{Cmp, Filter, Op, Query, Test, ValueSet};
+use crate::query::{Cmp, Op, Query, Test, ValueSet};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -48,6 +48,13 @@ impl Plan {
 
     pub fn indexes(&self) -> Vec<Index> {
         distinct(self.branches.iter().flat_map(|branch| &branch.scans))
+    }
+
+    /// How many of the order's columns DISTINCT ON covers, so that the rest of a group can be skipped.
+    pub fn group_columns(&self, query: &Query) -> Option<usize> {
+        let column = |name: &str| self.order.iter().position(|column| column.name == name);
+        let columns: Option<Vec<_>> = query.distinct_on.iter().map(|it| column(&it.name)).collect();
+        Some(columns?.into_iter().max()? + 1)
     }
 
     pub fn is_served(&self) -> bool {
@@ -173,7 +180,9 @@ impl Planner<'_> {
         } else {
             vec![distinct, ranged]
         };
-        groups.extend([projected, counted_members(query)]);
+        // As columns, the counted members keep the branches' rows apart. Each is constant in a
+        // branch, so it asks nothing more of the indexes.
+        groups.extend([projected, query.counted_members()]);
 
         let mut placed: Vec<&str> = sorts.iter().map(|sort| sort.name.as_str()).collect();
         for group in &mut groups {
@@ -214,7 +223,7 @@ impl Planner<'_> {
                 (need.serve(&perfect, self.profile).unwrap_or_default(), Some(completion))
             }
         };
-        let keys = (!key_sets.is_empty()).then(|| ValueSet::intersection(key_sets));
+        let keys = if key_sets.is_empty() { None } else { Some(ValueSet::intersection(key_sets)) };
         Branch { need, scans, completion, slots, keys }
     }
 }
@@ -234,14 +243,4 @@ fn arrange(groups: &[Vec<&str>], like: &[Column]) -> Vec<Column> {
         );
     }
     columns
-}
-
-/// An aggregation counts each list element that an IN matches. Making the property a column keeps
-/// the branches' rows apart; it is constant in each, so it asks nothing more of the indexes.
-fn counted_members(query: &Query) -> Vec<&str> {
-    let tests = query.filter.conjuncts().iter().filter_map(Filter::as_test);
-    let lists = tests.filter(|test| {
-        !query.aggregates.is_empty() && matches!(test.op, Op::In(_)) && test.property != KEY
-    });
-    lists.map(|test| test.property.as_str()).collect()
 }

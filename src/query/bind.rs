@@ -1,4 +1,4 @@
-//! Filling in what the text leaves open: bindings, the namespace of keys, and the clock.
+//! Filling in what the text leaves open: bindings and the clock.
 
 use std::collections::BTreeMap;
 
@@ -9,22 +9,17 @@ use crate::model::{Id, KEY, Key, Value, time, unique};
 pub type Bindings = BTreeMap<String, Operand>;
 
 impl Operand {
-    fn bind(&mut self, bindings: &Bindings, namespace: &str) -> Result<(), String> {
+    fn bind(&mut self, bindings: &Bindings) -> Result<(), String> {
         if let Self::Binding(name) = self
             && let Some(bound) = bindings.get(name)
         {
             *self = bound.clone();
         }
         if let Self::List(inner) | Self::Call(_, inner) = self {
-            inner.iter_mut().try_for_each(|member| member.bind(bindings, namespace))?;
+            inner.iter_mut().try_for_each(|member| member.bind(bindings))?;
         }
         if let Self::Call(name, arguments) = self {
             *self = Self::call(name, std::mem::take(arguments))?;
-        }
-        if let Self::Value(Value::Key(key)) = self
-            && key.namespace.is_empty()
-        {
-            namespace.clone_into(&mut key.namespace);
         }
         Ok(())
     }
@@ -75,44 +70,41 @@ impl Filter {
 }
 
 impl Query {
-    /// Substitutes the bindings that are given, and puts keys without a namespace in `namespace`.
-    pub fn bind(&mut self, bindings: &Bindings, namespace: &str) -> Result<(), SyntaxError> {
+    /// Substitutes the bindings that are given.
+    pub fn bind(&mut self, bindings: &Bindings) -> Result<(), SyntaxError> {
         for test in self.filter.tests_mut() {
             let fault = |message| SyntaxError { span: test.span, message };
             for operand in test.op.operands_mut() {
-                operand.bind(bindings, namespace).map_err(fault)?;
+                operand.bind(bindings).map_err(fault)?;
             }
             test.op.settle().map_err(fault)?;
         }
-        for position in [&mut self.limit, &mut self.offset] {
-            let fault = |message| SyntaxError { span: position.span, message };
-            for term in &mut position.terms {
-                term.bind(bindings, namespace).map_err(fault)?;
-                if !term.is_position() {
-                    return Err(fault("expected a count of 0 or more, or a cursor".to_owned()));
-                }
-            }
+        for (keyword, name) in std::mem::take(&mut self.paging.unbound) {
+            let term = bindings.get(&name).cloned().unwrap_or(Operand::Binding(name));
+            let span = self.paging.span(keyword);
+            self.paging.add(keyword, term).map_err(|message| SyntaxError { span, message })?;
         }
         Ok(())
     }
 
     /// The bindings that still have no value, each with the place that first uses it.
     pub fn unbound(&self) -> Vec<(&str, Span)> {
-        let in_tests = self.filter.tests().flat_map(|t| t.op.operands().map(|o| (o, t.span)));
-        let in_positions = [&self.limit, &self.offset]
-            .into_iter()
-            .flat_map(|p| p.terms.iter().map(|o| (o, p.span)));
-        let uses: Vec<_> = in_tests
-            .chain(in_positions)
-            .flat_map(|(operand, span)| operand.unbound().into_iter().map(move |name| (name, span)))
-            .collect();
+        let mut uses = Vec::new();
+        for test in self.filter.tests() {
+            uses.extend(
+                test.op.operands().flat_map(Operand::unbound).map(|name| (name, test.span)),
+            );
+        }
+        for (keyword, name) in &self.paging.unbound {
+            uses.push((name, self.paging.span(*keyword)));
+        }
         let first_use: foldhash::HashMap<_, _> = uses.iter().rev().copied().collect();
         unique(uses.iter().map(|(name, _)| *name)).into_iter().map(|n| (n, first_use[n])).collect()
     }
 
     /// Gives each open operand a value of its own. Which indexes a query needs depends on its
     /// shape alone, so this lets it be planned with no values at all.
-    pub fn with_placeholders(&self, namespace: &str) -> Self {
+    pub fn with_placeholders(&self) -> Self {
         let mut query = self.clone();
         for test in query.filter.tests_mut() {
             if let Op::In(list) | Op::NotIn(list) = &mut test.op
@@ -127,7 +119,7 @@ impl Query {
                     if matches!(member, Operand::Binding(_) | Operand::Call(..)) {
                         let text = member.to_string();
                         *member = Operand::Value(if is_key {
-                            let namespace = namespace.to_owned();
+                            let namespace = self.namespace.clone();
                             Value::Key(Key { namespace, ..Key::root("Kind", Id::Name(text)) })
                         } else {
                             Value::Text(text)
@@ -140,15 +132,9 @@ impl Query {
     }
 }
 
-impl Operand {
-    pub(super) fn is_position(&self) -> bool {
-        matches!(self, Self::Binding(_) | Self::Value(Value::Int(0..) | Value::Blob(_)))
-    }
-}
-
 impl Op {
     /// Checks the operands that are known, and turns a calendar label into its first moment.
-    pub(super) fn settle(&mut self) -> Result<(), String> {
+    pub fn settle(&mut self) -> Result<(), String> {
         match self {
             Self::Like { pattern: text, .. } | Self::Match(text) => match text {
                 Operand::Value(Value::Text(_)) | Operand::Binding(_) => Ok(()),

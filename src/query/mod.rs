@@ -4,23 +4,34 @@
 mod bind;
 pub mod calendar;
 mod eval;
+mod keys;
 pub mod lexer;
 mod literal;
 mod logic;
+mod matcher;
+mod meaning;
+mod paging;
 mod parser;
 pub mod pattern;
 mod print;
 mod tree;
 mod value_set;
+mod workload;
+mod written;
 
 pub use bind::Bindings;
-pub use eval::{Evaluator, Matcher};
+pub use eval::{Evaluator, Row};
+pub use keys::parse_key;
+pub use matcher::Matcher;
+pub use paging::{Cursor, Keyword, Paging};
 pub use parser::{
-    Expected, MAX_BYTES, Parsed, Spelling, SyntaxError, expectations, parse, parse_filter,
-    parse_value,
+    Expected, MAX_BYTES, Spelling, SyntaxError, expectations, parse_filter, parse_value,
+    parse_value_in,
 };
 pub use print::{Literal, quote_name};
 pub use tree::{
-    Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Position, Query, Select, Sort, Span, Test,
+    Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Query, Select, Sort, Span, Test,
 };
 pub use value_set::{Interval, ValueSet};
+pub use workload::Statement;
+pub use written::{Defaults, Written};

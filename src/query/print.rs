@@ -6,7 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::calendar::Zone;
-use super::{Aggregate, Cmp, Filter, Function, Op, Operand, Query, Select, Sort, Test, lexer};
+use super::{
+    Aggregate, Cmp, Filter, Function, Keyword, Op, Operand, Query, Select, Sort, Test, lexer,
+};
 use crate::model::text::joined;
 use crate::model::{Direction, Id, KEY, Key, Value, time};
 
@@ -243,10 +245,27 @@ impl Query {
     fn qualified(&self) -> Option<Self> {
         let lead = format!("{}.", self.kind_name()?);
         let clashes = |name: &str| name.starts_with(&lead) && quote_name(name) == name;
-        let mut query = self.mentions().any(|(name, _)| clashes(name)).then(|| self.clone())?;
+        self.mentions().find(|(name, _)| clashes(name))?;
+        let mut query = self.clone();
         let names = query.names_mut().into_iter();
         names.filter(|name| clashes(name)).for_each(|name| name.insert_str(0, &lead));
         Some(query)
+    }
+
+    /// A key that names no namespace is read as being in the query's, so where that is not the
+    /// default one, a key in the default one has to say so.
+    fn filter_in_namespace(&self) -> String {
+        let mut text = self.filter.to_string();
+        if !self.namespace.is_empty() {
+            let tokens: Vec<_> = lexer::tokens(&text).collect();
+            let is_bare_key = |run: &&[lexer::Token<'_>]| {
+                (run[0].text, run[1].text) == ("KEY", "(") && run[3].text != "("
+            };
+            let places: Vec<_> =
+                tokens.windows(4).filter(is_bare_key).map(|run| run[1].span.end).collect();
+            places.into_iter().rev().for_each(|at| text.insert_str(at, "NAMESPACE(''), "));
+        }
+        text
     }
 
     fn write_select(&self, f: &mut Formatter<'_>, selection: &str) -> fmt::Result {
@@ -255,24 +274,19 @@ impl Query {
             write!(f, " FROM {}", quote_kind(kind))?;
         }
         if !self.filter.is_empty() {
-            write!(f, " WHERE {}", self.filter)?;
+            write!(f, " WHERE {}", self.filter_in_namespace())?;
         }
         if !self.order.is_empty() {
             write!(f, " ORDER BY {}", joined(&self.order, ", "))?;
         }
-        let term = |term: &Operand| match term {
-            Operand::Value(Value::Blob(cursor)) => {
-                format!("CURSOR('{}')", URL_SAFE_NO_PAD.encode(cursor))
-            }
-            _ => term.to_string(),
-        };
-        match &self.limit.terms[..] {
+        match &self.paging.terms(Keyword::Limit)[..] {
             [] => {}
-            [only] => write!(f, " LIMIT {}", term(only))?,
-            both => write!(f, " LIMIT FIRST({})", joined(both.iter().map(term), ", "))?,
+            [only] => write!(f, " LIMIT {only}")?,
+            both => write!(f, " LIMIT FIRST({})", both.join(", "))?,
         }
-        if !self.offset.terms.is_empty() {
-            write!(f, " OFFSET {}", joined(self.offset.terms.iter().map(term), " + "))?;
+        let offset = self.paging.terms(Keyword::Offset);
+        if !offset.is_empty() {
+            write!(f, " OFFSET {}", offset.join(" + "))?;
         }
         Ok(())
     }
@@ -287,8 +301,7 @@ impl Display for Query {
             return query.write_select(f, &selection);
         }
         let aggregates = joined(&query.aggregates, ", ");
-        let unpaged = query.limit.terms.is_empty() && query.offset.terms.is_empty();
-        if selection == "*" && query.order.is_empty() && unpaged {
+        if selection == "*" && query.order.is_empty() && query.paging.is_empty() {
             return query.write_select(f, &aggregates);
         }
         write!(f, "AGGREGATE {aggregates} OVER (")?;

@@ -1,5 +1,6 @@
 //! The one query tree that the parser, the builder, the rules and the planner share.
 
+use super::Paging;
 use super::calendar::Calendar;
 use crate::model::{Column, Direction, KEY, Value, unique};
 
@@ -45,6 +46,8 @@ impl From<&str> for Ident {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
+    /// Empty for the default one.
+    pub namespace: String,
     /// Computed over the rows that the rest of the query gives.
     pub aggregates: Vec<Aggregate>,
     pub select: Select,
@@ -52,8 +55,7 @@ pub struct Query {
     pub kind: Option<Ident>,
     pub filter: Filter,
     pub order: Vec<Sort>,
-    pub limit: Position,
-    pub offset: Position,
+    pub paging: Paging,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,6 +64,16 @@ pub enum Select {
     Entities,
     Keys,
     Properties(Vec<Ident>),
+}
+
+impl Select {
+    pub fn of(properties: Vec<Ident>) -> Self {
+        match &properties[..] {
+            [] => Self::Entities,
+            [only] if only.name == KEY => Self::Keys,
+            _ => Self::Properties(properties),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,39 +107,15 @@ pub struct Sort {
     pub span: Span,
 }
 
+impl From<&Column> for Sort {
+    fn from(column: &Column) -> Self {
+        Self::new(&column.name, column.direction)
+    }
+}
+
 impl Sort {
     pub fn new(property: &str, direction: Direction) -> Self {
         Self { property: property.to_owned(), direction, span: Span::default() }
-    }
-}
-
-/// A LIMIT or OFFSET: up to one count (an integer) and one cursor (a blob).
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Position {
-    pub terms: Vec<Operand>,
-    pub span: Span,
-}
-
-impl Position {
-    pub fn at(count: Option<u64>) -> Self {
-        let term = |n| Operand::Value(Value::Int(i64::try_from(n).unwrap_or(i64::MAX)));
-        Self { terms: count.map(term).into_iter().collect(), span: Span::default() }
-    }
-
-    pub fn count(&self) -> Option<u64> {
-        self.terms.iter().find_map(|term| u64::try_from(term.value()?.as_int()?).ok())
-    }
-
-    pub fn cursor(&self) -> Option<&[u8]> {
-        self.terms.iter().find_map(|term| match term {
-            Operand::Value(Value::Blob(cursor)) => Some(&cursor[..]),
-            _ => None,
-        })
-    }
-
-    pub fn set_cursor(&mut self, cursor: Vec<u8>) {
-        self.terms = Self::at(self.count()).terms;
-        self.terms.insert(0, Operand::Value(Value::Blob(cursor)));
     }
 }
 
@@ -372,6 +360,15 @@ impl Query {
         Self { kind: Some(kind.into()), ..Self::default() }
     }
 
+    /// Every entity that this query could return.
+    pub fn over_same_kind(&self) -> Self {
+        Self { namespace: self.namespace.clone(), kind: self.kind.clone(), ..Self::default() }
+    }
+
+    pub fn of_kind_in(kind: &str, namespace: &str) -> Self {
+        Self { namespace: namespace.to_owned(), ..Self::of_kind(kind) }
+    }
+
     pub fn kind_name(&self) -> Option<&str> {
         self.kind.as_ref().map(|kind| kind.name.as_str())
     }
@@ -389,6 +386,16 @@ impl Query {
     pub fn output_properties(&self) -> Vec<&str> {
         let named = self.distinct_on.iter().chain(self.projection()).map(|p| p.name.as_str());
         unique(named.chain(self.aggregates.iter().filter_map(|a| a.function.property())))
+    }
+
+    /// How many rows settle every aggregate, if all are COUNT_UP_TO.
+    pub fn rows_that_settle_aggregates(&self) -> Option<u64> {
+        let mut enough = None;
+        for aggregate in &self.aggregates {
+            let Function::CountUpTo(most) = aggregate.function else { return None };
+            enough = enough.max(Some(most));
+        }
+        enough
     }
 
     /// Each place that names a property.

@@ -5,9 +5,9 @@ use serde_json::{Value as Json, json};
 use super::target::Endpoint;
 use super::transport::Transport;
 use super::{Allowance, Explain, Pages, RemoteError, Result, Target};
-use crate::formats::rest::{items, value_from_json};
+use crate::formats::rest::{entity_from_json, items, key_to_json, value_from_json};
 use crate::formats::rest_query::aggregation_to_json;
-use crate::model::{Column, Direction, Id, Index, Progress, Value};
+use crate::model::{Column, Direction, Entity, Id, Index, Key, Progress, Value};
 use crate::query::{Query, Select};
 
 const MAX_KINDS: u64 = 10_000;
@@ -40,9 +40,26 @@ impl Client {
         format!("project {project}{database}{namespace} at {}", self.transport.endpoint.host())
     }
 
-    /// `query` must be one that some profile accepts, with a value for every operand.
-    pub fn query(&mut self, query: &Query, allowance: Allowance) -> Result<Pages<'_>> {
-        Pages::new(self, query, allowance)
+    /// The entities that exist, in any order.
+    pub fn look_up(&mut self, keys: &[Key]) -> Result<Vec<Entity>> {
+        let mut wanted: Vec<_> = keys.iter().map(key_to_json).collect();
+        wanted
+            .iter_mut()
+            .for_each(|key| key["partitionId"] = self.partition(&self.target.namespace));
+        let mut found = Vec::new();
+        while !wanted.is_empty() {
+            let reply = self.post("lookup", json!({"keys": wanted}))?;
+            for result in items(&reply["found"]) {
+                found.push(entity_from_json(&result["entity"]).map_err(RemoteError::Reply)?);
+            }
+            // The server puts off what does not fit in one reply.
+            let deferred = items(&reply["deferred"]);
+            if deferred.len() >= wanted.len() {
+                return Err(RemoteError::Reply("it defers every key".to_owned()));
+            }
+            wanted = deferred.to_vec();
+        }
+        Ok(found)
     }
 
     /// Runs an aggregation with Query Explain. The values come in the query's order.
@@ -66,9 +83,9 @@ impl Client {
     pub fn kinds(&mut self) -> Result<Vec<String>> {
         let query = Query { select: Select::Keys, ..Query::of_kind("__kind__") };
         let mut pages =
-            self.query(&query, Allowance { most: MAX_KINDS, page: MAX_KINDS, explain: false })?;
+            Pages::new(&query, Allowance { most: MAX_KINDS, page: MAX_KINDS, explain: false });
         let mut kinds = Vec::new();
-        while let Some(batch) = pages.next_batch()? {
+        while let Some(batch) = pages.next_batch(self)? {
             kinds.extend(batch.into_iter().filter_map(|mut it| match it.key.path.pop()?.id {
                 Id::Name(name) if !(name.starts_with("__") && name.ends_with("__")) => Some(name),
                 _ => None,
@@ -110,21 +127,24 @@ impl Client {
     pub(super) fn run(&mut self, method: &str, mut body: Json, explain: bool) -> Result<Json> {
         self.place_keys(&mut body);
         body["partitionId"] = self.partition(&self.target.namespace);
-        if !self.target.database_id().is_empty() {
-            body["databaseId"] = self.target.database_id().into();
-        }
-        let path = format!("v1/projects/{}:{method}", self.target.project);
         if explain {
             let mut explained = body.clone();
             explained["explainOptions"] = json!({"analyze": true});
-            match self.transport.post(&path, &explained) {
+            match self.post(method, explained) {
                 // An emulator from before Query Explain refuses the field.
                 Err(error @ RemoteError::Refused { .. })
                     if self.is_emulator() && error.is_rejection() => {}
                 reply => return reply,
             }
         }
-        self.transport.post(&path, &body)
+        self.post(method, body)
+    }
+
+    fn post(&mut self, method: &str, mut body: Json) -> Result<Json> {
+        if !self.target.database_id().is_empty() {
+            body["databaseId"] = self.target.database_id().into();
+        }
+        self.transport.post(&format!("v1/projects/{}:{method}", self.target.project), &body)
     }
 
     fn partition(&self, namespace: &str) -> Json {

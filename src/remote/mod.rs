@@ -20,6 +20,8 @@ pub enum RemoteError {
     NoProject,
     #[error("{0}")]
     Target(String),
+    #[error("a cursor is a place in a workspace's index, and means nothing to Datastore")]
+    Cursor,
     #[error(
         "no access token: {0}; set DSLENS_ACCESS_TOKEN, or name a command with --token-command"
     )]

@@ -7,7 +7,7 @@ use crate::formats::rest::{entity_from_json, integer, items};
 use crate::formats::rest_query::query_to_json;
 use crate::model::Entity;
 use crate::model::text::printable;
-use crate::query::{Position, Query};
+use crate::query::Query;
 
 /// Empty batches in a row that may leave the cursor where it was.
 const MAX_STALLS: u32 = 5;
@@ -21,8 +21,7 @@ pub struct Allowance {
     pub explain: bool,
 }
 
-pub struct Pages<'a> {
-    client: &'a mut Client,
+pub struct Pages {
     query: Query,
     allowance: Allowance,
     cursor: Option<String>,
@@ -35,37 +34,38 @@ pub struct Pages<'a> {
     pub explain: Option<Explain>,
 }
 
-impl<'a> Pages<'a> {
-    pub(super) fn new(client: &'a mut Client, query: &Query, allowance: Allowance) -> Result<Self> {
-        if query.offset.cursor().or(query.limit.cursor()).is_some() {
-            let why = "a cursor is a place in a workspace's index, and means nothing to Datastore";
-            return Err(RemoteError::Target(why.to_owned()));
-        }
-        Ok(Self {
-            client,
-            to_skip: query.offset.count().unwrap_or(0),
-            wanted: query.limit.count().unwrap_or(u64::MAX).min(allowance.most),
+impl Pages {
+    /// `query` must be one that some profile accepts, with a value for every operand and no cursor.
+    pub fn new(query: &Query, allowance: Allowance) -> Self {
+        Self {
+            to_skip: query.paging.offset.unwrap_or(0),
+            wanted: query.paging.limit.unwrap_or(u64::MAX).min(allowance.most),
             query: query.clone(),
             allowance,
             cursor: None,
             stalls: 0,
             exhausted: false,
             explain: None,
-        })
+        }
+    }
+
+    /// Lets it read `rows` more, from where it stopped.
+    pub fn allow(&mut self, rows: u64) {
+        self.wanted = rows;
     }
 
     /// A batch may be empty without being the last.
-    pub fn next_batch(&mut self) -> Result<Option<Vec<Entity>>> {
+    pub fn next_batch(&mut self, client: &mut Client) -> Result<Option<Vec<Entity>>> {
         if self.exhausted || self.wanted == 0 {
             return Ok(None);
         }
-        self.query.limit = Position::at(Some(self.wanted.min(self.allowance.page)));
-        self.query.offset = Position::at(Some(self.to_skip).filter(|count| *count > 0));
+        self.query.paging.limit = Some(self.wanted.min(self.allowance.page));
+        self.query.paging.offset = Some(self.to_skip).filter(|count| *count > 0);
         let mut query = query_to_json(&self.query);
         if let Some(cursor) = &self.cursor {
             query["startCursor"] = cursor.as_str().into();
         }
-        let reply = self.client.run("runQuery", json!({"query": query}), self.allowance.explain)?;
+        let reply = client.run("runQuery", json!({"query": query}), self.allowance.explain)?;
         self.explain =
             self.explain.take().into_iter().chain(Explain::in_reply(&reply)).reduce(Explain::plus);
 
@@ -90,10 +90,11 @@ impl<'a> Pages<'a> {
         };
         let cursors = [&batch["endCursor"], &batch["skippedCursor"]];
         match cursors.into_iter().find_map(|it| it.as_str().filter(|it| !it.is_empty())) {
-            _ if self.exhausted || self.wanted == 0 => {}
+            _ if self.exhausted => {}
             Some(cursor) if self.cursor.as_deref() != Some(cursor) => {
                 (self.cursor, self.stalls) = (Some(cursor.to_owned()), 0);
             }
+            _ if self.wanted == 0 => {}
             _ if advanced || self.stalls == MAX_STALLS => {
                 return Err(fault("it promises more results, but its cursor does not move"));
             }

@@ -22,8 +22,9 @@ impl Token {
         let command = match (&target.token_command, variable("DSLENS_ACCESS_TOKEN")) {
             (Some(command), _) => Some(command.clone()),
             (None, Some(text)) => return Ok(Some(Self { secret: checked(&text)?, command: None })),
-            (None, None) => variable("DSLENS_TOKEN_COMMAND")
-                .or_else(|| (*endpoint == Endpoint::Google).then(|| DEFAULT_COMMAND.to_owned())),
+            (None, None) => variable("DSLENS_TOKEN_COMMAND").or_else(|| {
+                if *endpoint == Endpoint::Google { Some(DEFAULT_COMMAND.to_owned()) } else { None }
+            }),
         };
         command.map(|it| Ok(Self { secret: run(&it)?, command: Some(it) })).transpose()
     }

@@ -1,8 +1,10 @@
 //! Operators and features that an era does not have.
 
-use super::{Aggregations, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding};
+use super::{
+    Aggregations, Effect, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding,
+};
 use crate::model::text::thousands;
-use crate::query::{Cmp, Filter, Function, Op, Select, Test};
+use crate::query::{Cmp, Filter, Function, Op, Paging, Select, Test};
 
 pub(super) static RULES: &[Rule] = &[
     Rule {
@@ -53,7 +55,7 @@ pub(super) static RULES: &[Rule] = &[
         lesson: "buckets",
         check: |subject| {
             let spelt_out = |found: Finding| {
-                found.edit("write BETWEEN as >= and <=", subject.query, |q| {
+                found.edit(Effect::KeepsAnswer, "write BETWEEN as >= and <=", subject.query, |q| {
                     q.filter = without_between(&q.filter)
                 })
             };
@@ -157,10 +159,15 @@ pub(super) static RULES: &[Rule] = &[
             each(span.map(|span| {
                 let message =
                     format!("{} has no projections and no DISTINCT", subject.profile.name);
-                finding([span], message).edit("select whole entities", subject.query, |query| {
-                    query.select = Select::Entities;
-                    query.distinct_on.clear();
-                })
+                finding([span], message).edit(
+                    Effect::ChangesQuestion,
+                    "select whole entities",
+                    subject.query,
+                    |query| {
+                        query.select = Select::Entities;
+                        query.distinct_on.clear();
+                    },
+                )
             }))
         },
         ..RULE
@@ -173,13 +180,12 @@ pub(super) static RULES: &[Rule] = &[
         source: SDK_NOTES,
         lesson: "counting-and-paging",
         check: |subject| {
-            let used = [&subject.query.offset, &subject.query.limit]
-                .into_iter()
-                .filter(|p| p.cursor().is_some());
+            let Paging { start, end, offset_span, limit_span, .. } = &subject.query.paging;
+            let used = [(start, offset_span), (end, limit_span)].into_iter();
+            let message = format!("{} has no cursors", subject.profile.name);
             each(
-                used.map(|at| {
-                    finding([at.span], format!("{} has no cursors", subject.profile.name))
-                }),
+                used.filter(|(cursor, _)| cursor.is_some())
+                    .map(|(_, span)| finding([*span], &message)),
             )
         },
         ..RULE
@@ -194,10 +200,10 @@ pub(super) static RULES: &[Rule] = &[
         lesson: "counting-and-paging",
         check: |subject| {
             let over =
-                subject.profile.row_cap.filter(|cap| subject.query.offset.count() > Some(*cap));
+                subject.profile.row_cap.filter(|cap| subject.query.paging.offset > Some(*cap));
             each(over.map(|cap| {
                 finding(
-                    [subject.query.offset.span],
+                    [subject.query.paging.offset_span],
                     format!("the offset is over the cap of {}", thousands(cap)),
                 )
             }))

@@ -9,11 +9,8 @@ mod profile;
 mod shape;
 mod traps;
 
-pub use outcomes::{
-    INDEX_LIMIT, MISSING_INDEX, NO_REWRITE, ROW_CAP, SEQUENCE_UNUSABLE, STALE_RECIPE, SYNTAX,
-    UNBOUND,
-};
-pub use profile::{Aggregations, Profile};
+pub use outcomes::{BAD_CURSOR, Later, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND};
+pub use profile::{Aggregations, Profile, Tariff};
 
 use crate::model::KindStats;
 use crate::query::{Query, Span, Spelling};
@@ -96,7 +93,19 @@ impl Diagnostic {
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub title: String,
+    pub effect: Effect,
     pub query: Query,
+}
+
+/// What a fix does to the question that was asked, in the order that fixes are offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    /// Mends a slip, such as a misspelt name. Nothing is worth building for the slip.
+    Corrects,
+    KeepsAnswer,
+    ChangesQuestion,
+    Respells,
 }
 
 impl Rule {
@@ -115,6 +124,11 @@ fn finding(spans: impl IntoIterator<Item = Span>, message: impl Into<String>) ->
     Finding { message: message.into(), spans: spans.into_iter().collect(), edits: Vec::new() }
 }
 
+/// The finding, if the rule is broken.
+fn when(broken: bool, finding: impl FnOnce() -> Finding) -> Vec<Finding> {
+    if broken { vec![finding()] } else { Vec::new() }
+}
+
 /// The first few findings. Lazy, because each may copy the query for its edit.
 fn each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
     findings.into_iter().take(MAX_FINDINGS).collect()
@@ -123,13 +137,14 @@ fn each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
 impl Finding {
     fn edit(
         mut self,
+        effect: Effect,
         title: impl Into<String>,
         query: &Query,
         change: impl FnOnce(&mut Query),
     ) -> Self {
         let mut query = query.clone();
         change(&mut query);
-        self.edits.push(Edit { title: title.into(), query });
+        self.edits.push(Edit { title: title.into(), effect, query });
         self
     }
 }
@@ -142,18 +157,18 @@ pub struct Data<'a> {
     pub stats: Option<&'a KindStats>,
 }
 
+/// What the rules are applied to.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub query: &'a Query,
     pub profile: &'a Profile,
-    pub namespace: &'a str,
     pub spellings: &'a [(Span, Spelling)],
     pub data: Option<Data<'a>>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(query: &'a Query, profile: &'a Profile, namespace: &'a str) -> Self {
-        Self { query, profile, namespace, spellings: &[], data: None }
+    pub fn new(query: &'a Query, profile: &'a Profile) -> Self {
+        Self { query, profile, spellings: &[], data: None }
     }
 
     /// Every broken rule, errors first.

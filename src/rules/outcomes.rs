@@ -1,17 +1,95 @@
 //! Rules that only a later stage can find broken: the parser, the planner or the executor.
 
-use super::{GQL_REFERENCE, INDEX_DOCS, RULE, Rule, SDK_NOTES, Severity};
+use super::{Diagnostic, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, SDK_NOTES, Severity};
+use crate::model::text::{counted, joined, thousands};
+use crate::model::{Index, LimitError};
+use crate::query::Span;
 
-pub(super) static RULES: [&Rule; 8] = [
+pub(super) static RULES: [&Rule; 10] = [
     &SYNTAX,
     &UNBOUND,
     &MISSING_INDEX,
-    &NO_REWRITE,
+    &BAD_CURSOR,
+    &CURSOR_LOST,
+    &CURSOR_REPEATS,
     &INDEX_LIMIT,
     &ROW_CAP,
     &SEQUENCE_UNUSABLE,
     &STALE_RECIPE,
 ];
+
+/// What a later stage found.
+pub enum Later<'a> {
+    Unbound(&'a str),
+    MissingIndexes(&'a [Index]),
+    BadCursor,
+    CursorLost,
+    /// The list that is part of the order.
+    CursorRepeats(&'a str),
+    IndexLimit(&'a Index, &'a LimitError),
+    StoppedAtCap(u64),
+    ReadPastCap(u64),
+    /// By the sequence's property.
+    SequenceUnusable(&'a str, &'a SequenceBar),
+    /// The flag, and how many entities it has wrong.
+    StaleFlag(&'a str, u64),
+}
+
+/// Why a sequence id cannot serve a count or an offset.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SequenceBar {
+    Filtered,
+    OtherOrder,
+    Broken(String),
+}
+
+impl Later<'_> {
+    pub fn at(self, span: Span) -> Diagnostic {
+        let (rule, message) = match self {
+            Self::Unbound(name) => (&UNBOUND, format!("@{name} has no value")),
+            Self::MissingIndexes(indexes) => (
+                &MISSING_INDEX,
+                format!("no index serves this; it needs {}", joined(indexes, " and ")),
+            ),
+            Self::BadCursor => {
+                (&BAD_CURSOR, "this cursor comes from another query, or is damaged".into())
+            }
+            Self::CursorLost => (&CURSOR_LOST, "no rewrite of this query keeps its cursor".into()),
+            Self::CursorRepeats(list) => (
+                &CURSOR_REPEATS,
+                format!("{list} is a list, so an entity from an earlier page may come again"),
+            ),
+            Self::IndexLimit(index, fault) => {
+                (&INDEX_LIMIT, format!("{index} cannot be built: for one entity, {fault}"))
+            }
+            Self::StoppedAtCap(cap) => (
+                &ROW_CAP,
+                format!("this stopped at the cap of {}, and there are more", thousands(cap)),
+            ),
+            Self::ReadPastCap(cap) => {
+                let cap = thousands(cap);
+                (
+                    &ROW_CAP,
+                    format!(
+                        "the rewrite reads past the cap of {cap}, so a client must page through it by key"
+                    ),
+                )
+            }
+            Self::SequenceUnusable(id, bar) => {
+                let why = match bar {
+                    SequenceBar::Filtered => "it numbers the whole kind, so a filter leaves gaps",
+                    SequenceBar::OtherOrder => "the entities were numbered in another order",
+                    SequenceBar::Broken(why) => why,
+                };
+                (&SEQUENCE_UNUSABLE, format!("the sequence in {id} cannot serve this: {why}"))
+            }
+            Self::StaleFlag(name, count) => {
+                (&STALE_RECIPE, format!("the flag {name} is stale in {}", counted(count, "entity")))
+            }
+        };
+        rule.at(span, message)
+    }
+}
 
 pub static SYNTAX: Rule = Rule {
     id: "syntax",
@@ -41,16 +119,35 @@ pub static MISSING_INDEX: Rule = Rule {
     ..RULE
 };
 
-pub static NO_REWRITE: Rule = Rule {
-    id: "cursor-lost",
-    reason: "A cursor is a position in one index scan. Rows that the client merges or sorts have \
-             no such position.",
-    remedy: "Page by the last row's sort value and key, or make the rewrite a single query.",
+pub static BAD_CURSOR: Rule = Rule {
+    id: "bad-cursor",
+    reason: "A cursor is a position in one order of rows, and means nothing in another.",
+    remedy: "Pass the end cursor of the same query. Only its limit and offset may change.",
     lesson: "counting-and-paging",
     ..RULE
 };
 
-pub static INDEX_LIMIT: Rule = Rule {
+static CURSOR_LOST: Rule = Rule {
+    id: "cursor-lost",
+    reason: "A cursor is a position among entities. Rows that the client groups for DISTINCT, or \
+             makes out of a list's elements, have no such position.",
+    remedy: "Declare the index that lets Datastore run the query, or page by OFFSET.",
+    lesson: "counting-and-paging",
+    ..RULE
+};
+
+static CURSOR_REPEATS: Rule = Rule {
+    id: "cursor-repeats",
+    severity: Severity::Warning,
+    holds_in: |profile| profile.cursors,
+    reason: "An entity has an index row for each element of a list. A query drops the later rows \
+             of an entity that it has returned, but a cursor does not remember which those were.",
+    remedy: "Sort by a single value, such as the list's least, or drop repeats in the client.",
+    lesson: "lists",
+    ..RULE
+};
+
+static INDEX_LIMIT: Rule = Rule {
     id: "index-limit",
     severity: Severity::Warning,
     reason: "An index holds a row for each combination of an entity's values, so lists multiply. \
@@ -62,7 +159,7 @@ pub static INDEX_LIMIT: Rule = Rule {
     ..RULE
 };
 
-pub static ROW_CAP: Rule = Rule {
+static ROW_CAP: Rule = Rule {
     id: "row-cap",
     severity: Severity::Warning,
     holds_in: |profile| profile.row_cap.is_some(),
@@ -73,7 +170,7 @@ pub static ROW_CAP: Rule = Rule {
     ..RULE
 };
 
-pub static SEQUENCE_UNUSABLE: Rule = Rule {
+static SEQUENCE_UNUSABLE: Rule = Rule {
     id: "sequence-unusable",
     severity: Severity::Note,
     reason: "A sequence id says how many entities come before one only if it numbers exactly the \
@@ -84,7 +181,7 @@ pub static SEQUENCE_UNUSABLE: Rule = Rule {
     ..RULE
 };
 
-pub static STALE_RECIPE: Rule = Rule {
+static STALE_RECIPE: Rule = Rule {
     id: "stale-recipe",
     severity: Severity::Note,
     reason: "A derived value is true of the moment it was saved. A flag that uses the clock goes \

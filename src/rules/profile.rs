@@ -1,6 +1,7 @@
 //! The three eras, as data. Rules, the planner and billing read these fields and never a name.
 
-use crate::model::WriteLimits;
+use crate::model::{KEY, WriteLimits, unique};
+use crate::query::{Op, Query, Select, Test};
 
 #[derive(Debug, PartialEq)]
 pub struct Profile {
@@ -114,5 +115,36 @@ impl Profile {
 
     pub fn has_one_range(&self) -> bool {
         self.inequality_properties == 1
+    }
+}
+
+/// What one query is charged for, beside the charge for the query itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tariff {
+    /// Whole entities and DISTINCT projections cost a read each. Keys and other projections are free.
+    pub bills_rows: bool,
+    /// Where the era charges for entries at all.
+    pub bills_entries: bool,
+}
+
+impl Tariff {
+    pub const ENTRIES_PER_READ: u64 = 1000;
+
+    pub fn of(query: &Query) -> Self {
+        // Billing counts the key as a range under any filter, and a sort once there is a range.
+        let mut ranges = query.filter.ranged_properties();
+        let on_key = |test: &Test| test.property == KEY && !matches!(test.op, Op::HasAncestor(_));
+        if query.filter.tests().any(on_key) {
+            ranges.push(KEY);
+        }
+        if !ranges.is_empty() {
+            ranges.extend(query.order.iter().map(|sort| &*sort.property).filter(|it| *it != KEY));
+        }
+        let returns_rows = query.aggregates.is_empty();
+        Self {
+            bills_rows: returns_rows
+                && (query.select == Select::Entities || !query.distinct_on.is_empty()),
+            bills_entries: !returns_rows || unique(ranges).len() > 1,
+        }
     }
 }

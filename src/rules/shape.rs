@@ -1,6 +1,6 @@
 //! Limits on how the operators that an era has may be combined.
 
-use super::{Finding, GQL_REFERENCE, Profile, RULE, Rule, Subject, each, finding};
+use super::{Effect, Finding, GQL_REFERENCE, Profile, RULE, Rule, Subject, each, finding, when};
 use crate::model::text::joined;
 use crate::model::{Column, Direction, KEY, Key, Value};
 use crate::query::{Filter, Op, Operand, Select, Sort, Span, Test};
@@ -56,7 +56,7 @@ pub(super) static RULES: &[Rule] = &[
             let spans = spans_of(subject, |test| test.op.is_negation());
             // As with the next rule, the Firestore emulator does not hold an aggregation to this.
             let several = spans.len() > 1 && subject.query.aggregates.is_empty();
-            each(several.then(|| finding(spans, "a query may have only one != or NOT IN")))
+            when(several, || finding(spans, "a query may have only one != or NOT IN"))
         },
         ..RULE
     },
@@ -77,7 +77,7 @@ pub(super) static RULES: &[Rule] = &[
             let mixed = !spans.is_empty()
                 && subject.query.aggregates.is_empty()
                 && subject.query.filter.nodes().any(branches);
-            each(mixed.then(|| finding(spans, "NOT IN cannot be combined with IN or OR")))
+            when(mixed, || finding(spans, "NOT IN cannot be combined with IN or OR"))
         },
         ..RULE
     },
@@ -96,9 +96,11 @@ pub(super) static RULES: &[Rule] = &[
                     Op::NotIn(list) => (list.members().len(), 10),
                     _ => return None,
                 };
-                let message =
-                    || format!("{} takes 1 to {most} values, not {len}", test.op.keyword());
-                (!(1..=most).contains(&len)).then(|| finding([test.span], message()))
+                if (1..=most).contains(&len) {
+                    return None;
+                }
+                let message = format!("{} takes 1 to {most} values, not {len}", test.op.keyword());
+                Some(finding([test.span], message))
             }))
         },
         ..RULE
@@ -115,13 +117,12 @@ pub(super) static RULES: &[Rule] = &[
         lesson: "or-and-in",
         check: |subject| {
             let (branches, _) = subject.query.filter.normal_size();
-            let message = || {
-                format!("the filter multiplies out to {branches} branches, over the limit of 30")
-            };
-            each(
-                (branches > Profile::MAX_DISJUNCTS as u128)
-                    .then(|| finding([subject.query.filter.span()], message())),
-            )
+            when(branches > Profile::MAX_DISJUNCTS as u128, || {
+                let message = format!(
+                    "the filter multiplies out to {branches} branches, over the limit of 30"
+                );
+                finding([subject.query.filter.span()], message)
+            })
         },
         ..RULE
     },
@@ -185,10 +186,7 @@ pub(super) static RULES: &[Rule] = &[
                     && subject.query.filter.always_has(&|test| test == *first)
             });
             let spans = ancestors.iter().map(|test| test.span);
-            each(
-                (!shared)
-                    .then(|| finding(spans, "every branch must have the same single ancestor")),
-            )
+            when(!shared, || finding(spans, "every branch must have the same single ancestor"))
         },
         ..RULE
     },
@@ -224,6 +222,7 @@ pub(super) static RULES: &[Rule] = &[
             let order = &subject.query.order;
             each(repeats(order, |sort| &sort.property).map(|at| {
                 finding([order[at].span], format!("{} is sorted twice", order[at].property)).edit(
+                    Effect::KeepsAnswer,
                     "remove the second sort",
                     subject.query,
                     |query| drop(query.order.remove(at)),
@@ -300,13 +299,13 @@ fn repeats<'a, T>(items: &'a [T], name: fn(&'a T) -> &'a str) -> impl Iterator<I
 fn too_many_ranges(subject: &Subject<'_>) -> Vec<Finding> {
     let ranged = subject.query.filter.ranged_properties();
     let most = subject.profile.inequality_properties;
-    each((ranged.len() > most).then(|| {
+    when(ranged.len() > most, || {
         let message = match ranged[..] {
             [a, b] => format!("{a} and {b} both have inequalities; only one property may"),
             _ => format!("{} properties have inequalities; at most {most} may", ranged.len()),
         };
         finding(spans_of(subject, |test| test.op.is_inequality()), message)
-    }))
+    })
 }
 
 /// The sorts that need an index column: one on a property held equal has a single value.
@@ -335,13 +334,17 @@ fn range_not_sorted_first(subject: &Subject<'_>) -> Vec<Finding> {
         .take(1)
         .chain(spans_of(subject, |test| test.op.is_inequality() && test.property == *range));
     let message = format!("the first sort is {}, but the inequality is on {range}", first.name);
-    let found =
-        finding(spans, message).edit(format!("sort by {range} first"), subject.query, |query| {
+    let found = finding(spans, message).edit(
+        Effect::ChangesQuestion,
+        format!("sort by {range} first"),
+        subject.query,
+        |query| {
             let existing = query.order.iter().position(|sort| sort.property == *range);
             let sort = existing
                 .map_or_else(|| Sort::new(range, Direction::Asc), |at| query.order.remove(at));
             query.order.insert(0, sort);
-        });
+        },
+    );
     vec![found]
 }
 
@@ -369,11 +372,11 @@ fn too_many_parts(subject: &Subject<'_>) -> Vec<Finding> {
 fn key_misuse(subject: &Subject<'_>) -> Vec<Finding> {
     each(subject.query.filter.tests().filter_map(|test| {
         if test.property != KEY {
-            let misplaced = matches!(test.op, Op::HasAncestor(_));
-            return misplaced.then(|| finding([test.span], "HAS ANCESTOR applies to __key__ only"));
+            let Op::HasAncestor(_) = test.op else { return None };
+            return Some(finding([test.span], "HAS ANCESTOR applies to __key__ only"));
         }
         let message = test.op.operands().flat_map(Operand::values).find_map(|value| match value {
-            Value::Key(Key { namespace, .. }) if namespace == subject.namespace => None,
+            Value::Key(Key { namespace, .. }) if *namespace == subject.query.namespace => None,
             Value::Key(_) => Some("this key is not in the namespace that is queried".to_owned()),
             other => Some(format!(
                 "__key__ must be compared with a key, not with this {}",
@@ -397,6 +400,7 @@ fn bad_projection(subject: &Subject<'_>) -> Vec<Finding> {
         |(at, fault)| {
             let name = &projected[at].name;
             finding([projected[at].span], format!("{name} {fault}")).edit(
+                Effect::ChangesQuestion,
                 format!("do not project {name}"),
                 subject.query,
                 |query| {
@@ -431,6 +435,7 @@ fn bad_distinct(subject: &Subject<'_>) -> Vec<Finding> {
             format!("{names} must be sorted before {blocker} to be distinct"),
         );
         findings.push(found.edit(
+            Effect::ChangesQuestion,
             "sort by the distinct properties first",
             subject.query,
             |query| {

@@ -1,6 +1,8 @@
 //! Queries that run and mislead.
 
-use super::{Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, Subject, each, finding};
+use super::{
+    Effect, Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, Subject, each, finding,
+};
 use crate::model::text::{counted, nearest, thousands};
 use crate::model::{KEY, PropertyStats, Type, Value, time};
 use crate::query::pattern::Pattern;
@@ -101,7 +103,7 @@ pub(super) static RULES: &[Rule] = &[
                 let title = format!("end the range at < {}", Literal(&end));
                 let found =
                     finding([test.span], "this upper bound misses values that go on with an emoji");
-                Some(found.edit(title, subject.query, |q| {
+                Some(found.edit(Effect::Corrects, title, subject.query, |q| {
                     replace(q, test, Op::Compare(Cmp::Lt, Operand::Value(end)))
                 }))
             }))
@@ -113,24 +115,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Projections and aggregations read index rows, and a list has one for each element.",
         remedy: "Select __key__ or *, which are de-duplicated.",
         lesson: "lists",
-        check: |subject| {
-            let query = subject.query;
-            let counts_rows = !query.aggregates.is_empty() && subject.profile.disjunctions;
-            let spread = |test: &&Test| {
-                counts_rows && (test.op.is_inequality() || matches!(test.op, Op::In(_)))
-            };
-            let projected = query.projection().filter(|_| query.distinct_on.is_empty());
-            let uses = projected.map(|p| (&p.name, p.span, "appears"));
-            let uses = uses.chain(
-                query.filter.tests().filter(spread).map(|t| (&t.property, t.span, "is counted")),
-            );
-            each(uses.filter(|(name, ..)| is_list(subject, name)).map(|(name, span, verb)| {
-                finding(
-                    [span],
-                    format!("{name} is a list, so an entity {verb} once for each matching element"),
-                )
-            }))
-        },
+        check: repeated_keys,
         ..WARNING
     },
     Rule {
@@ -139,13 +124,13 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Resume from a cursor, or page by a sequence id.",
         lesson: "counting-and-paging",
         check: |subject| {
-            each(subject.query.offset.count().filter(|offset| *offset >= LARGE_OFFSET).map(
+            each(subject.query.paging.offset.filter(|offset| *offset >= LARGE_OFFSET).map(
                 |offset| {
                     let instead =
                         if subject.profile.cursors { "a cursor" } else { "a sequence id" };
                     let skipped = counted(offset, "entity");
                     finding(
-                        [subject.query.offset.span],
+                        [subject.query.paging.offset_span],
                         format!(
                             "an offset bills the {skipped} that it skips; {instead} skips none"
                         ),
@@ -178,12 +163,34 @@ pub(super) static RULES: &[Rule] = &[
                     [span],
                     format!("the Cloud console would refuse this; it wants {instead}"),
                 );
-                found.edit("respell for the Cloud console", subject.query, |_| {})
+                found.edit(Effect::Respells, "respell for the Cloud console", subject.query, |_| {})
             }))
         },
         ..NOTE
     },
 ];
+
+fn repeated_keys(subject: &Subject<'_>) -> Vec<Finding> {
+    let query = subject.query;
+    let mut uses = Vec::new();
+    if query.distinct_on.is_empty() {
+        uses.extend(query.projection().map(|it| (&it.name, it.span, "appears")));
+        // The client counts entities for a query that Datastore rejects.
+        if !query.aggregates.is_empty() && subject.accepts() {
+            let spreads = |test: &&Test| test.op.is_inequality() || matches!(test.op, Op::In(_));
+            let tests = query.filter.tests().filter(spreads).map(|it| (&it.property, it.span));
+            let sorts = query.order.iter().map(|it| (&it.property, it.span));
+            uses.extend(tests.chain(sorts).map(|(name, span)| (name, span, "is counted")));
+        }
+    }
+    uses.retain(|(name, ..)| is_list(subject, name));
+    each(uses.into_iter().map(|(name, span, verb)| {
+        finding(
+            [span],
+            format!("{name} is a list, so an entity {verb} once for each matching element"),
+        )
+    }))
+}
 
 fn compares(test: &Test) -> bool {
     test.op.is_equality() || test.op.is_inequality()
@@ -218,6 +225,7 @@ fn unknown_kind(subject: &Subject<'_>) -> Vec<Finding> {
     let message = format!("no entity has the kind {}", kind.name);
     vec![match nearest(&kind.name, data.kinds.iter().copied()) {
         Some(near) => finding([kind.span], format!("{message}; did you mean {near}?")).edit(
+            Effect::Corrects,
             format!("query {near}"),
             subject.query,
             |query| query.kind = Some(near.into()),
@@ -241,6 +249,7 @@ fn unknown_property(subject: &Subject<'_>) -> Vec<Finding> {
         };
         match nearest(name, names()).or_else(inner) {
             Some(near) => finding([span], format!("{message}; did you mean {near}?")).edit(
+                Effect::Corrects,
                 format!("use {near}"),
                 subject.query,
                 |query| query.rename(name, near),
@@ -279,13 +288,13 @@ fn type_mismatch(subject: &Subject<'_>) -> Vec<Finding> {
         else {
             let numbers =
                 [Type::Integer, Type::Double].iter().all(|of| stats.types.contains_key(of));
-            let message = || {
-                format!(
-                    "{} mixes integers and doubles, and every integer sorts first",
-                    test.property
-                )
-            };
-            return (numbers && compares(test)).then(|| finding([test.span], message()));
+            if !numbers || !compares(test) {
+                return None;
+            }
+            let name = &test.property;
+            let message =
+                format!("{name} mixes integers and doubles, and every integer sorts first");
+            return Some(finding([test.span], message));
         };
         let message = format!(
             "{} holds {stored}s, but {} is of type {}",
@@ -305,9 +314,12 @@ fn type_mismatch(subject: &Subject<'_>) -> Vec<Finding> {
                 }
             });
         });
-        Some(found.edit(format!("write {}", Literal(&meant)), subject.query, |query| {
-            replace(query, test, op)
-        }))
+        Some(found.edit(
+            Effect::Corrects,
+            format!("write {}", Literal(&meant)),
+            subject.query,
+            |query| replace(query, test, op),
+        ))
     }))
 }
 
@@ -323,7 +335,7 @@ fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
         sorts.chain(projected).chain(implied.map(|test| (&test.property, test.span, "inequality")));
     let lacking = uses.filter_map(|(name, span, role)| {
         let lacking = kind.entities - kind.properties.get(name)?.entities;
-        (lacking > 0).then_some((name, span, role, lacking))
+        if lacking == 0 { None } else { Some((name, span, role, lacking)) }
     });
     let surprising = lacking.take(crate::rules::Profile::MAX_PARTS).filter(|(name, ..)| {
         !query.filter.always_has(&|test| test.property == **name && test.op != Op::Missing)
@@ -350,9 +362,10 @@ fn contradictions(subject: &Subject<'_>) -> Vec<Finding> {
     }
     each(by_property.into_iter().filter_map(|(name, tests)| {
         let (spans, sets): (Vec<_>, Vec<_>) = tests.into_iter().unzip();
-        let is_impossible = sets.len() > 1 && ValueSet::intersection(sets).is_empty();
-        is_impossible
-            .then(|| finding(spans, format!("no value of {name} meets all of these filters")))
+        if sets.len() < 2 || !ValueSet::intersection(sets).is_empty() {
+            return None;
+        }
+        Some(finding(spans, format!("no value of {name} meets all of these filters")))
     }))
 }
 
@@ -369,7 +382,7 @@ fn contains_as_substring(subject: &Subject<'_>) -> Vec<Finding> {
         let like = Op::Like { pattern, escape: None, fold: false };
         Some(
             finding([*span], message)
-                .edit(title, subject.query, |query| replace(query, test, like)),
+                .edit(Effect::Corrects, title, subject.query, |query| replace(query, test, like)),
         )
     }))
 }

@@ -275,11 +275,13 @@ impl Writer<'_> {
             let stats = kind.stats.properties.get(&recipe.name);
             let unnumbered =
                 kind.stats.entities.saturating_sub(stats.map_or(0, |stats| stats.indexed));
-            let fault = fault.or_else(|| {
-                (unnumbered > 0).then(|| format!("{} without an id", counted(unnumbered, "entity")))
-            });
-            let fault = fault
-                .or_else(|| kind.stats.is_list(&recipe.name).then(|| "it holds lists".to_owned()));
+            let fault = match fault {
+                None if unnumbered > 0 => {
+                    Some(format!("{} without an id", counted(unnumbered, "entity")))
+                }
+                None if kind.stats.is_list(&recipe.name) => Some("it holds lists".to_owned()),
+                other => other,
+            };
 
             let mut orders =
                 vec![(KEY, self.hash_rows(kind.entities, |row| Decoder::new(row).raw_path())?)];

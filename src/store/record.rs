@@ -69,7 +69,9 @@ impl Encoder {
             self.names.push(name.clone());
             self.names.len() as u64 - 1
         });
-        self.columns.extend(at_top.then(|| name.to_string()));
+        if at_top {
+            self.columns.push(name.to_string());
+        }
         self.numbers.insert(name.clone(), (number, at_top));
         number
     }

@@ -303,3 +303,9 @@ impl EntityReader<'_> {
         record.map(|record| catalog::decode_entity(key, &record, &kind.names)).transpose()
     }
 }
+
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Snapshot").finish_non_exhaustive()
+    }
+}

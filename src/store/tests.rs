@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use redb::backends::InMemoryBackend;
 use redb::{BackendError, StorageBackend};
 
-use crate::explore::{Result, Workspace};
+use crate::error::Result;
 use crate::formats::{EntityFormat, Found, ImportOptions, Input};
 use crate::model::Progress;
 use crate::store::Store;
+use crate::workspace::Workspace;
 
 const INDEX: &str = "indexes:\n- kind: Book\n  properties:\n  - name: shelf\n  - name: title\n";
 const RECIPE: &str =

@@ -4,20 +4,21 @@ use std::convert::Infallible;
 
 use fastrand::Rng;
 
-use super::fixture::{entity, index, request};
+use super::fixture::{Fixture, entity, index, parsed, request};
 use super::random::{self, Dice, KIND, PROPERTIES};
 use super::{assert_no_faults, seeds};
-use crate::advise::{self, Demand, Explosion, Goal};
-use crate::explore::{Report, Request, Verdict};
+use crate::advise::{Demand, Goal, design, lint};
+use crate::engine::Verdict;
 use crate::model::text::joined;
-use crate::model::{Index, WriteLimits};
-use crate::query::{self, Query};
+use crate::model::{Index, Progress, WriteLimits};
+use crate::query::Query;
 use crate::rules::Profile;
+use crate::workspace::Explosion;
 
 fn advise(workload: &[String], profile: &Profile, goal: Goal, existing: &[Index]) -> Vec<Index> {
     let demand = |gql: &String| Demand {
         label: gql.clone(),
-        query: query::parse(gql, None).unwrap().query,
+        query: parsed(gql),
         weight: 1.0,
         has_values: true,
     };
@@ -25,11 +26,11 @@ fn advise(workload: &[String], profile: &Profile, goal: Goal, existing: &[Index]
     // Makes `balanced` find the merges of sorted queries wasteful, and no others.
     let measure =
         |query: &Query, _: &[Index]| Ok::<_, Infallible>((1000 * query.order.len() as u64, 1));
-    advise::design(&demands, profile, goal, existing, Some(&measure)).unwrap().indexes
+    design::design(&demands, profile, goal, existing, Some(&measure)).unwrap().indexes
 }
 
 fn verdict(gql: &str, profile: &'static Profile, indexes: &[Index]) -> Verdict {
-    Report::judge(&Request { indexes: Some(indexes.into()), ..request(gql, profile) }, None).verdict
+    request(gql, profile).with(|it| it.indexes = Some(indexes.into())).judge(None).verdict()
 }
 
 fn serves(workload: &[String], profile: &'static Profile, indexes: &[Index]) -> bool {
@@ -180,8 +181,10 @@ fn four_optional_filters_and_four_sorts_need_sixty_indexes_or_sixteen() {
 #[test]
 fn three_tags_by_three_collaborators_is_nine_entries_and_six_when_split() {
     let task = entity("K, 1", "tags = ['a', 'b', 'c']; collaborators = [1, 2, 3]; created = 1");
-    let mut explosion = Explosion::new(index(KIND, "tags collaborators created"));
-    explosion.observe(&task, &[], &[], &WriteLimits::TODAY);
+    let (both, snapshot) =
+        (index(KIND, "tags collaborators created"), Fixture::new(&[task], Vec::new()).snapshot);
+    let explosion =
+        &Explosion::of(&[both], &snapshot, &WriteLimits::TODAY, &Progress::default()).unwrap()[0];
     assert_eq!((explosion.most(), explosion.typical()), (9, 9));
     let halves = vec![index(KIND, "tags created"), index(KIND, "collaborators created")];
     assert_eq!(explosion.split(), Some((halves, 6)));
@@ -191,8 +194,8 @@ fn three_tags_by_three_collaborators_is_nine_entries_and_six_when_split() {
 fn lint_knows_no_leftmost_prefix_rule() {
     let findings = |set: &[&str]| {
         let indexes: Vec<_> = set.iter().map(|columns| index(KIND, columns)).collect();
-        let found = advise::lint(&indexes, &Profile::FIRESTORE, &[]);
-        found.iter().map(|finding| (finding.rule, finding.at)).collect::<Vec<_>>()
+        let found = lint::lint(&indexes, &Profile::FIRESTORE, &[]);
+        found.iter().map(|finding| (finding.fault.rule().0, finding.at)).collect::<Vec<_>>()
     };
     assert_eq!(findings(&["a b", "a b c"]), []);
     assert_eq!(findings(&["a c", "b c", "a b c"]), [("mergeable-index", Some(2))]);

@@ -7,12 +7,13 @@ use serde_json::{Value as Json, json};
 
 use super::assert_no_faults;
 use super::fixture::{request, stored};
-use crate::explore::{Report, Request, Workspace};
 use crate::formats::index_file::IndexFile;
 use crate::formats::rest::items;
 use crate::model::Progress;
+use crate::present::json;
 use crate::rules::Profile;
 use crate::store::Store;
+use crate::workspace::Workspace;
 
 fn recorded(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests", "conformance", name].iter().collect()
@@ -63,7 +64,7 @@ fn row(entity: &Json, projected: &[Json]) -> Json {
 fn replay_queries(source: &str, profile: &'static Profile, count: usize) {
     let workspace = load(source);
     replay(profile.name, count, |case, gql| {
-        let request = Request { auto_index: true, rewrite: false, ..request(gql, profile) };
+        let request = request(gql, profile).with(|it| (it.auto_index, it.rewrite) = (true, false));
         let got = workspace.run(&request).unwrap().to_json();
         if got["verdict"] != case["verdict"] {
             return [got["verdict"].clone(), case["verdict"].clone()];
@@ -117,9 +118,10 @@ fn shape(index: &Json, gql: &str) -> Json {
 fn index_verdicts_agree_with_the_datastore_emulator() {
     replay("indexes", 490, |case, gql| {
         let file = IndexFile::parse(case["index_yaml"].as_str().unwrap()).unwrap();
-        let request =
-            Request { indexes: Some(file.indexes.into()), ..request(gql, &Profile::LEGACY) };
-        let got = Report::judge(&request, None).to_json();
+        let judged = request(gql, &Profile::LEGACY)
+            .with(|it| it.indexes = Some(file.indexes.into()))
+            .judge(None);
+        let got = json::before_running(&judged, None, &[]);
         match case.get("missing") {
             Some(wanted) if got["verdict"] == case["verdict"] => {
                 let shapes = items(&got["missing_indexes"]).iter().map(|it| shape(it, gql));

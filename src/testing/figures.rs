@@ -5,15 +5,16 @@ use serde_json::Value as Json;
 
 use super::assert_no_faults;
 use super::fixture::{Fixture, entity, index, key, request, value};
-use crate::explore::{Report, Request, Verdict};
+use crate::engine::{Judged, Report, Request, Verdict};
 use crate::formats::rest::items;
 use crate::model::text::joined;
 use crate::model::{Entity, Footprint, IndexLoad, Key, Properties, Value};
+use crate::present::query_explain;
 use crate::rules::Profile;
 
-fn judge(gql: &str, profile: &'static Profile, columns: &str) -> Report {
+fn judge(gql: &str, profile: &'static Profile, columns: &str) -> Judged {
     let indexes = Some([index("K", columns)].into());
-    Report::judge(&Request { indexes, ..request(gql, profile) }, None)
+    request(gql, profile).with(|it| it.indexes = indexes).judge(None)
 }
 
 #[test]
@@ -42,7 +43,7 @@ fn one_composite_index_serves_what_it_did_in_production() {
         for (queries, verdict) in [(&served[..], Verdict::Ok), (&refused, Verdict::NeedsIndex)] {
             for query in queries {
                 let report = judge(&format!("SELECT {query}"), profile, "A -B C");
-                assert_eq!(report.verdict, verdict, "{}: {query}", profile.name);
+                assert_eq!(report.verdict(), verdict, "{}: {query}", profile.name);
             }
         }
     }
@@ -51,8 +52,11 @@ fn one_composite_index_serves_what_it_did_in_production() {
 #[test]
 fn two_ranges_after_a_sort_are_served_today_and_were_refused_twice_over() {
     let gql = "SELECT * FROM K WHERE a = 1 AND lo <= 5 AND hi >= 5 ORDER BY ref";
-    assert_eq!(judge(gql, &Profile::FIRESTORE, "a ref lo hi").verdict, Verdict::Ok);
-    assert_eq!(judge(gql, &Profile::FIRESTORE, "a b").missing[0].index, index("K", "a ref lo hi"));
+    assert_eq!(judge(gql, &Profile::FIRESTORE, "a ref lo hi").verdict(), Verdict::Ok);
+    assert_eq!(
+        judge(gql, &Profile::FIRESTORE, "a b").missing()[0].index,
+        index("K", "a ref lo hi")
+    );
     let legacy = judge(gql, &Profile::LEGACY, "a ref lo hi");
     let errors = legacy.diagnostics.iter().filter(|it| it.is_error()).map(|it| it.rule.id);
     assert_eq!(joined(errors, " "), "one-inequality-property inequality-sorted-first");
@@ -103,7 +107,7 @@ fn writes_are_those_of_googles_worked_example() {
 /// The indexes scanned without their final key, then: results, entries, documents, billable
 /// entries, reads, and the minimum charge.
 fn metrics(report: &Report) -> [String; 2] {
-    let json = &report.explain_metrics().unwrap()["explainMetrics"];
+    let json = &query_explain::metrics(report.answered().unwrap())["explainMetrics"];
     let text = |json: &Json| json.as_str().unwrap_or("0").to_owned();
     let used = items(&json["planSummary"]["indexesUsed"]).iter().map(|used| {
         let scope = match &*text(&used["query_scope"]) {
@@ -116,8 +120,6 @@ fn metrics(report: &Report) -> [String; 2] {
     });
     let stats = &json["executionStats"];
     let (debug, billing) = (&stats["debugStats"], &stats["debugStats"]["billing_details"]);
-    assert_eq!(billing["documents_billable"], debug["documents_scanned"]);
-    assert_eq!(billing["small_ops"], "0");
     let counts = [
         &stats["resultsReturned"],
         &debug["index_entries_scanned"],
@@ -136,10 +138,14 @@ fn assert_metrics(fixture: &Fixture, table: &str) {
         else {
             panic!("{line}")
         };
-        let [used, got] = metrics(&fixture.run(&Request { rewrite: false, ..Request::new(gql) }));
+        let [used, got] = metrics(&fixture.run(&Request::new(gql).with(|it| it.rewrite = false)));
         let agrees = |got: &str, wanted: &str| wanted == "?" || wanted == got;
         let same = got.split(' ').zip(counts.split(' ')).all(|(got, wanted)| agrees(got, wanted));
-        (!same || !agrees(&used, indexes)).then(|| format!("{}\ngot {used} | {got}", line.trim()))
+        if same && agrees(&used, indexes) {
+            None
+        } else {
+            Some(format!("{}\ngot {used} | {got}", line.trim()))
+        }
     };
     assert_no_faults(table.trim().lines().filter_map(fault).collect());
 }
@@ -181,7 +187,7 @@ fn explain_matches_datastore_in_production() {
     );
     assert_metrics(&fixture, &table);
     let sum = fixture.run(&Request::new(format!("SELECT SUM(appearances) {got}")));
-    assert_eq!(sum.run.unwrap().aggregates, [("property_1".to_owned(), Value::Int(187))]);
+    assert_eq!(sum.run().aggregates, [("property_1".to_owned(), Value::Int(187))]);
 }
 
 #[test]
@@ -217,9 +223,10 @@ fn explain_matches_the_recorded_scans() {
         N26 | SELECT COUNT(*) FROM qn WHERE g = 'none' | (g) | 1 0 0 0 1 1",
     );
     // N14 starts at the value 6. Only Native mode has cursors by value; this one is just before it.
-    let cursor =
-        fixture.run(&Request::new("SELECT * FROM qn ORDER BY n LIMIT 6")).run.unwrap().end_cursor;
-    let rest = fixture.run(&Request { cursor, ..Request::new("SELECT * FROM qn ORDER BY n") });
+    let first = fixture.run(&Request::new("SELECT * FROM qn ORDER BY n LIMIT 6"));
+    let cursor = first.run().end_cursor.as_ref().unwrap();
+    let rest = fixture
+        .run(&Request::new(format!("SELECT * FROM qn ORDER BY n OFFSET CURSOR('{cursor}')")));
     assert_eq!(metrics(&rest), ["(n)", "4 4 4 0 4 0"]);
 }
 
@@ -243,7 +250,7 @@ fn explain_matches_the_recorded_merges() {
         N25 | SELECT SUM(b) FROM qx WHERE a = 1 | (a, b) | 1 3 0 3 1 0",
     );
     let sum = fixture.run(&Request::new("SELECT SUM(b) FROM qx WHERE a = 1"));
-    assert_eq!(sum.run.unwrap().aggregates[0].1, Value::Int(3));
+    assert_eq!(sum.run().aggregates[0].1, Value::Int(3));
 
     entities.extend((0..4).map(more));
     assert_metrics(

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use crate::derive::Recipe;
+use crate::engine::{Judged, Report, Request, Routing, Settings};
+use crate::exec::Run;
 use crate::exec::Window;
-use crate::explore::{Report, Request};
 use crate::formats::recipe_file;
 use crate::model::{
     Column, Direction, Entity, Index, Key, Progress, Properties, Value, WriteLimits,
 };
-use crate::query::{self, Operand};
+use crate::plan::Route;
+use crate::query::{self, Operand, Query};
 use crate::rules::Profile;
 use crate::store::{Snapshot, Store, StoreError, Writer};
 
@@ -50,20 +52,48 @@ impl Fixture {
         stored(&self.snapshot)
     }
 
-    pub fn judge(&self, request: &Request) -> Report {
-        Report::judge(request, Some(self.snapshot.clone()))
+    pub fn judge(&self, request: &Request) -> Judged {
+        request.clone().judge(Some(self.snapshot.clone()))
     }
 
-    pub fn prepare(&self, request: &Request) -> Report {
-        let mut report = self.judge(request);
-        report.prepare(&Progress::default()).unwrap();
-        report
+    pub fn route(&self, request: &Request) -> Routing {
+        self.judge(request).route(&Progress::default()).unwrap()
+    }
+
+    pub fn derive_for(&mut self, request: &Request) {
+        let Routing::Routed(routed) = self.route(request) else { panic!("{}", request.heading()) };
+        self.declare(&[], &routed.wanted_recipes()).unwrap();
     }
 
     pub fn run(&self, request: &Request) -> Report {
-        let mut report = self.prepare(request);
-        report.execute(&Window::ALL, &Progress::default()).unwrap();
-        report
+        self.route(request).collect(&Window::ALL, &Progress::default()).unwrap()
+    }
+}
+
+impl Request {
+    pub(crate) fn with(&self, change: impl FnOnce(&mut Settings)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed.settings);
+        changed
+    }
+
+    /// Other text under the same settings.
+    pub(crate) fn asking(&self, gql: &str) -> Self {
+        self.settings.request(Self::new(gql).written)
+    }
+
+    pub(crate) fn heading(&self) -> String {
+        format!("{}: {}", self.settings.profile.name, self.written.text)
+    }
+}
+
+impl Report {
+    pub(crate) fn run(&self) -> &Run {
+        &self.answered().unwrap_or_else(|| panic!("refused: {:?}", self.judged().diagnostics)).run
+    }
+
+    pub(crate) fn route(&self) -> &Route {
+        &self.answered().unwrap().routed().route
     }
 }
 
@@ -82,7 +112,11 @@ pub fn stored(snapshot: &Snapshot) -> Vec<Entity> {
 }
 
 pub fn request(gql: &str, profile: &'static Profile) -> Request {
-    Request { profile, ..Request::new(gql) }
+    Request::new(gql).with(|it| it.profile = profile)
+}
+
+pub fn parsed(gql: &str) -> Query {
+    Request::new(gql).written.query.unwrap()
 }
 
 /// From a GQL literal.

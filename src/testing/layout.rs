@@ -1,11 +1,10 @@
 //! The source tree's own rules: layers, who may name which crate, and generated pages.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::assert_no_faults;
 
-/// Side by side in `lib.rs`, and free to use each other.
-const ONE_LEVEL: [&str; 2] = ["formats", "remote"];
 /// Crates that belong to one layer.
 const OWNERS: [(&str, &str); 3] = [("redb", "store"), ("ratatui", "tui"), ("clap", "cli")];
 
@@ -13,7 +12,11 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// Of a module, whether it is a folder or one file.
 fn sources(folder: &Path) -> Vec<PathBuf> {
+    if !folder.is_dir() {
+        return vec![folder.with_extension("rs")];
+    }
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let files = paths.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some_and(|it| it == "rs")).collect()
@@ -31,10 +34,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
 }
 
-/// The first name of each path after `crate::`, those inside braces included.
-fn used(code: &str) -> Vec<&str> {
+/// The first name of each path after `root`, those inside braces included.
+fn used<'a>(code: &'a str, root: &str) -> Vec<&'a str> {
     let mut names = Vec::new();
-    for rest in code.split("crate::").skip(1) {
+    for rest in code.split(root).skip(1) {
         let group = rest.strip_prefix('{').and_then(|rest| rest.split(';').next());
         let paths = group.map_or(vec![rest], |group| group.split(',').collect());
         names.extend(paths.into_iter().filter_map(|path| words(path.trim_start()).next()));
@@ -44,7 +47,7 @@ fn used(code: &str) -> Vec<&str> {
 
 #[test]
 fn each_layer_uses_only_those_before_it() {
-    assert_eq!(used("use crate::{a, b::C};\ncrate::d::e()"), ["a", "b", "d"]);
+    assert_eq!(used("use crate::{a, b::C};\ncrate::d::e()", "crate::"), ["a", "b", "d"]);
     let lib = code(&root().join("src/lib.rs"));
     let declared = lib.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
     let layers: Vec<_> = declared.filter(|name| *name != "testing").collect();
@@ -55,9 +58,8 @@ fn each_layer_uses_only_those_before_it() {
         let is_test = |path: &PathBuf| path.iter().any(|it| it == "tests" || it == "tests.rs");
         for path in sources(&root().join("src").join(layer)) {
             let (code, path) = (code(&path), path.strip_prefix(root()).unwrap().to_owned());
-            let is_peer = |name: &str| ONE_LEVEL.contains(layer) && ONE_LEVEL.contains(&name);
             let above =
-                used(&code).into_iter().filter(|it| layers[at + 1..].contains(it) && !is_peer(it));
+                used(&code, "crate::").into_iter().filter(|it| layers[at + 1..].contains(it));
             let foreign = OWNERS.iter().filter(|(_, owner)| owner != layer).map(|(name, _)| *name);
             let foreign = foreign.filter(|name| code.contains(&format!("{name}::")));
             let broken = above.chain(foreign).filter(|_| !is_test(&path));
@@ -67,9 +69,39 @@ fn each_layer_uses_only_those_before_it() {
     assert_no_faults(faults);
 }
 
+/// The modules that lie on a circle of imports, or lead to one.
+fn in_circles(mut imports: BTreeMap<String, Vec<String>>) -> Vec<String> {
+    let is_leaf = |all: &BTreeMap<_, Vec<_>>, name: &String| {
+        all[name].iter().all(|it| it == name || !all.contains_key(it))
+    };
+    while let Some(leaf) = imports.keys().find(|name| is_leaf(&imports, name)).cloned() {
+        imports.remove(&leaf);
+    }
+    imports.into_keys().collect()
+}
+
+#[test]
+fn the_front_ends_modules_import_each_other_in_no_circle() {
+    let pair =
+        [("a", "b"), ("b", "a"), ("c", "d")].map(|(from, to)| (from.into(), vec![to.into()]));
+    assert_eq!(in_circles(pair.into()), ["a", "b"]);
+    for layer in ["tui", "cli"] {
+        let (folder, mut imports) = (root().join("src").join(layer), BTreeMap::<_, Vec<_>>::new());
+        for path in sources(&folder) {
+            let own = path.strip_prefix(&folder).unwrap().iter().next().unwrap().to_str().unwrap();
+            let code = code(&path);
+            let siblings =
+                used(&code, "super::").into_iter().chain(used(&code, &format!("crate::{layer}::")));
+            imports.entry(own.replace(".rs", "")).or_default().extend(siblings.map(str::to_owned));
+        }
+        assert!(imports.len() > 10);
+        assert_eq!(in_circles(imports), [""; 0], "in {layer}");
+    }
+}
+
 #[test]
 fn the_rules_page_is_the_catalogue() {
     let page = std::fs::read_to_string(root().join("docs/rules.md")).unwrap();
-    let is_current = page.lines().eq(crate::explore::rules_markdown().lines());
+    let is_current = page.lines().eq(crate::present::rules::markdown().lines());
     assert!(is_current, "run `cargo run -- rules --markdown > docs/rules.md`");
 }

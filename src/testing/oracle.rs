@@ -1,21 +1,20 @@
 //! Judges a report's rows against the plain evaluator, leaving open what a query leaves open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow::Continue;
 
-use crate::explore::Report;
+use crate::engine::Report;
 use crate::model::encoding::{self, Decoder};
 use crate::model::text::joined;
 use crate::model::{Direction, Entity, Value};
-use crate::plan::Strategy;
-use crate::query::{Evaluator, Function, Literal, Op, Query};
+use crate::query::{Aggregate, Evaluator, Function, Ident, Literal, Query, Select, Sort};
 
 /// One row of the answer, before OFFSET and LIMIT.
 struct Place {
     /// Places of one rank may come in any order.
     rank: Vec<u8>,
-    /// The rows that may stand here. Only DISTINCT leaves a choice.
-    rows: Vec<String>,
-    outputs: Vec<Value>,
+    /// The rows that may stand here, each as shown and with its outputs. Only DISTINCT leaves a choice.
+    rows: Vec<(String, Vec<Value>)>,
 }
 
 /// The key and the projected values. An index holds one zero, so they are shown as it has them.
@@ -28,7 +27,7 @@ fn shown<'a>(entity: &Entity, values: impl Iterator<Item = &'a Value>) -> String
 }
 
 pub fn rows_of(report: &Report) -> Vec<String> {
-    let query = report.query.as_ref().unwrap();
+    let query = report.judged().query().unwrap();
     let row = |entity: &Entity| {
         let fields = query.projection().filter_map(|it| entity.properties.get(&it.name));
         shown(entity, fields.map(|field| &field.value))
@@ -36,37 +35,86 @@ pub fn rows_of(report: &Report) -> Vec<String> {
     report.results.iter().map(row).collect()
 }
 
-fn places(report: &Report, query: &Query, entities: &[Entity]) -> Vec<Place> {
-    let (evaluator, names) = (Evaluator::new(query), query.output_properties());
-    let sorts = report.query.as_ref().unwrap().effective_order();
-    // An index breaks ties by its projected columns, in whatever order it has them.
-    let rank = |position: &[u8]| {
+/// What the report must answer, and whether it must also break ties as an index does.
+fn meaning(report: &Report) -> (Query, bool) {
+    let (judged, route) = (report.judged(), report.route());
+    let mut query = judged.query().unwrap().clone();
+    query.filter = query.filter.at(judged.settings().clock());
+    let Some(plan) = judged.plan() else { return (query, false) };
+    let is_total = route.rewrite.is_none()
+        && !query.effective_order().is_empty()
+        && query.output_properties().is_empty()
+        && query.aggregates.is_empty();
+    if is_total {
+        let implied =
+            plan.order.iter().filter(|it| query.order.iter().all(|sort| sort.property != it.name));
+        query.order.extend(implied.map(Sort::from).collect::<Vec<_>>());
+    }
+    let is_list = |name: &str| judged.view().is_some_and(|view| view.kind.stats.is_list(name));
+    (query.as_datastore_reads_it(is_list), is_total)
+}
+
+/// Asks for every value of every output, so that none of the evaluator's short cuts is trusted.
+fn spelt_out(query: &Query) -> Query {
+    let names = query.output_properties();
+    let mut spelt = Query { distinct_on: Vec::new(), ..query.clone() };
+    if !names.is_empty() {
+        spelt.select = Select::Properties(names.iter().copied().map(Ident::from).collect());
+    }
+    if !query.aggregates.is_empty() {
+        let sum = |name: &&str| Aggregate {
+            function: Function::Sum((*name).into()),
+            alias: None,
+            span: Default::default(),
+        };
+        spelt.aggregates.extend(names.iter().map(sum));
+    }
+    assert_eq!(spelt.output_properties(), names);
+    spelt
+}
+
+fn places(query: &Query, is_total: bool, entities: &[Entity]) -> Vec<Place> {
+    let (evaluator, names, sorts) =
+        (Evaluator::new(&spelt_out(query)), query.output_properties(), query.effective_order());
+    let rank_of = |position: &[u8]| {
         let mut decoder = Decoder::new(position);
-        sorts.iter().for_each(|sort| assert!(decoder.raw_column(sort.direction).is_some()));
-        let is_total = !sorts.is_empty() && names.is_empty();
+        for (at, sort) in sorts.iter().enumerate() {
+            match at + 1 == sorts.len() && sort.is_ascending_key() {
+                true => assert!(decoder.key("").is_some()),
+                false => assert!(decoder.raw_column(sort.direction).is_some()),
+            }
+        }
         position[..position.len() - if is_total { 0 } else { decoder.rest().len() }].to_vec()
     };
-    let mut groups = BTreeMap::new();
-    let of_kind = |it: &&Entity| query.kind_name().is_none_or(|kind| kind == it.key.kind());
-    for entity in entities.iter().filter(of_kind) {
-        for row in evaluator.rows(entity) {
+    let mut groups: BTreeMap<_, Place> = BTreeMap::new();
+    for entity in
+        entities.iter().filter(|it| query.kind_name().is_none_or(|kind| kind == it.key.kind()))
+    {
+        evaluator.each_row(entity, &mut |row| {
+            assert_eq!(row.times, 1);
             let output =
                 |name: &str| &row.outputs[names.iter().position(|it| *it == name).unwrap()];
-            let mut group = Vec::new();
+            let mut group =
+                if query.distinct_on.is_empty() { row.position.clone() } else { Vec::new() };
             query
                 .distinct_on
                 .iter()
                 .for_each(|it| encoding::put_value(&mut group, output(&it.name)));
-            let group = if group.is_empty() { row.position.clone() } else { group };
-            let text = shown(entity, query.projection().map(|it| output(&it.name)));
-            let new = Place { rank: rank(&row.position), rows: Vec::new(), outputs: row.outputs };
-            let rank = new.rank.clone();
-            if groups.get(&group).is_none_or(|old: &Place| rank < old.rank) {
-                groups.insert(group.clone(), new);
+            let (rank, text) = (
+                rank_of(&row.position),
+                shown(entity, query.projection().map(|it| output(&it.name))),
+            );
+            let place = groups
+                .entry(group)
+                .or_insert_with(|| Place { rank: rank.clone(), rows: Vec::new() });
+            if rank < place.rank {
+                *place = Place { rank: rank.clone(), rows: Vec::new() };
             }
-            let place = groups.get_mut(&group).unwrap();
-            place.rows.extend((place.rank == rank).then_some(text));
-        }
+            if rank == place.rank {
+                place.rows.push((text, row.outputs));
+            }
+            Continue(())
+        });
     }
     let mut places: Vec<_> = groups.into_values().collect();
     places.sort_by(|a, b| a.rank.cmp(&b.rank));
@@ -90,34 +138,21 @@ fn seat(
     })
 }
 
-/// `SUM(l) … WHERE l = 1 AND l = 2`: the merge has one row for the entity, and nothing documents
-/// which of the two values that row has.
-fn outputs_a_held_list(report: &Report) -> bool {
-    let mut branches = report.plan.iter().flat_map(|plan| &plan.branches);
-    let outputs = report.query.as_ref().unwrap().output_properties();
-    report.strategy() == Some(Strategy::AsWritten)
-        && branches.any(|branch| {
-            let held = |name: &str| branch.need.equalities.iter().filter(|it| it.0 == name).count();
-            outputs.iter().any(|name| held(name) > 1)
-        })
-}
-
-/// `report` has been executed, and `entities` are all those in its namespace.
+/// `entities` are all those in the report's namespace.
 pub fn check(report: &Report, entities: &[Entity]) -> Result<(), String> {
-    let query = report.meaning().unwrap();
-    if outputs_a_held_list(report) {
-        return Ok(());
-    }
-    let all = places(report, &query, entities);
-    let skipped = all.len().min(query.offset.count().unwrap_or(0) as usize);
-    let count = (all.len() - skipped).min(query.limit.count().unwrap_or(u64::MAX) as usize);
+    let (query, is_total) = meaning(report);
+    let all = places(&query, is_total, entities);
+    let skipped = all.len().min(query.paging.offset.unwrap_or(0) as usize);
+    let count = (all.len() - skipped).min(query.paging.limit.unwrap_or(u64::MAX) as usize);
     let page = &all[skipped..][..count];
     if !query.aggregates.is_empty() {
-        return check_aggregates(report, &query, page, page.len() == all.len());
+        return check_aggregates(&report.run().aggregates, &query, &all, page);
     }
     let rows = rows_of(report);
     let options = rows.iter().zip(page).map(|(row, wanted)| {
-        let fits = |at: &usize| all[*at].rank == wanted.rank && all[*at].rows.contains(row);
+        let fits = |at: &usize| {
+            all[*at].rank == wanted.rank && all[*at].rows.iter().any(|(own, _)| own == row)
+        };
         (0..all.len()).filter(fits).collect()
     });
     let (options, mut seated): (Vec<_>, _) = (options.collect(), vec![None; all.len()]);
@@ -125,55 +160,86 @@ pub fn check(report: &Report, entities: &[Entity]) -> Result<(), String> {
     if rows.len() == page.len() && (0..rows.len()).all(&mut is_seated) {
         return Ok(());
     }
-    let wanted = joined(page.iter().map(|place| place.rows.join(" or ")), "; ");
+    let wanted = joined(
+        page.iter().map(|place| joined(place.rows.iter().map(|(row, _)| row), " or ")),
+        "; ",
+    );
     Err(format!("got    {}\nwanted {wanted}", rows.join("; ")))
 }
 
-/// Datastore aggregates index rows, so it sees an entity once for each matching list element.
-fn counts_elements(report: &Report) -> bool {
-    let query = report.query.as_ref().unwrap();
-    let kind = report.snapshot.0.as_ref().and_then(|it| it.kind("", query.kind_name()?));
-    let tests =
-        query.filter.tests().filter(|it| it.op.is_inequality() || matches!(it.op, Op::In(_)));
-    let mut names = tests.map(|it| &it.property).chain(query.order.iter().map(|it| &it.property));
-    report.strategy() == Some(Strategy::AsWritten)
-        && names.any(|name| kind.is_some_and(|kind| kind.stats.is_list(name)))
+/// The numbers among some values. The doubles' sum is held as its bits, so that totals can be ordered.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Total {
+    integers: i64,
+    doubles: Option<u64>,
+    count: u32,
+}
+
+impl Total {
+    fn plus(self, value: &Value) -> Self {
+        let count = self.count + 1;
+        match value {
+            Value::Int(n) => Self { integers: self.integers + n, count, ..self },
+            Value::Double(x) => Self {
+                doubles: Some((self.doubles.map_or(0.0, f64::from_bits) + x).to_bits()),
+                count,
+                ..self
+            },
+            _ => self,
+        }
+    }
+
+    fn result(self, function: &Function) -> Value {
+        let sum = self.integers as f64 + self.doubles.map_or(0.0, f64::from_bits);
+        match function {
+            Function::Avg(_) if self.count == 0 => Value::Null,
+            Function::Avg(_) => Value::Double(sum / f64::from(self.count)),
+            _ if self.doubles.is_none() => Value::Int(self.integers),
+            _ => Value::Double(sum),
+        }
+    }
+}
+
+/// Every total that an output can have over the page, whichever of the tied rows are on it.
+fn possible_totals(output: usize, all: &[Place], page: &[Place]) -> BTreeSet<Total> {
+    let mut totals = BTreeSet::from([Total::default()]);
+    for tied in all.chunk_by(|a, b| a.rank == b.rank) {
+        let wanted = page.iter().filter(|place| place.rank == tied[0].rank).count();
+        let mut ways: BTreeSet<_> = totals.iter().map(|total| (0, *total)).collect();
+        for (at, place) in tied.iter().enumerate() {
+            for (taken, total) in ways.clone().into_iter().filter(|(taken, _)| *taken < wanted) {
+                ways.extend(
+                    place.rows.iter().map(|(_, outputs)| (taken + 1, total.plus(&outputs[output]))),
+                );
+            }
+            ways.retain(|(taken, _)| taken + (tied.len() - at - 1) >= wanted);
+        }
+        totals = ways.into_iter().map(|(_, total)| total).collect();
+    }
+    totals
 }
 
 fn check_aggregates(
-    report: &Report,
+    results: &[(String, Value)],
     query: &Query,
+    all: &[Place],
     page: &[Place],
-    is_whole: bool,
 ) -> Result<(), String> {
-    let (names, repeats) = (query.output_properties(), counts_elements(report));
-    let results = &report.run.as_ref().unwrap().aggregates;
     assert_eq!(results.len(), query.aggregates.len());
     for (aggregate, (_, got)) in query.aggregates.iter().zip(results) {
-        let wanted = match &aggregate.function {
-            Function::Count => Value::Int(page.len() as i64),
-            Function::CountUpTo(most) => Value::Int((page.len() as i64).min(*most as i64)),
-            // Which of several tied rows are summed is open.
-            _ if repeats || !is_whole || !query.distinct_on.is_empty() => continue,
-            Function::Sum(name) | Function::Avg(name) => {
-                let at = names.iter().position(|it| it == name).unwrap();
-                let values = || page.iter().map(|place| &place.outputs[at]);
-                let integers: Vec<_> = values().filter_map(Value::as_int).collect();
-                let double = |it: &Value| if let Value::Double(x) = it { Some(*x) } else { None };
-                let doubles: Vec<_> = values().filter_map(double).collect();
-                let whole: i64 = integers.iter().sum();
-                let sum = whole as f64 + doubles.iter().sum::<f64>();
-                match (&aggregate.function, integers.len() + doubles.len()) {
-                    (Function::Avg(_), 0) => Value::Null,
-                    (Function::Avg(_), count) => Value::Double(sum / count as f64),
-                    _ if doubles.is_empty() => Value::Int(whole),
-                    _ => Value::Double(sum),
-                }
+        let allowed = match &aggregate.function {
+            Function::Count => vec![Value::Int(page.len() as i64)],
+            Function::CountUpTo(most) => vec![Value::Int((page.len() as i64).min(*most as i64))],
+            function @ (Function::Sum(name) | Function::Avg(name)) => {
+                let output = query.output_properties().iter().position(|it| it == name).unwrap();
+                possible_totals(output, all, page)
+                    .into_iter()
+                    .map(|it| it.result(function))
+                    .collect()
             }
         };
-        let order = got.index_cmp(&wanted);
-        if order.is_lt() || order.is_gt() && !repeats {
-            return Err(format!("{aggregate} is {got:?}, wanted {wanted:?}"));
+        if !allowed.iter().any(|wanted| got.index_eq(wanted)) {
+            return Err(format!("{aggregate} is {got:?}, wanted one of {allowed:?}"));
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use super::fixture::{Fixture, entity, index, recipe, request};
 use super::random::{self, DAY, Dice, KIND, NOW, TECHNIQUES};
 use super::{oracle, seeds};
-use crate::explore::{Report, Request};
+use crate::engine::{Report, Request};
 use crate::formats::recipe_file;
 use crate::model::text::joined;
 use crate::plan::Strategy;
@@ -37,7 +37,7 @@ fn recipes_round_trip_through_toml_with_their_comments() {
 }
 
 fn answer(report: &Report) -> (Option<Strategy>, String) {
-    (report.strategy(), oracle::rows_of(report).join(" "))
+    (Some(report.route().strategy()), oracle::rows_of(report).join(" "))
 }
 
 #[test]
@@ -46,9 +46,9 @@ fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
     let mut fixture = Fixture::new(&[27, 30, 31].map(day), Vec::new());
     let recent = recipe(KIND, "recent", "type = 'flag', when = 't > NOW() - INTERVAL 3 DAY'");
     fixture.declare(&[], &[recent.as_of(Some(NOW))]).unwrap();
-    let at = |now| Request {
-        now: Some(now),
-        ..Request::new("SELECT * FROM K WHERE t > NOW() - INTERVAL 3 DAY")
+    let at = |now| {
+        Request::new("SELECT * FROM K WHERE t > NOW() - INTERVAL 3 DAY")
+            .with(|it| it.now = Some(now))
     };
     let by_flag = |rows: &str| (Some(Strategy::Equalities), rows.to_owned());
     assert_eq!(answer(&fixture.run(&at(NOW + 1))), by_flag("KEY(K, 30) KEY(K, 31)"));
@@ -56,7 +56,13 @@ fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
     // Later, the old flag lets too many through; earlier, too few.
     let later = fixture.run(&at(NOW + DAY));
     assert_eq!(answer(&later).1, "KEY(K, 31)");
-    assert!(later.diagnostics.iter().any(|it| it.message.contains("recent is stale in 1 entity")));
+    assert!(
+        later
+            .judged()
+            .diagnostics
+            .iter()
+            .any(|it| it.message.contains("recent is stale in 1 entity"))
+    );
     let earlier = fixture.run(&at(NOW - 3 * DAY));
     assert_eq!(
         answer(&earlier),
@@ -67,7 +73,7 @@ fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
     let refreshed = fixture.write(|writer| writer.refresh(&current, NOW + DAY)).unwrap();
     assert_eq!((refreshed[0].1.visited, refreshed[0].1.stale), (1, 1));
     let fresh = fixture.run(&at(NOW + DAY));
-    assert_eq!((answer(&fresh), fresh.run.unwrap().discarded), (by_flag("KEY(K, 31)"), 0));
+    assert_eq!((answer(&fresh), fresh.run().discarded), (by_flag("KEY(K, 31)"), 0));
 }
 
 #[test]
@@ -136,17 +142,19 @@ fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
     let gql = "SELECT * FROM Book WHERE title LIKE '%app%' AND status != 'unpublished' \
         AND category IN ARRAY('sports', 'cooking') AND price >= 5000 AND price < 10000";
     let request = request(gql, &Profile::LEGACY);
-    fixture.declare(&[], &fixture.judge(&request).wanted_recipes().unwrap()).unwrap();
+    fixture.derive_for(&request);
     let report = fixture.run(&request);
     assert_eq!(
         answer(&report),
         (Some(Strategy::Equalities), "KEY(Book, 31) KEY(Book, 37)".to_owned())
     );
-    let route = report.route.unwrap();
-    let [(sent, _)] = &route.sent[..] else { panic!("{} queries", route.sent.len()) };
+    let route = report.route();
+    let [crate::plan::Sent { query: sent, .. }] = &route.sent[..] else {
+        panic!("{} queries", route.sent.len())
+    };
     assert!(sent.filter.tests().all(|test| test.op.keyword() == "="), "{sent}");
     assert!(route.indexes().iter().all(|index| index.is_built_in()));
-    assert_eq!(route.rewrite.unwrap().recipes().len(), 4);
+    assert_eq!(route.recipes().len(), 4);
 }
 
 #[test]
@@ -155,14 +163,15 @@ fn a_sequence_counts_and_pages_past_the_cap_until_it_has_a_gap() {
     let mut fixture = Fixture::new(&entities, Vec::new());
     let [count, page] = ["SELECT COUNT(*) FROM K", "SELECT * FROM K LIMIT 2 OFFSET 2000"]
         .map(|gql| request(gql, &Profile::GAE2009));
-    let says =
-        |report: &Report, words| report.diagnostics.iter().any(|it| it.message.contains(words));
-    let counted = |report: Report| report.run.unwrap().aggregates[0].1.as_int().unwrap();
+    let says = |report: &Report, words| {
+        report.judged().diagnostics.iter().any(|it| it.message.contains(words))
+    };
+    let counted = |report: Report| report.run().aggregates[0].1.as_int().unwrap();
     let capped = fixture.run(&count);
     assert!(says(&capped, "stopped at the cap of 1,000"));
     assert_eq!(counted(capped), 1000);
 
-    fixture.declare(&[], &fixture.judge(&count).wanted_recipes().unwrap()).unwrap();
+    fixture.derive_for(&count);
     assert_eq!(counted(fixture.run(&count)), 2100);
     let by_id = (Some(Strategy::SequenceId), "KEY(K, 2001) KEY(K, 2002)".to_owned());
     assert_eq!(answer(&fixture.run(&page)), by_id);

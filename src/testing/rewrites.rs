@@ -8,21 +8,13 @@ use super::fixture::{Fixture, recipe, request};
 use super::random::{self, DAY, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
 use super::{assert_no_faults, oracle, seeds, world};
 use crate::derive::Recipe;
+use crate::engine::{Report, Request, Routing, Verdict};
 use crate::exec::Window;
-use crate::explore::{Report, Request, Verdict};
 use crate::model::text::joined;
 use crate::model::{Entity, Progress};
 use crate::plan::Strategy;
 use crate::query::parse_filter;
-use crate::rules::{self, Profile};
-
-const STRATEGIES: [Strategy; 5] = [
-    Strategy::AsWritten,
-    Strategy::Equalities,
-    Strategy::Subqueries,
-    Strategy::SequenceId,
-    Strategy::Scan,
-];
+use crate::rules::Profile;
 
 /// Where a world's flags and queries get their tests from.
 type Theme = fn(&mut Rng) -> String;
@@ -75,11 +67,9 @@ fn aimed_request(
         |rng| if rng.bool() { rng.pick(conditions) } else { theme(rng) },
     ));
     let others = recipes.iter().filter(|it| it.name != aim.name);
-    Request {
-        gql: random::query(rng, clauses, PROPERTIES),
-        switched_off_recipes: others.map(|it| (it.kind.clone(), it.name.clone())).collect(),
-        ..random_request(rng, conditions, theme)
-    }
+    let off = others.map(|it| (it.kind.clone(), it.name.clone())).collect();
+    let gql = random::query(rng, clauses, PROPERTIES);
+    random_request(rng, conditions, theme).asking(&gql).with(|it| it.switched_off_recipes = off)
 }
 
 fn random_request(rng: &mut Rng, conditions: &[String], theme: Theme) -> Request {
@@ -114,62 +104,61 @@ fn random_request(rng: &mut Rng, conditions: &[String], theme: Theme) -> Request
         let derived = rng.pick(&["n", "flag0", "ngrams", "reversed", "buckets", "seq", "tokens"]);
         random::query(rng, clauses, &[PROPERTIES, &[derived]].concat())
     };
-    Request { now: Some(NOW), auto_index: rng.bool(), ..request(&gql, rng.pick(&Profile::ALL)) }
+    let auto_index = rng.bool();
+    request(&gql, rng.pick(&Profile::ALL))
+        .with(|it| (it.now, it.auto_index) = (Some(NOW), auto_index))
 }
 
 /// Each query that is sent must stand on its own, as text, with only the indexes that it names.
 fn check_sent(fixture: &Fixture, report: &Report) -> Result<(), String> {
-    let route = report.route.as_ref().unwrap();
-    if !report.request.auto_index && !route.missing().is_empty() {
+    let (route, settings) = (report.route(), report.judged().settings());
+    if !settings.auto_index && !route.missing().is_empty() {
         return Err("it scans an index that is not declared".to_owned());
     }
-    let mut fetched = BTreeSet::new();
-    // The executor stops by itself, so only this shows that the limits it sends are enough.
-    let is_limited = route.sent.iter().any(|(query, _)| query.limit.count().is_some());
-    let pins_rows = is_limited && !route.query.effective_order().is_empty();
-    for (query, plan) in &route.sent {
-        let alone = Request {
-            indexes: Some(plan.indexes().into()),
-            rewrite: false,
-            ..request(&query.to_string(), report.profile())
-        };
-        let again = if pins_rows { fixture.run(&alone) } else { fixture.judge(&alone) };
-        if again.query.as_ref() != Some(query) {
+    let (mut fetched, mut rows) = (BTreeSet::new(), 0);
+    for (sent, requests) in route.sent.iter().zip(&report.run().usage) {
+        let query = &sent.query;
+        let alone = request(&query.to_string(), settings.profile)
+            .with(|it| (it.indexes, it.rewrite) = (Some(sent.plan.indexes().into()), false));
+        let judged = fixture.judge(&alone);
+        if judged.query() != Some(query) {
             return Err(format!("{query} parses as another query"));
-        } else if again.verdict != Verdict::Ok {
-            return Err(format!("{query} is {}", again.verdict.name()));
+        } else if judged.verdict() != Verdict::Ok {
+            return Err(format!("{query} is {}", judged.verdict().name()));
         }
-        fetched.extend(again.results.into_iter().map(|entity| entity.key));
+        // The rows that are billed must be enough to make the answer from.
+        let mut billed = query.clone();
+        billed.paging.limit = Some(requests.iter().map(|usage| usage.rows).sum());
+        let results = fixture.run(&alone.settings.request(billed)).results;
+        rows += results.len() as u64;
+        fetched.extend(results.into_iter().map(|entity| entity.key));
     }
-    let unfetched = report.results.iter().find(|it| pins_rows && !fetched.contains(&it.key));
+    if rows != report.run().requests().map(|usage| usage.rows).sum::<u64>() {
+        return Err("it bills rows that its queries do not have".to_owned());
+    }
+    let unfetched = report.results.iter().find(|it| !fetched.contains(&it.key));
     unfetched.map_or(Ok(()), |entity| Err(format!("no query fetches {}", entity.key)))
 }
 
 /// What an answer with rows in it went through.
 fn features(report: &Report) -> Vec<String> {
-    let mut found = vec![format!("{:?}", report.strategy().unwrap())];
-    let route = report.route.as_ref().unwrap();
+    let (route, run) = (report.route(), report.run());
+    let mut found = vec![format!("{:?}", route.strategy())];
     let Some(rewrite) = &route.rewrite else { return found };
-    let recipes = report.snapshot.0.as_ref().unwrap().recipes();
-    for used in recipes.iter().filter(|it| rewrite.recipes().contains(&&*it.name)) {
-        found.push(serde_json::to_value(used).unwrap()["type"].as_str().unwrap().to_owned());
-        found.extend(used.moves_with_clock().then(|| "clock flag".to_owned()));
-    }
+    let used: Vec<_> = rewrite.steps.iter().filter_map(|step| step.recipe()).collect();
+    found.extend(
+        used.iter()
+            .map(|it| serde_json::to_value(it).unwrap()["type"].as_str().unwrap().to_owned()),
+    );
     let flags = [
-        (
-            "stale flag",
-            report
-                .diagnostics
-                .iter()
-                .any(|it| it.rule.id == rules::STALE_RECIPE.id && it.message.contains("stale")),
-        ),
-        ("pair", rewrite.queries.iter().any(|query| query.to_string().contains("|l#"))),
-        ("discards", report.run.as_ref().unwrap().discarded > 0),
+        ("clock flag", used.iter().any(|recipe| recipe.moves_with_clock())),
+        ("stale flag", report.judged().diagnostics.iter().any(|it| it.rule.id == "stale-recipe")),
+        ("pair", route.sent.iter().any(|sent| sent.query.to_string().contains("|l#"))),
+        ("discards", run.discarded > 0),
         ("client sort", rewrite.client_sort),
-        (
-            "merge",
-            rewrite.queries.len() > 1 && !rewrite.client_sort && !route.query.order.is_empty(),
-        ),
+        ("merge", route.sent.len() > 1 && !rewrite.client_sort && !route.query.order.is_empty()),
+        ("look-ups", run.looked_up > 0),
+        ("a second batch", run.usage.iter().any(|requests| requests.len() > 1)),
     ];
     found.extend(flags.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| name.to_owned()));
     found
@@ -184,40 +173,33 @@ struct Tally {
 impl Tally {
     fn try_every_strategy(&mut self, fixture: &Fixture, entities: &[Entity], request: &Request) {
         let mut taken = Vec::new();
-        for strategy in STRATEGIES {
-            let mut report =
-                fixture.prepare(&Request { strategy: Some(strategy), ..request.clone() });
-            let heading =
-                format!("{} {:?}: {}", request.profile.name, report.strategy(), request.gql);
-            assert!(report.query.is_some(), "{heading}: {}", report.diagnostics[0].message);
-            let Some(route) = report.route.clone() else {
-                return self.faults.push(format!("{heading}\nno route"));
+        for strategy in Strategy::ALL {
+            let routing = fixture.route(&request.with(|it| it.strategy = Some(strategy)));
+            let Some(route) = routing.route().cloned() else {
+                return self.faults.push(format!(
+                    "{}\nno route: {:?}",
+                    request.heading(),
+                    routing.judged().diagnostics
+                ));
             };
             // One that is not open falls back on another.
-            if taken.contains(&report.strategy()) {
+            if taken.contains(&route.strategy()) {
                 continue;
             }
-            taken.push(report.strategy());
-            let executed = report.execute(&Window::ALL, &Progress::default());
-            // In 2009 a list was a column once for each filter on it, and such an index explodes.
-            let may_explode = !request.profile.merges_composites && !route.missing().is_empty();
-            if may_explode
-                && executed.as_ref().is_err_and(|it| it.to_string().contains("over the limit"))
-            {
-                continue;
+            taken.push(route.strategy());
+            let report = routing.collect(&Window::ALL, &Progress::default()).unwrap();
+            let mut outcome = oracle::check(&report, entities);
+            if outcome.is_ok() && route.rewrite.is_some() {
+                outcome = check_sent(fixture, &report);
             }
-            let outcome = executed
-                .map_err(|error| error.to_string())
-                .and_then(|()| oracle::check(&report, entities))
-                .and_then(|()| {
-                    route.rewrite.as_ref().map_or(Ok(()), |_| check_sent(fixture, &report))
-                });
             if let Err(fault) = outcome {
-                let sent = joined(route.sent.iter().map(|(query, _)| query), "; ");
-                let used = route.rewrite.iter().flat_map(|it| &it.steps).map(|it| &it.technique);
-                self.faults
-                    .push(format!("{heading}\nsent {sent}\nby {}\n{fault}", joined(used, "; ")));
-            } else if report.run.as_ref().is_some_and(|run| run.rows > 0) {
+                let sent = joined(route.sent.iter().map(|sent| &sent.query), "; ");
+                self.faults.push(format!(
+                    "{:?} {}\nsent {sent}\n{fault}",
+                    route.strategy(),
+                    request.heading()
+                ));
+            } else if report.run().rows > 0 {
                 self.reached.extend(features(&report));
             }
         }
@@ -235,10 +217,13 @@ fn every_strategy_returns_the_evaluators_rows() {
         let mut requests = rng.several(20, 20, |rng| random_request(rng, &conditions, theme));
         requests.extend(rng.several(20, 20, |rng| aimed_request(rng, recipes, &conditions, theme)));
         for request in &requests[..3] {
-            let proposed = fixture.judge(request).wanted_recipes().unwrap();
-            let proposed: Vec<_> = proposed.iter().map(|it| it.as_of(Some(NOW))).collect();
-            let ideal = fixture.prepare(&Request { auto_index: true, ..request.clone() });
-            let missing = ideal.route.map(|route| route.missing()).unwrap_or_default();
+            let Routing::Routed(ideal) = fixture.route(&request.with(|it| it.auto_index = true))
+            else {
+                continue;
+            };
+            let proposed: Vec<_> =
+                ideal.wanted_recipes().iter().map(|it| it.as_of(Some(NOW))).collect();
+            let missing = ideal.route.missing();
             fixture.declare(&missing, &proposed).unwrap();
         }
         let entities = world::visible(&fixture);
@@ -246,8 +231,17 @@ fn every_strategy_returns_the_evaluators_rows() {
     }
     assert_no_faults(tally.faults);
 
-    let others = ["clock flag", "stale flag", "pair", "discards", "client sort", "merge"];
-    let strategies = STRATEGIES.map(|strategy| format!("{strategy:?}"));
+    let others = [
+        "clock flag",
+        "stale flag",
+        "pair",
+        "discards",
+        "client sort",
+        "merge",
+        "look-ups",
+        "a second batch",
+    ];
+    let strategies = Strategy::ALL.map(|strategy| format!("{strategy:?}"));
     let wanted = TECHNIQUES.into_iter().chain(others).chain(strategies.iter().map(String::as_str));
     let missed: Vec<_> = wanted.filter(|feature| !tally.reached.contains(*feature)).collect();
     assert!(missed.is_empty(), "no case with rows reached {missed:?}");

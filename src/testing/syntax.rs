@@ -5,11 +5,11 @@ use fastrand::Rng;
 use super::fixture::{Fixture, entity, request};
 use super::random::{self, Dice, PROPERTIES};
 use super::{assert_no_faults, oracle, seeds, values, world};
+use crate::engine::{Report, Request, Verdict};
 use crate::exec::Window;
-use crate::explore::{Report, Request, Verdict};
 use crate::model::text::joined;
 use crate::model::{Direction, Progress, Value};
-use crate::query::{self, Cmp, Filter, MAX_BYTES, Query, Sort, Span, lexer};
+use crate::query::{self, Cmp, Defaults, Filter, MAX_BYTES, Query, Sort, Span, Written, lexer};
 use crate::rules::Profile;
 
 /// Spellings that the random queries lack.
@@ -64,10 +64,14 @@ fn mutated_text(rng: &mut Rng) -> String {
     text
 }
 
+fn over_k() -> Defaults {
+    Defaults { kind: Some("K".to_owned()), ..Defaults::default() }
+}
+
 fn reprinting_fault(query: &Query) -> Option<String> {
-    match query::parse(&query.to_string(), None) {
-        Ok(again) if again.query == *query => None,
-        Ok(again) => Some(format!("{query}\n{:?}\n{:?}", query.filter, again.query.filter)),
+    match Request::new(query.to_string()).written.query {
+        Ok(again) if again == *query => None,
+        Ok(again) => Some(format!("{query}\n{:?}\n{:?}", query.filter, again.filter)),
         Err(error) => Some(format!("{query}\n{error}")),
     }
 }
@@ -75,7 +79,7 @@ fn reprinting_fault(query: &Query) -> Option<String> {
 #[test]
 fn printing_and_parsing_gives_the_query_back() {
     let fault = |mut rng: Rng| {
-        let mut query = query::parse(&valid_text(&mut rng), Some("K")).unwrap().query;
+        let mut query = Written::parse(&valid_text(&mut rng), &over_k()).query.unwrap();
         let name = |rng: &mut Rng| match rng.u8(..3) {
             0 => rng
                 .pick(&[
@@ -103,22 +107,17 @@ fn any_text_gets_spans_that_are_in_it_and_the_right_rows() {
     let (mut faults, mut outcomes) = (Vec::new(), [0, 0]);
     for mut rng in seeds(1000) {
         let text = if rng.one_in(8) { values::text(&mut rng) } else { mutated_text(&mut rng) };
-        query::expectations(&text, rng.bool().then_some("K"));
-        let base = request(&text, rng.pick(&Profile::ALL));
-        let mut report = fixture.prepare(&Request {
-            now: Some(random::NOW),
-            default_kind: Some("K".to_owned()),
-            ..base
-        });
+        query::expectations(&text, &rng.pick(&[over_k(), Defaults::default()]));
+        let base = request("", rng.pick(&Profile::ALL)).with(|it| it.now = Some(random::NOW));
+        let routing = fixture.route(&base.settings.request(Written::parse(&text, &over_k())));
+        let report = routing.collect(&Window::ALL, &Progress::default()).unwrap();
         let tokens = lexer::tokens(&text).map(|token| token.span);
-        let marked = report.diagnostics.iter().flat_map(|it| it.spans.clone());
+        let marked = report.judged().diagnostics.iter().flat_map(|it| it.spans.clone());
         let stray = tokens.chain(marked).find(|span: &Span| text.get(span.range()).is_none());
         faults.extend(stray.map(|span| format!("{text}\nhas no {span:?}")));
-        faults.extend(report.query.as_ref().and_then(reprinting_fault));
-        outcomes[usize::from(report.query.is_some())] += 1;
-        // A made-up cursor is the one thing that can still be refused.
-        if report.route.is_some() && !text.contains("CURSOR") && !text.contains("BLOB") {
-            report.execute(&Window::ALL, &Progress::default()).unwrap();
+        faults.extend(report.judged().query().and_then(reprinting_fault));
+        outcomes[usize::from(report.judged().query().is_some())] += 1;
+        if report.answered().is_some() {
             faults
                 .extend(oracle::check(&report, &entities).err().map(|it| format!("{text}\n{it}")));
         }
@@ -128,7 +127,7 @@ fn any_text_gets_spans_that_are_in_it_and_the_right_rows() {
 }
 
 fn errors(report: &Report) -> String {
-    let errors = report.diagnostics.iter().filter(|it| it.is_error());
+    let errors = report.judged().diagnostics.iter().filter(|it| it.is_error());
     joined(errors.map(|it| &it.message), "; ")
 }
 
@@ -139,7 +138,7 @@ fn two_to_the_forty_disjunctions_are_counted_and_answered() {
     let filter = joined((0..40).map(|n| format!("(a = 1 OR b = {n})")), " AND ");
     for profile in Profile::ALL {
         let report = fixture.run(&request(&format!("SELECT * FROM K WHERE {filter}"), profile));
-        assert_eq!(report.verdict, Verdict::Rejected);
+        assert_eq!(report.judged().verdict(), Verdict::Rejected);
         assert_eq!(errors(&report).contains("1099511627776 branches"), profile.disjunctions);
         assert_eq!(report.results.len(), 1);
         assert_eq!(report.results[0].indexed_values("a"), [Value::Int(1)]);
@@ -148,7 +147,7 @@ fn two_to_the_forty_disjunctions_are_counted_and_answered() {
 
 #[test]
 fn text_over_a_mebibyte_or_over_64_deep_is_refused() {
-    let refusal = |gql: &str| query::parse(gql, Some("K")).err().map(|error| error.message);
+    let refusal = |gql: &str| Written::parse(gql, &over_k()).query.err().map(|error| error.message);
     let padded = |len: usize| format!("WHERE a = 1{}", " ".repeat(len - 11));
     assert_eq!(refusal(&padded(MAX_BYTES)), None);
     assert!(refusal(&padded(MAX_BYTES + 1)).unwrap().contains("1 MiB"));

@@ -7,13 +7,13 @@ use fastrand::Rng;
 use super::fixture::stored;
 use super::random::Dice;
 use super::seeds;
-use crate::explore::Workspace;
 use crate::formats::EntityFormat;
 use crate::model::encoding::{self, Decoder};
 use crate::model::{
     Direction, Embedded, Entity, Field, Id, Key, PathElement, Progress, Properties, Value, time,
 };
 use crate::store::Store;
+use crate::workspace::Workspace;
 
 pub fn text(rng: &mut Rng) -> String {
     let awkward: Vec<_> =

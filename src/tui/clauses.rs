@@ -1,184 +1,164 @@
 //! Choosing the rest of a query: its kind, sorts, limit, selection, ancestor and bindings.
 
-use super::app::App;
-use super::compose::{Place, literal_of};
-use super::picker::{Answer, Item, Picker, Typed};
-use crate::explore::{Tone, parse_key};
+use super::action::{Action, Picker};
+use super::compose::{choose_property, property_items, reader_for};
+use super::draft::{Place, Revision};
+use super::picker::{Answer, Item, Typed};
+use super::session::Session;
 use crate::model::text::{counted, joined};
 use crate::model::{Direction, KEY, Type, Value};
-use crate::query::{self, Aggregate, Filter, Function, Op, Operand, Position, Query, Select, Sort};
+use crate::present::Tone;
+use crate::query::{
+    Aggregate, Defaults, Filter, Function, Op, Operand, Paging, Query, Select, Sort, Test,
+    parse_key,
+};
 
-impl App {
-    pub fn choose_kind(&mut self) {
-        let snapshot = self.workspace.snapshot();
-        let kinds: Vec<_> =
-            snapshot.kinds().map(|kind| (kind.namespace.clone(), kind.name.clone())).collect();
-        let item = |kind: &crate::store::Kind| {
-            let namespace = if kind.namespace.is_empty() {
-                String::new()
-            } else {
-                format!("  in {}", kind.namespace)
-            };
-            Item::new(&format!("{}{namespace}", kind.name), counted(kind.stats.entities, "entity"))
+pub fn choose_kind(session: &Session) -> Action {
+    let (mut queries, mut items) = (Vec::new(), Vec::new());
+    for kind in session.workspace.snapshot().kinds() {
+        let place = if kind.namespace.is_empty() {
+            String::new()
+        } else {
+            format!("  in {}", kind.namespace)
         };
-        let picker = Picker::new("Kind", Typed::Last, move |app, answer| {
-            let (namespace, name) = match answer {
-                Answer::Items(picked) => kinds[picked[0]].clone(),
-                Answer::Text(name) if name.trim().is_empty() => {
-                    return Err("type a kind".to_owned());
-                }
-                Answer::Text(name) => (app.request.namespace.clone(), name.trim().to_owned()),
-            };
-            app.switch_kind(namespace, &name);
-            Ok(())
-        });
-        self.pick(
-            picker
-                .with_items(snapshot.kinds().map(item).collect())
-                .with_preview(|name| Ok(format!("a kind with no data: {name}"))),
-        );
-    }
-
-    pub fn switch_kind(&mut self, namespace: String, name: &str) {
-        self.request.namespace = namespace;
-        self.forget_data();
-        self.edit(|query, disabled| (*query, *disabled) = (Query::of_kind(name), Vec::new()));
-    }
-
-    pub fn add_sort(&mut self) {
-        self.choose_property("Sort by", |app, property| {
-            let (rising, falling) = match app.type_of(&property) {
-                Some(Type::Timestamp) => ("oldest first", "newest first"),
-                Some(Type::String) => ("A to Z", "Z to A"),
-                _ => ("smallest first", "largest first"),
-            };
-            let items = vec![
-                Item::new(&format!("ascending: {rising}"), ""),
-                Item::new(&format!("descending: {falling}"), ""),
-            ];
-            app.pick(Picker::list(format!("Sort by {property}"), items, move |app, at| {
-                app.edit(|query, _| {
-                    query.order.retain(|sort| sort.property != property);
-                    query.order.push(Sort::new(&property, [Direction::Asc, Direction::Desc][at]));
-                });
-            }));
-        });
-    }
-
-    pub fn set_limit(&mut self) {
-        let current = joined(
-            [&self.tree.limit, &self.tree.offset].iter().filter_map(|position| position.count()),
-            " ",
-        );
-        self.pick(Picker::prompt(
-            "Limit",
-            &current,
-            "A limit, then an offset if you want one: 20 or 20 100. Empty for none.",
-            |app, text| {
-                let numbers = text
-                    .split_whitespace()
-                    .map(str::parse)
-                    .collect::<Result<Vec<u64>, _>>()
-                    .ok()
-                    .filter(|numbers| numbers.len() <= 2);
-                let numbers = numbers.ok_or("expected one or two whole numbers")?;
-                app.edit(|query, _| {
-                    (query.limit, query.offset) = (
-                        Position::at(numbers.first().copied()),
-                        Position::at(numbers.get(1).copied()),
-                    )
-                });
-                Ok(())
-            },
+        items.push(Item::new(
+            &format!("{}{place}", kind.name),
+            counted(kind.stats.entities, "entity"),
         ));
+        queries.push(Query::of_kind_in(&kind.name, &kind.namespace));
     }
+    let picker = Picker::new("Kind", Typed::Last, move |session, answer| {
+        let query = match answer {
+            Answer::Items(picked) => queries[picked[0]].clone(),
+            Answer::Text(name) if name.trim().is_empty() => return Err("type a kind".to_owned()),
+            Answer::Text(name) => Query::of_kind_in(name.trim(), session.namespace()),
+        };
+        Ok(Revision::from(query).into())
+    });
+    picker.with_items(items).with_preview(|name| Ok(format!("a kind with no data: {name}"))).into()
+}
 
-    pub fn choose_selection(&mut self) {
-        let (mut names, properties) = self.property_items();
-        names.splice(0..0, ["*".to_owned(), "COUNT(*)".to_owned()]);
-        let items = [Item::new("*", "whole entities"), Item::new("COUNT(*)", "just the number")]
-            .into_iter()
-            .chain(properties)
-            .collect();
-        let picker = Picker::new("Select", Typed::OnlySearches, move |app, answer| {
-            let Answer::Items(picked) = answer else { return Ok(()) };
-            let count =
-                Aggregate { function: Function::Count, alias: None, span: Default::default() };
-            let projected: Vec<_> =
-                picked.iter().filter(|at| **at > 1).map(|at| names[*at].as_str().into()).collect();
-            app.edit(|query, _| {
-                (query.aggregates, query.distinct_on) =
-                    (picked.contains(&1).then_some(count).into_iter().collect(), Vec::new());
-                query.select = if projected.is_empty() {
-                    Select::Entities
-                } else {
-                    Select::Properties(projected)
-                };
+pub fn add_sort(session: &Session) -> Action {
+    choose_property(session, "Sort by", |session, property| {
+        let (rising, falling) = match session.type_of(&property) {
+            Some(Type::Timestamp) => ("oldest first", "newest first"),
+            Some(Type::String) => ("A to Z", "Z to A"),
+            _ => ("smallest first", "largest first"),
+        };
+        let items = vec![
+            Item::new(&format!("ascending: {rising}"), ""),
+            Item::new(&format!("descending: {falling}"), ""),
+        ];
+        let picker = Picker::list(format!("Sort by {property}"), items, move |session, at| {
+            let revision = session.draft.revised(|query| {
+                query.order.retain(|sort| sort.property != property);
+                query.order.push(Sort::new(&property, [Direction::Asc, Direction::Desc][at]));
             });
-            Ok(())
+            revision.into()
         });
-        self.pick(picker.with_items(items).with_marks());
-    }
+        picker.into()
+    })
+}
 
-    pub fn set_ancestor(&mut self) {
-        let rows = self.shown.iter().flat_map(|report| &report.results);
-        let mut keys: Vec<_> = rows
-            .flat_map(|entity| entity.key.ancestors().filter(|key| *key != entity.key))
-            .collect();
-        keys.sort();
-        keys.dedup();
-        let items = keys.iter().map(|key| Item::new(&key.to_string(), "")).collect();
-        let picker = Picker::new("Ancestor", Typed::Last, move |app, answer| {
-            let key = match answer {
-                Answer::Items(picked) => keys[picked[0]].clone(),
-                Answer::Text(text) => parse_key(&text, None, &app.request.namespace)
-                    .map_err(|error| error.to_string())?,
-            };
-            let existing = app.tree.filter.conjuncts().iter().position(|it| {
-                it.as_test().is_some_and(|test| matches!(test.op, Op::HasAncestor(_)))
-            });
-            app.put_filter(
-                existing.map_or(Place::End, |at| Place::Instead(at, None)),
-                Filter::test(KEY, Op::HasAncestor(Operand::Value(Value::Key(key)))),
-            );
-            Ok(())
+pub fn set_limit(session: &Session) -> Action {
+    let paging = &session.tree().paging;
+    let current = joined([paging.limit, paging.offset].into_iter().flatten(), " ");
+    let help = "A limit, then an offset if you want one: 20 or 20 100. Empty for none.";
+    let picker = Picker::prompt("Limit", &current, help, |session, text| {
+        let numbers: Result<Vec<u32>, _> = text.split_whitespace().map(str::parse).collect();
+        let (limit, offset) = match numbers.as_deref() {
+            Ok([]) => (None, None),
+            Ok(&[limit]) => (Some(limit.into()), None),
+            Ok(&[limit, offset]) => (Some(limit.into()), Some(offset.into())),
+            _ => return Err("expected one or two whole numbers".to_owned()),
+        };
+        Ok(session
+            .draft
+            .revised(|query| query.paging = Paging { limit, offset, ..Paging::default() })
+            .into())
+    });
+    picker.into()
+}
+
+pub fn choose_selection(session: &Session) -> Action {
+    const COUNT: usize = 1;
+    let (names, properties) = property_items(session);
+    let mut items =
+        vec![Item::new("*", "whole entities"), Item::new("COUNT(*)", "just the number")];
+    let first_property = items.len();
+    items.extend(properties);
+    let picker = Picker::new("Select", Typed::OnlySearches, move |session, answer| {
+        let Answer::Items(picked) = answer else { return Ok(Action::Nothing) };
+        let projected = picked.iter().filter_map(|at| names.get(at.checked_sub(first_property)?));
+        let revision = session.draft.revised(|query| {
+            query.select = Select::of(projected.map(|name| name.as_str().into()).collect());
+            query.distinct_on.clear();
+            query.aggregates.clear();
+            if picked.contains(&COUNT) {
+                query.aggregates.push(Aggregate {
+                    function: Function::Count,
+                    alias: None,
+                    span: Default::default(),
+                });
+            }
         });
-        self.pick(
-            picker
-                .with_items(items)
-                .with_preview(|text| Ok(text.to_owned()))
-                .with_help("An ancestor of the rows shown, or a key such as Family/oak."),
-        );
-    }
+        Ok(revision.into())
+    });
+    picker.with_items(items).with_marks().into()
+}
 
-    /// Asks for each binding in turn, starting with those that have no value.
-    pub fn bind_values(&mut self) {
-        let names: Vec<_> =
-            self.tree.unbound().into_iter().map(|(name, _)| name.to_owned()).collect();
-        match names.iter().position(|name| !self.request.bindings.contains_key(name)) {
-            _ if names.is_empty() => self.say(Tone::Dim, "this query has no @name or :1 to bind"),
-            first => self.ask_binding(names[first.unwrap_or(0)..].to_vec()),
-        }
-    }
+pub fn set_ancestor(session: &Session) -> Action {
+    let rows = session.shown.iter().flat_map(|report| &report.results);
+    let mut keys: Vec<_> =
+        rows.flat_map(|it| it.key.ancestors().filter(|key| *key != it.key)).collect();
+    keys.sort();
+    keys.dedup();
+    let items = keys.iter().map(|key| Item::new(&key.to_string(), "")).collect();
+    let picker = Picker::new("Ancestor", Typed::Last, move |session, answer| {
+        let of_any_kind = Defaults { kind: None, namespace: session.namespace().to_owned() };
+        let key = match answer {
+            Answer::Items(picked) => keys[picked[0]].clone(),
+            Answer::Text(text) => parse_key(&text, &of_any_kind).map_err(|error| error.message)?,
+        };
+        let is_ancestor =
+            |it: &Filter| matches!(it.as_test(), Some(Test { op: Op::HasAncestor(_), .. }));
+        let existing = session.tree().filter.conjuncts().iter().position(is_ancestor);
+        let filter = Filter::test(KEY, Op::HasAncestor(Operand::Value(Value::Key(key))));
+        Ok(session
+            .draft
+            .with_filter(existing.map_or(Place::End, |at| Place::Instead(at, None)), filter)
+            .into())
+    });
+    let help = "An ancestor of the rows shown, or a key such as Family/oak.";
+    picker.with_items(items).with_preview(|text| Ok(text.to_owned())).with_help(help).into()
+}
 
-    fn ask_binding(&mut self, names: Vec<String>) {
-        let Some(name) = names.first().cloned() else { return };
-        let binding = Operand::Binding(name.clone());
-        let user =
-            self.tree.filter.tests().find(|test| {
-                test.op.operands().any(|operand| operand.members().contains(&binding))
-            });
-        let (of_type, help) = user.map_or((None, String::new()), |test| {
-            (self.type_of(&test.property), format!("for {test}"))
-        });
-        let current = self.request.bindings.get(&name).map(ToString::to_string).unwrap_or_default();
-        self.pick(Picker::prompt(format!("@{name}"), &current, &help, move |app, text| {
-            let value =
-                query::parse_value(&literal_of(text, of_type)?).map_err(|error| error.message)?;
-            app.request.bindings.insert(name.clone(), value);
-            app.refresh();
-            app.ask_binding(names[1..].to_vec());
-            Ok(())
-        }));
+/// Asks for each binding in turn, starting with the first that has no value.
+pub fn bind_values(session: &Session) -> Action {
+    let names: Vec<_> =
+        session.tree().unbound().into_iter().map(|(name, _)| name.to_owned()).collect();
+    if names.is_empty() {
+        return Action::say(Tone::Dim, "this query has no @name or :1 to bind");
     }
+    let first = names.iter().position(|name| !session.settings.bindings.contains_key(name));
+    ask_for_bindings(session, names[first.unwrap_or(0)..].to_vec())
+}
+
+fn ask_for_bindings(session: &Session, names: Vec<String>) -> Action {
+    let Some(name) = names.first().cloned() else { return Action::Nothing };
+    let binding = Operand::Binding(name.clone());
+    let user = session
+        .tree()
+        .filter
+        .tests()
+        .find(|test| test.op.operands().any(|it| it.members().contains(&binding)));
+    let reader = reader_for(session, user.map_or("", |test| &test.property));
+    let help = user.map(|test| format!("for {test}")).unwrap_or_default();
+    let current = session.settings.bindings.get(&name).map(ToString::to_string).unwrap_or_default();
+    let picker = Picker::prompt(format!("@{name}"), &current, &help, move |session, text| {
+        let value = reader.read(text)?;
+        let bind = session.configure(|it| drop(it.bindings.insert(name.clone(), value)));
+        Ok(bind.and(ask_for_bindings(session, names[1..].to_vec())))
+    });
+    picker.into()
 }

@@ -1,10 +1,17 @@
 //! The one table of commands. It drives the keys, the footer's hints, the help and the palette.
 
-use super::app::{App, Effect, Focus, Overlay};
-use super::picker::{Item, Picker};
-use super::views::View;
-use crate::explore::{Action, Line, Tone};
+use super::action::{Action, Picker, Sheet};
+use super::draft::Place;
+use super::learn::{self, Learning};
+use super::panes::Panes;
+use super::picker::Item;
+use super::session::Session;
+use super::surface::{Focus, View};
+use super::views::{cost, indexes};
+use super::{clauses, compose, editor, entity, files, why};
+use crate::present::{Line, Tone};
 use crate::rules::Profile;
+use crate::workspace::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -22,7 +29,7 @@ pub struct Command {
     /// For the footer. Empty if it is not shown there.
     pub hint: &'static str,
     pub name: &'static str,
-    pub run: fn(&mut App),
+    pub run: fn(&mut Panes, &Session) -> Action,
 }
 
 const fn command(
@@ -30,7 +37,7 @@ const fn command(
     keys: &'static str,
     hint: &'static str,
     name: &'static str,
-    run: fn(&mut App),
+    run: fn(&mut Panes, &Session) -> Action,
 ) -> Command {
     Command { scope, keys, hint, name, run }
 }
@@ -41,98 +48,98 @@ use View::{Advice, Indexes, Plan, Results, Schema, Trace};
 /// Far enough to reach either end of any list.
 const ALL_THE_WAY: isize = isize::MAX / 2;
 
-/// The first match wins, so narrower scopes come first.
+/// The first match wins, so narrower scopes come first. `p` is the panes, and `s` the session.
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
-    command(Inspector, "=", "set", "Set or remove a property", App::set_property),
-    command(Inspector, "e", "edit", "Edit the entity in $EDITOR", App::edit_entity),
-    command(Inspector, "d", "delete", "Delete the entity", App::delete_entity),
+    command(Inspector, "=", "set", "Set or remove a property", |p, s| p.with_entity(s, entity::set_property)),
+    command(Inspector, "e", "edit", "Edit the entity in $EDITOR", |p, s| p.with_entity(s, entity::edit_outside)),
+    command(Inspector, "d", "delete", "Delete the entity", |p, s| p.with_entity(s, entity::delete)),
 
-    command(Lesson, "H", "", "Show the hint", App::show_hint),
-    command(Lesson, "T", "", "Read the lesson again", App::show_lesson),
-    command(Lesson, "V", "", "Show the solution", App::show_solution),
-    command(Lesson, "N", "", "Go to the next lesson", App::next_lesson),
-    command(Lesson, "", "", "Leave the lessons", App::leave_course),
+    command(Lesson, "H", "", "Show the hint", |p, _| p.in_lesson(Learning::hint)),
+    command(Lesson, "T", "", "Read the lesson again", |p, _| p.in_lesson(Learning::text)),
+    command(Lesson, "V", "", "Show the solution", |p, s| p.in_lesson(|it| it.solution(s))),
+    command(Lesson, "N", "", "Go to the next lesson", |p, _| p.in_lesson(Learning::next)),
+    command(Lesson, "", "", "Leave the lessons", |_, _| Action::LeaveCourse),
 
-    command(Filters, "enter", "change", "Change the selected line", App::change_row),
-    command(Filters, "d delete backspace", "remove", "Remove the selected line", App::remove_row),
-    command(Filters, "space", "on/off", "Switch the selected filter off or on", App::toggle_row),
-    command(Filters, "o", "or", "Add an OR to the selected filter", App::add_alternative),
+    command(Filters, "enter", "change", "Change the selected line", |p, s| p.builder.change(s)),
+    command(Filters, "d delete backspace", "remove", "Remove the selected line", |p, s| p.builder.remove(s)),
+    command(Filters, "space", "on/off", "Switch the selected filter off or on", |p, s| p.builder.toggle(s)),
+    command(Filters, "o", "or", "Add an OR to the selected filter", |p, s| p.builder.add_alternative(s)),
 
-    command(In(Results), "enter", "inspect", "Inspect the entity", App::inspect),
-    command(In(Results), "f", "filter by", "Filter by this cell", |app| app.filter_by_cell(true)),
-    command(In(Results), "!", "exclude", "Exclude this cell's value", |app| app.filter_by_cell(false)),
-    command(In(Results), "> <", "sort", "Sort by this column, again to reverse", App::sort_by_cell),
-    command(In(Results), "y", "copy", "Copy this cell", App::copy_cell),
-    command(In(Results), "D", "discarded", "Show or hide the discarded false positives", App::toggle_discards),
-    command(In(Results), "=", "", "Edit this cell", App::set_property),
-    command(In(Results), "+", "", "Add an entity", App::add_entity),
-    command(In(Results), "d delete", "", "Delete the entity", App::delete_entity),
+    command(In(Results), "enter", "inspect", "Inspect the entity", |p, s| p.with_entity(s, |it| entity::inspect(s, it.entity.key))),
+    command(In(Results), "f", "filter by", "Filter by this cell", |p, s| p.views.results.filter_by_cell(s)),
+    command(In(Results), "!", "exclude", "Exclude this cell's value", |p, s| p.views.results.exclude_cell(s)),
+    command(In(Results), "> <", "sort", "Sort by this column, again to reverse", |p, s| p.views.results.sort_by_cell(s)),
+    command(In(Results), "y", "copy", "Copy this cell", |p, s| p.views.results.copy_cell(s)),
+    command(In(Results), "D", "discarded", "Show or hide the discarded false positives", |p, _| p.views.results.toggle_discards()),
+    command(In(Results), "=", "", "Edit this cell", |p, s| p.with_entity(s, entity::set_property)),
+    command(In(Results), "+", "", "Add an entity", |_, s| entity::add(s)),
+    command(In(Results), "d delete", "", "Delete the entity", |p, s| p.with_entity(s, entity::delete)),
 
-    command(In(Plan), "space", "pin", "Pin this run, to compare with later ones", App::pin_run),
-    command(In(Plan), "enter", "route", "Take another route", App::choose_route),
+    command(In(Plan), "space", "pin", "Pin this run, to compare with later ones", |p, s| p.views.cost.pin(s)),
+    command(In(Plan), "enter", "route", "Take another route", |_, s| cost::choose_route(s)),
 
-    command(In(Trace), "space enter", "play", "Play or pause the trace", App::play_trace),
-    command(In(Trace), "right l", "step", "Step forward", |app| app.step(1, 0)),
-    command(In(Trace), "left h", "back", "Step back", |app| app.step(-1, 0)),
-    command(In(Trace), "m", "next match", "Run to the next match", App::next_match),
+    command(In(Trace), "space enter", "play", "Play or pause the trace", |p, s| p.views.trace.play_or_pause(s)),
+    command(In(Trace), "right l", "step", "Step forward", |p, s| p.step(s, 1, 0)),
+    command(In(Trace), "left h", "back", "Step back", |p, s| p.step(s, -1, 0)),
+    command(In(Trace), "m", "next match", "Run to the next match", |p, s| p.views.trace.next_match(s)),
 
-    command(In(Indexes), "enter", "build", "Build the selected index", App::build_selected),
-    command(In(Indexes), "W", "index.yaml", "Save the indexes to index.yaml", App::save_indexes),
-    command(In(Indexes), "space", "on/off", "Switch the index or recipe off or on", App::switch_selected),
-    command(In(Indexes), "d delete", "drop", "Drop the index or recipe", App::drop_selected),
-    command(In(Indexes), "+", "new index", "Preview and build an index", App::add_index),
-    command(In(Indexes), "R", "new recipe", "Derive a property", App::add_recipe),
+    command(In(Indexes), "enter", "build", "Build the selected index", |p, s| p.views.indexes.build(s)),
+    command(In(Indexes), "W", "index.yaml", "Save the indexes to index.yaml", |_, s| indexes::save(s)),
+    command(In(Indexes), "space", "on/off", "Switch the index or recipe off or on", |p, s| p.views.indexes.switch(s)),
+    command(In(Indexes), "d delete", "drop", "Drop the index or recipe", |p, s| p.views.indexes.remove(s)),
+    command(In(Indexes), "+", "new index", "Preview and build an index", |_, s| indexes::add_index(s)),
+    command(In(Indexes), "R", "new recipe", "Derive a property", |_, s| indexes::add_recipe(s)),
 
-    command(In(Schema), "enter", "choose", "Open the kind, or filter by the bar", App::choose_in_schema),
+    command(In(Schema), "enter", "choose", "Open the kind, or filter by the bar", |p, s| p.views.schema.choose(s)),
 
-    command(In(Advice), "enter", "goal", "Change the goal", App::cycle_goal),
-    command(In(Advice), "W", "index.yaml", "Save the advised indexes to index.yaml", App::save_advice),
+    command(In(Advice), "enter", "goal", "Change the goal", |p, s| p.views.advice.cycle_goal(s)),
+    command(In(Advice), "W", "index.yaml", "Save the advised indexes to index.yaml", |p, _| p.views.advice.save()),
 
-    command(Anywhere, "a", "add filter", "Add a filter", App::add_filter),
-    command(Anywhere, "S", "sort", "Add a sort", App::add_sort),
-    command(Anywhere, "e", "edit GQL", "Edit the GQL", |app| app.set_focus(Focus::Gql)),
-    command(Anywhere, "p", "profile", "Switch to the next profile", App::next_profile),
-    command(Anywhere, "X", "export", "Export the results", App::export_results),
-    command(Anywhere, "/", "examples", "Open a saved query, an example or history", App::choose_query),
-    command(Anywhere, "w", "", "Explain the verdict in full", App::explain_verdict),
-    command(Anywhere, "K", "", "Choose the kind and namespace", App::choose_kind),
-    command(Anywhere, "L", "", "Set the limit and offset", App::set_limit),
-    command(Anywhere, "P", "", "Choose what to select: projection, keys or count", App::choose_selection),
-    command(Anywhere, "A", "", "Set the ancestor", App::set_ancestor),
-    command(Anywhere, "b", "", "Bind values to @names", App::bind_values),
-    command(Anywhere, "n", "", "Why not: ask why an entity is absent", App::ask_why_not),
-    command(Anywhere, "u ctrl-z", "", "Undo", |app| app.travel(true)),
-    command(Anywhere, "U ctrl-r", "", "Redo", |app| app.travel(false)),
-    command(Anywhere, "E", "", "Edit the GQL in $EDITOR", App::edit_gql_outside),
-    command(Anywhere, "Y", "", "Copy the query as GQL for the Cloud console", App::copy_query),
-    command(Anywhere, "ctrl-s", "", "Save the query under a name", App::save_query),
-    command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes or queries", App::open_file),
-    command(Anywhere, "r", "", "View the results", |app| app.open_view(Results)),
-    command(Anywhere, "c", "", "View the plan and its cost", |app| app.open_view(Plan)),
-    command(Anywhere, "t", "", "View the trace: watch the zig-zag", |app| app.open_view(Trace)),
-    command(Anywhere, "i", "", "View the indexes and recipes", |app| app.open_view(Indexes)),
-    command(Anywhere, "s", "", "View the schema", |app| app.open_view(Schema)),
-    command(Anywhere, "v", "", "View advice: check, lint and advise", |app| app.open_view(Advice)),
-    command(Anywhere, "z", "", "Zoom the view", |app| app.zoomed = !app.zoomed),
-    command(Anywhere, "tab backtab", "other pane", "Move between the filters and the view", App::cycle_focus),
-    command(Anywhere, "down j", "", "Move down", |app| app.step(1, 0)),
-    command(Anywhere, "up k", "", "Move up", |app| app.step(-1, 0)),
-    command(Anywhere, "right l", "", "Move right", |app| app.step(0, 1)),
-    command(Anywhere, "left h", "", "Move left", |app| app.step(0, -1)),
-    command(Anywhere, "pagedown ctrl-d", "", "Move down a page", |app| app.step(10, 0)),
-    command(Anywhere, "pageup ctrl-u", "", "Move up a page", |app| app.step(-10, 0)),
-    command(Anywhere, "g home", "", "Move to the start", |app| app.step(-ALL_THE_WAY, 0)),
-    command(Anywhere, "G end", "", "Move to the end", |app| app.step(ALL_THE_WAY, 0)),
-    command(Anywhere, "M", "", "Release or capture the mouse", App::toggle_mouse),
-    command(Anywhere, "", "", "Learn: take the lessons", App::choose_lesson),
-    command(Anywhere, "", "", "Live: run the plan on Datastore itself", App::run_live),
-    command(Anywhere, "", "", "Edit the recipes in $EDITOR", App::edit_recipes),
-    command(Anywhere, "", "", "Refresh the flags that use NOW()", |app| app.act(Action::Refresh)),
-    command(Anywhere, ":", "commands", "Find a command", App::open_palette),
-    command(Anywhere, "?", "help", "Show the keys", App::open_help),
-    command(Anywhere, "esc", "", "Cancel, or back out", App::back_out),
-    command(Anywhere, "q", "quit", "Quit", |app| app.quitting = true),
+    command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, Place::End)),
+    command(Anywhere, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),
+    command(Anywhere, "e", "edit GQL", "Edit the GQL", |_, _| Action::Focus(Focus::Gql)),
+    command(Anywhere, "p", "profile", "Switch to the next profile", |_, s| next_profile(s)),
+    command(Anywhere, "X", "export", "Export the results", |_, s| files::export_results(s)),
+    command(Anywhere, "/", "examples", "Open a saved query, an example or history", |_, s| files::choose_query(s)),
+    command(Anywhere, "w", "", "Explain the verdict in full", |p, s| why::explain(s, p.learning.is_none())),
+    command(Anywhere, "K", "", "Choose the kind and namespace", |_, s| clauses::choose_kind(s)),
+    command(Anywhere, "L", "", "Set the limit and offset", |_, s| clauses::set_limit(s)),
+    command(Anywhere, "P", "", "Choose what to select: projection, keys or count", |_, s| clauses::choose_selection(s)),
+    command(Anywhere, "A", "", "Set the ancestor", |_, s| clauses::set_ancestor(s)),
+    command(Anywhere, "b", "", "Bind values to @names", |_, s| clauses::bind_values(s)),
+    command(Anywhere, "n", "", "Why not: ask why an entity is absent", |_, _| why::ask_why_not()),
+    command(Anywhere, "u ctrl-z", "", "Undo", |_, _| Action::Undo),
+    command(Anywhere, "U ctrl-r", "", "Redo", |_, _| Action::Redo),
+    command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
+    command(Anywhere, "Y", "", "Copy the query as GQL for the Cloud console", |_, s| files::copy_query(s)),
+    command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| files::save_query(s)),
+    command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes or queries", |_, _| files::browse(".".into())),
+    command(Anywhere, "r", "", "View the results", |_, _| Action::Open(Results)),
+    command(Anywhere, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
+    command(Anywhere, "t", "", "View the trace: watch the zig-zag", |_, _| Action::Open(Trace)),
+    command(Anywhere, "i", "", "View the indexes and recipes", |_, _| Action::Open(Indexes)),
+    command(Anywhere, "s", "", "View the schema", |_, _| Action::Open(Schema)),
+    command(Anywhere, "v", "", "View advice: check, lint and advise", |_, _| Action::Open(Advice)),
+    command(Anywhere, "z", "", "Zoom the view", |p, _| p.toggle_zoom()),
+    command(Anywhere, "tab backtab", "other pane", "Move between the filters and the view", |p, _| Action::Focus(p.other_pane())),
+    command(Anywhere, "down j", "", "Move down", |p, s| p.step(s, 1, 0)),
+    command(Anywhere, "up k", "", "Move up", |p, s| p.step(s, -1, 0)),
+    command(Anywhere, "right l", "", "Move right", |p, s| p.step(s, 0, 1)),
+    command(Anywhere, "left h", "", "Move left", |p, s| p.step(s, 0, -1)),
+    command(Anywhere, "pagedown ctrl-d", "", "Move down a page", |p, s| p.step(s, 10, 0)),
+    command(Anywhere, "pageup ctrl-u", "", "Move up a page", |p, s| p.step(s, -10, 0)),
+    command(Anywhere, "g home", "", "Move to the start", |p, s| p.step(s, -ALL_THE_WAY, 0)),
+    command(Anywhere, "G end", "", "Move to the end", |p, s| p.step(s, ALL_THE_WAY, 0)),
+    command(Anywhere, "M", "", "Release or capture the mouse", |_, _| Action::ToggleMouse),
+    command(Anywhere, "", "", "Learn: take the lessons", |p, _| learn::choose_lesson(p.learning.as_ref())),
+    command(Anywhere, "", "", "Live: run the plan on Datastore itself", |_, s| cost::run_live(s)),
+    command(Anywhere, "", "", "Edit the recipes in $EDITOR", |_, s| files::edit_recipes(s)),
+    command(Anywhere, "", "", "Refresh the flags that use NOW()", |_, s| s.apply(Change::Refresh)),
+    command(Anywhere, ":", "commands", "Find a command", |p, _| palette(p)),
+    command(Anywhere, "?", "help", "Show the keys", |p, _| help(p)),
+    command(Anywhere, "esc", "", "Cancel, or back out", |_, _| Action::Escape),
+    command(Anywhere, "q", "quit", "Quit", |_, _| Action::Quit),
 ];
 
 impl Command {
@@ -160,96 +167,60 @@ impl Scope {
     }
 }
 
-impl App {
-    /// The commands that a key could reach now.
-    pub fn available(&self) -> impl Iterator<Item = &'static Command> + use<> {
-        let inspecting =
-            matches!(&self.overlay, Some(Overlay::Sheet(sheet)) if sheet.entity.is_some());
-        let pane = if self.focus == Focus::View { In(self.view) } else { Filters };
-        let open = match self.overlay {
-            Some(_) => vec![inspecting.then_some(Inspector)],
-            None => vec![Some(pane), self.learning.as_ref().map(|_| Lesson), Some(Anywhere)],
+fn focused_scope(panes: &Panes) -> Scope {
+    if panes.focus == Focus::View { In(panes.views.open) } else { Filters }
+}
+
+/// The commands that a key could reach now, each with its row in the table.
+pub fn available(panes: &Panes) -> impl Iterator<Item = (usize, &'static Command)> {
+    let is_open = |scope| match scope {
+        Inspector => panes.is_inspecting(),
+        _ if panes.overlay.is_some() || panes.focus == Focus::Gql => false,
+        Anywhere => true,
+        Lesson => panes.learning.is_some(),
+        Filters | In(_) => scope == focused_scope(panes),
+    };
+    COMMANDS.iter().enumerate().filter(move |(_, command)| is_open(command.scope))
+}
+
+fn palette(panes: &Panes) -> Action {
+    let is_listed = |it: &Command| {
+        it.scope != Inspector
+            && (it.scope != Lesson || panes.learning.is_some())
+            && !it.name.starts_with("Move")
+    };
+    let mut listed: Vec<_> = COMMANDS.iter().enumerate().filter(|(_, it)| is_listed(it)).collect();
+    listed.sort_by_key(|(_, command)| command.scope != Anywhere);
+    let item = |(_, command): &(usize, &Command)| match command.scope {
+        Anywhere => Item::new(command.name, command.shown_key()),
+        scope => Item::new(command.name, format!("{}  {}", scope.title(), command.shown_key())),
+    };
+    let picker = Picker::list("Commands", listed.iter().map(item).collect(), move |_, at| {
+        let (row, command) = listed[at];
+        let go_there = match command.scope {
+            In(view) => Action::Open(view),
+            Filters => Action::Focus(Focus::Filters),
+            _ => Action::Nothing,
         };
-        COMMANDS.iter().filter(move |command| open.contains(&Some(command.scope)))
-    }
+        go_there.and(Action::Run(row))
+    });
+    picker.into()
+}
 
-    fn open_palette(&mut self) {
-        let reachable = |command: &&Command| {
-            command.scope != Inspector && (command.scope != Lesson || self.learning.is_some())
-        };
-        let mut commands: Vec<_> = COMMANDS
-            .iter()
-            .filter(reachable)
-            .filter(|command| !command.name.starts_with("Move"))
-            .collect();
-        commands.sort_by_key(|command| command.scope != Anywhere);
-        let item = |command: &&Command| {
-            let place = if command.scope == Anywhere {
-                String::new()
-            } else {
-                format!("{}  ", command.scope.title())
-            };
-            Item::new(command.name, format!("{place}{}", command.shown_key()))
-        };
-        self.pick(Picker::list("Commands", commands.iter().map(item).collect(), move |app, at| {
-            match commands[at].scope {
-                In(view) => app.open_view(view),
-                Filters => app.set_focus(Focus::Filters),
-                _ => {}
-            }
-            (commands[at].run)(app);
-        }));
-    }
-
-    fn open_help(&mut self) {
-        let here = if self.focus == Focus::View { In(self.view) } else { Filters };
-        let mut scopes = vec![here, Anywhere];
-        scopes.extend(
-            [Filters]
-                .into_iter()
-                .chain(View::ALL.map(In))
-                .chain([Inspector, Lesson])
-                .filter(|scope| *scope != here),
-        );
-        let mut lines = vec![Tone::Plain.line("  1-9        Apply the numbered fix")];
-        for scope in scopes {
-            let keyed = COMMANDS
-                .iter()
-                .filter(|command| command.scope == scope && !command.keys.is_empty());
-            lines.extend([Line::BLANK, Tone::Heading.line(scope.title())]);
-            lines.extend(keyed.map(|command| {
-                Tone::Plain.line(format!("  {:<10} {}", command.shown_key(), command.name))
-            }));
-        }
-        self.open_sheet("Keys", lines);
-    }
-
-    fn next_profile(&mut self) {
-        let at =
-            Profile::ALL.iter().position(|profile| *profile == self.request.profile).unwrap_or(0);
-        self.set_profile(Profile::ALL[(at + Profile::ALL.len() - 1) % Profile::ALL.len()]);
-    }
-
-    fn toggle_mouse(&mut self) {
-        self.mouse = !self.mouse;
-        self.effects.push(Effect::CaptureMouse);
-        self.say(
-            Tone::Dim,
-            if self.mouse {
-                "the mouse clicks and scrolls here"
-            } else {
-                "the mouse is released, so you can select text"
-            },
-        );
-    }
-
-    fn back_out(&mut self) {
-        if self.jobs.cancel() {
-            self.say(Tone::Warn, "cancelled");
-        } else if self.zoomed || self.view != Results {
-            (self.zoomed, self.view) = (false, Results);
-        } else {
-            self.set_focus(Focus::Filters);
+fn help(panes: &Panes) -> Action {
+    let here = focused_scope(panes);
+    let others = [Filters].into_iter().chain(View::ALL.map(In)).chain([Inspector, Lesson]);
+    let mut lines = vec![Tone::Plain.line("  1-9        Apply the numbered fix")];
+    for scope in [here, Anywhere].into_iter().chain(others.filter(|scope| *scope != here)) {
+        lines.extend([Line::BLANK, Tone::Heading.line(scope.title())]);
+        for command in COMMANDS.iter().filter(|it| it.scope == scope && !it.keys.is_empty()) {
+            lines.push(Tone::Plain.line(format!("  {:<10} {}", command.shown_key(), command.name)));
         }
     }
+    Sheet::new("Keys", lines).into()
+}
+
+fn next_profile(session: &Session) -> Action {
+    let at = Profile::ALL.iter().position(|it| *it == session.settings.profile).unwrap_or(0);
+    why::switch_profile(session, Profile::ALL[(at + Profile::ALL.len() - 1) % Profile::ALL.len()])
 }

@@ -1,21 +1,22 @@
 //! The GQL line: colours from the lexer, faults underlined in place, completion by grammar position.
 
 use crossterm::event::{Event, KeyEvent};
-use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line as Spans, Span};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::app::{App, Effect, Focus};
-use super::input::Target;
+use super::action::{Action, Effect};
 use super::jobs::Lane;
-use super::paint::{self, BOLD, DIM, SELECTED};
+use super::paint::{self, BOLD, DIM, SELECTED, Theme};
 use super::picker::fuzzy;
-use crate::explore::Tone;
+use super::session::Session;
+use super::surface::{Focus, Surface, Target};
+use super::{clauses, compose};
 use crate::model::text::printable;
+use crate::present::Tone;
 use crate::query::lexer::{self, TokenKind};
 use crate::query::{self, Expected, Literal, quote_name};
 use crate::rules::{self, Severity};
@@ -33,6 +34,8 @@ pub struct Editor {
     word_start: usize,
     /// How far back in history Up has gone.
     recalled: usize,
+    /// Whether Tab asked for the completions, which then come before a word is started.
+    was_asked: bool,
 }
 
 impl Editor {
@@ -78,105 +81,88 @@ struct Layout {
     fault: Option<(usize, usize)>,
 }
 
-impl App {
-    pub fn press_in_editor(&mut self, name: &str, key: KeyEvent) {
-        let offered = self.editor.completions.len();
+pub fn edit_outside(session: &Session) -> Action {
+    let then = Box::new(|text: String| Action::SetText(lexer::on_one_line(&text)));
+    Action::Terminal(Effect::Edit {
+        text: format!("{}\n", session.draft.text()),
+        extension: ".gql",
+        then,
+    })
+}
+
+impl Editor {
+    pub fn press(&mut self, session: &Session, name: &str, key: KeyEvent) -> Action {
+        let offered = self.completions.len();
         match name {
-            "esc" if offered > 0 => self.editor.completions.clear(),
-            "esc" | "enter" | "backtab" => {
-                self.set_focus(Focus::Filters);
-                if name == "enter"
-                    && self.current.query.as_ref().is_some_and(|query| !query.unbound().is_empty())
-                {
-                    self.bind_values();
-                }
+            "esc" if offered > 0 => self.completions.clear(),
+            "enter" if session.judged().query().is_some_and(|it| !it.unbound().is_empty()) => {
+                return Action::Focus(Focus::Filters).and(clauses::bind_values(session));
             }
+            "esc" | "enter" | "backtab" => return Action::Focus(Focus::Filters),
             "tab" if offered > 0 => {
-                let chosen = self.editor.completions[self.editor.selected].clone();
-                self.editor.replace_before_caret(
-                    self.editor.word_start,
-                    &format!("{chosen}{}", if chosen.ends_with('(') { "" } else { " " }),
-                );
-                self.typed();
+                let chosen = &self.completions[self.selected];
+                let text = format!("{chosen}{}", if chosen.ends_with('(') { "" } else { " " });
+                self.replace_before_caret(self.word_start, &text);
+                return self.typed();
             }
-            "tab" => self.complete(true),
-            "down" if offered > 0 => self.editor.selected = (self.editor.selected + 1) % offered,
-            "up" if offered > 0 => {
-                self.editor.selected = (self.editor.selected + offered - 1) % offered
+            "tab" => {
+                self.was_asked = true;
+                return self.complete(session);
             }
-            "up" | "down" => self.recall(if name == "up" { 1 } else { -1 }),
-            "ctrl-x" => self.edit_gql_outside(),
-            "ctrl-z" => self.travel(true),
-            _ => match self.editor.input.handle_event(&Event::Key(key)) {
-                Some(change) if change.value => self.typed(),
-                _ => self.editor.completions.clear(),
+            "down" if offered > 0 => self.selected = (self.selected + 1) % offered,
+            "up" if offered > 0 => self.selected = (self.selected + offered - 1) % offered,
+            "up" => return self.recall(session, 1),
+            "down" => return self.recall(session, -1),
+            "ctrl-x" => return edit_outside(session),
+            "ctrl-z" => return Action::Undo,
+            _ => match self.input.handle_event(&Event::Key(key)) {
+                Some(change) if change.value => return self.typed(),
+                _ => self.completions.clear(),
             },
         }
+        Action::Nothing
     }
 
-    fn typed(&mut self) {
-        self.request.gql = self.editor.input.value().to_owned();
-        self.refresh();
-        self.complete(false);
+    pub fn paste(&mut self, text: &str) -> Action {
+        self.replace_before_caret(usize::MAX, text);
+        Action::Checkpoint.and(self.typed())
     }
 
-    fn recall(&mut self, back: isize) {
-        let history = self.workspace.history().unwrap_or_default();
-        let is_newest = self.editor.recalled == 0 && history.first() == Some(&self.request.gql);
-        self.editor.recalled = self
-            .editor
+    fn typed(&mut self) -> Action {
+        self.was_asked = false;
+        Action::Typed(self.input.value().to_owned())
+    }
+
+    fn recall(&mut self, session: &Session, back: isize) -> Action {
+        let history = session.workspace.history().unwrap_or_default();
+        let is_newest =
+            self.recalled == 0 && history.first().is_some_and(|it| it == session.draft.text());
+        self.recalled = self
             .recalled
             .saturating_add_signed(back * (1 + isize::from(is_newest)))
             .min(history.len());
-        if let Some(gql) = self.editor.recalled.checked_sub(1).and_then(|at| history.get(at)) {
-            self.set_text(gql);
+        match self.recalled.checked_sub(1) {
+            Some(at) => Action::SetText(history[at].clone()),
+            None => Action::Nothing,
         }
     }
 
-    pub fn leave_editor(&mut self) {
-        self.editor.completions.clear();
-        self.editor.recalled = 0;
-        if self.current.query.is_some() {
-            let (workspace, gql) = (self.workspace.clone(), self.request.gql.clone());
-            self.jobs.start(Lane::History, move |job| workspace.remember(&gql, &job.progress));
+    /// The query goes into history.
+    pub fn leave(&mut self, session: &Session) -> Action {
+        self.completions.clear();
+        self.recalled = 0;
+        if session.judged().query().is_none() {
+            return Action::Nothing;
         }
+        let (workspace, gql) = (session.workspace.clone(), session.draft.text().to_owned());
+        Action::work(Lane::History, move |progress| {
+            workspace.remember(&gql, progress).map(|()| Action::Nothing)
+        })
     }
 
-    /// Outside the GQL line, pasted text replaces the query, unless it recommends an index.
-    pub fn paste(&mut self, text: &str) {
-        if text.len() > query::MAX_BYTES {
-            return self.say(Tone::Bad, "✗ that is over the limit of 1 MiB");
-        }
-        if self.offer_pasted_indexes(text) {
-            return;
-        }
-        let line =
-            if text.contains(['\n', '\r']) { lexer::on_one_line(text) } else { text.to_owned() };
-        self.checkpoint();
-        if self.focus == Focus::Gql {
-            self.editor.replace_before_caret(usize::MAX, &line);
-            self.typed();
-        } else {
-            self.set_text(&line);
-        }
-    }
-
-    pub fn edit_gql_outside(&mut self) {
-        let then = |app: &mut Self, text: String| {
-            app.checkpoint();
-            app.set_text(&lexer::on_one_line(&text));
-            Ok(())
-        };
-        self.effects.push(Effect::Edit {
-            text: format!("{}\n", self.request.gql),
-            extension: ".gql",
-            then: Box::new(then),
-        });
-    }
-
-    /// Unless `asked`, only once a word has been started.
-    fn complete(&mut self, asked: bool) {
-        let before = self.editor.input.value()[..self.editor.caret()].to_owned();
+    /// Asks for a property's values to be counted, if it needs them.
+    pub fn complete(&mut self, session: &Session) -> Action {
+        let before = self.input.value()[..self.caret()].to_owned();
         let open = lexer::tokens(&before).last().filter(|token| {
             token.span.end == before.len()
                 && matches!(token.kind, TokenKind::Word | TokenKind::Unclosed)
@@ -186,69 +172,47 @@ impl App {
             start = before[..start - 1].trim_end_matches(lexer::is_name_char).len();
         }
         let word = &before[start..];
-        let expectations =
-            query::expectations(&before[..start], self.request.default_kind.as_deref());
-        let mut candidates = Vec::new();
-        for expected in expectations.next.iter().filter(|_| asked || !word.is_empty()) {
-            match expected {
-                Expected::Text(text) if !text.starts_with(char::is_lowercase) => {
+        let expectations = query::expectations(&before[..start], session.draft.defaults());
+        let (mut candidates, mut action) = (Vec::new(), Action::Nothing);
+        for expected in expectations.next.iter().filter(|_| self.was_asked || !word.is_empty()) {
+            match (expected, &expectations.property) {
+                (Expected::Text(text), _) if !text.starts_with(char::is_lowercase) => {
                     candidates.push((*text).to_owned())
                 }
-                Expected::Text(_) => {}
-                Expected::Kind => candidates.extend(
-                    self.workspace
-                        .snapshot()
-                        .kinds()
-                        .filter(|kind| kind.namespace == self.request.namespace)
-                        .map(|kind| quote_name(&kind.name)),
-                ),
-                Expected::Property => {
-                    candidates.extend(self.property_items().0.iter().map(|name| quote_name(name)))
+                (Expected::Kind, _) => {
+                    let snapshot = session.workspace.snapshot();
+                    let here =
+                        snapshot.kinds().filter(|kind| kind.namespace == session.namespace());
+                    candidates.extend(here.map(|kind| quote_name(&kind.name)));
                 }
-                Expected::Value => match expectations
-                    .property
-                    .as_ref()
-                    .map(|property| (property, self.distributions.get(property)))
-                {
-                    Some((_, Some(known))) => candidates
-                        .extend(known.top.iter().map(|(value, _)| Literal(value).to_string())),
-                    Some((property, None)) => {
-                        self.with_distribution(property, move |app, _| app.complete(asked))
+                (Expected::Property, _) => candidates
+                    .extend(compose::property_items(session).0.iter().map(|it| quote_name(it))),
+                (Expected::Value, Some(property)) => match session.distributions.get(property) {
+                    Some(known) => {
+                        candidates.extend(known.top.iter().map(|(it, _)| Literal(it).to_string()))
                     }
-                    None => {}
+                    None => action = Action::Count(property.clone()),
                 },
+                _ => {}
             }
         }
-        let matches = fuzzy(word, candidates.iter().map(String::as_str))
-            .into_iter()
-            .map(|(at, _)| candidates[at].clone());
-        self.editor.completions =
-            matches.take(MAX_COMPLETIONS).filter(|_| self.focus == Focus::Gql).collect();
-        if self.editor.completions.first().is_some_and(|best| best == word) {
-            self.editor.completions.clear();
+        let matches = fuzzy(word, candidates.iter().map(String::as_str)).into_iter();
+        self.completions =
+            matches.take(MAX_COMPLETIONS).map(|(at, _)| candidates[at].clone()).collect();
+        if self.completions.first().is_some_and(|best| best == word) {
+            self.completions.clear();
         }
-        (self.editor.selected, self.editor.word_start) = (0, start);
+        (self.selected, self.word_start) = (0, start);
+        action
     }
 
-    fn token_style(&self, token: &lexer::Token<'_>) -> Style {
-        match token.kind {
-            TokenKind::Word if lexer::is_keyword(token.text) => {
-                self.theme.ink(paint::VIOLET).patch(BOLD)
-            }
-            TokenKind::String | TokenKind::Unclosed => self.theme.ink(paint::GREEN),
-            TokenKind::Number | TokenKind::Binding => self.theme.ink(paint::BLUE),
-            TokenKind::Comment => DIM,
-            _ => Style::new(),
-        }
-    }
-
-    fn lay_out(&self, cells: usize) -> Layout {
-        let (text, caret) = (self.editor.input.value(), self.editor.caret());
-        let faults: Vec<_> = self
-            .current
+    fn lay_out(&self, session: &Session, cells: usize) -> Layout {
+        let (text, caret) = (self.input.value(), self.caret());
+        let faults: Vec<_> = session
+            .judged()
             .diagnostics
             .iter()
-            .filter(|it| it.rule.severity != Severity::Note && self.current.request.gql == text)
+            .filter(|it| it.rule.severity != Severity::Note)
             .collect();
         let syntax = faults
             .iter()
@@ -278,12 +242,13 @@ impl App {
             layout.caret = if at <= caret { here } else { layout.caret };
             layout.fault =
                 if syntax.is_some_and(|fault| at <= fault) { Some(here) } else { layout.fault };
-            let mut style = token.map(|token| self.token_style(token)).unwrap_or_default();
+            let mut style =
+                token.map(|token| token_style(session.theme, token)).unwrap_or_default();
             if let Some(fault) =
                 faults.iter().find(|it| it.spans.iter().any(|span| span.range().contains(&at)))
             {
                 style = style
-                    .patch(self.theme.tone(Tone::of_diagnostic(fault).0))
+                    .patch(session.theme.tone(Tone::of_diagnostic(fault).0))
                     .add_modifier(Modifier::UNDERLINED);
             }
             used += paint::width(&shown);
@@ -292,13 +257,13 @@ impl App {
         layout
     }
 
-    fn editor_lines(&self, width: u16) -> (Vec<Spans<'static>>, (usize, usize)) {
+    fn lines(&self, session: &Session, width: u16) -> (Vec<Spans<'static>>, (usize, usize)) {
         let cells = usize::from(width).saturating_sub(paint::width(LEAD) + 1).max(1);
-        let Layout { mut lines, mut caret, fault } = self.lay_out(cells);
+        let Layout { mut lines, mut caret, fault } = self.lay_out(session, cells);
         let first = (caret.0 + 1).saturating_sub(MAX_LINES);
         lines = lines.into_iter().skip(first).take(MAX_LINES).collect();
         caret.0 -= first;
-        if let Some(((line, column), error)) = fault.zip(self.current.diagnostics.first()) {
+        if let Some(((line, column), error)) = fault.zip(session.judged().diagnostics.first()) {
             let (message, room) = (printable(&error.message), cells.saturating_sub(column + 2));
             let text = match paint::width(&message) {
                 needed if needed > room && column > room => format!(
@@ -308,37 +273,38 @@ impl App {
                 _ => format!("{:column$}^ {}", "", paint::fitted(&message, room)),
             };
             let below = (line + 1).saturating_sub(first).min(lines.len());
-            lines.insert(below, Spans::styled(text, self.theme.tone(Tone::Bad)));
+            lines.insert(below, Spans::styled(text, session.theme.tone(Tone::Bad)));
             caret.0 += usize::from(below <= caret.0);
         }
         (lines, caret)
     }
 
-    pub fn editor_height(&self, width: u16) -> u16 {
-        self.editor_lines(width).0.len() as u16
+    pub fn height(&self, session: &Session, width: u16) -> u16 {
+        self.lines(session, width).0.len() as u16
     }
 
     /// Drawn last, since its completions hang over the pane below.
-    pub fn draw_editor(&mut self, frame: &mut Frame<'_>, area: Rect) {
-        let editing = self.focus == Focus::Gql && self.overlay.is_none();
-        let (lines, (line, column)) = self.editor_lines(area.width);
+    /// Returns where the caret is, if it has the focus.
+    pub fn draw(&self, session: &Session, surface: Surface<'_>) -> Option<Position> {
+        let Surface { buffer, area, targets, focused } = surface;
+        let (lines, (line, column)) = self.lines(session, area.width);
         let lead = (paint::width(LEAD) as u16).min(area.width);
         let text = Rect { x: area.x + lead, width: area.width - lead, ..area };
         paint::put(
-            frame.buffer_mut(),
+            buffer,
             area,
-            [Spans::from(Span::styled(LEAD, if editing { self.theme.key() } else { DIM }))],
+            [Spans::from(Span::styled(LEAD, if focused { session.theme.key() } else { DIM }))],
         );
-        paint::put(frame.buffer_mut(), text, lines);
-        self.targets.push((area, Target::Pane(Focus::Gql)));
-        if !editing {
-            return;
+        paint::put(buffer, text, lines);
+        targets.push((area, Target::Pane(Focus::Gql)));
+        if !focused {
+            return None;
         }
         let x = text.x.saturating_add(column as u16);
-        frame.set_cursor_position((x, area.y.saturating_add(line as u16)));
-        let completions = &self.editor.completions;
+        let caret = Position::new(x, area.y.saturating_add(line as u16));
+        let completions = &self.completions;
         let Some(widest) = completions.iter().map(|it| paint::width(it).min(48)).max() else {
-            return;
+            return Some(caret);
         };
         let width = widest as u16 + 4;
         let menu = Rect::new(
@@ -347,17 +313,28 @@ impl App {
             width,
             completions.len() as u16 + 2,
         )
-        .intersection(frame.area());
-        paint::clear(frame.buffer_mut(), menu);
-        let inner = self.theme.pane(frame.buffer_mut(), menu, "", false);
-        let style = |at| if at == self.editor.selected { SELECTED } else { Style::new() };
+        .intersection(buffer.area);
+        paint::clear(buffer, menu);
+        let inner = session.theme.pane(buffer, menu, "", false);
+        let style = |at| if at == self.selected { SELECTED } else { Style::new() };
         paint::put(
-            frame.buffer_mut(),
+            buffer,
             inner,
             completions
                 .iter()
                 .enumerate()
                 .map(|(at, it)| Spans::styled(paint::fitted(it, widest), style(at))),
         );
+        Some(caret)
+    }
+}
+
+fn token_style(theme: Theme, token: &lexer::Token<'_>) -> Style {
+    match token.kind {
+        TokenKind::Word if lexer::is_keyword(token.text) => theme.ink(paint::VIOLET).patch(BOLD),
+        TokenKind::String | TokenKind::Unclosed => theme.ink(paint::GREEN),
+        TokenKind::Number | TokenKind::Binding => theme.ink(paint::BLUE),
+        TokenKind::Comment => DIM,
+        _ => Style::new(),
     }
 }

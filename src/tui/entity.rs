@@ -1,183 +1,141 @@
 //! Inspecting, adding, editing and deleting one entity.
 
-use super::app::{App, Effect, Focus, Overlay};
-use super::compose::literal_of;
-use super::picker::Picker;
-use super::sheet::Sheet;
-use crate::explore::{Error, Result, Tone, parse_key};
+use std::sync::Arc;
+
+use super::action::{Action, Effect, Picker, Sheet};
+use super::compose::reader_for;
+use super::session::Session;
+use super::surface::Focus;
+use crate::error::{ErrorKind, Result};
 use crate::formats::rest;
 use crate::model::{Entity, Field, KEY, Key, Properties, Value};
-use crate::query::{self, Literal, Operand};
+use crate::present::{self, Tone};
+use crate::query::{Literal, Operand, parse_key};
 
-impl App {
-    fn inspected(&self) -> Option<Key> {
-        match &self.overlay {
-            Some(Overlay::Sheet(sheet)) => sheet.entity.clone(),
-            _ => None,
+/// The entity that a command is about, whole and as stored.
+pub struct Subject {
+    pub entity: Entity,
+    /// The selected cell's property.
+    pub column: Option<String>,
+    pub is_inspected: bool,
+}
+
+pub fn inspect(session: &Session, key: Key) -> Action {
+    match session.workspace.inspect(&key) {
+        Ok(inspection) => {
+            Sheet::new("Entity", present::entity::lines(&inspection)).about(key).into()
         }
-    }
-
-    /// The one being inspected or else the selected row, whole and as stored.
-    fn subject(&mut self) -> Option<Entity> {
-        let key = self.inspected().or_else(|| Some(self.selected_cell()?.0.key.clone()));
-        let entity = key.and_then(|key| self.workspace.snapshot().entity(&key).ok()?);
-        if entity.is_none() {
-            self.say(Tone::Dim, "select an entity first");
-        }
-        entity
-    }
-
-    pub fn inspect(&mut self) {
-        self.subject().into_iter().for_each(|entity| self.inspect_key(entity.key));
-    }
-
-    fn inspect_key(&mut self, key: Key) {
-        match self.workspace.inspect(&key) {
-            Ok(lines) => {
-                let mut sheet = Sheet::new("Entity", lines);
-                sheet.entity = Some(key);
-                self.overlay = Some(Overlay::Sheet(sheet));
-            }
-            Err(error) => self.report(Err(error)),
-        }
-    }
-
-    fn save_entity(&mut self, old: Option<Key>, new: Option<Entity>, then_inspect: bool) {
-        let key = new.as_ref().map(|entity| entity.key.clone()).filter(|_| then_inspect);
-        self.overlay = None;
-        self.change_then(
-            move |workspace, _, progress| {
-                workspace.replace_entity(old.as_ref(), new.as_ref(), progress)
-            },
-            |app, rows| {
-                key.into_iter().for_each(|key| app.inspect_key(key));
-                app.say(Tone::Good, format!("saved: {rows}. Undo covers only the query"));
-            },
-        );
-    }
-
-    pub fn set_property(&mut self) {
-        let (is_inspecting, column) = (
-            self.inspected().is_some(),
-            self.selected_cell().and_then(|(_, column)| column.map(str::to_owned)),
-        );
-        let Some(entity) = self.subject() else { return };
-        let value = |name: &str| {
-            entity
-                .properties
-                .get(name)
-                .map(|field| Literal(&field.value).to_string())
-                .unwrap_or_default()
-        };
-        let initial = column
-            .filter(|_| !is_inspecting)
-            .map(|name| format!("{name} = {}", value(&name)))
-            .unwrap_or_default();
-        let help = "property = value. Leave the value out to remove the property.";
-        self.pick(Picker::prompt(
-            format!("Edit {}", entity.key),
-            &initial,
-            help,
-            move |app, text| {
-                let (name, text) = text
-                    .split_once('=')
-                    .map(|(name, text)| (name.trim(), text.trim()))
-                    .ok_or("expected property = value")?;
-                let mut edited = entity.clone();
-                if name.is_empty() || name == KEY {
-                    return Err("name a property before the =".to_owned());
-                } else if text.is_empty() {
-                    edited.properties.0.retain(|(own, _)| **own != *name);
-                } else {
-                    let mut field =
-                        Field::from(value_of(&literal_of(text, app.stats().main_type(name))?)?);
-                    if entity.properties.has(name) && entity.indexed_values(name).is_empty() {
-                        field.exclude_from_indexes();
-                    }
-                    edited.properties.set(name, field);
-                }
-                app.save_entity(Some(entity.key.clone()), Some(edited), is_inspecting);
-                Ok(())
-            },
-        ));
-    }
-
-    pub fn edit_entity(&mut self) {
-        let Some(entity) = self.subject() else { return };
-        let text = format!("{:#}\n", rest::entity_to_json(&entity));
-        self.edit_until_valid(
-            text,
-            ".json",
-            std::rc::Rc::new(move |app, text| {
-                let json = serde_json::from_str(text)
-                    .map_err(|error| Error::request(error.to_string()))?;
-                app.save_entity(
-                    Some(entity.key.clone()),
-                    Some(rest::entity_from_json(&json).map_err(Error::request)?),
-                    true,
-                );
-                Ok(())
-            }),
-        );
-    }
-
-    /// Opens `$EDITOR`, and offers to go back to the same text if `take` finds fault with it.
-    pub fn edit_until_valid(&mut self, text: String, extension: &'static str, take: TakeText) {
-        let then = move |app: &mut Self, edited: String| {
-            if let Err(error) = take(app, &edited) {
-                app.offer(
-                    "Nothing was changed",
-                    vec![Tone::Bad.line(format!("✗ {error}"))],
-                    "edit again",
-                    move |app| app.edit_until_valid(edited, extension, take),
-                );
-            }
-            Ok(())
-        };
-        self.effects.push(Effect::Edit { text, extension, then: Box::new(then) });
-    }
-
-    pub fn add_entity(&mut self) {
-        let next = self
-            .workspace
-            .snapshot()
-            .kind(&self.request.namespace, self.kind())
-            .map_or(0, |kind| kind.highest_id)
-            .saturating_add(1);
-        self.pick(Picker::prompt(
-            "Key of the new entity",
-            &next.to_string(),
-            "An id or name, or a path such as Family/oak/Person/7.",
-            |app, text| {
-                let key = parse_key(text, app.tree.kind_name(), &app.request.namespace)
-                    .map_err(|error| error.to_string())?;
-                app.set_focus(Focus::View);
-                app.save_entity(
-                    None,
-                    Some(Entity { key, properties: Properties::default() }),
-                    true,
-                );
-                Ok(())
-            },
-        ));
-    }
-
-    pub fn delete_entity(&mut self) {
-        let Some(Entity { key, .. }) = self.subject() else { return };
-        self.confirm(format!("Delete {key}?"), "yes, delete it", move |app| {
-            app.save_entity(Some(key.clone()), None, false)
-        });
+        Err(error) => Action::Fail(error),
     }
 }
 
-pub type TakeText = std::rc::Rc<dyn Fn(&mut App, &str) -> Result<()>>;
+/// `afterwards` is the entity to inspect once it is saved.
+fn save(
+    session: &Session,
+    old: Option<Key>,
+    new: Option<Entity>,
+    afterwards: Option<Key>,
+) -> Action {
+    session.change(move |workspace, progress| {
+        let rows = present::entity::row_change(&workspace.replace_entity(
+            old.as_ref(),
+            new.as_ref(),
+            progress,
+        )?);
+        let say = Action::say(Tone::Good, format!("saved: {rows}. Undo covers only the query"));
+        Ok(match afterwards {
+            Some(key) => Action::then(|session| inspect(session, key)).and(say),
+            None => say,
+        })
+    })
+}
 
-fn value_of(literal: &str) -> Result<Value, String> {
-    match query::parse_value(literal).map_err(|error| error.message)? {
+pub fn set_property(Subject { entity, column, is_inspected }: Subject) -> Action {
+    let initial = column.map_or(String::new(), |name| {
+        let value = entity.properties.get(&name).map(|field| Literal(&field.value).to_string());
+        format!("{name} = {}", value.unwrap_or_default())
+    });
+    let help = "property = value. Leave the value out to remove the property.";
+    let picker =
+        Picker::prompt(format!("Edit {}", entity.key), &initial, help, move |session, text| {
+            let (name, text) = text.split_once('=').ok_or("expected property = value")?;
+            let (name, mut edited) = (name.trim(), entity.clone());
+            if name.is_empty() || name == KEY {
+                return Err("name a property before the =".to_owned());
+            } else if text.trim().is_empty() {
+                edited.properties.0.retain(|(own, _)| **own != *name);
+            } else {
+                let mut field = Field::from(value_of(reader_for(session, name).read(text)?)?);
+                if entity.properties.has(name) && entity.indexed_values(name).is_empty() {
+                    field.exclude_from_indexes();
+                }
+                edited.properties.set(name, field);
+            }
+            let key = Some(entity.key.clone());
+            Ok(save(session, key.clone(), Some(edited), key.filter(|_| is_inspected)))
+        });
+    picker.into()
+}
+
+fn value_of(operand: Operand) -> Result<Value, String> {
+    match operand {
         Operand::Value(value) => Ok(value),
         list @ Operand::List(_) if list.values().count() == list.members().len() => {
             Ok(Value::list(list.values().cloned()))
         }
         _ => Err("expected a value, or ARRAY(…) of values".to_owned()),
     }
+}
+
+pub fn edit_outside(Subject { entity, .. }: Subject) -> Action {
+    let text = format!("{:#}\n", rest::entity_to_json(&entity));
+    let take = move |session: &Session, text: &str| {
+        let json = serde_json::from_str(text)
+            .map_err(|error| ErrorKind::Input.because(error.to_string()))?;
+        let edited = rest::entity_from_json(&json).map_err(|why| ErrorKind::Input.because(why))?;
+        let key = edited.key.clone();
+        Ok(save(session, Some(entity.key.clone()), Some(edited), Some(key)))
+    };
+    edit_until_valid(text, ".json", Arc::new(take))
+}
+
+type TakeText = Arc<dyn Fn(&Session, &str) -> Result<Action> + Send + Sync>;
+
+/// Opens `$EDITOR`, and offers to go back to the same text if `take` finds fault with it.
+pub fn edit_until_valid(text: String, extension: &'static str, take: TakeText) -> Action {
+    let then = move |edited: String| {
+        Action::then(move |session| match take(session, &edited) {
+            Ok(action) => action,
+            Err(error) => {
+                Sheet::new("Nothing was changed", vec![Tone::Bad.line(format!("✗ {error}"))])
+                    .leading_to("edit again", edit_until_valid(edited, extension, take))
+                    .into()
+            }
+        })
+    };
+    Action::Terminal(Effect::Edit { text, extension, then: Box::new(then) })
+}
+
+pub fn add(session: &Session) -> Action {
+    let snapshot = session.workspace.snapshot();
+    let highest =
+        snapshot.kind(session.namespace(), session.kind()).map_or(0, |kind| kind.highest_id);
+    let help = "An id or name, or a path such as Family/oak/Person/7.";
+    let picker = Picker::prompt(
+        "Key of the new entity",
+        &highest.saturating_add(1).to_string(),
+        help,
+        |session, text| {
+            let key = parse_key(text, session.draft.defaults()).map_err(|error| error.message)?;
+            let entity = Entity { key: key.clone(), properties: Properties::default() };
+            Ok(Action::Focus(Focus::View).and(save(session, None, Some(entity), Some(key))))
+        },
+    );
+    picker.into()
+}
+
+pub fn delete(Subject { entity: Entity { key, .. }, .. }: Subject) -> Action {
+    Action::confirm(format!("Delete {key}?"), "yes, delete it", move |session| {
+        save(session, Some(key.clone()), None, None)
+    })
 }

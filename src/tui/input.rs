@@ -1,32 +1,22 @@
-//! From keys, pastes and clicks to commands.
+//! From keys, pastes and clicks to actions.
 
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use ratatui::layout::Position;
 
-use super::app::{App, Focus, Overlay};
-use super::views::View;
-use crate::explore::Tone;
-use crate::rules::Profile;
-
-/// Something on the screen that can be clicked.
-#[derive(Clone, Copy)]
-pub enum Target {
-    Pane(Focus),
-    Tab(View),
-    Profile(&'static Profile),
-    Fix(usize),
-    Command(fn(&mut App)),
-    /// A line of the builder.
-    Filter(usize),
-    /// A row and a column of the current view.
-    Cell(usize, usize),
-    Choice(usize),
-}
+use super::action::Action;
+use super::panes::{Overlay, Panes};
+use super::session::Session;
+use super::surface::{Focus, Target, Targets};
+use super::views::indexes;
+use super::{commands, why};
+use crate::formats::index_file::IndexFile;
+use crate::present::Tone;
+use crate::query::{MAX_BYTES, lexer};
 
 /// As the command table writes it: `a`, `ctrl-r`, `enter`.
-pub fn key_name(key: KeyEvent) -> String {
+fn key_name(key: KeyEvent) -> String {
     let name = match key.code {
         KeyCode::Char(' ') => "space".to_owned(),
         KeyCode::Char(c) => c.to_string(),
@@ -35,108 +25,109 @@ pub fn key_name(key: KeyEvent) -> String {
     if key.modifiers.contains(KeyModifiers::CONTROL) { format!("ctrl-{name}") } else { name }
 }
 
-impl App {
-    pub fn handle(&mut self, event: Event) {
-        match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
-            Event::Paste(text) => match &mut self.overlay {
-                Some(Overlay::Picker(picker)) => picker.paste(&text),
-                Some(Overlay::Sheet(_)) => {}
-                None => self.paste(&text),
-            },
-            Event::Mouse(mouse) => self.point(mouse),
-            _ => {}
-        }
+pub fn interpret(event: Event, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
+    match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => press(key, panes, session),
+        Event::Paste(text) => paste(&text, panes, session),
+        Event::Mouse(mouse) => point(mouse, panes, session, targets),
+        _ => Action::Nothing,
     }
+}
 
-    fn press(&mut self, key: KeyEvent) {
-        let name = key_name(key);
-        self.status = None;
-        if name == "ctrl-c" {
-            self.quitting = !self.jobs.cancel();
-            return self.say(Tone::Warn, "cancelled; press Ctrl+C again to quit");
-        }
-        let command =
-            self.available().find(|command| command.keys.split(' ').any(|own| own == name));
-        match (&self.overlay, command) {
-            (Some(Overlay::Picker(_)), _) => self.press_in_picker(&name, key),
-            (None, _) if self.focus == Focus::Gql => self.press_in_editor(&name, key),
-            (_, Some(command)) => (command.run)(self),
-            (Some(Overlay::Sheet(_)), None) => self.press_in_sheet(&name),
-            (None, None) => name
-                .parse()
-                .into_iter()
-                .filter(|number| (1..=9).contains(number))
-                .for_each(|number: usize| self.apply_fix(number - 1)),
-        }
+fn press(key: KeyEvent, panes: &mut Panes, session: &Session) -> Action {
+    let name = key_name(key);
+    if name == "ctrl-c" {
+        return Action::Interrupt;
     }
-
-    fn point(&mut self, mouse: MouseEvent) {
-        let here = Position::new(mouse.column, mouse.row);
-        let under: Vec<_> = self
-            .targets
-            .iter()
-            .filter(|(area, _)| area.contains(here))
-            .map(|(_, target)| *target)
-            .collect();
-        let (down, across) = match mouse.kind {
-            MouseEventKind::Down(MouseButton::Left) => {
-                return under.into_iter().for_each(|target| self.click(target));
-            }
-            MouseEventKind::ScrollDown => (1, 0),
-            MouseEventKind::ScrollUp => (-1, 0),
-            MouseEventKind::ScrollRight => (0, 1),
-            MouseEventKind::ScrollLeft => (0, -1),
-            _ => return,
-        };
-        if let Some(Target::Pane(pane @ (Focus::Filters | Focus::View))) = under.first() {
-            self.set_focus(*pane);
-        }
-        self.step(down, across);
+    if let Some((row, _)) =
+        commands::available(panes).find(|(_, it)| it.keys.split(' ').any(|own| own == name))
+    {
+        return Action::Run(row);
     }
-
-    fn click(&mut self, target: Target) {
-        match target {
-            Target::Pane(pane) => self.set_focus(pane),
-            Target::Tab(view) => self.open_view(view),
-            Target::Profile(profile) => self.set_profile(profile),
-            Target::Fix(number) => self.apply_fix(number),
-            Target::Command(run) => run(self),
-            Target::Filter(row) if row == self.builder_row => self.change_row(),
-            Target::Filter(row) => self.builder_row = row,
-            Target::Cell(row, column) => self.click_in_view(row, column),
-            Target::Choice(row) => self.click_in_picker(row),
-        }
-    }
-
-    /// Moves the selection in whatever has the focus.
-    pub fn step(&mut self, down: isize, across: isize) {
-        match &mut self.overlay {
-            Some(Overlay::Picker(picker)) => picker.step(down),
-            Some(Overlay::Sheet(sheet)) => sheet.scroll = sheet.scroll.saturating_add_signed(down),
-            None if self.focus == Focus::View => self.step_in_view(down, across),
-            None => {
-                self.builder_row =
-                    self.builder_row.saturating_add_signed(down).min(self.builder_rows().len() - 1)
+    match (&mut panes.overlay, name.as_str()) {
+        (Some(_), "enter") => return confirm(panes, session),
+        (Some(_), "esc") | (Some(Overlay::Sheet(_)), "q" | "?") => panes.overlay = None,
+        (Some(Overlay::Picker(picker)), _) => picker.press(&name, key),
+        (Some(Overlay::Sheet(sheet)), _) => sheet.press(&name),
+        (None, _) if panes.focus == Focus::Gql => return panes.editor.press(session, &name, key),
+        (None, _) => {
+            if let Ok(number @ 1..=9) = name.parse::<usize>() {
+                return why::apply_fix(session, number - 1);
             }
         }
     }
+    Action::Nothing
+}
 
-    pub fn set_focus(&mut self, focus: Focus) {
-        match (self.focus, focus) {
-            (Focus::Gql, Focus::Gql) => {}
-            (_, Focus::Gql) => self.checkpoint(),
-            (Focus::Gql, _) => self.leave_editor(),
-            _ => {}
+/// The overlay closes, unless it finds fault with the answer.
+fn confirm(panes: &mut Panes, session: &Session) -> Action {
+    let action = match &mut panes.overlay {
+        Some(Overlay::Picker(picker)) => picker.accept(session),
+        Some(Overlay::Sheet(sheet)) => {
+            Some(sheet.next.take().map_or(Action::Nothing, |(_, next)| next))
         }
-        if focus == Focus::Filters && self.is_zoomed() {
-            (self.zoomed, self.view) = (false, View::Results);
-        }
-        self.focus = focus;
+        None => None,
+    };
+    if action.is_some() {
+        panes.overlay = None;
     }
+    action.unwrap_or(Action::Nothing)
+}
 
-    /// The GQL line is left out, so that Tab never lands where letters stop being commands.
-    pub fn cycle_focus(&mut self) {
-        self.set_focus(if self.focus == Focus::View { Focus::Filters } else { Focus::View });
+/// Outside the GQL line, pasted text replaces the query, unless it recommends an index.
+fn paste(text: &str, panes: &mut Panes, session: &Session) -> Action {
+    if let Some(overlay) = &mut panes.overlay {
+        if let Overlay::Picker(picker) = overlay {
+            picker.paste(text);
+        }
+        return Action::Nothing;
+    }
+    if text.len() > MAX_BYTES {
+        return Action::say(Tone::Bad, "✗ that is over the limit of 1 MiB");
+    }
+    if let Ok(file) = IndexFile::parse(&text.replace("\r\n", "\n").replace('\r', "\n"))
+        && !file.indexes.is_empty()
+    {
+        return indexes::preview_indexes(session, file.indexes);
+    }
+    let line = if text.contains(['\n', '\r']) { lexer::on_one_line(text) } else { text.to_owned() };
+    if panes.focus == Focus::Gql { panes.editor.paste(&line) } else { Action::SetText(line) }
+}
+
+fn point(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
+    let here = Position::new(mouse.column, mouse.row);
+    let mut under =
+        targets.iter().filter(|(area, _)| area.contains(here)).map(|(_, target)| *target);
+    let (down, across) = match mouse.kind {
+        MouseEventKind::Down(MouseButton::Left) => {
+            return Action::All(under.map(|it| click(it, panes, session)).collect());
+        }
+        MouseEventKind::ScrollDown => (1, 0),
+        MouseEventKind::ScrollUp => (-1, 0),
+        MouseEventKind::ScrollRight => (0, 1),
+        MouseEventKind::ScrollLeft => (0, -1),
+        _ => return Action::Nothing,
+    };
+    let focus = match under.next() {
+        Some(Target::Pane(pane @ (Focus::Filters | Focus::View))) => panes.set_focus(session, pane),
+        _ => Action::Nothing,
+    };
+    focus.and(panes.step(session, down, across))
+}
+
+fn click(target: Target, panes: &mut Panes, session: &Session) -> Action {
+    match target {
+        Target::Pane(pane) => Action::Focus(pane),
+        Target::Tab(view) => Action::Open(view),
+        Target::Profile(profile) => why::switch_profile(session, profile),
+        Target::Fix(number) => why::apply_fix(session, number),
+        Target::Command(row) => Action::Run(row),
+        Target::Filter(row) => panes.builder.click(session, row),
+        Target::Cell(row, column) => panes.views.current().click(session, row, column),
+        Target::Choice(row) => {
+            let Some(Overlay::Picker(picker)) = &mut panes.overlay else { return Action::Nothing };
+            picker.select(row);
+            confirm(panes, session)
+        }
     }
 }

@@ -2,24 +2,22 @@
 
 use std::sync::mpsc::Sender;
 
-use super::app::App;
-use crate::explore::Result;
+use crate::error::Result;
 use crate::model::Progress;
 
-type Update = Box<dyn FnOnce(&mut App) + Send>;
-
-pub enum Message {
+/// `A` is what a job has to say.
+pub enum Message<A> {
     Input(crossterm::event::Event),
     /// From the job with this number.
-    Update(u64, Update),
-    Finished(u64, Result<()>),
+    Update(u64, A),
+    Finished(u64, Result<A>),
     Quit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
     Query,
-    /// More rows of the shown result.
+    /// More rows of the shown result. A newer job is not started.
     Page,
     /// What a view or a picker shows.
     Detail,
@@ -30,31 +28,31 @@ pub enum Lane {
 }
 
 /// A running job's way of reporting back.
-pub struct Job {
+pub struct Job<A> {
     number: u64,
-    sender: Sender<Message>,
+    sender: Sender<Message<A>>,
     pub progress: Progress,
 }
 
-impl Job {
+impl<A> Job<A> {
     /// The update is dropped if the job has been cancelled or replaced by then.
-    pub fn send(&self, update: impl FnOnce(&mut App) + Send + 'static) {
-        let _ = self.sender.send(Message::Update(self.number, Box::new(update)));
+    pub fn send(&self, update: A) {
+        let _ = self.sender.send(Message::Update(self.number, update));
     }
 }
 
-pub struct Jobs {
-    sender: Sender<Message>,
+pub struct Jobs<A> {
+    sender: Sender<Message<A>>,
     running: Vec<(Lane, u64, Progress)>,
     started: u64,
 }
 
-impl Jobs {
-    pub fn new(sender: Sender<Message>) -> Self {
+impl<A: Send + 'static> Jobs<A> {
+    pub fn new(sender: Sender<Message<A>>) -> Self {
         Self { sender, running: Vec::new(), started: 0 }
     }
 
-    pub fn start(&mut self, lane: Lane, work: impl FnOnce(&Job) -> Result<()> + Send + 'static) {
+    pub fn start(&mut self, lane: Lane, work: impl FnOnce(&Job<A>) -> Result<A> + Send + 'static) {
         if lane != Lane::History {
             self.drop_lane(lane);
         }

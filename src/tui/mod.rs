@@ -1,23 +1,38 @@
 //! The explorer: it turns input into requests and draws reports.
 //!
-//! [`app::App`] is the whole state, and only the main thread touches it. Input and finished work
-//! arrive on one channel, so an idle explorer sleeps. Every key is a row in [`commands`].
+//! ```text
+//! key, click ─► a pane ─► Action ─► App ─► Session ─► every pane draws
+//!                           ▲        │
+//!                           └─ job ◄─┘
+//! ```
+//!
+//! A pane owns its state, reads the shared [`session::Session`] and returns an [`action::Action`].
+//! Only [`app::App`] changes the session, on the main thread. Input and finished work arrive on one
+//! channel, so an idle explorer sleeps. Every key is a row in [`commands`].
 
+mod action;
 mod app;
 mod builder;
 mod clauses;
 mod commands;
 mod compose;
+mod draft;
 mod editor;
 mod entity;
 mod files;
+mod footer;
 mod input;
 mod jobs;
 mod learn;
+mod operators;
 mod paint;
+mod panes;
 mod picker;
+mod running;
 mod screen;
+mod session;
 mod sheet;
+mod surface;
 mod terminal;
 mod views;
 mod why;
@@ -25,16 +40,5 @@ mod why;
 #[cfg(test)]
 mod tests;
 
+pub use app::Start;
 pub use terminal::{require_terminal, run};
-
-use crate::explore::{Course, Imported, Request, Workspace};
-
-pub struct Start {
-    pub workspace: Workspace,
-    /// With no GQL, the explorer opens on the first saved query or the first kind.
-    pub request: Request,
-    pub imported: Option<Imported>,
-    pub mouse: bool,
-    /// With the lesson to begin at.
-    pub course: Option<(Course, usize)>,
-}

@@ -11,9 +11,9 @@ use ratatui::text::{Line as Spans, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::explore::{Line, Tone};
 pub use crate::model::text::width;
 use crate::model::text::{clipped, printable};
+use crate::present::{Line, Tone};
 
 pub const BLUE: Color = Color::Indexed(32);
 pub const GREEN: Color = Color::Indexed(34);

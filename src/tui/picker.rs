@@ -1,21 +1,20 @@
 //! One overlay for every choice and prompt: a line to type in, over a fuzzy-matched list.
 
-use std::rc::Rc;
-
 use crossterm::event::{Event, KeyEvent};
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
-use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::Position;
 use ratatui::text::{Line as Spans, Span};
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
-use super::app::{App, Overlay};
-use super::input::Target;
 use super::paint::{self, Cursor, DIM, SELECTED};
-use crate::explore::Tone;
+use super::session::Session;
+use super::surface::{Surface, Target};
 use crate::model::text::{clipped, printable};
+use crate::present::Tone;
+
+const NO_MATCH: &str = "nothing matches";
 
 /// The candidates that match, best first, each with the positions of its matching characters.
 pub fn fuzzy<'a>(
@@ -60,8 +59,9 @@ pub enum Answer {
     Text(String),
 }
 
-type Accept = Rc<dyn Fn(&mut App, Answer) -> Result<(), String>>;
-type Preview = Box<dyn Fn(&str) -> Result<String, String>>;
+type Accept<A> = Box<dyn Fn(&Session, Answer) -> Result<A, String> + Send>;
+type Preview = Box<dyn Fn(&str) -> Result<String, String> + Send>;
+type Supply = Box<dyn Fn(&Session) -> Option<Vec<Item>> + Send>;
 
 /// Whether what is typed can be the answer itself, and where it is then listed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,8 @@ pub enum Typed {
     Last,
 }
 
-pub struct Picker {
+/// `A` is what a choice leads to.
+pub struct Picker<A> {
     title: String,
     input: Input,
     items: Vec<Item>,
@@ -85,14 +86,16 @@ pub struct Picker {
     rows: Vec<Option<(usize, Vec<usize>)>>,
     cursor: Cursor,
     error: Option<String>,
-    accept: Accept,
+    /// For items that are still being counted.
+    supply: Option<Supply>,
+    accept: Accept<A>,
 }
 
-impl Picker {
+impl<A: 'static> Picker<A> {
     pub fn new(
         title: impl Into<String>,
         typed: Typed,
-        accept: impl Fn(&mut App, Answer) -> Result<(), String> + 'static,
+        accept: impl Fn(&Session, Answer) -> Result<A, String> + Send + 'static,
     ) -> Self {
         Self {
             title: title.into(),
@@ -105,20 +108,19 @@ impl Picker {
             rows: Vec::new(),
             cursor: Cursor::default(),
             error: None,
-            accept: Rc::new(accept),
+            supply: None,
+            accept: Box::new(accept),
         }
     }
 
     pub fn list(
         title: impl Into<String>,
         items: Vec<Item>,
-        chosen: impl Fn(&mut App, usize) + 'static,
+        chosen: impl Fn(&Session, usize) -> A + Send + 'static,
     ) -> Self {
-        let accept = move |app: &mut App, answer| {
-            if let Answer::Items(picked) = answer {
-                picked.into_iter().for_each(|at| chosen(app, at));
-            }
-            Ok(())
+        let accept = move |session: &Session, answer| match answer {
+            Answer::Items(picked) => Ok(chosen(session, picked[0])),
+            Answer::Text(_) => Err(NO_MATCH.to_owned()),
         };
         Self::new(title, Typed::OnlySearches, accept).with_items(items)
     }
@@ -128,10 +130,11 @@ impl Picker {
         title: impl Into<String>,
         initial: &str,
         help: &str,
-        entered: impl Fn(&mut App, &str) -> Result<(), String> + 'static,
+        entered: impl Fn(&Session, &str) -> Result<A, String> + Send + 'static,
     ) -> Self {
-        let accept = move |app: &mut App, answer| {
-            if let Answer::Text(text) = answer { entered(app, text.trim()) } else { Ok(()) }
+        let accept = move |session: &Session, answer| match answer {
+            Answer::Text(text) => entered(session, text.trim()),
+            Answer::Items(_) => Err(NO_MATCH.to_owned()),
         };
         Self::new(title, Typed::First, accept).with_text(initial).with_help(help)
     }
@@ -151,7 +154,10 @@ impl Picker {
         Self { help: help.into(), ..self }
     }
 
-    pub fn with_preview(self, preview: impl Fn(&str) -> Result<String, String> + 'static) -> Self {
+    pub fn with_preview(
+        self,
+        preview: impl Fn(&str) -> Result<String, String> + Send + 'static,
+    ) -> Self {
         Self { preview: Some(Box::new(preview)), ..self }
     }
 
@@ -159,11 +165,22 @@ impl Picker {
         Self { marks: Some(Vec::new()), ..self }
     }
 
-    pub fn is_titled(&self, title: &str) -> bool {
-        self.title == title
+    pub fn with_supply(
+        self,
+        supply: impl Fn(&Session) -> Option<Vec<Item>> + Send + 'static,
+    ) -> Self {
+        Self { supply: Some(Box::new(supply)), ..self }
     }
 
-    pub fn set_items(&mut self, items: Vec<Item>) {
+    /// Takes the items that it was waiting for, if the session has them by now.
+    pub fn catch_up(&mut self, session: &Session) {
+        if let Some(items) = self.supply.as_ref().and_then(|supply| supply(session)) {
+            self.supply = None;
+            self.set_items(items);
+        }
+    }
+
+    fn set_items(&mut self, items: Vec<Item>) {
         self.items = items;
         self.search();
     }
@@ -211,12 +228,35 @@ impl Picker {
         if self.input.value_and_reset().is_empty() { self.step(1) } else { self.search() }
     }
 
-    fn answer(&self) -> Option<Answer> {
-        let marked = self.marks.clone().filter(|marks| !marks.is_empty());
-        let typed = || {
-            (self.typed != Typed::OnlySearches).then(|| Answer::Text(self.input.value().to_owned()))
+    pub fn press(&mut self, name: &str, key: KeyEvent) {
+        match name {
+            "tab" => self.mark(),
+            "down" | "ctrl-n" => self.step(1),
+            "up" | "ctrl-p" | "backtab" => self.step(-1),
+            "pagedown" => self.step(10),
+            "pageup" => self.step(-10),
+            _ if self.input.handle_event(&Event::Key(key)).is_some_and(|it| it.value) => {
+                self.search()
+            }
+            _ => {}
+        }
+    }
+
+    pub fn select(&mut self, row: usize) {
+        self.cursor.at = row;
+    }
+
+    /// `None` if the answer will not do. The picker then shows why.
+    pub fn accept(&mut self, session: &Session) -> Option<A> {
+        let outcome = match (&self.marks, self.selected()) {
+            (Some(marks), _) if !marks.is_empty() => {
+                (self.accept)(session, Answer::Items(marks.clone()))
+            }
+            (_, Some(at)) => (self.accept)(session, Answer::Items(vec![at])),
+            _ if self.typed == Typed::OnlySearches => Err(NO_MATCH.to_owned()),
+            _ => (self.accept)(session, Answer::Text(self.input.value().to_owned())),
         };
-        marked.or_else(|| self.selected().map(|at| vec![at])).map(Answer::Items).or_else(typed)
+        outcome.map_err(|fault| self.error = Some(format!("✗ {fault}"))).ok()
     }
 
     pub fn hints(&self) -> Vec<(&'static str, &'static str)> {
@@ -227,13 +267,9 @@ impl Picker {
             .collect()
     }
 
-    pub fn draw(
-        &mut self,
-        frame: &mut Frame<'_>,
-        screen: Rect,
-        theme: paint::Theme,
-        targets: &mut Vec<(Rect, Target)>,
-    ) {
+    /// Returns where the caret is.
+    pub fn draw(&mut self, theme: paint::Theme, surface: Surface<'_>) -> Position {
+        let Surface { buffer, area: screen, targets, .. } = surface;
         let width = 76.min(screen.width);
         let notes = [
             (Tone::Dim, Some(&self.help).filter(|help| !help.is_empty())),
@@ -244,8 +280,8 @@ impl Picker {
         let notes = theme.wrap(&notes, width.saturating_sub(4));
         let listed = (self.items.len() + usize::from(self.preview.is_some())).min(16);
         let area = paint::centred(screen, width, (3 + notes.len() + listed) as u16);
-        paint::clear(frame.buffer_mut(), area);
-        let inner = theme.pane(frame.buffer_mut(), area, paint::title(&self.title), true);
+        paint::clear(buffer, area);
+        let inner = theme.pane(buffer, area, paint::title(&self.title), true);
 
         let room = usize::from(inner.width).saturating_sub(3);
         let before: String = self.input.value().chars().take(self.input.cursor()).collect();
@@ -258,12 +294,12 @@ impl Picker {
             Span::styled("› ", theme.key()),
             Span::raw(printable(&self.input.value()[hidden..]).into_owned()),
         ]);
-        frame.set_cursor_position((
+        let caret = Position::from((
             inner.x.saturating_add(2 + paint::width(&before[hidden..]) as u16),
             inner.y,
         ));
         let top = 1 + notes.len();
-        paint::put(frame.buffer_mut(), inner, [typed].into_iter().chain(notes));
+        paint::put(buffer, inner, [typed].into_iter().chain(notes));
 
         for (offset, at) in
             self.cursor.window(self.rows.len(), inner.height.saturating_sub(top as u16)).enumerate()
@@ -271,7 +307,7 @@ impl Picker {
             let place = paint::row(inner, top + offset);
             let line = self.row(at, place.width.into(), theme);
             paint::put(
-                frame.buffer_mut(),
+                buffer,
                 place,
                 [if at == self.cursor.at { line.style(SELECTED) } else { line }],
             );
@@ -279,11 +315,12 @@ impl Picker {
         }
         if self.rows.is_empty() && !self.items.is_empty() {
             paint::put(
-                frame.buffer_mut(),
+                buffer,
                 paint::row(inner, top),
-                [Spans::styled("  nothing matches", DIM)],
+                [Spans::styled(format!("  {NO_MATCH}"), DIM)],
             );
         }
+        caret
     }
 
     fn row(&self, at: usize, width: usize, theme: paint::Theme) -> Spans<'static> {
@@ -324,58 +361,5 @@ impl Picker {
             theme.tone(if at == self.cursor.at { Tone::Plain } else { item.tone }),
         ));
         Spans::from(spans)
-    }
-}
-
-impl App {
-    pub fn pick(&mut self, picker: Picker) {
-        self.overlay = Some(Overlay::Picker(picker));
-    }
-
-    pub fn confirm(&mut self, question: String, yes: &str, then: impl Fn(&mut Self) + 'static) {
-        self.pick(Picker::list(
-            question,
-            vec![Item::new("no", ""), Item::new(yes, "")],
-            move |app, at| {
-                if at == 1 {
-                    then(app);
-                }
-            },
-        ));
-    }
-
-    pub fn press_in_picker(&mut self, name: &str, key: KeyEvent) {
-        let Some(Overlay::Picker(picker)) = &mut self.overlay else { return };
-        match name {
-            "esc" => self.overlay = None,
-            "enter" => self.accept(),
-            "tab" => picker.mark(),
-            "down" | "ctrl-n" => picker.step(1),
-            "up" | "ctrl-p" | "backtab" => picker.step(-1),
-            "pagedown" => picker.step(10),
-            "pageup" => picker.step(-10),
-            _ if picker.input.handle_event(&Event::Key(key)).is_some_and(|change| change.value) => {
-                picker.search()
-            }
-            _ => {}
-        }
-    }
-
-    pub fn click_in_picker(&mut self, row: usize) {
-        if let Some(Overlay::Picker(picker)) = &mut self.overlay {
-            picker.cursor.at = row;
-            self.accept();
-        }
-    }
-
-    fn accept(&mut self) {
-        let Some(Overlay::Picker(mut picker)) = self.overlay.take() else { return };
-        if let Err(fault) = picker
-            .answer()
-            .map_or(Err("nothing matches".to_owned()), |answer| picker.accept.clone()(self, answer))
-        {
-            picker.error = Some(format!("✗ {fault}"));
-            self.pick(picker);
-        }
     }
 }

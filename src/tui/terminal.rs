@@ -15,11 +15,11 @@ use crossterm::{cursor, execute};
 use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
 
-use super::Start;
-use super::app::{App, Effect};
+use super::action::{Action, Effect};
+use super::app::{App, Start};
 use super::jobs::Message;
 use super::paint::Theme;
-use crate::explore::{Error, Result};
+use crate::error::{ErrorKind, Result};
 
 /// How often the screen is redrawn while something runs or plays.
 const TICK: Duration = Duration::from_millis(100);
@@ -28,7 +28,8 @@ pub fn require_terminal() -> Result<()> {
     if stdout().is_terminal() {
         return Ok(());
     }
-    Err(Error::request("the explorer needs a terminal; in a script or a pipe, use `dslens query`"))
+    Err(ErrorKind::Usage
+        .because("the explorer needs a terminal; in a script or a pipe, use `dslens query`"))
 }
 
 fn take_over(mouse: bool) -> io::Result<DefaultTerminal> {
@@ -101,7 +102,7 @@ fn event_loop(start: Start) -> Result<()> {
 }
 
 /// Each event waits to be acknowledged, so that this thread is not reading while `$EDITOR` is.
-fn read_input(sender: Sender<Message>) -> Sender<()> {
+fn read_input(sender: Sender<Message<Action>>) -> Sender<()> {
     let (handled, acknowledged) = mpsc::channel();
     std::thread::spawn(move || {
         while event::read().is_ok_and(|event| sender.send(Message::Input(event)).is_ok())
@@ -113,7 +114,7 @@ fn read_input(sender: Sender<Message>) -> Sender<()> {
 }
 
 #[cfg(unix)]
-fn quit_on_signals(sender: Sender<Message>) -> io::Result<()> {
+fn quit_on_signals(sender: Sender<Message<Action>>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     std::thread::spawn(move || {
@@ -123,21 +124,23 @@ fn quit_on_signals(sender: Sender<Message>) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn quit_on_signals(_: Sender<Message>) -> io::Result<()> {
+fn quit_on_signals(_: Sender<Message<Action>>) -> io::Result<()> {
     Ok(())
 }
 
 fn perform(effect: Effect, app: &mut App, terminal: &mut DefaultTerminal) -> io::Result<()> {
     match effect {
         Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text)),
-        Effect::CaptureMouse => capture_mouse(app.mouse),
+        Effect::CaptureMouse(wanted) => capture_mouse(wanted),
         Effect::Edit { text, extension, then } => {
             give_back();
             let edited = edit(&text, extension);
             *terminal = take_over(app.mouse)?;
-            let outcome =
-                edited.and_then(|edited| if edited == text { Ok(()) } else { then(app, edited) });
-            app.report(outcome.map(|()| None));
+            app.perform(match edited {
+                Ok(edited) if edited == text => Action::Nothing,
+                Ok(edited) => then(edited),
+                Err(error) => Action::Fail(error),
+            });
             Ok(())
         }
     }
@@ -149,14 +152,17 @@ fn edit(text: &str, extension: &str) -> Result<String> {
         .find_map(|name| std::env::var(name).ok().filter(|command| !command.trim().is_empty()));
     let words = shlex::split(command.as_deref().unwrap_or("vi")).unwrap_or_default();
     let (program, arguments) =
-        words.split_first().ok_or_else(|| Error::request("$EDITOR is not a command"))?;
+        words.split_first().ok_or_else(|| ErrorKind::Io.because("$EDITOR is not a command"))?;
     let file = tempfile::Builder::new().prefix("dslens-").suffix(extension).tempfile()?;
     std::fs::write(file.path(), text)?;
     match std::process::Command::new(program).args(arguments).arg(file.path()).status() {
         Ok(status) if status.success() => Ok(crate::formats::read_text(file.path())?),
         Ok(status) => {
-            Err(Error::request(format!("{program} ended with {status}; nothing was changed")))
+            Err(ErrorKind::Io
+                .because(format!("{program} ended with {status}; nothing was changed")))
         }
-        Err(error) => Err(Error::request(format!("cannot run {program}: {error}; set $EDITOR"))),
+        Err(error) => {
+            Err(ErrorKind::Io.because(format!("cannot run {program}: {error}; set $EDITOR")))
+        }
     }
 }

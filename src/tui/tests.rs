@@ -11,14 +11,16 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 use super::Start;
-use super::app::{App, Effect, Overlay};
+use super::action::{Action, Effect};
+use super::app::App;
 use super::commands::COMMANDS;
 use super::jobs::Message;
 use super::paint::{self, Theme};
-use crate::explore::{Request, Workspace};
+use super::panes::Overlay;
 use crate::formats::{Found, ImportOptions, Input};
 use crate::model::Progress;
 use crate::store::Store;
+use crate::workspace::Workspace;
 
 const RECIPES: &str =
     "[[recipe]]\nkind = 'Book'\nname = 'title_grams'\ntype = 'ngrams'\nsource = 'title'";
@@ -28,7 +30,7 @@ const AWKWARD: &str = r#"{"text": "東京😀ｶﾞ", "n": null, "tags": ["a", "
 
 struct Explorer {
     app: App,
-    messages: Receiver<Message>,
+    messages: Receiver<Message<Action>>,
 }
 
 fn key(name: &str) -> Event {
@@ -70,13 +72,7 @@ impl Explorer {
         inputs.into_iter().for_each(|input| found.add(input));
         workspace.import(&found, &ImportOptions::default(), &Progress::default()).unwrap();
         let (sender, messages) = mpsc::channel();
-        let start = Start {
-            workspace,
-            request: Request::new(gql),
-            imported: None,
-            mouse: true,
-            course: None,
-        };
+        let start = Start { gql: gql.to_owned(), ..Start::on(workspace) };
         let mut explorer = Self { app: App::new(start, Theme { colour: true }, sender), messages };
         explorer.settle();
         explorer
@@ -92,6 +88,10 @@ impl Explorer {
         Self::over(vec![Input::embedded("Odd.jsonl", AWKWARD.as_bytes())], "")
     }
 
+    fn send(&mut self, event: Event) {
+        self.app.receive(Message::Input(event));
+    }
+
     fn settle(&mut self) {
         while !self.app.jobs.is_idle() {
             self.app.receive(self.messages.recv().unwrap());
@@ -102,11 +102,10 @@ impl Explorer {
     fn press(&mut self, keys: &str) -> &mut Self {
         for word in keys.split(' ') {
             match word.strip_prefix('"') {
-                Some(text) => text
-                    .trim_end_matches('"')
-                    .chars()
-                    .for_each(|c| self.app.handle(key(&c.to_string()))),
-                None => self.app.handle(key(word)),
+                Some(text) => {
+                    text.trim_end_matches('"').chars().for_each(|c| self.send(key(&c.to_string())))
+                }
+                None => self.send(key(word)),
             }
             self.settle();
         }
@@ -138,7 +137,7 @@ impl Explorer {
     }
 
     fn gql(&self) -> &str {
-        &self.app.request.gql
+        self.app.session.draft.text()
     }
 }
 
@@ -172,8 +171,8 @@ fn each_view_at_both_sizes() {
 #[test]
 fn bad_gql_gets_a_caret_and_leaves_the_last_result_marked_stale() {
     let mut explorer = Explorer::books("SELECT * FROM Book WHERE price = 300");
-    explorer.app.handle(key("e"));
-    explorer.app.handle(Event::Paste(" AND".to_owned()));
+    explorer.send(key("e"));
+    explorer.send(Event::Paste(" AND".to_owned()));
     explorer.settle();
     explorer.shows("^ expected a property").shows(" stale ").shows("Results 3");
     explorer.press("enter u");
@@ -220,9 +219,9 @@ fn a_binding_is_asked_for_and_takes_the_type_of_its_property() {
 fn rows_are_fetched_on_scroll_and_cells_make_filters() {
     let mut explorer = Explorer::books("");
     explorer.press("r G G");
-    assert_eq!(explorer.app.shown.as_ref().unwrap().results.len(), 800);
+    assert_eq!(explorer.app.session.shown.as_ref().unwrap().results.len(), 800);
     explorer.press("g right right f left > >");
-    let first = &explorer.app.shown.as_ref().unwrap().results[0];
+    let first = &explorer.app.session.shown.as_ref().unwrap().results[0];
     let category = first.indexed_values("category")[0].as_text().unwrap().to_owned();
     assert_eq!(
         explorer.gql(),
@@ -243,7 +242,7 @@ fn switching_an_index_off_changes_the_verdict_and_the_pin_shows_the_difference()
         .press("c space i space")
         .shows("△ needs-index")
         .shows("○ off")
-        .shows("entities read  5 → ");
+        .shows("entities fetched  5 → ");
 }
 
 #[test]
@@ -274,7 +273,7 @@ fn no_color_leaves_no_colour() {
         buffer.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset)
     };
     assert!(!is_plain(explorer.buffer(120, 36)));
-    explorer.app.theme.colour = false;
+    explorer.app.session.theme.colour = false;
     for view in ["r", "c", "t", "i", "s", "v", "a"] {
         assert!(is_plain(explorer.press(view).buffer(120, 36)), "{view}");
     }
@@ -285,8 +284,8 @@ fn a_click_reaches_what_was_drawn_there() {
     let mut explorer = Explorer::books("");
     let header = explorer.screen(120, 36).lines().next().unwrap().to_owned();
     let column = paint::width(&header[..header.find("legacy").unwrap()]) as u16;
-    explorer.app.handle(mouse(MouseEventKind::Down(MouseButton::Left), column, 0));
-    assert_eq!(explorer.app.request.profile.name, "legacy");
+    explorer.send(mouse(MouseEventKind::Down(MouseButton::Left), column, 0));
+    assert_eq!(explorer.app.session.settings.profile.name, "legacy");
 }
 
 #[test]
@@ -333,9 +332,9 @@ fn random_input_at_random_sizes_never_panics() {
             *random.choice(&[(1, 1), (2, 9), (9, 2), (20, 7), (45, 14), (100, 30)]).unwrap();
         explorer.buffer(width, height);
         explorer.buffer(90, 22);
-        explorer.app.handle(event);
+        explorer.send(event);
         explorer.settle();
-        overlays += u32::from(matches!(explorer.app.overlay, Some(Overlay::Picker(_))));
+        overlays += u32::from(matches!(explorer.app.panes.overlay, Some(Overlay::Picker(_))));
     }
     assert!(overlays > 50, "the walk hardly left the main screen");
 }

@@ -8,7 +8,7 @@ mod operand;
 mod statement;
 
 use super::lexer::{self, Token, TokenKind};
-use super::{Filter, Ident, Operand, Query, Span};
+use super::{Defaults, Filter, Ident, Operand, Query, Span};
 use crate::model::text::joined;
 
 pub const MAX_BYTES: usize = 1 << 20;
@@ -28,12 +28,6 @@ pub struct SyntaxError {
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
-#[derive(Clone, Debug)]
-pub struct Parsed {
-    pub query: Query,
-    pub spellings: Vec<(Span, Spelling)>,
-}
-
 /// Something about the text that the tree does not keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
@@ -51,21 +45,30 @@ pub enum Expected {
     Value,
 }
 
-/// `default_kind` is for text that starts at WHERE or ORDER BY.
-pub fn parse(source: &str, default_kind: Option<&str>) -> Result<Parsed> {
-    let mut parser = Parser::new(source, default_kind)?;
-    let query = parser.statement()?;
-    Ok(Parsed { query, spellings: parser.spellings })
+pub(super) fn statement(
+    source: &str,
+    defaults: &Defaults,
+) -> (Result<Query>, Vec<(Span, Spelling)>) {
+    match Parser::new(source, defaults) {
+        Ok(mut parser) => (parser.statement(), parser.spellings),
+        Err(error) => (Err(error), Vec::new()),
+    }
 }
 
 pub fn parse_filter(source: &str) -> Result<Filter> {
-    let mut parser = Parser::new(source, None)?;
+    let mut parser = Parser::new(source, &Defaults::default())?;
     let filter = parser.disjunction()?;
     parser.end().map(|()| filter)
 }
 
 pub fn parse_value(source: &str) -> Result<Operand> {
-    let mut parser = Parser::new(source, None)?;
+    parse_value_in(source, "")
+}
+
+/// `namespace` is for the keys that name none.
+pub fn parse_value_in(source: &str, namespace: &str) -> Result<Operand> {
+    let mut parser =
+        Parser::new(source, &Defaults { kind: None, namespace: namespace.to_owned() })?;
     let operand = parser.operand()?;
     parser.end().map(|()| operand)
 }
@@ -78,8 +81,8 @@ pub struct Expectations {
     pub property: Option<String>,
 }
 
-pub fn expectations(prefix: &str, default_kind: Option<&str>) -> Expectations {
-    let Ok(mut parser) = Parser::new(prefix, default_kind) else { return Expectations::default() };
+pub fn expectations(prefix: &str, defaults: &Defaults) -> Expectations {
+    let Ok(mut parser) = Parser::new(prefix, defaults) else { return Expectations::default() };
     let _ = parser.statement();
     let next = if parser.peek().is_none() { parser.expected } else { Vec::new() };
     Expectations { next, property: parser.last_property }
@@ -94,11 +97,12 @@ struct Parser<'a> {
     expected: Vec<Expected>,
     spellings: Vec<(Span, Spelling)>,
     kind: Option<String>,
+    namespace: String,
     last_property: Option<String>,
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a str, default_kind: Option<&str>) -> Result<Self> {
+    fn new(source: &'a str, defaults: &Defaults) -> Result<Self> {
         if source.len() > MAX_BYTES {
             let message = "the query is longer than the limit of 1 MiB".to_owned();
             return Err(SyntaxError { span: Span::default(), message });
@@ -107,7 +111,7 @@ impl<'a> Parser<'a> {
             lexer::tokens(source).filter(|t| t.kind != TokenKind::Comment).collect();
         // Properties may be qualified by the kind, and SELECT names them before FROM does.
         let from = tokens.windows(2).find(|pair| pair[0].text.eq_ignore_ascii_case("FROM"));
-        let kind = from.map(|pair| name_of(&pair[1])).or(default_kind.map(str::to_owned));
+        let kind = from.map(|pair| name_of(&pair[1])).or_else(|| defaults.kind.clone());
         Ok(Self {
             tokens,
             at: 0,
@@ -116,6 +120,7 @@ impl<'a> Parser<'a> {
             expected: Vec::new(),
             spellings: Vec::new(),
             kind,
+            namespace: defaults.namespace.clone(),
             last_property: None,
         })
     }

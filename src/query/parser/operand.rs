@@ -146,7 +146,7 @@ impl Parser<'_> {
     /// The namespace, then kinds and ids in turn. A workspace is one database, so a project is
     /// read and dropped.
     fn key_arguments(&mut self) -> Result<Vec<Operand>> {
-        let mut namespace = String::new();
+        let mut namespace = self.namespace.clone();
         for partition in ["PROJECT", "NAMESPACE"] {
             if self.eat_quietly(&format!("{partition} (")) {
                 let name = self.string()?;

@@ -1,8 +1,8 @@
 //! SELECT and AGGREGATE, and every clause but WHERE.
 
 use super::{Expected, Parser, Result};
-use crate::model::{Direction, KEY, Value};
-use crate::query::{Aggregate, Function, Ident, Operand, Position, Query, Select, Sort};
+use crate::model::{Direction, Value};
+use crate::query::{Aggregate, Function, Ident, Keyword, Operand, Paging, Query, Select, Sort};
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Query> {
@@ -11,7 +11,8 @@ impl Parser<'_> {
         } else {
             self.select(true)?
         };
-        self.end().map(|()| query)
+        self.end()?;
+        Ok(Query { namespace: self.namespace.clone(), ..query })
     }
 
     fn bare_clauses(&mut self) -> Result<Query> {
@@ -47,9 +48,9 @@ impl Parser<'_> {
             query.kind = Some(self.name(Expected::Kind)?);
         }
         let query = self.clauses(query)?;
-        let spans = query.order.iter().map(|sort| sort.span);
-        let paging = [&query.limit, &query.offset].into_iter().filter(|p| !p.terms.is_empty());
-        if let Some(span) = spans.chain(paging.map(|position| position.span)).next()
+        let sorts = query.order.iter().map(|sort| sort.span);
+        let paging = [query.paging.limit_span, query.paging.offset_span];
+        if let Some(span) = sorts.chain(paging).find(|span| span.end > 0)
             && !query.aggregates.is_empty()
         {
             self.not_cloud(span, "AGGREGATE … OVER (SELECT …) to sort or limit an aggregation");
@@ -80,10 +81,7 @@ impl Parser<'_> {
         if all_distinct {
             query.distinct_on.clone_from(&properties);
         }
-        query.select = match &properties[..] {
-            [Ident { name, .. }] if name == KEY => Select::Keys,
-            _ => Select::Properties(properties),
-        };
+        query.select = Select::of(properties);
         Ok(())
     }
 
@@ -126,14 +124,14 @@ impl Parser<'_> {
         } else {
             self.look_for(Expected::Text("ORDER BY"));
         }
-        self.limit(&mut query)?;
+        self.limit(&mut query.paging)?;
         let start = self.here();
-        if query.offset.terms.is_empty() && self.eat("OFFSET") {
-            let mut terms = vec![self.position_term()?];
+        if query.paging.terms(Keyword::Offset).is_empty() && self.eat("OFFSET") {
+            self.paging_term(Keyword::Offset, &mut query.paging)?;
             if self.eat_quietly("+") {
-                terms.push(self.position_term()?);
+                self.paging_term(Keyword::Offset, &mut query.paging)?;
             }
-            query.offset = Position { terms, span: self.since(start) };
+            query.paging.offset_span = self.since(start);
         }
         let start = self.here();
         let hints = ["HINT ORDER_FIRST", "HINT FILTER_FIRST", "HINT ANCESTOR_FIRST"];
@@ -150,37 +148,35 @@ impl Parser<'_> {
         Ok(Sort { property: name, direction, span: self.since(span) })
     }
 
-    fn limit(&mut self, query: &mut Query) -> Result<()> {
+    fn limit(&mut self, paging: &mut Paging) -> Result<()> {
         let start = self.here();
         if !self.eat("LIMIT") {
             return Ok(());
         }
-        let mut terms = Vec::new();
         if self.eat_quietly("FIRST (") {
-            terms.push(self.position_term()?);
+            self.paging_term(Keyword::Limit, paging)?;
             self.expect(",")?;
-            terms.push(self.position_term()?);
+            self.paging_term(Keyword::Limit, paging)?;
             self.expect(")")?;
+        } else if self.tokens.get(self.at + 1).is_some_and(|token| token.text == ",") {
+            self.paging_term(Keyword::Offset, paging)?;
+            self.bump();
+            self.paging_term(Keyword::Limit, paging)?;
+            paging.offset_span = self.since(start);
+            self.not_cloud(start, "LIMIT count OFFSET offset");
+            // Cloud's GQL prints them the other way round.
+            paging.unbound.reverse();
         } else {
-            terms.push(self.position_term()?);
-            if self.eat_quietly(",") {
-                let offset = std::mem::replace(&mut terms, vec![self.position_term()?]);
-                query.offset = Position { terms: offset, span: self.since(start) };
-                self.not_cloud(start, "LIMIT count OFFSET offset");
-            }
+            self.paging_term(Keyword::Limit, paging)?;
         }
-        query.limit = Position { terms, span: self.since(start) };
+        paging.limit_span = self.since(start);
         Ok(())
     }
 
-    fn position_term(&mut self) -> Result<Operand> {
+    fn paging_term(&mut self, keyword: Keyword, paging: &mut Paging) -> Result<()> {
         let start = self.here();
         self.last_property = None;
         let term = self.operand()?;
-        if term.is_position() {
-            Ok(term)
-        } else {
-            self.fault(start, "expected a count of 0 or more, or a cursor")
-        }
+        paging.add(keyword, term).or_else(|message| self.fault(start, message))
     }
 }

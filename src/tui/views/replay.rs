@@ -1,7 +1,6 @@
 //! A trace played up to one event: where each cursor is, the counters, and that step in words.
 
 use crate::exec::{Event, Move, Trace};
-use crate::explore::key_label;
 use crate::formats::cell_text;
 use crate::model::text::{counted, joined};
 
@@ -25,10 +24,7 @@ pub struct LaneState {
 }
 
 pub fn label(trace: &Trace, row: usize) -> String {
-    joined(
-        trace.rows[row].values.iter().map(cell_text).chain([key_label(&trace.rows[row].key)]),
-        " · ",
-    )
+    joined(trace.rows[row].values.iter().map(cell_text).chain([trace.rows[row].key.label()]), " · ")
 }
 
 pub fn letter(lane: usize) -> char {

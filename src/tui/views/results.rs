@@ -1,23 +1,26 @@
 //! The rows, fetched as they are scrolled to, beside a key column that stays put.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line as Spans, Span};
 
+use super::tab::Tab;
+use crate::engine::Report;
 use crate::exec::Window;
-use crate::explore::{Report, Tone, key_label};
 use crate::formats::cell_text;
 use crate::model::text::{clipped, counted, printable};
 use crate::model::{Direction, Entity, KEY, Value};
+use crate::present::Tone;
 use crate::query::pattern::{self, Pattern};
 use crate::query::{Cmp, Filter, Op, Sort};
-use crate::tui::app::{App, Focus, PAGE};
-use crate::tui::compose::Place;
-use crate::tui::input::Target;
+use crate::tui::action::{Action, Picker};
+use crate::tui::draft::Place;
+use crate::tui::entity;
 use crate::tui::jobs::Lane;
 use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
-use crate::tui::picker::{Item, Picker};
+use crate::tui::picker::Item;
+use crate::tui::session::{PAGE, Session};
+use crate::tui::surface::{Surface, Target};
 
 const MAX_COLUMN_WIDTH: usize = 42;
 const GAP: usize = 2;
@@ -31,7 +34,7 @@ struct Column {
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct Results {
     /// The key and the first text, which say what a row is; then what the query searches or sorts by.
     columns: Vec<Column>,
     rows: Cursor,
@@ -49,7 +52,7 @@ fn cell(entity: &Entity, name: &str) -> (String, Style) {
         _ => cell_text(value),
     };
     match entity.properties.get(name).map(|field| &field.value) {
-        _ if name == KEY => (key_label(&entity.key), DIM),
+        _ if name == KEY => (entity.key.label(), DIM),
         None => ("–".to_owned(), DIM),
         Some(Value::Null) => ("null".to_owned(), marker),
         Some(Value::Text(text)) if text.is_empty() => ("\"\"".to_owned(), marker),
@@ -64,13 +67,13 @@ fn cell(entity: &Entity, name: &str) -> (String, Style) {
     }
 }
 
-impl State {
+impl Results {
     /// With `in_use`, the selection stays on its property.
     pub fn start_over(&mut self, report: &Report, in_use: bool) {
         let selected =
             self.columns.get(self.column).filter(|_| in_use).map(|column| column.name.clone());
-        let Some(query) = &report.query else { return };
-        let mut names = report.columns();
+        let Some(query) = report.judged().query() else { return };
+        let mut names = report.judged().columns();
         let is_text = |name: &&String| {
             report
                 .results
@@ -149,7 +152,7 @@ impl State {
         let fitting = (self.first..self.columns.len()).map_while(|at| {
             let width = self.columns[at].width.min(left);
             left = left.saturating_sub(width + GAP);
-            (width >= self.columns[at].width.min(5)).then_some((at, width))
+            if width >= self.columns[at].width.min(5) { Some((at, width)) } else { None }
         });
         [(0, key)].into_iter().chain(fitting).collect()
     }
@@ -204,140 +207,133 @@ fn marked(
     spans
 }
 
-impl App {
-    fn rows(&self) -> &[Entity] {
-        match &self.shown {
-            Some(Report { run: Some(run), .. }) if self.views.results.shows_discards => {
-                &run.discards
-            }
-            shown => shown.as_ref().map_or(&[], |report| &report.results),
+impl Results {
+    fn entities<'a>(&self, session: &'a Session) -> &'a [Entity] {
+        match (session.answered(), &session.shown) {
+            (Some(answered), _) if self.shows_discards => &answered.run.discards,
+            (_, Some(report)) => &report.results,
+            (_, None) => &[],
         }
     }
 
     /// The entity, and the property unless the cell is its key.
-    pub fn selected_cell(&self) -> Option<(&Entity, Option<&str>)> {
-        let state = &self.views.results;
-        Some((
-            self.rows().get(state.rows.at)?,
-            state.columns.get(state.column).map(|column| &*column.name).filter(|name| *name != KEY),
-        ))
-    }
-
-    pub fn step_in_results(&mut self, down: isize, across: isize) {
-        let len = self.rows().len();
-        let state = &mut self.views.results;
-        state.rows.step(down, len);
-        state.column =
-            state.column.saturating_add_signed(across).min(state.columns.len().saturating_sub(1));
-        self.fetch_more();
-    }
-
-    pub fn click_in_results(&mut self, row: usize, column: usize) {
-        let state = &mut self.views.results;
-        if (state.rows.at, state.column) == (row, column) {
-            return self.inspect();
-        }
-        (state.rows.at, state.column) = (row, column);
+    pub fn selected_cell<'a>(
+        &'a self,
+        session: &'a Session,
+    ) -> Option<(&'a Entity, Option<&'a str>)> {
+        let column = self.columns.get(self.column).map(|column| &*column.name);
+        Some((self.entities(session).get(self.rows.at)?, column.filter(|name| *name != KEY)))
     }
 
     /// Each page is as long as all before it, since fetching one walks the index from the start.
-    fn fetch_more(&mut self) {
-        let Some(report) = self.shown.as_mut().filter(|_| !self.jobs.is_running(Lane::Page)) else {
-            return;
-        };
-        let (have, state) = (report.results.len() as u64, &self.views.results);
-        let has_more = report
-            .run
-            .as_ref()
-            .is_some_and(|run| run.aggregates.is_empty() && (run.rows > have || !run.complete));
-        if !has_more || state.shows_discards || state.rows.at as u64 + PAGE / 2 < have {
-            return;
+    fn fetch_more(&self, session: &Session) -> Action {
+        let Some(answered) = session.answered() else { return Action::Nothing };
+        let (after, run) = (self.entities(session).len(), &answered.run);
+        let have = after as u64;
+        let has_more = run.aggregates.is_empty() && (run.rows > have || !run.complete);
+        if !has_more || self.shows_discards || self.rows.at as u64 + PAGE / 2 < have {
+            return Action::Nothing;
         }
-        let rows = std::mem::take(&mut report.results);
-        let mut next = report.clone();
-        report.results = rows;
-        self.jobs.start(Lane::Page, move |job| {
-            next.execute(
-                &Window {
-                    rows: have..have + have.clamp(PAGE, 50 * PAGE),
-                    finish: false,
-                    trace: false,
-                },
-                &job.progress,
-            )?;
-            job.send(move |app| {
-                app.shown
-                    .iter_mut()
-                    .filter(|shown| shown.results.len() as u64 == have)
-                    .for_each(|shown| shown.results.append(&mut next.results))
-            });
-            Ok(())
-        });
+        let routed = answered.routed().clone();
+        let window =
+            Window { rows: have..have + have.clamp(PAGE, 50 * PAGE), finish: false, trace: false };
+        Action::work(Lane::Page, move |progress| {
+            let mut rows = Vec::new();
+            routed.run(&window, progress, &mut |entity| {
+                rows.push(entity);
+                Ok(())
+            })?;
+            Ok(Action::MoreRows { after, rows })
+        })
     }
 
-    pub fn toggle_discards(&mut self) {
-        let state = &mut self.views.results;
-        (state.shows_discards, state.rows) = (!state.shows_discards, Cursor::default());
+    pub fn toggle_discards(&mut self) -> Action {
+        (self.shows_discards, self.rows) = (!self.shows_discards, Cursor::default());
+        Action::Nothing
     }
 
-    pub fn filter_by_cell(&mut self, wanted: bool) {
-        let Some((entity, column)) = self.selected_cell() else { return };
+    pub fn filter_by_cell(&self, session: &Session) -> Action {
+        self.filter_by(session, Cmp::Eq)
+    }
+
+    pub fn exclude_cell(&self, session: &Session) -> Action {
+        self.filter_by(session, Cmp::Ne)
+    }
+
+    fn filter_by(&self, session: &Session, cmp: Cmp) -> Action {
+        let Some((entity, column)) = self.selected_cell(session) else { return Action::Nothing };
         let name = column.unwrap_or(KEY).to_owned();
-        let filter = {
-            let name = name.clone();
-            move |value: &Value, in_list: bool| match (wanted, in_list) {
-                (false, true) => Filter::compare(&name, Cmp::Eq, value.clone()).negated(),
-                _ => Filter::compare(&name, if wanted { Cmp::Eq } else { Cmp::Ne }, value.clone()),
-            }
+        let (values, is_list) = (entity.indexed_values(&name), session.stats().is_list(&name));
+        // On a list, != would ask only for some other element.
+        let filter_for = |value: &Value| match cmp {
+            Cmp::Ne if is_list => Filter::compare(&name, Cmp::Eq, value.clone()).negated(),
+            _ => Filter::compare(&name, cmp, value.clone()),
         };
-        let values = entity.indexed_values(&name);
+        let add = |session: &Session, filter| session.draft.with_filter(Place::End, filter).into();
         match &values[..] {
-            [] if entity.properties.has(&name) => self.say(
+            [] if entity.properties.has(&name) => Action::say(
                 Tone::Warn,
                 format!("{name} has no index row here: it is unindexed, or an embedded entity"),
             ),
-            [] if wanted => self.put_filter(Place::End, Filter::test(&name, Op::Missing)),
-            [] => self.put_filter(Place::End, Filter::test(&name, Op::Missing).negated()),
-            [only] => self.put_filter(Place::End, filter(only, self.stats().is_list(&name))),
+            [] if cmp == Cmp::Eq => add(session, Filter::test(&name, Op::Missing)),
+            [] => add(session, Filter::test(&name, Op::Missing).negated()),
+            [only] => add(session, filter_for(only)),
             several => {
                 let items = several.iter().map(|value| Item::new(&cell_text(value), "")).collect();
-                self.pick(Picker::list(format!("Which of its {name}?"), items, move |app, at| {
-                    app.put_filter(Place::End, filter(&values[at], true))
-                }));
+                let filters: Vec<_> = several.iter().map(filter_for).collect();
+                Picker::list(format!("Which of its {name}?"), items, move |session, at| {
+                    add(session, filters[at].clone())
+                })
+                .into()
             }
         }
     }
 
-    pub fn sort_by_cell(&mut self) {
-        let Some(name) = self
-            .views
-            .results
-            .columns
-            .get(self.views.results.column)
-            .map(|column| column.name.clone())
-        else {
-            return;
+    pub fn sort_by_cell(&self, session: &Session) -> Action {
+        let Some(Column { name, .. }) = self.columns.get(self.column) else {
+            return Action::Nothing;
         };
-        self.edit(|query, _| {
-            let current = query.order.first().filter(|sort| sort.property == name);
-            query.order = vec![Sort::new(
-                &name,
-                current.map_or(Direction::Asc, |sort| sort.direction.reversed()),
-            )];
-        });
+        let direction = match session.tree().order.first() {
+            Some(sort) if sort.property == *name => sort.direction.reversed(),
+            _ => Direction::Asc,
+        };
+        session.draft.revised(|query| query.order = vec![Sort::new(name, direction)]).into()
     }
 
-    pub fn copy_cell(&mut self) {
-        let text = self.selected_cell().and_then(|(entity, column)| match column {
-            Some(name) => entity.properties.get(name).map(|field| cell_text(&field.value)),
-            None => Some(entity.key.to_string()),
-        });
-        text.into_iter().for_each(|text| self.copy(text));
+    pub fn copy_cell(&self, session: &Session) -> Action {
+        let text = match self.selected_cell(session) {
+            Some((entity, Some(name))) => {
+                entity.properties.get(name).map(|field| cell_text(&field.value))
+            }
+            Some((entity, None)) => Some(entity.key.to_string()),
+            None => None,
+        };
+        text.map_or(Action::Nothing, Action::copy)
+    }
+}
+
+impl Tab for Results {
+    fn step(&mut self, session: &Session, down: isize, across: isize) -> Action {
+        self.rows.step(down, self.entities(session).len());
+        self.column =
+            self.column.saturating_add_signed(across).min(self.columns.len().saturating_sub(1));
+        self.fetch_more(session)
     }
 
-    pub fn draw_results(&mut self, buffer: &mut Buffer, mut area: Rect) {
-        let theme = self.theme;
-        let Some(run) = self.shown.as_ref().and_then(|report| report.run.as_ref()) else { return };
+    fn click(&mut self, session: &Session, row: usize, column: usize) -> Action {
+        if (self.rows.at, self.column) == (row, column)
+            && let Some((entity, _)) = self.selected_cell(session)
+        {
+            return entity::inspect(session, entity.key.clone());
+        }
+        (self.rows.at, self.column) = (row, column);
+        Action::Nothing
+    }
+
+    fn draw(&mut self, session: &Session, surface: Surface<'_>) {
+        let Surface { buffer, mut area, targets, focused } = surface;
+        let (theme, Some(answered)) = (session.theme, session.answered()) else { return };
+        let run = &answered.run;
         if !run.aggregates.is_empty() {
             let line = |(alias, value): &(String, Value)| {
                 Spans::from(vec![
@@ -347,7 +343,7 @@ impl App {
             };
             return paint::put(buffer, area, run.aggregates.iter().map(line));
         }
-        if self.views.results.shows_discards {
+        if self.shows_discards {
             let banner = format!(
                 "{} read and then discarded by the residual filter. D goes back.",
                 counted(run.discarded, "entity")
@@ -355,8 +351,8 @@ impl App {
             paint::put(buffer, area, [Spans::styled(banner, theme.tone(Tone::Warn))]);
             area = Rect { y: area.y.saturating_add(1), ..area }.intersection(area);
         }
-        let len = self.rows().len();
-        if len == 0 && !self.views.results.shows_discards {
+        let len = self.entities(session).len();
+        if len == 0 && !self.shows_discards {
             return paint::put(
                 buffer,
                 area,
@@ -366,17 +362,12 @@ impl App {
                 )],
             );
         }
-        let state = &mut self.views.results;
-        let (visible, window) = (
-            state.visible(area.width.into()),
-            state.rows.window(len, area.height.saturating_sub(1)),
-        );
-        let (state, focused) = (&self.views.results, self.focus == Focus::View);
-        let mut targets = Vec::new();
+        let (visible, window) =
+            (self.visible(area.width.into()), self.rows.window(len, area.height.saturating_sub(1)));
         for (offset, row) in [None].into_iter().chain(window.map(Some)).enumerate() {
             let (place, mut line) = (paint::row(area, offset), Spans::default());
             for (at, width) in visible.iter().copied() {
-                let column = &state.columns[at];
+                let column = &self.columns[at];
                 let x = place.x.saturating_add(line.width() as u16);
                 targets.extend(row.map(|row| {
                     (
@@ -385,10 +376,10 @@ impl App {
                     )
                 }));
                 let (text, style) = row.map_or_else(
-                    || (self.sorted_heading(&column.name), BOLD),
-                    |row| cell(&self.rows()[row], &column.name),
+                    || (sorted_heading(&answered.routed().route.query.order, &column.name), BOLD),
+                    |row| cell(&self.entities(session)[row], &column.name),
                 );
-                let style = match (focused && row == Some(state.rows.at), at == state.column) {
+                let style = match (focused && row == Some(self.rows.at), at == self.column) {
                     (true, true) => SELECTED,
                     (true, false) => style.not_dim().patch(theme.key()),
                     _ => style,
@@ -401,29 +392,23 @@ impl App {
                     if row.is_some() { theme.matched() } else { style },
                 ));
                 line.push_span(Span::styled(
-                    if at == 0 && state.first > 1 && row.is_none() { "‹ " } else { "  " },
+                    if at == 0 && self.first > 1 && row.is_none() { "‹ " } else { "  " },
                     theme.key(),
                 ));
             }
             paint::put(buffer, place, [line]);
         }
-        if visible.last().is_some_and(|(at, _)| at + 1 < state.columns.len()) {
+        if visible.last().is_some_and(|(at, _)| at + 1 < self.columns.len()) {
             paint::put(buffer, area, [Spans::from(Span::styled("›", theme.key())).right_aligned()]);
         }
-        self.targets.extend(targets);
     }
+}
 
-    fn sorted_heading(&self, name: &str) -> String {
-        let sort = self
-            .shown
-            .iter()
-            .flat_map(|report| &report.query)
-            .flat_map(|query| &query.order)
-            .find(|sort| sort.property == name);
-        format!(
-            "{}{}",
-            heading(name),
-            sort.map_or("", |sort| if sort.direction == Direction::Asc { " ↑" } else { " ↓" })
-        )
-    }
+fn sorted_heading(order: &[Sort], name: &str) -> String {
+    let arrow = match order.iter().find(|sort| sort.property == name).map(|sort| sort.direction) {
+        Some(Direction::Asc) => " ↑",
+        Some(Direction::Desc) => " ↓",
+        None => "",
+    };
+    format!("{}{arrow}", heading(name))
 }

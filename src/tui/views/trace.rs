@@ -10,11 +10,14 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line as Spans, Span};
 
 use super::replay::{Replay, label, letter};
+use super::tab::Tab;
 use crate::exec::{Move, Trace};
-use crate::explore::{Report, Tone};
 use crate::model::text::{clipped, counted, joined, printable, thousands};
-use crate::tui::app::App;
+use crate::present::{Tone, plan};
+use crate::tui::action::Action;
 use crate::tui::paint::{self, BOLD, DIM, SELECTED, Theme};
+use crate::tui::session::Session;
+use crate::tui::surface::Surface;
 
 const PACE: Duration = Duration::from_millis(280);
 const LANE_COLOURS: [Color; 5] =
@@ -22,17 +25,17 @@ const LANE_COLOURS: [Color; 5] =
 const OUTCOME_CELLS: u16 = 13;
 
 #[derive(Default)]
-pub struct State {
+pub struct Player {
     /// The last event that has happened.
     at: usize,
     /// When it last stepped, if it is playing.
     playing: Option<Instant>,
 }
 
-impl State {
+impl Player {
     /// It opens at the first match, where there is already something to see.
-    pub fn for_report(report: &Report) -> Self {
-        let events = trace_of(report).map_or(&[][..], |trace| &trace.events);
+    pub fn for_shown(session: &Session) -> Self {
+        let events = trace_of(session).map_or(&[][..], |trace| &trace.events);
         let first_match = events.iter().skip(4).position(|event| event.how == Move::Match);
         Self {
             at: first_match.map_or(8, |at| at + 4).min(events.len().saturating_sub(1)),
@@ -45,8 +48,8 @@ impl State {
     }
 }
 
-fn trace_of(report: &Report) -> Option<&Trace> {
-    report.run.as_ref()?.trace.as_ref().filter(|trace| !trace.events.is_empty())
+fn trace_of(session: &Session) -> Option<&Trace> {
+    session.answered()?.run.trace.as_ref().filter(|trace| !trace.events.is_empty())
 }
 
 /// A line of the picture: a row, or the rows left out before one.
@@ -127,6 +130,77 @@ impl Canvas<'_> {
         }
     }
 
+    fn headings(&mut self, trace: &Trace, replay: &Replay) {
+        let columns =
+            joined(trace.columns.iter().map(ToString::to_string).chain(["key".to_owned()]), " · ");
+        self.write(
+            self.area.x,
+            0,
+            &format!(
+                "{:>cells$}",
+                clipped(&printable(&columns), usize::from(self.key_cells) - 1),
+                cells = usize::from(self.key_cells) - 1
+            ),
+            DIM,
+        );
+        for (number, (reach, lane)) in trace.lanes.iter().zip(&replay.lanes).enumerate() {
+            let (x, cells) =
+                (self.x(number).saturating_sub(1), usize::from(self.lane_cells).saturating_sub(1));
+            self.write(
+                x,
+                0,
+                &format!(" {} ", letter(number)),
+                self.ink(number).patch(SELECTED).patch(BOLD),
+            );
+            // Scans of one list differ only in their values, so those get a line of their own.
+            let merged = trace.lanes.iter().filter(|_| trace.is_merge).map(|it| &**it);
+            let name = printable(&plan::scan_label(reach, merged)).into_owned();
+            let (property, condition) = name.split_once(' ').unwrap_or((&name, ""));
+            self.write(
+                x.saturating_add(4),
+                0,
+                &clipped(property, cells.saturating_sub(4)),
+                self.ink(number),
+            );
+            self.write(x, 1, &clipped(condition, cells), self.ink(number).patch(BOLD));
+            let (entries, seeks) =
+                (counted(lane.landed.len() as u64, "entry"), counted(lane.seeks, "seek"));
+            let both = format!("{entries}, {seeks}");
+            self.write(
+                x,
+                2,
+                &clipped(if cells >= 21 { &both } else { &entries }, cells),
+                Style::new(),
+            );
+            self.write(
+                x,
+                3,
+                &clipped(
+                    &format!(
+                        "{} skipped{}",
+                        thousands(lane.skipped),
+                        if lane.ran_out { ", done" } else { "" }
+                    ),
+                    cells,
+                ),
+                DIM,
+            );
+        }
+    }
+
+    fn lanes(&mut self, trace: &Trace) {
+        for (line, band) in self.bands.iter().enumerate() {
+            for lane in 0..trace.lanes.len() {
+                self.write(self.x(lane), line, "┊", DIM);
+                if let Band::GapBefore(row) = band
+                    && let hidden @ 1.. = hidden_before(trace, *row, lane)
+                {
+                    self.write(self.x(lane).saturating_add(2), line, &counted(hidden, "row"), DIM);
+                }
+            }
+        }
+    }
+
     fn band(&mut self, trace: &Trace, replay: &Replay, line: usize) {
         let Band::Row(row) = self.bands[line] else { return };
         let is_match = replay.matches.contains(&row);
@@ -173,51 +247,49 @@ impl Canvas<'_> {
     }
 }
 
-impl App {
-    fn trace(&self) -> Option<&Trace> {
-        self.shown.as_ref().and_then(trace_of)
+impl Player {
+    pub fn next_match(&mut self, session: &Session) -> Action {
+        let mut ahead =
+            trace_of(session).into_iter().flat_map(|trace| &trace.events).skip(self.at + 1);
+        let steps = ahead
+            .position(|event| event.how == Move::Match)
+            .map_or(isize::MAX, |at| at as isize + 1);
+        self.step(session, steps, 0)
     }
 
-    pub fn step_trace(&mut self, by: isize) {
-        let last = self.trace().map_or(0, |trace| trace.events.len() - 1);
-        self.views.trace =
-            State { at: self.views.trace.at.saturating_add_signed(by).min(last), playing: None };
+    pub fn play_or_pause(&mut self, session: &Session) -> Action {
+        if trace_of(session).is_none_or(|trace| self.at + 1 >= trace.events.len()) {
+            self.at = 0;
+        }
+        self.playing = if self.is_playing() { None } else { Some(Instant::now()) };
+        Action::Nothing
     }
 
-    pub fn next_match(&mut self) {
-        let ahead = self.trace().and_then(|trace| {
-            trace
-                .events
-                .iter()
-                .skip(self.views.trace.at + 1)
-                .position(|event| event.how == Move::Match)
-        });
-        self.step_trace(ahead.map_or(isize::MAX, |steps| steps as isize + 1));
-    }
-
-    pub fn play_trace(&mut self) {
-        let (was_playing, at) = (self.views.trace.is_playing(), self.views.trace.at);
-        let is_over = self.trace().is_none_or(|trace| at + 1 >= trace.events.len());
-        self.views.trace =
-            State { at: if is_over { 0 } else { at }, playing: (!was_playing).then(Instant::now) };
-    }
-
-    pub fn tick(&mut self) {
-        if self.views.trace.playing.is_some_and(|last| last.elapsed() >= PACE) {
-            let before = self.views.trace.at;
-            self.step_trace(1);
-            self.views.trace.playing = (self.views.trace.at > before
-                && self.view == super::View::Trace)
-                .then(Instant::now);
+    /// It stops at the end, and once it is out of sight.
+    pub fn tick(&mut self, session: &Session, is_open: bool) {
+        if self.playing.is_some_and(|last| last.elapsed() >= PACE) {
+            let before = self.at;
+            self.step(session, 1, 0);
+            if self.at > before && is_open {
+                self.playing = Some(Instant::now());
+            }
         }
     }
+}
 
-    pub fn draw_trace(&mut self, buffer: &mut Buffer, area: Rect) {
-        let theme = self.theme;
-        let Some(trace) = self.trace() else {
+impl Tab for Player {
+    fn step(&mut self, session: &Session, down: isize, across: isize) -> Action {
+        let last = trace_of(session).map_or(0, |trace| trace.events.len() - 1);
+        *self = Self { at: self.at.saturating_add_signed(down + across).min(last), playing: None };
+        Action::Nothing
+    }
+
+    fn draw(&mut self, session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
+        let theme = session.theme;
+        let Some(trace) = trace_of(session) else {
             return paint::put(buffer, area, [Spans::styled("This query scanned nothing.", DIM)]);
         };
-        let at = self.views.trace.at.min(trace.events.len() - 1);
+        let at = self.at.min(trace.events.len() - 1);
         let replay = Replay::of(trace, &trace.events[..=at]);
         let [head, body, story, legend] = Layout::vertical([
             Length(if area.height < 24 { 4 } else { 5 }),
@@ -229,11 +301,13 @@ impl App {
 
         let has_gap =
             |row: usize| (0..trace.lanes.len()).any(|lane| hidden_before(trace, row, lane) > 0);
-        let bands: Vec<_> = (0..trace.rows.len())
-            .flat_map(|row| {
-                has_gap(row).then_some(Band::GapBefore(row)).into_iter().chain([Band::Row(row)])
-            })
-            .collect();
+        let mut bands = Vec::new();
+        for row in 0..trace.rows.len() {
+            if has_gap(row) {
+                bands.push(Band::GapBefore(row));
+            }
+            bands.push(Band::Row(row));
+        }
         let current = trace.events[..=at]
             .iter()
             .rev()
@@ -263,79 +337,9 @@ impl App {
             theme,
         };
 
-        let columns =
-            joined(trace.columns.iter().map(ToString::to_string).chain(["key".to_owned()]), " · ");
-        canvas.write(
-            area.x,
-            0,
-            &format!(
-                "{:>cells$}",
-                clipped(&printable(&columns), usize::from(key_cells) - 1),
-                cells = usize::from(key_cells) - 1
-            ),
-            DIM,
-        );
-        for (number, (name, lane)) in trace.lanes.iter().zip(&replay.lanes).enumerate() {
-            let (x, cells) =
-                (canvas.x(number).saturating_sub(1), usize::from(lane_cells).saturating_sub(1));
-            canvas.write(
-                x,
-                0,
-                &format!(" {} ", letter(number)),
-                canvas.ink(number).patch(SELECTED).patch(BOLD),
-            );
-            // Scans of one list differ only in their values, so those get a line of their own.
-            let name = printable(name);
-            let (property, condition) = name.split_once(' ').unwrap_or((&name, ""));
-            canvas.write(
-                x.saturating_add(4),
-                0,
-                &clipped(property, cells.saturating_sub(4)),
-                canvas.ink(number),
-            );
-            canvas.write(x, 1, &clipped(condition, cells), canvas.ink(number).patch(BOLD));
-            let (entries, seeks) =
-                (counted(lane.landed.len() as u64, "entry"), counted(lane.seeks, "seek"));
-            let both = format!("{entries}, {seeks}");
-            canvas.write(
-                x,
-                2,
-                &clipped(if cells >= 21 { &both } else { &entries }, cells),
-                Style::new(),
-            );
-            canvas.write(
-                x,
-                3,
-                &clipped(
-                    &format!(
-                        "{} skipped{}",
-                        thousands(lane.skipped),
-                        if lane.ran_out { ", done" } else { "" }
-                    ),
-                    cells,
-                ),
-                DIM,
-            );
-        }
-
+        canvas.headings(trace, &replay);
         canvas.area = body;
-        for (line, band) in canvas.bands.iter().enumerate() {
-            for lane in 0..trace.lanes.len() {
-                canvas.write(canvas.x(lane), line, "┊", DIM);
-                if let Band::GapBefore(row) = band {
-                    let hidden =
-                        Some(hidden_before(trace, *row, lane)).filter(|hidden| *hidden > 0);
-                    hidden.into_iter().for_each(|hidden| {
-                        canvas.write(
-                            canvas.x(lane).saturating_add(2),
-                            line,
-                            &counted(hidden, "row"),
-                            DIM,
-                        )
-                    });
-                }
-            }
-        }
+        canvas.lanes(trace);
         for stroke in replay.strokes.iter().rev().take(4 * height).rev() {
             canvas.stroke(*stroke, canvas.ink(stroke[1].0));
         }
@@ -353,7 +357,7 @@ impl App {
             if trace.truncated { ", where the trace stops" } else { "" }
         );
         let spans = vec![
-            Span::styled(if self.views.trace.is_playing() { "▶ " } else { "" }, theme.key()),
+            Span::styled(if self.is_playing() { "▶ " } else { "" }, theme.key()),
             Span::raw(step),
             Span::styled(format!("✓ {}", replay.matches.len()), theme.tone(Tone::Good)),
             Span::styled("   ◉ cursor  ● entry scanned  ○ not read", DIM),

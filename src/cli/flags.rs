@@ -1,0 +1,104 @@
+//! The groups of flags that several subcommands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::engine::{Request, Settings};
+use crate::error::Result;
+use crate::formats::Input;
+use crate::formats::index_file::IndexFile;
+use crate::model::{Value, time};
+use crate::query::{Defaults, Operand, Written, parse_value_in};
+use crate::rules::Profile;
+use crate::workspace::Workspace;
+
+#[derive(Args)]
+pub struct Db {
+    /// The workspace file [default: the samples]
+    #[arg(long = "db", value_name = "FILE")]
+    pub path: Option<PathBuf>,
+}
+
+impl Db {
+    pub fn open(&self) -> Result<Workspace> {
+        self.path.as_ref().map_or_else(Workspace::samples, Workspace::open)
+    }
+
+    /// For commands that need no data, and so do not fall back on the samples.
+    pub fn open_if_named(&self) -> Result<Option<Workspace>> {
+        self.path.as_ref().map(Workspace::open).transpose()
+    }
+}
+
+/// Maps each name to its value.
+pub fn one_of<T: Clone + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).try_map(|name| {
+        choices
+            .iter()
+            .find(|(own, _)| *own == name)
+            .map(|(_, value)| value.clone())
+            .ok_or("unknown choice")
+    })
+}
+
+#[derive(Args)]
+pub struct SettingFlags {
+    /// Whose rules apply
+    #[arg(long, short, default_value = "firestore", value_parser = PossibleValuesParser::new(Profile::ALL.map(|it| PossibleValue::new(it.name).help(it.summary))).try_map(|name| Profile::named(&name).ok_or("unknown profile")))]
+    pub profile: &'static Profile,
+    /// The namespace to query
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub namespace: String,
+    /// A value for @NAME or :NAME, as a GQL literal or plain text
+    #[arg(long, value_name = "NAME=VALUE", value_parser = binding)]
+    bind: Vec<(String, String)>,
+    /// What NOW() means, such as 2018-02-07T00:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    now: Option<i64>,
+}
+
+impl SettingFlags {
+    pub fn settings(&self) -> Settings {
+        let bind = |(name, text): &(String, String)| {
+            let operand = match parse_value_in(text, &self.namespace) {
+                Ok(Operand::Binding(_)) | Err(_) => Operand::Value(Value::text(text)),
+                Ok(operand) => operand,
+            };
+            (name.clone(), operand)
+        };
+        Settings {
+            bindings: self.bind.iter().map(bind).collect(),
+            now: self.now,
+            ..Settings::under(self.profile)
+        }
+    }
+
+    pub fn defaults(&self, kind: Option<&str>) -> Defaults {
+        Defaults { kind: kind.map(str::to_owned), namespace: self.namespace.clone() }
+    }
+
+    pub fn request(&self, gql: &str, kind: Option<&str>) -> Request {
+        self.settings().request(Written::parse(gql, &self.defaults(kind)))
+    }
+}
+
+pub fn moment(text: &str) -> Result<i64, &'static str> {
+    time::parse(text).ok_or("expected a time such as 2018-02-07T00:00:00Z")
+}
+
+/// Plain text is a value too, unless it looks like a literal gone wrong.
+fn binding(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    if value.starts_with(['\'', '"']) || value.ends_with(')') {
+        parse_value_in(value, "").map_err(|error| error.message)?;
+    }
+    Ok((name.trim_start_matches(['@', ':']).to_owned(), value.to_owned()))
+}
+
+pub fn read_indexes(path: &std::path::Path) -> Result<IndexFile> {
+    Ok(IndexFile::read(&Input::at(path)?)?)
+}

@@ -1,0 +1,32 @@
+//! One query through its stages. Each stage is a type that only the one before it can give.
+//!
+//! ```text
+//! Request ─judge─► Judged ─route─► Routing::Routed ─answer─► Answered ─┐
+//!                                  Routing::Refused ───────────────────┴─► Report
+//! ```
+//!
+//! Judging reads no index, so it suits every keystroke. Routing counts index entries for its
+//! estimates. Fixes and the comparison of routes cost more, and are worked out only when asked for.
+
+mod answered;
+mod fix;
+mod judged;
+mod live;
+mod missing;
+mod report;
+mod request;
+mod routed;
+mod router;
+mod study;
+mod why_not;
+
+pub use answered::Answered;
+pub use fix::{Fix, Purpose, Remedy};
+pub use judged::{Judged, Verdict};
+pub use live::{Live, READ_CAP};
+pub use missing::{Mismatch, Missing, Origin};
+pub use report::Report;
+pub use request::{Request, Settings};
+pub use routed::{Routed, Routing};
+pub use study::{Alternative, Obstacle, Price};
+pub use why_not::{Absence, Failure, Gap, Held, Presence};

@@ -1,0 +1,168 @@
+//! The routes that are open to one query, and the choice among them.
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+
+use super::Judged;
+use crate::derive::Recipe;
+use crate::error::Result;
+use crate::exec::Bounds;
+use crate::model::{Index, LimitError, Progress};
+use crate::plan::{Planner, Route, Statistics, Strategy, Wish};
+use crate::query::Query;
+use crate::workspace::KindView;
+
+/// The kind's recipes, as they can serve at the request's time.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Usable {
+    pub recipes: Vec<Recipe>,
+    /// Flags that the clock has left behind, with how many entities each has wrong.
+    pub stale: Vec<(String, u64)>,
+}
+
+impl Usable {
+    pub fn for_query(judged: &Judged, progress: &Progress) -> Result<Self> {
+        let mut usable = Self::default();
+        let (Some(query), Some(KindView { snapshot, kind })) = (judged.query(), judged.view())
+        else {
+            return Ok(usable);
+        };
+        if !snapshot.recipes_are_current() {
+            return Ok(usable);
+        }
+        let (now, off) = (judged.settings().clock(), &judged.settings().switched_off_recipes);
+        for recipe in snapshot.recipes() {
+            if recipe.kind != kind.name || off.contains(&(recipe.kind.clone(), recipe.name.clone()))
+            {
+                continue;
+            }
+            let mut recipe = recipe.clone();
+            if recipe.moves_with_clock()
+                && query.mentions().any(|(name, _)| recipe.technique.sources().contains(&name))
+            {
+                // With no entity stale, the saved flag is also the flag for now. Otherwise it
+                // answers only the condition that it was saved under.
+                match snapshot.stale_entities(kind, &recipe, now, progress, &mut |_| Ok(()))?.stale
+                {
+                    0 => recipe = recipe.as_of(Some(now)),
+                    stale => usable.stale.push((recipe.name.clone(), stale)),
+                }
+            }
+            usable.recipes.push(recipe);
+        }
+        Ok(usable)
+    }
+}
+
+pub(super) struct Router<'a> {
+    pub judged: &'a Judged,
+    pub query: &'a Query,
+    pub view: Option<KindView<'a>>,
+    recipes: &'a [Recipe],
+    progress: &'a Progress,
+    /// For the undeclared indexes looked at so far: the limit that each would pass.
+    faults: RefCell<HashMap<Index, Option<LimitError>>>,
+}
+
+impl<'a> Router<'a> {
+    /// `None` if the text does not parse.
+    pub fn new(judged: &'a Judged, recipes: &'a [Recipe], progress: &'a Progress) -> Option<Self> {
+        let (query, view) = (judged.query()?, judged.view());
+        Some(Self { judged, query, view, recipes, progress, faults: RefCell::default() })
+    }
+
+    pub fn planner(&self) -> Planner<'_> {
+        Planner {
+            recipes: self.recipes,
+            statistics: self.view.as_ref().map(|view| view as &dyn Statistics),
+            ..Planner::new(self.judged.profile(), &self.judged.declared)
+        }
+    }
+
+    /// The query that every route must answer: at this time and, if Datastore accepts it, as
+    /// Datastore reads it.
+    pub fn meaning(&self) -> Query {
+        let filter = self.query.filter.at(self.judged.settings().clock());
+        let query = Query { filter, ..self.query.clone() };
+        if self.judged.plan().is_none() {
+            return query;
+        }
+        query.as_datastore_reads_it(|name| self.planner().is_list(name))
+    }
+
+    /// The route asked for, else the query as written, else the cheapest rewrite.
+    pub fn choose(&self) -> Option<Route> {
+        let settings = self.judged.settings();
+        let declared_only = !settings.auto_index;
+        if !settings.rewrite {
+            return self.route(Strategy::AsWritten, declared_only);
+        }
+        let mut preferred = Vec::from_iter(settings.strategy);
+        if self.count_is_capped() {
+            preferred.push(Strategy::SequenceId);
+        }
+        preferred.push(Strategy::AsWritten);
+        let open = preferred.into_iter().find_map(|strategy| self.route(strategy, declared_only));
+        open.or_else(|| self.cheapest_rewrite(declared_only))
+    }
+
+    fn count_is_capped(&self) -> bool {
+        let entities = self.view.map_or(0, |view| view.kind.stats.entities);
+        !self.query.aggregates.is_empty()
+            && self.judged.profile().row_cap.is_some_and(|cap| entities > cap)
+    }
+
+    pub fn cheapest_rewrite(&self, declared_only: bool) -> Option<Route> {
+        let by_sequence = self.route(Strategy::SequenceId, declared_only);
+        by_sequence.into_iter().chain(self.rewrite(None, declared_only)).min_by_key(Route::rank)
+    }
+
+    /// With `declared_only`, a route that needs no index beyond those declared.
+    pub fn route(&self, strategy: Strategy, declared_only: bool) -> Option<Route> {
+        let route = match strategy {
+            Strategy::AsWritten if self.judged.plan().is_none() => return None,
+            Strategy::AsWritten => self.planner().as_written(self.query),
+            Strategy::SequenceId => self.planner().by_sequence(&self.meaning())?.ok()?,
+            _ => return self.rewrite(Some(strategy), declared_only),
+        };
+        if declared_only && !route.missing().is_empty() {
+            return None;
+        }
+        // A query that runs as written must do so, and a cursor that does not fit it is a fault.
+        let is_open =
+            self.is_buildable(&route) && (strategy == Strategy::AsWritten || self.resumes(&route));
+        if is_open { Some(route) } else { None }
+    }
+
+    fn rewrite(&self, strategy: Option<Strategy>, declared_only: bool) -> Option<Route> {
+        let admits = |route: &Route| self.resumes(route) && self.is_buildable(route);
+        self.planner().rewrite(&self.meaning(), Wish { strategy, declared_only, admits: &admits })
+    }
+
+    fn resumes(&self, route: &Route) -> bool {
+        !route.query.paging.has_cursor()
+            || (self.judged.profile().cursors && route.has_cursors() && Bounds::of(route).is_some())
+    }
+
+    fn is_buildable(&self, route: &Route) -> bool {
+        route.missing().iter().all(|index| self.fault_of(index).is_none())
+    }
+
+    /// The limit that some entity would pass in an index that is not built yet.
+    pub fn fault_of(&self, index: &Index) -> Option<LimitError> {
+        let view = self.view?;
+        if !index.columns.iter().any(|column| view.kind.stats.is_list(&column.name)) {
+            return None;
+        }
+        let size = || {
+            let limits = &self.judged.profile().write_limits;
+            // A kind that cannot be read is reported by the run that follows.
+            view.explosions(std::slice::from_ref(index), limits, self.progress)
+                .ok()?
+                .pop()?
+                .over_limit
+        };
+        self.faults.borrow_mut().entry(index.clone()).or_insert_with(size).clone()
+    }
+}

@@ -1,0 +1,138 @@
+//! The merge join: the positions that all of several scans have.
+//!
+//! The scans are visited in turn. One that is behind the target seeks to it, and if it overshoots,
+//! its position is the new target. The target only rises, so the walk ends.
+//!
+//! ```text
+//! color = 'red'   1  2  3     7     9
+//! size = 'L'            3  5     8  9
+//!
+//! red starts at 1.  L seeks 1, lands on 3.  red seeks 3, skipping 2, and has it: a match.
+//! Both step: 7 and 5.  L seeks 7, lands on 8.  red seeks 8, lands on 9.  L seeks 9: a match.
+//! ```
+//!
+//! Each landing is one entry, so the work follows how the scans interleave, and not their lengths.
+
+use super::integer_merge::{self, Turn};
+use super::scan::Scan;
+use super::stream::{Result, Stream};
+use super::trace::Move;
+use super::{Node, Operator};
+use crate::store::tail;
+
+pub struct ZigZag {
+    scans: Vec<Scan>,
+    target: Vec<u8>,
+    matched: bool,
+    started: bool,
+    matches: u64,
+    /// Whether only the number of matches is wanted, so that the integer merge need not stop at each.
+    counting: bool,
+    /// Since the last attempt to merge as integers.
+    turns: u32,
+}
+
+impl ZigZag {
+    pub fn new(scans: Vec<Scan>) -> Self {
+        Self {
+            scans,
+            target: Vec::new(),
+            matched: false,
+            started: false,
+            matches: 0,
+            counting: false,
+            turns: 0,
+        }
+    }
+
+    fn merge_as_integers(&mut self, turn: &mut Turn) -> Result<()> {
+        let lanes = self.scans.iter().map(|scan| scan.integer_lane(&self.target));
+        let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
+        let mut target = tail(&self.target);
+        self.matches += integer_merge::run(&mut lanes, &mut target, turn, self.counting);
+        self.target.iter_mut().rev().zip(target.to_le_bytes()).for_each(|(old, new)| *old = new);
+        let moves: Vec<_> = lanes.iter().map(|lane| lane.moves).collect();
+        self.scans.iter_mut().zip(moves).try_for_each(|(scan, moves)| scan.catch_up(moves))
+    }
+
+    fn converge(&mut self) -> Result<()> {
+        // Setting the integer merge up costs several moves, so it waits for a sign that it will pay.
+        const TURNS_BEFORE_SHORTCUT: u32 = 12;
+        self.matched = false;
+        let (mut turn, scans) = (Turn::default(), self.scans.len());
+        if !self.counting {
+            self.turns = 0;
+        }
+        while turn.agreeing < scans {
+            let scan = &mut self.scans[turn.next];
+            let mut standing = scan.position().map(|position| position.cmp(&self.target));
+            if !scan.started || standing.is_some_and(|standing| standing.is_lt()) {
+                scan.move_to(&self.target)?;
+                standing = scan.position().map(|position| position.cmp(&self.target));
+            }
+            let (Some(standing), Some(position)) = (standing, scan.position()) else {
+                return Ok(());
+            };
+            debug_assert!(standing.is_ge(), "a seek never lands before its target");
+            if standing.is_ne() {
+                position.clone_into(&mut self.target);
+            }
+            turn.pass(standing.is_eq(), scans);
+            self.turns = (self.turns + 1) % TURNS_BEFORE_SHORTCUT;
+            if self.turns == 0 {
+                self.merge_as_integers(&mut turn)?;
+            }
+        }
+        debug_assert!(self.scans.iter().all(|scan| scan.position() == Some(&self.target)));
+        self.matched = !self.scans.is_empty();
+        self.matches += 1;
+        if let Some((recorder, lane)) = self.scans.first().and_then(|scan| scan.lane.as_ref()) {
+            recorder.record(Move::Match, *lane, Some(&self.target));
+        }
+        Ok(())
+    }
+}
+
+impl Stream for ZigZag {
+    fn position(&self) -> Option<&[u8]> {
+        if self.matched { Some(&self.target) } else { None }
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.matched = false;
+        for scan in &mut self.scans {
+            scan.advance()?;
+            let Some(position) = scan.position() else { return Ok(()) };
+            if position > &self.target[..] {
+                position.clone_into(&mut self.target);
+            }
+        }
+        self.converge()
+    }
+
+    fn seek(&mut self, target: &[u8]) -> Result<()> {
+        if self.started && self.position().is_none_or(|position| position >= target) {
+            return Ok(());
+        }
+        self.started = true;
+        target.clone_into(&mut self.target);
+        self.converge()
+    }
+
+    fn count(&mut self) -> Result<u64> {
+        let earlier = self.matches - u64::from(self.matched);
+        self.counting = true;
+        while self.matched {
+            self.advance()?;
+        }
+        Ok(self.matches - earlier)
+    }
+
+    fn node(&self) -> Node {
+        let mut scans: Vec<_> = self.scans.iter().map(Scan::node).collect();
+        if scans.len() == 1 {
+            return scans.remove(0);
+        }
+        Node::over(Operator::ZigZag, self.matches, scans)
+    }
+}

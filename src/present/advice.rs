@@ -1,0 +1,135 @@
+//! Lint findings, and advice on a workload's indexes.
+
+use super::{Line, Tone, fix, table};
+use crate::advise::{Advice, Effort, Fault, Goal, IndexUse, Review};
+use crate::model::text::{bytes, counted, joined, thousands};
+use crate::model::{Index, unique};
+
+pub fn fault(fault: &Fault) -> String {
+    let over = |indexes: &usize, limit: &usize| {
+        format!(
+            "{} are over the quota of {}",
+            counted(*indexes as u64, "composite index"),
+            thousands(*limit as u64)
+        )
+    };
+    match fault {
+        Fault::Duplicate(index) => format!("{index} is declared twice"),
+        Fault::BuiltIn(index) => {
+            format!("{index} adds nothing: a built-in index has the same rows")
+        }
+        Fault::TooManyColumns { columns, limit } => {
+            format!("this index has {columns} properties, over the limit of {limit}")
+        }
+        Fault::Mergeable { index, held, others } => mergeable(index, *held, others),
+        Fault::Exploding(it) => {
+            format!("{} multiplies lists: {}", it.index, fix::explosion(it).join("; "))
+        }
+        Fault::OverQuota { indexes, limit } => over(indexes, limit),
+        Fault::OverFreeQuota { indexes, limit } => {
+            over(indexes, limit) + " for a project without billing"
+        }
+    }
+}
+
+fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
+    let (prefix, suffix) = index.columns.split_at(held);
+    let (names, suffix) =
+        (joined(prefix.iter().map(|column| &column.name), ", "), joined(suffix, ", "));
+    let (how, caveat) = match others {
+        [only] => (only.to_string(), ""),
+        _ => (
+            format!("a merge of {}", joined(unique(others), " and ")),
+            " A merge is slower when each filter matches many entities and few match all.",
+        ),
+    };
+    format!(
+        "{index}: {how} also serves queries that hold {names} equal and sort or range by {suffix}. \
+         Any that sort or range by one of {names} may still need this index.{caveat}"
+    )
+}
+
+pub fn index_use(IndexUse { index, used_by, would_break }: &IndexUse) -> Line {
+    let (users, broken) = (used_by.join(", "), would_break.join(", "));
+    if used_by.is_empty() {
+        Tone::Warn.line(format!("{index}: unused by these queries"))
+    } else if would_break.is_empty() {
+        Tone::Plain.line(format!("{index}: used by {users}; other indexes would serve without it"))
+    } else if used_by == would_break {
+        Tone::Plain.line(format!("{index}: needed by {users}"))
+    } else {
+        Tone::Plain.line(format!("{index}: used by {users}; without it {broken} would break"))
+    }
+}
+
+fn effort(effort: Option<Effort>) -> String {
+    match effort {
+        None => "needs an index".to_owned(),
+        Some(Effort { scans, entries: None }) => counted(scans, "scan"),
+        Some(Effort { scans, entries: Some(entries) }) => {
+            format!("{} in {}", counted(entries, "entry"), counted(scans, "scan"))
+        }
+    }
+}
+
+fn before_and_after(advice: &Advice) -> Vec<Line> {
+    let row = |name: &str, [before, after]: [String; 2]| vec![name.to_owned(), before, after];
+    let mut rows = vec![
+        row("", ["before", "after"].map(str::to_owned)),
+        row(
+            "composite indexes",
+            [&advice.existing, &advice.indexes].map(|it| it.len().to_string()),
+        ),
+    ];
+    if let Some((entities, loads)) = advice.loads {
+        let each = loads.map(|load| format!("{:.1}", load.entries as f64 / entities.max(1) as f64));
+        rows.push(row("composite entries for each entity", each));
+        rows.push(row("composite bytes", loads.map(|load| bytes(load.bytes))));
+    }
+    for (label, before, after) in &advice.efforts {
+        rows.push(row(label, [*before, Some(*after)].map(effort)));
+    }
+    table(&rows)
+}
+
+pub fn summary(review: &Review, advice: &Advice) -> Vec<Line> {
+    let mut lines = before_and_after(advice);
+    for (label, why) in &review.rejected {
+        lines.push(Tone::Bad.line(format!(
+            "✗ {label} is left out, because no index can serve it: {}",
+            why.message
+        )));
+    }
+    if advice.goal == Goal::Balanced && advice.loads.is_none() {
+        lines.push(
+            Tone::Dim.line("With no data to measure (--db), balanced is the same as fewest."),
+        );
+    }
+    if !advice.is_minimum {
+        lines.push(Tone::Dim.line("No index can be removed from this set, but the search for a smaller set was cut short."));
+    }
+    let quota = review.settings.profile.composite_indexes;
+    if advice.indexes.len() > quota {
+        lines.push(Tone::Bad.line(format!(
+            "✗ this is over the quota of {} composite indexes",
+            thousands(quota as u64)
+        )));
+    }
+    let left_out: Vec<_> =
+        advice.existing.iter().filter(|it| !advice.indexes.contains(&it.normalized())).collect();
+    if !left_out.is_empty() {
+        lines.push(
+            Tone::Warn.line(format!(
+                "Left out, as not needed by these queries: {}",
+                joined(left_out, ", ")
+            )),
+        );
+    }
+    for idle in &advice.unqueried {
+        let (kind, names, size) = (&idle.kind, idle.properties.join(", "), bytes(idle.bytes));
+        lines.push(Tone::Plain.line(format!(
+            "These queries need no index on {kind}: {names} ({size} of built-in entries)"
+        )));
+    }
+    lines
+}

@@ -1,0 +1,97 @@
+//! One entity up close: its typed tree, what saving it costs, and the index rows that it writes.
+
+use super::{Line, Tone};
+use crate::model::text::{bytes, counted, joined, thousands};
+use crate::model::{Entity, Field, Footprint, Index, Value};
+use crate::query::Literal;
+use crate::rules::Profile;
+use crate::workspace::{IndexRows, Inspection, RowChange};
+
+const SHOWN_ROWS: usize = 40;
+
+pub fn lines(Inspection { entity, derived, footprint, indexes }: &Inspection) -> Vec<Line> {
+    let mut lines = vec![Tone::Heading.line(entity.key.to_string())];
+    for (name, field) in &entity.properties.0 {
+        match &field.value {
+            _ if derived.iter().all(|it| **it != **name) => tree(name, field, 1, &mut lines),
+            Value::List(values) => lines.push(
+                Tone::Accent
+                    .line(format!("  {name}: {} derived", counted(values.len() as u64, "value"))),
+            ),
+            value => {
+                lines.push(Tone::Accent.line(format!("  {name}: {}  derived", Literal(value))))
+            }
+        }
+    }
+    lines.extend([Line::BLANK, Tone::Heading.line("Cost to save")]);
+    lines.extend(cost_to_save(entity, footprint));
+    lines.extend([
+        Line::BLANK,
+        Tone::Heading.line("Index rows (each built-in row is stored in both directions)"),
+    ]);
+    lines.extend(indexes.iter().map(index_rows));
+    lines
+}
+
+pub fn row_change(RowChange { removed, added }: &RowChange) -> String {
+    format!("{} removed, {} added", counted(*removed, "index row"), thousands(*added))
+}
+
+fn cost_to_save(entity: &Entity, footprint: &Footprint) -> Vec<Line> {
+    let mut lines = Vec::new();
+    lines.push(Tone::Plain.line(format!(
+        "  {} stored, and {} in {}: {} built-in, {} composite",
+        bytes(footprint.entity_bytes),
+        bytes(footprint.built_in.bytes + footprint.composite.bytes),
+        counted(footprint.entries(), "index entry"),
+        thousands(footprint.built_in.entries),
+        thousands(footprint.composite.entries),
+    )));
+    for profile in Profile::ALL {
+        let writes =
+            if profile.billing.bills_index_writes { footprint.insert_operations() } else { 1 };
+        let dollars = writes as f64 * profile.billing.usd_per_100k_writes * 10.0;
+        lines.push(match profile.write_limits.check(entity, footprint) {
+            Ok(()) => Tone::Plain.line(format!(
+                "  {:<10} {}, ${dollars:.2} per million inserts",
+                profile.name,
+                counted(writes, "billed write")
+            )),
+            Err(fault) => Tone::Bad.line(format!("  {:<10} ✗ {fault}", profile.name)),
+        });
+    }
+
+    lines
+}
+
+fn index_rows(rows: &IndexRows) -> Line {
+    let shown = Index::rows(&rows.factors)
+        .take(SHOWN_ROWS)
+        .map(|row| format!("[{}]", joined(row.map(Literal), ", ")));
+    let more = match rows.count().saturating_sub(SHOWN_ROWS as u64) {
+        0 => String::new(),
+        more => format!(" … and {more} more"),
+    };
+    Tone::Plain.line(format!("  {}  {}{more}", rows.index, joined(shown, " ")))
+}
+
+fn tree(name: &str, field: &Field, depth: usize, lines: &mut Vec<Line>) {
+    let (indent, of_type) = ("  ".repeat(depth), field.value.type_of());
+    let (tone, flag) = if field.indexed { (Tone::Plain, "") } else { (Tone::Warn, ", unindexed") };
+    match &field.value {
+        Value::List(elements) => {
+            lines.push(tone.line(format!("{indent}{name}:  ‹list of {}›", elements.len())));
+            elements
+                .iter()
+                .enumerate()
+                .for_each(|(at, element)| tree(&format!("[{at}]"), element, depth + 1, lines));
+        }
+        Value::Entity(inner) => {
+            lines.push(tone.line(format!("{indent}{name}:  ‹entity{flag}›")));
+            inner.properties.0.iter().for_each(|(name, field)| tree(name, field, depth + 1, lines));
+        }
+        value => {
+            lines.push(tone.line(format!("{indent}{name}: {}  ‹{of_type}{flag}›", Literal(value))))
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Everything that a pane or a finished job can ask for.
+
+use std::sync::Arc;
+
+use super::draft::Revision;
+use super::jobs::{Job, Lane};
+use super::picker::{self, Item};
+use super::session::{Outlook, Session};
+use super::sheet;
+use super::surface::{Focus, View};
+use crate::engine::{Report, Settings};
+use crate::error::{Error, Result};
+use crate::learn::{Course, Marks};
+use crate::model::{Entity, Index, Progress};
+use crate::present::{self, Line, Tone};
+use crate::workspace::{Change, Distribution, Workspace};
+
+pub type Picker = picker::Picker<Action>;
+pub type Sheet = sheet::Sheet<Action>;
+pub type Work = Box<dyn FnOnce(&Job<Action>) -> Result<Action> + Send>;
+
+pub enum Action {
+    Nothing,
+    All(Vec<Action>),
+    /// Decided by the session as it is after the actions before it.
+    Then(Box<dyn FnOnce(&Session) -> Action + Send>),
+    Work(Lane, Work),
+
+    Say(Line),
+    Fail(Error),
+    Pick(Box<Picker>),
+    Read(Box<Sheet>),
+    Focus(Focus),
+    Open(View),
+    /// A row of the command table.
+    Run(usize),
+
+    Revise(Box<Revision>),
+    /// The GQL line has this text now.
+    Typed(String),
+    SetText(String),
+    OpenQuery(String),
+    Checkpoint,
+    Undo,
+    Redo,
+    Configure(Box<Settings>),
+    /// Count a property's values, unless they are known.
+    Count(String),
+
+    Routed(Box<Outlook>),
+    /// A run's first report brings rows; its later ones bring only better figures.
+    Ran(Box<Report>),
+    MoreRows {
+        after: usize,
+        rows: Vec<Entity>,
+    },
+    Counted(String, Arc<Distribution>),
+    Advised(Vec<Line>, Vec<Index>),
+    DataChanged,
+    UseWorkspace(Box<Workspace>),
+
+    /// On a copy of the samples.
+    BeginLesson(Box<Workspace>, Course, usize),
+    Predicted,
+    Marked(Marks),
+    LeaveCourse,
+
+    Terminal(Effect),
+    ToggleMouse,
+    /// Cancel what is running, or else back out.
+    Escape,
+    /// Cancel what is running, or else quit.
+    Interrupt,
+    Quit,
+}
+
+/// What only the owner of the terminal can do.
+pub enum Effect {
+    Copy(String),
+    CaptureMouse(bool),
+    /// Opens `$EDITOR`.
+    Edit {
+        text: String,
+        extension: &'static str,
+        then: Box<dyn FnOnce(String) -> Action + Send>,
+    },
+}
+
+impl Action {
+    pub fn and(self, next: impl Into<Self>) -> Self {
+        Self::All(vec![self, next.into()])
+    }
+
+    pub fn then(decide: impl FnOnce(&Session) -> Self + Send + 'static) -> Self {
+        Self::Then(Box::new(decide))
+    }
+
+    pub fn say(tone: Tone, text: impl AsRef<str>) -> Self {
+        Self::Say(tone.line(text))
+    }
+
+    pub fn copy(text: String) -> Self {
+        Self::say(Tone::Good, format!("sent to the clipboard: {text}"))
+            .and(Self::Terminal(Effect::Copy(text)))
+    }
+
+    pub fn confirm(
+        question: String,
+        yes: &str,
+        then: impl Fn(&Session) -> Self + Send + 'static,
+    ) -> Self {
+        let items = vec![Item::new("no", ""), Item::new(yes, "")];
+        Picker::list(
+            question,
+            items,
+            move |session, at| if at == 1 { then(session) } else { Self::Nothing },
+        )
+        .into()
+    }
+
+    pub fn work(lane: Lane, work: impl FnOnce(&Progress) -> Result<Self> + Send + 'static) -> Self {
+        Self::Work(lane, Box::new(|job| work(&job.progress)))
+    }
+}
+
+impl Session {
+    pub fn configure(&self, change: impl FnOnce(&mut Settings)) -> Action {
+        let mut settings = self.settings.clone();
+        change(&mut settings);
+        Action::Configure(Box::new(settings))
+    }
+
+    /// Work that changes the workspace or writes a file.
+    pub fn change(
+        &self,
+        work: impl FnOnce(&Workspace, &Progress) -> Result<Action> + Send + 'static,
+    ) -> Action {
+        let workspace = self.workspace.clone();
+        Action::work(Lane::Change, move |progress| {
+            Ok(Action::DataChanged.and(work(&workspace, progress)?))
+        })
+    }
+
+    /// An index that is built is also switched on.
+    pub fn apply(&self, change: Change) -> Action {
+        let switch_on = match &change {
+            Change::Build(built) => {
+                self.configure(|it| it.switched_off_indexes.retain(|off| !built.contains(off)))
+            }
+            _ => Action::Nothing,
+        };
+        let saving = self.settings.saving();
+        switch_on.and(self.change(move |workspace, progress| {
+            let applied = workspace.apply(change, saving, progress)?;
+            Ok(Action::say(Tone::Good, present::workspace::applied(&applied)))
+        }))
+    }
+}
+
+impl From<Picker> for Action {
+    fn from(picker: Picker) -> Self {
+        Self::Pick(Box::new(picker))
+    }
+}
+
+impl From<Sheet> for Action {
+    fn from(sheet: Sheet) -> Self {
+        Self::Read(Box::new(sheet))
+    }
+}
+
+impl From<Revision> for Action {
+    fn from(revision: Revision) -> Self {
+        Self::Revise(Box::new(revision))
+    }
+}
+
+impl From<Result<Self>> for Action {
+    fn from(outcome: Result<Self>) -> Self {
+        outcome.unwrap_or_else(Self::Fail)
+    }
+}

@@ -1,0 +1,110 @@
+//! The panes together: which has the focus, and what lies over them.
+
+use super::action::{Action, Picker, Sheet};
+use super::builder::Builder;
+use super::editor::Editor;
+use super::entity::Subject;
+use super::learn::Learning;
+use super::session::Session;
+use super::surface::{Focus, View};
+use super::views::Views;
+use crate::present::Tone;
+
+pub enum Overlay {
+    Picker(Box<Picker>),
+    Sheet(Box<Sheet>),
+}
+
+#[derive(Default)]
+pub struct Panes {
+    pub focus: Focus,
+    /// Whether the open view's usual size is reversed.
+    zoom_toggled: bool,
+    pub builder: Builder,
+    pub editor: Editor,
+    pub views: Views,
+    pub overlay: Option<Overlay>,
+    pub learning: Option<Learning>,
+}
+
+impl Panes {
+    /// The trace needs the height, so it starts out zoomed.
+    pub fn is_zoomed(&self) -> bool {
+        self.zoom_toggled != (self.views.open == View::Trace)
+    }
+
+    pub fn toggle_zoom(&mut self) -> Action {
+        self.zoom_toggled = !self.zoom_toggled;
+        Action::Nothing
+    }
+
+    pub fn set_focus(&mut self, session: &Session, focus: Focus) -> Action {
+        if focus == Focus::Filters && self.is_zoomed() {
+            self.show_results();
+        }
+        match (std::mem::replace(&mut self.focus, focus), focus) {
+            (Focus::Gql, Focus::Gql) => Action::Nothing,
+            (_, Focus::Gql) => Action::Checkpoint,
+            (Focus::Gql, _) => self.editor.leave(session),
+            _ => Action::Nothing,
+        }
+    }
+
+    /// The GQL line is left out, so that Tab never lands where letters stop being commands.
+    pub fn other_pane(&self) -> Focus {
+        if self.focus == Focus::View { Focus::Filters } else { Focus::View }
+    }
+
+    pub fn open(&mut self, session: &Session, view: View) -> Action {
+        self.zoom_toggled &= view != View::Trace && self.views.open != View::Trace;
+        self.views.open = view;
+        self.set_focus(session, Focus::View).and(self.views.current().load(session))
+    }
+
+    fn show_results(&mut self) {
+        (self.zoom_toggled, self.views.open) = (false, View::Results);
+    }
+
+    pub fn back_out(&mut self) -> Action {
+        if !self.zoom_toggled && self.views.open == View::Results {
+            return Action::Focus(Focus::Filters);
+        }
+        self.show_results();
+        Action::Nothing
+    }
+
+    /// Moves the selection in whatever has the focus.
+    pub fn step(&mut self, session: &Session, down: isize, across: isize) -> Action {
+        match &mut self.overlay {
+            Some(Overlay::Picker(picker)) => picker.step(down),
+            Some(Overlay::Sheet(sheet)) => sheet.step(down),
+            None if self.focus == Focus::View => {
+                return self.views.current().step(session, down, across);
+            }
+            None => self.builder.step(session, down),
+        }
+        Action::Nothing
+    }
+
+    pub fn is_inspecting(&self) -> bool {
+        matches!(&self.overlay, Some(Overlay::Sheet(sheet)) if sheet.entity.is_some())
+    }
+
+    /// Acts on the entity that is being inspected, or else on the selected row.
+    pub fn with_entity(&self, session: &Session, act: impl FnOnce(Subject) -> Action) -> Action {
+        let (key, column) = match (&self.overlay, self.views.results.selected_cell(session)) {
+            (Some(Overlay::Sheet(sheet)), _) => (sheet.entity.as_ref(), None),
+            (_, Some((entity, column))) => (Some(&entity.key), column.map(str::to_owned)),
+            (_, None) => (None, None),
+        };
+        match key.map_or(Ok(None), |key| session.workspace.snapshot().entity(key)) {
+            Ok(Some(entity)) => act(Subject { entity, column, is_inspected: self.is_inspecting() }),
+            Ok(None) => Action::say(Tone::Dim, "select an entity first"),
+            Err(error) => Action::Fail(error.into()),
+        }
+    }
+
+    pub fn in_lesson(&self, act: impl FnOnce(&Learning) -> Action) -> Action {
+        self.learning.as_ref().map_or(Action::Nothing, act)
+    }
+}

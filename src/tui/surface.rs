@@ -1,0 +1,80 @@
+//! Where a pane draws, and what it leaves there to be clicked.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::rules::Profile;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Focus {
+    #[default]
+    Filters,
+    Gql,
+    View,
+}
+
+/// A tab of the lower pane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Results,
+    Plan,
+    Trace,
+    Indexes,
+    Schema,
+    Advice,
+}
+
+impl View {
+    pub const ALL: [Self; 6] =
+        [Self::Results, Self::Plan, Self::Trace, Self::Indexes, Self::Schema, Self::Advice];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Results => "Results",
+            Self::Plan => "Cost",
+            Self::Trace => "Trace",
+            Self::Indexes => "Indexes",
+            Self::Schema => "Schema",
+            Self::Advice => "Advice",
+        }
+    }
+
+    /// The letter of the title that is its key.
+    pub fn key_at(self) -> usize {
+        if self == Self::Advice { 2 } else { 0 }
+    }
+}
+
+/// Something on the screen that can be clicked.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Pane(Focus),
+    Tab(View),
+    Profile(&'static Profile),
+    Fix(usize),
+    /// A row of the command table.
+    Command(usize),
+    /// A line of the builder.
+    Filter(usize),
+    /// A row and a column of the current view.
+    Cell(usize, usize),
+    Choice(usize),
+}
+
+/// The topmost last.
+pub type Targets = Vec<(Rect, Target)>;
+
+pub struct Surface<'a> {
+    pub buffer: &'a mut Buffer,
+    pub area: Rect,
+    pub targets: &'a mut Targets,
+    /// Whether keys go to this pane.
+    pub focused: bool,
+}
+
+impl Surface<'_> {
+    pub fn part(&mut self, area: Rect, focused: bool) -> Surface<'_> {
+        Surface { buffer: self.buffer, area, targets: self.targets, focused }
+    }
+}

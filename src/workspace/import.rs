@@ -1,0 +1,241 @@
+//! Files into a workspace, all or nothing.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use super::change::{declare, save_queries};
+use super::{SavedQuery, Workspace};
+use crate::error::{Cause, Error, Result};
+use crate::formats::index_file::IndexFile;
+use crate::formats::{
+    Dataset, FormatError, Found, ImportOptions, Place, Summary, recipe_file, workload,
+};
+use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
+use crate::query::{Defaults, Statement};
+use crate::store::{Store, StoreError, Writer};
+
+/// Entities handed from the reading thread to the indexing thread at a time, or this many bytes.
+const BATCH: usize = 512;
+const BATCH_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Imported {
+    pub files: Vec<Summary>,
+    /// Entities whose keys were there already.
+    pub replaced: u64,
+    pub indexes: usize,
+    pub recipes: usize,
+    pub queries: usize,
+}
+
+impl Workspace {
+    /// Runs `fill` on the workspace at `path`, making it if need be. A new one that fails is removed.
+    pub(crate) fn fill<T>(path: &Path, fill: impl FnOnce(&Self) -> Result<T>) -> Result<(Self, T)> {
+        let is_new = !path.exists();
+        let workspace = Self::over(Store::create(path)?)?;
+        let outcome = fill(&workspace);
+        if is_new && outcome.is_err() {
+            let _ = workspace.remove_if_empty(path);
+        }
+        Ok((workspace, outcome?))
+    }
+
+    /// Under the write lock, since another process may be putting something in it.
+    fn remove_if_empty(&self, path: &Path) -> Result<()> {
+        let hurried = Progress::default();
+        hurried.cancel();
+        self.store.write(WriteLimits::TODAY, &hurried, |writer| {
+            writer.discard();
+            if self.store.snapshot()?.kinds().next().is_none() {
+                std::fs::remove_file(path)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// What `dslens PATH… --db FILE` opens: the samples, a workspace, or files imported into one.
+    pub(crate) fn for_paths(
+        db: Option<&Path>,
+        paths: &[PathBuf],
+        options: &ImportOptions,
+        progress: &Progress,
+    ) -> Result<(Self, Option<Imported>)> {
+        let (db, paths) = match paths {
+            [first, rest @ ..] if db.is_none() && Store::is_database(first) => {
+                (Some(first.as_path()), rest)
+            }
+            _ => (db, paths),
+        };
+        let import = |workspace: &Self| workspace.import_paths(paths, options, progress).map(Some);
+        match (db, paths) {
+            (None, []) => Ok((Self::samples()?, None)),
+            (Some(db), []) => Ok((Self::open(db)?, None)),
+            (Some(db), _) => Self::fill(db, |workspace| {
+                let found = Found::at(paths)?;
+                // Running the same command line twice must not double the data.
+                let is_there = |kind: &String| {
+                    options.key.is_none()
+                        && workspace.snapshot().kind(&options.namespace, kind).is_some()
+                };
+                match found.data.iter().map(|dataset| dataset.kind(options)).find(is_there) {
+                    Some(kind) => Err(Cause::KindExists { file: db.to_owned(), kind }.into()),
+                    None => workspace.import(&found, options, progress).map(Some),
+                }
+            }),
+            (None, _) => Self::over(Store::temporary()?)
+                .and_then(|workspace| import(&workspace).map(|imported| (workspace, imported))),
+        }
+    }
+
+    pub(crate) fn import_paths(
+        &self,
+        paths: &[PathBuf],
+        options: &ImportOptions,
+        progress: &Progress,
+    ) -> Result<Imported> {
+        self.import(&Found::at(paths)?, options, progress)
+    }
+
+    pub(crate) fn import(
+        &self,
+        found: &Found,
+        options: &ImportOptions,
+        progress: &Progress,
+    ) -> Result<Imported> {
+        let mut indexes = Vec::new();
+        for input in &found.indexes {
+            indexes.extend(IndexFile::read(input)?.indexes);
+        }
+        let (mut recipes, mut recipe_text) = (Vec::new(), None);
+        for input in &found.recipes {
+            recipes.extend(
+                recipe_file::parse(recipe_text.insert(input.read_text()?))
+                    .map_err(|error| error.in_file(&input.name))?,
+            );
+        }
+        self.complete(&mut recipes);
+        let mut queries = Vec::new();
+        for input in &found.queries {
+            queries
+                .extend(workload::read(input, &Defaults::default())?.into_iter().map(saved_query));
+        }
+        let mut imported = Imported {
+            indexes: indexes.len(),
+            recipes: recipes.len(),
+            queries: queries.len(),
+            ..Imported::default()
+        };
+        let mut last_ids = Vec::new();
+        let outcome = self.store.write(WriteLimits::TODAY, progress, |writer| {
+            declare(writer, &indexes, &recipes, time::now())?;
+            recipe_text
+                .map_or(Ok(()), |text| writer.set_note(super::recipes::RECIPE_FILE, &text))?;
+            save_queries(writer, queries)?;
+            for dataset in &found.data {
+                let last_id = writer.highest_id(&options.namespace, &dataset.kind(options));
+                last_ids.push(last_id);
+                let summary =
+                    copy(dataset, options, last_id, progress, writer, &mut imported.replaced)?;
+                imported.files.push(summary);
+            }
+            match writer.flush() {
+                Err(StoreError::DuplicateKey(key)) => {
+                    Err(both_places(&key, &found.data, &last_ids, options, progress))
+                }
+                flushed => Ok(flushed?),
+            }
+        });
+        if outcome.is_err() {
+            // A cancelled reader fails as its file would, so the true cause comes first.
+            progress.check()?;
+        }
+        outcome?;
+        self.reload()?;
+        Ok(imported)
+    }
+}
+
+/// A comment such as `-- [legacy] Two ranges` names the query and its profile.
+fn saved_query(statement: Statement) -> SavedQuery {
+    let title = statement.title.unwrap_or_else(|| format!("{}:{}", statement.file, statement.line));
+    let tagged = title.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+    let (profile, name) =
+        tagged.map_or((None, &*title), |(profile, name)| (Some(profile.to_owned()), name));
+    SavedQuery {
+        name: name.to_owned(),
+        gql: crate::query::lexer::on_one_line(&statement.written.text),
+        profile,
+    }
+}
+
+/// Reads on one thread while this one indexes.
+fn copy(
+    dataset: &Dataset,
+    options: &ImportOptions,
+    last_id: i64,
+    progress: &Progress,
+    writer: &mut Writer<'_>,
+    replaced: &mut u64,
+) -> Result<Summary> {
+    type Batch = Vec<(Entity, Place)>;
+    let (full, to_index) = mpsc::sync_channel::<Batch>(4);
+    // Spent batches go back, because memory is freed much faster by the thread that allocated it.
+    let (spent, to_reuse) = mpsc::channel::<Batch>();
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            let summary = dataset.read(options, last_id, progress, &mut |entity, place| {
+                bytes += entity.size();
+                batch.push((entity, place));
+                if batch.len() == BATCH || bytes > BATCH_BYTES {
+                    let mut next = to_reuse.try_recv().unwrap_or_default();
+                    next.clear();
+                    bytes = 0;
+                    full.send(std::mem::replace(&mut batch, next)).map_err(|_| Cancelled)?;
+                }
+                Ok(())
+            });
+            summary.and_then(|summary| {
+                Ok(full.send(batch).map(|()| summary).map_err(|_| Cancelled)?)
+            })
+        });
+        for batch in to_index {
+            for (entity, place) in &batch {
+                *replaced += u64::from(writer.put(entity).map_err(|error| match error {
+                    StoreError::Limit { .. } | StoreError::Entity { .. } => {
+                        place.fault(error).in_file(&dataset.input.name).into()
+                    }
+                    other => Error::from(other),
+                })?);
+            }
+            let _ = spent.send(batch);
+        }
+        Ok(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+    })
+}
+
+/// The store finds a duplicate only once everything is sorted, so the files are read again to say where.
+fn both_places(
+    key: &Key,
+    datasets: &[Dataset],
+    last_ids: &[i64],
+    options: &ImportOptions,
+    progress: &Progress,
+) -> Error {
+    let mut first: Option<String> = None;
+    let mut find =
+        |dataset: &Dataset, last_id: i64| -> Result<_, FormatError> {
+            dataset.read(options, last_id, progress, &mut |entity, place| match &first {
+                _ if entity.key != *key => Ok(()),
+                Some(earlier) => Err(place
+                    .fault(format!("{key} is also the key at {earlier}; nothing was imported"))),
+                None => {
+                    first = Some(format!("{}{place}", dataset.input.name));
+                    Ok(())
+                }
+            })
+        };
+    let located =
+        datasets.iter().zip(last_ids).find_map(|(dataset, last_id)| find(dataset, *last_id).err());
+    located.map_or_else(|| StoreError::DuplicateKey(key.clone()).into(), Error::from)
+}

@@ -1,0 +1,37 @@
+//! The sample data, embedded in the binary and imported like any other files.
+
+use super::{Imported, Workspace};
+use crate::error::{Error, Result};
+use crate::formats::{Found, ImportOptions, Input};
+use crate::model::Progress;
+use crate::store::Store;
+
+macro_rules! embedded {
+    ($($name:literal),*) => {
+        [$(Input::embedded($name, include_bytes!(concat!("../../sample-data/", $name)))),*]
+    };
+}
+
+impl Workspace {
+    /// The sample kinds with their indexes, recipes and example queries, in memory.
+    pub fn samples() -> Result<Self, Error> {
+        let workspace = Self::over(Store::in_memory()?)?;
+        workspace.import_samples(&Progress::default()).map(|_| workspace)
+    }
+
+    pub(crate) fn import_samples(&self, progress: &Progress) -> Result<Imported> {
+        let mut found = Found::default();
+        let inputs = embedded!(
+            "Book.jsonl",
+            "Item.csv",
+            "Office.jsonl",
+            "Person.jsonl",
+            "Quake.jsonl",
+            "index.yaml",
+            "recipes.toml",
+            "examples.gql"
+        );
+        inputs.into_iter().for_each(|input| found.add(input));
+        self.import(&found, &ImportOptions::default(), progress)
+    }
+}
