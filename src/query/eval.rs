@@ -5,7 +5,7 @@
 //! make very many, so the search runs over classes of values that the filter cannot tell apart, and
 //! lists a class's members only where each of them is a row of the answer.
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{self, Continue};
 
 use foldhash::HashSet;
 

@@ -5,6 +5,7 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use redb::{
     ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase, StorageBackend,
@@ -29,7 +30,7 @@ enum Backing {
         reader: ReadOnlyDatabase,
     },
     /// Seen by this process alone.
-    Private(Database),
+    Private(Arc<Database>),
 }
 
 fn builder(cache_bytes: usize) -> redb::Builder {
@@ -63,7 +64,7 @@ impl Store {
     pub fn on_backend(backend: impl StorageBackend) -> Result<Self> {
         let database =
             Database::builder().set_cache_size(READ_CACHE_BYTES).create_with_backend(backend)?;
-        initialize(&database).map(|()| Self(Backing::Private(database)))
+        initialize(&database).map(|()| Self(Backing::Private(Arc::new(database))))
     }
 
     /// Makes an empty workspace unless the file has content. It appears whole or not at all.
@@ -122,10 +123,12 @@ impl Store {
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        Snapshot::new(match &self.0 {
-            Backing::File { reader, .. } => reader.begin_read()?,
-            Backing::Private(database) => database.begin_read()?,
-        })
+        match &self.0 {
+            Backing::File { reader, .. } => Snapshot::new(reader.begin_read()?, None),
+            Backing::Private(database) => {
+                Snapshot::new(database.begin_read()?, Some(database.clone()))
+            }
+        }
     }
 
     /// Runs `change` in one transaction, which is kept only if it succeeds.
@@ -137,7 +140,7 @@ impl Store {
     ) -> Result<T, E> {
         let opened;
         let (database, scratch) = match &self.0 {
-            Backing::Private(database) => (database, std::env::temp_dir()),
+            Backing::Private(database) => (&**database, std::env::temp_dir()),
             Backing::File { path, .. } => {
                 progress.begin("waiting for another writer", 0);
                 opened = open_for_writing(path, progress)?;

@@ -24,6 +24,8 @@ pub struct Snapshot {
     catalog: Catalog,
     /// Undeclared indexes that were built for a trial, by namespace.
     trials: Mutex<HashMap<(String, Index), Arc<Trial>>>,
+    /// Dropping a writable database ends its reads, and a report may outlive its workspace.
+    _database: Option<Arc<redb::Database>>,
 }
 
 struct Trial {
@@ -41,7 +43,10 @@ pub struct Staleness {
 }
 
 impl Snapshot {
-    pub(super) fn new(txn: redb::ReadTransaction) -> Result<Self> {
+    pub(super) fn new(
+        txn: redb::ReadTransaction,
+        database: Option<Arc<redb::Database>>,
+    ) -> Result<Self> {
         let mut catalog: Catalog = catalog::read(&txn.open_table(META)?, CATALOG_KEY)?;
         if catalog.derive_version != derive::VERSION {
             // Until the next write derives them again, these rows must serve nothing.
@@ -53,7 +58,7 @@ impl Snapshot {
                     .retain(|built| derived.iter().all(|(name, _)| !built.index.mentions(name)));
             }
         }
-        Ok(Self { txn, catalog, trials: Mutex::default() })
+        Ok(Self { txn, catalog, trials: Mutex::default(), _database: database })
     }
 
     /// Those with entities, by namespace and name.

@@ -181,10 +181,11 @@ fn four_optional_filters_and_four_sorts_need_sixty_indexes_or_sixteen() {
 #[test]
 fn three_tags_by_three_collaborators_is_nine_entries_and_six_when_split() {
     let task = entity("K, 1", "tags = ['a', 'b', 'c']; collaborators = [1, 2, 3]; created = 1");
-    let (both, snapshot) =
-        (index(KIND, "tags collaborators created"), Fixture::new(&[task], Vec::new()).snapshot);
+    let (both, fixture) =
+        (index(KIND, "tags collaborators created"), Fixture::new(&[task], Vec::new()));
     let explosion =
-        &Explosion::of(&[both], &snapshot, &WriteLimits::TODAY, &Progress::default()).unwrap()[0];
+        &Explosion::of(&[both], &fixture.snapshot, &WriteLimits::TODAY, &Progress::default())
+            .unwrap()[0];
     assert_eq!((explosion.most(), explosion.typical()), (9, 9));
     let halves = vec![index(KIND, "tags created"), index(KIND, "collaborators created")];
     assert_eq!(explosion.split(), Some((halves, 6)));

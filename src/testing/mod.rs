@@ -12,6 +12,7 @@ mod layout;
 mod plans;
 mod recipes;
 mod rewrites;
+mod routes;
 mod storage;
 mod syntax;
 mod values;

@@ -7,7 +7,7 @@ use crate::engine::Report;
 use crate::model::encoding::{self, Decoder};
 use crate::model::text::joined;
 use crate::model::{Direction, Entity, Value};
-use crate::query::{Aggregate, Evaluator, Function, Ident, Literal, Query, Select, Sort};
+use crate::query::{Evaluator, Function, Ident, Literal, Query, Sort};
 
 /// One row of the answer, before OFFSET and LIMIT.
 struct Place {
@@ -56,21 +56,10 @@ fn meaning(report: &Report) -> (Query, bool) {
 
 /// Asks for every value of every output, so that none of the evaluator's short cuts is trusted.
 fn spelt_out(query: &Query) -> Query {
-    let names = query.output_properties();
-    let mut spelt = Query { distinct_on: Vec::new(), ..query.clone() };
-    if !names.is_empty() {
-        spelt.select = Select::Properties(names.iter().copied().map(Ident::from).collect());
+    Query {
+        distinct_on: query.output_properties().into_iter().map(Ident::from).collect(),
+        ..query.clone()
     }
-    if !query.aggregates.is_empty() {
-        let sum = |name: &&str| Aggregate {
-            function: Function::Sum((*name).into()),
-            alias: None,
-            span: Default::default(),
-        };
-        spelt.aggregates.extend(names.iter().map(sum));
-    }
-    assert_eq!(spelt.output_properties(), names);
-    spelt
 }
 
 fn places(query: &Query, is_total: bool, entities: &[Entity]) -> Vec<Place> {

@@ -9,6 +9,7 @@ use super::random::{self, Dice, KIND, NOW, PROPERTIES};
 use super::{assert_no_faults, oracle, seeds, world};
 use crate::engine::{Judged, Request, Verdict};
 use crate::model::{Direction, Index, KEY};
+use crate::plan::Strategy;
 use crate::query::{Cursor, Paging, Query, Sort};
 use crate::rules::Profile;
 
@@ -118,6 +119,14 @@ fn pages_by_cursor_make_up_the_whole_answer() {
                 request = request
                     .asking(&gql)
                     .with(|it| (it.rewrite, it.auto_index, it.now) = (true, auto_index, Some(NOW)));
+            }
+            if rng.one_in(8) {
+                let sides = ["n", "s", "t"]
+                    .map(|name| format!("{name} >= {}", random::literal(&mut rng, name)));
+                let gql = format!("SELECT * FROM K WHERE {}", sides.join(" OR "));
+                request = request
+                    .asking(&gql)
+                    .with(|it| (it.rewrite, it.strategy) = (true, Some(Strategy::Subqueries)));
             }
             let Some(query) = pageable(&fixture, &request) else { continue };
             let size = Paging::limited(Some(rng.u64(1..5)));

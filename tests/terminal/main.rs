@@ -25,7 +25,7 @@ fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
             .iter()
             .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains('✗')))
     );
-    pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("59 read · 59 rows");
+    pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("60 reads · 59 rows");
     pty.send("q").assert_restored();
 }
 
@@ -34,7 +34,7 @@ fn a_sort_is_swapped_and_its_index_built_and_saved() {
     let folder = tempdir().unwrap();
     let gql = "SELECT * FROM Person WHERE birth_year >= 1980 ORDER BY last_name, birth_year";
     let mut pty = Pty::start(folder.path(), &["--profile", "legacy", "--query", gql]);
-    pty.wait_for("sort by birth_year first").send("1");
+    pty.wait_for("2  sort by birth_year first").send("2");
     pty.wait_for("- name: last_name").wait_for("build Person(birth_year, last_name)").send("1");
     pty.wait_for("legacy runs this as written").send("iW\r").wait_for("added 6 indexes");
     let saved = std::fs::read_to_string(folder.path().join("index.yaml")).unwrap();
