@@ -70,6 +70,12 @@ pub enum Cause {
     NoData,
     #[error("found no index set that serves {0}")]
     Unserved(String),
+    #[error(
+        "a design is priced on data, and there are no entities of the kind {0}; `dslens pull` copies a sample from Datastore, and `dslens advise` chooses indexes without data"
+    )]
+    NoSample(String),
+    #[error("a design takes 1 to {limit} shapes, and this workload has {shapes}")]
+    ShapeCount { shapes: usize, limit: usize },
     /// A front end's own complaint.
     #[error("{1}")]
     Worded(ErrorKind, String),
@@ -83,7 +89,9 @@ impl Error {
             | Cause::Store(StoreError::Cancelled(_))
             | Cause::Remote(RemoteError::Cancelled(_)) => ErrorKind::Cancelled,
             Cause::Store(StoreError::Busy) => ErrorKind::Busy,
-            Cause::Store(StoreError::Limit { .. }) | Cause::Unserved(_) => ErrorKind::Limit,
+            Cause::Store(StoreError::Limit { .. })
+            | Cause::Unserved(_)
+            | Cause::ShapeCount { .. } => ErrorKind::Limit,
             Cause::Store(
                 StoreError::Entity { .. } | StoreError::DuplicateKey(_) | StoreError::Recipe { .. },
             )
@@ -92,7 +100,7 @@ impl Error {
             Cause::Store(_) => ErrorKind::Storage,
             Cause::Remote(_) | Cause::KindsNotListed => ErrorKind::Remote,
             Cause::Io(_) => ErrorKind::Io,
-            Cause::NoEntity(_) | Cause::NoData => ErrorKind::NotFound,
+            Cause::NoEntity(_) | Cause::NoData | Cause::NoSample(_) => ErrorKind::NotFound,
             Cause::EntityExists(_) | Cause::KindExists { .. } => ErrorKind::AlreadyExists,
             Cause::Worded(kind, _) => *kind,
         }

@@ -40,6 +40,8 @@ mod engine;
 
 mod advise;
 
+mod design;
+
 mod present;
 
 mod learn;

@@ -6,6 +6,7 @@
 mod binary;
 mod books;
 mod check;
+mod design;
 mod emulator;
 mod explorer;
 mod queries;
@@ -22,6 +23,7 @@ enum Part {
     Sqlite,
     Explorer,
     Memory,
+    Design,
     Emulators,
 }
 
@@ -61,6 +63,9 @@ fn main() {
     }
     if wanted(Part::Memory) {
         scale::compare(&mut table, folder, options.books, options.large);
+    }
+    if wanted(Part::Design) {
+        design::compare(&mut table, folder, options.books);
     }
     if wanted(Part::Emulators) {
         emulator::compare(&mut table, folder, options.books / 10);

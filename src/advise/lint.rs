@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::Demand;
-use crate::model::{Column, Id, Index, KEY, Key, Value};
+use crate::model::{Column, Id, Index, KEY, Key, Value, unique};
 use crate::plan::{Need, Planner};
 use crate::rules::{Profile, Severity};
 use crate::workspace::Explosion;
@@ -66,8 +66,7 @@ impl Fault {
 
 pub fn lint(indexes: &[Index], profile: &Profile, explosions: &[Explosion]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut pool =
-        crate::model::unique(indexes.iter().map(Index::normalized).filter(|it| !it.is_built_in()));
+    let mut pool = unique(indexes.iter().map(Index::normalized).filter(|it| !it.is_built_in()));
     let distinct = pool.len();
     let mut seen = foldhash::HashSet::default();
     for (at, index) in indexes.iter().enumerate() {
@@ -171,8 +170,8 @@ pub fn usage(indexes: &[Index], profile: &Profile, workload: &[Demand]) -> Vec<I
             .filter(|demand| !Planner::new(profile, &others).plan(&demand.query).is_served());
         IndexUse {
             index: index.clone(),
-            would_break: broken.map(|demand| demand.label.clone()).collect(),
-            used_by: users.iter().map(|demand| demand.label.clone()).collect(),
+            would_break: unique(broken.map(|demand| demand.label.clone())),
+            used_by: unique(users.iter().map(|demand| demand.label.clone())),
         }
     };
     indexes.iter().map(use_of).collect()

@@ -1,13 +1,15 @@
 //! Over a workload: which indexes are redundant, and which to have. All of it works from
 //! definitions alone, and says more when it is given data.
 
-pub mod design;
+mod draw;
+pub mod index_set;
 pub mod lint;
 mod review;
 
-pub use design::Goal;
+pub use draw::{Drawer, parameters_of};
+pub use index_set::Goal;
 pub use lint::{Fault, Finding, IndexUse};
-pub use review::{Advice, Effort, Review};
+pub use review::{Advice, Effort, Review, Unqueried};
 
 use crate::query::Query;
 

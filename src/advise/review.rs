@@ -1,27 +1,46 @@
 //! Lint and index advice for a workload, measured on the data where there is some.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Demand, Finding, Goal, IndexUse, design, lint};
-use crate::engine::{Settings, Verdict};
+use super::{Demand, Drawer, Finding, Goal, IndexUse, index_set, lint};
+use crate::engine::{Judged, Routing, Settings, Verdict};
 use crate::error::{Cause, Result};
 use crate::exec::Window;
-use crate::model::{Index, IndexLoad, Progress};
-use crate::plan::Planner;
+use crate::model::{Entity, Index, IndexLoad, KindStats, Progress};
+use crate::plan::{Planner, Route};
 use crate::query::{Query, Statement};
 use crate::rules::Diagnostic;
 use crate::store::{Kind, Snapshot};
-use crate::workspace::Explosion;
+use crate::workspace::{Explosion, KindView};
+
+/// Entities that a binding's example value is drawn from.
+const EXAMPLES: u64 = 200;
+/// A rewrite is advised other indexes only if they would bring its reads under this share.
+const WORTH_A_CHANGE: f64 = 0.9;
+
+/// By kind.
+type Examples = BTreeMap<String, Vec<Entity>>;
 
 pub struct Review {
     pub settings: Settings,
+    existing: Vec<Index>,
     snapshot: Option<Arc<Snapshot>>,
+    /// What Datastore should be asked, and what it is asked with the existing indexes.
     demands: Vec<Demand>,
-    /// By kind and name, in rejected queries too: their rewrites will need the indexes.
+    today: Vec<Demand>,
+    /// By kind and name.
     named: BTreeSet<(String, String)>,
-    /// The statements that no index can help, each with why.
-    pub rejected: Vec<(String, Diagnostic)>,
+    pub rejected: Vec<Rejection>,
+}
+
+/// A shape that no index lets Datastore run as written.
+pub struct Rejection {
+    pub label: String,
+    pub why: Diagnostic,
+    /// Then its rewrite's queries stand in for it.
+    pub is_rewritten: bool,
 }
 
 /// Pairs are before and after.
@@ -52,31 +71,122 @@ pub struct Unqueried {
 }
 
 impl Review {
+    /// `existing` are the indexes that the application has now.
     pub fn new(
         statements: &[Statement],
         settings: &Settings,
+        existing: &[Index],
         snapshot: Option<Arc<Snapshot>>,
-    ) -> Self {
-        let (mut demands, mut named, mut rejected) = (Vec::new(), BTreeSet::new(), Vec::new());
+        progress: &Progress,
+    ) -> Result<Self> {
+        let settings =
+            Settings { indexes: Some(existing.into()), strategy: None, ..settings.clone() };
+        let (demands, today, rejected) = (Vec::new(), Vec::new(), Vec::new());
+        let mut review = Self {
+            settings,
+            existing: existing.to_vec(),
+            snapshot,
+            demands,
+            today,
+            named: BTreeSet::new(),
+            rejected,
+        };
+        let mut examples = BTreeMap::new();
         for statement in statements {
-            let (judged, label) =
-                (settings.request(statement.written.clone()).judge(None), statement.label());
-            if let Some(query) = judged.query()
-                && let Some(kind) = query.kind_name()
-            {
-                named.extend(query.mentions().map(|(name, _)| (kind.to_owned(), name.to_owned())));
-            }
-            match judged.query() {
-                Some(query) if judged.verdict() != Verdict::Rejected => demands.push(Demand {
-                    label,
-                    has_values: query.unbound().is_empty(),
-                    query: query.with_placeholders(),
-                    weight: statement.weight,
-                }),
-                _ => rejected.extend(judged.diagnostics.first().map(|why| (label, why.clone()))),
+            for (label, shape) in statement.shapes() {
+                let weight = statement.traffic() / Statement::USUAL_RUNS_A_DAY * shape.share;
+                let judged = review.settings.request(shape.written.clone()).judge(None);
+                let rewrite = review.rewrite_of(&judged, statement, &mut examples, progress)?;
+                review.add(&judged, rewrite, label, weight);
             }
         }
-        Self { settings: settings.clone(), snapshot, demands, named, rejected }
+        Ok(review)
+    }
+
+    /// The route that it takes now and the best that it could take, if it is to be rewritten.
+    fn rewrite_of(
+        &self,
+        judged: &Judged,
+        statement: &Statement,
+        examples: &mut Examples,
+        progress: &Progress,
+    ) -> Result<Option<[Route; 2]>> {
+        let has_recipes = self.snapshot.as_ref().is_some_and(|it| !it.recipes().is_empty());
+        let Some(query) =
+            judged.query().filter(|_| judged.verdict() == Verdict::Rejected || has_recipes)
+        else {
+            return Ok(None);
+        };
+        let mut example = query.clone();
+        if let Some(view) = self
+            .snapshot
+            .as_ref()
+            .and_then(|it| KindView::of(it, &query.namespace, query.kind_name()?))
+            && !query.unbound().is_empty()
+        {
+            let entities = match examples.entry(view.kind.name.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(view.spread(EXAMPLES, progress)?),
+            };
+            example.bind(&Drawer::new(statement, entities, &view.kind.stats, 0).draw())?;
+        }
+        example.paging.unbound.clear();
+        let routing = self
+            .settings
+            .request(example.with_placeholders())
+            .judge(self.snapshot.clone())
+            .route(progress)?;
+        let Routing::Routed(routed) = routing else { return Ok(None) };
+        let now = routed.route.clone();
+        // An accepted query stays as written, unless a rewrite is all that uses some index.
+        if judged.verdict() != Verdict::Rejected
+            && (now.recipes().is_empty() || now.composites().is_empty())
+        {
+            return Ok(None);
+        }
+        let best = routed
+            .ideal_rewrite(progress)
+            .filter(|ideal| ideal.estimate.reads < now.estimate.reads * WORTH_A_CHANGE);
+        Ok(Some([now.clone(), best.unwrap_or(now)]))
+    }
+
+    fn add(&mut self, judged: &Judged, rewrite: Option<[Route; 2]>, label: String, weight: f64) {
+        let has_values = judged.query().is_some_and(|query| query.unbound().is_empty());
+        let demand = |query: &Query| Demand {
+            label: label.clone(),
+            query: query.with_placeholders(),
+            weight,
+            has_values,
+        };
+        if judged.verdict() == Verdict::Rejected
+            && let Some(why) = judged.diagnostics.first()
+        {
+            self.rejected.push(Rejection {
+                label: label.clone(),
+                why: why.clone(),
+                is_rewritten: rewrite.is_some(),
+            });
+        }
+        let Some(query) = judged.query() else { return };
+        let mut queries = vec![query];
+        if let Some([now, best]) = &rewrite {
+            self.today.extend(now.sent.iter().map(|sent| demand(&sent.query)));
+            // Branches that differ only in their values want the same indexes.
+            let mut seen = BTreeSet::new();
+            let distinct = best.sent.iter().filter(|sent| seen.insert(sent.plan.indexes()));
+            self.demands.extend(distinct.map(|sent| demand(&sent.query)));
+            queries.extend(best.sent.iter().map(|sent| &sent.query));
+        } else if judged.verdict() != Verdict::Rejected {
+            self.today.push(demand(query));
+            self.demands.push(demand(query));
+        }
+        let kind = query.kind_name().unwrap_or_default();
+        self.named.extend(
+            queries
+                .iter()
+                .flat_map(|it| it.mentions())
+                .map(|(name, _)| (kind.to_owned(), name.to_owned())),
+        );
     }
 
     fn kinds(&self) -> impl Iterator<Item = &Kind> {
@@ -88,16 +198,17 @@ impl Review {
         Explosion::of(indexes, snapshot, &self.settings.profile.write_limits, progress)
     }
 
-    pub fn lint(&self, indexes: &[Index], progress: &Progress) -> Result<Vec<Finding>> {
+    pub fn lint(&self, progress: &Progress) -> Result<Vec<Finding>> {
+        let indexes = &self.existing;
         Ok(lint::lint(indexes, self.settings.profile, &self.explosions(indexes, progress)?))
     }
 
     /// What each index does for the workload, if there is one.
-    pub fn usage(&self, indexes: &[Index]) -> Vec<IndexUse> {
-        if self.demands.is_empty() {
+    pub fn usage(&self) -> Vec<IndexUse> {
+        if self.today.is_empty() {
             return Vec::new();
         }
-        lint::usage(indexes, self.settings.profile, &self.demands)
+        lint::usage(&self.existing, self.settings.profile, &self.today)
     }
 
     /// Entries scanned and rows returned. The indexes must serve the query.
@@ -135,11 +246,12 @@ impl Review {
         Ok(Some(effort))
     }
 
-    pub fn advise(&self, goal: Goal, existing: &[Index], progress: &Progress) -> Result<Advice> {
+    pub fn advise(&self, goal: Goal, progress: &Progress) -> Result<Advice> {
+        let existing = &self.existing[..];
         let measure = |query: &Query, indexes: &[Index]| self.measure(query, indexes, progress);
-        let measure = self.snapshot.as_ref().map(|_| &measure as design::Measure<'_, _>);
-        let design::Design { indexes, is_minimum } =
-            design::design(&self.demands, self.settings.profile, goal, existing, measure)?;
+        let measure = self.snapshot.as_ref().map(|_| &measure as index_set::Measure<'_, _>);
+        let index_set::IndexSet { indexes, is_minimum } =
+            index_set::choose(&self.demands, self.settings.profile, goal, existing, measure)?;
         let mut efforts = Vec::new();
         for demand in &self.demands {
             // The advice is given only if the planner confirms it.
@@ -175,18 +287,23 @@ impl Review {
     }
 
     fn unqueried(&self, kind: &Kind) -> Option<Unqueried> {
-        let mut idle = Unqueried { kind: kind.name.clone(), properties: Vec::new(), bytes: 0 };
-        for (name, stats) in &kind.stats.properties {
-            if stats.indexed > 0
-                && !stats.derived
-                && !self.named.contains(&(kind.name.clone(), name.clone()))
-            {
+        let idle = Unqueried::among(&kind.name, &kind.stats, |name| {
+            self.named.contains(&(kind.name.clone(), name.to_owned()))
+        });
+        let is_queried = self.demands.iter().any(|it| it.query.kind_name() == Some(&kind.name));
+        if is_queried && !idle.properties.is_empty() { Some(idle) } else { None }
+    }
+}
+
+impl Unqueried {
+    pub fn among(kind: &str, stats: &KindStats, is_named: impl Fn(&str) -> bool) -> Self {
+        let mut idle = Self { kind: kind.to_owned(), properties: Vec::new(), bytes: 0 };
+        for (name, stats) in &stats.properties {
+            if stats.indexed > 0 && !stats.derived && !is_named(name) {
                 idle.properties.push(name.clone());
                 idle.bytes += stats.load.bytes;
             }
         }
-        let is_queried =
-            self.demands.iter().any(|demand| demand.query.kind_name() == Some(&kind.name));
-        if is_queried && !idle.properties.is_empty() { Some(idle) } else { None }
+        idle
     }
 }

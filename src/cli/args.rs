@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use super::{check, codegen, data, indexes, live, query, question, recipes, reference};
+use super::{check, codegen, data, design, indexes, live, query, question, recipes, reference};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -10,6 +10,7 @@ Examples:
   dslens books.csv                explore a file
   dslens learn                    take the lessons
   dslens explain \"SELECT * FROM Book WHERE title LIKE '%apple%'\"
+  dslens design --db shop.redb search-page.gql
   dslens check --indexes index.yaml queries.gql
   dslens advise --goal fewest queries.gql > index.yaml
 
@@ -57,6 +58,11 @@ pub enum Command {
         after_help = "Example:\n  dslens advise --goal balanced --db shop.redb queries.gql > index.yaml"
     )]
     Advise(indexes::AdviseArgs),
+    /// Design a search page: recipes, indexes, the monthly bill and the code
+    #[command(
+        after_help = "Example:\n  dslens design --db shop.redb --out search --language go shop.gql"
+    )]
+    Design(design::DesignArgs),
     /// Print, convert, preview or build composite indexes
     #[command(after_help = "Example:\n  dslens indexes index.yaml --format terraform")]
     Indexes(indexes::IndexesArgs),

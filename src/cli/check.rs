@@ -8,14 +8,14 @@ use clap::Args;
 use super::Outcome;
 use super::flags::SettingFlags;
 use super::output::{Painter, tell};
-use super::workload::{Format, Queries, annotation, declared, statements};
+use super::workload::{Format, Queries, annotation, declared, read_workload};
 use crate::engine::{Judged, Settings, Verdict};
 use crate::error::Result;
 use crate::formats::{Place, index_file};
 use crate::model::text::counted;
 use crate::model::{Index, Progress};
 use crate::present::{Tone, fix, json};
-use crate::query::Statement;
+use crate::query::{Shape, Statement};
 use crate::workspace::Workspace;
 
 #[derive(Args)]
@@ -42,24 +42,22 @@ pub struct CheckArgs {
 
 pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
     let defaults = args.settings.defaults(args.kind.as_deref());
-    let statements = statements(&args.queries.files, &args.queries.query, &defaults)?;
+    let statements = read_workload(&args.queries.files, &args.queries.query, &defaults)?.statements;
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
     let file = args.indexes.as_deref().filter(|file| !args.fix || file.exists());
     let mut indexes = declared(file, workspace.as_ref().filter(|_| args.indexes.is_none()))?;
     let with =
         |indexes: &[Index]| Settings { indexes: Some(indexes.into()), ..args.settings.settings() };
-    let judge = |settings: &Settings, statement: &Statement| {
-        settings
-            .request(statement.written.clone())
-            .judge(workspace.as_ref().map(Workspace::snapshot))
+    let judge = |settings: &Settings, shape: &Shape| {
+        settings.request(shape.written.clone()).judge(workspace.as_ref().map(Workspace::snapshot))
     };
 
     if let Some(file) = &args.indexes
         && args.fix
     {
         let known = indexes.len();
-        for statement in &statements {
-            indexes.extend(judge(&with(&indexes), statement).missing_indexes());
+        for shape in statements.iter().flat_map(|it| &it.template.shapes) {
+            indexes.extend(judge(&with(&indexes), shape).missing_indexes());
         }
         let added = index_file::append(file, &indexes[known..])?;
         tell(
@@ -70,12 +68,21 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
     }
     let (settings, mut verdicts) = (with(&indexes), Vec::new());
     for statement in &statements {
-        let judged = judge(&settings, statement);
-        verdicts.push(judged.verdict());
-        match args.format {
-            Format::Text => write_text(&judged, statement, out)?,
-            Format::Json => write_json(judged, statement, out)?,
-            Format::Github => write_annotations(&judged, statement, out)?,
+        let mut said = foldhash::HashSet::default();
+        for shape in &statement.template.shapes {
+            let mut judged = judge(&settings, shape);
+            verdicts.push(judged.verdict());
+            // Shapes share their clauses, and so their faults.
+            if args.format != Format::Json {
+                judged.diagnostics.retain(|it| {
+                    said.insert((it.message.clone(), it.spans.first().map(|span| span.start)))
+                });
+            }
+            match args.format {
+                Format::Text => write_text(&judged, statement, out)?,
+                Format::Json => write_json(judged, statement, out)?,
+                Format::Github => write_annotations(&judged, statement, out)?,
+            }
         }
     }
     let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
@@ -92,13 +99,13 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
 }
 
 fn write_text(judged: &Judged, statement: &Statement, out: &mut dyn Write) -> Result<()> {
-    let origin = if statement.line > 0 { Some((&*statement.file, statement.line)) } else { None };
-    Painter::stdout().diagnostics(out, &judged.diagnostics, &statement.written.text, origin)?;
-    Painter::stdout().write(out, 0, judged.missing().iter().flat_map(fix::missing_lines))?;
-    if !judged.diagnostics.is_empty() {
-        writeln!(out)?;
+    if judged.diagnostics.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let origin = if statement.line > 0 { Some((&*statement.file, statement.line)) } else { None };
+    Painter::stdout().diagnostics(out, &judged.diagnostics, statement.text(), origin)?;
+    Painter::stdout().write(out, 0, judged.missing().iter().flat_map(fix::missing_lines))?;
+    Ok(writeln!(out)?)
 }
 
 fn write_json(judged: Judged, statement: &Statement, out: &mut dyn Write) -> Result<()> {
@@ -117,7 +124,7 @@ fn write_json(judged: Judged, statement: &Statement, out: &mut dyn Write) -> Res
 fn write_annotations(judged: &Judged, statement: &Statement, out: &mut dyn Write) -> Result<()> {
     for diagnostic in &judged.diagnostics {
         let offset = diagnostic.spans.first().map_or(0, |span| span.start);
-        let place = match Place::in_text(&statement.written.text, offset) {
+        let place = match Place::in_text(statement.text(), offset) {
             Place::At(line, column) if statement.line > 0 => {
                 Place::At(statement.line + line - 1, column)
             }

@@ -10,7 +10,7 @@ use super::flags::{Db, one_of};
 use super::output::{Painter, tell};
 use crate::codegen::{Language, needs_segmenter};
 use crate::error::{ErrorKind, Result};
-use crate::formats::{FormatError, replace_file};
+use crate::formats::write_folder;
 use crate::present::Tone;
 
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub struct CodegenArgs {
     #[command(flatten)]
     db: Db,
     /// The application's language
-    #[arg(long, value_parser = one_of(&[("python", Language::Python), ("go", Language::Go)]))]
+    #[arg(long, value_parser = one_of(&Language::ALL))]
     language: Language,
     /// The folder to write to, made if need be
     #[arg(long, value_name = "DIR")]
@@ -32,15 +32,12 @@ pub fn codegen(args: &CodegenArgs, out: &mut dyn Write) -> Result<Outcome> {
         return Err(ErrorKind::NotFound
             .because("this workspace has no recipes; `dslens derive --for GQL` makes some"));
     }
-    std::fs::create_dir_all(&args.out)
-        .map_err(|error| FormatError::from(error).in_file(args.out.display()))?;
-    for (name, text) in workspace.generate(args.language)? {
-        let path = args.out.join(name);
-        let write =
-            |file: &mut dyn Write| file.write_all(text.as_bytes()).map_err(FormatError::from);
-        replace_file(&path, write).map_err(|error| error.in_file(path.display()))?;
-        Painter::stdout().write(out, 0, [Tone::Plain.line(format!("wrote {}", path.display()))])?;
-    }
+    let written = write_folder(&args.out, &workspace.generate(args.language)?)?;
+    Painter::stdout().write(
+        out,
+        0,
+        written.iter().map(|it| Tone::Plain.line(format!("wrote {}", it.display()))),
+    )?;
     out.flush()?;
     tell(snapshot.recipes().iter().filter(|it| needs_segmenter(&it.technique)).map(|it| {
         Tone::Warn.line(format!(

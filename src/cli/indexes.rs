@@ -10,7 +10,7 @@ use super::Outcome;
 use super::flags::{Db, SettingFlags, one_of, read_indexes};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
-use super::workload::{Format, Queries, annotation, declared, statements};
+use super::workload::{Format, Queries, annotation, declared, read_workload};
 use crate::advise::{Finding, Goal, Review};
 use crate::error::{ErrorKind, Result};
 use crate::formats::Place;
@@ -47,14 +47,14 @@ pub struct LintArgs {
 pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (file, name) = (read_indexes(&args.index_file)?, args.index_file.display().to_string());
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let statements = statements(&args.workload, &[], &args.settings.defaults(None))?;
-    let review = Review::new(
-        &statements,
-        &args.settings.settings(),
-        workspace.as_ref().map(Workspace::snapshot),
-    );
-    let findings = with_bar(|progress| review.lint(&file.indexes, progress))?;
-    let (painter, uses) = (Painter::stdout(), review.usage(&file.indexes));
+    let statements = read_workload(&args.workload, &[], &args.settings.defaults(None))?.statements;
+    let (settings, snapshot) =
+        (args.settings.settings(), workspace.as_ref().map(Workspace::snapshot));
+    let review = with_bar(|progress| {
+        Review::new(&statements, &settings, &file.indexes, snapshot, progress)
+    })?;
+    let findings = with_bar(|progress| review.lint(progress))?;
+    let (painter, uses) = (Painter::stdout(), review.usage());
     let mut diagnostics = Vec::new();
     for Finding { at, fault } in &findings {
         let ((rule, severity), message, line) =
@@ -89,11 +89,7 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
                 "Use by the workload",
                 uses.iter().map(advice::index_use).collect(),
             )?;
-            let rejected = review
-                .rejected
-                .iter()
-                .map(|(label, why)| Tone::Bad.line(format!("{label}: {}", why.message)));
-            painter.section(out, "Left out", rejected.collect())?;
+            painter.section(out, "Rejected as written", advice::rejections(&review))?;
             writeln!(
                 out,
                 "{}, {}",
@@ -127,14 +123,13 @@ pub struct AdviseArgs {
 pub fn advise(args: &AdviseArgs, out: &mut dyn Write) -> Result<Outcome> {
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
     let existing = declared(args.indexes.as_deref(), workspace.as_ref())?;
-    let statements =
-        statements(&args.queries.files, &args.queries.query, &args.settings.defaults(None))?;
-    let review = Review::new(
-        &statements,
-        &args.settings.settings(),
-        workspace.as_ref().map(Workspace::snapshot),
-    );
-    let advised = with_bar(|progress| review.advise(args.goal, &existing, progress))?;
+    let Queries { files, query } = &args.queries;
+    let statements = read_workload(files, query, &args.settings.defaults(None))?.statements;
+    let (settings, snapshot) =
+        (args.settings.settings(), workspace.as_ref().map(Workspace::snapshot));
+    let review =
+        with_bar(|progress| Review::new(&statements, &settings, &existing, snapshot, progress))?;
+    let advised = with_bar(|progress| review.advise(args.goal, progress))?;
     write!(out, "{}", args.format.write(&advised.indexes))?;
     out.flush()?;
     tell(advice::summary(&review, &advised));

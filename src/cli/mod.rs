@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod codegen;
 mod data;
+mod design;
 mod flags;
 mod import_flags;
 mod indexes;
@@ -79,6 +80,7 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Check(args) => check::check(&args, out),
         Command::Lint(args) => indexes::lint(&args, out),
         Command::Advise(args) => indexes::advise(&args, out),
+        Command::Design(args) => design::design(&args, out),
         Command::Indexes(args) => indexes::indexes(&args, out),
         Command::Learn(args) => reference::learn(&args, out),
         Command::Rules(args) => reference::rules(&args, out),

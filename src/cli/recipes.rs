@@ -10,7 +10,6 @@ use super::flags::{Db, SettingFlags, moment};
 use super::output::{Painter, tell_diagnostics};
 use super::progress::with_bar;
 use crate::derive::Recipe;
-use crate::engine::Routing;
 use crate::error::Result;
 use crate::formats::{Input, recipe_file};
 use crate::model::time;
@@ -36,13 +35,12 @@ pub fn derive(args: &DeriveArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (workspace, painter) = (Workspace::open(&args.db)?, Painter::stdout());
     let mut request = args.settings.request(&args.gql, None);
     let saving = request.settings.saving();
-    let recipes = match with_bar(|progress| workspace.route(request.clone(), progress))? {
-        Routing::Routed(routed) if routed.judged.view().is_some() => routed.wanted_recipes(),
-        other => {
-            tell_diagnostics(other.judged());
-            return Ok(Outcome::Failed);
-        }
-    };
+    let judged = request.clone().judge(Some(workspace.snapshot()));
+    if judged.view().is_none() {
+        tell_diagnostics(&judged);
+        return Ok(Outcome::Failed);
+    }
+    let recipes = with_bar(|progress| judged.wanted_recipes(progress))?;
     describe(&workspace, &recipes, saving, args.dry_run, out)?;
     if recipes.is_empty() {
         painter.write(out, 0, [Tone::Plain.line("no new recipe would help this query")])?;

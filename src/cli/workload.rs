@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::formats::{Input, Place, workload};
 use crate::model::Index;
 use crate::model::text::printable;
-use crate::query::{Defaults, Statement, Written};
+use crate::query::{Defaults, Statement, Template, Workload};
 use crate::rules::Severity;
 use crate::workspace::Workspace;
 
@@ -33,13 +33,10 @@ pub struct Queries {
     pub query: Vec<String>,
 }
 
-pub fn statements(
-    files: &[PathBuf],
-    typed: &[String],
-    defaults: &Defaults,
-) -> Result<Vec<Statement>> {
-    let mut all: Vec<_> =
-        typed.iter().map(|gql| Statement::new("--query", Written::parse(gql, defaults))).collect();
+pub fn read_workload(files: &[PathBuf], typed: &[String], defaults: &Defaults) -> Result<Workload> {
+    let statements =
+        typed.iter().map(|gql| Statement::new("--query", Template::parse(gql, defaults))).collect();
+    let mut all = Workload { statements, ..Workload::default() };
     for file in files {
         all.extend(workload::read(&Input::at(file)?, defaults)?);
     }

@@ -3,10 +3,12 @@
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use super::Language;
+use super::signature::Signature;
 use super::syntax::Expr::{self, Call, Code, List, Record};
 use super::syntax::quoted;
 use crate::derive::{Affixes, Derivation, Recipe, Suffixes, Technique};
 use crate::model::Value;
+use crate::model::text::joined;
 use crate::query::calendar::{Unit, Zone};
 use crate::query::{Cmp, Filter, Interval, Op, Operand, Test};
 
@@ -20,7 +22,13 @@ pub fn technique(language: Language, recipe: &Recipe, it: &Technique, parts: Vec
     };
     let affixes = |name, it: &Affixes| search(name, it.fold, Some(("longest", it.max)));
     match it {
-        Technique::Flag(flag) => Record("Flag", vec![("when", condition(language, flag.when()))]),
+        Technique::Flag(flag) => Record(
+            "Flag",
+            vec![(
+                "when",
+                Scope { language, signature: None }.condition(flag.when()).unwrap_or(nothing()),
+            )],
+        ),
         Technique::Bitmask(bitmask) => {
             let options = bitmask.options.iter().map(|option| Expr::Value(option.to_value()));
             Record("Bitmask", vec![source(), ("options", List("any", options.collect()))])
@@ -84,55 +92,119 @@ fn zone(language: Language, zone: &Zone) -> Expr {
     language.pick(zone.name().into(), Call("zone", vec![zone.name().into()]))
 }
 
-fn condition(language: Language, filter: &Filter) -> Expr {
-    let name = match filter {
-        // As in the evaluator, a test whose operand is of no use matches nothing.
-        Filter::Test(it) => return test(language, it).unwrap_or(Call("any_of", Vec::new())),
-        Filter::And(_) => "all_of",
-        Filter::Or(_) => "any_of",
-        Filter::Not(..) => "negation",
-    };
-    Call(name, filter.children().iter().map(|part| condition(language, part)).collect())
+fn nothing() -> Expr {
+    Call("any_of", Vec::new())
 }
 
-fn operand(operand: &Operand) -> Option<Expr> {
-    match operand {
-        Operand::Value(value) => Some(Expr::Value(value.clone())),
-        Operand::Now(offset) => Some(Code(format!("Now({offset})"))),
-        _ => None,
+/// Where an expression stands: in a search function, which has arguments, or outside any.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub language: Language,
+    pub signature: Option<&'a Signature>,
+}
+
+impl Scope<'_> {
+    /// `None` if it has a binding in a place where the language cannot spell one.
+    pub fn condition(&self, filter: &Filter) -> Option<Expr> {
+        let name = match filter {
+            Filter::Test(test) if filter.has_bindings() => return self.test(test),
+            // As in the evaluator, a test whose operand is of no use matches nothing.
+            Filter::Test(test) => return self.test(test).or(Some(nothing())),
+            Filter::And(_) => "all_of",
+            Filter::Or(_) => "any_of",
+            Filter::Not(..) => "negation",
+        };
+        Some(Call(
+            name,
+            filter.children().iter().map(|part| self.condition(part)).collect::<Option<_>>()?,
+        ))
+    }
+
+    pub fn operand(&self, operand: &Operand) -> Option<Expr> {
+        match operand {
+            Operand::Value(value) => Some(Expr::Value(value.clone())),
+            Operand::Now(offset) => Some(Code(format!("Now({offset})"))),
+            Operand::Binding(name) => self.signature?.value_of(name).map(Code),
+            Operand::Call(name, arguments) if name == "KEY" => {
+                let mut path =
+                    arguments.iter().map(|it| self.operand(it)).collect::<Option<Vec<_>>>()?;
+                let namespace = path.remove(0);
+                let path = self.language.pick(Expr::Tuple(path.clone()), List("any", path));
+                let [path, namespace] = [path, namespace].map(|it| self.language.render(&it, 0));
+                Some(Code(self.language.pick(
+                    format!("Key({path}, {namespace})"),
+                    format!("Key{{{path}, {namespace}}}"),
+                )))
+            }
+            Operand::Call(..) | Operand::List(_) => None,
+        }
+    }
+
+    /// What CONCAT takes from a binding is the user's text, so it is quoted.
+    pub fn pattern(&self, pattern: &Operand, escape: Option<char>) -> Option<Expr> {
+        let part = |part: &Operand| match part {
+            Operand::Binding(_) if escape.is_none() => {
+                Some(Call("quote", vec![self.operand(part)?]))
+            }
+            _ => Some(part.value()?.as_text()?.into()),
+        };
+        match pattern {
+            Operand::Binding(_) => self.operand(pattern),
+            Operand::Call(name, parts) if name == "CONCAT" => {
+                let parts = parts.iter().map(part).collect::<Option<Vec<_>>>()?;
+                let sum = joined(parts.iter().map(|it| self.language.render(it, 0)), " + ");
+                Some(self.language.pick(Code(sum), Call("concat", parts)))
+            }
+            _ => part(pattern),
+        }
+    }
+
+    fn test(&self, Test { property, op, .. }: &Test) -> Option<Expr> {
+        let call = |name, rest: Vec<Expr>| {
+            Call(name, [property.as_str().into()].into_iter().chain(rest).collect())
+        };
+        let compare =
+            |sign: &str, with| Some(call("compare", vec![sign.into(), self.operand(with)?]));
+        let members = |list: &Operand| match list {
+            Operand::Binding(_) => Some(vec![Expr::Spread(Box::new(self.operand(list)?))]),
+            _ => list.members().iter().map(|it| self.operand(it)).collect(),
+        };
+        Some(match op {
+            Op::Compare(cmp, with) => compare(sign(*cmp), with)?,
+            Op::In(list) => call("is_in", members(list)?),
+            Op::NotIn(list) => call("not_in", members(list)?),
+            Op::Between(low, high) => {
+                Call("all_of", vec![compare(">=", low)?, compare("<=", high)?])
+            }
+            Op::HasAncestor(Operand::Value(other)) if !matches!(other, Value::Key(_)) => {
+                return None;
+            }
+            Op::HasAncestor(key) => Call("has_ancestor", vec![self.operand(key)?]),
+            Op::Like { pattern, escape, fold } => {
+                let mut arguments = vec![self.pattern(pattern, *escape)?];
+                if escape.is_some() || self.language == Language::Go {
+                    arguments.push(String::from_iter(escape).as_str().into());
+                }
+                call(if *fold { "ilike" } else { "like" }, arguments)
+            }
+            Op::Match(phrase) => call(
+                "has_words",
+                vec![self.pattern(phrase, None).filter(|_| !matches!(phrase, Operand::Call(..)))?],
+            ),
+            Op::Missing => call("is_missing", Vec::new()),
+            Op::Within(calendar, moment) => call(
+                "same_period",
+                vec![
+                    unit(calendar.unit),
+                    zone(self.language, &calendar.zone),
+                    self.operand(moment)?,
+                ],
+            ),
+        })
     }
 }
 
-fn test(language: Language, Test { property, op, .. }: &Test) -> Option<Expr> {
-    let call = |name, rest: Vec<Expr>| {
-        Call(name, [property.as_str().into()].into_iter().chain(rest).collect())
-    };
-    let compare = |sign: &str, with| Some(call("compare", vec![sign.into(), operand(with)?]));
-    let members = |list: &Operand| list.members().iter().map(operand).collect::<Option<_>>();
-    Some(match op {
-        Op::Compare(cmp, with) => compare(sign(*cmp), with)?,
-        Op::In(list) => call("is_in", members(list)?),
-        Op::NotIn(list) => call("not_in", members(list)?),
-        Op::Between(low, high) => Call("all_of", vec![compare(">=", low)?, compare("<=", high)?]),
-        Op::HasAncestor(key @ Operand::Value(Value::Key(_))) => {
-            Call("has_ancestor", vec![operand(key)?])
-        }
-        Op::HasAncestor(_) => return None,
-        Op::Like { pattern, escape, fold } => {
-            let escape: String = escape.iter().collect();
-            let arguments = vec![pattern.value()?.as_text()?.into(), escape.as_str().into()];
-            call(if *fold { "ilike" } else { "like" }, arguments)
-        }
-        Op::Match(phrase) => call("has_words", vec![phrase.value()?.as_text()?.into()]),
-        Op::Missing => call("is_missing", Vec::new()),
-        Op::Within(calendar, moment) => call(
-            "same_period",
-            vec![unit(calendar.unit), zone(language, &calendar.zone), operand(moment)?],
-        ),
-    })
-}
-
-fn sign(cmp: Cmp) -> &'static str {
+pub fn sign(cmp: Cmp) -> &'static str {
     match cmp {
         Cmp::Eq => "=",
         Cmp::Ne => "!=",

@@ -1,14 +1,21 @@
-//! Recipes as Python or Go for an application to use, with vectors that hold it to dslens's answers.
+//! Code for an application in Python or Go: its recipes with test vectors, or a whole design.
 //!
-//! The techniques are fixed files in `assets/codegen`. Only the declarations and the vectors are
-//! made here, and a user's text reaches them as a quoted literal or a one-line comment.
+//! The techniques and the search are fixed files in `assets/codegen`. Only what calls them is made
+//! here, and a user's text reaches it as a quoted literal or a one-line comment.
 
+mod application;
+mod assets;
+mod branches;
 mod declare;
 mod lookups;
 mod module;
+mod signature;
+mod steps;
+mod support;
 mod syntax;
 mod vectors;
 
+pub use application::{Application, NoFunction, Page, application};
 pub use vectors::EXAMPLES_OF_A_KIND;
 
 use crate::derive::{Recipe, Technique};
@@ -18,13 +25,22 @@ use crate::query::Op;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Python,
+    /// Python too, with models in place of dictionaries.
+    Ndb,
     Go,
 }
 
-macro_rules! assets {
-    ($folder:literal: $($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../assets/codegen/", $folder, "/", $name)))),*]
-    };
+impl Language {
+    pub const ALL: [(&str, Self); 3] =
+        [("python", Self::Python), ("ndb", Self::Ndb), ("go", Self::Go)];
+
+    pub fn library(self) -> &'static str {
+        match self {
+            Self::Python => "google-cloud-datastore",
+            Self::Ndb => "google-cloud-ndb",
+            Self::Go => "cloud.google.com/go/datastore",
+        }
+    }
 }
 
 /// Each file's name and text. `examples` become test vectors, beside awkward made-up entities.
@@ -33,18 +49,10 @@ pub fn generate(
     recipes: &[Recipe],
     examples: &[Entity],
 ) -> Vec<(String, String)> {
-    let (declarations, fixed): (_, &[(&str, &str)]) = match language {
-        Language::Python => (
-            "recipes.py",
-            assets!("python": "dslens_values.py", "dslens_conditions.py", "dslens_techniques.py", "test_recipes.py"),
-        ),
-        Language::Go => (
-            "recipes.go",
-            assets!("go": "values.go", "conditions.go", "techniques.go", "tokens.go", "recipes_test.go"),
-        ),
-    };
+    let declarations = language.pick("recipes.py", "recipes.go");
     let mut files = vec![(declarations.to_owned(), module::write(language, recipes))];
-    files.extend(fixed.iter().map(|(name, text)| ((*name).to_owned(), (*text).to_owned())));
+    let fixed = [assets::techniques(language), assets::tests(language)].concat();
+    files.extend(fixed.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())));
     files.push(("vectors.json".to_owned(), vectors::write(recipes, examples)));
     files
 }

@@ -12,6 +12,8 @@ Before each save, add what the kind's derive function returns to the entity, ind
 tests the key, pass that as the property __key__. To search, ask a recipe below for a Lookup, and
 that for its filters. Unless the lookup is exact, test each result against the real condition too.";
 
+const GOFMT_SHORT_KEY: usize = 40;
+
 /// What `recipes.py` may import, by module.
 const PYTHON_NAMES: [(&str, &str); 4] = [
     ("datetime", "datetime timezone"),
@@ -28,14 +30,24 @@ const PYTHON_NAMES: [(&str, &str); 4] = [
     ("dslens_values", "GeoPoint Interval Key Properties"),
 ];
 
-struct Writer {
+pub struct Writer {
     language: Language,
-    names: Names,
-    text: String,
+    pub names: Names,
+    pub text: String,
+    /// Whether each recipe's comment says how to search by it.
+    shows_usage: bool,
+}
+
+/// A recipe, with the name of its constant.
+pub struct Declared<'a> {
+    pub recipe: &'a Recipe,
+    pub name: String,
+    /// For each part of a token list: the names of its technique, and of that with its label.
+    pub parts: Vec<[String; 2]>,
 }
 
 pub fn write(language: Language, recipes: &[Recipe]) -> String {
-    let mut writer = Writer { language, names: Names::new(language), text: String::new() };
+    let mut writer = Writer { shows_usage: true, ..Writer::new(Names::beside(language, [])) };
     let (mut tables, mut functions) = (Vec::new(), Vec::new());
     for (kind, recipes) in by_kind(recipes) {
         let (table, function) = writer.kind(kind, &recipes);
@@ -72,12 +84,23 @@ fn header(language: Language, body: &str) -> String {
 }
 
 impl Writer {
+    pub fn new(names: Names) -> Self {
+        Self { language: names.language, names, text: String::new(), shows_usage: false }
+    }
+
+    /// Returns its name.
+    pub fn recipe_table(&mut self, kind: &str, recipes: &[Declared<'_>]) -> String {
+        let table = self.names.constant(&[kind, "recipes"], "ByName");
+        let entries: Vec<_> =
+            recipes.iter().map(|it| (it.recipe.name.as_str(), it.name.clone())).collect();
+        self.table(&table, "Technique", &entries);
+        table
+    }
+
     /// Returns the names of the kind's table and of its function.
     fn kind(&mut self, kind: &str, recipes: &[&Recipe]) -> (String, String) {
-        let declared: Vec<_> =
-            recipes.iter().map(|it| (it.name.as_str(), self.recipe(it))).collect();
-        let table = self.names.constant(&[kind, "recipes"], "ByName");
-        self.table(&table, "Technique", &declared);
+        let declared: Vec<_> = recipes.iter().map(|recipe| self.recipe(recipe)).collect();
+        let table = self.recipe_table(kind, &declared);
         let function = self.names.function(&["derive", kind]);
         let clocked =
             recipes.iter().filter_map(|it| it.flag()).any(|it| it.when().moves_with_clock());
@@ -97,7 +120,7 @@ impl Writer {
         (table, function)
     }
 
-    fn recipe(&mut self, recipe: &Recipe) -> String {
+    pub fn recipe<'a>(&mut self, recipe: &'a Recipe) -> Declared<'a> {
         let language = self.language;
         let filters = format!(".{}({})", language.member("filters"), quoted(&recipe.name));
         let name = self.names.constant(&[&recipe.kind, &recipe.name], "Recipe");
@@ -116,10 +139,12 @@ impl Writer {
                     &own,
                     &declare::technique(language, recipe, &part.technique, Vec::new()),
                 );
-                let fields =
-                    vec![("label", part.label.as_str().into()), ("technique", Expr::Code(own))];
+                let fields = vec![
+                    ("label", part.label.as_str().into()),
+                    ("technique", Expr::Code(own.clone())),
+                ];
                 self.assign(&labelled, &Expr::Record("Part", fields));
-                parts.push(Expr::Code(labelled));
+                parts.push([own, labelled]);
             }
         }
         let filters = if parts.is_empty() { filters.as_str() } else { "" };
@@ -127,16 +152,26 @@ impl Writer {
             &recipe.technique,
             &format!("{name}.{}{filters}", example(language, &recipe.technique)),
         );
-        self.assign(&name, &declare::technique(language, recipe, &recipe.technique, parts));
-        name
+        let labelled = parts.iter().map(|[_, labelled]| Expr::Code(labelled.clone())).collect();
+        self.assign(&name, &declare::technique(language, recipe, &recipe.technique, labelled));
+        Declared { recipe, name, parts }
     }
 
     fn explain(&mut self, technique: &Technique, usage: &str) {
         let language = self.language;
-        let mut lines =
-            vec![format!("Saves the {}.", technique.describe()), format!("Search: {usage}")];
+        let mut lines = vec![format!("Saves the {}.", technique.describe())];
+        if self.shows_usage {
+            lines.push(format!("Search: {usage}"));
+        }
         if needs_segmenter(technique) {
-            let hook = language.pick("dslens_values.segmenter", "Segmenter");
+            let hook = language.pick(
+                if self.shows_usage {
+                    "dslens_values.segmenter"
+                } else {
+                    "dslens_support.segmenter"
+                },
+                "Segmenter",
+            );
             lines.push(format!("NEEDS A LIBRARY for word segmentation: set {hook} first."));
         }
         match technique {
@@ -162,13 +197,20 @@ impl Writer {
     }
 
     fn table(&mut self, name: &str, of: &str, entries: &[(&str, String)]) {
-        let indent = self.language.pick("    ", "\t");
-        let entries =
-            entries.iter().map(|(key, value)| format!("{indent}{}: {value},\n", quoted(key)));
+        let entries: Vec<_> =
+            entries.iter().map(|(key, value)| (quoted(key) + ":", value)).collect();
+        // gofmt lines up the values after short keys, and leaves alone entries that stand apart.
+        let are_short = entries.iter().all(|(key, _)| key.len() <= GOFMT_SHORT_KEY);
+        let widest = entries.iter().map(|(key, _)| key.chars().count()).max().unwrap_or(0);
+        let (width, gap) =
+            self.language.pick((0, ""), if are_short { (widest, "") } else { (0, "\n") });
+        let entries = entries
+            .iter()
+            .map(|(key, value)| self.language.indented(&format!("{key:width$} {value},")));
         let open = self
             .language
             .pick(format!("{name}: dict[str, {of}] = "), format!("var {name} = map[string]{of}"));
-        self.text += &format!("{open}{{\n{}}}\n\n", joined(entries, ""));
+        self.text += &format!("{open}{{\n{}}}\n\n", joined(entries, gap));
     }
 }
 

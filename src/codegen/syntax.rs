@@ -1,16 +1,22 @@
 //! Expressions, literals and names in either language.
 
-use super::Language::{self, Go, Python};
+use super::Language::{self, Go, Ndb, Python};
 use crate::model::text::{joined, printable};
 use crate::model::{Id, PathElement, Value, time};
 
 const WIDTH: usize = 100;
 
 /// Names of functions and fields are in snake case, which Go turns into camel case.
+#[derive(Clone)]
 pub enum Expr {
     Code(String),
     Value(Value),
     Call(&'static str, Vec<Expr>),
+    /// With the code of its receiver.
+    Method(String, &'static str, Vec<Expr>),
+    /// A list, as the last arguments of a call.
+    Spread(Box<Expr>),
+    Tuple(Vec<Expr>),
     Record(&'static str, Vec<(&'static str, Expr)>),
     /// With the type of its items in Go.
     List(&'static str, Vec<Expr>),
@@ -24,7 +30,7 @@ impl From<&str> for Expr {
 
 impl Language {
     pub(super) fn pick<T>(self, python: T, go: T) -> T {
-        if self == Python { python } else { go }
+        if self == Go { go } else { python }
     }
 
     /// A function's or a field's name.
@@ -34,7 +40,16 @@ impl Language {
 
     /// One line, whatever the text holds.
     pub(super) fn comment(self, text: &str) -> String {
-        format!("{} {}\n", self.pick("#", "//"), printable(text).replace('\u{feff}', "\\u{feff}"))
+        let text = printable(text).replace('\u{feff}', "\\u{feff}");
+        // gofmt turns two single quotes into one curly one.
+        self.pick(
+            format!("# {text}\n"),
+            format!("// {}\n", text.replace("''", "\"\"").replace("``", "\"")),
+        )
+    }
+
+    pub(super) fn indented(self, lines: &str) -> String {
+        lines.lines().map(|line| format!("{}{line}\n", self.pick("    ", "\t"))).collect()
     }
 
     pub(super) fn render(self, expr: &Expr, depth: usize) -> String {
@@ -43,15 +58,31 @@ impl Language {
             Expr::Code(code) => return code.clone(),
             Expr::Value(value) => return self.literal(value),
             Expr::Call(name, arguments) => (self.member(name) + "(", each(arguments), ")"),
+            Expr::Method(receiver, name, arguments) => {
+                (format!("{receiver}.{}(", self.member(name)), each(arguments), ")")
+            }
+            Expr::Spread(list) => {
+                let list = self.render(list, depth);
+                return self.pick(format!("*{list}"), format!("{list}..."));
+            }
+            Expr::Tuple(items) => {
+                (self.pick("(", "{").to_owned(), each(items), self.pick(")", "}"))
+            }
+            // On lines of their own, gofmt would line the fields' values up.
+            Expr::Record(name, fields) if self == Go => {
+                let field = |(name, value): &(&str, Expr)| {
+                    format!("{}: {}", self.member(name), self.render(value, depth))
+                };
+                return format!("{name}{{{}}}", joined(fields.iter().map(field), ", "));
+            }
             Expr::List(of, items) => {
                 (self.pick("[".to_owned(), format!("[]{of}{{")), each(items), self.pick("]", "}"))
             }
             Expr::Record(name, fields) => {
                 let field = |(name, value): &(&str, Expr)| {
-                    self.member(name) + self.pick("=", ": ") + &self.render(value, depth + 1)
+                    format!("{name}={}", self.render(value, depth + 1))
                 };
-                let open = format!("{name}{}", self.pick("(", "{"));
-                (open, fields.iter().map(field).collect(), self.pick(")", "}"))
+                (format!("{name}("), fields.iter().map(field).collect(), ")")
             }
         };
         let line = format!("{open}{}{close}", items.join(", "));
@@ -66,12 +97,12 @@ impl Language {
     pub(super) fn literal(self, value: &Value) -> String {
         let double = |x: f64| self.literal(&Value::Double(x));
         match (value, self) {
-            (Value::Bool(truth), Python) => capitalised(&truth.to_string()),
+            (Value::Bool(truth), Python | Ndb) => capitalised(&truth.to_string()),
             (Value::Bool(truth), Go) => truth.to_string(),
             (Value::Int(n), Go) if i32::try_from(*n).is_err() => format!("int64({n})"),
             (Value::Int(n), _) => n.to_string(),
             (Value::Double(x), _) if x.is_finite() => format!("{x:?}"),
-            (Value::Double(x), Python) => format!("float(\"{x}\")"),
+            (Value::Double(x), Python | Ndb) => format!("float(\"{x}\")"),
             (Value::Double(x), Go) if x.is_nan() => "notANumber".to_owned(),
             (Value::Double(x), Go) => format!("{}infinity", if *x < 0.0 { "-" } else { "" }),
             (Value::Timestamp(micros), _) => self.timestamp(*micros),
@@ -133,14 +164,37 @@ fn capitalised(word: &str) -> String {
 
 /// Makes identifiers that are ASCII and distinct, whatever the names that they stand for.
 pub struct Names {
-    language: Language,
+    pub language: Language,
     taken: foldhash::HashSet<String>,
 }
 
 impl Names {
-    pub fn new(language: Language) -> Self {
-        let fixed = ["RECIPES", "DERIVE", "Derive", "derive"];
-        Self { language, taken: fixed.into_iter().map(str::to_owned).collect() }
+    /// What generated Python takes from its support file.
+    pub const IMPORTED: &str = "Bitmask Bucket Buckets Calendar ClientSource Derived Extension Flag GeoPoint \
+        Interval Key NdbSource Ngrams Now Page Pair Part Prefixes Properties Reversed Search Sequence \
+        Suffixes Technique Tokens Value Words add_derived all_of any_of backfill compare derive \
+        has_ancestor has_words ilike is_in is_missing like negation not_in quote same_period";
+    const PYTHON: &str = "and as assert async await break class continue def del elif else except finally \
+        for from global if import in is lambda nonlocal not or pass raise return try while with yield \
+        bool bytes datastore datetime dict float int ndb str timezone type";
+
+    /// For the top level of a file, which sees the `fixed` names too.
+    pub fn beside<'a>(language: Language, fixed: impl IntoIterator<Item = &'a str>) -> Self {
+        let reserved =
+            Self::PYTHON.split(' ').chain(["RECIPES", "DERIVE", "Derive", "derive"]).chain(fixed);
+        Self { language, taken: reserved.map(str::to_owned).collect() }
+    }
+
+    pub fn for_arguments(language: Language) -> Self {
+        let locals = language.pick("client model search cursor", "Cursor Namespace");
+        Self::beside(
+            language,
+            locals.split(' ').chain(language.pick(Self::IMPORTED, "").split(' ')),
+        )
+    }
+
+    pub fn for_labels(language: Language) -> Self {
+        Self { language, taken: foldhash::HashSet::default() }
     }
 
     /// Go shares a package with the techniques, so a suffix keeps clear of their names.
@@ -153,7 +207,23 @@ impl Names {
         self.claim(self.language.member(&snake_case(parts)))
     }
 
-    fn claim(&mut self, wanted: String) -> String {
+    /// For a name that the user chose, which may be in camel case.
+    pub fn chosen(&mut self, name: &str) -> String {
+        let mut spaced = String::new();
+        for c in name.chars() {
+            if c.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
+                spaced.push(' ');
+            }
+            spaced.push(c);
+        }
+        self.function(&[&spaced])
+    }
+
+    pub fn class(&mut self, parts: &[&str]) -> String {
+        self.claim(Go.member(&snake_case(parts)))
+    }
+
+    pub fn claim(&mut self, wanted: String) -> String {
         let mut name = wanted.clone();
         let mut tries = 1;
         while !self.taken.insert(name.clone()) {

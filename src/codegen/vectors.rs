@@ -81,6 +81,7 @@ pub fn write(recipes: &[Recipe], examples: &[Entity]) -> String {
 fn save(entity: &Entity, recipes: &[Recipe], now: i64) -> Json {
     let derived = recipes.iter().filter(|recipe| !recipe.is_sequence()).map(|recipe| {
         let terms = match &recipe.values(entity)[..] {
+            [] if !recipe.technique.is_list() => Json::Null,
             [only] if !recipe.technique.is_list() => lookups::term(only),
             all => all.iter().map(lookups::term).collect(),
         };

@@ -37,7 +37,7 @@ impl From<BucketsText> for Buckets {
     fn from(text: BucketsText) -> Self {
         let edges = || text.edges.iter().map(Scalar::to_value);
         let lows = [Unbounded].into_iter().chain(edges().map(Included));
-        let highs = edges().map(Excluded).chain((!text.edges.is_empty()).then_some(Unbounded));
+        let highs = edges().map(Excluded).chain(edges().take(1).map(|_| Unbounded));
         let cut = lows.zip(highs).map(|(low, high)| Interval { low, high });
         let intervals = cut.chain(text.ranges.iter().filter_map(|range| parse_range(range)));
         Self { buckets: intervals.map(|interval| (label(&interval), interval)).collect(), text }
@@ -81,6 +81,10 @@ fn parse_range(text: &str) -> Option<Interval> {
 impl Buckets {
     pub fn at_edges(source: &str, edges: Vec<Scalar>) -> Self {
         BucketsText { source: source.to_owned(), edges, ranges: Vec::new() }.into()
+    }
+
+    pub fn and_ranges(self, ranges: &[Interval]) -> Self {
+        BucketsText { ranges: ranges.iter().map(label).collect(), ..self.text }.into()
     }
 
     pub fn source(&self) -> &str {

@@ -165,7 +165,7 @@ impl Derivation for Bitmask {
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
         let wanted = wanted_values(clause, &self.source)?;
-        let values = wanted.points().filter(|values| values.len() > 1)?;
+        let values = wanted.points().filter(|values| !values.is_empty())?;
         let mask = values.into_iter().try_fold(0, |mask, value| Some(mask | self.bit(value)?))?;
         Some(Lookup::one(Value::Int(mask), true))
     }

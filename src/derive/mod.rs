@@ -7,6 +7,7 @@
 
 mod buckets;
 mod flags;
+mod open;
 mod propose;
 mod text;
 mod tokens;
@@ -15,11 +16,12 @@ use serde::{Deserialize, Serialize};
 
 pub use buckets::{Buckets, CalendarBuckets};
 pub use flags::{Bitmask, Flag};
-pub use propose::{Survey, propose, techniques_for};
+pub use open::{Ask, copy_of, for_any_value};
+pub use propose::{Survey, for_literal, propose, techniques_for};
 pub use text::{Affixes, Extension, Ngrams, Reversed, Suffixes, Words};
-pub use tokens::{Exact, Tokens};
+pub use tokens::{Exact, Part, Tokens};
 
-use crate::model::{Entity, Value, encoding};
+use crate::model::{Entity, KindStats, Value, encoding};
 use crate::query::{Filter, Interval};
 
 /// Raised whenever a technique could derive other values than before, as with new Unicode tables.
@@ -202,6 +204,12 @@ impl Derivation for Sequence {
 }
 
 impl Recipe {
+    /// Whether some entity of a kind with these statistics may get several values.
+    pub fn saves_list(&self, stats: &KindStats) -> bool {
+        let has_list_source = self.technique.sources().iter().any(|it| stats.is_list(it));
+        self.technique.is_list() || (self.flag().is_none() && has_list_source)
+    }
+
     pub fn is_sequence(&self) -> bool {
         matches!(self.technique, Technique::Sequence(_))
     }

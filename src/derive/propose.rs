@@ -45,6 +45,13 @@ pub fn propose(
 }
 
 fn for_clause(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
+    if clause.has_bindings() {
+        return super::for_any_value(clause, &[], survey).into_iter().next();
+    }
+    for_literal(clause, survey)
+}
+
+pub fn for_literal(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
     let flag = || Technique::Flag(Flag::new(clause.clone(), None));
     let stored = |test: &Test| {
         test.property == KEY
@@ -105,7 +112,7 @@ fn for_values(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
     Some(Technique::Buckets(Buckets::at_edges(source, edges)))
 }
 
-fn bitmask(source: &str, survey: &dyn Survey, also: &[&Value]) -> Option<Technique> {
+pub(super) fn bitmask(source: &str, survey: &dyn Survey, also: &[&Value]) -> Option<Technique> {
     let mut values = survey.distinct(source, Bitmask::COMFORTABLE_OPTIONS)?;
     values.retain(|value| *value != Value::Null);
     values.extend(also.iter().copied().cloned());
@@ -114,7 +121,7 @@ fn bitmask(source: &str, survey: &dyn Survey, also: &[&Value]) -> Option<Techniq
     Some(Technique::Bitmask(Bitmask { source: source.to_owned(), options }))
 }
 
-fn scalars(mut values: Vec<Value>) -> Option<Vec<Scalar>> {
+pub(super) fn scalars(mut values: Vec<Value>) -> Option<Vec<Scalar>> {
     values.sort_by(Value::index_cmp);
     values.dedup_by(|a, b| a.index_eq(b));
     values.iter().map(Scalar::of).collect()
@@ -184,9 +191,11 @@ impl Recipe {
         let stem = match &technique {
             Technique::Flag(flag) => flag_name(flag.when()),
             Technique::Bitmask(_) => source + "masks",
+            Technique::Buckets(_) if technique.is_list() => source + "ranges",
             Technique::Buckets(_) => source + "bucket",
             Technique::Calendar(it) => source + &it.unit.keyword().to_lowercase(),
-            Technique::Ngrams(it) => source + &folded(it.fold, "grams"),
+            Technique::Ngrams(it @ Ngrams { n: 2, .. }) => source + &folded(it.fold, "grams"),
+            Technique::Ngrams(it) => source + &folded(it.fold, &format!("{}grams", it.n)),
             Technique::Words(_) => source + "words",
             Technique::Prefixes(it) => source + &folded(it.fold, "prefixes"),
             Technique::Suffixes(it) => source + &folded(it.0.fold, "suffixes"),

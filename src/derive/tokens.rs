@@ -57,6 +57,7 @@ impl Part {
     /// `label:text`, `label#12` or `label?true`. A `|` joins a pair, so one in the text is escaped.
     fn token(&self, term: Term<'_>) -> String {
         match term {
+            Term::Text(text) if !text.contains(['\\', '|']) => [&self.label, ":", text].concat(),
             Term::Text(text) => {
                 format!("{}:{}", self.label, text.replace('\\', "\\\\").replace('|', "\\|"))
             }

@@ -70,12 +70,15 @@ impl Routed {
     pub(super) fn fixes(&self) -> Vec<Fix> {
         find(&self.judged, &self.usable, Some(&self.route))
     }
+}
 
-    /// What `dslens derive` builds.
-    pub fn wanted_recipes(&self) -> Vec<Recipe> {
-        let progress = Progress::default();
-        let router = Router::new(&self.judged, &self.usable.recipes, &progress);
-        router.map(|router| proposals(&router)).unwrap_or_default()
+impl Judged {
+    /// What `dslens derive` builds. A binding means any value, even if it has been given one.
+    pub fn wanted_recipes(&self, progress: &Progress) -> crate::error::Result<Vec<Recipe>> {
+        let usable = Usable::for_query(self, progress)?;
+        Ok(Router::new(self, &usable.recipes, progress)
+            .map(|router| proposals(&router))
+            .unwrap_or_default())
     }
 }
 
@@ -127,7 +130,7 @@ impl Finder<'_> {
     /// The route that `judged` would take, if there is one to compare it with.
     fn route_of(&self, judged: &Judged, recipes: &[Recipe]) -> Option<Route> {
         self.route?;
-        Router::new(judged, recipes, &Progress::default())?.choose()
+        Router::new(judged, recipes, &Progress::default())?.choose(&[])
     }
 
     fn edits(&mut self) {
@@ -251,6 +254,10 @@ fn proposals(router: &Router<'_>) -> Vec<Recipe> {
     // A stale flag wants refreshing, not a twin.
     let planner = router.planner();
     let fresh: Vec<_> = planner.recipes.iter().map(|recipe| recipe.as_of(Some(now))).collect();
-    let clauses = Planner { recipes: &fresh, ..planner }.clauses_wanting_recipes(query, now);
+    let wanting = Planner { recipes: &fresh, ..planner }
+        .clauses_wanting_recipes(&query.with_placeholders(), now);
+    let open =
+        judged.request.written.query.as_ref().map(|it| it.filter.clauses()).unwrap_or_default();
+    let clauses: Vec<_> = wanting.into_iter().filter_map(|at| open.get(at).cloned()).collect();
     derive::propose(kind, &clauses, &existing, view)
 }

@@ -49,7 +49,7 @@ impl Judged {
         let usable = Usable::for_query(&self, progress)?;
         let (mut chosen, mut found) = (None, Vec::new());
         if let Some(router) = Router::new(&self, &usable.recipes, progress) {
-            match choose(&router) {
+            match choose(&router, &usable) {
                 Ok(route) => chosen = Some(route),
                 Err(reasons) => found = reasons,
             }
@@ -67,7 +67,7 @@ impl Judged {
 }
 
 /// A refusal has no reasons of its own if the verdict is the reason.
-fn choose(router: &Router<'_>) -> Result<(Route, Bounds), Vec<Diagnostic>> {
+fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<Diagnostic>> {
     let (query, settings) = (router.query, router.judged.settings());
     let unbound = query.unbound();
     if !unbound.is_empty() {
@@ -76,7 +76,7 @@ fn choose(router: &Router<'_>) -> Result<(Route, Bounds), Vec<Diagnostic>> {
             .map(|(name, span)| Later::Unbound(name).at(span))
             .collect());
     }
-    let fault = match router.choose() {
+    let fault = match router.choose(&usable.pins) {
         Some(route) => match Bounds::of(&route) {
             Some(bounds) => return Ok((route, bounds)),
             None => Later::BadCursor,
@@ -168,6 +168,11 @@ impl Routed {
         let snapshot = self.judged.snapshot.as_deref().ok_or(Cause::NoData)?;
         let cx = exec::Context { snapshot, profile: self.judged.profile(), progress };
         Ok(exec::execute(cx, route, bounds, window, sink)?)
+    }
+
+    /// The cheapest rewrite if it could have any index, those declared winning ties.
+    pub fn ideal_rewrite(&self, progress: &Progress) -> Option<Route> {
+        Router::new(&self.judged, &self.usable.recipes, progress)?.cheapest_rewrite(false)
     }
 
     /// Writes every row, and returns how many.

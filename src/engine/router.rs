@@ -9,9 +9,9 @@ use crate::derive::Recipe;
 use crate::error::Result;
 use crate::exec::Bounds;
 use crate::model::{Index, LimitError, Progress};
-use crate::plan::{Planner, Route, Statistics, Strategy, Wish};
+use crate::plan::{Pin, Planner, Route, Statistics, Strategy, Wish};
 use crate::query::Query;
-use crate::workspace::KindView;
+use crate::workspace::{KindView, pins_for};
 
 /// The kind's recipes, as they can serve at the request's time.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub(super) struct Usable {
     pub recipes: Vec<Recipe>,
     /// Flags that the clock has left behind, with how many entities each has wrong.
     pub stale: Vec<(String, u64)>,
+    /// The tactics that applied designs have fixed.
+    pub pins: Vec<Pin>,
 }
 
 impl Usable {
@@ -31,6 +33,7 @@ impl Usable {
         if !snapshot.recipes_are_current() {
             return Ok(usable);
         }
+        usable.pins = pins_for(query, snapshot)?;
         let (now, off) = (judged.settings().clock(), &judged.settings().switched_off_recipes);
         for recipe in snapshot.recipes() {
             if recipe.kind != kind.name || off.contains(&(recipe.kind.clone(), recipe.name.clone()))
@@ -91,12 +94,17 @@ impl<'a> Router<'a> {
         query.as_datastore_reads_it(|name| self.planner().is_list(name))
     }
 
-    /// The route asked for, else the query as written, else the cheapest rewrite.
-    pub fn choose(&self) -> Option<Route> {
+    /// The route asked for, else the pinned one, else the query as written, else the cheapest rewrite.
+    pub fn choose(&self, pins: &[Pin]) -> Option<Route> {
         let settings = self.judged.settings();
         let declared_only = !settings.auto_index;
         if !settings.rewrite {
             return self.route(Strategy::AsWritten, declared_only);
+        }
+        if settings.strategy.is_none()
+            && let Some(route) = self.pinned(pins)
+        {
+            return Some(route);
         }
         let mut preferred = Vec::from_iter(settings.strategy);
         if self.count_is_capped() {
@@ -105,6 +113,14 @@ impl<'a> Router<'a> {
         preferred.push(Strategy::AsWritten);
         let open = preferred.into_iter().find_map(|strategy| self.route(strategy, declared_only));
         open.or_else(|| self.cheapest_rewrite(declared_only))
+    }
+
+    fn pinned(&self, pins: &[Pin]) -> Option<Route> {
+        let query = self.meaning();
+        let route = pins
+            .iter()
+            .find_map(|pin| self.planner().follow(&query, &pin.tactic_for(&query)?, true))?;
+        if route.rewrite.is_some() && self.resumes(&route) { Some(route) } else { None }
     }
 
     fn count_is_capped(&self) -> bool {

@@ -16,7 +16,7 @@ mod write;
 
 pub use dataset::{Dataset, Found, ImportOptions, Summary};
 pub use infer::{DateOrder, parse_as};
-pub use input::{Input, read_text, replace_file};
+pub use input::{Input, read_text, replace_file, write_folder};
 pub use write::{EntityFormat, EntityWriter, cell_text, plain_json, write_csv};
 
 use std::fmt;

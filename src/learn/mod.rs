@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 
+use crate::design::{self, Brief, Prices};
 use crate::engine::{Request, Settings};
 use crate::error::{Error, Result};
-use crate::formats::{Input, Place, replace_file};
+use crate::formats::{Input, Place, replace_file, workload};
 use crate::model::Progress;
 use crate::query::{Defaults, Written};
 use crate::rules::Profile;
@@ -40,6 +41,9 @@ pub struct Lesson {
     /// Whether the solution also takes the fix that builds an index or derives a property.
     #[serde(default)]
     pub solution_builds: bool,
+    /// Whether the solution applies the balanced design of its query.
+    #[serde(default)]
+    pub solution_designs: bool,
     goal: Goal,
 }
 
@@ -121,6 +125,16 @@ impl Lesson {
 
     /// Builds what the solution needs.
     pub fn prepare_solution(&self, workspace: &Workspace, progress: &Progress) -> Result<()> {
+        if self.solution_designs {
+            let workload = workload::parse(&self.id, &self.solution, &Defaults::default())?;
+            let brief = Brief {
+                workload,
+                settings: Settings::under(self.profile()),
+                prices: Prices::of(self.profile()),
+            };
+            let proposal = brief.design(&workspace.snapshot(), progress)?;
+            return proposal.apply(proposal.best_at(design::Goal::Balanced), workspace, progress);
+        }
         if !self.solution_builds {
             return Ok(());
         }
@@ -144,7 +158,11 @@ mod tests {
         let progress = Progress::default();
         let shared = Workspace::samples().unwrap();
         for lesson in Course::built_in().unwrap().lessons {
-            let own = if lesson.solution_builds { Workspace::samples().ok() } else { None };
+            let own = if lesson.solution_builds || lesson.solution_designs {
+                Workspace::samples().ok()
+            } else {
+                None
+            };
             let workspace = own.as_ref().unwrap_or(&shared);
             let Marks { passed, parts } =
                 lesson.check(workspace, &lesson.request(&lesson.start), &progress).unwrap();

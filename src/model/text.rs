@@ -23,7 +23,7 @@ pub fn counted(n: u64, noun: &str) -> String {
     let noun = match noun.strip_suffix('y') {
         _ if n == 1 => noun.to_owned(),
         Some(stem) if !stem.ends_with(['a', 'e']) => format!("{stem}ies"),
-        _ if noun.ends_with('x') => format!("{noun}es"),
+        _ if noun.ends_with('x') || noun.ends_with("ch") => format!("{noun}es"),
         _ => format!("{noun}s"),
     };
     format!("{} {noun}", thousands(n))

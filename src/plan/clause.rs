@@ -20,7 +20,7 @@ pub(super) struct Clause {
 }
 
 impl Clause {
-    fn new(filter: Filter, covers: Vec<Cover>, estimator: &Estimator<'_>) -> Self {
+    pub fn new(filter: Filter, covers: Vec<Cover>, estimator: &Estimator<'_>) -> Self {
         let counted = |cover: &Cover| {
             if estimator.can_count(&cover.filter) {
                 Some(estimator.share_of_related(&cover.filter))
@@ -110,9 +110,9 @@ impl Planner<'_> {
         flagged
     }
 
-    /// The clauses that no recipe yet turns into one set of equalities, as written in `query`.
+    /// The clauses that no recipe yet turns into one set of equalities, by their places.
     /// A range on the first sort costs nothing, so it is left alone.
-    pub fn clauses_wanting_recipes(&self, query: &Query, now: i64) -> Vec<Filter> {
+    pub fn clauses_wanting_recipes(&self, query: &Query, now: i64) -> Vec<usize> {
         let whole = query.filter.at(now);
         let coverer = Coverer { planner: self, recipes: self.recipes, whole: &whole };
         let flagged = self.joint_flags(&whole);
@@ -126,7 +126,7 @@ impl Planner<'_> {
             is_free_range(query, clause) || (cover.is_plain() && (cover.exact || searches))
         };
         let clauses = query.filter.clauses().into_iter().take(Profile::MAX_PARTS);
-        clauses.filter(|clause| !is_settled(&clause.at(now))).collect()
+        clauses.enumerate().filter(|(_, it)| !is_settled(&it.at(now))).map(|(at, _)| at).collect()
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Cover {
 }
 
 impl Cover {
-    fn by(means: Means, clause: &Filter, filter: Filter, exact: bool) -> Self {
+    pub fn by(means: Means, clause: &Filter, filter: Filter, exact: bool) -> Self {
         let step = Step { clause: clause.clone(), means, filter: Some(filter.clone()), exact };
         Self { filter, exact, steps: vec![step] }
     }
@@ -78,7 +78,8 @@ impl Coverer<'_> {
         // Datastore runs these exactly, so only an exact recipe can be better.
         let is_native =
             matches!(op, Some(Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) | Op::In(_)));
-        let is_one_scan = is_native && !matches!(op, Some(Op::In(_)));
+        let is_one_scan =
+            is_native && !matches!(op, Some(Op::In(list)) if list.members().len() > 1);
         let mut offers = Vec::new();
         for recipe in self.recipes {
             let pooled = matches!(recipe.technique, Technique::Tokens(_));

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Branch, Planner, Sent, Slot, next_batch};
+use super::{Branch, MAX_BATCH, Planner, Sent, Slot, next_batch};
 use crate::model::{Direction, KEY};
 use crate::query::{Filter, Interval, Op, Test, ValueSet};
 use crate::rules::Tariff;
@@ -115,16 +115,7 @@ impl<'a> Estimator<'a> {
         for Sent { query, plan } in sent {
             let part = if sent.len() == 1 { 1.0 } else { self.share(&query.filter) / whole_share };
             let available = flow.available * part;
-            let (mut fetched, mut requests) = (available, 1.0);
-            if let Some(first) = query.paging.limit {
-                // A hair over a batch is a chance of needing another, and not a need.
-                let (taken, mut asked) = (flow.taken * part - 0.05, first.max(1));
-                while (asked as f64) < taken.min(available) {
-                    asked = asked.saturating_add(next_batch(first, asked));
-                    requests += 1.0;
-                }
-                fetched = available.min(asked as f64);
-            }
+            let (fetched, requests) = batches(query.paging.limit, flow.taken * part, available);
             let progress = if fetched < available { fetched / available } else { 1.0 };
             let entries = progress * plan.branches.iter().map(|it| self.entries(it)).sum::<f64>();
 
@@ -166,4 +157,19 @@ impl<'a> Estimator<'a> {
         let in_family = if branch.need.ancestor.is_some() { GUESSED_MATCH } else { 1.0 };
         self.entities * in_family * in_range * shortest * branch.scans.len() as f64
     }
+}
+
+/// The rows fetched and the requests made, for a client to take so many of those available.
+pub fn batches(first: Option<u64>, taken: f64, available: f64) -> (f64, f64) {
+    let Some(first) = first else { return (available, 1.0) };
+    let (mut asked, mut requests) = (first.max(1), 1.0);
+    // A hair over a batch is a chance of needing another, and not a need.
+    let needed = (taken - 0.05).min(available);
+    while (asked as f64) < needed && asked < MAX_BATCH {
+        asked += next_batch(first, asked);
+        requests += 1.0;
+    }
+    let size = next_batch(first, asked) as f64;
+    let more = ((needed - asked as f64) / size).ceil().max(0.0);
+    (available.min(asked as f64 + more * size), requests + more)
 }

@@ -9,14 +9,16 @@ mod rewrite;
 mod route;
 mod select;
 mod sequence;
+mod tactic;
 
-pub use estimate::Estimate;
+pub use estimate::{Estimate, batches};
 pub use need::{Need, Scan};
-pub use rewrite::Wish;
+pub use rewrite::{Wish, rows_needed};
 pub use route::{
     Answer, MAX_BATCH, Means, Merge, Rewrite, Route, Sent, Step, Strategy, next_batch,
 };
 pub use select::{Branch, Plan, Slot};
+pub use tactic::{Pick, Pin, Tactic};
 
 use crate::derive::{Recipe, SequenceState};
 use crate::model::{Index, KindStats};

@@ -10,12 +10,12 @@
 //! title LIKE    grams = 'pi' AND grams = 'ie' (inexact)
 //! ```
 //!
-//! A [`Tactic`] picks a cover or none for each clause, and says who sorts. Suppose it picks the
+//! An [`Attempt`] picks a cover or none for each clause, and says who sorts. Suppose it picks the
 //! flag, the two categories and the grams, and the era has no OR. That is two queries, and the
 //! client still tests the LIKE. Fetching 20 entities from each would bill 42 reads. Fetching 20
 //! prices from each, merging them and looking up the page bills 22 and one for each false positive.
 //!
-//! Tactics are tried in the order of the entities that they must read, which bounds their cost, so
+//! Attempts are tried in the order of the entities that they must read, which bounds their cost, so
 //! the search stops early. The rules and the planner judge every query, so no limit is copied here.
 
 use super::clause::Clause;
@@ -24,7 +24,7 @@ use super::estimate::{Estimator, Flow};
 use super::{Answer, Estimate, Means, Merge, Planner, Rewrite, Route, Sent, Step, Strategy};
 use crate::derive::Technique;
 use crate::model::{KEY, Value};
-use crate::query::{Filter, Ident, Paging, Query, Select, Sort, Test, ValueSet};
+use crate::query::{Filter, Ident, Op, Paging, Query, Select, Sort, Test, ValueSet};
 use crate::rules::{Profile, Subject};
 
 /// Combinations of covers that are tried. Past it, the least selective clauses go all one way.
@@ -40,17 +40,19 @@ pub struct Wish<'a> {
     pub admits: &'a dyn Fn(&Route) -> bool,
 }
 
-struct Tactic<'a> {
+pub(super) struct Attempt<'a> {
     /// For each clause, its cover and the share that this lets through.
-    picks: Vec<(&'a Clause, Option<&'a (Cover, f64)>)>,
-    client_sort: bool,
+    pub picks: Vec<(&'a Clause, Option<&'a (Cover, f64)>)>,
+    pub client_sort: bool,
 }
 
-struct Rewriter<'a> {
-    planner: &'a Planner<'a>,
-    query: &'a Query,
-    estimator: &'a Estimator<'a>,
-    declared_only: bool,
+pub(super) struct Rewriter<'a> {
+    pub planner: &'a Planner<'a>,
+    pub query: &'a Query,
+    pub estimator: &'a Estimator<'a>,
+    pub declared_only: bool,
+    /// Whether to send a query for each branch even where the era would take them as one.
+    pub fans_out: bool,
 }
 
 impl Planner<'_> {
@@ -62,21 +64,22 @@ impl Planner<'_> {
             query,
             estimator: &estimator,
             declared_only: wish.declared_only,
+            fans_out: false,
         };
         let groupings = self.groupings(&query.filter, &estimator);
-        let mut tactics: Vec<_> = groupings.iter().flat_map(|it| rewriter.tactics(it)).collect();
-        tactics.retain(|tactic| wish.strategy.is_none_or(|wanted| tactic.strategy() == wanted));
-        tactics.sort_by_cached_key(|tactic| rewriter.least_reads(tactic) as u64);
+        let mut attempts: Vec<_> = groupings.iter().flat_map(|it| rewriter.attempts(it)).collect();
+        attempts.retain(|attempt| wish.strategy.is_none_or(|wanted| attempt.strategy() == wanted));
+        attempts.sort_by_cached_key(|attempt| rewriter.least_reads(attempt) as u64);
 
         let mut best: Option<Route> = None;
-        for tactic in &tactics {
+        for attempt in &attempts {
             if best
                 .as_ref()
-                .is_some_and(|best| best.estimate.reads < rewriter.least_reads(tactic).floor())
+                .is_some_and(|best| best.estimate.reads < rewriter.least_reads(attempt).floor())
             {
                 break;
             }
-            for route in rewriter.routes(tactic) {
+            for route in rewriter.routes(attempt) {
                 if best.as_ref().is_none_or(|best| route.rank() < best.rank())
                     && (wish.admits)(&route)
                 {
@@ -108,12 +111,12 @@ impl Route {
 }
 
 /// How many rows settle the answer, if not all.
-fn rows_needed(query: &Query) -> Option<u64> {
+pub fn rows_needed(query: &Query) -> Option<u64> {
     let wanted = query.paging.limit.into_iter().chain(query.rows_that_settle_aggregates()).min()?;
     Some(wanted.saturating_add(query.paging.offset.unwrap_or(0)))
 }
 
-impl Tactic<'_> {
+impl Attempt<'_> {
     fn covers(&self) -> impl Iterator<Item = &Cover> {
         self.picks.iter().filter_map(|(_, pick)| Some(&(*pick)?.0))
     }
@@ -155,7 +158,7 @@ impl Tactic<'_> {
 }
 
 impl Rewriter<'_> {
-    fn tactics<'c>(&self, clauses: &'c [Clause]) -> Vec<Tactic<'c>> {
+    fn attempts<'c>(&self, clauses: &'c [Clause]) -> Vec<Attempt<'c>> {
         let mut by_share: Vec<_> = (0..clauses.len()).collect();
         by_share.sort_by(|a, b| clauses[*a].share.total_cmp(&clauses[*b].share));
         let plain = |clause: &'c Clause| clause.covers.iter().find(|(cover, _)| cover.is_plain());
@@ -183,23 +186,23 @@ impl Rewriter<'_> {
         }
         let sorters: &[bool] =
             if self.query.effective_order().is_empty() { &[false] } else { &[false, true] };
-        let tactic = |client_sort: bool| {
-            combinations.iter().map(move |picks| Tactic { picks: picks.clone(), client_sort })
+        let attempt = |client_sort: bool| {
+            combinations.iter().map(move |picks| Attempt { picks: picks.clone(), client_sort })
         };
-        sorters.iter().copied().flat_map(tactic).collect()
+        sorters.iter().copied().flat_map(attempt).collect()
     }
 
-    fn flow(&self, tactic: &Tactic<'_>) -> Flow {
+    fn flow(&self, attempt: &Attempt<'_>) -> Flow {
         let (mut sent, mut matching) = (1.0, 1.0);
-        for (clause, pick) in &tactic.picks {
+        for (clause, pick) in &attempt.picks {
             sent *= pick.map_or(1.0, |(_, share)| *share);
             matching *= clause.share;
         }
         // Other things equal, it is better to leave the client nothing to test.
-        let doubt = if tactic.residual().next().is_some() { 1.001 } else { 1.0 };
+        let doubt = if attempt.residual().next().is_some() { 1.001 } else { 1.0 };
         let available = self.estimator.entities * sent * doubt;
         let taken = match rows_needed(self.query) {
-            Some(needed) if !tactic.client_sort && matching > 0.0 => {
+            Some(needed) if !attempt.client_sort && matching > 0.0 => {
                 available.min(needed as f64 * doubt * sent / matching)
             }
             _ => available,
@@ -208,9 +211,9 @@ impl Rewriter<'_> {
     }
 
     /// Whether the client must see each entity to know if, or where, it is in the answer.
-    fn examines(&self, tactic: &Tactic<'_>) -> bool {
-        tactic.client_sort
-            || tactic.residual().next().is_some()
+    fn examines(&self, attempt: &Attempt<'_>) -> bool {
+        attempt.client_sort
+            || attempt.residual().next().is_some()
             || !self.query.output_properties().is_empty()
     }
 
@@ -219,9 +222,9 @@ impl Rewriter<'_> {
     }
 
     /// The entities that the client has to read, however it gets them.
-    fn least_reads(&self, tactic: &Tactic<'_>) -> f64 {
-        let taken = self.flow(tactic).taken;
-        if self.examines(tactic) {
+    fn least_reads(&self, attempt: &Attempt<'_>) -> f64 {
+        let taken = self.flow(attempt).taken;
+        if self.examines(attempt) {
             taken
         } else if self.returns_entities() {
             (taken - self.query.paging.offset.unwrap_or(0) as f64).max(0.0)
@@ -230,10 +233,10 @@ impl Rewriter<'_> {
         }
     }
 
-    /// The tactic by fetching keys and by fetching entities, where the profile would run them.
-    fn routes(&self, tactic: &Tactic<'_>) -> Vec<Route> {
-        let filter = self.combine_tokens(Filter::all(tactic.covers().map(|it| it.filter.clone())));
-        let Some(sent) = self.queries(&filter, tactic.client_sort) else { return Vec::new() };
+    /// The attempt by fetching keys and by fetching entities, where the profile would run them.
+    pub fn routes(&self, attempt: &Attempt<'_>) -> Vec<Route> {
+        let filter = self.combine_tokens(Filter::all(attempt.covers().map(|it| it.filter.clone())));
+        let Some(sent) = self.queries(&filter, attempt.client_sort) else { return Vec::new() };
         let shares_order = sent.windows(2).all(|pair| pair[0].plan.order == pair[1].plan.order);
         let is_sorted = sent.iter().any(|it| !it.query.order.is_empty());
         if is_sorted && !(shares_order && self.keeps_order(&filter)) {
@@ -241,23 +244,23 @@ impl Rewriter<'_> {
         }
         let merge = if shares_order { Merge::InOrder } else { Merge::InTurn };
         let mut fetches = vec![(Select::Entities, merge)];
-        if !tactic.client_sort && self.query.output_properties().is_empty() {
+        if !attempt.client_sort && self.query.output_properties().is_empty() {
             let by_keys = match self.select_for_merging(&sent) {
                 Some(select) if shares_order => Some((select, Merge::InOrder)),
                 _ if is_sorted => None,
                 _ => Some((Select::Keys, Merge::InTurn)),
             };
             // Where costs tie, the first wins: no more than is needed, and in one round.
-            let needs_entities = self.returns_entities() || self.examines(tactic);
+            let needs_entities = self.returns_entities() || self.examines(attempt);
             fetches.splice(usize::from(needs_entities)..usize::from(needs_entities), by_keys);
         }
-        let route = |(select, merge)| self.route(tactic, &filter, sent.clone(), select, merge);
+        let route = |(select, merge)| self.route(attempt, &filter, sent.clone(), select, merge);
         fetches.into_iter().map(route).collect()
     }
 
     fn route(
         &self,
-        tactic: &Tactic<'_>,
+        attempt: &Attempt<'_>,
         filter: &Filter,
         mut sent: Vec<Sent>,
         select: Select,
@@ -265,32 +268,32 @@ impl Rewriter<'_> {
     ) -> Route {
         let Self { planner, query, estimator, .. } = *self;
         let cap = planner.profile.row_cap.unwrap_or(u64::MAX);
-        let batch = rows_needed(query).filter(|rows| !tactic.client_sort && *rows <= cap);
+        let batch = rows_needed(query).filter(|rows| !attempt.client_sort && *rows <= cap);
         for Sent { query, .. } in &mut sent {
             (query.select, query.paging) = (select.clone(), Paging::limited(batch));
         }
-        let flow = self.flow(tactic);
+        let flow = self.flow(attempt);
         let mut estimate = estimator.of_queries(&sent, filter, flow);
         // Past a cursor, only the entity tells whether an earlier query has returned it.
         let resumes_in_turn = merge == Merge::InTurn && query.paging.start.is_some();
         let looks_up = select != Select::Entities
-            && (self.returns_entities() || self.examines(tactic) || resumes_in_turn);
+            && (self.returns_entities() || self.examines(attempt) || resumes_in_turn);
         if looks_up {
-            estimate.reads += if resumes_in_turn { flow.taken } else { self.least_reads(tactic) };
+            estimate.reads += if resumes_in_turn { flow.taken } else { self.least_reads(attempt) };
         }
 
-        let residual: Vec<_> = tactic.residual().cloned().collect();
+        let residual: Vec<_> = attempt.residual().cloned().collect();
         let mut columns = sent.iter().flat_map(|it| &it.plan.order);
         // Without a kind there are no statistics to say.
         let may_be_list = |name: &&str| query.kind.is_none() || planner.is_list(name);
         let rewrite = Rewrite {
-            strategy: tactic.strategy(),
-            steps: tactic.steps(),
+            strategy: attempt.strategy(),
+            steps: attempt.steps(),
             merge,
             may_repeat: merge == Merge::InTurn || columns.any(|it| planner.is_list(&it.name)),
             looks_up,
             residual: if residual.is_empty() { None } else { Some(Filter::all(residual)) },
-            client_sort: tactic.client_sort,
+            client_sort: attempt.client_sort,
             regroups: !query.distinct_on.is_empty()
                 || query.output_properties().iter().any(may_be_list),
             answer: Answer::Rows,
@@ -310,9 +313,14 @@ impl Rewriter<'_> {
             self.sendable(Query { filter, order: order.clone(), ..self.query.over_same_kind() })
         };
         match sendable(filter.clone()) {
-            Some(whole) => Some(vec![whole]),
-            None if branches < 2 => None,
-            None => {
+            Some(whole) if branches < 2 || !self.fans_out => Some(vec![whole]),
+            // An IN of one value is an equality to an era that has no IN.
+            None if branches == 0
+                || (branches == 1 && !filter.tests().any(|it| matches!(it.op, Op::In(_)))) =>
+            {
+                None
+            }
+            _ => {
                 let mut disjuncts = filter.disjuncts();
                 disjuncts.dedup();
                 let branch = |tests: Vec<Test>| Filter::all(tests.into_iter().map(Filter::Test));

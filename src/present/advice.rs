@@ -5,6 +5,8 @@ use crate::advise::{Advice, Effort, Fault, Goal, IndexUse, Review};
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Index, unique};
 
+const SHOWN_LABELS: usize = 6;
+
 pub fn fault(fault: &Fault) -> String {
     let over = |indexes: &usize, limit: &usize| {
         format!(
@@ -50,7 +52,7 @@ fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
 }
 
 pub fn index_use(IndexUse { index, used_by, would_break }: &IndexUse) -> Line {
-    let (users, broken) = (used_by.join(", "), would_break.join(", "));
+    let (users, broken) = (labels(used_by), labels(would_break));
     if used_by.is_empty() {
         Tone::Warn.line(format!("{index}: unused by these queries"))
     } else if would_break.is_empty() {
@@ -92,14 +94,37 @@ fn before_and_after(advice: &Advice) -> Vec<Line> {
     table(&rows)
 }
 
+/// One line for each reason, since a page's shapes tend to share theirs.
+pub fn rejections(review: &Review) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for (why, is_rewritten) in
+        unique(review.rejected.iter().map(|it| (&it.why.message, it.is_rewritten)))
+    {
+        let alike = review
+            .rejected
+            .iter()
+            .filter(|it| (&it.why.message, it.is_rewritten) == (why, is_rewritten));
+        let labels = labels(&alike.map(|it| it.label.clone()).collect::<Vec<_>>());
+        lines.push(match is_rewritten {
+            true => Tone::Warn.line(format!(
+                "△ {labels}: {why}, so the queries of its rewrite count in its place"
+            )),
+            false => Tone::Bad.line(format!("✗ {labels} is left out: {why}")),
+        });
+    }
+    lines
+}
+
+fn labels(all: &[String]) -> String {
+    match all.len().checked_sub(SHOWN_LABELS + 1) {
+        Some(more) => format!("{} and {} more", all[..SHOWN_LABELS].join(", "), more + 1),
+        None => all.join(", "),
+    }
+}
+
 pub fn summary(review: &Review, advice: &Advice) -> Vec<Line> {
     let mut lines = before_and_after(advice);
-    for (label, why) in &review.rejected {
-        lines.push(Tone::Bad.line(format!(
-            "✗ {label} is left out, because no index can serve it: {}",
-            why.message
-        )));
-    }
+    lines.extend(rejections(review));
     if advice.goal == Goal::Balanced && advice.loads.is_none() {
         lines.push(
             Tone::Dim.line("With no data to measure (--db), balanced is the same as fewest."),

@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod cost;
+pub mod design;
 pub mod entity;
 pub mod fix;
 pub mod json;

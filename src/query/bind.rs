@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::pattern::Pattern;
 use super::{Filter, Op, Operand, Query, Span, SyntaxError, literal};
 use crate::model::{Id, KEY, Key, Value, time, unique};
 
@@ -34,7 +35,7 @@ impl Operand {
         literal::construct(name, &arguments.iter().map(known).collect::<Vec<_>>()).map(Self::Value)
     }
 
-    fn unbound(&self) -> Vec<&str> {
+    pub fn unbound(&self) -> Vec<&str> {
         match self {
             Self::Binding(name) => vec![name],
             Self::List(inner) | Self::Call(_, inner) => {
@@ -53,6 +54,10 @@ impl Operand {
 }
 
 impl Filter {
+    pub fn has_bindings(&self) -> bool {
+        self.tests().flat_map(|test| test.op.operands()).any(|it| !it.unbound().is_empty())
+    }
+
     /// With every `NOW()` replaced by a time.
     pub fn at(&self, now: i64) -> Self {
         let mut filter = self.clone();
@@ -74,6 +79,7 @@ impl Query {
     pub fn bind(&mut self, bindings: &Bindings) -> Result<(), SyntaxError> {
         for test in self.filter.tests_mut() {
             let fault = |message| SyntaxError { span: test.span, message };
+            test.op.bind_literally(bindings);
             for operand in test.op.operands_mut() {
                 operand.bind(bindings).map_err(fault)?;
             }
@@ -113,6 +119,16 @@ impl Query {
                 let members = [0, 1].map(|n| Operand::Binding(format!("{name}[{n}]")));
                 *list = Operand::List(members.into());
             }
+            if let Op::Like { pattern, .. } = &mut test.op
+                && let Operand::Call(..) = pattern
+            {
+                let texts = pattern
+                    .unbound()
+                    .into_iter()
+                    .map(|name| (name.to_owned(), Operand::Value(Value::text("text"))));
+                // A call that makes no text is replaced whole, below.
+                let _ = pattern.bind(&texts.collect());
+            }
             let is_key = test.property == KEY;
             for operand in test.op.operands_mut() {
                 operand.for_each_member(&|member| {
@@ -133,11 +149,25 @@ impl Query {
 }
 
 impl Op {
+    /// The text that CONCAT puts in a pattern is the user's, so it holds no wildcards.
+    fn bind_literally(&mut self, bindings: &Bindings) {
+        let Self::Like { pattern: Operand::Call(_, parts), escape, .. } = self else { return };
+        for part in parts {
+            if let Operand::Binding(name) = part
+                && let Some(text) =
+                    bindings.get(name).and_then(Operand::value).and_then(literal::concatenable)
+            {
+                *part =
+                    Operand::Value(Value::Text(Pattern::quote_by(escape.unwrap_or('\\'), &text)));
+            }
+        }
+    }
+
     /// Checks the operands that are known, and turns a calendar label into its first moment.
     pub fn settle(&mut self) -> Result<(), String> {
         match self {
             Self::Like { pattern: text, .. } | Self::Match(text) => match text {
-                Operand::Value(Value::Text(_)) | Operand::Binding(_) => Ok(()),
+                Operand::Value(Value::Text(_)) | Operand::Binding(_) | Operand::Call(..) => Ok(()),
                 _ => Err("expected a string to search for".to_owned()),
             },
             Self::In(list) | Self::NotIn(list) => match list {

@@ -34,9 +34,9 @@ const RESERVED: &str = "AGGREGATE ALL ANCESTOR AND ANY AS ASC AVG BETWEEN BINARY
 
 /// Keywords only by their place, so usable as names.
 const CONTEXTUAL: &str =
-    "ARRAY BLOB DATETIME ESCAPE FIRST ILIKE INTERVAL KEY MATCH MISSING NOW OVER";
+    "ARRAY BLOB CONCAT DATETIME ESCAPE FIRST ILIKE INTERVAL KEY MATCH MISSING NOW OVER";
 
-pub(super) fn is_listed(list: &str, word: &str) -> bool {
+pub fn is_listed(list: &str, word: &str) -> bool {
     let mut words = list.as_bytes().split(|byte| *byte == b' ');
     words.any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
@@ -91,7 +91,9 @@ pub fn on_one_line(source: &str) -> String {
     let mut line = String::new();
     let mut last_end = None;
     for token in tokens(source).filter(|token| token.kind != TokenKind::Comment) {
-        line.extend(last_end.filter(|end| *end < token.span.start).map(|_| ' '));
+        if last_end.is_some_and(|end| end < token.span.start) {
+            line.push(' ');
+        }
         line.push_str(token.text);
         last_end = Some(token.span.end);
     }

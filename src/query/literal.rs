@@ -6,7 +6,7 @@ use jiff::civil::{DateTime, Time};
 
 use crate::model::{Id, Key, PathElement, Value, time};
 
-pub const CONSTRUCTORS: &str = "KEY DATETIME DATE TIME BLOB CURSOR GEOPT USER DOUBLE";
+pub const CONSTRUCTORS: &str = "KEY DATETIME DATE TIME BLOB CURSOR GEOPT USER DOUBLE CONCAT";
 
 /// `KEY` takes its namespace as the first argument, and then kinds and ids in turn.
 pub fn construct(name: &str, arguments: &[Value]) -> Result<Value, String> {
@@ -22,6 +22,9 @@ pub fn construct(name: &str, arguments: &[Value]) -> Result<Value, String> {
             text(arguments).and_then(|text| decode_base64(text).map(Value::Blob)),
             "a string in URL-safe base64",
         ),
+        "CONCAT" => {
+            (arguments.iter().map(concatenable).collect::<Option<_>>().map(Value::Text), "strings")
+        }
         "GEOPT" => (point(arguments), "a latitude and a longitude"),
         "DOUBLE" => (
             text(arguments).and_then(|text| text.parse().ok().map(Value::Double)),
@@ -30,6 +33,15 @@ pub fn construct(name: &str, arguments: &[Value]) -> Result<Value, String> {
         _ => (text(arguments).map(Value::text), "an email address as a string"),
     };
     value.ok_or_else(|| format!("{name} takes {usage}"))
+}
+
+/// A number typed into a search box is text too.
+pub fn concatenable(value: &Value) -> Option<String> {
+    match value {
+        Value::Text(text) => Some(text.clone()),
+        Value::Int(n) => Some(n.to_string()),
+        _ => None,
+    }
 }
 
 fn decode_base64(text: &str) -> Option<Vec<u8>> {

@@ -4,6 +4,7 @@
 mod bind;
 pub mod calendar;
 mod eval;
+mod form;
 mod keys;
 pub mod lexer;
 mod literal;
@@ -11,9 +12,11 @@ mod logic;
 mod matcher;
 mod meaning;
 mod paging;
+mod parameter;
 mod parser;
 pub mod pattern;
 mod print;
+mod template;
 mod tree;
 mod value_set;
 mod workload;
@@ -21,17 +24,20 @@ mod written;
 
 pub use bind::Bindings;
 pub use eval::{Evaluator, Row};
+pub use form::Form;
 pub use keys::parse_key;
 pub use matcher::Matcher;
 pub use paging::{Cursor, Keyword, Paging};
+pub use parameter::{Parameter, Role};
 pub use parser::{
     Expected, MAX_BYTES, Spelling, SyntaxError, expectations, parse_filter, parse_value,
     parse_value_in,
 };
 pub use print::{Literal, quote_name};
+pub use template::{Choice, Shape, Template};
 pub use tree::{
     Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Query, Select, Sort, Span, Test,
 };
 pub use value_set::{Interval, ValueSet};
-pub use workload::Statement;
+pub use workload::{Statement, Workload};
 pub use written::{Defaults, Written};

@@ -23,12 +23,16 @@ pub fn fold_if(wanted: bool, text: &str) -> Cow<'_, str> {
 
 /// The folded words of `text`, by Unicode's rules and a dictionary for scripts without spaces.
 pub fn words(text: &str) -> Vec<String> {
+    segments(&fold(text)).into_iter().map(str::to_owned).collect()
+}
+
+/// The same words as they are written.
+pub fn segments(text: &str) -> Vec<&str> {
     static SEGMENTER: LazyLock<WordSegmenterBorrowed<'static>> =
         LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
-    let text = fold(text);
-    let breaks: Vec<usize> = SEGMENTER.segment_str(&text).collect();
+    let breaks: Vec<usize> = SEGMENTER.segment_str(text).collect();
     let segments = breaks.windows(2).filter_map(|pair| text.get(pair[0]..pair[1]));
-    segments.filter(|segment| segment.contains(char::is_alphanumeric)).map(str::to_owned).collect()
+    segments.filter(|segment| segment.contains(char::is_alphanumeric)).collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,7 +90,18 @@ impl Pattern {
 
     /// Pattern source that matches `text` and nothing else.
     pub fn quote(text: &str) -> String {
-        text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")
+        Self::quote_by('\\', text)
+    }
+
+    pub fn quote_by(escape: char, text: &str) -> String {
+        let mut quoted = String::new();
+        for c in text.chars() {
+            if c == escape || c == '%' || c == '_' {
+                quoted.push(escape);
+            }
+            quoted.push(c);
+        }
+        quoted
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {

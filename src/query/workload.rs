@@ -1,6 +1,17 @@
 //! An application's queries, with their traffic.
 
-use super::Written;
+use std::collections::BTreeMap;
+
+use super::{Operand, Shape, Template};
+
+#[derive(Clone, Debug, Default)]
+pub struct Workload {
+    pub statements: Vec<Statement>,
+    /// By kind: how many there really are, where the workspace holds a sample.
+    pub entities: BTreeMap<String, u64>,
+    /// By kind.
+    pub saves_a_day: BTreeMap<String, f64>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Statement {
@@ -8,20 +19,62 @@ pub struct Statement {
     /// From 1, or 0 if there is no file.
     pub line: u64,
     /// Its text starts at the start of its line, so that columns are the file's.
-    pub written: Written,
+    pub template: Template,
     /// The comment on the line before.
     pub title: Option<String>,
+    /// Of the function that runs it.
+    pub name: Option<String>,
     /// How often it runs, relative to the others.
     pub weight: f64,
+    pub runs_a_day: Option<f64>,
+    /// The values that a binding can take, where they are stated.
+    pub stated: BTreeMap<String, Vec<Operand>>,
+}
+
+impl Workload {
+    pub fn extend(&mut self, other: Self) {
+        self.statements.extend(other.statements);
+        self.entities.extend(other.entities);
+        self.saves_a_day.extend(other.saves_a_day);
+    }
 }
 
 impl Statement {
+    /// Taken for a statement of weight 1 whose traffic is not stated.
+    pub const USUAL_RUNS_A_DAY: f64 = 1000.0;
+
     /// One that has no line in a file.
-    pub fn new(origin: &str, written: Written) -> Self {
-        Self { file: origin.to_owned(), line: 0, written, title: None, weight: 1.0 }
+    pub fn new(origin: &str, template: impl Into<Template>) -> Self {
+        Self {
+            file: origin.to_owned(),
+            line: 0,
+            template: template.into(),
+            title: None,
+            name: None,
+            weight: 1.0,
+            runs_a_day: None,
+            stated: BTreeMap::new(),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        self.template.shapes.first().map_or("", |shape| &shape.written.text)
+    }
+
+    pub fn traffic(&self) -> f64 {
+        self.runs_a_day.unwrap_or(Self::USUAL_RUNS_A_DAY) * self.weight
     }
 
     pub fn label(&self) -> String {
         if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
+
+    /// Each with a label that tells it from the others.
+    pub fn shapes(&self) -> impl Iterator<Item = (String, &Shape)> {
+        let shapes = &self.template.shapes;
+        let label = move |at: usize| {
+            if shapes.len() == 1 { self.label() } else { format!("{} #{}", self.label(), at + 1) }
+        };
+        shapes.iter().enumerate().map(move |(at, shape)| (label(at), shape))
     }
 }

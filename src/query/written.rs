@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Filter, Query, Select, Span, Spelling, SyntaxError, parser};
+use super::{Filter, Query, Select, Span, Spelling, SyntaxError, Template, parser};
 
 /// What GQL may leave unsaid.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,9 +21,15 @@ pub struct Written {
 }
 
 impl Written {
+    /// Text with choices in it gives its first shape, which has every optional clause.
     pub fn parse(text: &str, defaults: &Defaults) -> Self {
-        let (query, spellings) = parser::statement(text, defaults);
-        Self { text: text.into(), query, spellings }
+        Template::with_first(1, text, defaults).shapes.remove(0).written
+    }
+
+    /// `read` is the text with any choices made.
+    pub(super) fn plain(text: Arc<str>, read: &str, defaults: &Defaults) -> Self {
+        let (query, spellings) = parser::statement(read, defaults);
+        Self { text, query, spellings }
     }
 }
 

@@ -10,7 +10,7 @@ mod shape;
 mod traps;
 
 pub use outcomes::{BAD_CURSOR, Later, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND};
-pub use profile::{Aggregations, Profile, Tariff};
+pub use profile::{Aggregations, Billing, Profile, Tariff};
 
 use crate::model::KindStats;
 use crate::query::{Query, Span, Spelling};

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::fixture::{Fixture, entity, index, parsed, request};
 use super::random::{self, Dice, KIND, PROPERTIES};
 use super::{assert_no_faults, seeds};
-use crate::advise::{Demand, Goal, design, lint};
+use crate::advise::{Demand, Goal, index_set, lint};
 use crate::engine::Verdict;
 use crate::model::text::joined;
 use crate::model::{Index, Progress, WriteLimits};
@@ -26,7 +26,7 @@ fn advise(workload: &[String], profile: &Profile, goal: Goal, existing: &[Index]
     // Makes `balanced` find the merges of sorted queries wasteful, and no others.
     let measure =
         |query: &Query, _: &[Index]| Ok::<_, Infallible>((1000 * query.order.len() as u64, 1));
-    design::design(&demands, profile, goal, existing, Some(&measure)).unwrap().indexes
+    index_set::choose(&demands, profile, goal, existing, Some(&measure)).unwrap().indexes
 }
 
 fn verdict(gql: &str, profile: &'static Profile, indexes: &[Index]) -> Verdict {

@@ -61,8 +61,8 @@ impl Fixture {
     }
 
     pub fn derive_for(&mut self, request: &Request) {
-        let Routing::Routed(routed) = self.route(request) else { panic!("{}", request.heading()) };
-        self.declare(&[], &routed.wanted_recipes()).unwrap();
+        self.declare(&[], &self.judge(request).wanted_recipes(&Progress::default()).unwrap())
+            .unwrap();
     }
 
     pub fn run(&self, request: &Request) -> Report {

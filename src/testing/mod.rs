@@ -7,6 +7,7 @@ mod world;
 
 mod advice;
 mod conformance;
+mod designs;
 mod figures;
 mod layout;
 mod plans;

@@ -221,8 +221,13 @@ fn every_strategy_returns_the_evaluators_rows() {
             else {
                 continue;
             };
-            let proposed: Vec<_> =
-                ideal.wanted_recipes().iter().map(|it| it.as_of(Some(NOW))).collect();
+            let proposed: Vec<_> = ideal
+                .judged
+                .wanted_recipes(&Progress::default())
+                .unwrap()
+                .iter()
+                .map(|it| it.as_of(Some(NOW)))
+                .collect();
             let missing = ideal.route.missing();
             fixture.declare(&missing, &proposed).unwrap();
         }

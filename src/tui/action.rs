@@ -8,10 +8,11 @@ use super::picker::{self, Item};
 use super::session::{Outlook, Session};
 use super::sheet;
 use super::surface::{Focus, View};
+use crate::design::Proposal;
 use crate::engine::{Report, Settings};
 use crate::error::{Error, Result};
 use crate::learn::{Course, Marks};
-use crate::model::{Entity, Index, Progress};
+use crate::model::{Entity, Progress};
 use crate::present::{self, Line, Tone};
 use crate::workspace::{Change, Distribution, Workspace};
 
@@ -44,6 +45,7 @@ pub enum Action {
     Undo,
     Redo,
     Configure(Box<Settings>),
+    SetTraffic(Vec<String>),
     /// Count a property's values, unless they are known.
     Count(String),
 
@@ -55,7 +57,7 @@ pub enum Action {
         rows: Vec<Entity>,
     },
     Counted(String, Arc<Distribution>),
-    Advised(Vec<Line>, Vec<Index>),
+    Designed(Result<Arc<Proposal>, String>),
     DataChanged,
     UseWorkspace(Box<Workspace>),
 

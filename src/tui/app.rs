@@ -204,6 +204,10 @@ impl App {
                 session.settings = *settings;
                 self.refresh();
             }
+            Action::SetTraffic(traffic) => {
+                session.traffic = traffic;
+                self.refresh();
+            }
             Action::Count(property) => return count(session, property),
 
             Action::Routed(outlook) => session.outlook = *outlook,
@@ -221,9 +225,10 @@ impl App {
                     _ => {}
                 }
             }
-            Action::Advised(lines, indexes) => panes.views.advice.found = Some((lines, indexes)),
+            Action::Designed(outcome) => panes.views.design.receive(outcome),
             Action::DataChanged => {
                 session.distributions.clear();
+                panes.views.design.forget();
                 self.refresh();
             }
             Action::UseWorkspace(workspace) => {
@@ -324,6 +329,7 @@ impl App {
         let old = std::mem::replace(&mut self.session, session);
         self.forget_kind();
         self.session.shown = None;
+        self.panes.views.design.forget();
         self.redraft(|_| {});
         old
     }
@@ -331,7 +337,8 @@ impl App {
     /// Judges the query here, and sends the rest of the work to another thread.
     fn refresh(&mut self) {
         self.session.judge_again();
-        self.panes.views.advice.found = None;
+        self.panes.views.design.follow(&self.session);
+        self.jobs.drop_lane(Lane::Design);
         self.jobs.drop_lane(Lane::Page);
         self.jobs.drop_lane(Lane::Query);
         if self.session.judged().query().is_some() {

@@ -8,7 +8,7 @@ use super::draft::{Draft, Place, Revision, Row, splice};
 use super::paint::{self, Cursor, DIM, SELECTED};
 use super::session::Session;
 use super::surface::{Focus, Surface, Target};
-use super::{clauses, compose};
+use super::{clauses, compose, page};
 use crate::model::text::joined;
 use crate::present::Tone;
 use crate::query::{self, Filter, Keyword, Paging, Select};
@@ -33,6 +33,7 @@ pub fn rows(draft: &Draft) -> Vec<Row> {
     }
     rows.extend((0..draft.disabled().len()).map(Row::Disabled));
     rows.extend((0..query.order.len()).map(Row::Sort));
+    rows.extend((0..draft.form().other_orders.len()).map(Row::OtherOrder));
     if !query.paging.is_empty() {
         rows.push(Row::Limit);
     }
@@ -92,6 +93,11 @@ impl Builder {
             Row::Sort(at) => draft
                 .revised(|it| it.order[at].direction = it.order[at].direction.reversed())
                 .into(),
+            Row::OtherOrder(at) => {
+                let mut revision = draft.revised(|_| {});
+                std::mem::swap(&mut revision.query.order, &mut revision.form.other_orders[at]);
+                revision.into()
+            }
             Row::Limit => clauses::set_limit(session),
             Row::Add => compose::choose_filter(session, Place::End),
         }
@@ -99,7 +105,7 @@ impl Builder {
 
     pub fn remove(&self, session: &Session) -> Action {
         let mut revision = session.draft.revised(|_| {});
-        let Revision { query, disabled, .. } = &mut revision;
+        let Revision { query, form, disabled, .. } = &mut revision;
         match self.selected(&session.draft) {
             Row::Selection => {
                 (query.select, query.distinct_on, query.aggregates) =
@@ -107,7 +113,11 @@ impl Builder {
             }
             Row::Clause(at, side) => drop(splice(query, at, side, None)),
             Row::Disabled(at) => drop(disabled.remove(at)),
+            Row::Sort(_) if query.order.len() == 1 && !form.other_orders.is_empty() => {
+                query.order = form.other_orders.remove(0)
+            }
             Row::Sort(at) => drop(query.order.remove(at)),
+            Row::OtherOrder(at) => drop(form.other_orders.remove(at)),
             Row::Limit => query.paging = Paging::default(),
             Row::Kind | Row::Add => return Action::Nothing,
         }
@@ -131,6 +141,37 @@ impl Builder {
             _ => return Action::say(Tone::Dim, "select a filter first"),
         }
         revision.into()
+    }
+
+    pub fn toggle_optional(&self, session: &Session) -> Action {
+        let mut revision = session.draft.revised(|_| {});
+        let Revision { query, form, .. } = &mut revision;
+        match self.selected(&session.draft) {
+            Row::Clause(at, _) => form.toggle(&query.filter.conjuncts()[at], &query.filter),
+            Row::Sort(at) if query.order.len() > 1 => {
+                form.other_orders.push(vec![query.order.remove(at)])
+            }
+            Row::Sort(_) => {
+                return Action::say(
+                    Tone::Dim,
+                    "add a second sort with S, and then [ offers it as another order",
+                );
+            }
+            Row::OtherOrder(at) => query.order.extend(form.other_orders.remove(at)),
+            _ => return Action::say(Tone::Dim, "select a filter or a sort first"),
+        }
+        revision.into()
+    }
+
+    pub fn make_parameter(&self, session: &Session) -> Action {
+        let made = match self.selected(&session.draft) {
+            Row::Clause(at, side) => {
+                let test = clause(&session.draft, at, side).as_test();
+                test.and_then(|test| page::make_parameter(session, Place::Instead(at, side), test))
+            }
+            _ => None,
+        };
+        made.unwrap_or(Action::say(Tone::Dim, "select a filter that has a value first"))
     }
 
     pub fn add_alternative(&self, session: &Session) -> Action {
@@ -203,6 +244,8 @@ fn describe_row(draft: &Draft, row: Row) -> (&'static str, String, Option<query:
         Row::Clause(at, side) => {
             let lead = if side > Some(0) {
                 "    or"
+            } else if draft.form().is_optional(clause(draft, at, None)) {
+                "maybe"
             } else if at == 0 {
                 "where"
             } else {
@@ -216,6 +259,7 @@ fn describe_row(draft: &Draft, row: Row) -> (&'static str, String, Option<query:
             query.order[at].to_string(),
             Some(query.order[at].span),
         ),
+        Row::OtherOrder(at) => ("    or", joined(&draft.form().other_orders[at], ", "), None),
         Row::Limit => {
             let mut text = query.paging.terms(Keyword::Limit).join(", ");
             let offset = query.paging.terms(Keyword::Offset);

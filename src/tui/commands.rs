@@ -8,7 +8,7 @@ use super::picker::Item;
 use super::session::Session;
 use super::surface::{Focus, View};
 use super::views::{cost, indexes};
-use super::{clauses, compose, editor, entity, files, why};
+use super::{clauses, compose, editor, entity, files, review, why};
 use crate::present::{Line, Tone};
 use crate::rules::Profile;
 use crate::workspace::Change;
@@ -43,7 +43,7 @@ const fn command(
 }
 
 use Scope::{Anywhere, Filters, In, Inspector, Lesson};
-use View::{Advice, Indexes, Plan, Results, Schema, Trace};
+use View::{Design, Indexes, Plan, Results, Schema, Trace};
 
 /// Far enough to reach either end of any list.
 const ALL_THE_WAY: isize = isize::MAX / 2;
@@ -65,6 +65,8 @@ pub static COMMANDS: &[Command] = &[
     command(Filters, "d delete backspace", "remove", "Remove the selected line", |p, s| p.builder.remove(s)),
     command(Filters, "space", "on/off", "Switch the selected filter off or on", |p, s| p.builder.toggle(s)),
     command(Filters, "o", "or", "Add an OR to the selected filter", |p, s| p.builder.add_alternative(s)),
+    command(Filters, "[", "optional", "Make the filter optional, or the sort one of several orders", |p, s| p.builder.toggle_optional(s)),
+    command(Filters, "@", "parameter", "Make the filter's value a parameter", |p, s| p.builder.make_parameter(s)),
 
     command(In(Results), "enter", "inspect", "Inspect the entity", |p, s| p.with_entity(s, |it| entity::inspect(s, it.entity.key))),
     command(In(Results), "f", "filter by", "Filter by this cell", |p, s| p.views.results.filter_by_cell(s)),
@@ -93,8 +95,13 @@ pub static COMMANDS: &[Command] = &[
 
     command(In(Schema), "enter", "choose", "Open the kind, or filter by the bar", |p, s| p.views.schema.choose(s)),
 
-    command(In(Advice), "enter", "goal", "Change the goal", |p, s| p.views.advice.cycle_goal(s)),
-    command(In(Advice), "W", "index.yaml", "Save the advised indexes to index.yaml", |p, _| p.views.advice.save()),
+    command(In(Design), "right l", "next design", "Show the next design", |p, s| p.step(s, 0, 1)),
+    command(In(Design), "enter", "open shape", "Open the shape as the current query", |p, s| p.views.design.open_shape(s)),
+    command(In(Design), "=", "traffic", "Set the traffic, the real size and the parameters' values", |p, s| p.views.design.set_traffic(s)),
+    command(In(Design), "B", "apply", "Apply the design to the workspace", |p, _| p.views.design.apply()),
+    command(In(Design), "W", "write", "Write the design's indexes, recipes, report and code", |p, _| p.views.design.write_files()),
+    command(In(Design), "m", "report", "Read the whole report", |p, _| p.views.design.read_report()),
+    command(In(Design), "+", "", "Design for the saved queries too, or for this one alone", |p, s| p.views.design.toggle_saved(s)),
 
     command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, Place::End)),
     command(Anywhere, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),
@@ -120,7 +127,8 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "t", "", "View the trace: watch the zig-zag", |_, _| Action::Open(Trace)),
     command(Anywhere, "i", "", "View the indexes and recipes", |_, _| Action::Open(Indexes)),
     command(Anywhere, "s", "", "View the schema", |_, _| Action::Open(Schema)),
-    command(Anywhere, "v", "", "View advice: check, lint and advise", |_, _| Action::Open(Advice)),
+    command(Anywhere, "v", "", "View the design: recipes, indexes and the monthly bill", |_, _| Action::Open(Design)),
+    command(Anywhere, "C", "", "Check and lint this query and the saved ones", |_, s| review::start(s)),
     command(Anywhere, "z", "", "Zoom the view", |p, _| p.toggle_zoom()),
     command(Anywhere, "tab backtab", "other pane", "Move between the filters and the view", |p, _| Action::Focus(p.other_pane())),
     command(Anywhere, "down j", "", "Move down", |p, s| p.step(s, 1, 0)),

@@ -1,6 +1,6 @@
 //! The query being worked on: its text, its tree, and its history of undo.
 
-use crate::query::{Defaults, Filter, Query, Written};
+use crate::query::{Defaults, Filter, Form, Query, Template, Written};
 
 const MAX_UNDO: usize = 200;
 
@@ -13,6 +13,7 @@ pub enum Row {
     Clause(usize, Option<usize>),
     Disabled(usize),
     Sort(usize),
+    OtherOrder(usize),
     Limit,
     Add,
 }
@@ -47,6 +48,7 @@ pub struct Draft {
     now: Version,
     /// Of the last text that parsed, with its bindings still open.
     tree: Query,
+    form: Form,
     undo: Vec<Version>,
     redo: Vec<Version>,
 }
@@ -54,6 +56,7 @@ pub struct Draft {
 /// A changed tree, to take the draft's place.
 pub struct Revision {
     pub query: Query,
+    pub form: Form,
     pub disabled: Vec<Filter>,
     /// The part that the builder should then select.
     pub select: Option<Row>,
@@ -61,7 +64,7 @@ pub struct Revision {
 
 impl From<Query> for Revision {
     fn from(query: Query) -> Self {
-        Self { query, disabled: Vec::new(), select: None }
+        Self { query, form: Form::default(), disabled: Vec::new(), select: None }
     }
 }
 
@@ -70,7 +73,8 @@ impl Draft {
         let tree = Query { namespace: defaults.namespace.clone(), ..Query::default() };
         let now =
             Version { written: Written::parse(gql, &defaults), disabled: Vec::new(), defaults };
-        let mut draft = Self { now, tree, undo: Vec::new(), redo: Vec::new() };
+        let mut draft =
+            Self { now, tree, form: Form::default(), undo: Vec::new(), redo: Vec::new() };
         draft.follow_text();
         draft
     }
@@ -87,6 +91,10 @@ impl Draft {
         &self.tree
     }
 
+    pub fn form(&self) -> &Form {
+        &self.form
+    }
+
     pub fn disabled(&self) -> &[Filter] {
         &self.now.disabled
     }
@@ -98,6 +106,11 @@ impl Draft {
     fn follow_text(&mut self) {
         if let Ok(query) = &self.now.written.query {
             self.tree = query.clone();
+            self.form = if self.text().contains("[[") {
+                Form::of(&Template::parse(self.text(), &self.now.defaults))
+            } else {
+                Form::default()
+            };
             let Defaults { kind, namespace } = query.defaults();
             self.now.defaults =
                 Defaults { kind: kind.or(self.now.defaults.kind.take()), namespace };
@@ -118,7 +131,12 @@ impl Draft {
 
     pub fn accept(&mut self, revision: Revision) {
         self.checkpoint();
-        (self.now.written, self.now.disabled) = (revision.query.into(), revision.disabled);
+        let Revision { query, form, disabled, .. } = revision;
+        self.now.written = match form.write(&query) {
+            Some(text) => Written::parse(&text, &query.defaults()),
+            None => query.into(),
+        };
+        self.now.disabled = disabled;
         self.follow_text();
     }
 
@@ -151,7 +169,12 @@ impl Draft {
     pub fn revised(&self, change: impl FnOnce(&mut Query)) -> Revision {
         let mut query = self.tree.clone();
         change(&mut query);
-        Revision { query, disabled: self.now.disabled.clone(), select: None }
+        Revision {
+            query,
+            form: self.form.clone(),
+            disabled: self.now.disabled.clone(),
+            select: None,
+        }
     }
 
     pub fn with_filter(&self, place: Place, filter: Filter) -> Revision {
@@ -172,6 +195,15 @@ impl Draft {
                 at
             }
         };
+        if let Some(old) =
+            self.tree.filter.conjuncts().get(at).filter(|_| !matches!(place, Place::End))
+        {
+            let is_new = |part: &&Filter| !self.tree.filter.conjuncts().contains(part);
+            revision.form.replace(
+                old,
+                &query.filter.conjuncts().iter().filter(is_new).cloned().collect::<Vec<_>>(),
+            );
+        }
         Revision { select: Some(Row::Clause(at, None)), ..revision }
     }
 }

@@ -18,7 +18,7 @@ use crate::workspace::{Imported, SavedQuery, Workspace};
 
 const MAX_LISTED_FILES: usize = 5000;
 
-fn expand_home(text: &str) -> PathBuf {
+pub fn expand_home(text: &str) -> PathBuf {
     text.strip_prefix("~/")
         .zip(etcetera::home_dir().ok())
         .map_or_else(|| text.into(), |(rest, home)| home.join(rest))
@@ -26,8 +26,11 @@ fn expand_home(text: &str) -> PathBuf {
 
 pub fn open_saved(session: &Session, saved: &SavedQuery) -> Action {
     let profile = saved.profile.as_deref().and_then(Profile::named);
+    let comments =
+        saved.page.iter().flat_map(|page| page.lines()).filter(|line| line.starts_with("--"));
     session
         .configure(|it| it.profile = profile.unwrap_or(it.profile))
+        .and(Action::SetTraffic(comments.map(str::to_owned).collect()))
         .and(Action::OpenQuery(saved.gql.clone()))
 }
 
@@ -39,7 +42,7 @@ pub fn choose_query(session: &Session) -> Action {
         .collect();
     for gql in session.workspace.history().unwrap_or_default() {
         items.push(Item::new(&gql, "history"));
-        queries.push(SavedQuery { name: String::new(), gql, profile: None });
+        queries.push(SavedQuery { name: String::new(), gql, profile: None, page: None });
     }
     if queries.is_empty() {
         return Action::say(
@@ -64,7 +67,8 @@ pub fn save_query(session: &Session) -> Action {
         }
         let (gql, profile) =
             (session.draft.text().to_owned(), session.settings.profile.name.to_owned());
-        let query = SavedQuery { name: name.to_owned(), gql, profile: Some(profile) };
+        let page = Some(super::page::with_traffic(session, &gql)).filter(|page| *page != gql);
+        let query = SavedQuery { name: name.to_owned(), gql, profile: Some(profile), page };
         let done = Action::say(Tone::Good, format!("saved as {name}; / opens it"));
         Ok(session
             .change(|workspace, progress| workspace.save_query(query, progress).map(|()| done)))

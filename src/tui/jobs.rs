@@ -21,7 +21,7 @@ pub enum Lane {
     Page,
     /// What a view or a picker shows.
     Detail,
-    Advice,
+    Design,
     /// Changes the workspace or writes a file, and so is never replaced by a newer job.
     Change,
     History,

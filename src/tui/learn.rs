@@ -126,8 +126,8 @@ impl Learning {
     pub fn solution(&self, session: &Session) -> Action {
         let lesson = self.lesson().clone();
         let mut lines = vec![Tone::Accent.line(&lesson.solution)];
-        if lesson.solution_builds {
-            lines.push(Tone::Plain.line("and then the fix that builds what it needs."));
+        if lesson.solution_builds || lesson.solution_designs {
+            lines.push(Tone::Plain.line("and then building what it needs."));
         }
         let try_it = Action::All(vec![
             session.configure(|settings| settings.profile = lesson.profile()),

@@ -28,9 +28,8 @@ pub struct Panes {
 }
 
 impl Panes {
-    /// The trace needs the height, so it starts out zoomed.
     pub fn is_zoomed(&self) -> bool {
-        self.zoom_toggled != (self.views.open == View::Trace)
+        self.zoom_toggled != self.views.open.starts_zoomed()
     }
 
     pub fn toggle_zoom(&mut self) -> Action {
@@ -56,7 +55,7 @@ impl Panes {
     }
 
     pub fn open(&mut self, session: &Session, view: View) -> Action {
-        self.zoom_toggled &= view != View::Trace && self.views.open != View::Trace;
+        self.zoom_toggled &= !view.starts_zoomed() && !self.views.open.starts_zoomed();
         self.views.open = view;
         self.set_focus(session, Focus::View).and(self.views.current().load(session))
     }

@@ -19,6 +19,8 @@ pub struct Session {
     pub workspace: Arc<Workspace>,
     pub draft: Draft,
     pub settings: Settings,
+    /// Comments such as `-- runs: 200/day`, which give the query's traffic as a file would.
+    pub traffic: Vec<String>,
     pub outlook: Outlook,
     pub verdicts: [(&'static Profile, Verdict); 3],
     /// The last report that ran, and whether the query has changed since.
@@ -43,6 +45,7 @@ impl Session {
             workspace,
             draft,
             settings,
+            traffic: Vec::new(),
             verdicts: judged.verdicts(),
             outlook: Outlook { judged, route: None, fixes: Vec::new() },
             shown: None,

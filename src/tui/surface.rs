@@ -22,12 +22,12 @@ pub enum View {
     Trace,
     Indexes,
     Schema,
-    Advice,
+    Design,
 }
 
 impl View {
     pub const ALL: [Self; 6] =
-        [Self::Results, Self::Plan, Self::Trace, Self::Indexes, Self::Schema, Self::Advice];
+        [Self::Results, Self::Plan, Self::Trace, Self::Indexes, Self::Schema, Self::Design];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -36,13 +36,25 @@ impl View {
             Self::Trace => "Trace",
             Self::Indexes => "Indexes",
             Self::Schema => "Schema",
-            Self::Advice => "Advice",
+            Self::Design => "Design",
         }
     }
 
-    /// The letter of the title that is its key.
-    pub fn key_at(self) -> usize {
-        if self == Self::Advice { 2 } else { 0 }
+    /// These need the height.
+    pub fn starts_zoomed(self) -> bool {
+        matches!(self, Self::Trace | Self::Design)
+    }
+
+    /// The key that opens it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Results => "r",
+            Self::Plan => "c",
+            Self::Trace => "t",
+            Self::Indexes => "i",
+            Self::Schema => "s",
+            Self::Design => "v",
+        }
     }
 }
 

@@ -152,7 +152,7 @@ fn each_view_at_both_sizes() {
         ("trace", "t"),
         ("indexes", "i"),
         ("schema", "s down"),
-        ("advice", "v"),
+        ("design", "v"),
         ("operators", "r a \"price\" enter"),
         ("why", "esc w"),
         ("help", "esc ?"),
@@ -197,6 +197,38 @@ fn the_builder_and_the_gql_edit_one_tree() {
     assert_eq!(explorer.gql(), "SELECT * FROM Book WHERE category = 'poetry' LIMIT 5");
     assert!(explorer.press("u").gql().contains("tags IN"));
     assert!(!explorer.press("U").gql().contains("tags IN"));
+}
+
+#[test]
+fn a_page_is_described_designed_applied_and_written_without_a_file() {
+    let mut explorer = Explorer::books(
+        "SELECT * FROM Book WHERE category = 'poetry' AND title LIKE '%apple%' ORDER BY price, title LIMIT 5",
+    );
+    explorer.press("down [ @ down @ [ down down [").shows("maybe  category = @category");
+    let page = "SELECT * FROM Book WHERE [[category = @category]] [[AND title LIKE CONCAT('%', @title, '%')]] ORDER BY [[price | title]] LIMIT 5";
+    assert_eq!(explorer.gql(), page);
+    assert_eq!(explorer.app.session.settings.bindings["title"].to_string(), "'apple'");
+
+    explorer.press("v").shows("8 shapes under firestore, 1,000 searches a day");
+    explorer.press("= enter \"often\" enter").shows("not of the form shown");
+    explorer.press("ctrl-u \"90k/day\" enter").shows("90,000 searches a day");
+    let indexes = explorer.app.session.workspace.snapshot().indexes().len();
+    explorer.press("B").shows("drops nothing").press("enter").shows("applied the design");
+    assert!(explorer.app.session.workspace.snapshot().indexes().len() > indexes);
+
+    explorer.press("down enter");
+    assert!(explorer.gql().ends_with("@title, '%') ORDER BY title LIMIT 5"), "{}", explorer.gql());
+    let folder = tempfile::tempdir().unwrap();
+    explorer
+        .press("v")
+        .shows("8 shapes")
+        .press(&format!("W \"go\" enter ctrl-u \"{}\" enter", folder.path().display()));
+    assert!(
+        std::fs::read_to_string(folder.path().join("searches.go"))
+            .unwrap()
+            .contains("func SearchBook[")
+    );
+    assert_eq!(explorer.press("esc u").gql(), page);
 }
 
 #[test]

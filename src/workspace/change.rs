@@ -19,6 +19,9 @@ pub struct SavedQuery {
     /// The profile that it is meant to be seen under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
+    /// For a named statement: a query file that holds it with its traffic.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page: Option<String>,
 }
 
 /// The terms that entities are saved again on.

@@ -11,7 +11,7 @@ use crate::formats::{
     Dataset, FormatError, Found, ImportOptions, Place, Summary, recipe_file, workload,
 };
 use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
-use crate::query::{Defaults, Statement};
+use crate::query::{Defaults, Statement, Workload};
 use crate::store::{Store, StoreError, Writer};
 
 /// Entities handed from the reading thread to the indexing thread at a time, or this many bytes.
@@ -116,8 +116,8 @@ impl Workspace {
         self.complete(&mut recipes);
         let mut queries = Vec::new();
         for input in &found.queries {
-            queries
-                .extend(workload::read(input, &Defaults::default())?.into_iter().map(saved_query));
+            let workload = workload::read(input, &Defaults::default())?;
+            queries.extend(workload.statements.iter().map(|it| saved_query(it, &workload)));
         }
         let mut imported = Imported {
             indexes: indexes.len(),
@@ -156,15 +156,18 @@ impl Workspace {
 }
 
 /// A comment such as `-- [legacy] Two ranges` names the query and its profile.
-fn saved_query(statement: Statement) -> SavedQuery {
-    let title = statement.title.unwrap_or_else(|| format!("{}:{}", statement.file, statement.line));
+fn saved_query(statement: &Statement, workload: &Workload) -> SavedQuery {
+    let title =
+        statement.title.clone().or(statement.name.clone()).unwrap_or_else(|| statement.label());
     let tagged = title.strip_prefix('[').and_then(|rest| rest.split_once("] "));
     let (profile, name) =
         tagged.map_or((None, &*title), |(profile, name)| (Some(profile.to_owned()), name));
     SavedQuery {
         name: name.to_owned(),
-        gql: crate::query::lexer::on_one_line(&statement.written.text),
+        gql: crate::query::lexer::on_one_line(statement.text()),
         profile,
+        page: Some(workload::write(statement, workload))
+            .filter(|_| statement.name.is_some() || statement.runs_a_day.is_some()),
     }
 }
 

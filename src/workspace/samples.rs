@@ -29,7 +29,8 @@ impl Workspace {
             "Quake.jsonl",
             "index.yaml",
             "recipes.toml",
-            "examples.gql"
+            "examples.gql",
+            "shop.gql"
         );
         inputs.into_iter().for_each(|input| found.add(input));
         self.import(&found, &ImportOptions::default(), progress)

@@ -6,9 +6,9 @@ use std::ops::Bound;
 
 use super::Workspace;
 use crate::derive::{SequenceState, Survey};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::encoding::Decoder;
-use crate::model::{Direction, IndexLoad, KindStats, Progress, Type, Value};
+use crate::model::{Direction, Entity, IndexLoad, KindStats, Progress, Type, Value};
 use crate::plan::Statistics;
 use crate::query::{Interval, ValueSet};
 use crate::store::{Kind, Snapshot};
@@ -43,6 +43,20 @@ pub struct Storage {
 impl<'a> KindView<'a> {
     pub fn of(snapshot: &'a Snapshot, namespace: &str, kind: &str) -> Option<Self> {
         Some(Self { snapshot, kind: snapshot.kind(namespace, kind)? })
+    }
+
+    /// Up to `most` entities, spread evenly through the kind.
+    pub fn spread(&self, most: u64, progress: &Progress) -> Result<Vec<Entity>> {
+        let (step, mut place, mut entities) =
+            (self.kind.stats.entities.div_ceil(most), 0u64, Vec::new());
+        self.snapshot.each_entity::<Error>(self.kind, progress, |entity| {
+            if place.is_multiple_of(step) {
+                entities.push(entity);
+            }
+            place += 1;
+            Ok(())
+        })?;
+        Ok(entities)
     }
 
     pub fn storage(&self) -> Storage {

@@ -81,7 +81,7 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(rewrite, verdicts, import, indexes);
+scripts!(rewrite, verdicts, import, indexes, design);
 
 #[test]
 fn a_closed_pipe_is_a_quiet_exit() {

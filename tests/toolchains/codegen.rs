@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::fixture::{Folder, RECIPES, said, succeed};
+use crate::fixture::{self, Folder, RECIPES, said, succeed};
 
 const CONDITIONS: &str = include_str!("conditions.toml");
 
@@ -19,11 +19,10 @@ fn python(out: &Path) -> Command {
     command
 }
 
-/// Debian's golang.org/x/text, so that nothing is downloaded.
 fn go(out: &Path) -> Command {
-    let mut command = Command::new("go");
-    command.args(["test", "-count=1", "-v"]).current_dir(out).env("GO111MODULE", "off");
-    command.env("GOPATH", std::env::var_os("GOPATH").unwrap_or("/usr/share/gocode".into()));
+    assert_eq!(succeed(Command::new("gofmt").arg("-d").arg(out)), "");
+    let mut command = fixture::go(&[]);
+    command.args(["test", "-count=1", "-v"]).current_dir(out);
     command
 }
 

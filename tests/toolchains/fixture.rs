@@ -1,6 +1,6 @@
 //! A folder to run dslens in, and entities with something for every recipe.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::{Value as Json, json};
@@ -48,6 +48,15 @@ impl Folder {
         let text = self.run(&["export", "--db", db]);
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
+}
+
+/// With Debian's packages, so that nothing is downloaded, and with those under each of `roots`.
+pub fn go(roots: &[&Path]) -> Command {
+    let installed = std::env::var_os("GOPATH").unwrap_or("/usr/share/gocode".into());
+    let paths = std::env::split_paths(&installed).chain(roots.iter().map(PathBuf::from));
+    let mut command = Command::new("go");
+    command.env("GO111MODULE", "off").env("GOPATH", std::env::join_paths(paths).unwrap());
+    command
 }
 
 pub fn said(output: &Output) -> String {

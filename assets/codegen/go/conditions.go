@@ -166,7 +166,7 @@ func IsMissing(path string) Condition {
 	return Condition{test: func(r row) bool { return path != "__key__" && len(stored(r.properties, path)) == 0 }}
 }
 
-func HasAncestor(ancestor Key) Condition {
+func HasAncestor(ancestor any) Condition {
 	start := strings.TrimSuffix(order(ancestor), "\x00")
 	return anyValue("__key__", func(_ row, key any) bool { return strings.HasPrefix(order(key), start) })
 }

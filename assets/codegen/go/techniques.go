@@ -4,7 +4,6 @@ package recipes
 
 import (
 	"fmt"
-	"math"
 	"sort"
 	"strings"
 	"time"
@@ -35,6 +34,7 @@ type Filter struct {
 	Value              any
 }
 
+// Filters may hold "in", which needs Firestore. Queries never does.
 func (l *Lookup) Filters(property string) (filters []Filter) {
 	switch {
 	case l.Mode == "range":
@@ -48,6 +48,17 @@ func (l *Lookup) Filters(property string) (filters []Filter) {
 	return filters
 }
 
+// Queries returns the filters of each query to send and merge, in operators that every era has.
+func (l *Lookup) Queries(property string) (queries [][]Filter) {
+	if l.Mode != "any" {
+		return [][]Filter{l.Filters(property)}
+	}
+	for _, term := range l.Terms {
+		queries = append(queries, []Filter{{property, "=", term}})
+	}
+	return queries
+}
+
 func lookup(mode string, terms []any, exact bool) *Lookup {
 	if len(terms) == 0 {
 		return nil
@@ -59,23 +70,25 @@ type Technique interface {
 	terms(properties Properties, now time.Time) []any
 }
 
-// derive gives an empty list for a property with no value, so that saving it clears an older one.
+// singleValued is a technique that may save one value in place of a list.
+type singleValued interface{ isSingle() bool }
+
+// allocated is a technique whose property is saved once, and never derived.
+type allocated interface{ isAllocated() }
+
+// derive gives nil or an empty list for a property with no value, so that saving it clears an older
+// one.
 func derive(recipes map[string]Technique, properties Properties, now time.Time) Properties {
 	derived := Properties{}
 	for name, technique := range recipes {
-		isList := true
-		switch t := technique.(type) {
-		case Sequence:
+		if _, isAllocated := technique.(allocated); isAllocated {
 			continue
-		case Flag, Calendar, Reversed, Extension:
-			isList = false
-		case Buckets:
-			isList = t.Overlapping
 		}
-		if terms := distinct(technique.terms(properties, now)); len(terms) == 1 && !isList {
-			derived[name] = terms[0]
-		} else {
+		terms := distinct(technique.terms(properties, now))
+		if single, ok := technique.(singleValued); !ok || !single.isSingle() || len(terms) > 1 {
 			derived[name] = terms
+		} else {
+			derived[name] = append(terms, nil)[0]
 		}
 	}
 	return derived
@@ -84,6 +97,8 @@ func derive(recipes map[string]Technique, properties Properties, now time.Time) 
 type Flag struct{ When Condition }
 
 func (f Flag) terms(p Properties, now time.Time) []any { return []any{f.When.Holds(p, now)} }
+
+func (Flag) isSingle() bool { return true }
 
 func (Flag) Holds(truth bool) *Lookup { return lookup("all", []any{truth}, true) }
 
@@ -134,6 +149,8 @@ type Buckets struct {
 	Buckets     []Bucket
 }
 
+func (b Buckets) isSingle() bool { return !b.Overlapping }
+
 func (b Buckets) terms(p Properties, _ time.Time) (labels []any) {
 	for _, value := range values(p, b.Source) {
 		for _, bucket := range b.Buckets {
@@ -167,6 +184,9 @@ func cover(wanted Interval, buckets []*Bucket) bool {
 
 // Within takes bounds of the stored type, as in Everything().AtLeast(3000).Below(5000).
 func (b Buckets) Within(wanted Interval) *Lookup {
+	if wanted.start >= wanted.end {
+		return &Lookup{"any", nil, true}
+	}
 	var chosen []*Bucket
 	for at := range b.Buckets {
 		if b.Buckets[at].Interval.overlaps(wanted) {
@@ -207,6 +227,8 @@ type Calendar struct {
 	Zone   *time.Location
 }
 
+func (Calendar) isSingle() bool { return true }
+
 func (c Calendar) terms(p Properties, _ time.Time) (labels []any) {
 	for _, value := range values(p, c.Source) {
 		if micros, ok := value.(int64); ok {
@@ -233,7 +255,7 @@ func (c Calendar) Between(from, until time.Time) *Lookup {
 		}
 		labels, exact, at = append(labels, label), exact && start == at && end <= stop, end
 	}
-	return lookup("any", labels, exact)
+	return &Lookup{"any", labels, exact}
 }
 
 func head(text string, count int) string {
@@ -347,9 +369,11 @@ func (a Prefixes) find(source string, end func(Pattern) string, cut func(string,
 }
 
 func (a Prefixes) terms(p Properties, _ time.Time) []any { return a.cuts(p, head) }
+
 func (a Suffixes) terms(p Properties, _ time.Time) []any { return Prefixes(a).cuts(p, tail) }
 
 func (a Prefixes) Like(source string) *Lookup { return a.find(source, Pattern.prefix, head) }
+
 func (a Suffixes) Like(source string) *Lookup { return Prefixes(a).find(source, Pattern.suffix, tail) }
 
 type Reversed struct {
@@ -364,6 +388,8 @@ func backwards(text string) (reversed string) {
 	return reversed
 }
 
+func (Reversed) isSingle() bool { return true }
+
 func (r Reversed) terms(p Properties, _ time.Time) []any {
 	return cutEach(p, r.Source, r.Fold, func(text string) []any { return []any{backwards(text)} })
 }
@@ -374,19 +400,13 @@ func (r Reversed) Like(source string) *Lookup {
 	if start == "" {
 		return nil
 	}
-	// Raising the last character bounds every continuation, emoji included.
-	var high any = math.Inf(-1)
-	if stem := []rune(strings.TrimRight(start, "\U0010ffff")); len(stem) > 0 {
-		last := len(stem) - 1
-		if stem[last]++; stem[last] == 0xd800 {
-			stem[last] = 0xe000
-		}
-		high = string(stem)
-	}
-	return lookup("range", []any{start, high}, len(start) == len(pattern.suffix()) && pattern.isOneEnded())
+	return lookup("range", []any{start, afterPrefix(start)}, len(start) == len(pattern.suffix()) && pattern.isOneEnded())
 }
 
-type Extension Reversed
+type Extension struct {
+	Source string
+	Fold   bool
+}
 
 func afterDot(text string) []any {
 	if at := strings.LastIndexByte(text, '.'); at >= 0 && utf8.RuneCountInString(text[at+1:]) <= maxTokenChars {
@@ -394,6 +414,8 @@ func afterDot(text string) []any {
 	}
 	return nil
 }
+
+func (Extension) isSingle() bool { return true }
 
 func (e Extension) terms(p Properties, _ time.Time) []any {
 	return cutEach(p, e.Source, e.Fold, afterDot)
@@ -414,6 +436,8 @@ type Transaction interface {
 
 // Sequence gives ids 1, 2, 3… The highest is the count, for as long as nothing is deleted.
 type Sequence struct{ Counter string }
+
+func (Sequence) isAllocated() {}
 
 func (Sequence) terms(Properties, time.Time) []any { return nil }
 

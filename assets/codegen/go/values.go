@@ -16,8 +16,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Properties holds nil, bool, integers, floats, string, []byte, time.Time, GeoPoint, Key, nested
-// Properties, and slices of those. A value of any other type is a programming error and panics.
+// Properties holds nil, bool, integers, floats, string, []byte, time.Time, keys and points (these
+// or the client library's), nested Properties, and pointers to and slices of those. A value of any
+// other type is a programming error and panics.
 type Properties = map[string]any
 
 // Key has kinds and ids (int64 or string) in turn as its Path, from the root.
@@ -31,13 +32,19 @@ type GeoPoint struct{ Latitude, Longitude float64 }
 // Go has no literals for these.
 var infinity, notANumber = math.Inf(1), math.NaN()
 
-// plain turns named and narrower types into bool, int64, float64 and string, and a time into
-// microseconds, because an index does not tell it from an integer.
+// plain follows pointers, and turns named and narrower types into bool, int64, float64, string, Key
+// and GeoPoint. A time becomes microseconds, because an index does not tell it from an integer.
 func plain(value any) any {
 	if moment, ok := value.(time.Time); ok {
 		return moment.UnixMicro()
 	}
 	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Pointer && v.IsNil():
+		return nil
+	case v.Kind() == reflect.Pointer:
+		return plain(v.Elem().Interface())
+	case v.Kind() == reflect.Struct:
+		return fromClient(v)
 	case v.CanInt():
 		return v.Int()
 	case v.CanFloat():
@@ -48,6 +55,35 @@ func plain(value any) any {
 		return v.Bool()
 	}
 	return value
+}
+
+// fromClient reads the client library's keys and points by their fields, so as not to import it.
+func fromClient(v reflect.Value) any {
+	if lat, lng := v.FieldByName("Lat"), v.FieldByName("Lng"); lat.CanFloat() && lng.CanFloat() {
+		return GeoPoint{lat.Float(), lng.Float()}
+	}
+	if !v.FieldByName("Parent").IsValid() || !v.FieldByName("Kind").IsValid() {
+		return v.Interface()
+	}
+	var id any = v.FieldByName("ID").Int()
+	if name := v.FieldByName("Name").String(); name != "" {
+		id = name
+	}
+	parent, _ := plain(v.FieldByName("Parent").Interface()).(Key)
+	return Key{append(parent.Path, v.FieldByName("Kind").String(), id), v.FieldByName("Namespace").String()}
+}
+
+// afterPrefix returns the first value after every text that starts so. Floats come after all texts.
+func afterPrefix(prefix string) any {
+	stem := []rune(strings.TrimRight(prefix, "\U0010ffff"))
+	if len(stem) == 0 {
+		return math.Inf(-1)
+	}
+	last := len(stem) - 1
+	if stem[last]++; stem[last] == 0xd800 {
+		stem[last] = 0xe000
+	}
+	return string(stem)
 }
 
 func word(bits uint64) string { return string(binary.BigEndian.AppendUint64(nil, bits)) }
@@ -182,6 +218,9 @@ func words(text string) (found []string) {
 func Quote(text string) string {
 	return strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text)
 }
+
+// Concat joins the parts of a pattern.
+func Concat(parts ...string) string { return strings.Join(parts, "") }
 
 // Pattern is a parsed LIKE pattern.
 type Pattern struct {

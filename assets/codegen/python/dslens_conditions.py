@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Optional
 
-from dslens_values import Key, Order, Pattern, Properties, as_int, order, period, stored, texts, values, words
+from dslens_values import Key, Order, Pattern, Properties, as_int, as_key, order, period, stored, texts, values, words
 
 COMPARISONS = {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -125,10 +125,9 @@ def is_missing(path: str) -> Condition:
     return Condition(lambda row: path != "__key__" and not list(stored(row.properties, path)))
 
 
-def has_ancestor(ancestor: Key) -> Condition:
+def has_ancestor(ancestor: Any) -> Condition:
     def test(row: Row) -> bool:
-        key = row.properties["__key__"]
-        start = tuple(key.flat_path[: len(ancestor.flat_path)])
-        return Key(start, key.namespace or "") == ancestor
+        key, above = as_key(row.properties["__key__"]), as_key(ancestor)
+        return bool(key and above and Key(key.flat_path[: len(above.flat_path)], key.namespace) == above)
 
     return Condition(test)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Optional, Protocol
 
 from dslens_conditions import Condition
-from dslens_values import Interval, Pattern, Properties, Wildcard, as_int, order, period, quote, texts, values, words
+from dslens_values import Interval, Pattern, Properties, Wildcard
+from dslens_values import after_prefix, as_int, order, period, quote, texts, values, words
 
 MAX_TOKEN_CHARS = 100
 MAX_GRAMS = 16
@@ -31,16 +32,23 @@ class Lookup:
     exact: bool
 
     def filters(self, name: str) -> list[tuple[str, str, Any]]:
-        """As (property, operator, value), for `PropertyFilter(*filter)`."""
+        """As (property, operator, value), for `PropertyFilter(*filter)`. IN needs Firestore."""
         if self.mode == "range":
             return [(name, sign, term) for sign, term in zip((">=", "<"), self.terms)]
         if self.mode == "any" and len(self.terms) != 1:
             return [(name, "IN", self.terms)]
         return [(name, "=", term) for term in self.terms]
 
+    def queries(self, name: str) -> list[list[tuple[str, str, Any]]]:
+        """The filters of each query to send and merge, in operators that ndb and every era have."""
+        return [[(name, "=", term)] for term in self.terms] if self.mode == "any" else [self.filters(name)]
+
 
 class Technique:
     """Its lookups give None where the derived property cannot narrow the search."""
+
+    #: An allocated property is saved once, and never derived.
+    is_allocated = False
 
     def is_list(self) -> bool:
         return True
@@ -78,7 +86,7 @@ class Bitmask(Technique):
         own = self._mask(values(properties, self.source))
         return [mask for mask in range(1, 1 << len(self.options)) if mask & own]
 
-    def one_of(self, wanted: list[Any]) -> Optional[Lookup]:
+    def one_of(self, wanted: Collection[Any]) -> Optional[Lookup]:
         known = wanted and all(self._mask([value]) for value in wanted)
         return Lookup("all", [self._mask(wanted)], True) if known else None
 
@@ -111,6 +119,8 @@ class Buckets(Technique):
         def inside(bucket: Bucket) -> bool:
             return bucket.interval.is_covered_by([wanted])
 
+        if wanted.start >= wanted.end:
+            return Lookup("any", [], True)
         chosen = [it for it in self.buckets if it.interval.overlaps(wanted)]
         if not chosen or not cover(wanted, chosen):
             return None
@@ -155,7 +165,7 @@ class Calendar(Technique):
             exact = exact and found.start == at and found.end <= stop
             labels.append(found.label)
             at = found.end
-        return Lookup("any", labels, exact) if labels else None
+        return Lookup("any", labels, exact)
 
 
 @dataclass
@@ -259,11 +269,7 @@ class Reversed(TextSearch):
         if not (suffix := pattern.end(at_start=False)):
             return None
         start = self.cut(suffix)[0]
-        # Raising the last character bounds every continuation, emoji included.
-        high: Any = float("-inf")
-        if stem := start.rstrip("\U0010ffff"):
-            high = stem[:-1] + ("\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1))
-        return Lookup("range", [start, high], len(start) == len(suffix) and pattern.is_one_ended())
+        return Lookup("range", [start, after_prefix(start)], len(start) == len(suffix) and pattern.is_one_ended())
 
 
 class Extension(TextSearch):
@@ -298,7 +304,7 @@ class Value(Technique):
     def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
         return [term for term in map(_term, values(properties, self.source)) if term is not None]
 
-    def one_of(self, wanted: list[Any]) -> Optional[Lookup]:
+    def one_of(self, wanted: Collection[Any]) -> Optional[Lookup]:
         terms = [_term(value) for value in wanted]
         return Lookup("any", _distinct(terms), True) if terms and None not in terms else None
 
@@ -369,6 +375,7 @@ class Sequence(Technique):
     """Ids 1, 2, 3… The highest is the count, for as long as nothing is deleted."""
 
     counter: str
+    is_allocated = True
 
     def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
         return []
@@ -384,11 +391,15 @@ class Sequence(Technique):
         return Lookup("range", [offset + 1, offset + 1 + limit], True)
 
 
+def saved_terms(technique: Technique, properties: Properties, now: Clock) -> list[Any]:
+    return _distinct(technique.derive(properties, now))
+
+
 def derive(recipes: dict[str, Technique], properties: Properties, now: Clock) -> dict[str, Any]:
-    """A property with no value is an empty list, so that saving it clears an older one."""
+    """A property with no value is None or an empty list, so that saving it clears an older one."""
     derived = {}
     for name, technique in recipes.items():
-        if not isinstance(technique, Sequence):
-            terms = _distinct(technique.derive(properties, now))
-            derived[name] = terms[0] if len(terms) == 1 and not technique.is_list() else terms
+        if not technique.is_allocated:
+            terms = saved_terms(technique, properties, now)
+            derived[name] = terms if technique.is_list() or len(terms) > 1 else next(iter(terms), None)
     return derived

@@ -134,7 +134,9 @@ impl Parser<'_> {
         let instead = match name {
             "DATETIME" if is_cloud_datetime(text) => None,
             "DATETIME" | "DATE" | "TIME" => Some("DATETIME('2018-02-01T09:30:00Z')"),
-            "GEOPT" | "USER" | "CURSOR" | "DOUBLE" => Some("a binding; it has no such literal"),
+            "GEOPT" | "USER" | "CURSOR" | "DOUBLE" | "CONCAT" => {
+                Some("a binding; it has no such literal")
+            }
             _ => None,
         };
         if let Some(instead) = instead {

@@ -1,9 +1,10 @@
 //! The tabs of the lower pane.
 
-pub mod advice;
 pub mod cost;
+pub mod design;
 pub mod indexes;
 pub mod plan;
+mod plot;
 mod replay;
 pub mod results;
 pub mod schema;
@@ -29,7 +30,7 @@ pub struct Views {
     pub trace: trace::Player,
     pub indexes: indexes::Indexes,
     pub schema: schema::Schema,
-    pub advice: advice::Advice,
+    pub design: design::Designer,
 }
 
 impl Views {
@@ -40,7 +41,7 @@ impl Views {
             View::Trace => &mut self.trace,
             View::Indexes => &mut self.indexes,
             View::Schema => &mut self.schema,
-            View::Advice => &mut self.advice,
+            View::Design => &mut self.design,
         }
     }
 
@@ -81,11 +82,12 @@ fn title(session: &Session, view: View) -> Spans<'static> {
         }
         _ => String::new(),
     };
-    let (before, rest) = view.title().split_at(view.key_at());
-    let (key, after) = rest.split_at(1);
-    Spans::from(vec![
-        Span::raw(format!(" {before}")),
-        Span::styled(key, BOLD.underlined()),
-        Span::raw(format!("{after}{count} ")),
-    ])
+    let (name, key) = (view.title(), view.key());
+    let lit = |text: &str| Span::styled(text.to_owned(), BOLD.underlined());
+    match name.get(..1).filter(|first| first.eq_ignore_ascii_case(key)) {
+        Some(first) => {
+            Spans::from(vec![" ".into(), lit(first), format!("{}{count} ", &name[1..]).into()])
+        }
+        None => Spans::from(vec![format!(" {name} (").into(), lit(key), ") ".into()]),
+    }
 }

@@ -29,22 +29,22 @@ pub enum Goal {
 /// Runs a query on the data with some indexes, giving the entries scanned and the rows returned.
 pub type Measure<'a, E> = &'a dyn Fn(&Query, &[Index]) -> Result<(u64, u64), E>;
 
-pub struct Design {
+pub struct IndexSet {
     pub indexes: Vec<Index>,
     /// False if a search ran out of budget. No index can be removed even so.
     pub is_minimum: bool,
 }
 
 /// `existing` indexes are preferred to equivalent new ones, which would have to be built.
-pub fn design<E>(
+pub fn choose<E>(
     workload: &[Demand],
     profile: &Profile,
     goal: Goal,
     existing: &[Index],
     measure: Option<Measure<'_, E>>,
-) -> Result<Design, E> {
+) -> Result<IndexSet, E> {
     let plan = |query: &Query, indexes: &[Index]| Planner::new(profile, indexes).plan(query);
-    let mut design = Design { indexes: Vec::new(), is_minimum: true };
+    let mut set = IndexSet { indexes: Vec::new(), is_minimum: true };
     let add_perfect = |indexes: &mut Vec<Index>, query: &Query| {
         let is_perfect = |plan: &Plan| {
             plan.is_served()
@@ -62,28 +62,28 @@ pub fn design<E>(
         }
     };
     if goal == Goal::Fastest {
-        workload.iter().for_each(|demand| add_perfect(&mut design.indexes, &demand.query));
+        workload.iter().for_each(|demand| add_perfect(&mut set.indexes, &demand.query));
     } else {
         let (candidates, groups) = groups(workload, profile, existing);
         for queries in groups {
             let (indexes, is_minimum) =
                 Group { profile, candidates: &candidates, queries }.fewest();
-            design.indexes.extend(indexes);
-            design.is_minimum &= is_minimum;
+            set.indexes.extend(indexes);
+            set.is_minimum &= is_minimum;
         }
     }
     if let Some(measure) = measure.filter(|_| goal == Goal::Balanced) {
         for Demand { query, weight, .. } in workload.iter().filter(|demand| demand.has_values) {
-            let (entries, rows) = measure(query, &design.indexes)?;
+            let (entries, rows) = measure(query, &set.indexes)?;
             if entries > WASTE_RATIO * rows && entries as f64 * weight > WASTE_ENTRIES {
-                add_perfect(&mut design.indexes, query);
+                add_perfect(&mut set.indexes, query);
             }
         }
     }
     let used: BTreeSet<_> =
-        workload.iter().flat_map(|demand| plan(&demand.query, &design.indexes).indexes()).collect();
-    design.indexes = used.into_iter().filter(|index| design.indexes.contains(index)).collect();
-    Ok(design)
+        workload.iter().flat_map(|demand| plan(&demand.query, &set.indexes).indexes()).collect();
+    set.indexes = used.into_iter().filter(|index| set.indexes.contains(index)).collect();
+    Ok(set)
 }
 
 /// Queries that need a composite index, and the indexes that might serve more than one of them.

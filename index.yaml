@@ -1,0 +1,7 @@
+indexes:
+
+- kind: Odd
+  properties:
+  - name: inner.x
+  - name: tags
+  - name: "n"

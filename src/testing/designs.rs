@@ -1,0 +1,117 @@
+//! Designs, held to the plain evaluator and to their own figures.
+
+use crate::design::{Brief, Goal, Prices, Proposal};
+use crate::engine::Settings;
+use crate::formats::{Found, ImportOptions, Input, workload};
+use crate::model::{Entity, Progress, Value};
+use crate::query::{Defaults, Matcher, Written};
+use crate::rules::Profile;
+use crate::store::Store;
+use crate::workspace::Workspace;
+
+use super::fixture::stored;
+
+const PAGE: &str = "-- runs: 100000/day\n-- @low, @high: 0, 3000, 5000, 20000\n\
+    SELECT * FROM Book WHERE status != 'discontinued' [[AND category IN @categories]] \
+    [[AND price >= @low AND price < @high]] [[AND title LIKE CONCAT('%', @text, '%')]] ORDER BY title LIMIT 5";
+
+fn workspace_of(lines: impl Iterator<Item = String>) -> Workspace {
+    let text: String = lines.map(|line| line + "\n").collect();
+    let (workspace, mut found) =
+        (Workspace::over(Store::in_memory().unwrap()).unwrap(), Found::default());
+    found.add(Input::embedded("Book.jsonl", text.leak().as_bytes()));
+    workspace.import(&found, &ImportOptions::default(), &Progress::default()).unwrap();
+    workspace
+}
+
+fn books() -> impl Iterator<Item = String> {
+    include_str!("../../sample-data/Book.jsonl").lines().take(250).map(str::to_owned)
+}
+
+fn design(workspace: &Workspace, profile: &'static Profile, page: &str) -> Proposal {
+    let workload = workload::parse("page", page, &Defaults::default()).unwrap();
+    let brief = Brief { workload, settings: Settings::under(profile), prices: Prices::of(profile) };
+    brief.design(&workspace.snapshot(), &Progress::default()).unwrap()
+}
+
+fn titles<'a>(entities: impl IntoIterator<Item = &'a Entity>) -> Vec<String> {
+    let title = |entity: &Entity| {
+        entity.indexed_values("title").iter().filter_map(Value::as_text).collect()
+    };
+    entities.into_iter().map(title).collect()
+}
+
+#[test]
+fn an_applied_design_gives_the_right_rows_at_the_counts_that_were_priced() {
+    for profile in Profile::ALL {
+        let workspace = workspace_of(books());
+        let proposal = design(&workspace, profile, PAGE);
+        let (chosen, everyone) = (proposal.best_at(Goal::Balanced), stored(&workspace.snapshot()));
+        assert!(workspace.snapshot().indexes().is_empty());
+        assert!(chosen.bill.usd() * 2.0 < proposal.best_at(Goal::Current).bill.usd());
+        assert!(proposal.best_at(Goal::Plain).recipes.is_empty());
+        // A binding means any value, so the one flag is the literal's.
+        assert!(
+            chosen
+                .recipes
+                .iter()
+                .filter_map(|it| it.flag())
+                .all(|it| it.when().to_string() == "status != 'discontinued'")
+        );
+
+        proposal.apply(chosen, &workspace, &Progress::default()).unwrap();
+        for (case, way) in proposal.cases.iter().zip(&chosen.ways) {
+            let (mut reads, mut entries) = (0, 0);
+            for search in &case.searches {
+                let report = workspace
+                    .run(&Settings::under(profile).request(Written::from(search.clone())))
+                    .unwrap();
+                let matcher = Matcher::new(&search.filter);
+                let mut expected = titles(everyone.iter().filter(|entity| matcher.matches(entity)));
+                expected.sort();
+                expected.truncate(5);
+                assert_eq!(titles(&report.results), expected, "{search}");
+                let run = &report.answered().unwrap().run;
+                (reads, entries) = (reads + run.reads(profile), entries + run.tree.entries);
+            }
+            let total = |mean: f64| (mean * case.searches.len() as f64).round() as u64;
+            assert_eq!(
+                (reads, entries),
+                (total(way.effort.reads.mean), total(way.effort.entries.mean)),
+                "{}: {}",
+                profile.name,
+                case.written
+            );
+        }
+    }
+}
+
+#[test]
+fn no_design_takes_the_largest_entity_past_a_limit() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let title: String = (0..1400).map(|_| random.alphanumeric()).collect();
+    let tags: Vec<_> = (0..40).map(|at| format!("t{at}")).collect();
+    let giant = serde_json::json!({"title": title, "tags": tags, "price": 1}).to_string();
+    let workspace = workspace_of(books().chain([giant]));
+    let page = "-- runs: 9000000/day\nSELECT * FROM Book WHERE tags = @tag AND title LIKE CONCAT('%', @text, '%') ORDER BY price LIMIT 5";
+    let proposal = design(&workspace, &Profile::FIRESTORE, page);
+    for design in &proposal.designs {
+        let nearest = design.bill.headroom.as_ref().unwrap();
+        assert!(
+            nearest.count <= nearest.limit && nearest.key.to_string() == "KEY(Book, 251)",
+            "{nearest:?}"
+        );
+    }
+    let fastest = proposal.best_at(Goal::Fastest);
+    assert!(!fastest.recipes.is_empty());
+    proposal.apply(fastest, &workspace, &Progress::default()).unwrap();
+}
+
+#[test]
+fn a_list_of_one_value_is_an_equality_where_there_is_no_in() {
+    let gql = "SELECT * FROM Book WHERE category IN ARRAY('poetry') LIMIT 3";
+    let report = workspace_of(books())
+        .run(&Settings::under(&Profile::LEGACY).request(Written::parse(gql, &Defaults::default())))
+        .unwrap();
+    assert_eq!(report.answered().unwrap().run.reads(&Profile::LEGACY), 4);
+}

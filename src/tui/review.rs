@@ -1,0 +1,77 @@
+//! `check`, `lint` and `advise`, with the saved queries and the current one as the workload.
+
+use super::action::{Action, Sheet};
+use super::files;
+use super::jobs::Lane;
+use super::session::Session;
+use crate::advise::{Goal, Review};
+use crate::engine::Request;
+use crate::error::Result;
+use crate::model::Progress;
+use crate::model::text::clipped;
+use crate::present::{Line, Tone, advice};
+use crate::query::{Defaults, Statement, Template};
+use crate::workspace::Workspace;
+
+pub fn start(session: &Session) -> Action {
+    let (workspace, request) = (session.workspace.clone(), session.request());
+    let defaults = session.draft.defaults().clone();
+    Action::work(Lane::Detail, move |progress| review(&workspace, request, &defaults, progress))
+}
+
+fn review(
+    workspace: &Workspace,
+    request: Request,
+    defaults: &Defaults,
+    progress: &Progress,
+) -> Result<Action> {
+    let (snapshot, Request { written, settings }) = (workspace.snapshot(), request);
+    let mut statements =
+        vec![Statement::new("this query", Template::parse(&written.text, defaults))];
+    for saved in workspace.saved_queries()?.iter().filter(|saved| *saved.gql != *written.text) {
+        statements
+            .push(Statement::new(&clipped(&saved.name, 32), Template::parse(&saved.gql, defaults)));
+    }
+    let mut review =
+        Review::new(&statements, &settings, snapshot.indexes(), Some(snapshot.clone()), progress)?;
+    // The check says why each of these is rejected, so the advice need not.
+    review.rejected.clear();
+    let advised = review.advise(Goal::Balanced, progress)?;
+
+    let heading = "Indexes for this query and the saved ones (O adds a file of queries)";
+    let mut lines = vec![Tone::Heading.line(heading)];
+    for index in &advised.indexes {
+        lines.push(Tone::Accent.line(format!(
+            "{} {index}",
+            if snapshot.indexes().contains(index) { " " } else { "+" }
+        )));
+    }
+    lines.extend(advice::summary(&review, &advised));
+    lines.extend([
+        Line::BLANK,
+        Tone::Heading.line(format!("Check under {}", settings.profile.name)),
+    ]);
+    for (label, shape) in statements.iter().flat_map(Statement::shapes) {
+        let judged = settings.request(shape.written.clone()).judge(Some(snapshot.clone()));
+        let why = judged
+            .diagnostics
+            .first()
+            .map(|first| format!(": {}", first.message))
+            .unwrap_or_default();
+        let verdict = judged.verdict();
+        lines.push(Tone::of_verdict(verdict).line(format!("{} {}{why}", verdict.mark(), label)));
+    }
+    lines.extend([Line::BLANK, Tone::Heading.line("Lint")]);
+    let findings = review.lint(progress)?;
+    if findings.is_empty() {
+        lines.push(Tone::Good.line("✓ no findings"));
+    }
+    for finding in &findings {
+        let (tone, mark) = Tone::of(finding.fault.rule().1);
+        lines.push(tone.line(format!("{mark} {}", advice::fault(&finding.fault))));
+    }
+    lines.extend(review.usage().iter().map(advice::index_use));
+    Ok(Sheet::new("Check and lint", lines)
+        .leading_to("save the indexes", files::save_indexes(advised.indexes))
+        .into())
+}
