@@ -4,7 +4,7 @@ use super::declare::{Scope, sign};
 use super::module::Declared;
 use super::syntax::Expr::{self, Code, List, Method};
 use crate::derive::{Ask, Technique};
-use crate::model::Direction;
+use crate::model::{Column, Direction, KEY};
 use crate::plan::{Pick, Pin, Route};
 use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Filter, Keyword, Op, Operand, Test};
@@ -35,7 +35,13 @@ impl Steps<'_> {
                 }
             });
         }
-        let sorts = example.order().into_iter().map(|column| {
+        let mut order = example.order();
+        // Production breaks ties by ascending key, and the merge relies on that. Google's Firestore
+        // emulator follows the last sort unless it is told.
+        if order.last().is_some_and(|last| last.direction == Direction::Desc && last.name != KEY) {
+            order.push(Column::asc(KEY));
+        }
+        let sorts = order.into_iter().map(|column| {
             let sign = if column.direction == Direction::Desc { "-" } else { "" };
             Expr::from(format!("{sign}{}", column.name).as_str())
         });

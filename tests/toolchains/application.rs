@@ -1,6 +1,6 @@
 //! A design's generated code, run with Google's client libraries against Google's emulators.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 
@@ -83,6 +83,14 @@ struct Search {
     gql: String,
     call: Json,
     pages: Vec<Vec<String>>,
+    /// What each of dslens's rows sorts by. Rows that tie may come in any order.
+    places: BTreeMap<String, Vec<Json>>,
+}
+
+impl Search {
+    fn places_of(&self, pages: &[Vec<String>]) -> Vec<Vec<Option<&Vec<Json>>>> {
+        pages.iter().map(|page| page.iter().map(|name| self.places.get(name)).collect()).collect()
+    }
 }
 
 /// The call that a shape stands for, and the pages that dslens's rows make.
@@ -111,7 +119,13 @@ fn search(folder: &Folder, gql: &str, bindings: &Json) -> Search {
     }
     let answer: Json = serde_json::from_str(&succeed(&mut query)).unwrap();
     let name = |book: &Json| book["key"]["path"][1]["name"].as_str().unwrap().to_owned();
-    let names: Vec<_> = answer["results"].as_array().unwrap().iter().map(name).collect();
+    let books = answer["results"].as_array().unwrap();
+    let names: Vec<_> = books.iter().map(name).collect();
+    let sorts = gql.split(" ORDER BY ").nth(1).unwrap().split(", ");
+    let place = |book: &Json| {
+        let sorted = sorts.clone().map(|sort| sort.split(' ').next().unwrap());
+        sorted.map(|name| book["properties"].get(name).unwrap().clone()).collect()
+    };
 
     let order = orders.iter().position(|order| gql.contains(&format!("ORDER BY {order}")));
     arguments.extend(
@@ -124,6 +138,7 @@ fn search(folder: &Folder, gql: &str, bindings: &Json) -> Search {
         gql: gql.to_owned(),
         call: json!({"function": function, "arguments": arguments, "order": order.unwrap_or(0)}),
         pages: names.chunks(size).take(PAGES_READ).map(<[_]>::to_vec).collect(),
+        places: books.iter().map(|book| (name(book), place(book))).collect(),
     }
 }
 
@@ -197,7 +212,10 @@ fn every_page_matches(language: &str, profile: &str, goal: &str) {
         let mut pages: Vec<Vec<String>> = serde_json::from_str(line).unwrap();
         // A full page cannot know that it is the last.
         pages.pop_if(|page| page.is_empty());
-        assert_eq!(pages, search.pages, "{profile}, {goal}: {}\n{}", search.gql, search.call);
+        let context = format!("{profile}, {goal}: {}\n{}\n{pages:?}", search.gql, search.call);
+        assert_eq!(search.places_of(&pages), search.places_of(&search.pages), "{context}");
+        let names = pages.concat();
+        assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len(), "{context}");
     }
 }
 
