@@ -28,6 +28,8 @@ mod exec;
 
 mod formats;
 
+mod scan;
+
 mod codegen;
 
 mod remote;

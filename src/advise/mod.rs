@@ -1,11 +1,15 @@
-//! Over a workload: which indexes are redundant, and which to have. All of it works from
+//! Over a workload: what will fail, which indexes are redundant, and which to have. All of it works from
 //! definitions alone, and says more when it is given data.
 
+mod check;
+mod diagnosis;
 mod draw;
 pub mod index_set;
 pub mod lint;
 mod review;
 
+pub use check::{Checked, Checker};
+pub use diagnosis::{Declaration, Diagnosis};
 pub use draw::{Drawer, parameters_of};
 pub use index_set::Goal;
 pub use lint::{Fault, Finding, IndexUse};

@@ -95,9 +95,11 @@ impl Review {
         for statement in statements {
             for (label, shape) in statement.shapes() {
                 let weight = statement.traffic() / Statement::USUAL_RUNS_A_DAY * shape.share;
-                let judged = review.settings.request(shape.written.clone()).judge(None);
-                let rewrite = review.rewrite_of(&judged, statement, &mut examples, progress)?;
-                review.add(&judged, rewrite, label, weight);
+                for written in statement.sent(&shape.written) {
+                    let judged = review.settings.request(written).judge(None);
+                    let rewrite = review.rewrite_of(&judged, statement, &mut examples, progress)?;
+                    review.add(&judged, rewrite, label.clone(), weight);
+                }
             }
         }
         Ok(review)

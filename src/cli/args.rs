@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use super::{check, codegen, data, design, indexes, live, query, question, recipes, reference};
+use super::{
+    check, codegen, data, design, indexes, key, live, query, question, recipes, reference, source,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -11,7 +13,7 @@ Examples:
   dslens learn                    take the lessons
   dslens explain \"SELECT * FROM Book WHERE title LIKE '%apple%'\"
   dslens design --db shop.redb search-page.gql
-  dslens check --indexes index.yaml queries.gql
+  dslens check .                  check the queries in this folder's source
   dslens advise --goal fewest queries.gql > index.yaml
 
 Exit status: 0 answered or passed; 1 refused, or a check found errors; 2 bad usage or input.";
@@ -47,9 +49,22 @@ pub enum Command {
     Inspect(query::InspectArgs),
     /// Print a query in the GQL that the Cloud console accepts
     Gql(question::Question),
-    /// Check queries against an index file; needs no data
-    #[command(after_help = "Example:\n  dslens check --indexes index.yaml --fix queries.gql")]
+    /// Convert a key between its spellings: GQL, URL-safe, Python, JSON and others
+    #[command(
+        after_help = "Example:\n  dslens key \"Key('Book', 12)\" --project shop --to urlsafe"
+    )]
+    Key(key::KeyArgs),
+    /// List the queries in Python, Go, Java, JavaScript or TypeScript source
+    #[command(after_help = "Example:\n  dslens scan src > queries.gql")]
+    Scan(source::ScanArgs),
+    /// Check an application's queries against its index file; needs no data
+    #[command(
+        after_help = "Examples:\n  dslens check .\n  dslens check --indexes index.yaml --fix queries.gql"
+    )]
     Check(check::CheckArgs),
+    /// Say why production gave a "no matching index" error, and which queries need the index
+    #[command(after_help = "Example:\n  dslens diagnose error.txt .")]
+    Diagnose(source::DiagnoseArgs),
     /// Find duplicate, needless and exploding indexes
     #[command(after_help = "Example:\n  dslens lint index.yaml --workload queries.gql")]
     Lint(indexes::LintArgs),

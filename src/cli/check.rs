@@ -1,33 +1,38 @@
 //! `check`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::Outcome;
 use super::flags::SettingFlags;
-use super::output::{Painter, tell};
-use super::workload::{Format, Queries, annotation, declared, read_workload};
+use super::output::{Origin, Painter, tell};
+use super::workload::{Format, Queries, annotation, declared, index_file_of, read_application};
+use crate::advise::{Checked, Checker};
 use crate::engine::{Judged, Settings, Verdict};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::formats::{Place, index_file};
+use crate::model::Progress;
 use crate::model::text::counted;
-use crate::model::{Index, Progress};
-use crate::present::{Tone, fix, json};
-use crate::query::{Shape, Statement};
+use crate::present::{Tone, fix, json, source};
+use crate::query::{Statement, Unresolved};
+use crate::rules::{Diagnostic, Severity};
 use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct CheckArgs {
     #[command(flatten)]
     queries: Queries,
-    /// index.yaml or datastore-indexes.xml [default: no composite indexes]
+    /// index.yaml or datastore-indexes.xml [default: the one in the folders, or else none]
     #[arg(long, value_name = "FILE")]
     indexes: Option<PathBuf>,
     /// Append the missing indexes to that file
-    #[arg(long, requires = "indexes")]
+    #[arg(long)]
     fix: bool,
+    /// Fail also on shapes that the code may never run, and on sites that cannot be followed
+    #[arg(long)]
+    strict: bool,
     /// A workspace, to warn also of wrong types and misspelt names
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
@@ -40,75 +45,138 @@ pub struct CheckArgs {
     format: Format,
 }
 
+#[derive(Default)]
+struct Tally {
+    verdicts: Vec<Verdict>,
+    failing: usize,
+    excused: usize,
+}
+
 pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
     let defaults = args.settings.defaults(args.kind.as_deref());
-    let statements = read_workload(&args.queries.files, &args.queries.query, &defaults)?.statements;
-    let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let file = args.indexes.as_deref().filter(|file| !args.fix || file.exists());
-    let mut indexes = declared(file, workspace.as_ref().filter(|_| args.indexes.is_none()))?;
-    let with =
-        |indexes: &[Index]| Settings { indexes: Some(indexes.into()), ..args.settings.settings() };
-    let judge = |settings: &Settings, shape: &Shape| {
-        settings.request(shape.written.clone()).judge(workspace.as_ref().map(Workspace::snapshot))
-    };
-
-    if let Some(file) = &args.indexes
-        && args.fix
-    {
-        let known = indexes.len();
-        for shape in statements.iter().flat_map(|it| &it.template.shapes) {
-            indexes.extend(judge(&with(&indexes), shape).missing_indexes());
-        }
-        let added = index_file::append(file, &indexes[known..])?;
-        tell(
-            added
-                .iter()
-                .map(|index| Tone::Good.line(format!("added {index} to {}", file.display()))),
-        );
+    let application = read_application(&args.queries.files, &args.queries.query, &defaults)?;
+    let (workload, file) =
+        (&application.workload, index_file_of(args.indexes.as_deref(), &application)?);
+    let mut checker = checker(args, file.as_deref())?;
+    if args.fix {
+        let file = file.ok_or_else(|| {
+            ErrorKind::Usage.because("--fix needs an index file; name one with --indexes")
+        })?;
+        let added = index_file::append(&file, &checker.declare_missing(workload))?;
+        tell(added.iter().map(|it| Tone::Good.line(format!("added {it} to {}", file.display()))));
     }
-    let (settings, mut verdicts) = (with(&indexes), Vec::new());
-    for statement in &statements {
-        let mut said = foldhash::HashSet::default();
-        for shape in &statement.template.shapes {
-            let mut judged = judge(&settings, shape);
-            verdicts.push(judged.verdict());
-            // Shapes share their clauses, and so their faults.
-            if args.format != Format::Json {
-                judged.diagnostics.retain(|it| {
-                    said.insert((it.message.clone(), it.spans.first().map(|span| span.start)))
-                });
-            }
-            match args.format {
-                Format::Text => write_text(&judged, statement, out)?,
-                Format::Json => write_json(judged, statement, out)?,
-                Format::Github => write_annotations(&judged, statement, out)?,
-            }
+    let mut tally = Tally::default();
+    for site in workload.by_site() {
+        let (shapes, statement) = (checker.check(site), &site[0]);
+        tally.add(&shapes);
+        match args.format {
+            Format::Text => write_text(&worth_saying(shapes), statement, out)?,
+            Format::Json => shapes.into_iter().try_for_each(|it| write_json(it, statement, out))?,
+            Format::Github => write_annotations(&worth_saying(shapes), statement, out)?,
         }
     }
-    let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
-    let [ok, needs_index, rejected] =
-        [Verdict::Ok, Verdict::NeedsIndex, Verdict::Rejected].map(count);
+    if args.format == Format::Github {
+        workload
+            .unresolved
+            .iter()
+            .try_for_each(|it| writeln!(out, "{}", unresolved_annotation(it, args.strict)))?;
+    }
+    out.flush()?;
+    tell(source::notes(&application));
     if args.format != Format::Json {
-        let (total, profile) = (counted(verdicts.len() as u64, "query"), settings.profile.name);
-        writeln!(
-            out,
+        writeln!(out, "{}", tally.summary(&checker.settings, workload.unresolved.len()))?;
+    }
+    Ok(Outcome::of(tally.failing == 0 && (workload.unresolved.is_empty() || !args.strict)))
+}
+
+fn checker(args: &CheckArgs, index_file: Option<&Path>) -> Result<Checker> {
+    let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
+    let existing = index_file.filter(|file| !args.fix || file.exists());
+    let indexes = declared(existing, workspace.as_ref().filter(|_| index_file.is_none()))?;
+    Ok(Checker {
+        settings: Settings { indexes: Some(indexes.into()), ..args.settings.settings() },
+        snapshot: workspace.as_ref().map(Workspace::snapshot),
+        is_strict: args.strict,
+    })
+}
+
+impl Tally {
+    fn add(&mut self, shapes: &[Checked]) {
+        self.verdicts.extend(shapes.iter().map(|it| it.judged.verdict()));
+        self.failing += shapes.iter().filter(|it| it.fails()).count();
+        self.excused += shapes.iter().filter(|it| it.has_errors() && it.is_excused).count();
+    }
+
+    fn summary(&self, settings: &Settings, unresolved: usize) -> String {
+        let count = |wanted| self.verdicts.iter().filter(|verdict| **verdict == wanted).count();
+        let [ok, needs_index, rejected] =
+            [Verdict::Ok, Verdict::NeedsIndex, Verdict::Rejected].map(count);
+        let (total, profile) =
+            (counted(self.verdicts.len() as u64, "query"), settings.profile.name);
+        let mut text = format!(
             "{total} under {profile}: {ok} ok, {needs_index} needs-index, {rejected} rejected"
-        )?;
+        );
+        if self.failing != needs_index + rejected || self.excused > 0 {
+            text += &format!("; {} will fail, and {} may", self.failing, self.excused);
+        }
+        if unresolved > 0 {
+            text += &format!("; {} unresolved", counted(unresolved as u64, "site"));
+        }
+        text
     }
-    Ok(Outcome::of(ok == verdicts.len()))
 }
 
-fn write_text(judged: &Judged, statement: &Statement, out: &mut dyn Write) -> Result<()> {
-    if judged.diagnostics.is_empty() {
-        return Ok(());
+/// A statement's shapes share their clauses, and so their faults. Of those that may never run, the
+/// first stands for the rest, and has their number beside it.
+fn worth_saying(mut shapes: Vec<Checked>) -> Vec<(Checked, usize)> {
+    let mut said = foldhash::HashSet::default();
+    let mut excused: Vec<_> =
+        shapes.extract_if(.., |it| it.is_excused && it.has_errors()).collect();
+    for shape in shapes.iter_mut().chain(&mut excused) {
+        let place = |it: &Diagnostic| {
+            it.spans.first().filter(|_| shape.reach.is_none()).map(|span| span.start)
+        };
+        shape.judged.diagnostics.retain(|it| said.insert((it.message.clone(), place(it))));
     }
-    let origin = if statement.line > 0 { Some((&*statement.file, statement.line)) } else { None };
-    Painter::stdout().diagnostics(out, &judged.diagnostics, statement.text(), origin)?;
-    Painter::stdout().write(out, 0, judged.missing().iter().flat_map(fix::missing_lines))?;
-    Ok(writeln!(out)?)
+    excused.retain(Checked::has_errors);
+    let others = excused.len().saturating_sub(1);
+    let shapes = shapes
+        .into_iter()
+        .map(|it| (it, 0))
+        .chain(excused.into_iter().take(1).map(|it| (it, others)));
+    shapes.filter(|(it, _)| !it.judged.diagnostics.is_empty()).collect()
 }
 
-fn write_json(judged: Judged, statement: &Statement, out: &mut dyn Write) -> Result<()> {
+fn write_text(
+    shapes: &[(Checked, usize)],
+    statement: &Statement,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let painter = Painter::stdout();
+    for (shape, others) in shapes {
+        let (judged, text) = (&shape.judged, &shape.judged.request.written.text);
+        for diagnostic in &judged.diagnostics {
+            let origin = match &statement.source {
+                Some(source) => {
+                    Origin::Source(&source.excerpt, source::reach_notes(shape, *others))
+                }
+                None if statement.line > 0 => Origin::File(&statement.file, statement.line),
+                None => Origin::Typed,
+            };
+            writeln!(
+                out,
+                "{}",
+                painter.diagnostic(diagnostic, shape.severity_of(diagnostic), text, &origin)
+            )?;
+        }
+        painter.write(out, 0, judged.missing().iter().flat_map(fix::missing_lines))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn write_json(shape: Checked, statement: &Statement, out: &mut dyn Write) -> Result<()> {
+    let (fails, Checked { judged, reach, .. }) = (shape.fails(), shape);
     let has_values = judged.query().is_some_and(|query| query.unbound().is_empty());
     let mut json = if judged.verdict() == Verdict::Rejected && has_values {
         let routing = judged.route(&Progress::default())?;
@@ -118,29 +186,67 @@ fn write_json(judged: Judged, statement: &Statement, out: &mut dyn Write) -> Res
     };
     json["results"] = serde_json::json!([]);
     (json["file"], json["line"]) = (statement.file.as_str().into(), statement.line.into());
+    if let Some(reach) = reach {
+        (json["standing"], json["fails"]) = (serde_json::json!(reach.standing), fails.into());
+    }
     Ok(writeln!(out, "{json}")?)
 }
 
-fn write_annotations(judged: &Judged, statement: &Statement, out: &mut dyn Write) -> Result<()> {
-    for diagnostic in &judged.diagnostics {
-        let offset = diagnostic.spans.first().map_or(0, |span| span.start);
-        let place = match Place::in_text(statement.text(), offset) {
-            Place::At(line, column) if statement.line > 0 => {
-                Place::At(statement.line + line - 1, column)
+fn write_annotations(
+    shapes: &[(Checked, usize)],
+    statement: &Statement,
+    out: &mut dyn Write,
+) -> Result<()> {
+    for (shape, others) in shapes {
+        for diagnostic in &shape.judged.diagnostics {
+            let mut message = vec![diagnostic.message.clone()];
+            if shape.reach.is_some() {
+                message.push(shape.judged.request.written.text.to_string());
+                message.extend(source::reach_notes(shape, *others));
             }
-            _ => Place::File,
-        };
-        let mut message = vec![diagnostic.message.clone()];
-        if diagnostic.is_error() {
-            message
-                .extend(judged.missing().iter().flat_map(fix::missing_lines).map(|line| line.text));
+            if diagnostic.is_error() {
+                message.extend(
+                    shape
+                        .judged
+                        .missing()
+                        .iter()
+                        .flat_map(fix::missing_lines)
+                        .map(|line| line.text),
+                );
+            }
+            let (severity, place) =
+                (shape.severity_of(diagnostic), place_of(diagnostic, &shape.judged, statement));
+            writeln!(
+                out,
+                "{}",
+                annotation(
+                    severity,
+                    &statement.file,
+                    place,
+                    diagnostic.rule.id,
+                    &message.join("\n")
+                )
+            )?;
         }
-        let rule = diagnostic.rule;
-        writeln!(
-            out,
-            "{}",
-            annotation(rule.severity, &statement.file, place, rule.id, &message.join("\n"))
-        )?;
     }
     Ok(())
+}
+
+fn place_of(diagnostic: &Diagnostic, judged: &Judged, statement: &Statement) -> Place {
+    if statement.source.is_some() {
+        return Place::Line(statement.line);
+    }
+    let offset = diagnostic.spans.first().map_or(0, |span| span.start);
+    match Place::in_text(&judged.request.written.text, offset) {
+        Place::At(line, column) if statement.line > 0 => {
+            Place::At(statement.line + line - 1, column)
+        }
+        _ => Place::File,
+    }
+}
+
+fn unresolved_annotation(site: &Unresolved, is_strict: bool) -> String {
+    let severity = if is_strict { Severity::Error } else { Severity::Note };
+    let place = if site.line == 0 { Place::File } else { Place::Line(site.line.into()) };
+    annotation(severity, &site.file, place, "unresolved", &site.reason)
 }

@@ -15,11 +15,11 @@ use crate::formats::EntityFormat;
 use crate::model::text::{counted, nearest};
 use crate::present::{self, Tone};
 use crate::tui;
-use crate::workspace::Workspace;
+use crate::workspace::{Contents, Workspace};
 
 #[derive(Args)]
 pub struct ExploreArgs {
-    /// Data to open: CSV, TSV, JSON, a managed export, a workspace, an index file or a folder
+    /// What to open: CSV, TSV, JSON, a managed export, a workspace, an index file, source or a folder
     paths: Vec<PathBuf>,
     /// The workspace to open, or to keep PATHS in [default: a temporary one]
     #[arg(long, value_name = "FILE")]
@@ -81,7 +81,7 @@ pub fn import(args: &ImportArgs, out: &mut dyn Write) -> Result<Outcome> {
     let options = args.import_flags.options(&args.namespace);
     let (_, imported) = with_bar(|progress| {
         Workspace::fill(&args.db, |workspace| {
-            workspace.import_paths(&args.paths, &options, progress)
+            workspace.import(&Contents::to_import(&args.paths, progress)?, &options, progress)
         })
     })?;
     Painter::stdout().write(out, 0, present::workspace::imported(&imported))?;

@@ -28,7 +28,7 @@ const GOALS: &[(&str, Goal)] = &[
 
 #[derive(Args)]
 pub struct DesignArgs {
-    /// Files of GQL statements ended by ; [default: the workspace's saved pages]
+    /// Files of GQL statements ended by ;, or source files and folders [default: the workspace's saved pages]
     files: Vec<PathBuf>,
     /// A query to take as well, or instead
     #[arg(long, short, value_name = "GQL")]

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use super::output::tell;
 use crate::engine::{Request, Settings};
 use crate::error::Result;
 use crate::formats::Input;
 use crate::formats::index_file::IndexFile;
 use crate::model::{Value, time};
-use crate::query::{Defaults, Operand, Written, parse_value_in};
+use crate::present::source;
+use crate::query::{Defaults, Operand, parse_value_in};
 use crate::rules::Profile;
+use crate::scan;
 use crate::workspace::Workspace;
 
 #[derive(Args)]
@@ -81,8 +84,14 @@ impl SettingFlags {
         Defaults { kind: kind.map(str::to_owned), namespace: self.namespace.clone() }
     }
 
-    pub fn request(&self, gql: &str, kind: Option<&str>) -> Request {
-        self.settings().request(Written::parse(gql, &self.defaults(kind)))
+    /// `text` is GQL, or anything else that can be pasted in its place.
+    pub fn request(&self, text: &str, kind: Option<&str>) -> Result<Request> {
+        let workload = scan::read_typed("the query", text, &self.defaults(kind))?;
+        let written = workload.statements[0].template.shapes[0].written.clone();
+        if *written.text != *text {
+            tell(source::read_as(&workload));
+        }
+        Ok(self.settings().request(written))
     }
 }
 

@@ -10,13 +10,16 @@ use super::Outcome;
 use super::flags::{Db, SettingFlags, one_of, read_indexes};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
-use super::workload::{Format, Queries, annotation, declared, read_workload};
-use crate::advise::{Finding, Goal, Review};
+use super::workload::{
+    Format, Queries, annotation, declared, index_file_of, read_application, read_workload,
+};
+use crate::advise::{Finding, Goal, IndexUse, Review};
 use crate::error::{ErrorKind, Result};
 use crate::formats::Place;
-use crate::formats::index_file::IndexFormat;
+use crate::formats::index_file::{IndexFile, IndexFormat, NATIVE_MODE};
 use crate::model::text::counted;
-use crate::present::{self, Tone, advice, fix};
+use crate::present::{self, Tone, advice, fix, source};
+use crate::query::{Unresolved, Workload};
 use crate::rules::Severity;
 use crate::workspace::{Change, Explosion, Workspace};
 
@@ -32,7 +35,7 @@ const GOALS: &[(&str, Goal)] =
 pub struct LintArgs {
     /// index.yaml or datastore-indexes.xml
     index_file: PathBuf,
-    /// A file of queries, to say which of them each index serves
+    /// A file of queries, a source file or a folder, to say which of them each index serves
     #[arg(long, short, value_name = "FILE", num_args = 1)]
     workload: Vec<PathBuf>,
     /// A workspace, to find the indexes that explode on its data
@@ -47,7 +50,8 @@ pub struct LintArgs {
 pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (file, name) = (read_indexes(&args.index_file)?, args.index_file.display().to_string());
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let statements = read_workload(&args.workload, &[], &args.settings.defaults(None))?.statements;
+    let Workload { statements, unresolved, .. } =
+        read_workload(&args.workload, &[], &args.settings.defaults(None))?;
     let (settings, snapshot) =
         (args.settings.settings(), workspace.as_ref().map(Workspace::snapshot));
     let review = with_bar(|progress| {
@@ -80,14 +84,14 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
         Format::Json => writeln!(
             out,
             "{}",
-            json!({"file": name, "indexes": file.indexes.len(), "diagnostics": diagnostics, "usage": uses})
+            json!({"file": name, "indexes": file.indexes.len(), "diagnostics": diagnostics, "usage": usage_json(&uses, &unresolved)})
         )?,
         Format::Github => {}
         Format::Text => {
             painter.section(
                 out,
                 "Use by the workload",
-                uses.iter().map(advice::index_use).collect(),
+                uses.iter().map(|it| advice::index_use(it, &unresolved)).collect(),
             )?;
             painter.section(out, "Rejected as written", advice::rejections(&review))?;
             writeln!(
@@ -99,6 +103,16 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
         }
     }
     Ok(Outcome::of(findings.iter().all(|finding| finding.fault.rule().1 != Severity::Error)))
+}
+
+fn usage_json(uses: &[IndexUse], unresolved: &[Unresolved]) -> Vec<serde_json::Value> {
+    let with_doubts = |one: &IndexUse| {
+        let sites = unresolved.iter().filter(|it| it.could_query(&one.index.kind));
+        let mut json = json!(one);
+        json["unresolved"] = sites.map(Unresolved::label).collect();
+        json
+    };
+    uses.iter().map(with_doubts).collect()
 }
 
 #[derive(Args)]
@@ -122,9 +136,13 @@ pub struct AdviseArgs {
 
 pub fn advise(args: &AdviseArgs, out: &mut dyn Write) -> Result<Outcome> {
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let existing = declared(args.indexes.as_deref(), workspace.as_ref())?;
     let Queries { files, query } = &args.queries;
-    let statements = read_workload(files, query, &args.settings.defaults(None))?.statements;
+    let application = read_application(files, query, &args.settings.defaults(None))?;
+    tell(source::notes(&application));
+    // With several in the folders, there is nothing to compare with, and the advice still stands.
+    let file = index_file_of(args.indexes.as_deref(), &application).unwrap_or_default();
+    let (existing, statements) =
+        (declared(file.as_deref(), workspace.as_ref())?, application.workload.statements);
     let (settings, snapshot) =
         (args.settings.settings(), workspace.as_ref().map(Workspace::snapshot));
     let review =
@@ -157,7 +175,17 @@ pub struct IndexesArgs {
 pub fn indexes(args: &IndexesArgs, out: &mut dyn Write) -> Result<Outcome> {
     if !args.preview && !args.build {
         let workspace = if args.file.is_none() { Some(args.db.open()?) } else { None };
-        write!(out, "{}", args.format.write(&declared(args.file.as_deref(), workspace.as_ref())?))?;
+        let file = match &args.file {
+            Some(file) => read_indexes(file)?,
+            None => {
+                IndexFile { indexes: declared(None, workspace.as_ref())?, ..IndexFile::default() }
+            }
+        };
+        write!(out, "{}", args.format.write(&file.indexes))?;
+        let built_in = file.indexes.iter().filter(|it| file.is_from_error && it.is_built_in());
+        tell(
+            built_in.map(|it| Tone::Warn.line(format!("{it} is a built-in index. {NATIVE_MODE}."))),
+        );
         return Ok(Outcome::Passed);
     }
     let (workspace, saving) = (args.db.open()?, args.settings.settings().saving());

@@ -8,6 +8,7 @@ mod design;
 mod flags;
 mod import_flags;
 mod indexes;
+mod key;
 mod live;
 mod output;
 mod progress;
@@ -16,6 +17,7 @@ mod question;
 mod recipes;
 mod reference;
 mod report;
+mod source;
 mod workload;
 
 use std::io::Write;
@@ -77,6 +79,9 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Recipes(args) => recipes::recipes(&args, out),
         Command::Refresh(args) => recipes::refresh(&args, out),
         Command::Codegen(args) => codegen::codegen(&args, out),
+        Command::Key(args) => key::key(&args, out),
+        Command::Scan(args) => source::scan(&args, out),
+        Command::Diagnose(args) => source::diagnose(&args, out),
         Command::Check(args) => check::check(&args, out),
         Command::Lint(args) => indexes::lint(&args, out),
         Command::Advise(args) => indexes::advise(&args, out),

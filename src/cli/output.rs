@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use crossterm::style::Stylize;
 
 use crate::engine::Judged;
@@ -11,6 +11,7 @@ use crate::formats::cell_text;
 use crate::model::text::{self, clipped, printable, thousands};
 use crate::model::{Entity, KEY, Value};
 use crate::present::{Line, Tone, plan};
+use crate::query::Excerpt;
 use crate::rules::{Diagnostic, Severity};
 
 /// Rows that are held back to fit the columns to.
@@ -20,6 +21,15 @@ const MAX_CELL_WIDTH: usize = 48;
 #[derive(Clone, Copy)]
 pub struct Painter {
     colour: bool,
+}
+
+/// Where a query comes from.
+pub enum Origin<'a> {
+    Typed,
+    /// With the line that it starts on.
+    File(&'a str, u64),
+    /// With notes on how the code comes to run it.
+    Source(&'a Excerpt, Vec<String>),
 }
 
 impl Painter {
@@ -69,48 +79,80 @@ impl Painter {
         self.write(out, 2, lines)
     }
 
-    /// In a compiler's style. `origin` is the file and the line that the query starts on.
-    pub fn diagnostics(
-        self,
-        out: &mut dyn Write,
-        diagnostics: &[Diagnostic],
-        gql: &str,
-        origin: Option<(&str, u64)>,
-    ) -> io::Result<()> {
-        for diagnostic in diagnostics {
-            writeln!(out, "{}", self.diagnostic(diagnostic, gql, origin))?;
+    pub fn diagnostics(self, out: &mut dyn Write, all: &[Diagnostic], gql: &str) -> io::Result<()> {
+        for one in all {
+            writeln!(out, "{}", self.diagnostic(one, one.rule.severity, gql, &Origin::Typed))?;
         }
         Ok(())
     }
 
-    fn diagnostic(self, diagnostic: &Diagnostic, gql: &str, origin: Option<(&str, u64)>) -> String {
+    /// In a compiler's style.
+    pub fn diagnostic(
+        self,
+        diagnostic: &Diagnostic,
+        severity: Severity,
+        gql: &str,
+        origin: &Origin<'_>,
+    ) -> String {
         let Diagnostic { rule, message, spans, .. } = diagnostic;
-        let level = match rule.severity {
+        let level = match severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
         };
-        // The renderer spells out C0 controls itself. C1 controls keep their two bytes as `¿`.
-        let source = gql.replace(|c| ('\u{80}'..='\u{9f}').contains(&c), "¿");
+        let source = without_c1(gql);
         let marks = spans
             .iter()
             .take(20)
             .filter(|span| span.end > 0)
             .map(|span| AnnotationKind::Primary.span(span.range()));
-        let snippet = Snippet::source(&source)
-            .path(origin.map(|(file, _)| printable(file)))
-            .line_start(origin.map_or(1, |(_, line)| line.max(1) as usize))
-            .annotations(marks);
-        let shown = if spans.iter().any(|span| span.end > 0) { Some(snippet) } else { None };
+        let mut snippet = Snippet::source(&source).annotations(marks);
+        let (mut code, mut remarks) = (None, &[][..]);
+        match origin {
+            Origin::Typed => {}
+            Origin::File(file, line) => {
+                snippet = snippet.path(printable(file)).line_start(*line as usize)
+            }
+            Origin::Source(excerpt, own) => (code, remarks) = (Some(code_snippet(excerpt)), own),
+        }
+        let shown = Some(snippet).filter(|_| spans.iter().any(|span| span.end > 0));
+        let remarks = remarks.iter().map(|remark| Level::NOTE.message(printable(remark)));
         let notes = [
             Level::NOTE.message(rule.reason),
             Level::HELP.message(format!("{} Lesson: dslens learn {}", rule.remedy, rule.lesson)),
         ];
         let notes = notes.into_iter().filter(|_| rule.id != crate::rules::SYNTAX.id);
-        let group =
-            level.primary_title(printable(message)).id(rule.id).elements(shown).elements(notes);
-        if self.colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        let title = Group::with_title(level.primary_title(printable(message)).id(rule.id));
+        let (first, last) = match code {
+            Some(code) => (
+                Some(title.element(code)),
+                Group::with_title(Level::NOTE.secondary_title("as GQL")),
+            ),
+            None => (None, title),
+        };
+        let groups: Vec<_> = first
+            .into_iter()
+            .chain([last.elements(shown).elements(remarks).elements(notes)])
+            .collect();
+        if self.colour { Renderer::styled() } else { Renderer::plain() }.render(&groups)
     }
+}
+
+/// The renderer spells out C0 controls itself. C1 controls keep their two bytes as `¿`.
+fn without_c1(text: &str) -> String {
+    text.replace(|c| ('\u{80}'..='\u{9f}').contains(&c), "¿")
+}
+
+fn code_snippet(excerpt: &Excerpt) -> Snippet<'_, Annotation<'_>> {
+    let line = excerpt
+        .lines()
+        .find(|(number, _)| *number == excerpt.line)
+        .map_or("", |it| it.1.trim_end());
+    let start = AnnotationKind::Primary.span(line.len() - line.trim_start().len()..line.len());
+    Snippet::source(without_c1(line))
+        .path(printable(&excerpt.file))
+        .line_start(excerpt.line as usize)
+        .annotation(start)
 }
 
 /// Standard error, where a failure to write has nowhere to be reported.
@@ -123,7 +165,6 @@ pub fn tell_diagnostics(judged: &Judged) {
         &mut io::stderr(),
         &judged.diagnostics,
         &judged.request.written.text,
-        None,
     );
 }
 

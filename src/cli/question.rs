@@ -11,7 +11,7 @@ use crate::formats::read_text;
 
 #[derive(Args)]
 pub struct Question {
-    /// The query, or - to read it from standard input
+    /// GQL, builder code, a REST body or a URL-safe key; or - to read it from standard input
     gql: String,
     #[command(flatten)]
     pub db: Db,
@@ -31,7 +31,7 @@ pub struct Question {
 impl Question {
     pub fn request(&self) -> Result<Request> {
         let gql = if self.gql == "-" { read_text("-".as_ref())? } else { self.gql.clone() };
-        let mut request = self.settings.request(&gql, self.kind.as_deref());
+        let mut request = self.settings.request(&gql, self.kind.as_deref())?;
         request.settings.auto_index = self.auto_index;
         if let Some(file) = &self.indexes {
             request.settings.indexes = Some(read_indexes(file)?.indexes.into());

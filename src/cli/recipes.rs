@@ -33,7 +33,7 @@ pub struct DeriveArgs {
 
 pub fn derive(args: &DeriveArgs, out: &mut dyn Write) -> Result<Outcome> {
     let (workspace, painter) = (Workspace::open(&args.db)?, Painter::stdout());
-    let mut request = args.settings.request(&args.gql, None);
+    let mut request = args.settings.request(&args.gql, None)?;
     let saving = request.settings.saving();
     let judged = request.clone().judge(Some(workspace.snapshot()));
     if judged.view().is_none() {

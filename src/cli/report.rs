@@ -121,7 +121,6 @@ pub fn tell_findings(report: &Report) {
         &mut std::io::stderr(),
         &others,
         &judged.request.written.text,
-        None,
     );
     if let Some(cursor) = &answered.run.end_cursor
         && answered.run.more
@@ -138,7 +137,7 @@ pub fn write_explanation(report: &Report, out: &mut dyn Write) -> Result<()> {
     );
     let heading = format!("{} under {}  ({eras})", judged.verdict().name(), judged.profile().name);
     painter.write(out, 0, [Tone::of_verdict(judged.verdict()).line(heading)])?;
-    painter.diagnostics(out, &judged.diagnostics, &judged.request.written.text, None)?;
+    painter.diagnostics(out, &judged.diagnostics, &judged.request.written.text)?;
     painter.section(
         out,
         "Add to index.yaml",

@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::flags::read_indexes;
-use crate::error::Result;
-use crate::formats::{Input, Place, workload};
+use super::output::tell;
+use super::progress::with_bar;
+use crate::error::{ErrorKind, Result};
+use crate::formats::Place;
 use crate::model::Index;
-use crate::model::text::printable;
-use crate::query::{Defaults, Statement, Template, Workload};
+use crate::model::text::{joined, printable};
+use crate::present::{Tone, source};
+use crate::query::{Defaults, Workload};
 use crate::rules::Severity;
+use crate::scan::{self, Application};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -26,21 +30,49 @@ pub enum Format {
 #[derive(Args)]
 #[group(required = true, multiple = true)]
 pub struct Queries {
-    /// Files of GQL statements ended by ;, or of runQuery bodies in JSON Lines
+    /// Source files and folders, files of GQL statements ended by ;, or runQuery bodies in JSON Lines
     pub files: Vec<PathBuf>,
-    /// A query to take as well, or instead
+    /// A query to take as well, or instead: GQL, builder code or a REST body
     #[arg(long, short, value_name = "GQL")]
     pub query: Vec<String>,
 }
 
-pub fn read_workload(files: &[PathBuf], typed: &[String], defaults: &Defaults) -> Result<Workload> {
-    let statements =
-        typed.iter().map(|gql| Statement::new("--query", Template::parse(gql, defaults))).collect();
-    let mut all = Workload { statements, ..Workload::default() };
-    for file in files {
-        all.extend(workload::read(&Input::at(file)?, defaults)?);
+pub fn read_application(
+    files: &[PathBuf],
+    typed: &[String],
+    defaults: &Defaults,
+) -> Result<Application> {
+    let mut all = Workload::default();
+    for text in typed {
+        all.extend(scan::read_typed("--query", text, defaults)?);
     }
-    Ok(all)
+    let application = with_bar(|progress| scan::read_paths(files, defaults, progress))?;
+    all.extend(application.workload);
+    Ok(Application { workload: all, ..application })
+}
+
+/// Says what it may lack.
+pub fn read_workload(files: &[PathBuf], typed: &[String], defaults: &Defaults) -> Result<Workload> {
+    let application = read_application(files, typed, defaults)?;
+    tell(source::notes(&application));
+    Ok(application.workload)
+}
+
+/// The one that is named, or else the only one in the application's folders.
+pub fn index_file_of(named: Option<&Path>, application: &Application) -> Result<Option<PathBuf>> {
+    match (named, &application.index_files[..]) {
+        (Some(file), _) => Ok(Some(file.to_owned())),
+        (None, []) => Ok(None),
+        (None, [only]) => {
+            tell([Tone::Dim.line(format!("using the indexes in {}", only.display()))]);
+            Ok(Some(only.clone()))
+        }
+        (None, several) => Err(ErrorKind::Usage.because(format!(
+            "there are {} index files here; choose one with --indexes, or name one application's folder:\n  {}",
+            several.len(),
+            joined(several.iter().map(|file| file.display()), "\n  ")
+        ))),
+    }
 }
 
 /// From the file if one is named, else from the workspace, else none.
@@ -58,9 +90,7 @@ pub fn annotation(
     rule: &str,
     message: &str,
 ) -> String {
-    let data = |text: &str| {
-        crate::model::text::joined(text.replace('%', "%25").lines().map(printable), "%0A")
-    };
+    let data = |text: &str| joined(text.replace('%', "%25").lines().map(printable), "%0A");
     let position = match place {
         Place::At(line, column) => format!(",line={line},col={column}"),
         Place::Line(line) => format!(",line={line}"),

@@ -10,7 +10,9 @@ use crate::rules::{self, Data, Diagnostic, Later, Profile, Subject};
 use crate::store::{Kind, Snapshot};
 use crate::workspace::KindView;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Ok,
@@ -116,7 +118,7 @@ impl Judged {
         Ruling::Accepted { query, plan, missing }
     }
 
-    pub(super) fn note(&mut self, found: impl IntoIterator<Item = Diagnostic>) {
+    pub fn note(&mut self, found: impl IntoIterator<Item = Diagnostic>) {
         self.diagnostics.extend(found);
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.rule.severity);
     }

@@ -45,7 +45,7 @@ impl Missing {
             if all.iter().all(|missing| missing.index != scan.index) {
                 all.push(Self {
                     columns: origins(query, &branch.need, &scan.index),
-                    nearest: nearest(&branch.need, &scan.index, declared),
+                    nearest: nearest_index(&branch.need.suffix, &scan.index, declared),
                     completion: Some(completion.clone()).filter(|smaller| *smaller != scan.index),
                     index: scan.index.clone(),
                 });
@@ -91,7 +91,12 @@ fn origins(query: &Query, need: &Need, index: &Index) -> Vec<Origin> {
     origins
 }
 
-fn nearest(need: &Need, wanted: &Index, declared: &[Index]) -> Option<(Index, Vec<Mismatch>)> {
+/// `suffix` is the columns of `wanted` whose order and direction matter.
+pub fn nearest_index(
+    suffix: &[Column],
+    wanted: &Index,
+    declared: &[Index],
+) -> Option<(Index, Vec<Mismatch>)> {
     let absent = |from: &Index, of: &Index| -> Vec<String> {
         of.significant_columns()
             .iter()
@@ -121,16 +126,14 @@ fn nearest(need: &Need, wanted: &Index, declared: &[Index]) -> Option<(Index, Ve
     if !lacking.is_empty() {
         faults.push(Mismatch::Lacks(lacking));
     }
-    for column in &need.suffix {
+    for column in suffix {
         if index.mentions(&column.name) && !index.columns.contains(column) {
             faults.push(Mismatch::Reversed(column.name.clone()));
         }
     }
-    let ending = index.significant_columns().iter().rev().take(need.suffix.len());
-    if has_same_columns
-        && !ending.map(|it| &it.name).eq(need.suffix.iter().rev().map(|it| &it.name))
-    {
-        faults.push(Mismatch::MustEndWith(need.suffix.clone()));
+    let ending = index.significant_columns().iter().rev().take(suffix.len());
+    if has_same_columns && !ending.map(|it| &it.name).eq(suffix.iter().rev().map(|it| &it.name)) {
+        faults.push(Mismatch::MustEndWith(suffix.to_vec()));
     }
     if faults.is_empty() {
         faults.push(Mismatch::TooFewOfAList);

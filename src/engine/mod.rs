@@ -24,7 +24,7 @@ pub use answered::Answered;
 pub use fix::{Fix, Purpose, Remedy};
 pub use judged::{Judged, Verdict};
 pub use live::{Live, READ_CAP};
-pub use missing::{Mismatch, Missing, Origin};
+pub use missing::{Mismatch, Missing, Origin, nearest_index};
 pub use report::Report;
 pub use request::{Request, Settings};
 pub use routed::{Routed, Routing};

@@ -85,7 +85,7 @@ mod tests {
         ["T.csv", "Longer.csv"]
             .iter()
             .for_each(|name| found.add(Input::embedded(name, csv.as_bytes())));
-        workspace.import(&found, &ImportOptions::default(), &progress).unwrap();
+        workspace.import(&found.into(), &ImportOptions::default(), &progress).unwrap();
 
         for kind in ["T", "Longer"] {
             let below = format!("a = 0 AND c = 1 AND __key__ < KEY({kind}, 65000)");

@@ -104,14 +104,18 @@ impl Input {
         Ok(BufReader::with_capacity(1 << 16, decoder.build(self.bytes(progress)?)))
     }
 
-    pub fn read_text(&self) -> Result<String> {
+    /// As [`Self::text`] gives it, cut at `limit` bytes.
+    pub fn read_at_most(&self, limit: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let read = self
-            .text(None, &Progress::default())
-            .and_then(|text| text.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
-        let text = match (read, String::from_utf8(bytes)) {
-            (Err(error), _) => Err(error.into()),
-            (Ok(len), _) if len as u64 > MAX_TEXT_BYTES => {
+        self.text(None, &Progress::default())?.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn read_text(&self) -> Result<String> {
+        let bytes = self.read_at_most(MAX_TEXT_BYTES + 1);
+        let bytes = bytes.map_err(|error| FormatError::from(error).in_file(&self.name))?;
+        let text = match (bytes.len() as u64, String::from_utf8(bytes)) {
+            (len, _) if len > MAX_TEXT_BYTES => {
                 Err(Place::File.fault("the file is over the limit of 16 MiB"))
             }
             (_, Ok(text)) => Ok(text),

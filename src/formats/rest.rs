@@ -134,7 +134,7 @@ fn double(json: &Json) -> Option<f64> {
     json.as_f64().or_else(|| json.as_str()?.parse().ok())
 }
 
-fn key_from_json(json: &Json) -> Result<Key> {
+pub fn key_from_json(json: &Json) -> Result<Key> {
     let element = |json: &Json| {
         known_fields(json, &["kind", "id", "name"])?;
         let id = match (json.get("id"), json.get("name")) {

@@ -7,6 +7,9 @@ use crate::model::{Progress, Value};
 use crate::query::lexer::{self, TokenKind};
 use crate::query::{Defaults, Operand, Statement, Template, Workload, parse_value_in};
 
+/// See [`Statement::is_split`].
+pub const SPLIT: &str = "branches: sent apart";
+
 pub fn read(input: &Input, defaults: &Defaults) -> Result<Workload> {
     let text = input.read_text()?;
     if !text.trim_start().starts_with(['{', '[']) {
@@ -128,6 +131,7 @@ fn about_statement(
         ("name", name) if !name.is_empty() && name.chars().all(lexer::is_name_char) => {
             statement.name = Some(name.to_owned())
         }
+        _ if comment == SPLIT => statement.is_split = true,
         ("runs", amount) if is_amount(amount) => statement.runs_a_day = Some(rate(amount)?),
         ("weight", amount) if let Some(weight) = number(amount) => statement.weight = weight,
         (names, values) if names.starts_with('@') => {

@@ -22,6 +22,27 @@ pub enum Id {
     Name(String),
 }
 
+/// A key with the database that it is in. Both names are empty if they are not known.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FullKey {
+    /// App Engine's may have a region before it, as in `s~shop`.
+    pub app: String,
+    pub database: String,
+    pub key: Key,
+}
+
+impl From<Key> for FullKey {
+    fn from(key: Key) -> Self {
+        Self { app: String::new(), database: String::new(), key }
+    }
+}
+
+impl FullKey {
+    pub fn project(&self) -> &str {
+        self.app.split_once('~').map_or(&self.app, |(_, project)| project)
+    }
+}
+
 impl Key {
     pub fn root(kind: impl Into<Name>, id: Id) -> Self {
         Self { namespace: String::new(), path: vec![PathElement { kind: kind.into(), id }] }

@@ -10,12 +10,13 @@ mod progress;
 mod stats;
 pub mod text;
 pub mod time;
+pub mod urlsafe;
 mod value;
 
 pub use entity::{Entity, Properties};
 pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index};
-pub use key::{Id, Key, PathElement};
+pub use key::{FullKey, Id, Key, PathElement};
 pub use progress::{Cancelled, Progress};
 pub use stats::{KindStats, PropertyStats};
 pub use value::{Embedded, Field, Type, Value};

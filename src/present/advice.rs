@@ -1,9 +1,10 @@
 //! Lint findings, and advice on a workload's indexes.
 
-use super::{Line, Tone, fix, table};
+use super::{Line, Tone, fix, source, table};
 use crate::advise::{Advice, Effort, Fault, Goal, IndexUse, Review};
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Index, unique};
+use crate::query::Unresolved;
 
 const SHOWN_LABELS: usize = 6;
 
@@ -51,10 +52,14 @@ fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
     )
 }
 
-pub fn index_use(IndexUse { index, used_by, would_break }: &IndexUse) -> Line {
+pub fn index_use(
+    IndexUse { index, used_by, would_break }: &IndexUse,
+    unresolved: &[Unresolved],
+) -> Line {
     let (users, broken) = (labels(used_by), labels(would_break));
     if used_by.is_empty() {
-        Tone::Warn.line(format!("{index}: unused by these queries"))
+        let doubt = source::could_use(&index.kind, unresolved).map(|it| format!(", but {it}"));
+        Tone::Warn.line(format!("{index}: unused by these queries{}", doubt.unwrap_or_default()))
     } else if would_break.is_empty() {
         Tone::Plain.line(format!("{index}: used by {users}; other indexes would serve without it"))
     } else if used_by == would_break {
@@ -115,7 +120,7 @@ pub fn rejections(review: &Review) -> Vec<Line> {
     lines
 }
 
-fn labels(all: &[String]) -> String {
+pub(super) fn labels(all: &[String]) -> String {
     match all.len().checked_sub(SHOWN_LABELS + 1) {
         Some(more) => format!("{} and {} more", all[..SHOWN_LABELS].join(", "), more + 1),
         None => all.join(", "),

@@ -6,11 +6,13 @@ pub mod design;
 pub mod entity;
 pub mod fix;
 pub mod json;
+pub mod key;
 pub mod live;
 pub mod plan;
 pub mod query_explain;
 pub mod route;
 pub mod rules;
+pub mod source;
 pub mod why_not;
 pub mod workspace;
 

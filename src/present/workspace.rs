@@ -40,6 +40,11 @@ pub fn imported(imported: &Imported) -> Vec<Line> {
             Tone::Warn.line(format!("{} replaced by key", counted(imported.replaced, "entity"))),
         );
     }
+    lines.extend(super::source::notes(&imported.application));
+    if let (0, several @ [_, _, ..]) = (imported.indexes, &imported.application.index_files[..]) {
+        let files = joined(several.iter().map(|file| file.display()), ", ");
+        lines.push(Tone::Warn.line(format!("No indexes were read; open one of {files}")));
+    }
     lines
 }
 

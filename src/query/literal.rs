@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::civil::{DateTime, Time};
 
-use crate::model::{Id, Key, PathElement, Value, time};
+use crate::model::{FullKey, Id, Key, PathElement, Value, time};
 
 pub const CONSTRUCTORS: &str = "KEY DATETIME DATE TIME BLOB CURSOR GEOPT USER DOUBLE CONCAT";
 
@@ -55,17 +55,18 @@ fn text(arguments: &[Value]) -> Option<&str> {
     }
 }
 
-fn key(arguments: &[Value]) -> Result<Key, String> {
+pub fn key(arguments: &[Value]) -> Result<Key, String> {
     let usage = || "KEY takes kinds and ids in turn, such as KEY(Book, 12)".to_owned();
     let [Value::Text(namespace), path @ ..] = arguments else { return Err(usage()) };
+    if let [Value::Text(encoded)] = path {
+        let fault = || format!("{}, or one URL-safe key, which this is not", usage());
+        return FullKey::decode(encoded).map(|full| full.key).ok_or_else(fault);
+    }
     let element = |pair: &[Value]| match pair {
         [Value::Text(kind), Value::Int(id)] => Ok((kind.as_str().into(), Id::Int(*id))),
         [Value::Text(kind), Value::Text(name)] => {
             Ok((kind.as_str().into(), Id::Name(name.clone())))
         }
-        [Value::Text(encoded)] if path.len() == 1 => Err(format!(
-            "KEY('{encoded}') looks like an encoded key; write its path, such as KEY(Book, 12)"
-        )),
         _ => Err(usage()),
     };
     let path = path.chunks(2).map(|pair| element(pair).map(|(kind, id)| PathElement { kind, id }));

@@ -76,6 +76,19 @@ impl Filter {
         }
     }
 
+    /// The ANDs that it is an OR of, with each IN as one `=`. `None` if there are too many to list.
+    pub fn branches(&self) -> Option<Vec<Self>> {
+        let mut plain = self.clone();
+        for test in plain.tests_mut() {
+            if let Op::In(list) = &test.op {
+                test.op = Op::Compare(Cmp::Eq, list.members().first().unwrap_or(list).clone());
+            }
+        }
+        let is_small = plain.normal_size().0 <= super::MAX_SHAPES as u128;
+        let branch = |tests: Vec<Test>| Self::all(tests.into_iter().map(Self::Test));
+        is_small.then(|| plain.disjuncts().into_iter().map(branch).collect())
+    }
+
     /// The conjuncts, with those that range over the same property kept together. One list element
     /// must meet them all, so only whole clauses can be tested apart from each other.
     pub fn clauses(&self) -> Vec<Self> {

@@ -16,6 +16,7 @@ mod parameter;
 mod parser;
 pub mod pattern;
 mod print;
+mod source;
 mod template;
 mod tree;
 mod value_set;
@@ -25,7 +26,7 @@ mod written;
 pub use bind::Bindings;
 pub use eval::{Evaluator, Row};
 pub use form::Form;
-pub use keys::parse_key;
+pub use keys::{parse_full_key, parse_key};
 pub use matcher::Matcher;
 pub use paging::{Cursor, Keyword, Paging};
 pub use parameter::{Parameter, Role};
@@ -34,7 +35,8 @@ pub use parser::{
     parse_value_in,
 };
 pub use print::{Literal, quote_name};
-pub use template::{Choice, Shape, Template};
+pub use source::{Excerpt, Reach, Source, Standing, Unindexed, Unresolved};
+pub use template::{Choice, MAX_SHAPES, Shape, Template};
 pub use tree::{
     Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Query, Select, Sort, Span, Test,
 };

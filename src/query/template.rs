@@ -272,7 +272,15 @@ fn share_at(tokens: &[Token<'_>]) -> Option<f64> {
 }
 
 /// `[[1], [2]]` is a list of lists in App Engine's dialect, and `[[1 | 2]]` is a choice.
-fn opens_choice(inner: &[Token<'_>]) -> bool {
+fn opens_choice(mut inner: &[Token<'_>]) -> bool {
+    // A choice may start with another.
+    for _ in 0..MAX_SHAPES {
+        let [first, second, rest @ ..] = inner else { break };
+        if first.text != "[" || second.text != "[" {
+            break;
+        }
+        inner = rest;
+    }
     let starts_clause = |it: &Token<'_>| {
         matches!(it.kind, TokenKind::Word | TokenKind::QuotedName) || matches!(it.text, "," | "(")
     };

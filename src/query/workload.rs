@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Operand, Shape, Template};
+use super::{Operand, Query, Shape, Source, Template, Unresolved, Written};
 
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
@@ -11,6 +11,7 @@ pub struct Workload {
     pub entities: BTreeMap<String, u64>,
     /// By kind.
     pub saves_a_day: BTreeMap<String, f64>,
+    pub unresolved: Vec<Unresolved>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +30,10 @@ pub struct Statement {
     pub runs_a_day: Option<f64>,
     /// The values that a binding can take, where they are stated.
     pub stated: BTreeMap<String, Vec<Operand>>,
+    /// Whether its client sends each branch of an OR or an IN as a query of its own, as ndb does.
+    pub is_split: bool,
+    /// If it was read from code. Its text is then not the file's.
+    pub source: Option<Source>,
 }
 
 impl Workload {
@@ -36,6 +41,13 @@ impl Workload {
         self.statements.extend(other.statements);
         self.entities.extend(other.entities);
         self.saves_a_day.extend(other.saves_a_day);
+        self.unresolved.extend(other.unresolved);
+    }
+
+    /// The statements of each place in the source together, and any other alone.
+    pub fn by_site(&self) -> impl Iterator<Item = &[Statement]> {
+        self.statements
+            .chunk_by(|a, b| a.source.is_some() && (&a.file, a.line) == (&b.file, b.line))
     }
 }
 
@@ -54,6 +66,8 @@ impl Statement {
             weight: 1.0,
             runs_a_day: None,
             stated: BTreeMap::new(),
+            is_split: false,
+            source: None,
         }
     }
 
@@ -67,6 +81,18 @@ impl Statement {
 
     pub fn label(&self) -> String {
         if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
+
+    /// What Datastore is asked for one of its shapes.
+    pub fn sent(&self, written: &Written) -> Vec<Written> {
+        let query = written.query.as_ref().ok().filter(|_| self.is_split);
+        match query.and_then(|it| Some((it, it.filter.branches()?))) {
+            Some((query, branches)) if branches != [query.filter.clone()] => branches
+                .into_iter()
+                .map(|filter| Query { filter, ..query.clone() }.into())
+                .collect(),
+            _ => vec![written.clone()],
+        }
     }
 
     /// Each with a label that tells it from the others.

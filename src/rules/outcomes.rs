@@ -3,12 +3,13 @@
 use super::{Diagnostic, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, SDK_NOTES, Severity};
 use crate::model::text::{counted, joined, thousands};
 use crate::model::{Index, LimitError};
-use crate::query::Span;
+use crate::query::{Span, Unindexed};
 
-pub(super) static RULES: [&Rule; 10] = [
+pub(super) static RULES: [&Rule; 11] = [
     &SYNTAX,
     &UNBOUND,
     &MISSING_INDEX,
+    &UNINDEXED_IN_MODEL,
     &BAD_CURSOR,
     &CURSOR_LOST,
     &CURSOR_REPEATS,
@@ -22,6 +23,7 @@ pub(super) static RULES: [&Rule; 10] = [
 pub enum Later<'a> {
     Unbound(&'a str),
     MissingIndexes(&'a [Index]),
+    Unindexed(&'a Unindexed),
     BadCursor,
     CursorLost,
     /// The list that is part of the order.
@@ -50,6 +52,12 @@ impl Later<'_> {
             Self::MissingIndexes(indexes) => (
                 &MISSING_INDEX,
                 format!("no index serves this; it needs {}", joined(indexes, " and ")),
+            ),
+            Self::Unindexed(Unindexed { kind, property, file, line }) => (
+                &UNINDEXED_IN_MODEL,
+                format!(
+                    "this finds nothing: {kind}.{property} is declared unindexed at {file}:{line}"
+                ),
             ),
             Self::BadCursor => {
                 (&BAD_CURSOR, "this cursor comes from another query, or is damaged".into())
@@ -116,6 +124,16 @@ pub static MISSING_INDEX: Rule = Rule {
     datastore_says: Some("no matching index found. recommended index is: …"),
     source: INDEX_DOCS,
     lesson: "index-yaml",
+    ..RULE
+};
+
+static UNINDEXED_IN_MODEL: Rule = Rule {
+    id: "unindexed-in-model",
+    reason: "The model saves this property with no index row, so a filter, a sort or a projection \
+             on it matches no entity. Datastore gives no error, though ndb and db raise one.",
+    remedy: "Index the property in the model, and save the entities again.",
+    source: INDEX_DOCS,
+    lesson: "missing-and-null",
     ..RULE
 };
 

@@ -86,7 +86,7 @@ fn books(ids: std::ops::Range<u32>) -> &'static str {
 fn import(workspace: &Workspace, name: &str, text: &'static str) -> Result<()> {
     let mut found = Found::default();
     found.add(Input::embedded(name, text.as_bytes()));
-    workspace.import(&found, &ImportOptions::default(), &Progress::default()).map(drop)
+    workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).map(drop)
 }
 
 /// The entities with their derived values, and the declared indexes, once every index is checked.

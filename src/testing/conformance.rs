@@ -21,7 +21,8 @@ fn recorded(name: &str) -> PathBuf {
 
 fn load(source: &str) -> Workspace {
     let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
-    workspace.import_paths(&[recorded(source)], &Default::default(), &Progress::default()).unwrap();
+    let found = crate::formats::Found::at(&[recorded(source)]).unwrap();
+    workspace.import(&found.into(), &Default::default(), &Progress::default()).unwrap();
     workspace
 }
 

@@ -20,7 +20,7 @@ fn workspace_of(lines: impl Iterator<Item = String>) -> Workspace {
     let (workspace, mut found) =
         (Workspace::over(Store::in_memory().unwrap()).unwrap(), Found::default());
     found.add(Input::embedded("Book.jsonl", text.leak().as_bytes()));
-    workspace.import(&found, &ImportOptions::default(), &Progress::default()).unwrap();
+    workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
     workspace
 }
 

@@ -120,7 +120,8 @@ fn imported(lines: &[u8]) -> Workspace {
     let path = folder.path().join("entities.jsonl");
     std::fs::write(&path, lines).unwrap();
     let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
-    workspace.import_paths(&[path], &Default::default(), &Progress::default()).unwrap();
+    let found = crate::formats::Found::at(&[path]).unwrap();
+    workspace.import(&found.into(), &Default::default(), &Progress::default()).unwrap();
     workspace
 }
 

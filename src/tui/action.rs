@@ -1,5 +1,6 @@
 //! Everything that a pane or a finished job can ask for.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::draft::Revision;
@@ -14,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::learn::{Course, Marks};
 use crate::model::{Entity, Progress};
 use crate::present::{self, Line, Tone};
+use crate::query::Excerpt;
 use crate::workspace::{Change, Distribution, Workspace};
 
 pub type Picker = picker::Picker<Action>;
@@ -46,6 +48,7 @@ pub enum Action {
     Redo,
     Configure(Box<Settings>),
     SetTraffic(Vec<String>),
+    SetSource(Option<Excerpt>),
     /// Count a property's values, unless they are known.
     Count(String),
 
@@ -80,7 +83,9 @@ pub enum Action {
 pub enum Effect {
     Copy(String),
     CaptureMouse(bool),
-    /// Opens `$EDITOR`.
+    /// Opens `$EDITOR` on a file of the user's, at a line.
+    Visit(PathBuf, u32),
+    /// Opens `$EDITOR` on a copy of some text.
     Edit {
         text: String,
         extension: &'static str,

@@ -17,12 +17,12 @@ use super::panes::{Overlay, Panes};
 use super::session::Session;
 use super::surface::{Focus, Surface, Targets, View};
 use super::views::trace::Player;
-use super::{files, input, running, screen};
+use super::{files, input, paste, running, screen};
 use crate::engine::{Report, Settings};
 use crate::error::Error;
 use crate::learn::Course;
 use crate::present::{Line, Tone};
-use crate::query::{Defaults, lexer};
+use crate::query::Defaults;
 use crate::rules::Profile;
 use crate::workspace::{Imported, Workspace};
 
@@ -95,7 +95,7 @@ impl App {
                 app.begin_lesson(app.session.workspace.clone(), course, first)
             }
             _ if !start.gql.trim().is_empty() => {
-                app.perform(Action::SetText(lexer::on_one_line(&start.gql)))
+                app.perform(paste::as_query(&app.session, &start.gql))
             }
             (_, Some(example)) if kind.is_none() => {
                 app.perform(files::open_saved(&app.session, &example))
@@ -208,6 +208,7 @@ impl App {
                 session.traffic = traffic;
                 self.refresh();
             }
+            Action::SetSource(source) => session.source = source,
             Action::Count(property) => return count(session, property),
 
             Action::Routed(outlook) => session.outlook = *outlook,
@@ -320,6 +321,7 @@ impl App {
     }
 
     fn forget_kind(&mut self) {
+        self.session.source = None;
         self.session.distributions.clear();
         self.jobs.drop_lane(Lane::Detail);
         self.panes.views.schema = Default::default();

@@ -8,7 +8,7 @@ use super::picker::Item;
 use super::session::Session;
 use super::surface::{Focus, View};
 use super::views::{cost, indexes};
-use super::{clauses, compose, editor, entity, files, review, why};
+use super::{clauses, compose, editor, entity, files, review, source, why};
 use crate::present::{Line, Tone};
 use crate::rules::Profile;
 use crate::workspace::Change;
@@ -119,9 +119,10 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "u ctrl-z", "", "Undo", |_, _| Action::Undo),
     command(Anywhere, "U ctrl-r", "", "Redo", |_, _| Action::Redo),
     command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
+    command(Anywhere, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),
     command(Anywhere, "Y", "", "Copy the query as GQL for the Cloud console", |_, s| files::copy_query(s)),
     command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| files::save_query(s)),
-    command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes or queries", |_, _| files::browse(".".into())),
+    command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes, queries or source", |_, _| files::browse(".".into())),
     command(Anywhere, "r", "", "View the results", |_, _| Action::Open(Results)),
     command(Anywhere, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
     command(Anywhere, "t", "", "View the trace: watch the zig-zag", |_, _| Action::Open(Trace)),

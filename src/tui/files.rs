@@ -8,13 +8,14 @@ use super::draft::Revision;
 use super::entity::edit_until_valid;
 use super::picker::{Answer, Item, Typed};
 use super::session::Session;
+use super::source;
 use crate::engine::Routed;
 use crate::formats::{EntityFormat, ImportOptions, index_file, recipe_file, replace_file};
 use crate::model::Index;
 use crate::model::text::counted;
 use crate::present::{self, Tone};
 use crate::rules::Profile;
-use crate::workspace::{Imported, SavedQuery, Workspace};
+use crate::workspace::{Contents, Imported, SavedQuery, Workspace};
 
 const MAX_LISTED_FILES: usize = 5000;
 
@@ -32,17 +33,21 @@ pub fn open_saved(session: &Session, saved: &SavedQuery) -> Action {
         .configure(|it| it.profile = profile.unwrap_or(it.profile))
         .and(Action::SetTraffic(comments.map(str::to_owned).collect()))
         .and(Action::OpenQuery(saved.gql.clone()))
+        .and(Action::SetSource(saved.source.clone()))
 }
 
 pub fn choose_query(session: &Session) -> Action {
     let mut queries = session.workspace.saved_queries().unwrap_or_default();
     let mut items: Vec<_> = queries
         .iter()
-        .map(|it| Item::new(&it.name, it.profile.as_deref().unwrap_or_default()))
+        .map(|it| match it.source {
+            Some(_) => source::item(session, it),
+            None => Item::new(&it.name, it.profile.as_deref().unwrap_or_default()),
+        })
         .collect();
     for gql in session.workspace.history().unwrap_or_default() {
         items.push(Item::new(&gql, "history"));
-        queries.push(SavedQuery { name: String::new(), gql, profile: None, page: None });
+        queries.push(SavedQuery { gql, ..SavedQuery::default() });
     }
     if queries.is_empty() {
         return Action::say(
@@ -68,7 +73,13 @@ pub fn save_query(session: &Session) -> Action {
         let (gql, profile) =
             (session.draft.text().to_owned(), session.settings.profile.name.to_owned());
         let page = Some(super::page::with_traffic(session, &gql)).filter(|page| *page != gql);
-        let query = SavedQuery { name: name.to_owned(), gql, profile: Some(profile), page };
+        let query = SavedQuery {
+            name: name.to_owned(),
+            gql,
+            profile: Some(profile),
+            page,
+            ..SavedQuery::default()
+        };
         let done = Action::say(Tone::Good, format!("saved as {name}; / opens it"));
         Ok(session
             .change(|workspace, progress| workspace.save_query(query, progress).map(|()| done)))
@@ -194,7 +205,8 @@ fn open(session: &Session, path: &Path) -> Action {
     }
     let options = ImportOptions { namespace: session.namespace().to_owned(), ..Default::default() };
     session.change(move |workspace, progress| {
-        let imported = workspace.import_paths(&[path], &options, progress)?;
+        let imported =
+            workspace.import(&Contents::to_explore(&[path], progress)?, &options, progress)?;
         let show =
             imported.files.first().map_or(Action::Nothing, |file| open_kind(file.kind.clone()));
         Ok(show.and(announce(&imported)))
@@ -209,6 +221,13 @@ pub fn announce(imported: &Imported) -> Action {
             return Sheet::new("Imported", lines).into();
         }
         None => return Action::Nothing,
+        Some(_) if imported.application.source_files.is_some() => {
+            let read = counted(imported.queries as u64, "query");
+            return Action::say(
+                Tone::Good,
+                format!("read {read}: / lists them, C checks them, F opens the code"),
+            );
+        }
         Some(first) if imported.files.is_empty() => first.text.clone(),
         Some(_) => counted(imported.files.iter().map(|file| file.entities).sum(), "entity"),
     };

@@ -9,11 +9,7 @@ use super::action::Action;
 use super::panes::{Overlay, Panes};
 use super::session::Session;
 use super::surface::{Focus, Target, Targets};
-use super::views::indexes;
-use super::{commands, why};
-use crate::formats::index_file::IndexFile;
-use crate::present::Tone;
-use crate::query::{MAX_BYTES, lexer};
+use super::{commands, paste, why};
 
 /// As the command table writes it: `a`, `ctrl-r`, `enter`.
 fn key_name(key: KeyEvent) -> String {
@@ -28,7 +24,7 @@ fn key_name(key: KeyEvent) -> String {
 pub fn interpret(event: Event, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => press(key, panes, session),
-        Event::Paste(text) => paste(&text, panes, session),
+        Event::Paste(text) => paste::receive(&text, panes, session),
         Event::Mouse(mouse) => point(mouse, panes, session, targets),
         _ => Action::Nothing,
     }
@@ -72,26 +68,6 @@ fn confirm(panes: &mut Panes, session: &Session) -> Action {
         panes.overlay = None;
     }
     action.unwrap_or(Action::Nothing)
-}
-
-/// Outside the GQL line, pasted text replaces the query, unless it recommends an index.
-fn paste(text: &str, panes: &mut Panes, session: &Session) -> Action {
-    if let Some(overlay) = &mut panes.overlay {
-        if let Overlay::Picker(picker) = overlay {
-            picker.paste(text);
-        }
-        return Action::Nothing;
-    }
-    if text.len() > MAX_BYTES {
-        return Action::say(Tone::Bad, "✗ that is over the limit of 1 MiB");
-    }
-    if let Ok(file) = IndexFile::parse(&text.replace("\r\n", "\n").replace('\r', "\n"))
-        && !file.indexes.is_empty()
-    {
-        return indexes::preview_indexes(session, file.indexes);
-    }
-    let line = if text.contains(['\n', '\r']) { lexer::on_one_line(text) } else { text.to_owned() };
-    if panes.focus == Focus::Gql { panes.editor.paste(&line) } else { Action::SetText(line) }
 }
 
 fn point(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {

@@ -11,12 +11,34 @@ use crate::model::Progress;
 use crate::model::text::clipped;
 use crate::present::{Line, Tone, advice};
 use crate::query::{Defaults, Statement, Template};
-use crate::workspace::Workspace;
+use crate::workspace::{SavedQuery, Workspace};
 
 pub fn start(session: &Session) -> Action {
     let (workspace, request) = (session.workspace.clone(), session.request());
     let defaults = session.draft.defaults().clone();
     Action::work(Lane::Detail, move |progress| review(&workspace, request, &defaults, progress))
+}
+
+/// All but the one whose text is `except`.
+pub fn saved_statements(
+    workspace: &Workspace,
+    defaults: &Defaults,
+    except: &str,
+) -> Result<Vec<Statement>> {
+    let statement = |saved: &SavedQuery| {
+        let label = if saved.source.is_some() {
+            saved.name.as_str().into()
+        } else {
+            clipped(&saved.name, 32)
+        };
+        saved.statement(&label, defaults)
+    };
+    Ok(workspace
+        .saved_queries()?
+        .iter()
+        .filter(|saved| saved.gql != except)
+        .map(statement)
+        .collect())
 }
 
 fn review(
@@ -28,10 +50,7 @@ fn review(
     let (snapshot, Request { written, settings }) = (workspace.snapshot(), request);
     let mut statements =
         vec![Statement::new("this query", Template::parse(&written.text, defaults))];
-    for saved in workspace.saved_queries()?.iter().filter(|saved| *saved.gql != *written.text) {
-        statements
-            .push(Statement::new(&clipped(&saved.name, 32), Template::parse(&saved.gql, defaults)));
-    }
+    statements.extend(saved_statements(workspace, defaults, &written.text)?);
     let mut review =
         Review::new(&statements, &settings, snapshot.indexes(), Some(snapshot.clone()), progress)?;
     // The check says why each of these is rejected, so the advice need not.
@@ -51,8 +70,14 @@ fn review(
         Line::BLANK,
         Tone::Heading.line(format!("Check under {}", settings.profile.name)),
     ]);
-    for (label, shape) in statements.iter().flat_map(Statement::shapes) {
-        let judged = settings.request(shape.written.clone()).judge(Some(snapshot.clone()));
+    let mut sent = Vec::new();
+    for statement in &statements {
+        for (label, shape) in statement.shapes() {
+            sent.extend(statement.sent(&shape.written).into_iter().map(|it| (label.clone(), it)));
+        }
+    }
+    for (label, written) in sent {
+        let judged = settings.request(written).judge(Some(snapshot.clone()));
         let why = judged
             .diagnostics
             .first()
@@ -70,7 +95,8 @@ fn review(
         let (tone, mark) = Tone::of(finding.fault.rule().1);
         lines.push(tone.line(format!("{mark} {}", advice::fault(&finding.fault))));
     }
-    lines.extend(review.usage().iter().map(advice::index_use));
+    let unresolved = workspace.unresolved()?;
+    lines.extend(review.usage().iter().map(|it| advice::index_use(it, &unresolved)));
     Ok(Sheet::new("Check and lint", lines)
         .leading_to("save the indexes", files::save_indexes(advised.indexes))
         .into())

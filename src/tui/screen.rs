@@ -10,7 +10,7 @@ use super::panes::{Overlay, Panes};
 use super::session::Session;
 use super::surface::{Focus, Surface, Target, View};
 use super::views::plan;
-use super::{builder, why};
+use super::{builder, source, why};
 use crate::model::text::{counted, printable};
 use crate::present::Tone;
 
@@ -93,6 +93,13 @@ fn draw_body(
         why::draw(session, surface.part(right, false), true);
         plan::draw_line(session, surface.part(summary, false));
     }
+    let code = if view == View::Results && !panes.is_zoomed() {
+        source::height(session, lower.height)
+    } else {
+        0
+    };
+    let [code, lower] = Layout::vertical([Length(code), Fill(1)]).areas(lower);
+    source::draw(session, surface.part(code, false));
     panes.views.draw(session, surface.part(lower, has_focus(Focus::View)), is_running);
     panes.editor.draw(session, surface.part(gql, has_focus(Focus::Gql)))
 }

@@ -17,6 +17,7 @@ use ratatui::backend::CrosstermBackend;
 
 use super::action::{Action, Effect};
 use super::app::{App, Start};
+use super::external;
 use super::jobs::Message;
 use super::paint::Theme;
 use crate::error::{ErrorKind, Result};
@@ -132,9 +133,16 @@ fn perform(effect: Effect, app: &mut App, terminal: &mut DefaultTerminal) -> io:
     match effect {
         Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text)),
         Effect::CaptureMouse(wanted) => capture_mouse(wanted),
+        Effect::Visit(file, line) => {
+            give_back();
+            let visited = external::visit(&file, line);
+            *terminal = take_over(app.mouse)?;
+            app.perform(visited.map(|()| Action::Nothing).into());
+            Ok(())
+        }
         Effect::Edit { text, extension, then } => {
             give_back();
-            let edited = edit(&text, extension);
+            let edited = external::edit(&text, extension);
             *terminal = take_over(app.mouse)?;
             app.perform(match edited {
                 Ok(edited) if edited == text => Action::Nothing,
@@ -142,27 +150,6 @@ fn perform(effect: Effect, app: &mut App, terminal: &mut DefaultTerminal) -> io:
                 Err(error) => Action::Fail(error),
             });
             Ok(())
-        }
-    }
-}
-
-fn edit(text: &str, extension: &str) -> Result<String> {
-    let command = ["VISUAL", "EDITOR"]
-        .iter()
-        .find_map(|name| std::env::var(name).ok().filter(|command| !command.trim().is_empty()));
-    let words = shlex::split(command.as_deref().unwrap_or("vi")).unwrap_or_default();
-    let (program, arguments) =
-        words.split_first().ok_or_else(|| ErrorKind::Io.because("$EDITOR is not a command"))?;
-    let file = tempfile::Builder::new().prefix("dslens-").suffix(extension).tempfile()?;
-    std::fs::write(file.path(), text)?;
-    match std::process::Command::new(program).args(arguments).arg(file.path()).status() {
-        Ok(status) if status.success() => Ok(crate::formats::read_text(file.path())?),
-        Ok(status) => {
-            Err(ErrorKind::Io
-                .because(format!("{program} ended with {status}; nothing was changed")))
-        }
-        Err(error) => {
-            Err(ErrorKind::Io.because(format!("cannot run {program}: {error}; set $EDITOR")))
         }
     }
 }

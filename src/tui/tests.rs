@@ -70,7 +70,7 @@ impl Explorer {
         let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
         let mut found = Found::default();
         inputs.into_iter().for_each(|input| found.add(input));
-        workspace.import(&found, &ImportOptions::default(), &Progress::default()).unwrap();
+        workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
         let (sender, messages) = mpsc::channel();
         let start = Start { gql: gql.to_owned(), ..Start::on(workspace) };
         let mut explorer = Self { app: App::new(start, Theme { colour: true }, sender), messages };

@@ -6,13 +6,15 @@ use super::Workspace;
 use crate::derive::Recipe;
 use crate::error::Result;
 use crate::model::{Index, Progress, WriteLimits};
+use crate::query::{Defaults, Excerpt, Statement, Template, Unresolved, Workload};
 use crate::store::{Staleness, Writer};
 
 const QUERIES: &str = "queries";
+const UNRESOLVED: &str = "unresolved";
 const HISTORY: &str = "history";
 const HISTORY_LENGTH: usize = 200;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedQuery {
     pub name: String,
     pub gql: String,
@@ -22,6 +24,20 @@ pub struct SavedQuery {
     /// For a named statement: a query file that holds it with its traffic.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_split: bool,
+    /// The code that it was read from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Excerpt>,
+}
+
+impl SavedQuery {
+    pub fn statement(&self, origin: &str, defaults: &Defaults) -> Statement {
+        Statement {
+            is_split: self.is_split,
+            ..Statement::new(origin, Template::parse(&self.gql, defaults))
+        }
+    }
 }
 
 /// The terms that entities are saved again on.
@@ -51,6 +67,23 @@ pub(super) fn save_queries(writer: &mut Writer<'_>, new: Vec<SavedQuery>) -> Res
     saved.retain(|old| new.iter().all(|query| query.name != old.name));
     saved.extend(new);
     Ok(writer.set_note(QUERIES, &saved)?)
+}
+
+/// Forgets what was read earlier from the workload's files, since their lines may have moved.
+pub(super) fn replace_source(writer: &mut Writer<'_>, workload: &Workload) -> Result<()> {
+    let files = workload
+        .statements
+        .iter()
+        .map(|it| &it.file)
+        .chain(workload.unresolved.iter().map(|it| &it.file));
+    let files: foldhash::HashSet<_> = files.collect();
+    let (mut saved, mut unresolved): (Vec<SavedQuery>, Vec<Unresolved>) =
+        (writer.note(QUERIES)?, writer.note(UNRESOLVED)?);
+    saved.retain(|old| old.source.as_ref().is_none_or(|it| !files.contains(&it.file)));
+    unresolved.retain(|old| !files.contains(&old.file));
+    unresolved.extend(workload.unresolved.iter().cloned());
+    writer.set_note(QUERIES, &saved)?;
+    Ok(writer.set_note(UNRESOLVED, &unresolved)?)
 }
 
 /// Adds indexes and recipes to those declared. A recipe replaces one of the same name.
@@ -135,6 +168,11 @@ impl Workspace {
 
     pub(crate) fn saved_queries(&self) -> Result<Vec<SavedQuery>> {
         Ok(self.snapshot().note(QUERIES)?)
+    }
+
+    /// Places in the imported source that may run queries which are not among those saved.
+    pub(crate) fn unresolved(&self) -> Result<Vec<Unresolved>> {
+        Ok(self.snapshot().note(UNRESOLVED)?)
     }
 
     pub(crate) fn save_query(&self, query: SavedQuery, progress: &Progress) -> Result<()> {

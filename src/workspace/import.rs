@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use super::change::{declare, save_queries};
-use super::{SavedQuery, Workspace};
+use super::change::{declare, replace_source, save_queries};
+use super::{Contents, SavedQuery, Workspace};
 use crate::error::{Cause, Error, Result};
 use crate::formats::index_file::IndexFile;
-use crate::formats::{
-    Dataset, FormatError, Found, ImportOptions, Place, Summary, recipe_file, workload,
-};
+use crate::formats::{Dataset, FormatError, ImportOptions, Place, Summary, recipe_file, workload};
 use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
 use crate::query::{Defaults, Statement, Workload};
+use crate::scan::Application;
 use crate::store::{Store, StoreError, Writer};
 
 /// Entities handed from the reading thread to the indexing thread at a time, or this many bytes.
@@ -26,6 +25,7 @@ pub struct Imported {
     pub indexes: usize,
     pub recipes: usize,
     pub queries: usize,
+    pub application: Application,
 }
 
 impl Workspace {
@@ -66,20 +66,23 @@ impl Workspace {
             }
             _ => (db, paths),
         };
-        let import = |workspace: &Self| workspace.import_paths(paths, options, progress).map(Some);
+        let import = |workspace: &Self| {
+            workspace.import(&Contents::to_explore(paths, progress)?, options, progress).map(Some)
+        };
         match (db, paths) {
             (None, []) => Ok((Self::samples()?, None)),
             (Some(db), []) => Ok((Self::open(db)?, None)),
             (Some(db), _) => Self::fill(db, |workspace| {
-                let found = Found::at(paths)?;
+                let contents = Contents::to_explore(paths, progress)?;
                 // Running the same command line twice must not double the data.
                 let is_there = |kind: &String| {
                     options.key.is_none()
                         && workspace.snapshot().kind(&options.namespace, kind).is_some()
                 };
-                match found.data.iter().map(|dataset| dataset.kind(options)).find(is_there) {
+                match contents.found.data.iter().map(|dataset| dataset.kind(options)).find(is_there)
+                {
                     Some(kind) => Err(Cause::KindExists { file: db.to_owned(), kind }.into()),
-                    None => workspace.import(&found, options, progress).map(Some),
+                    None => workspace.import(&contents, options, progress).map(Some),
                 }
             }),
             (None, _) => Self::over(Store::temporary()?)
@@ -87,18 +90,9 @@ impl Workspace {
         }
     }
 
-    pub(crate) fn import_paths(
-        &self,
-        paths: &[PathBuf],
-        options: &ImportOptions,
-        progress: &Progress,
-    ) -> Result<Imported> {
-        self.import(&Found::at(paths)?, options, progress)
-    }
-
     pub(crate) fn import(
         &self,
-        found: &Found,
+        Contents { found, application }: &Contents,
         options: &ImportOptions,
         progress: &Progress,
     ) -> Result<Imported> {
@@ -114,15 +108,15 @@ impl Workspace {
             );
         }
         self.complete(&mut recipes);
-        let mut queries = Vec::new();
+        let mut queries = saved_queries(&application.workload);
         for input in &found.queries {
-            let workload = workload::read(input, &Defaults::default())?;
-            queries.extend(workload.statements.iter().map(|it| saved_query(it, &workload)));
+            queries.extend(saved_queries(&workload::read(input, &Defaults::default())?));
         }
         let mut imported = Imported {
             indexes: indexes.len(),
             recipes: recipes.len(),
             queries: queries.len(),
+            application: application.clone(),
             ..Imported::default()
         };
         let mut last_ids = Vec::new();
@@ -130,6 +124,9 @@ impl Workspace {
             declare(writer, &indexes, &recipes, time::now())?;
             recipe_text
                 .map_or(Ok(()), |text| writer.set_note(super::recipes::RECIPE_FILE, &text))?;
+            if application.source_files.is_some() {
+                replace_source(writer, &application.workload)?;
+            }
             save_queries(writer, queries)?;
             for dataset in &found.data {
                 let last_id = writer.highest_id(&options.namespace, &dataset.kind(options));
@@ -155,6 +152,22 @@ impl Workspace {
     }
 }
 
+/// A site may have several statements, and a name must tell them apart.
+fn saved_queries(workload: &Workload) -> Vec<SavedQuery> {
+    let mut saved = Vec::new();
+    for alike in workload.by_site() {
+        for (statement, number) in alike.iter().zip(1..) {
+            let query = saved_query(statement, workload);
+            saved.push(if alike.len() == 1 {
+                query
+            } else {
+                SavedQuery { name: format!("{} #{number}", query.name), ..query }
+            });
+        }
+    }
+    saved
+}
+
 /// A comment such as `-- [legacy] Two ranges` names the query and its profile.
 fn saved_query(statement: &Statement, workload: &Workload) -> SavedQuery {
     let title =
@@ -168,6 +181,8 @@ fn saved_query(statement: &Statement, workload: &Workload) -> SavedQuery {
         profile,
         page: Some(workload::write(statement, workload))
             .filter(|_| statement.name.is_some() || statement.runs_a_day.is_some()),
+        is_split: statement.is_split,
+        source: statement.source.as_ref().map(|it| it.excerpt.clone()),
     }
 }
 

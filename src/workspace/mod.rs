@@ -2,6 +2,7 @@
 
 mod change;
 mod codegen;
+mod contents;
 mod entity;
 mod explosion;
 mod export;
@@ -14,6 +15,7 @@ mod samples;
 mod survey;
 
 pub use change::{Applied, Change, SavedQuery, Saving};
+pub use contents::Contents;
 pub use entity::{IndexRows, Inspection, RowChange, with_derived};
 pub use explosion::Explosion;
 pub use import::Imported;

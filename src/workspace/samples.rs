@@ -33,6 +33,6 @@ impl Workspace {
             "shop.gql"
         );
         inputs.into_iter().for_each(|input| found.add(input));
-        self.import(&found, &ImportOptions::default(), progress)
+        self.import(&found.into(), &ImportOptions::default(), progress)
     }
 }

@@ -1,10 +1,12 @@
 //! Golden scripts for the command line, and the examples in the manual.
 //!
 //! Each script runs in a folder of its own. `> dslens …` runs the binary, `file NAME "TEXT"` writes
-//! a file and `show NAME` prints one. `UPDATE_GOLDENFILES=1` rewrites the expected output.
+//! a file, `copy NAME` brings a folder from `tests/applications` and `show NAME` prints a file.
+//! `UPDATE_GOLDENFILES=1` rewrites the expected output.
 
 #![allow(clippy::unwrap_used)]
 
+mod limits;
 mod manual;
 
 use std::error::Error;
@@ -37,6 +39,17 @@ fn dslens(folder: &Path, arguments: &[String]) -> Command {
     command
 }
 
+fn copy(from: &Path, to: &Path) {
+    if from.is_file() {
+        std::fs::copy(from, to).unwrap();
+        return;
+    }
+    std::fs::create_dir_all(to).unwrap();
+    for name in from.read_dir().unwrap().map(|entry| entry.unwrap().file_name()) {
+        copy(&from.join(&name), &to.join(&name));
+    }
+}
+
 /// Times vary from run to run.
 fn without_times(text: &str) -> String {
     let mut parts = text.split("\"elapsed_us\":");
@@ -58,6 +71,10 @@ impl goldenscript::Runner for Script {
         match (words[0].as_str(), &words[1..]) {
             ("file", [name, text]) => {
                 Ok(std::fs::write(folder.join(name), text).map(|()| String::new())?)
+            }
+            ("copy", [name]) => {
+                copy(&Path::new("tests/applications").join(name), &folder.join(name));
+                Ok(String::new())
             }
             ("show", [name]) => Ok(std::fs::read_to_string(folder.join(name))?),
             ("dslens", arguments) => {
@@ -81,7 +98,7 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(rewrite, verdicts, import, indexes, design);
+scripts!(rewrite, verdicts, import, indexes, design, scan, paste);
 
 #[test]
 fn a_closed_pipe_is_a_quiet_exit() {

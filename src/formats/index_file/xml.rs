@@ -68,11 +68,6 @@ fn add(element: &BytesStart<'_>, line: u64, indexes: &mut Vec<(Index, u64)>) -> 
     Ok(())
 }
 
-/// The element at the start of a pasted message, without what follows it.
-pub fn first_index(text: &str) -> &str {
-    text.split_inclusive("</datastore-index>").next().unwrap_or(text)
-}
-
 fn escape(text: &str) -> String {
     let escape = |c: char| {
         if c.is_control() || "<>&\"".contains(c) {

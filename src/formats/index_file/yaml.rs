@@ -84,21 +84,6 @@ fn index(item: Item) -> Result<(Index, u64)> {
     Ok((index, item.kind.referenced.line()))
 }
 
-/// The list item at the start of a pasted message, without what follows it.
-pub fn first_item(text: &str) -> String {
-    let fields = ["- kind:", "ancestor:", "properties:", "- name:", "direction:"];
-    let lines = content_lines(text)
-        .take_while(|line| fields.iter().any(|field| line.trim_start().starts_with(field)));
-    // Logs lose indentation, so it is made again.
-    let indent = |line: &str| {
-        fields
-            .iter()
-            .position(|field| line.starts_with(field))
-            .map_or("", |at| ["", "  ", "  ", "  ", "    "][at])
-    };
-    lines.map(str::trim).map(|line| format!("{}{line}\n", indent(line))).collect()
-}
-
 /// Plain only where no YAML version could read it as anything but this string.
 fn scalar(text: &str) -> String {
     let words = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];

@@ -3,6 +3,7 @@
 use prost::Message;
 
 use crate::formats::rest::MAX_NESTING;
+use crate::model::urlsafe::Reference;
 use crate::model::{Embedded, Entity, Field, Id, Key, PathElement, Properties, Value, time};
 
 const TIMESTAMP: i32 = 7;
@@ -48,30 +49,6 @@ struct EntityProto {
     indexed: Vec<Property>,
     #[prost(message, repeated, tag = 15)]
     unindexed: Vec<Property>,
-}
-
-#[derive(Message)]
-struct Reference {
-    #[prost(string, tag = 20)]
-    namespace: String,
-    #[prost(message, optional, tag = 14)]
-    path: Option<Path>,
-}
-
-#[derive(Message)]
-struct Path {
-    #[prost(group, repeated, tag = 1)]
-    elements: Vec<Element>,
-}
-
-#[derive(Message)]
-struct Element {
-    #[prost(string, tag = 2)]
-    kind: String,
-    #[prost(int64, tag = 3)]
-    id: i64,
-    #[prost(string, optional, tag = 4)]
-    name: Option<String>,
 }
 
 #[derive(Message)]

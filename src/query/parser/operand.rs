@@ -168,7 +168,11 @@ impl Parser<'_> {
             } else {
                 arguments.push(self.nested(Self::operand)?);
                 if is_kind {
-                    self.not_cloud(start, "the kind without quotes");
+                    let is_encoded = arguments.len() == 2 && !self.sees(",");
+                    self.not_cloud(
+                        start,
+                        if is_encoded { "the key's path" } else { "the kind without quotes" },
+                    );
                 }
             }
             if !self.eat(",") {

@@ -1,0 +1,62 @@
+//! `key`.
+
+use std::io::Write;
+
+use clap::Args;
+
+use super::Outcome;
+use super::flags::one_of;
+use super::output::Painter;
+use crate::error::{ErrorKind, Result};
+use crate::formats::{Place, rest};
+use crate::model::FullKey;
+use crate::present::Tone;
+use crate::present::key::{self, SPELLINGS, Spelling};
+use crate::query::{Defaults, parse_full_key};
+
+#[derive(Args)]
+pub struct KeyArgs {
+    /// KEY(Book, 12), Book/12, a URL-safe key, REST JSON, or a key as Python, Go or Java prints it
+    key: String,
+    /// Print this spelling alone [default: all of them]
+    #[arg(long, value_name = "SPELLING", value_parser = one_of(SPELLINGS))]
+    to: Option<Spelling>,
+    /// In place of the key's own. App Engine's first runtimes need its prefix too, as in s~shop
+    #[arg(long, value_name = "ID")]
+    project: Option<String>,
+    /// In place of the key's own
+    #[arg(long, value_name = "ID")]
+    database: Option<String>,
+    /// In place of the key's own
+    #[arg(long)]
+    namespace: Option<String>,
+}
+
+pub fn key(args: &KeyArgs, out: &mut dyn Write) -> Result<Outcome> {
+    let FullKey { app, database, mut key } = read(&args.key)?;
+    key.namespace = args.namespace.clone().unwrap_or(key.namespace);
+    if let Some(fault) = key.fault() {
+        return Err(ErrorKind::Input.because(fault));
+    }
+    let (app, database) =
+        (args.project.clone().unwrap_or(app), args.database.clone().unwrap_or(database));
+    let full = FullKey { app, database, key };
+    let lines = match args.to.map(|spell| spell(&full)) {
+        None => key::lines(&full),
+        Some(Ok(text)) => vec![Tone::Plain.line(text)],
+        Some(Err(why)) => return Err(ErrorKind::Usage.because(format!("that spelling {why}"))),
+    };
+    Painter::stdout().write(out, 0, lines)?;
+    Ok(Outcome::Passed)
+}
+
+fn read(text: &str) -> Result<FullKey> {
+    if !text.trim_start().starts_with('{') {
+        return Ok(parse_full_key(text, &Defaults::default())?);
+    }
+    let fault = |cause: String| Place::File.fault(cause).in_file("the key");
+    let json: serde_json::Value = serde_json::from_str(text).map_err(|it| fault(it.to_string()))?;
+    let partition = |name: &str| json["partitionId"][name].as_str().unwrap_or_default().to_owned();
+    let key = rest::key_from_json(&json).map_err(fault)?;
+    Ok(FullKey { app: partition("projectId"), database: partition("databaseId"), key })
+}

@@ -1,0 +1,219 @@
+//! What was read from an application's source, and what an index error means for it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value as Json, json};
+
+use super::{Line, Tone, fix};
+use crate::advise::{Checked, Declaration, Diagnosis};
+use crate::formats::index_file::{IndexFile, NATIVE_MODE, yaml_item};
+use crate::formats::workload;
+use crate::model::text::{counted, joined, printable};
+use crate::model::{Direction, unique};
+use crate::query::{Excerpt, Filter, Op, Query, Reach, Standing, Unresolved, Workload};
+use crate::scan::{Application, Site, Skipped};
+
+const HOW_TO_RESOLVE: &str = "A comment beside a site can give its GQL (`dslens: SELECT …`) or silence it (`dslens: ignore`).";
+
+pub fn site_json(site: &Site) -> Json {
+    json!({
+        "file": site.excerpt.file,
+        "line": site.excerpt.line,
+        "library": site.library,
+        "kind": site.kind(),
+        "queries": site.statements(),
+        "shapes": unique(site.shapes.iter().flat_map(|it| shapes_json(&it.query))),
+        "unresolved": site.unresolved(),
+        "test": site.is_test,
+    })
+}
+
+/// An OR has a shape for each branch.
+fn shapes_json(query: &Query) -> Vec<Json> {
+    let signed = |sort: &crate::query::Sort| match sort.direction {
+        Direction::Asc => sort.property.clone(),
+        Direction::Desc => format!("-{}", sort.property),
+    };
+    let shape = |filter: &Filter| {
+        let names = |wanted: fn(&Op) -> bool| {
+            let mut names =
+                unique(filter.tests().filter(|it| wanted(&it.op)).map(|it| &it.property));
+            names.sort();
+            names
+        };
+        json!({
+            "equal": names(Op::is_equality),
+            "range": names(Op::is_inequality),
+            "order": query.order.iter().map(signed).collect::<Vec<_>>(),
+            "ancestor": filter.tests().any(|it| matches!(it.op, Op::HasAncestor(_))),
+            "projection": query.projection().map(|it| &it.name).collect::<BTreeSet<_>>(),
+        })
+    };
+    query
+        .filter
+        .branches()
+        .unwrap_or_else(|| vec![query.filter.clone()])
+        .iter()
+        .map(shape)
+        .collect()
+}
+
+/// A part of a query file. What production does not run, or is of an unknown kind, is a comment.
+pub fn site_gql(site: &Site) -> String {
+    let place = format!("-- {}:{}", site.excerpt.file, site.excerpt.line);
+    let mut lines: Vec<_> =
+        site.unresolved().iter().map(|why| format!("{place} is unresolved: {why}")).collect();
+    let (run, others) = site.statements_by_use();
+    lines.extend(others.iter().map(|gql| {
+        format!("{place}{}: {gql}", if site.is_test { " (a test)" } else { " (left out)" })
+    }));
+    let split = if site.is_split { format!("-- {}\n", workload::SPLIT) } else { String::new() };
+    let mut lines: Vec<_> = lines.iter().map(|line| printable(line).into_owned()).collect();
+    lines.extend(run.iter().map(|gql| format!("{split}{}\n{gql};", printable(&place))));
+    lines.join("\n")
+}
+
+pub fn skipped(all: &[Skipped]) -> impl Iterator<Item = Line> {
+    all.iter().map(|it| Tone::Dim.line(format!("skipped {}: {}", it.file, it.why)))
+}
+
+/// What a workload from source may lack.
+pub fn notes(application: &Application) -> Vec<Line> {
+    let Application { workload, sites_in_tests, .. } = application;
+    let mut lines: Vec<_> = skipped(&application.skipped).collect();
+    let sites: Vec<_> = workload.unresolved.iter().filter(|it| it.line > 0).collect();
+    lines.extend(
+        sites.iter().map(|it| Tone::Warn.line(format!("unresolved {}: {}", it.label(), it.reason))),
+    );
+    lines.extend(sites.first().map(|_| Tone::Dim.line(HOW_TO_RESOLVE)));
+    if *sites_in_tests > 0 {
+        let sites = counted(*sites_in_tests as u64, "query");
+        lines.push(
+            Tone::Dim.line(format!(
+                "Left out: {sites} in tests. Name a test's file or folder to take it."
+            )),
+        );
+    }
+    if let Some(files) =
+        application.source_files.filter(|_| workload.statements.is_empty() && sites.is_empty())
+    {
+        lines.push(
+            Tone::Warn.line(format!(
+                "found no Datastore query in {}",
+                counted(files as u64, "source file")
+            )),
+        );
+    }
+    lines
+}
+
+/// For what was pasted in place of GQL. Its first statement is the one taken.
+pub fn read_as(workload: &Workload) -> Vec<Line> {
+    let statements = workload
+        .statements
+        .iter()
+        .zip(std::iter::once("read as").chain(std::iter::repeat("left out")));
+    let lines = statements.map(|(it, how)| Tone::Dim.line(format!("{how}: {}", it.text())));
+    lines
+        .chain(
+            workload
+                .unresolved
+                .iter()
+                .map(|it| Tone::Warn.line(format!("a part may be missing: {}", it.reason))),
+        )
+        .collect()
+}
+
+/// Follows "unused".
+pub fn could_use(kind: &str, unresolved: &[Unresolved]) -> Option<String> {
+    let sites: Vec<_> =
+        unresolved.iter().filter(|it| it.could_query(kind)).map(Unresolved::label).collect();
+    let count = counted(sites.len() as u64, "unresolved site");
+    (!sites.is_empty())
+        .then(|| format!("{count} could be using it: {}", super::advice::labels(&sites)))
+}
+
+/// Where a shape is run, and why its errors are only warnings. `others` are excused like it.
+pub fn reach_notes(shape: &Checked, others: usize) -> Vec<String> {
+    let Some(Reach { standing, caller }) = &shape.reach else { return Vec::new() };
+    let mut notes: Vec<_> = caller
+        .iter()
+        .map(|(file, line)| format!("It comes to this shape from {file}:{line}."))
+        .collect();
+    if shape.is_excused && shape.has_errors() {
+        let why = match standing {
+            Standing::Partial => "More may be added to this query before it runs.",
+            _ => "This shape needs a combination of branches, which the code may never take.",
+        };
+        let rest = if others == 0 {
+            String::new()
+        } else {
+            format!(", and shows {} like it", counted(others as u64, "other"))
+        };
+        notes.push(format!("{why} --strict makes this an error{rest}."));
+    }
+    notes
+}
+
+pub fn excerpt(excerpt: &Excerpt) -> Vec<Line> {
+    let line = |(number, text): (u32, &str)| {
+        let (tone, mark) =
+            if number == excerpt.line { (Tone::Accent, '▸') } else { (Tone::Plain, ' ') };
+        tone.line(format!("{mark}{number:>5}  {}", text.replace('\t', "    ")))
+    };
+    excerpt.lines().map(line).collect()
+}
+
+pub fn bare_error() -> Vec<Line> {
+    vec![
+        Tone::Heading.line("The error recommends no index"),
+        Tone::Warn.line(format!("{NATIVE_MODE}.")),
+        Tone::Plain.line(
+            "If it is in Datastore mode, `dslens check .` finds the indexes that are missing.",
+        ),
+    ]
+}
+
+/// `file` is the index file with its name. `has_queries` is whether any were read.
+pub fn diagnosis(
+    diagnosis: &Diagnosis,
+    file: Option<(&str, &IndexFile)>,
+    has_queries: bool,
+) -> Vec<Line> {
+    let Diagnosis { index, declaration, needed_by } = diagnosis;
+    let (name, empty) = (file.map_or("", |it| it.0), IndexFile::default());
+    let IndexFile { indexes, lines: starts, .. } = file.map_or(&empty, |it| it.1);
+    let place = |at: &usize| match starts.get(*at) {
+        Some(line) => format!("{} at {name}:{line}", indexes[*at]),
+        None => format!("{} in {name}", indexes[*at]),
+    };
+    let mut lines = vec![Tone::Heading.line(format!("The error asks for {index}"))];
+    lines.push(match declaration {
+        Some(Declaration::BuiltIn) => Tone::Warn.line(format!("That is a built-in index. {NATIVE_MODE}.")),
+        Some(Declaration::Declared(places)) => Tone::Warn.line(format!(
+            "It is declared: {}. So that is not deployed to this project and database, or is still building.",
+            joined(places.iter().map(place), " with ")
+        )),
+        Some(Declaration::Differs(at, faults)) => {
+            Tone::Bad.line(format!("It differs from what is declared. The nearest is {}, but {}.", place(at), fix::mismatches(faults)))
+        }
+        Some(Declaration::Absent) => Tone::Bad.line(format!("It is not declared in {name}.")),
+        None => Tone::Plain.line("Name the index file with --indexes, to see whether it is declared."),
+    });
+    if matches!(declaration, None | Some(Declaration::Differs(..) | Declaration::Absent)) {
+        lines.extend([Line::BLANK, Tone::Plain.line("Add this, and deploy it:")]);
+        lines.extend(Tone::Accent.lines(&yaml_item(index)));
+    }
+    if has_queries && !index.is_built_in() {
+        let title = if needed_by.is_empty() {
+            "No query that was read needs it."
+        } else {
+            "These queries need it:"
+        };
+        lines.extend([Line::BLANK, Tone::Plain.line(title)]);
+        lines.extend(
+            needed_by.iter().map(|(label, query)| Tone::Plain.line(format!("  {label}  {query}"))),
+        );
+    }
+    lines
+}

@@ -1,0 +1,113 @@
+//! Query files and source, read into one workload.
+
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+
+use super::decode::UNKNOWN_KIND;
+use super::{Doubt, Scan, Site, Skipped, scan, takes};
+use crate::formats::{FormatError, Input, workload};
+use crate::model::{Progress, unique};
+use crate::query::{
+    Defaults, Reach, Shape, Source, Standing, Statement, Template, Unresolved, Workload,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Application {
+    pub workload: Workload,
+    /// Those in its folders.
+    pub index_files: Vec<PathBuf>,
+    pub skipped: Vec<Skipped>,
+    /// `None` if no source was named.
+    pub source_files: Option<usize>,
+    /// They are not in the workload, since production does not run them.
+    pub sites_in_tests: usize,
+}
+
+/// Each path is a file of queries, a source file or a folder.
+pub fn read_paths(
+    paths: &[PathBuf],
+    defaults: &Defaults,
+    progress: &Progress,
+) -> Result<Application, FormatError> {
+    let (sources, mut query_files): (Vec<_>, Vec<_>) =
+        paths.iter().cloned().partition(|path| takes(path));
+    let mut application = Application::default();
+    if !sources.is_empty() {
+        let scan = scan(&sources, progress)?;
+        query_files.extend(scan.query_files.iter().cloned());
+        application = Application {
+            workload: scan.workload(defaults),
+            source_files: Some(scan.files),
+            sites_in_tests: scan.sites.iter().filter(|site| site.is_test).count(),
+            index_files: scan.index_files,
+            skipped: scan.skipped,
+        };
+    }
+    for file in query_files {
+        application.workload.extend(workload::read(&Input::at(&file)?, defaults)?);
+    }
+    Ok(application)
+}
+
+impl Scan {
+    /// What production runs.
+    pub fn workload(&self, defaults: &Defaults) -> Workload {
+        let mut workload = Workload::default();
+        for site in self.sites.iter().filter(|site| !site.is_test) {
+            workload.statements.extend(statements(site, defaults));
+            workload.unresolved.extend(unresolved(site));
+        }
+        for Skipped { file, why, .. } in self.skipped.iter().filter(|it| it.may_have_queries) {
+            let reason = why.to_string();
+            workload.unresolved.push(Unresolved {
+                file: file.clone(),
+                line: 0,
+                kinds: None,
+                reason,
+            });
+        }
+        workload
+    }
+}
+
+fn statements(site: &Site, defaults: &Defaults) -> Vec<Statement> {
+    let reaches: HashMap<_, _> =
+        site.shapes.iter().map(|it| (it.query.shape_parts(), &it.reach)).collect();
+    let (texts, _) = site.statements_by_use();
+    let reach_of = |shape: &Shape| {
+        let known =
+            shape.written.query.as_ref().ok().and_then(|query| reaches.get(&query.shape_parts()));
+        known.map_or(Reach { standing: Standing::Partial, caller: None }, |it| (*it).clone())
+    };
+    let statement = |text: &String| {
+        let template = Template::parse(text, &Defaults { kind: None, ..defaults.clone() });
+        let source = Source {
+            excerpt: site.excerpt.clone(),
+            reaches: template.shapes.iter().map(reach_of).collect(),
+            is_resolved: site.doubts.is_empty(),
+            unindexed: site.unindexed.clone(),
+        };
+        let line = site.excerpt.line.into();
+        Statement {
+            line,
+            is_split: site.is_split,
+            source: Some(source),
+            ..Statement::new(&site.excerpt.file, template)
+        }
+    };
+    texts.iter().map(statement).collect()
+}
+
+fn unresolved(site: &Site) -> Option<Unresolved> {
+    let kinds =
+        unique(site.shapes.iter().map(|it| it.query.kind_name().unwrap_or_default().to_owned()));
+    let is_open =
+        kinds.iter().any(|kind| kind == UNKNOWN_KIND) || site.doubts.contains(&Doubt::Kind);
+    Some(Unresolved {
+        reason: site.unresolved()?,
+        file: site.excerpt.file.clone(),
+        line: site.excerpt.line,
+        kinds: (!is_open).then_some(kinds),
+    })
+}

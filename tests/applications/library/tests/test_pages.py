@@ -1,0 +1,5 @@
+from shelf.models import Book
+
+
+def test_prices():
+    assert Book.query(Book.tags == "a").order(Book.price).count() == 0
