@@ -11,6 +11,7 @@ mod emulator;
 mod explorer;
 mod queries;
 mod scale;
+mod source;
 mod sqlite;
 mod table;
 
@@ -24,6 +25,7 @@ enum Part {
     Explorer,
     Memory,
     Design,
+    Scan,
     Emulators,
 }
 
@@ -38,6 +40,9 @@ struct Options {
     /// Run only these parts
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
+    /// A repository to scan
+    #[arg(long, value_name = "FOLDER")]
+    source: Vec<std::path::PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -66,6 +71,9 @@ fn main() {
     }
     if wanted(Part::Design) {
         design::compare(&mut table, folder, options.books);
+    }
+    if wanted(Part::Scan) {
+        source::compare(&mut table, &options.source);
     }
     if wanted(Part::Emulators) {
         emulator::compare(&mut table, folder, options.books / 10);

@@ -36,7 +36,7 @@ pub struct LintArgs {
     /// index.yaml or datastore-indexes.xml
     index_file: PathBuf,
     /// A file of queries, a source file or a folder, to say which of them each index serves
-    #[arg(long, short, value_name = "FILE", num_args = 1)]
+    #[arg(long, short, value_name = "PATH", num_args = 1)]
     workload: Vec<PathBuf>,
     /// A workspace, to find the indexes that explode on its data
     #[arg(long, value_name = "FILE")]
@@ -58,6 +58,7 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
         Review::new(&statements, &settings, &file.indexes, snapshot, progress)
     })?;
     let findings = with_bar(|progress| review.lint(progress))?;
+    let has_source = !unresolved.is_empty() || statements.iter().any(|it| it.source.is_some());
     let (painter, uses) = (Painter::stdout(), review.usage());
     let mut diagnostics = Vec::new();
     for Finding { at, fault } in &findings {
@@ -91,7 +92,9 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
             painter.section(
                 out,
                 "Use by the workload",
-                uses.iter().map(|it| advice::index_use(it, &unresolved)).collect(),
+                uses.iter()
+                    .map(|it| advice::index_use(it, has_source.then_some(&unresolved)))
+                    .collect(),
             )?;
             painter.section(out, "Rejected as written", advice::rejections(&review))?;
             writeln!(
@@ -107,7 +110,7 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
 
 fn usage_json(uses: &[IndexUse], unresolved: &[Unresolved]) -> Vec<serde_json::Value> {
     let with_doubts = |one: &IndexUse| {
-        let sites = unresolved.iter().filter(|it| it.could_query(&one.index.kind));
+        let sites = unresolved.iter().filter(|it| it.could_use(&one.index));
         let mut json = json!(one);
         json["unresolved"] = sites.map(Unresolved::label).collect();
         json

@@ -90,9 +90,9 @@ pub fn diagnose(args: &DiagnoseArgs, out: &mut dyn Write) -> Result<Outcome> {
             file.as_ref().map(|it| (&*name, it)),
             !args.paths.is_empty(),
         );
-        lines.extend(
-            source::could_use(&index.kind, &workload.unresolved).map(|it| Tone::Warn.line(it)),
-        );
+        if workload.unresolved.iter().any(|it| it.could_use(index)) {
+            lines.push(Tone::Warn.line(source::could_use(index, &workload.unresolved)));
+        }
         Painter::stdout().write(
             out,
             0,

@@ -94,7 +94,7 @@ impl Judged {
         let data = Data { kinds: &kinds, stats: own.map(|kind| &kind.stats) };
         let subject = Subject {
             spellings: &self.request.written.spellings,
-            data: self.snapshot.as_ref().map(|_| data),
+            data: self.snapshot.as_ref().and_then(|it| it.kinds().next()).map(|_| data),
             ..Subject::new(query, self.profile())
         };
         subject.diagnose()

@@ -23,7 +23,7 @@ pub enum Absence {
     NoSuchKey,
     OtherNamespace { stored: String, queried: String },
     OtherKind { queried: String },
-    Fails(Failure),
+    Fails(Box<Failure>),
     CannotSort(String, Gap),
     CannotSelect(String, Gap),
     OutsideCursors,
@@ -166,8 +166,10 @@ fn mismatches(query: &Query, entity: &Entity) -> Vec<Absence> {
     if let Some(kind) = query.kind_name().filter(|kind| *kind != entity.key.kind()) {
         return vec![Absence::OtherKind { queried: kind.to_owned() }];
     }
-    let mut reasons: Vec<_> =
-        failures(&query.filter, entity).into_iter().map(Absence::Fails).collect();
+    let mut reasons: Vec<_> = failures(&query.filter, entity)
+        .into_iter()
+        .map(|it| Absence::Fails(Box::new(it)))
+        .collect();
     let lacks = |name: &str| entity.indexed_values(name).is_empty();
     for column in query.effective_order().iter().filter(|column| lacks(&column.name)) {
         reasons.push(Absence::CannotSort(column.name.clone(), gap(entity, &column.name)));

@@ -52,13 +52,14 @@ fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
     )
 }
 
+/// `unresolved` is `None` unless the workload was read from source.
 pub fn index_use(
     IndexUse { index, used_by, would_break }: &IndexUse,
-    unresolved: &[Unresolved],
+    unresolved: Option<&[Unresolved]>,
 ) -> Line {
     let (users, broken) = (labels(used_by), labels(would_break));
     if used_by.is_empty() {
-        let doubt = source::could_use(&index.kind, unresolved).map(|it| format!(", but {it}"));
+        let doubt = unresolved.map(|it| format!("; {}", source::could_use(index, it)));
         Tone::Warn.line(format!("{index}: unused by these queries{}", doubt.unwrap_or_default()))
     } else if would_break.is_empty() {
         Tone::Plain.line(format!("{index}: used by {users}; other indexes would serve without it"))

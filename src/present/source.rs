@@ -9,7 +9,7 @@ use crate::advise::{Checked, Declaration, Diagnosis};
 use crate::formats::index_file::{IndexFile, NATIVE_MODE, yaml_item};
 use crate::formats::workload;
 use crate::model::text::{counted, joined, printable};
-use crate::model::{Direction, unique};
+use crate::model::{Direction, Index, unique};
 use crate::query::{Excerpt, Filter, Op, Query, Reach, Standing, Unresolved, Workload};
 use crate::scan::{Application, Site, Skipped};
 
@@ -124,13 +124,17 @@ pub fn read_as(workload: &Workload) -> Vec<Line> {
         .collect()
 }
 
-/// Follows "unused".
-pub fn could_use(kind: &str, unresolved: &[Unresolved]) -> Option<String> {
+/// How many sites could be using an index that no known query does.
+pub fn could_use(index: &Index, unresolved: &[Unresolved]) -> String {
     let sites: Vec<_> =
-        unresolved.iter().filter(|it| it.could_query(kind)).map(Unresolved::label).collect();
+        unresolved.iter().filter(|it| it.could_use(index)).map(Unresolved::label).collect();
     let count = counted(sites.len() as u64, "unresolved site");
-    (!sites.is_empty())
-        .then(|| format!("{count} could be using it: {}", super::advice::labels(&sites)))
+    let which = if sites.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", super::advice::labels(&sites))
+    };
+    format!("{count} could be using it{which}")
 }
 
 /// Where a shape is run, and why its errors are only warnings. `others` are excused like it.

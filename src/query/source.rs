@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, Operand, Query};
+use crate::model::Index;
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -47,7 +48,7 @@ pub enum Standing {
 }
 
 /// A property that its model keeps out of every index, and where it says so.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unindexed {
     pub kind: String,
     pub property: String,
@@ -63,6 +64,8 @@ pub struct Unresolved {
     pub line: u32,
     /// `None` if it could be any.
     pub kinds: Option<Vec<String>>,
+    /// All those that it names, if nothing but its kind is unknown.
+    pub properties: Option<Vec<String>>,
     pub reason: String,
 }
 
@@ -92,8 +95,12 @@ impl Excerpt {
 }
 
 impl Unresolved {
-    pub fn could_query(&self, kind: &str) -> bool {
-        self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|it| it == kind))
+    pub fn could_use(&self, index: &Index) -> bool {
+        let has_columns = |names: &Vec<String>| {
+            index.significant_columns().iter().all(|it| names.contains(&it.name))
+        };
+        self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&index.kind))
+            && self.properties.as_ref().is_none_or(has_columns)
     }
 
     pub fn label(&self) -> String {

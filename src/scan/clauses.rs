@@ -235,9 +235,8 @@ impl<'s> Decoder<'_, 's> {
 
     /// `a.b` of `Model.a.b`, where the model is the query's or looks like one.
     fn attribute_path(&self, value: &Known<'s>) -> Option<String> {
-        if self.library.maker("GenericProperty").is_none() {
-            return None;
-        }
+        // Only a library with property objects names them by attributes.
+        self.library.maker("GenericProperty")?;
         match &**value {
             Term::Symbol(path, _) => {
                 let parts: Vec<_> = path.split('/').collect();

@@ -64,6 +64,7 @@ impl Scan {
                 file: file.clone(),
                 line: 0,
                 kinds: None,
+                properties: None,
                 reason,
             });
         }
@@ -104,10 +105,13 @@ fn unresolved(site: &Site) -> Option<Unresolved> {
         unique(site.shapes.iter().map(|it| it.query.kind_name().unwrap_or_default().to_owned()));
     let is_open =
         kinds.iter().any(|kind| kind == UNKNOWN_KIND) || site.doubts.contains(&Doubt::Kind);
+    let named = site.shapes.iter().flat_map(|it| it.query.mentions());
     Some(Unresolved {
         reason: site.unresolved()?,
         file: site.excerpt.file.clone(),
         line: site.excerpt.line,
         kinds: (!is_open).then_some(kinds),
+        properties: (site.doubts == [Doubt::Kind])
+            .then(|| unique(named.map(|(name, _)| name.to_owned()))),
     })
 }

@@ -15,8 +15,7 @@ use crate::error::{Error, Result};
 use crate::learn::{Course, Marks};
 use crate::model::{Entity, Progress};
 use crate::present::{self, Line, Tone};
-use crate::query::Excerpt;
-use crate::workspace::{Change, Distribution, Workspace};
+use crate::workspace::{Change, Distribution, SavedQuery, Workspace};
 
 pub type Picker = picker::Picker<Action>;
 pub type Sheet = sheet::Sheet<Action>;
@@ -48,7 +47,7 @@ pub enum Action {
     Redo,
     Configure(Box<Settings>),
     SetTraffic(Vec<String>),
-    SetSource(Option<Excerpt>),
+    Opened(Box<SavedQuery>),
     /// Count a property's values, unless they are known.
     Count(String),
 

@@ -208,7 +208,7 @@ impl App {
                 session.traffic = traffic;
                 self.refresh();
             }
-            Action::SetSource(source) => session.source = source,
+            Action::Opened(saved) => session.opened = *saved,
             Action::Count(property) => return count(session, property),
 
             Action::Routed(outlook) => session.outlook = *outlook,
@@ -321,7 +321,7 @@ impl App {
     }
 
     fn forget_kind(&mut self) {
-        self.session.source = None;
+        self.session.opened = Default::default();
         self.session.distributions.clear();
         self.jobs.drop_lane(Lane::Detail);
         self.panes.views.schema = Default::default();

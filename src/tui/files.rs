@@ -33,7 +33,7 @@ pub fn open_saved(session: &Session, saved: &SavedQuery) -> Action {
         .configure(|it| it.profile = profile.unwrap_or(it.profile))
         .and(Action::SetTraffic(comments.map(str::to_owned).collect()))
         .and(Action::OpenQuery(saved.gql.clone()))
-        .and(Action::SetSource(saved.source.clone()))
+        .and(Action::Opened(Box::new(saved.clone())))
 }
 
 pub fn choose_query(session: &Session) -> Action {
@@ -215,19 +215,21 @@ fn open(session: &Session, path: &Path) -> Action {
 
 /// A line for the footer. Notes on how a file was read open a sheet, so that they are not missed.
 pub fn announce(imported: &Imported) -> Action {
-    let lines = present::workspace::imported(imported);
+    let mut lines = present::workspace::imported(imported);
+    if imported.application.source_files.is_some() && imported.queries > 0 {
+        let read = counted(imported.queries as u64, "query");
+        let keys =
+            Tone::Good.line(format!("read {read}: / lists them, C checks them, F opens the code"));
+        if lines.iter().all(|line| line.tone != Tone::Warn) {
+            return Action::Say(keys);
+        }
+        lines.insert(0, keys);
+    }
     let read = match lines.first() {
         _ if lines.iter().any(|line| line.tone == Tone::Warn) => {
             return Sheet::new("Imported", lines).into();
         }
         None => return Action::Nothing,
-        Some(_) if imported.application.source_files.is_some() => {
-            let read = counted(imported.queries as u64, "query");
-            return Action::say(
-                Tone::Good,
-                format!("read {read}: / lists them, C checks them, F opens the code"),
-            );
-        }
         Some(first) if imported.files.is_empty() => first.text.clone(),
         Some(_) => counted(imported.files.iter().map(|file| file.entities).sum(), "entity"),
     };

@@ -96,7 +96,7 @@ fn review(
         lines.push(tone.line(format!("{mark} {}", advice::fault(&finding.fault))));
     }
     let unresolved = workspace.unresolved()?;
-    lines.extend(review.usage().iter().map(|it| advice::index_use(it, &unresolved)));
+    lines.extend(review.usage().iter().map(|it| advice::index_use(it, unresolved.as_deref())));
     Ok(Sheet::new("Check and lint", lines)
         .leading_to("save the indexes", files::save_indexes(advised.indexes))
         .into())

@@ -8,9 +8,9 @@ use super::paint::Theme;
 use crate::engine::{Answered, Fix, Judged, Report, Request, Settings, Verdict};
 use crate::model::{KEY, KindStats, Type};
 use crate::plan::Route;
-use crate::query::{Excerpt, Query};
+use crate::query::Query;
 use crate::rules::Profile;
-use crate::workspace::{Distribution, Workspace};
+use crate::workspace::{Distribution, SavedQuery, Workspace};
 
 /// Rows fetched at a time.
 pub const PAGE: u64 = 200;
@@ -21,8 +21,8 @@ pub struct Session {
     pub settings: Settings,
     /// Comments such as `-- runs: 200/day`, which give the query's traffic as a file would.
     pub traffic: Vec<String>,
-    /// The code that the query was opened from.
-    pub source: Option<Excerpt>,
+    /// The saved query that this one started as.
+    pub opened: SavedQuery,
     pub outlook: Outlook,
     pub verdicts: [(&'static Profile, Verdict); 3],
     /// The last report that ran, and whether the query has changed since.
@@ -48,7 +48,7 @@ impl Session {
             draft,
             settings,
             traffic: Vec::new(),
-            source: None,
+            opened: SavedQuery::default(),
             verdicts: judged.verdicts(),
             outlook: Outlook { judged, route: None, fixes: Vec::new() },
             shown: None,

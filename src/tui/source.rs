@@ -8,7 +8,8 @@ use super::surface::Surface;
 use crate::engine::Verdict;
 use crate::model::text::{clipped, printable};
 use crate::present::{self, Tone};
-use crate::query::Excerpt;
+use crate::query::{Excerpt, Span};
+use crate::rules::Later;
 use crate::workspace::SavedQuery;
 
 /// With the verdict of its worst shape.
@@ -18,7 +19,7 @@ pub fn item(session: &Session, saved: &SavedQuery) -> Item {
     let sent = statement.template.shapes.iter().flat_map(|it| statement.sent(&it.written));
     let verdicts =
         sent.map(|it| session.settings.request(it).judge(Some(snapshot.clone())).verdict());
-    let worst = verdicts.max().unwrap_or(Verdict::Ok);
+    let worst = verdicts.max().filter(|_| saved.unindexed.is_empty()).unwrap_or(Verdict::Rejected);
     let name = saved.name.rsplit(['/', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
     let from_kind = saved.gql.split_once(" FROM ").map_or(&*saved.gql, |(_, rest)| rest);
     Item::new(&format!("{} {name}  {}", worst.mark(), clipped(from_kind, 200)), "")
@@ -26,7 +27,7 @@ pub fn item(session: &Session, saved: &SavedQuery) -> Item {
 }
 
 pub fn open_in_editor(session: &Session) -> Action {
-    match &session.source {
+    match &session.opened.source {
         Some(Excerpt { file, line, .. }) => Action::Terminal(Effect::Visit(file.into(), *line)),
         None => Action::say(
             Tone::Dim,
@@ -37,13 +38,15 @@ pub fn open_in_editor(session: &Session) -> Action {
 
 /// Of the `room` that it shares with the results, which need little when there is no data.
 pub fn height(session: &Session, room: u16) -> u16 {
-    let Some(excerpt) = &session.source else { return 0 };
+    let Some(excerpt) = &session.opened.source else { return 0 };
     let most = if session.stats().entities == 0 { room.saturating_sub(3) } else { room / 2 };
-    Some(most.min(excerpt.lines().count() as u16 + 2)).filter(|height| *height > 2).unwrap_or(0)
+    Some(most.min((excerpt.lines().count() + session.opened.unindexed.len()).min(100) as u16 + 2))
+        .filter(|height| *height > 2)
+        .unwrap_or(0)
 }
 
 pub fn draw(session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
-    let Some(excerpt) = session.source.as_ref().filter(|_| area.height > 0) else { return };
+    let Some(excerpt) = session.opened.source.as_ref().filter(|_| area.height > 0) else { return };
     let title = format!("{}:{}", printable(&excerpt.file), excerpt.line);
     let spare = title.chars().count().saturating_sub(usize::from(area.width).saturating_sub(20));
     let title: String = title.chars().skip(spare).collect();
@@ -51,7 +54,10 @@ pub fn draw(session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
     let inner = session.theme.pane(buffer, area, paint::title(&title), false);
     // The lines before the query are the first to go.
     let before = (excerpt.line - excerpt.first_line).saturating_sub(u32::from(inner.height) / 4);
-    let lines = present::source::excerpt(excerpt).into_iter().skip(before as usize);
+    let faults =
+        session.opened.unindexed.iter().map(|it| Later::Unindexed(it).at(Span::default()).message);
+    let faults = faults.map(|message| Tone::Bad.line(format!("✗ {message}")));
+    let lines = faults.chain(present::source::excerpt(excerpt).into_iter().skip(before as usize));
     paint::put(
         buffer,
         inner,

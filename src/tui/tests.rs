@@ -71,6 +71,21 @@ impl Explorer {
         let mut found = Found::default();
         inputs.into_iter().for_each(|input| found.add(input));
         workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
+        Self::on(workspace, gql)
+    }
+
+    fn library() -> Self {
+        let (paths, options) = (["tests/applications/library".into()], ImportOptions::default());
+        Self::on(Workspace::for_paths(None, &paths, &options, &Progress::default()).unwrap().0, "")
+    }
+
+    fn paste(&mut self, text: &str) -> &mut Self {
+        self.send(Event::Paste(text.to_owned()));
+        self.settle();
+        self
+    }
+
+    fn on(workspace: Workspace, gql: &str) -> Self {
         let (sender, messages) = mpsc::channel();
         let start = Start { gql: gql.to_owned(), ..Start::on(workspace) };
         let mut explorer = Self { app: App::new(start, Theme { colour: true }, sender), messages };
@@ -232,6 +247,32 @@ fn a_page_is_described_designed_applied_and_written_without_a_file() {
 }
 
 #[test]
+fn an_applications_queries_come_with_their_code() {
+    let mut explorer = Explorer::library();
+    explorer.shows("def search(tag, most):").press("/").shows("△ pages.py:26");
+    explorer.press("\"blurb\" enter").shows("Book.blurb is declared unindexed").press("F");
+    assert!(
+        matches!(&explorer.app.effects[..], [Effect::Visit(file, 30)] if file.ends_with("shelf/pages.py"))
+    );
+    explorer
+        .press("C G")
+        .shows("Review(stars, written): unused by these queries; 1 unresolved site");
+}
+
+#[test]
+fn pasted_code_and_errors_are_read() {
+    let mut explorer = Explorer::library();
+    explorer.paste("    Loan.query(Loan.due < today)\r        .order(Loan.due)\r");
+    assert_eq!(explorer.gql(), "SELECT * FROM Loan WHERE due < @due_before ORDER BY due");
+    explorer.paste("recommended index is:\r- kind: Loan\r  properties:\r  - name: reader\r  - name: due\r    direction: desc");
+    explorer.shows("has the other direction").shows("pages.py:26").press("enter enter");
+    explorer
+        .shows("built Loan(reader, due desc)")
+        .paste("no matching index found.")
+        .shows("Native mode");
+}
+
+#[test]
 fn completion_follows_the_grammar_and_history_is_kept() {
     let mut explorer = Explorer::books("");
     explorer.press("e space \"wh\" tab \"categ\" tab = space \"'poe\" tab enter");
@@ -334,7 +375,7 @@ fn the_manual_lists_every_key() {
 #[test]
 fn random_input_at_random_sizes_never_panics() {
     // These reach outside the workspace: files, the home folder and the network.
-    let outside = ["X", "W", "O", "ctrl-o", ":"];
+    let outside = ["X", "W", "C", "O", "ctrl-o", ":"];
     let mut names: Vec<_> = COMMANDS
         .iter()
         .flat_map(|command| command.keys.split(' '))

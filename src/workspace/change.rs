@@ -6,7 +6,7 @@ use super::Workspace;
 use crate::derive::Recipe;
 use crate::error::Result;
 use crate::model::{Index, Progress, WriteLimits};
-use crate::query::{Defaults, Excerpt, Statement, Template, Unresolved, Workload};
+use crate::query::{Defaults, Excerpt, Statement, Template, Unindexed, Unresolved, Workload};
 use crate::store::{Staleness, Writer};
 
 const QUERIES: &str = "queries";
@@ -29,6 +29,8 @@ pub struct SavedQuery {
     /// The code that it was read from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Excerpt>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unindexed: Vec<Unindexed>,
 }
 
 impl SavedQuery {
@@ -171,7 +173,8 @@ impl Workspace {
     }
 
     /// Places in the imported source that may run queries which are not among those saved.
-    pub(crate) fn unresolved(&self) -> Result<Vec<Unresolved>> {
+    /// `None` if no source was imported.
+    pub(crate) fn unresolved(&self) -> Result<Option<Vec<Unresolved>>> {
         Ok(self.snapshot().note(UNRESOLVED)?)
     }
 

@@ -181,6 +181,7 @@ fn saved_query(statement: &Statement, workload: &Workload) -> SavedQuery {
         profile,
         page: Some(workload::write(statement, workload))
             .filter(|_| statement.name.is_some() || statement.runs_a_day.is_some()),
+        unindexed: statement.source.iter().flat_map(|it| it.unindexed.clone()).collect(),
         is_split: statement.is_split,
         source: statement.source.as_ref().map(|it| it.excerpt.clone()),
     }

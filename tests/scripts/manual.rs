@@ -5,9 +5,10 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 /// The files that the examples speak of.
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 4] = [
     ("books.csv", "isbn,title,price,tags\n0001,Apple pie,1200,food;sweet\n0002,Maps,800,travel\n"),
-    ("queries.gql", "SELECT * FROM Book WHERE category = @c ORDER BY price DESC;\n"),
+    ("queries.gql", "SELECT * FROM Book WHERE category = @c;\n"),
+    ("app.py", "def shelf(client):\n    return client.query(kind='Book').fetch()\n"),
     ("index.yaml", include_str!("../../sample-data/index.yaml")),
 ];
 const STAND_IN: &str = "this server is a stand-in";

@@ -100,4 +100,6 @@ fn screenshots() {
     pty.send("e\u{15}SELECT * FROM Book WHERE category = 'cooking' AND tags = 'signed' AND status = 'published'\r");
     pty.wait_for("merge of 3 scans").let_rest();
     save(pty.send("tmmmmm").wait_for("Every scan"), "trace.svg");
+    pty.send("/whole search\r").wait_for("[[AND").let_rest();
+    save(pty.send("v").wait_for("16 shapes"), "design.svg");
 }
