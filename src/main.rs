@@ -1,6 +1,9 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> color_eyre::Result<ExitCode> {
     color_eyre::install()?;
     Ok(dslens::run().unwrap_or_else(|error| {

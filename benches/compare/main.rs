@@ -19,6 +19,10 @@ use clap::{Parser, ValueEnum};
 
 use table::Table;
 
+/// As in the binary. It replaces `malloc` too, so SQLite and the parsers have it as well.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Sqlite,

@@ -1,9 +1,11 @@
 //! Finding the files under a path, and telling which of them are worth reading.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use ignore::WalkBuilder;
+use rayon::prelude::*;
 
 use super::libraries::Library;
 use super::readers::{Grammar, MAX_NESTING};
@@ -79,6 +81,22 @@ impl Listing {
         }
     }
 
+    /// Parsing is most of a scan. Nothing needs a test that has no query or model of its own, nor
+    /// any file of a language in which no query is started.
+    pub fn drop_needless(&mut self) {
+        let has_start: Vec<_> =
+            self.sources.par_iter().map(|it| it.may_start_a_query(&it.text)).collect();
+        let with_start = self.sources.iter().zip(&has_start).filter(|(_, has)| **has);
+        let languages: HashSet<_> = with_start.map(|(file, _)| file.grammar.language).collect();
+        let mut has_start = has_start.into_iter();
+        self.sources.retain(|file| {
+            let has_model =
+                || ["Model)", "Expando)", "@Entity"].iter().any(|it| file.text.contains(it));
+            let is_of_use = has_start.next() == Some(true) || !file.is_test || has_model();
+            is_of_use && languages.contains(&file.grammar.language)
+        });
+    }
+
     fn add_file(&mut self, path: &Path, is_test: bool) {
         let (grammar, name) = (Grammar::of_file(path), path.file_name().unwrap_or_default());
         let is_index_file = name == "index.yaml" || name == "datastore-indexes.xml";
@@ -122,15 +140,26 @@ impl SourceFile {
     }
 
     pub fn skipped_in_part(&self, why: Unread, unread: &str) -> Skipped {
-        let starts = Library::of(self.grammar.language).flat_map(|library| library.starts);
-        let mut words = starts.flat_map(|start| start.names.split(' '));
-        let may_have_queries = !self.is_test && words.any(|word| unread.contains(word));
+        let may_have_queries = !self.is_test && self.may_start_a_query(unread);
         Skipped { file: self.name.clone(), why, may_have_queries }
+    }
+
+    fn may_start_a_query(&self, part: &str) -> bool {
+        let starts = Library::of(self.grammar.language).flat_map(|library| library.starts);
+        let is_called =
+            |word| part.match_indices(word).any(|(at, _)| is_call(part, at..at + str::len(word)));
+        starts.flat_map(|start| start.names.split(' ')).any(is_called)
     }
 
     fn is_minified(&self) -> bool {
         self.text.len() > 4096 && self.text.len() / self.text.lines().count() > MINIFIED_LINE_BYTES
     }
+}
+
+/// Whether the word stands whole, with arguments after it.
+fn is_call(text: &str, word: Range<usize>) -> bool {
+    let after = text[word.end..].trim_start();
+    !text[..word.start].ends_with(lexer::is_name_char) && after.starts_with(['(', '<', '?'])
 }
 
 /// `path` is the way down from the folder that was named, so naming a test takes it as any other.

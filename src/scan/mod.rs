@@ -99,11 +99,13 @@ pub fn scan(paths: &[PathBuf], progress: &Progress) -> Result<Scan, FormatError>
         }
         listing.add(path);
     }
+    let files = listing.sources.len();
+    listing.drop_needless();
     let Listing { sources, mut skipped, index_files, query_files, .. } = listing;
     let scan = analyse(&sources, false, progress)?;
     skipped.extend(scan.skipped);
     skipped.sort_by(|a, b| a.file.cmp(&b.file));
-    Ok(Scan { skipped, index_files, query_files, ..scan })
+    Ok(Scan { skipped, files, index_files, query_files, ..scan })
 }
 
 fn analyse(files: &[SourceFile], is_fragment: bool, progress: &Progress) -> io::Result<Scan> {
@@ -151,5 +153,5 @@ fn find_sites(
     project.is_fragment = is_fragment;
     let results = findings::find(&project, &mut memory);
     let sites = sites::gather(&project, &mut memory, &results);
-    Scan { sites, skipped, files: project.units.len(), ..Scan::default() }
+    Scan { sites, skipped, ..Scan::default() }
 }
