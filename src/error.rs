@@ -58,8 +58,6 @@ pub enum Cause {
     Cancelled(#[from] Cancelled),
     #[error("there is no {0}")]
     NoEntity(Key),
-    #[error("{0} exists already")]
-    EntityExists(Key),
     #[error(
         "{file} has the kind {kind} already; `dslens {file}` reopens it, and `dslens import` adds to it"
     )]
@@ -88,12 +86,19 @@ impl Error {
             Cause::Cancelled(_)
             | Cause::Store(StoreError::Cancelled(_))
             | Cause::Remote(RemoteError::Cancelled(_)) => ErrorKind::Cancelled,
-            Cause::Store(StoreError::Busy) => ErrorKind::Busy,
+            Cause::Store(StoreError::Busy | StoreError::InUse | StoreError::Outdated) => {
+                ErrorKind::Busy
+            }
+            Cause::Store(StoreError::Unmet { found: None, .. }) => ErrorKind::NotFound,
+            Cause::Store(StoreError::Unmet { .. }) => ErrorKind::AlreadyExists,
             Cause::Store(StoreError::Limit { .. })
             | Cause::Unserved(_)
             | Cause::ShapeCount { .. } => ErrorKind::Limit,
             Cause::Store(
-                StoreError::Entity { .. } | StoreError::DuplicateKey(_) | StoreError::Recipe { .. },
+                StoreError::Entity { .. }
+                | StoreError::Invalid { .. }
+                | StoreError::DuplicateKey(_)
+                | StoreError::Recipe { .. },
             )
             | Cause::Format(_)
             | Cause::Syntax(_) => ErrorKind::Input,
@@ -101,7 +106,7 @@ impl Error {
             Cause::Remote(_) | Cause::KindsNotListed => ErrorKind::Remote,
             Cause::Io(_) => ErrorKind::Io,
             Cause::NoEntity(_) | Cause::NoData | Cause::NoSample(_) => ErrorKind::NotFound,
-            Cause::EntityExists(_) | Cause::KindExists { .. } => ErrorKind::AlreadyExists,
+            Cause::KindExists { .. } => ErrorKind::AlreadyExists,
             Cause::Worded(kind, _) => *kind,
         }
     }

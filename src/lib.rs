@@ -52,6 +52,10 @@ mod tui;
 
 mod cli;
 
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench;
+
 #[cfg(test)]
 mod testing;
 

@@ -29,6 +29,15 @@ pub struct Book {
     pub published: Timestamp,
 }
 
+impl Book {
+    pub const HEADER: &str = "title,price,category,status,language,rating,published";
+
+    pub fn csv(&self) -> String {
+        let Self { title, price, category, status, language, rating, published } = self;
+        format!("{title},{price},{category},{status},{language},{rating},{published}")
+    }
+}
+
 pub fn vocabulary() -> Vec<String> {
     let mut rng = Rng::with_seed(SEED);
     let mut word = || {
@@ -75,11 +84,8 @@ impl Shelf {
     pub fn write(parent: &Path, count: u64) -> Self {
         let folder = tempfile::tempdir_in(parent).unwrap().keep();
         let mut out = BufWriter::new(File::create(folder.join(Self::CSV)).unwrap());
-        writeln!(out, "title,price,category,status,language,rating,published").unwrap();
-        for Book { title, price, category, status, language, rating, published } in books(count) {
-            writeln!(out, "{title},{price},{category},{status},{language},{rating},{published}")
-                .unwrap();
-        }
+        writeln!(out, "{}", Book::HEADER).unwrap();
+        books(count).for_each(|book| writeln!(out, "{}", book.csv()).unwrap());
         // Otherwise the first contender would wait for this file to reach the disk.
         out.into_inner().unwrap().sync_all().unwrap();
         Self { folder, count }
@@ -91,6 +97,11 @@ impl Shelf {
 
     pub fn run(&self, command: &str, args: &[&str]) -> Cost {
         binary::run(&self.folder, &[&[command, "--db", Self::DB], args].concat())
+    }
+
+    pub fn output(&self, command: &str) -> Vec<u8> {
+        let mut dslens = std::process::Command::new(binary::DSLENS);
+        dslens.current_dir(&self.folder).args([command, "--db", Self::DB]).output().unwrap().stdout
     }
 
     pub fn import(&self) -> Cost {

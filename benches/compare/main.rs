@@ -9,11 +9,13 @@ mod check;
 mod design;
 mod emulator;
 mod explorer;
+mod keys;
 mod queries;
 mod scale;
 mod source;
 mod sqlite;
 mod table;
+mod traffic;
 
 use clap::{Parser, ValueEnum};
 
@@ -26,6 +28,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Sqlite,
+    Keys,
+    Traffic,
     Explorer,
     Memory,
     Design,
@@ -64,8 +68,14 @@ fn main() {
     let shelf = books::Shelf::write(folder, options.books);
     if wanted(Part::Sqlite) {
         queries::compare(&mut table, folder, &shelf);
-    } else {
+    } else if wanted(Part::Explorer) {
         shelf.import();
+    }
+    if wanted(Part::Keys) {
+        keys::compare(&mut table, folder, options.books);
+    }
+    if wanted(Part::Traffic) {
+        traffic::compare(&mut table, folder, options.books / 10);
     }
     if wanted(Part::Explorer) {
         explorer::compare(&mut table, folder, &shelf);

@@ -12,8 +12,8 @@ use crate::sqlite::{COLUMNS, Sqlite};
 use crate::table::Figure::{Bytes, Time};
 use crate::table::{Table, race, timed};
 
-const FOUR_EQUALITIES: &str = "SELECT COUNT(*) FROM Book WHERE category = 'category02' AND status = 'published' AND language = 'en' AND rating = 5";
-const TWO_EQUALITIES: &str =
+pub const FOUR_EQUALITIES: &str = "SELECT COUNT(*) FROM Book WHERE category = 'category02' AND status = 'published' AND language = 'en' AND rating = 5";
+pub const TWO_EQUALITIES: &str =
     "SELECT COUNT(*) FROM Book WHERE status = 'published' AND language = 'en'";
 pub const RANGE_PAGE: &str = "SELECT * FROM Book WHERE price >= 5000 ORDER BY price LIMIT 50";
 const COMPOSITE_PAGE: &str =
@@ -66,7 +66,7 @@ impl Contest<'_> {
     }
 
     fn page(&mut self, work: &str, gql: &str, small: &Shelf) {
-        self.query(work, gql, ("SQLite", gql), 1.5);
+        self.query(work, gql, ("SQLite", gql), 1.0);
         let [large, little] =
             [self.shelf, small].map(|it| Workspace::open(it.workspace()).unwrap());
         let [ours, base] = race([&mut asking(&large, gql), &mut asking(&little, gql)]);
@@ -82,9 +82,21 @@ pub fn compare(table: &mut Table, folder: &Path, shelf: &Shelf) {
         "Import CSV with all built-in indexes",
         Time(shelf.import().time),
         ("SQLite", Time(load)),
-        0.7,
+        0.6,
     );
     table.row("File size after import", size(&shelf.workspace()), ("SQLite", size(&file)), 1.2);
+
+    let (written, ()) = timed(|| sqlite.export(&mut std::io::sink()));
+    let (mut theirs, ours) = (Vec::new(), Shelf::write(folder, 100));
+    Sqlite::load(&ours.folder.join(Shelf::CSV), Path::new(":memory:")).export(&mut theirs);
+    ours.import();
+    assert!(ours.output("export") == theirs, "the exports differ");
+    table.row(
+        "Export as REST JSON",
+        Time(shelf.run("export", &[]).time),
+        ("SQLite", Time(written)),
+        1.0,
+    );
 
     let mut contest = Contest { table, shelf, sqlite };
     contest.query("Count four equalities", FOUR_EQUALITIES, ("SQLite", FOUR_EQUALITIES), 0.5);

@@ -145,7 +145,7 @@ impl<'a> Drawer<'a> {
             (Role::KeyPart, Value::Key(key)) => match key.path.first().map(|root| &root.id) {
                 Some(Id::Name(name)) => Value::text(name),
                 Some(Id::Int(id)) => Value::Int(*id),
-                None => Value::Int(1),
+                Some(Id::Incomplete) | None => Value::Int(1),
             },
             (Role::Part, _) => Value::Text(self.part_of(text)),
             (Role::Pattern, _) => Value::Text(format!("%{}%", Pattern::quote(&self.part_of(text)))),

@@ -123,7 +123,7 @@ impl Review {
         if let Some(view) = self
             .snapshot
             .as_ref()
-            .and_then(|it| KindView::of(it, &query.namespace, query.kind_name()?))
+            .and_then(|it| KindView::of(it, &query.partition, query.kind_name()?))
             && !query.unbound().is_empty()
         {
             let entities = match examples.entry(view.kind.name.clone()) {

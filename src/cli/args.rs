@@ -107,6 +107,8 @@ pub enum Command {
     Codegen(codegen::CodegenArgs),
     /// Check a workspace's indexes against its entities
     Verify(data::VerifyArgs),
+    /// Return a workspace's free space to the disk
+    Compact(data::CompactArgs),
     /// Take a course in Datastore's limits, inside the explorer
     Learn(reference::LearnArgs),
     /// List the rules, or print one

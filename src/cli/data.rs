@@ -1,4 +1,4 @@
-//! Opening the explorer, and `import`, `samples`, `export` and `verify`.
+//! Opening the explorer, and `import`, `samples`, `export`, `verify` and `compact`.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Outcome;
-use super::flags::{Db, SettingFlags, one_of};
+use super::flags::{Db, PlaceFlags, SettingFlags, one_of};
 use super::import_flags::ImportFlags;
 use super::output::Painter;
 use super::progress::with_bar;
 use crate::error::{ErrorKind, Result};
 use crate::formats::EntityFormat;
-use crate::model::text::{counted, nearest};
+use crate::model::Partition;
+use crate::model::text::{bytes, counted, nearest};
 use crate::present::{self, Tone};
 use crate::tui;
 use crate::workspace::{Contents, Workspace};
@@ -46,7 +47,7 @@ pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
             .because(format!("there is no such file or command; did you mean `dslens {meant}`?")));
     }
     tui::require_terminal()?;
-    let options = args.import_flags.options(&args.settings.namespace);
+    let options = args.import_flags.options(args.settings.place.partition());
     let (workspace, imported) = with_bar(|progress| {
         Workspace::for_paths(args.db.as_deref(), &args.paths, &options, progress)
     })?;
@@ -70,15 +71,14 @@ pub struct ImportArgs {
     /// The workspace, made if need be
     #[arg(long, value_name = "FILE")]
     db: PathBuf,
-    /// The namespace for plain rows
-    #[arg(long, default_value = "", hide_default_value = true)]
-    namespace: String,
+    #[command(flatten, next_help_heading = "Where plain rows go")]
+    place: PlaceFlags,
     #[command(flatten)]
     import_flags: ImportFlags,
 }
 
 pub fn import(args: &ImportArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let options = args.import_flags.options(&args.namespace);
+    let options = args.import_flags.options(args.place.partition());
     let (_, imported) = with_bar(|progress| {
         Workspace::fill(&args.db, |workspace| {
             workspace.import(&Contents::to_import(&args.paths, progress)?, &options, progress)
@@ -120,15 +120,14 @@ pub struct ExportArgs {
     /// Only this kind
     #[arg(long)]
     kind: Option<String>,
-    /// Only this namespace
-    #[arg(long)]
-    namespace: Option<String>,
     /// Only rest, which is REST JSON Lines, keeps every type and flag
     #[arg(long, short, default_value = "rest", value_parser = one_of(EXPORT_FORMATS))]
     format: EntityFormat,
     /// Leave out derived properties
     #[arg(long)]
     no_derived: bool,
+    #[command(flatten, next_help_heading = "Only what is in")]
+    place: PlaceFlags,
 }
 
 pub fn export(args: &ExportArgs, out: &mut dyn Write) -> Result<Outcome> {
@@ -141,9 +140,13 @@ pub fn export(args: &ExportArgs, out: &mut dyn Write) -> Result<Outcome> {
             .unwrap_or_default();
         return Err(ErrorKind::NotFound.because(format!("no entity has the kind {unknown}{hint}")));
     }
-    let wanted = |namespace: &str, kind: &str| {
+    let mut place = args.place.partition();
+    snapshot.databases().resolve(&mut place);
+    let wanted = |partition: &Partition, kind: &str| {
+        let PlaceFlags { namespace, project, database } = &args.place;
         args.kind.as_deref().is_none_or(|it| it == kind)
-            && args.namespace.as_deref().is_none_or(|it| it == namespace)
+            && (namespace.is_none() || partition.namespace == place.namespace)
+            && (project.is_none() && database.is_none() || partition.database == place.database)
     };
     with_bar(|progress| workspace.export(wanted, args.format, args.no_derived, out, progress))
         .map(|_| Outcome::Passed)
@@ -174,4 +177,19 @@ pub fn verify(args: &VerifyArgs, out: &mut dyn Write) -> Result<Outcome> {
         differing.iter().map(|what| Tone::Warn.line(format!("differs: {what}"))).chain([verdict]),
     )?;
     Ok(Outcome::of(differing.is_empty() || args.rebuild))
+}
+
+#[derive(Args)]
+pub struct CompactArgs {
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+}
+
+pub fn compact(args: &CompactArgs, out: &mut dyn Write) -> Result<Outcome> {
+    let workspace = Workspace::open_checked(&args.db)?;
+    let before = args.db.metadata()?.len();
+    with_bar(|progress| workspace.compact(progress))?;
+    let said = format!("{} now, from {}", bytes(args.db.metadata()?.len()), bytes(before));
+    Painter::stdout().write(out, 0, [Tone::Good.line(said)])?;
+    Ok(Outcome::Passed)
 }

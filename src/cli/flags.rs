@@ -10,9 +10,9 @@ use crate::engine::{Request, Settings};
 use crate::error::Result;
 use crate::formats::Input;
 use crate::formats::index_file::IndexFile;
-use crate::model::{Value, time};
+use crate::model::{Partition, Value, time};
 use crate::present::source;
-use crate::query::{Defaults, Operand, parse_value_in};
+use crate::query::{Defaults, Operand, parse_value, parse_value_in};
 use crate::rules::Profile;
 use crate::scan;
 use crate::workspace::Workspace;
@@ -49,13 +49,39 @@ pub fn one_of<T: Clone + Send + Sync + 'static>(
 }
 
 #[derive(Args)]
+pub struct PlaceFlags {
+    /// The namespace
+    #[arg(long)]
+    pub namespace: Option<String>,
+    /// The project [default: the workspace's first; on Datastore itself, DATASTORE_PROJECT_ID or
+    /// GOOGLE_CLOUD_PROJECT]
+    #[arg(long, value_name = "ID")]
+    pub project: Option<String>,
+    /// The database [default: the workspace's first; on Datastore itself, DATASTORE_DATABASE_ID or
+    /// the default one]
+    #[arg(long, value_name = "ID")]
+    pub database: Option<String>,
+}
+
+impl PlaceFlags {
+    pub fn partition(&self) -> Partition {
+        let [project, database, namespace] = [&self.project, &self.database, &self.namespace]
+            .map(|it| it.as_deref().unwrap_or_default());
+        Partition::new(project, database, namespace)
+    }
+
+    pub fn defaults(&self, kind: Option<&str>) -> Defaults {
+        Defaults { kind: kind.map(str::to_owned), partition: self.partition() }
+    }
+}
+
+#[derive(Args)]
 pub struct SettingFlags {
     /// Whose rules apply
     #[arg(long, short, default_value = "firestore", value_parser = PossibleValuesParser::new(Profile::ALL.map(|it| PossibleValue::new(it.name).help(it.summary))).try_map(|name| Profile::named(&name).ok_or("unknown profile")))]
     pub profile: &'static Profile,
-    /// The namespace to query
-    #[arg(long, default_value = "", hide_default_value = true)]
-    pub namespace: String,
+    #[command(flatten)]
+    pub place: PlaceFlags,
     /// A value for @NAME or :NAME, as a GQL literal or plain text
     #[arg(long, value_name = "NAME=VALUE", value_parser = binding)]
     bind: Vec<(String, String)>,
@@ -67,7 +93,7 @@ pub struct SettingFlags {
 impl SettingFlags {
     pub fn settings(&self) -> Settings {
         let bind = |(name, text): &(String, String)| {
-            let operand = match parse_value_in(text, &self.namespace) {
+            let operand = match parse_value_in(text, &self.place.partition()) {
                 Ok(Operand::Binding(_)) | Err(_) => Operand::Value(Value::text(text)),
                 Ok(operand) => operand,
             };
@@ -81,7 +107,7 @@ impl SettingFlags {
     }
 
     pub fn defaults(&self, kind: Option<&str>) -> Defaults {
-        Defaults { kind: kind.map(str::to_owned), namespace: self.namespace.clone() }
+        self.place.defaults(kind)
     }
 
     /// `text` is GQL, or anything else that can be pasted in its place.
@@ -103,7 +129,7 @@ pub fn moment(text: &str) -> Result<i64, &'static str> {
 fn binding(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     if value.starts_with(['\'', '"']) || value.ends_with(')') {
-        parse_value_in(value, "").map_err(|error| error.message)?;
+        parse_value(value).map_err(|error| error.message)?;
     }
     Ok((name.trim_start_matches(['@', ':']).to_owned(), value.to_owned()))
 }

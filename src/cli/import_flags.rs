@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::flags::one_of;
 use crate::formats::{DateOrder, ImportOptions};
+use crate::model::Partition;
 use crate::model::Type;
 
 const TYPES: [Type; 8] = [
@@ -72,7 +73,7 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 }
 
 impl ImportFlags {
-    pub fn options(&self, namespace: &str) -> ImportOptions {
+    pub fn options(&self, partition: Partition) -> ImportOptions {
         let parent = |text: &String| {
             text.split_once('=').map_or((None, text.clone()), |(kind, column)| {
                 (Some(kind.to_owned()), column.to_owned())
@@ -87,7 +88,7 @@ impl ImportFlags {
         };
         ImportOptions {
             kind: self.kind.clone(),
-            namespace: namespace.to_owned(),
+            partition,
             key: self.key.clone(),
             parent: self.parent.as_ref().map(parent),
             types: self.types.clone(),

@@ -33,14 +33,13 @@ pub struct KeyArgs {
 }
 
 pub fn key(args: &KeyArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let FullKey { app, database, mut key } = read(&args.key)?;
-    key.namespace = args.namespace.clone().unwrap_or(key.namespace);
-    if let Some(fault) = key.fault() {
-        return Err(ErrorKind::Input.because(fault));
+    let mut full = read(&args.key)?;
+    for (part, given) in
+        [("project", &args.project), ("database", &args.database), ("namespace", &args.namespace)]
+    {
+        full = given.as_ref().and_then(|name| full.clone().with(part, name)).unwrap_or(full);
     }
-    let (app, database) =
-        (args.project.clone().unwrap_or(app), args.database.clone().unwrap_or(database));
-    let full = FullKey { app, database, key };
+    full.key.check().map_err(|fault| ErrorKind::Input.because(fault.to_string()))?;
     let lines = match args.to.map(|spell| spell(&full)) {
         None => key::lines(&full),
         Some(Ok(text)) => vec![Tone::Plain.line(text)],
@@ -56,7 +55,7 @@ fn read(text: &str) -> Result<FullKey> {
     }
     let fault = |cause: String| Place::File.fault(cause).in_file("the key");
     let json: serde_json::Value = serde_json::from_str(text).map_err(|it| fault(it.to_string()))?;
-    let partition = |name: &str| json["partitionId"][name].as_str().unwrap_or_default().to_owned();
-    let key = rest::key_from_json(&json).map_err(fault)?;
-    Ok(FullKey { app: partition("projectId"), database: partition("databaseId"), key })
+    let full = FullKey::from(rest::key_from_json(&json).map_err(fault)?);
+    let app = json["partitionId"]["projectId"].as_str().unwrap_or_default();
+    Ok(full.clone().with("project", app).unwrap_or(full))
 }

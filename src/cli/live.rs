@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 
 use super::Outcome;
+use super::flags::PlaceFlags;
 use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
 use super::report::{Format, Rows, write_aggregates, write_explanation};
@@ -15,7 +16,7 @@ use crate::exec::Window;
 use crate::model::text::counted;
 use crate::model::unique;
 use crate::present::{self, Tone, json};
-use crate::query::{Defaults, Select, Written};
+use crate::query::{Select, Written};
 use crate::remote::{Client, Target};
 use crate::rules::Profile;
 use crate::workspace::{Pull, Workspace};
@@ -23,12 +24,6 @@ use crate::workspace::{Pull, Workspace};
 #[derive(Args)]
 #[command(next_help_heading = "Reaching Datastore (or DATASTORE_EMULATOR_HOST)")]
 pub struct Connection {
-    /// The project id [default: DATASTORE_PROJECT_ID or GOOGLE_CLOUD_PROJECT]
-    #[arg(long, value_name = "ID")]
-    project: Option<String>,
-    /// The database id [default: DATASTORE_DATABASE_ID, or the default database]
-    #[arg(long, value_name = "ID")]
-    database: Option<String>,
     /// Prints an access token; run without a shell [default: DSLENS_ACCESS_TOKEN as the token, else
     /// DSLENS_TOKEN_COMMAND, else gcloud auth print-access-token]
     #[arg(long, value_name = "COMMAND")]
@@ -36,12 +31,12 @@ pub struct Connection {
 }
 
 impl Connection {
-    fn target(&self, namespace: &str) -> Target {
+    fn target(&self, place: &PlaceFlags) -> Target {
         let usual = Target::from_env();
         Target {
-            project: self.project.clone().unwrap_or(usual.project),
-            database: self.database.clone().unwrap_or(usual.database),
-            namespace: namespace.to_owned(),
+            project: place.project.clone().unwrap_or(usual.project),
+            database: place.database.clone().unwrap_or(usual.database),
+            namespace: place.namespace.clone().unwrap_or_default(),
             token_command: self.token_command.clone(),
         }
     }
@@ -52,9 +47,8 @@ pub struct PullArgs {
     /// The workspace, made if need be
     #[arg(long, value_name = "FILE")]
     db: PathBuf,
-    /// The namespace to read
-    #[arg(long, default_value = "", hide_default_value = true)]
-    namespace: String,
+    #[command(flatten)]
+    place: PlaceFlags,
     /// A kind to copy; may be repeated [default: every kind]
     #[arg(long)]
     kind: Vec<String>,
@@ -88,8 +82,7 @@ pub fn pull(args: &PullArgs, out: &mut dyn Write) -> Result<Outcome> {
         cap: args.limit,
     };
     if let Some(gql) = &args.query {
-        let written =
-            Written::parse(gql, &Defaults { kind: None, namespace: args.namespace.clone() });
+        let written = Written::parse(gql, &args.place.defaults(None));
         let judged = Settings::under(&Profile::FIRESTORE).request(written).judge(None);
         let Some(query) = judged.query().filter(|_| judged.verdict() != Verdict::Rejected) else {
             tell_diagnostics(&judged);
@@ -106,7 +99,7 @@ pub fn pull(args: &PullArgs, out: &mut dyn Write) -> Result<Outcome> {
         pull.query = Some(query.clone());
     }
     let pulled = with_bar(|progress| {
-        let mut client = Client::new(&args.connection.target(&args.namespace), progress)?;
+        let mut client = Client::new(&args.connection.target(&args.place), progress)?;
         tell([Tone::Plain.line(present::workspace::pull_estimate(&pull, &client))]);
         Workspace::fill(&args.db, |workspace| workspace.pull(&mut client, &pull, progress))
     });
@@ -118,7 +111,7 @@ pub fn pull(args: &PullArgs, out: &mut dyn Write) -> Result<Outcome> {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("reach").args(["project", "database", "token_command"]).multiple(true).requires("live"))]
+#[command(group = ArgGroup::new("reach").arg("token_command").requires("live"))]
 pub struct LiveArgs {
     /// Run the plan's queries on Datastore itself, which bills the reads
     #[arg(long, conflicts_with = "cursor")]
@@ -128,9 +121,19 @@ pub struct LiveArgs {
     live_limit: Option<u64>,
     #[command(flatten)]
     connection: Connection,
+    #[arg(skip)]
+    target: Target,
 }
 
 impl LiveArgs {
+    /// With `--live`, the project and database are where to ask, and not where in the workspace.
+    pub fn take_target(&mut self, place: &mut PlaceFlags) {
+        if self.live {
+            self.target = self.connection.target(place);
+            (place.project, place.database) = (None, None);
+        }
+    }
+
     /// The rows are Datastore's; `stats` and `plan` stay the workspace's.
     pub fn answer(
         &self,
@@ -154,7 +157,7 @@ impl LiveArgs {
             report = with_bar(|progress| report.studied(progress))?;
         }
         let answered = report.answered().ok_or(Cause::NoData)?;
-        let live = with_bar(|progress| answered.live(&self.connection.target(""), cap, progress));
+        let live = with_bar(|progress| answered.live(&self.target, cap, progress));
         or_refused(live.and_then(|live| {
             if format == Format::Json {
                 write_rows(&report, &live, format, out)?;

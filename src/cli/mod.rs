@@ -46,7 +46,8 @@ impl Outcome {
 
 /// Runs `dslens` with this process's arguments. An error is bad usage or unreadable input.
 pub fn run() -> Result<ExitCode, Error> {
-    let mut out = std::io::BufWriter::new(std::io::stdout());
+    crate::store::hush_caught_panics();
+    let mut out = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout());
     let outcome =
         dispatch(Cli::parse(), &mut out).and_then(|outcome| Ok(out.flush().map(|()| outcome)?));
     match outcome {
@@ -70,8 +71,9 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Samples(args) => data::samples(&args, out),
         Command::Export(args) => data::export(&args, out),
         Command::Verify(args) => data::verify(&args, out),
-        Command::Query(args) => query::query(&args, out),
-        Command::Explain(args) => query::explain(&args, out),
+        Command::Compact(args) => data::compact(&args, out),
+        Command::Query(args) => query::query(&args.prepared(), out),
+        Command::Explain(args) => query::explain(&args.prepared(), out),
         Command::WhyNot(args) => query::why_not(&args, out),
         Command::Inspect(args) => query::inspect(&args, out),
         Command::Gql(args) => query::respell(&args, out),

@@ -5,7 +5,7 @@ use std::io::Write;
 use clap::Args;
 
 use super::Outcome;
-use super::flags::{Db, one_of};
+use super::flags::{Db, PlaceFlags, one_of};
 use super::live::LiveArgs;
 use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
@@ -48,6 +48,11 @@ pub struct QueryArgs {
 }
 
 impl QueryArgs {
+    pub fn prepared(mut self) -> Self {
+        self.live.take_target(&mut self.question.settings.place);
+        self
+    }
+
     fn route(&self) -> Result<Routing> {
         let mut request = self.question.request()?;
         (request.settings.rewrite, request.settings.strategy) = (!self.no_rewrite, self.plan);
@@ -55,7 +60,15 @@ impl QueryArgs {
             // Text that is no cursor at all is reported as one that does not fit.
             query.paging.start = Some(Cursor(rest::blob(text).unwrap_or_default()));
         }
-        let routing = self.question.db.open()?.route(request, &Progress::default())?;
+        let workspace = self.question.db.open()?;
+        if self.question.settings.place.project.is_some()
+            && workspace.snapshot().databases().home.is_none()
+        {
+            return Err(ErrorKind::Usage.because(
+                "no key in this workspace names a project; add --live to ask Datastore itself",
+            ));
+        }
+        let routing = workspace.route(request, &Progress::default())?;
         if let (Some(wanted), Some(taken)) = (self.plan, routing.route())
             && taken.strategy() != wanted
         {
@@ -175,12 +188,12 @@ pub struct InspectArgs {
     key: String,
     #[command(flatten)]
     db: Db,
-    #[arg(long, default_value = "", hide_default_value = true)]
-    namespace: String,
+    #[command(flatten)]
+    place: PlaceFlags,
 }
 
 pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let key = parse_key(&args.key, &Defaults { kind: None, namespace: args.namespace.clone() })?;
+    let key = parse_key(&args.key, &args.place.defaults(None))?;
     Painter::stdout().write(out, 0, present::entity::lines(&args.db.open()?.inspect(&key)?))?;
     Ok(Outcome::Passed)
 }

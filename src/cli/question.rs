@@ -16,7 +16,7 @@ pub struct Question {
     #[command(flatten)]
     pub db: Db,
     #[command(flatten)]
-    settings: SettingFlags,
+    pub settings: SettingFlags,
     /// The kind, for a query that starts at WHERE or ORDER BY
     #[arg(long)]
     kind: Option<String>,

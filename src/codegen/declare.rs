@@ -128,7 +128,8 @@ impl Scope<'_> {
             Operand::Call(name, arguments) if name == "KEY" => {
                 let mut path =
                     arguments.iter().map(|it| self.operand(it)).collect::<Option<Vec<_>>>()?;
-                let namespace = path.remove(0);
+                // The project and the database are the client's.
+                let namespace = path.drain(..3).next_back()?;
                 let path = self.language.pick(Expr::Tuple(path.clone()), List("any", path));
                 let [path, namespace] = [path, namespace].map(|it| self.language.render(&it, 0));
                 Some(Code(self.language.pick(

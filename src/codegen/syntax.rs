@@ -117,11 +117,12 @@ impl Language {
             }
             (Value::Key(key), _) => {
                 let element = |PathElement { kind, id }: &PathElement| match id {
+                    Id::Incomplete => format!("{}, 0", quoted(kind)),
                     Id::Int(n) => format!("{}, {}", quoted(kind), self.literal(&Value::Int(*n))),
                     Id::Name(name) => format!("{}, {}", quoted(kind), quoted(name)),
                 };
                 let path = joined(key.path.iter().map(element), ", ");
-                let namespace = quoted(&key.namespace);
+                let namespace = quoted(&key.partition.namespace);
                 self.pick(
                     format!("Key(({path}), {namespace})"),
                     format!("Key{{[]any{{{path}}}, {namespace}}}"),

@@ -45,7 +45,7 @@ pub fn list(
     let mut offers: Vec<_> = cases.iter().map(|_| Vec::new()).collect();
     progress.begin("costing each way to answer each shape", cases.len() as u64);
     for (kind, sample) in samples.iter_mut().enumerate() {
-        let view = KindView::of(snapshot, &sample.namespace, &sample.name).ok_or(Cause::NoData)?;
+        let view = KindView::of(snapshot, &sample.partition, &sample.name).ok_or(Cause::NoData)?;
         let own: Vec<_> = cases.iter().filter(|case| case.kind == kind).collect();
         let recipes = candidates::recipes(brief, &own, sample, &view);
         recipes.iter().for_each(|recipe| sample.note(recipe));

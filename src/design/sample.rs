@@ -8,7 +8,7 @@ use crate::advise::Unqueried;
 use crate::derive::{self, Recipe, SequenceState};
 use crate::error::{Cause, Error, Result};
 use crate::formats::Place;
-use crate::model::{Entity, Index, KindStats, Progress, PropertyStats, Value};
+use crate::model::{Entity, Index, KindStats, Partition, Progress, PropertyStats, Value};
 use crate::plan::{Planner, Statistics};
 use crate::query::{Query, Shape, Statement, ValueSet, Workload};
 use crate::rules::Profile;
@@ -24,7 +24,7 @@ const LARGEST: usize = 20;
 
 pub struct Sample {
     pub name: String,
-    pub namespace: String,
+    pub partition: Partition,
     /// With only the properties that the workload names.
     pub entities: Vec<Entity>,
     /// Whole, and spread evenly.
@@ -65,7 +65,7 @@ pub fn take(workload: &Workload, snapshot: &Snapshot, progress: &Progress) -> Re
         for shape in &statement.template.shapes {
             let query = query_of(statement, shape)?;
             let name = query.kind_name().unwrap_or_default();
-            let view = KindView::of(snapshot, &query.namespace, name)
+            let view = KindView::of(snapshot, &query.partition, name)
                 .ok_or_else(|| Cause::NoSample(name.to_owned()))?;
             let at =
                 kinds.iter().position(|(known, _)| known.kind.name == name).unwrap_or(kinds.len());
@@ -87,7 +87,7 @@ impl Sample {
     ) -> Result<Self> {
         let mut sample = Self {
             name: kind.name.clone(),
-            namespace: kind.namespace.clone(),
+            partition: kind.partition.clone(),
             entities: Vec::new(),
             typical: Vec::new(),
             largest: Vec::new(),

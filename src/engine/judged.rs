@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Index, KEY, unique};
+use crate::model::{Databases, Index, KEY, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, Later, Profile, Subject};
@@ -56,6 +56,7 @@ impl Request {
         self.settings.now = Some(self.settings.clock());
         let bound = self.written.query.clone().and_then(|mut query| {
             query.bind(&self.settings.bindings)?;
+            query.resolve(snapshot.as_ref().map_or(&Databases::default(), |it| it.databases()));
             Ok(query)
         });
         let (declared, diagnostics) = (Vec::new(), Vec::new());
@@ -84,8 +85,7 @@ impl Judged {
     }
 
     fn kinds_beside<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Kind> {
-        let kinds = self.snapshot.iter().flat_map(|snapshot| snapshot.kinds());
-        kinds.filter(|kind| kind.namespace == query.namespace)
+        self.snapshot.iter().flat_map(|snapshot| snapshot.kinds_in(&query.partition))
     }
 
     fn diagnose(&self, query: &Query) -> Vec<Diagnostic> {
@@ -181,7 +181,7 @@ impl Judged {
     /// The queried kind, if it has entities.
     pub fn view(&self) -> Option<KindView<'_>> {
         let query = self.query()?;
-        KindView::of(self.snapshot.as_deref()?, &query.namespace, query.kind_name()?)
+        KindView::of(self.snapshot.as_deref()?, &query.partition, query.kind_name()?)
     }
 
     /// The top-level properties that its rows can have, in the order first stored.

@@ -49,7 +49,8 @@ impl Answered {
     /// In the query's namespace, reading at most `cap` results.
     pub fn live(&self, target: &Target, cap: u64, progress: &Progress) -> Result<Live> {
         let route = &self.routed.route;
-        let target = Target { namespace: route.query.namespace.clone(), ..target.clone() };
+        let target =
+            Target { namespace: route.query.partition.namespace.clone(), ..target.clone() };
         let mut client = Client::new(&target, progress)?;
         let relies_on = route.recipes().into_iter().map(str::to_owned).collect();
         let mut live = Live { server: client.describe(), relies_on, ..Live::default() };
@@ -188,7 +189,7 @@ impl Server for Datastore<'_> {
     }
 
     fn key(&self, row: &Row) -> Result<Key, RemoteError> {
-        let key = Decoder::new(row.path()).key(&self.route.query.namespace);
+        let key = Decoder::new(row.path()).key(&self.route.query.partition);
         key.ok_or_else(|| RemoteError::Reply("a result has no key".to_owned()))
     }
 }

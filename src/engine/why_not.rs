@@ -7,7 +7,7 @@ use super::router::Router;
 use crate::error::{Cause, Result};
 use crate::exec::{Bounds, Window};
 use crate::model::text::nearest;
-use crate::model::{Entity, KEY, Key, Progress, Type, Value};
+use crate::model::{Entity, KEY, Key, Partition, Progress, Type, Value};
 use crate::plan::{Route, Strategy};
 use crate::query::{Filter, Matcher, Op, Operand, Query, Test};
 use crate::store::Snapshot;
@@ -21,7 +21,7 @@ pub enum Presence {
 
 pub enum Absence {
     NoSuchKey,
-    OtherNamespace { stored: String, queried: String },
+    OtherNamespace { stored: Partition, queried: Partition },
     OtherKind { queried: String },
     Fails(Box<Failure>),
     CannotSort(String, Gap),
@@ -75,10 +75,10 @@ impl Routed {
         let snapshot = self.judged.snapshot.as_deref().ok_or(Cause::NoData)?;
         let router =
             Router::new(&self.judged, &self.usable.recipes, progress).ok_or(Cause::NoData)?;
-        let query = router.meaning();
+        let (query, key) = (router.meaning(), &snapshot.resolve(key));
         let reasons = match with_derived(snapshot, key)? {
-            Some(entity) if key.namespace == query.namespace => mismatches(&query, &entity),
-            _ => elsewhere(snapshot, key, &query.namespace)?,
+            Some(entity) if key.partition == query.partition => mismatches(&query, &entity),
+            _ => elsewhere(snapshot, key, &query.partition)?,
         };
         if !reasons.is_empty() {
             return Ok(Presence::Absent(reasons));
@@ -144,13 +144,13 @@ impl Routed {
     }
 }
 
-fn elsewhere(snapshot: &Snapshot, key: &Key, queried: &str) -> Result<Vec<Absence>> {
+fn elsewhere(snapshot: &Snapshot, key: &Key, queried: &Partition) -> Result<Vec<Absence>> {
     let mut reasons = Vec::new();
-    for kind in snapshot.kinds().filter(|it| it.name == key.kind() && it.namespace != queried) {
-        let there = Key { namespace: kind.namespace.clone(), ..key.clone() };
+    for kind in snapshot.kinds().filter(|it| it.name == key.kind() && it.partition != *queried) {
+        let there = Key { partition: kind.partition.clone(), ..key.clone() };
         if snapshot.entity(&there)?.is_some() {
             reasons.push(Absence::OtherNamespace {
-                stored: there.namespace,
+                stored: there.partition,
                 queried: queried.to_owned(),
             });
         }

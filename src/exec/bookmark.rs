@@ -108,7 +108,7 @@ fn first_past(Cursor(bytes): &Cursor, route: &Route) -> Option<Vec<u8>> {
     let mut decoder = Decoder::new(position);
     let mut values =
         was.iter().map(|direction| decoder.column(*direction)).collect::<Option<Vec<_>>>()?;
-    let key = decoder.key(&route.query.namespace)?;
+    let key = decoder.key(&route.query.partition)?;
     let encoded = |values: &[Value]| {
         let mut bytes = Vec::new();
         values

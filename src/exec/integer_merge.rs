@@ -80,7 +80,7 @@ mod tests {
             ids.map(|id: u64| format!("{id},{},{},{}\n", rng.u8(..2), rng.u8(..3), rng.u8(..40)));
         let csv = format!("__key__,a,b,c\n{}", rows.collect::<String>()).leak();
         let (workspace, progress) =
-            (Workspace::over(Store::in_memory().unwrap()).unwrap(), Progress::default());
+            (Workspace::over(Store::in_memory()).unwrap(), Progress::default());
         let mut found = Found::default();
         ["T.csv", "Longer.csv"]
             .iter()

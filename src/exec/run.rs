@@ -73,7 +73,7 @@ pub fn execute(
     let started = Instant::now();
     cx.progress.begin("scanning index entries", 0);
     let mut tail = Tail::new(route, cx.profile, window, sink);
-    let mut server = Local::new(sources, cx.snapshot.reader(&route.query.namespace));
+    let mut server = Local::new(sources, cx.snapshot.reader(&route.query.partition));
     let work = match (&route.rewrite, &mut server.sources[..]) {
         (Some(rewrite), _) => {
             let client = ClientSide::new(route, rewrite, &mut server, &mut tail);
@@ -90,7 +90,7 @@ pub fn execute(
         end_cursor = Some(unmoved.unwrap_or_else(|| bookmark::after(&work.last_position, route)));
     }
     Ok(Run {
-        trace: tracer.finish(cx, &route.query.namespace, &work.discards)?,
+        trace: tracer.finish(cx, &route.query.partition, &work.discards)?,
         tree: tree(route, &server, &work),
         looked_up: server.looked_up,
         usage: server.usage(),
@@ -114,7 +114,7 @@ fn pass_through(
     tail: &mut Tail<'_>,
 ) -> Result<ClientWork> {
     let query = &route.query;
-    let (mut reader, mut work) = (cx.snapshot.reader(&query.namespace), ClientWork::default());
+    let (mut reader, mut work) = (cx.snapshot.reader(&query.partition), ClientWork::default());
     source.start();
     if tail.only_counts() {
         tail.rows = source.take_all()?;

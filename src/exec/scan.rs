@@ -55,9 +55,9 @@ impl Scan {
         let plan::Scan { index, prefix: values } = &extent.reach.scan;
         let rows = match (extent.kind, index.significant_columns()) {
             (None, _) => Rows::Index(Cursor::default()),
-            (Some(kind), []) => Rows::Keys(cx.snapshot.key_cursor(kind)?),
+            (Some(kind), []) => Rows::Keys(cx.snapshot.key_cursor(kind)),
             (Some(kind), [only]) if index.is_built_in() => {
-                match (cx.snapshot.property_cursor(kind, &only.name)?, only.direction) {
+                match (cx.snapshot.property_cursor(kind, &only.name), only.direction) {
                     (cursor, Direction::Asc) => Rows::Index(cursor),
                     (cursor, Direction::Desc) => Rows::Descending(Descending::new(cursor)),
                 }
@@ -134,7 +134,8 @@ impl Scan {
         if position.len() != target.len() || !position.starts_with(stem) {
             return None;
         }
-        Some(Lane { tails: cursor.tails(self.prefix_len, &self.end)?, moves: Moves::default() })
+        let (block, at) = cursor.place();
+        Some(Lane { tails: block.tails(at, position, &self.end)?, moves: Moves::default() })
     }
 
     pub fn catch_up(&mut self, Moves { distance, steps, seeks }: Moves) -> Result<()> {

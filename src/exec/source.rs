@@ -11,7 +11,7 @@ use super::trace::Tracer;
 use super::zig_zag::ZigZag;
 use super::{Bounds, Context, Node, Reach, Usage};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, KEY, Value};
+use crate::model::{Direction, KEY, Partition, Value};
 use crate::plan::{Branch, Plan, Sent, Slot};
 use crate::query::{Filter, Interval, Query, ValueSet};
 
@@ -50,19 +50,19 @@ impl<'a> Source<'a> {
         bounds: Bounds,
         tracer: &mut Tracer<'a>,
     ) -> Result<Self> {
-        let namespace = &query.namespace;
+        let partition = &query.partition;
         let mut streams = Vec::new();
         for branch in &plan.branches {
-            for extents in extents(cx, branch, namespace) {
+            for extents in extents(cx, branch, partition) {
                 let mut scans =
                     extents.iter().map(|it| Scan::open(cx, it)).collect::<Result<Vec<_>>>()?;
                 tracer.follow(branch, &extents, &mut scans);
-                let merged = sieved(Box::new(ZigZag::new(scans)), branch, namespace);
-                streams.push(Fill::around(merged, &plan.order, &branch.slots, namespace));
+                let merged = sieved(Box::new(ZigZag::new(scans)), branch, partition);
+                streams.push(Fill::around(merged, &plan.order, &branch.slots, partition));
             }
         }
         let column = |name: &str| plan.order.iter().position(|column| column.name == name);
-        let kind = query.kind_name().and_then(|kind| cx.snapshot.kind(namespace, kind));
+        let kind = query.kind_name().and_then(|kind| cx.snapshot.kind(partition, kind));
         let has_list =
             kind.is_some_and(|kind| plan.order.iter().any(|it| kind.stats.is_list(&it.name)));
         // Aggregations count every index row.
@@ -163,7 +163,7 @@ impl<'a> Source<'a> {
     pub fn outputs(&self) -> Result<Vec<Value>> {
         let value = |column: &Option<usize>| match column {
             Some(at) => Decoder::new(self.column(*at)).column(self.plan.order[*at].direction),
-            None => Decoder::new(self.path()).key(&self.query.namespace).map(Value::Key),
+            None => Decoder::new(self.path()).key(&self.query.partition).map(Value::Key),
         };
         self.outputs.iter().map(value).collect::<Option<_>>().ok_or(UNREADABLE)
     }
@@ -181,10 +181,10 @@ impl<'a> Source<'a> {
 }
 
 /// For each range that the branch reads, the scans to merge over it.
-fn extents<'a>(cx: Context<'a>, branch: &Branch, namespace: &str) -> Vec<Vec<Extent<'a>>> {
+fn extents<'a>(cx: Context<'a>, branch: &Branch, partition: &Partition) -> Vec<Vec<Extent<'a>>> {
     let kinds = match branch.need.kind.as_str() {
-        "" => cx.snapshot.kinds().filter(|kind| kind.namespace == namespace).map(Some).collect(),
-        name => vec![cx.snapshot.kind(namespace, name)],
+        "" => cx.snapshot.kinds_in(partition).map(Some).collect(),
+        name => vec![cx.snapshot.kind(partition, name)],
     };
     let (column, under) = match branch.need.suffix.first() {
         Some(first) => (first.name.as_str(), None),
@@ -236,7 +236,7 @@ fn stored_sets(branch: &Branch) -> impl Iterator<Item = Option<&ValueSet>> {
     })
 }
 
-fn sieved(inner: Box<dyn Stream>, branch: &Branch, namespace: &str) -> Box<dyn Stream> {
+fn sieved(inner: Box<dyn Stream>, branch: &Branch, partition: &Partition) -> Box<dyn Stream> {
     let later = [None].into_iter().chain(stored_sets(branch).skip(1));
     let columns: Vec<_> = branch.need.suffix.iter().zip(later).collect();
     let keys = branch
@@ -260,7 +260,7 @@ fn sieved(inner: Box<dyn Stream>, branch: &Branch, namespace: &str) -> Box<dyn S
             .map(|(column, allowed)| (column.direction, allowed.cloned()))
             .collect(),
         keys: keys.cloned(),
-        namespace: namespace.to_owned(),
+        partition: partition.clone(),
         filter,
         rows: 0,
     })

@@ -2,7 +2,7 @@
 
 use super::{Node, Operator};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Column, Direction, Value};
+use crate::model::{Column, Direction, Partition, Value};
 use crate::plan::Slot;
 use crate::query::{Filter, ValueSet};
 use crate::store::StoreError;
@@ -92,7 +92,7 @@ pub struct Sieve {
     /// Each column of the position, with the values allowed.
     pub columns: Vec<(Direction, Option<ValueSet>)>,
     pub keys: Option<ValueSet>,
-    pub namespace: String,
+    pub partition: Partition,
     /// The same tests, for showing.
     pub filter: Filter,
     pub rows: u64,
@@ -111,7 +111,7 @@ impl Sieve {
             }
         }
         let Some(keys) = &self.keys else { return Some(true) };
-        Some(keys.contains(&Value::Key(decoder.key(&self.namespace)?)))
+        Some(keys.contains(&Value::Key(decoder.key(&self.partition)?)))
     }
 
     fn settle(&mut self) -> Result<()> {
@@ -166,7 +166,7 @@ impl Fill {
         inner: Box<dyn Stream>,
         order: &[Column],
         slots: &[Slot],
-        namespace: &str,
+        partition: &Partition,
     ) -> Box<dyn Stream> {
         if slots.iter().all(|slot| matches!(slot, Slot::Stored(_))) {
             return inner;
@@ -174,7 +174,7 @@ impl Fill {
         let part = |column: &Column, slot: &Slot| match slot {
             Slot::Stored(_) => Part::Stored,
             Slot::Constant(value) => Part::Constant(encoding::encode(value, column.direction)),
-            Slot::Key => Part::Key(encoding::before_path(namespace)),
+            Slot::Key => Part::Key(encoding::before_path(partition)),
         };
         let columns = order
             .iter()

@@ -9,7 +9,7 @@ use super::scan::{Extent, Scan};
 use super::stream::{Result, Stream, UNREADABLE};
 use super::{Context, Reach};
 use crate::model::encoding::Decoder;
-use crate::model::{Column, Entity, Key, Value};
+use crate::model::{Column, Entity, Key, Partition, Value};
 use crate::plan::Branch;
 
 const MAX_EVENTS: usize = 2000;
@@ -108,7 +108,7 @@ impl<'a> Tracer<'a> {
     pub fn finish(
         self,
         cx: Context<'_>,
-        namespace: &str,
+        partition: &Partition,
         discards: &[Entity],
     ) -> Result<Option<Trace>> {
         let Some(recorder) = self.recorder.filter(|_| !self.lanes.is_empty()) else {
@@ -129,7 +129,7 @@ impl<'a> Tracer<'a> {
             let mut decoder = Decoder::new(position);
             let values: Option<_> =
                 self.suffix.iter().map(|column| decoder.column(column.direction)).collect();
-            let (values, key) = values.zip(decoder.key(namespace)).ok_or(UNREADABLE)?;
+            let (values, key) = values.zip(decoder.key(partition)).ok_or(UNREADABLE)?;
             rows.push(TraceRow {
                 discarded: discards.iter().any(|entity| entity.key == key),
                 values,

@@ -10,7 +10,7 @@ use super::infer::Interpretation;
 use super::records::Schema;
 use super::{DateOrder, FormatError, Input, Place, Result, Visit, json, managed, rest};
 use crate::model::text::counted;
-use crate::model::{Progress, Type};
+use crate::model::{Partition, Progress, Type};
 
 const TABLE_EXTENSIONS: [&str; 3] = ["csv", "tsv", "tab"];
 const JSON_EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
@@ -21,7 +21,7 @@ const MAX_FOLDER_DEPTH: usize = 6;
 #[derive(Clone, Debug, Default)]
 pub struct ImportOptions {
     pub kind: Option<String>,
-    pub namespace: String,
+    pub partition: Partition,
     pub key: Option<String>,
     /// The parent's kind, unless the column holds whole keys, and the column.
     pub parent: Option<(Option<String>, String)>,

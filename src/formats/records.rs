@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value as Json};
 
 use super::infer::{Conversion, Evidence, Interpretation, is_placeholder};
-use super::rest::MAX_NESTING;
 use super::{ImportOptions, Place, Result, parse_as};
 use crate::model::text::{clipped, counted, nearest};
 use crate::model::{
-    Embedded, Entity, Field, Id, KEY, Key, Name, PathElement, Properties, Type, Value, WriteLimits,
+    Embedded, Entity, Field, Id, KEY, Key, MAX_NESTING, Name, PathElement, Properties, Type, Value,
+    WriteLimits,
 };
 
 pub struct Column {
@@ -423,7 +423,7 @@ impl<'a> Schema<'a> {
             _ => None,
         };
         let mut key =
-            Key { namespace: self.options.namespace.clone(), path: Vec::with_capacity(1) };
+            Key { partition: self.options.partition.clone(), path: Vec::with_capacity(1) };
         if let Some((kind, column)) = &self.options.parent {
             let value = take(column)?;
             key.path = match (kind, literal(&value)) {
@@ -439,14 +439,14 @@ impl<'a> Schema<'a> {
         let name = self.key_column();
         let value = name.map_or(Ok(Value::Int(row_id)), &mut take)?;
         match literal(&value) {
-            Some(whole) if whole.namespace.is_empty() => key.path = whole.path,
+            Some(whole) if whole.partition.is_default() => key.path = whole.path,
             Some(whole) => key = whole,
             None => key.path.push(element(self.kind.clone(), name.unwrap_or_default(), value)?),
         }
         if properties.get(KEY).is_some() {
             return Err(format!("{KEY} cannot be a property; use it as the key"));
         }
-        key.fault().map_or(Ok(Entity { key, properties }), |fault| Err(fault.to_owned()))
+        Ok(Entity { key, properties })
     }
 }
 

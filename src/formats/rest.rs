@@ -1,47 +1,115 @@
-//! Entities in the JSON of Datastore's REST API. A workspace is one database, so project and
-//! database ids are dropped on the way in and left out on the way back.
+//! Entities in the JSON of Datastore's REST API, as files have them: with their properties in order.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value as Json, json};
 
-use crate::model::{Embedded, Entity, Field, Id, Key, PathElement, Properties, Value, time};
-
-/// Datastore's limit on embedded entities within one another.
-pub const MAX_NESTING: usize = 20;
+use super::write::plain_json;
+use crate::model::{
+    Embedded, Entity, Field, Id, Invalid, Key, MAX_NESTING, Partition, PathElement, Properties,
+    Value, time,
+};
 
 type Result<T> = std::result::Result<T, String>;
 
-pub fn entity_to_json(entity: &Entity) -> Json {
-    json!({"key": key_to_json(&entity.key), "properties": properties_to_json(&entity.properties)})
-}
+/// Serialises a part of the model, with no tree of JSON in between.
+pub struct Rest<'a, T: ?Sized>(pub &'a T);
 
-fn properties_to_json(properties: &Properties) -> Json {
-    properties.0.iter().map(|(name, field)| (name.to_string(), field_to_json(field))).collect()
+pub fn entity_to_json(entity: &Entity) -> Json {
+    json!(Rest(entity))
 }
 
 pub fn key_to_json(key: &Key) -> Json {
-    let element = |PathElement { kind, id }: &PathElement| match id {
-        Id::Int(0) => json!({"kind": &**kind}),
-        Id::Int(id) => json!({"kind": &**kind, "id": id.to_string()}),
-        Id::Name(name) => json!({"kind": &**kind, "name": name}),
-    };
-    let path: Vec<_> = key.path.iter().map(element).collect();
-    if key.namespace.is_empty() {
-        return json!({"path": path});
-    }
-    json!({"partitionId": {"namespaceId": key.namespace}, "path": path})
+    json!(Rest(key))
 }
 
-fn field_to_json(field: &Field) -> Json {
-    let mut json = value_to_json(&field.value);
-    if field.meaning != 0 {
-        json["meaning"] = field.meaning.into();
+pub fn value_to_json(value: &Value) -> Json {
+    json!(Rest(&Field::from(value.clone())))
+}
+
+/// Each body writes the entries of one object.
+macro_rules! objects {
+    ($($of:ty => |$it:ident, $object:ident| $body:block)*) => {$(
+        impl Serialize for Rest<'_, $of> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+                let ($it, mut $object) = (self.0, serializer.serialize_map(None)?);
+                $body
+                $object.end()
+            }
+        }
+    )*};
+}
+
+objects! {
+    Entity => |entity, object| {
+        object.serialize_entry("key", &Rest(&entity.key))?;
+        object.serialize_entry("properties", &Rest(&entity.properties))?;
     }
-    if !field.indexed {
-        json["excludeFromIndexes"] = true.into();
+    Embedded => |entity, object| {
+        entity.key.iter().try_for_each(|key| object.serialize_entry("key", &Rest(key)))?;
+        object.serialize_entry("properties", &Rest(&entity.properties))?;
     }
-    json
+    Properties => |properties, object| {
+        for (name, field) in &properties.0 {
+            object.serialize_entry(name, &Rest(field))?;
+        }
+    }
+    Key => |key, object| {
+        if !key.partition.is_default() {
+            object.serialize_entry("partitionId", &Rest(&key.partition))?;
+        }
+        object.serialize_entry("path", &Rest(&key.path[..]))?;
+    }
+    Partition => |partition, object| {
+        let parts = ["projectId", "databaseId", "namespaceId"].into_iter().zip(partition.names());
+        for (name, id) in parts.filter(|(_, id)| !id.is_empty()) {
+            object.serialize_entry(name, id)?;
+        }
+    }
+    PathElement => |element, object| {
+        object.serialize_entry("kind", &element.kind)?;
+        match &element.id {
+            Id::Incomplete => {}
+            Id::Int(id) => object.serialize_entry("id", itoa::Buffer::new().format(*id))?,
+            Id::Name(name) => object.serialize_entry("name", name)?,
+        }
+    }
+    Vec<Field> => |elements, object| {
+        if !elements.is_empty() {
+            object.serialize_entry("values", &Rest(&elements[..]))?;
+        }
+    }
+    Field => |field, object| {
+        match &field.value {
+            Value::Null => object.serialize_entry("nullValue", &()),
+            Value::Bool(truth) => object.serialize_entry("booleanValue", truth),
+            Value::Int(n) => object.serialize_entry("integerValue", itoa::Buffer::new().format(*n)),
+            Value::Double(x) => object.serialize_entry("doubleValue", &double_to_json(*x)),
+            Value::Timestamp(at) => object.serialize_entry("timestampValue", &time::format(*at)),
+            Value::Text(text) => object.serialize_entry("stringValue", text),
+            Value::Blob(bytes) => object.serialize_entry("blobValue", &STANDARD.encode(bytes)),
+            point @ Value::Point(..) => object.serialize_entry("geoPointValue", &plain_json(point)),
+            Value::Key(key) => object.serialize_entry("keyValue", &Rest(key)),
+            Value::Entity(inner) => object.serialize_entry("entityValue", &Rest(&**inner)),
+            Value::List(elements) => object.serialize_entry("arrayValue", &Rest(elements)),
+        }?;
+        if field.meaning != 0 {
+            object.serialize_entry("meaning", &field.meaning)?;
+        }
+        if !field.indexed {
+            object.serialize_entry("excludeFromIndexes", &true)?;
+        }
+    }
+}
+
+impl<T> Serialize for Rest<'_, [T]>
+where
+    for<'a> Rest<'a, T>: Serialize,
+{
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(Rest))
+    }
 }
 
 pub fn double_to_json(x: f64) -> Json {
@@ -50,32 +118,6 @@ pub fn double_to_json(x: f64) -> Json {
         f64::NEG_INFINITY => "-Infinity".into(),
         _ if x.is_nan() => "NaN".into(),
         _ => x.into(),
-    }
-}
-
-pub fn value_to_json(value: &Value) -> Json {
-    match value {
-        Value::Null => json!({"nullValue": null}),
-        Value::Bool(truth) => json!({"booleanValue": truth}),
-        Value::Int(n) => json!({"integerValue": n.to_string()}),
-        Value::Double(x) => json!({"doubleValue": double_to_json(*x)}),
-        Value::Timestamp(micros) => json!({"timestampValue": time::format(*micros)}),
-        Value::Text(text) => json!({"stringValue": text}),
-        Value::Blob(bytes) => json!({"blobValue": STANDARD.encode(bytes)}),
-        Value::Point(latitude, longitude) => {
-            json!({"geoPointValue": {"latitude": double_to_json(*latitude), "longitude": double_to_json(*longitude)}})
-        }
-        Value::Key(key) => json!({"keyValue": key_to_json(key)}),
-        Value::Entity(inner) => match &inner.key {
-            Some(key) => {
-                json!({"entityValue": {"key": key_to_json(key), "properties": properties_to_json(&inner.properties)}})
-            }
-            None => json!({"entityValue": {"properties": properties_to_json(&inner.properties)}}),
-        },
-        Value::List(elements) if elements.is_empty() => json!({"arrayValue": {}}),
-        Value::List(elements) => {
-            json!({"arrayValue": {"values": elements.iter().map(field_to_json).collect::<Vec<_>>()}})
-        }
     }
 }
 
@@ -110,11 +152,9 @@ pub fn items(json: &Json) -> &[Json] {
 
 pub fn entity_from_json(json: &Json) -> Result<Entity> {
     let key = key_from_json(&json["key"]).map_err(|cause| format!("key: {cause}"))?;
-    if let Some(fault) = key.fault() {
-        return Err(fault.to_owned());
-    }
     known_fields(json, &["key", "properties"])?;
-    Ok(Entity { key, properties: properties_from_json(&json["properties"], 0)? })
+    Ok(Entity { key, properties: properties_from_json(&json["properties"], 0)? }
+        .with_references_placed())
 }
 
 /// A misspelt field would silently drop data.
@@ -140,7 +180,7 @@ pub fn key_from_json(json: &Json) -> Result<Key> {
         let id = match (json.get("id"), json.get("name")) {
             (Some(id), None) => Id::Int(integer(id).ok_or("an id is a 64-bit integer")?),
             (None, Some(Json::String(name))) => Id::Name(name.clone()),
-            (None, None) => Id::Int(0),
+            (None, None) => Id::Incomplete,
             _ => return Err("a path element has an id or a name in quotes".to_owned()),
         };
         let kind = json["kind"]
@@ -149,13 +189,20 @@ pub fn key_from_json(json: &Json) -> Result<Key> {
             .ok_or("a path element needs a kind")?;
         Ok(PathElement { kind: kind.into(), id })
     };
-    let namespace = json["partitionId"]["namespaceId"].as_str().unwrap_or_default().to_owned();
-    Ok(Key { namespace, path: items(&json["path"]).iter().map(element).collect::<Result<_>>()? })
+    Ok(Key {
+        partition: partition_from_json(&json["partitionId"]),
+        path: items(&json["path"]).iter().map(element).collect::<Result<_>>()?,
+    })
+}
+
+pub fn partition_from_json(json: &Json) -> Partition {
+    let id = |name: &str| json[name].as_str().unwrap_or_default();
+    Partition::new(id("projectId"), id("databaseId"), id("namespaceId"))
 }
 
 fn properties_from_json(json: &Json, depth: usize) -> Result<Properties> {
     if depth > MAX_NESTING {
-        return Err(format!("entities are nested deeper than the limit of {MAX_NESTING}"));
+        return Err(Invalid::Nesting.to_string());
     }
     let none = Map::new();
     let fields = if json.is_null() {
@@ -164,9 +211,6 @@ fn properties_from_json(json: &Json, depth: usize) -> Result<Properties> {
         json.as_object().ok_or("properties must be an object")?
     };
     let property = |(name, json): (&String, &Json)| match field_from_json(json, depth) {
-        _ if name.is_empty() || name == crate::model::KEY => {
-            Err(format!("{name:?} cannot name a property"))
-        }
         Ok(field) => Ok((name.as_str().into(), field)),
         Err(cause) => Err(format!("{name}: {cause}")),
     };
@@ -215,7 +259,7 @@ fn field_from_json(json: &Json, depth: usize) -> Result<Field> {
             known_fields(inner, &["values"])?;
             let elements = items(&inner["values"]);
             if elements.iter().any(|element| element.get("arrayValue").is_some()) {
-                return Err("Datastore has no lists within lists".to_owned());
+                return Err(Invalid::NestedList.to_string());
             }
             let is_array = inner.get("values").is_none_or(Json::is_array);
             Some(Value::List(

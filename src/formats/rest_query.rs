@@ -83,10 +83,11 @@ fn filter_to_json(filter: &Filter) -> Json {
 
 /// The query that a `runQuery` or `runAggregationQuery` request body asks for.
 pub fn from_request(body: &Json, defaults: &Defaults) -> Result<Written, String> {
-    let namespace =
-        body["partitionId"]["namespaceId"].as_str().unwrap_or(&defaults.namespace).to_owned();
+    let partition = body
+        .get("partitionId")
+        .map_or_else(|| defaults.partition.clone(), super::rest::partition_from_json);
     if let Some(gql) = body["gqlQuery"]["queryString"].as_str() {
-        return Ok(Written::parse(gql, &Defaults { namespace, ..defaults.clone() }));
+        return Ok(Written::parse(gql, &Defaults { partition, ..defaults.clone() }));
     }
     let aggregation = &body["aggregationQuery"];
     let json =
@@ -117,16 +118,16 @@ pub fn from_request(body: &Json, defaults: &Defaults) -> Result<Written, String>
             offset: count(&json["offset"]),
             ..Paging::default()
         },
-        namespace,
+        partition,
     };
     // A key without a partition is in the request's.
     for test in query.filter.tests_mut().into_iter().filter(|test| test.property == KEY) {
         for operand in test.op.operands_mut() {
             operand.for_each_member(&|member| {
                 if let Operand::Value(Value::Key(key)) = member
-                    && key.namespace.is_empty()
+                    && key.partition.is_default()
                 {
-                    key.namespace.clone_from(&query.namespace);
+                    key.partition.clone_from(&query.partition);
                 }
             });
         }

@@ -3,7 +3,7 @@
 
 use super::{Input, Place, Result, json, rest_query};
 use crate::model::text::nearest;
-use crate::model::{Progress, Value};
+use crate::model::{Partition, Progress, Value};
 use crate::query::lexer::{self, TokenKind};
 use crate::query::{Defaults, Operand, Statement, Template, Workload, parse_value_in};
 
@@ -52,7 +52,7 @@ pub fn parse(file: &str, text: &str, defaults: &Defaults) -> Result<Workload> {
         while let Some(comment) = comments.next_if(|it| it.span.start < span.end) {
             let (words, fault) = (comment.text[2..].trim(), fault_at(comment.span.start));
             let is_directive = about_kind(words, &mut workload).map_err(fault)?
-                || about_statement(words, &mut statement, &defaults.namespace).map_err(fault)?;
+                || about_statement(words, &mut statement, &defaults.partition).map_err(fault)?;
             if !is_directive && comment.span.start < span.start {
                 statement.title = Some(words.to_owned());
             }
@@ -86,11 +86,11 @@ pub fn write(statement: &Statement, workload: &Workload) -> String {
 }
 
 /// Says what is wrong with a comment that is meant to give a statement's traffic.
-pub fn check_directive(line: &str, gql: &str, namespace: &str) -> Result<(), String> {
+pub fn check_directive(line: &str, gql: &str, partition: &Partition) -> Result<(), String> {
     let (words, mut statement) =
         (line[2..].trim(), Statement::new("", Template::parse(gql, &Defaults::default())));
     let is_directive = about_kind(words, &mut Workload::default())?
-        || about_statement(words, &mut statement, namespace)?;
+        || about_statement(words, &mut statement, partition)?;
     if is_directive { Ok(()) } else { Err("that is not of the form shown".to_owned()) }
 }
 
@@ -124,7 +124,7 @@ fn about_kind(comment: &str, workload: &mut Workload) -> Result<bool, String> {
 fn about_statement(
     comment: &str,
     statement: &mut Statement,
-    namespace: &str,
+    partition: &Partition,
 ) -> Result<bool, String> {
     let Some((word, rest)) = comment.split_once(':') else { return Ok(false) };
     match (word.trim(), rest.trim()) {
@@ -135,7 +135,7 @@ fn about_statement(
         ("runs", amount) if is_amount(amount) => statement.runs_a_day = Some(rate(amount)?),
         ("weight", amount) if let Some(weight) = number(amount) => statement.weight = weight,
         (names, values) if names.starts_with('@') => {
-            return state_values(names, values, statement, namespace);
+            return state_values(names, values, statement, partition);
         }
         _ => return Ok(false),
     }
@@ -146,16 +146,16 @@ fn state_values(
     names: &str,
     values: &str,
     statement: &mut Statement,
-    namespace: &str,
+    partition: &Partition,
 ) -> Result<bool, String> {
     let text = statement.text().to_owned();
     let bindings =
         || lexer::tokens(&text).filter(|it| it.kind == TokenKind::Binding).map(|it| &it.text[1..]);
     // Values need no quotes unless they hold a comma.
     let plain = |text: &str| {
-        parse_value_in(text, namespace).unwrap_or_else(|_| Operand::Value(Value::text(text.trim())))
+        parse_value_in(text, partition).unwrap_or_else(|_| Operand::Value(Value::text(text.trim())))
     };
-    let values = match parse_value_in(&format!("ARRAY({values})"), namespace) {
+    let values = match parse_value_in(&format!("ARRAY({values})"), partition) {
         Ok(list) => list.members().to_vec(),
         Err(_) => values.split(',').map(plain).collect(),
     };

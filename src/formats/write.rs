@@ -40,12 +40,13 @@ pub struct EntityWriter<W: Write> {
     format: EntityFormat,
     columns: Vec<String>,
     written: u64,
+    line: Vec<u8>,
 }
 
 impl<W: Write> EntityWriter<W> {
     /// `columns` are the top-level property names, which only CSV needs beforehand.
     pub fn new(out: W, format: EntityFormat, columns: Vec<String>) -> io::Result<Self> {
-        let mut writer = Self { out, format, columns, written: 0 };
+        let mut writer = Self { out, format, columns, written: 0, line: Vec::new() };
         match format {
             EntityFormat::Json => writer.out.write_all(b"[")?,
             EntityFormat::Csv => {
@@ -73,7 +74,12 @@ impl<W: Write> EntityWriter<W> {
             object
         };
         match self.format {
-            EntityFormat::Rest => writeln!(self.out, "{}", rest::entity_to_json(entity)),
+            EntityFormat::Rest => {
+                self.line.clear();
+                serde_json::to_writer(&mut self.line, &rest::Rest(entity))?;
+                self.line.push(b'\n');
+                self.out.write_all(&self.line)
+            }
             EntityFormat::JsonLines => writeln!(self.out, "{}", plain()),
             EntityFormat::Json => {
                 write!(self.out, "{}\n{}", if self.written > 1 { "," } else { "" }, plain())

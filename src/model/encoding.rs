@@ -9,6 +9,7 @@
 //! | double             | `60`, 8 bytes: the sign flipped, or every bit if negative        |
 //! | point              | `70`, two such doubles                                           |
 //! | key                | `80`, the escaped namespace, the path                            |
+//! | key, not at home   | `81`, the escaped project, database and namespace, the path      |
 //!
 //! A path is each element's escaped kind and encoded id, then `00`, so a parent precedes its
 //! descendants. A descending column has every bit flipped. A row is its columns, then the path.
@@ -17,7 +18,7 @@
 //! after every row that starts with `prefix` and before every later one.
 
 use super::value::canonical;
-use super::{Direction, Id, Key, PathElement, Value};
+use super::{Direction, Id, Key, Name, Partition, PathElement, Value};
 
 pub const AFTER: u8 = 0xff;
 
@@ -34,6 +35,7 @@ const TEXT: u8 = 0x51;
 const DOUBLE: u8 = 0x60;
 const POINT: u8 = 0x70;
 const KEY: u8 = 0x80;
+const FOREIGN_KEY: u8 = 0x81;
 /// Lists and embedded entities are never index values; a filter on one matches no row.
 const UNORDERED: u8 = 0x90;
 
@@ -57,10 +59,16 @@ pub fn ancestor_prefix(key: &Key) -> Vec<u8> {
 }
 
 /// What comes before the path in a key that is encoded as a value.
-pub fn before_path(namespace: &str) -> Vec<u8> {
-    let mut out = vec![KEY];
-    put_escaped(&mut out, namespace.as_bytes());
+pub fn before_path(partition: &Partition) -> Vec<u8> {
+    let mut out = Vec::new();
+    put_partition(&mut out, partition);
     out
+}
+
+fn put_partition(out: &mut Vec<u8>, Partition { database, namespace }: &Partition) {
+    out.push(if database.is_some() { FOREIGN_KEY } else { KEY });
+    let names = database.iter().flat_map(|it| [&it.project, &it.name]);
+    names.chain([namespace]).for_each(|name| put_escaped(out, name.as_bytes()));
 }
 
 pub fn after(prefix: &[u8]) -> Vec<u8> {
@@ -99,7 +107,7 @@ pub fn put_value(out: &mut Vec<u8>, value: &Value) {
             put_double(out, *longitude);
         }
         Value::Key(key) => {
-            out.extend(before_path(&key.namespace));
+            put_partition(out, &key.partition);
             put_path(out, key);
         }
         Value::Entity(_) | Value::List(_) => out.push(UNORDERED),
@@ -116,6 +124,7 @@ pub fn put_path(out: &mut Vec<u8>, key: &Key) {
     for PathElement { kind, id } in &key.path {
         put_escaped(out, kind.as_bytes());
         match id {
+            Id::Incomplete => put_int(out, 0),
             Id::Int(n) => put_int(out, *n),
             Id::Name(name) => put_text(out, name),
         }
@@ -190,14 +199,24 @@ impl<'a> Decoder<'a> {
             TEXT => Value::Text(self.text()?),
             DOUBLE => Value::Double(self.double()?),
             POINT => Value::Point(self.double()?, self.double()?),
-            KEY => Value::Key(Key { namespace: self.text()?, path: self.elements()? }),
+            tag @ (KEY | FOREIGN_KEY) => {
+                let [project, name] =
+                    if tag == KEY { Default::default() } else { [self.text()?, self.text()?] };
+                let partition = Partition::new(&project, &name, &self.text()?);
+                Value::Key(Key { partition, path: self.elements(None)? })
+            }
             _ => return None,
         })
     }
 
-    pub fn key(&mut self, namespace: &str) -> Option<Key> {
+    pub fn key(&mut self, partition: &Partition) -> Option<Key> {
+        self.key_of(partition, None)
+    }
+
+    /// Shares the name of `kind`, which it is likely to have.
+    pub fn key_of(&mut self, partition: &Partition, kind: Option<&Name>) -> Option<Key> {
         self.face(Direction::Asc);
-        Some(Key { namespace: namespace.to_owned(), path: self.elements()? })
+        Some(Key { partition: partition.clone(), path: self.elements(kind)? })
     }
 
     fn face(&mut self, direction: Direction) {
@@ -235,6 +254,9 @@ impl<'a> Decoder<'a> {
             DOUBLE => self.take(8).map(drop),
             POINT => self.take(16).map(drop),
             KEY => self.until_end().and_then(|_| self.skip_path()),
+            FOREIGN_KEY => {
+                (0..3).try_for_each(|_| self.until_end().map(drop)).and_then(|()| self.skip_path())
+            }
             _ => None,
         }
     }
@@ -275,19 +297,21 @@ impl<'a> Decoder<'a> {
         String::from_utf8(self.escaped()?).ok()
     }
 
-    fn elements(&mut self) -> Option<Vec<PathElement>> {
+    fn elements(&mut self, likely: Option<&Name>) -> Option<Vec<PathElement>> {
         let mut path = Vec::with_capacity(1);
         while !self.at_end()? {
             let start = self.rest;
             // Few kinds need unescaping, and the others take one allocation in place of two.
             let kind = match self.until_end()? {
                 plain if self.mask == 0 && !plain.contains(&ESCAPE) => {
-                    str::from_utf8(plain).ok()?.into()
+                    let known = likely.filter(|kind| kind.as_bytes() == plain).cloned();
+                    known.or_else(|| Some(str::from_utf8(plain).ok()?.into()))?
                 }
                 _ => Self { rest: start, mask: self.mask }.text()?.into(),
             };
             let id = match self.byte()? {
                 TEXT => Id::Name(self.text()?),
+                INT_ZERO => Id::Incomplete,
                 tag @ INT_MIN..=INT_MAX => Id::Int(self.int(tag)?),
                 _ => return None,
             };

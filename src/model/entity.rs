@@ -8,7 +8,38 @@ pub struct Entity {
     pub properties: Properties,
 }
 
+/// When an entity was written. Times are in microseconds, and 0 if they were never recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp {
+    /// The number of the commit that last saved it.
+    pub version: u64,
+    pub created: i64,
+    pub updated: i64,
+}
+
 impl Entity {
+    /// Its own, its references and those of its embedded entities.
+    pub fn each_key_mut(&mut self, visit: &mut dyn FnMut(&mut Key)) {
+        visit(&mut self.key);
+        self.properties.0.iter_mut().for_each(|(_, field)| field.value.each_key_mut(visit));
+    }
+
+    /// In a file or a request, a reference that names no database is into its entity's.
+    pub fn with_references_placed(mut self) -> Self {
+        if let Some(own) = self.key.partition.database.clone() {
+            self.each_key_mut(&mut |key| {
+                key.partition.database.get_or_insert_with(|| own.clone());
+            });
+        }
+        self
+    }
+
+    /// Whether any of those keys names a database.
+    pub fn names_a_database(&self) -> bool {
+        self.key.partition.database.is_some()
+            || self.properties.0.iter().any(|(_, it)| it.value.names_a_database())
+    }
+
     /// Bytes by Google's storage formulas.
     pub fn size(&self) -> u64 {
         self.key.size() + self.properties.size() + 32
@@ -53,6 +84,20 @@ impl Properties {
             Some((_, slot)) => *slot = field.into(),
             None => self.0.push((name.into(), field.into())),
         }
+    }
+
+    /// Stricter than `==`, which takes the two zeros for one.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        let signs = |properties: &Self| {
+            let mut signs = Vec::new();
+            properties.visit_leaves(&mut |leaf| match *leaf.value {
+                Value::Double(x) => signs.push(x.is_sign_negative()),
+                Value::Point(x, y) => signs.extend([x, y].map(f64::is_sign_negative)),
+                _ => {}
+            });
+            signs
+        };
+        self == other && signs(self) == signs(other)
     }
 
     pub fn size(&self) -> u64 {

@@ -1,11 +1,10 @@
 //! Entity keys. The derived order is Datastore's: by path element from the root, ids before names.
 
-use super::Name;
+use super::{Name, Partition};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
-    /// Empty for the default namespace.
-    pub namespace: String,
+    pub partition: Partition,
     pub path: Vec<PathElement>,
 }
 
@@ -17,35 +16,67 @@ pub struct PathElement {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Id {
-    /// Zero stands for "not allocated", which only an embedded entity's key may be.
+    /// Yet to be allocated. Only an embedded entity is stored with such a key.
+    Incomplete,
     Int(i64),
     Name(String),
 }
 
-/// A key with the database that it is in. Both names are empty if they are not known.
+/// A key as App Engine's libraries have it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FullKey {
-    /// App Engine's may have a region before it, as in `s~shop`.
-    pub app: String,
-    pub database: String,
+    /// What its application's id has before the project, such as `s~`.
+    pub region: String,
     pub key: Key,
 }
 
 impl From<Key> for FullKey {
     fn from(key: Key) -> Self {
-        Self { app: String::new(), database: String::new(), key }
+        Self { region: String::new(), key }
     }
 }
 
 impl FullKey {
-    pub fn project(&self) -> &str {
-        self.app.split_once('~').map_or(&self.app, |(_, project)| project)
+    pub fn new(app: &str, database: &str, namespace: &str, path: Vec<PathElement>) -> Self {
+        let region = app.find('~').map_or("", |end| &app[..=end]).to_owned();
+        Self { region, key: Key { partition: Partition::new(app, database, namespace), path } }
+    }
+
+    /// With one of `project`, `database` and `namespace` replaced. `None` for another name.
+    pub fn with(self, part: &str, value: &str) -> Option<Self> {
+        let (app, partition) = (self.app(), &self.key.partition);
+        let mut parts = [app.as_str(), partition.database_name(), &partition.namespace];
+        parts[["project", "database", "namespace"].iter().position(|it| *it == part)?] = value;
+        Some(Self::new(parts[0], parts[1], parts[2], self.key.path))
+    }
+
+    pub fn app(&self) -> String {
+        format!("{}{}", self.region, self.key.partition.project())
+    }
+}
+
+impl PathElement {
+    /// As protobuf has it, where an id of 0 is none.
+    pub fn from_wire(kind: &str, id: i64, name: Option<String>) -> Self {
+        let number = if id == 0 { Id::Incomplete } else { Id::Int(id) };
+        Self { kind: kind.into(), id: name.map_or(number, Id::Name) }
+    }
+}
+
+/// Without quotes.
+impl std::fmt::Display for Id {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Incomplete => f.write_str("0"),
+            Self::Int(id) => id.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
     }
 }
 
 impl Key {
     pub fn root(kind: impl Into<Name>, id: Id) -> Self {
-        Self { namespace: String::new(), path: vec![PathElement { kind: kind.into(), id }] }
+        Self { partition: Partition::default(), path: vec![PathElement { kind: kind.into(), id }] }
     }
 
     pub fn kind(&self) -> &str {
@@ -54,40 +85,23 @@ impl Key {
 
     /// True of the key itself too, as in an ancestor filter.
     pub fn has_ancestor(&self, ancestor: &Self) -> bool {
-        self.namespace == ancestor.namespace && self.path.starts_with(&ancestor.path)
+        self.partition == ancestor.partition && self.path.starts_with(&ancestor.path)
     }
 
     /// From the root down to this key itself.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
         (1..=self.path.len())
-            .map(|len| Self { namespace: self.namespace.clone(), path: self.path[..len].to_vec() })
+            .map(|len| Self { partition: self.partition.clone(), path: self.path[..len].to_vec() })
     }
 
     /// Bytes by Google's storage formulas.
     pub fn size(&self) -> u64 {
-        let namespace = if self.namespace.is_empty() { 0 } else { self.namespace.len() + 1 };
+        let namespace = &self.partition.namespace;
+        let namespace = if namespace.is_empty() { 0 } else { namespace.len() + 1 };
         let element = |PathElement { kind, id }: &PathElement| match id {
-            Id::Int(_) => kind.len() + 1 + 8,
+            Id::Incomplete | Id::Int(_) => kind.len() + 1 + 8,
             Id::Name(name) => kind.len() + 1 + name.len() + 1,
         };
         (namespace + self.path.iter().map(element).sum::<usize>() + 16) as u64
-    }
-
-    /// Why Datastore would not take this as an entity's key.
-    pub fn fault(&self) -> Option<&'static str> {
-        if self.path.is_empty() || self.path.len() > 100 {
-            return Some("a key has 1 to 100 path elements");
-        }
-        if self.size() > 6 * 1024 {
-            return Some("a key takes at most 6 KiB");
-        }
-        self.path.iter().find_map(|PathElement { kind, id }| match id {
-            _ if kind.is_empty() || kind.len() > 1500 => Some("a kind takes 1 to 1,500 bytes"),
-            Id::Int(0) => Some("a key needs a name or an id other than 0"),
-            Id::Name(name) if name.is_empty() || name.len() > 1500 => {
-                Some("a key name takes 1 to 1,500 bytes")
-            }
-            _ => None,
-        })
     }
 }

@@ -6,19 +6,23 @@ mod entity;
 mod footprint;
 mod index;
 mod key;
+mod partition;
 mod progress;
 mod stats;
 pub mod text;
 pub mod time;
 pub mod urlsafe;
+mod validity;
 mod value;
 
-pub use entity::{Entity, Properties};
+pub use entity::{Entity, Properties, Stamp};
 pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index};
 pub use key::{FullKey, Id, Key, PathElement};
+pub use partition::{Databases, Partition};
 pub use progress::{Cancelled, Progress};
 pub use stats::{KindStats, PropertyStats};
+pub use validity::{Invalid, MAX_NESTING};
 pub use value::{Embedded, Field, Type, Value};
 
 /// A kind or property name. Shared, because every entity of a kind repeats the same few.

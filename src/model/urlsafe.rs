@@ -4,19 +4,19 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use prost::Message;
 
-use super::{FullKey, Id, Key, PathElement};
+use super::{FullKey, Id, PathElement};
 
 /// App Engine's key, which exports hold too.
 #[derive(Message)]
 pub struct Reference {
     #[prost(string, tag = 13)]
-    app: String,
+    pub app: String,
     #[prost(message, optional, tag = 14)]
     pub path: Option<Path>,
     #[prost(string, tag = 20)]
     pub namespace: String,
     #[prost(string, tag = 23)]
-    database: String,
+    pub database: String,
 }
 
 #[derive(Message)]
@@ -74,7 +74,7 @@ impl FullKey {
             }
             Err(_) => from_text_format(text).map(Self::from),
         };
-        full.filter(|it| it.key.fault().is_none())
+        full.filter(|it| it.key.check().is_ok())
     }
 
     /// ndb's `urlsafe()`, and what the console shows.
@@ -82,17 +82,18 @@ impl FullKey {
         let elements =
             self.elements().map(|CloudElement { kind, id, name }| Element { kind, id, name });
         let reference = Reference {
-            app: self.app.clone(),
+            app: self.app(),
             path: Some(Path { elements: elements.collect() }),
-            namespace: self.key.namespace.clone(),
-            database: self.database.clone(),
+            namespace: self.key.partition.namespace.clone(),
+            database: self.key.partition.database_name().to_owned(),
         };
         URL_SAFE_NO_PAD.encode(reference.encode_to_vec())
     }
 
     /// The Cloud client's `Encode()`, which leaves out the project and the database.
     pub fn for_go(&self) -> String {
-        let partition = Partition { namespace: self.key.namespace.clone(), ..Partition::default() };
+        let partition =
+            Partition { namespace: self.key.partition.namespace.clone(), ..Partition::default() };
         let partition = Some(partition).filter(|it| !it.namespace.is_empty());
         URL_SAFE_NO_PAD
             .encode(CloudKey { partition, path: self.elements().collect() }.encode_to_vec())
@@ -105,9 +106,9 @@ impl FullKey {
             _ => format!("  {name}: \"{}\"\n", text.bytes().map(escaped).collect::<String>()),
         };
         let names = [
-            ("project_id", self.project()),
-            ("database_id", &self.database),
-            ("namespace_id", &self.key.namespace),
+            ("project_id", self.key.partition.project()),
+            ("database_id", self.key.partition.database_name()),
+            ("namespace_id", &self.key.partition.namespace),
         ];
         let mut text =
             format!("partition_id {{\n{}}}\n", names.map(|(name, it)| field(name, it)).concat());
@@ -120,6 +121,7 @@ impl FullKey {
 
     fn elements(&self) -> impl Iterator<Item = CloudElement> {
         self.key.path.iter().map(|PathElement { kind, id }| match id {
+            Id::Incomplete => CloudElement { kind: kind.to_string(), id: 0, name: None },
             Id::Int(id) => CloudElement { kind: kind.to_string(), id: *id, name: None },
             Id::Name(name) => {
                 CloudElement { kind: kind.to_string(), id: 0, name: Some(name.clone()) }
@@ -131,19 +133,20 @@ impl FullKey {
 impl From<CloudKey> for FullKey {
     fn from(CloudKey { partition, path }: CloudKey) -> Self {
         let Partition { project, database, namespace } = partition.unwrap_or_default();
-        let path = path.into_iter().map(|it| element(&it.kind, it.id, it.name)).collect();
-        Self { app: project, database, key: Key { namespace, path } }
+        let path =
+            path.into_iter().map(|it| PathElement::from_wire(&it.kind, it.id, it.name)).collect();
+        Self::new(&project, &database, &namespace, path)
     }
-}
-
-fn element(kind: &str, id: i64, name: Option<String>) -> PathElement {
-    PathElement { kind: kind.into(), id: name.map_or(Id::Int(id), Id::Name) }
 }
 
 fn from_reference(bytes: &[u8]) -> Option<FullKey> {
     let Reference { app, path, namespace, database } = Reference::decode(bytes).ok()?;
-    let path = path?.elements.into_iter().map(|it| element(&it.kind, it.id, it.name)).collect();
-    Some(FullKey { app, database, key: Key { namespace, path } })
+    let path = path?
+        .elements
+        .into_iter()
+        .map(|it| PathElement::from_wire(&it.kind, it.id, it.name))
+        .collect();
+    Some(FullKey::new(&app, &database, &namespace, path))
 }
 
 fn from_text_format(encoded: &str) -> Option<CloudKey> {

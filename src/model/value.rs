@@ -121,6 +121,30 @@ impl Value {
         }
     }
 
+    pub fn each_key_mut(&mut self, visit: &mut dyn FnMut(&mut Key)) {
+        match self {
+            Self::Key(key) => visit(key),
+            Self::Entity(inner) => {
+                inner.key.iter_mut().for_each(&mut *visit);
+                inner.properties.0.iter_mut().for_each(|(_, it)| it.value.each_key_mut(visit));
+            }
+            Self::List(elements) => elements.iter_mut().for_each(|it| it.value.each_key_mut(visit)),
+            _ => {}
+        }
+    }
+
+    pub(super) fn names_a_database(&self) -> bool {
+        match self {
+            Self::Key(key) => key.partition.database.is_some(),
+            Self::Entity(inner) => {
+                inner.key.as_ref().is_some_and(|key| key.partition.database.is_some())
+                    || inner.properties.0.iter().any(|(_, it)| it.value.names_a_database())
+            }
+            Self::List(elements) => elements.iter().any(|it| it.value.names_a_database()),
+            _ => false,
+        }
+    }
+
     pub fn type_of(&self) -> Type {
         match self {
             Self::Null => Type::Null,

@@ -2,14 +2,14 @@
 
 use super::{Line, Tone};
 use crate::model::text::{bytes, counted, joined, thousands};
-use crate::model::{Entity, Field, Footprint, Index, Value};
+use crate::model::{Entity, Field, Footprint, Index, Stamp, Value, time};
 use crate::query::Literal;
 use crate::rules::Profile;
 use crate::workspace::{IndexRows, Inspection, RowChange};
 
 const SHOWN_ROWS: usize = 40;
 
-pub fn lines(Inspection { entity, derived, footprint, indexes }: &Inspection) -> Vec<Line> {
+pub fn lines(Inspection { entity, stamp, derived, footprint, indexes }: &Inspection) -> Vec<Line> {
     let mut lines = vec![Tone::Heading.line(entity.key.to_string())];
     for (name, field) in &entity.properties.0 {
         match &field.value {
@@ -23,6 +23,7 @@ pub fn lines(Inspection { entity, derived, footprint, indexes }: &Inspection) ->
             }
         }
     }
+    lines.extend(stamp.map(|stamp| Tone::Dim.line(format!("  {}", history(stamp)))));
     lines.extend([Line::BLANK, Tone::Heading.line("Cost to save")]);
     lines.extend(cost_to_save(entity, footprint));
     lines.extend([
@@ -31,6 +32,17 @@ pub fn lines(Inspection { entity, derived, footprint, indexes }: &Inspection) ->
     ]);
     lines.extend(indexes.iter().map(index_rows));
     lines
+}
+
+fn history(Stamp { version, created, updated }: Stamp) -> String {
+    let at = |micros: i64| time::format(micros - micros.rem_euclid(1_000_000));
+    match (created, updated) {
+        (_, 0) => format!("version {version}"),
+        _ if created == 0 || created == updated => {
+            format!("version {version}, saved {}", at(updated))
+        }
+        _ => format!("version {version}, saved {}, created {}", at(updated), at(created)),
+    }
 }
 
 pub fn row_change(RowChange { removed, added }: &RowChange) -> String {

@@ -3,7 +3,7 @@
 use super::{Line, Tone};
 use crate::formats::rest;
 use crate::model::text::joined;
-use crate::model::{FullKey, Id, Key};
+use crate::model::{FullKey, Id, Key, Partition};
 use crate::query::{Defaults, parse_key};
 
 /// Or why the key has none of this sort.
@@ -13,7 +13,7 @@ pub const SPELLINGS: &[(&str, Spelling)] = &[
     ("gql", |full| Ok(full.key.to_string())),
     ("path", |full| path(&full.key)),
     ("python", |full| Ok(python(full))),
-    ("json", |full| Ok(json(full))),
+    ("json", |full| Ok(rest::key_to_json(&full.key).to_string())),
     ("urlsafe", |full| with_project(full).map(FullKey::for_app_engine)),
     ("go", |full| Ok(full.for_go())),
     ("java", |full| with_project(full).map(FullKey::for_java)),
@@ -28,15 +28,12 @@ pub fn lines(full: &FullKey) -> Vec<Line> {
 }
 
 fn with_project(full: &FullKey) -> Result<&FullKey, &'static str> {
-    if full.app.is_empty() { Err("needs --project") } else { Ok(full) }
+    if full.key.partition.project().is_empty() { Err("needs --project") } else { Ok(full) }
 }
 
 fn path(key: &Key) -> Result<String, &'static str> {
-    let elements = key.path.iter().map(|it| match &it.id {
-        Id::Int(id) => format!("{}/{id}", it.kind),
-        Id::Name(name) => format!("{}/{name}", it.kind),
-    });
-    let text = joined(elements, "/");
+    let text = joined(key.path.iter().map(|it| format!("{}/{}", it.kind, it.id)), "/");
+    let key = &Key { partition: Partition::of_namespace(&key.partition.namespace), ..key.clone() };
     let is_faithful = parse_key(&text, &Defaults::default()).is_ok_and(|read| read == *key);
     if is_faithful { Ok(text) } else { Err("cannot hold a namespace, a slash or a name of digits") }
 }
@@ -44,29 +41,15 @@ fn path(key: &Key) -> Result<String, &'static str> {
 fn python(full: &FullKey) -> String {
     let quoted = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
     let elements = full.key.path.iter().map(|it| match &it.id {
-        Id::Int(id) => format!("{}, {id}", quoted(&it.kind)),
         Id::Name(name) => format!("{}, {}", quoted(&it.kind), quoted(name)),
+        id => format!("{}, {id}", quoted(&it.kind)),
     });
-    let keywords = [
-        ("project", full.project()),
-        ("database", &full.database),
-        ("namespace", &full.key.namespace),
-    ];
-    let given = keywords.into_iter().filter(|(_, value)| !value.is_empty());
-    format!(
-        "Key({})",
-        joined(elements.chain(given.map(|(name, it)| format!("{name}={}", quoted(it)))), ", ")
-    )
-}
-
-fn json(full: &FullKey) -> String {
-    let mut json = rest::key_to_json(&full.key);
-    for (name, value) in [("projectId", full.project()), ("databaseId", &full.database)] {
-        if !value.is_empty() {
-            json["partitionId"][name] = value.into();
-        }
-    }
-    json.to_string()
+    let given = full
+        .key
+        .partition
+        .parts()
+        .map(|(word, it)| format!("{}={}", word.to_lowercase(), quoted(it)));
+    format!("Key({})", joined(elements.chain(given), ", "))
 }
 
 #[cfg(test)]
@@ -86,13 +69,20 @@ mod tests {
             let ids = [Id::Name(text.to_owned()), Id::Int(random.i64(..) | 1)];
             let path =
                 kinds.into_iter().zip(ids).map(|(kind, id)| PathElement { kind: kind.into(), id });
-            let key = Key { namespace: namespace.to_owned(), path: path.collect() };
-            let full = FullKey { app: "my-shop".to_owned(), database: "b".to_owned(), key };
+            let full = FullKey::new("my-shop", "b", namespace, path.collect());
             for (name, spell) in SPELLINGS.iter().filter(|(name, _)| *name != "json") {
                 let Ok(text) = spell(&full) else { continue };
                 let read = parse_full_key(&text, &Defaults::default()).expect(&text);
-                assert_eq!(read.key, full.key, "{text}");
-                assert_eq!(read == full, ["python", "urlsafe", "java"].contains(name), "{text}");
+                assert_eq!(
+                    (&read.key.path, &*read.key.partition.namespace),
+                    (&full.key.path, namespace),
+                    "{text}"
+                );
+                assert_eq!(
+                    read == full,
+                    ["gql", "python", "urlsafe", "java"].contains(name),
+                    "{text}"
+                );
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{Line, Tone};
 use crate::engine::{Absence, Failure, Gap, Held, Presence};
+use crate::model::Partition;
 use crate::model::text::{joined, thousands};
 use crate::model::{Key, Value};
 use crate::query::Literal;
@@ -26,12 +27,10 @@ pub fn reasons(key: &Key, presence: &Presence) -> Vec<String> {
 }
 
 fn absence(key: &Key, absence: &Absence) -> String {
-    let named = |name: &str| {
-        if name.is_empty() {
-            "the default namespace".to_owned()
-        } else {
-            format!("namespace {name}")
-        }
+    let named = |partition: &Partition| match &partition.database {
+        None if partition.is_default() => "the default namespace".to_owned(),
+        None => format!("namespace {partition}"),
+        Some(_) => partition.to_string(),
     };
     match absence {
         Absence::NoSuchKey => format!(

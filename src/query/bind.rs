@@ -135,8 +135,8 @@ impl Query {
                     if matches!(member, Operand::Binding(_) | Operand::Call(..)) {
                         let text = member.to_string();
                         *member = Operand::Value(if is_key {
-                            let namespace = self.namespace.clone();
-                            Value::Key(Key { namespace, ..Key::root("Kind", Id::Name(text)) })
+                            let partition = self.partition.clone();
+                            Value::Key(Key { partition, ..Key::root("Kind", Id::Name(text)) })
                         } else {
                             Value::Text(text)
                         });

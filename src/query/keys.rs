@@ -1,22 +1,18 @@
 //! The ways that people and their libraries write a key.
 
 use super::lexer::{self, Token, TokenKind};
-use super::{Defaults, Operand, Span, SyntaxError, parser};
+use super::{Defaults, Operand, Query, Span, SyntaxError, parser};
 use crate::model::text::joined;
-use crate::model::{FullKey, Id, Key, PathElement, Value};
+use crate::model::{Databases, FullKey, Id, Key, Partition, PathElement, Value};
 
 impl Key {
     /// `12`, or `smith/3` under an ancestor.
     pub fn label(&self) -> String {
-        let ids = self.path.iter().map(|element| match &element.id {
-            Id::Int(id) => id.to_string(),
-            Id::Name(name) => name.clone(),
-        });
-        joined(ids, "/")
+        joined(self.path.iter().map(|element| &element.id), "/")
     }
 }
 
-/// As [`parse_full_key`]. A workspace is one database, so a project is dropped.
+/// As [`parse_full_key`].
 pub fn parse_key(text: &str, defaults: &Defaults) -> Result<Key, SyntaxError> {
     parse_full_key(text, defaults).map(|full| full.key)
 }
@@ -26,12 +22,12 @@ pub fn parse_key(text: &str, defaults: &Defaults) -> Result<Key, SyntaxError> {
 pub fn parse_full_key(text: &str, defaults: &Defaults) -> Result<FullKey, SyntaxError> {
     let fault = |message| Err(SyntaxError { span: Span::default(), message });
     let spelt = FullKey::decode(text.trim_matches(['\'', '"']))
-        .or_else(|| from_call(text, &defaults.namespace));
+        .or_else(|| from_call(text, &defaults.partition));
     if let Some(full) = spelt {
         return Ok(full);
     }
     let parts: Vec<_> = text.split('/').collect();
-    let path = match (parser::parse_value_in(text, &defaults.namespace), &defaults.kind) {
+    let path = match (parser::parse_value_in(text, &defaults.partition), &defaults.kind) {
         (Ok(Operand::Value(Value::Key(key))), _) => return Ok(key.into()),
         (Err(error), _) if text.trim_start().to_ascii_uppercase().starts_with("KEY(") => {
             return fault(format!("{text}: {error}"));
@@ -47,7 +43,7 @@ pub fn parse_full_key(text: &str, defaults: &Defaults) -> Result<FullKey, Syntax
             );
         }
     };
-    Ok(Key { namespace: defaults.namespace.clone(), path }.into())
+    Ok(Key { partition: defaults.partition.clone(), path }.into())
 }
 
 fn element(kind: &str, id: &str) -> PathElement {
@@ -76,16 +72,16 @@ fn printed_path(parts: &[&str]) -> Option<Vec<PathElement>> {
 
 /// `ndb.Key('Book', 12, namespace='a')`, `<Key('Book', 12), project=shop>`, `Key(urlsafe='…')`, and
 /// GQL's own with its `PROJECT('shop')`.
-fn from_call(text: &str, namespace: &str) -> Option<FullKey> {
+fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
     let (callee, _) = text.split_once('(')?;
     let names = ["key", "key.from_path"];
     names.iter().find(|name| callee.to_ascii_lowercase().ends_with(*name))?;
     // The Cloud client prints its project without quotes, after the bracket.
     let (text, after) = text.trim().rsplit_once(')')?;
-    let mut full = FullKey::from(Key { namespace: namespace.to_owned(), path: Vec::new() });
+    let mut full = FullKey::from(Key { partition: partition.clone(), path: Vec::new() });
     for (name, value) in after.trim_end_matches('>').split(',').filter_map(|it| it.split_once('='))
     {
-        set(&mut full, name.trim(), value)?;
+        full = set(full, name.trim(), value)?;
     }
     let is_prefix =
         |it: &Token<'_>| matches!(it.text, "u" | "b" | "L") && it.kind == TokenKind::Word;
@@ -98,7 +94,7 @@ fn from_call(text: &str, namespace: &str) -> Option<FullKey> {
                 return FullKey::decode(literal(value)?.as_text()?);
             }
             [name, sign, value, ..] if matches!(sign.text, "=" | "(") => {
-                set(&mut full, name.text, literal(value)?.as_text()?)?
+                full = set(full, name.text, literal(value)?.as_text()?)?
             }
             [kind] if kind.kind == TokenKind::Word && values.len().is_multiple_of(2) => {
                 values.push(Value::text(kind.text))
@@ -113,8 +109,7 @@ fn from_call(text: &str, namespace: &str) -> Option<FullKey> {
     if let [Value::Text(encoded)] = &values[..] {
         return FullKey::decode(encoded);
     }
-    values.insert(0, Value::text(&full.key.namespace));
-    Some(FullKey { key: super::literal::key(&values).ok()?, ..full })
+    Some(FullKey { key: super::literal::key(full.key.partition, &values).ok()?, ..full })
 }
 
 fn literal(token: &Token<'_>) -> Option<Value> {
@@ -122,13 +117,23 @@ fn literal(token: &Token<'_>) -> Option<Value> {
     parser::parse_value(digits).ok()?.value().cloned()
 }
 
-fn set(full: &mut FullKey, name: &str, value: &str) -> Option<()> {
-    let field = match name.trim_start_matches('_').to_ascii_lowercase().as_str() {
-        "project" | "app" => &mut full.app,
-        "database" => &mut full.database,
-        "namespace" => &mut full.key.namespace,
-        _ => return None,
-    };
-    value.clone_into(field);
-    Some(())
+fn set(full: FullKey, name: &str, value: &str) -> Option<FullKey> {
+    let name = name.trim_start_matches('_').to_ascii_lowercase();
+    full.with(if name == "app" { "project" } else { &name }, value)
+}
+
+impl Query {
+    /// Gives its partition and its keys the form that they are stored in.
+    pub fn resolve(&mut self, databases: &Databases) {
+        databases.resolve(&mut self.partition);
+        for test in self.filter.tests_mut() {
+            for operand in test.op.operands_mut() {
+                operand.for_each_member(&|member| {
+                    if let Operand::Value(Value::Key(key)) = member {
+                        databases.resolve(&mut key.partition);
+                    }
+                });
+            }
+        }
+    }
 }

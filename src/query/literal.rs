@@ -4,14 +4,22 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::civil::{DateTime, Time};
 
-use crate::model::{FullKey, Id, Key, PathElement, Value, time};
+use crate::model::{FullKey, Id, Key, Partition, PathElement, Value, time};
 
 pub const CONSTRUCTORS: &str = "KEY DATETIME DATE TIME BLOB CURSOR GEOPT USER DOUBLE CONCAT";
+const KEY_USAGE: &str = "KEY takes kinds and ids in turn, such as KEY(Book, 12)";
 
-/// `KEY` takes its namespace as the first argument, and then kinds and ids in turn.
+/// `KEY` takes the [`Partition::WORDS`] as its first arguments, and then kinds and ids in turn.
 pub fn construct(name: &str, arguments: &[Value]) -> Result<Value, String> {
     let (value, usage) = match name {
-        "KEY" => return key(arguments).map(Value::Key),
+        "KEY" => {
+            let [Value::Text(project), Value::Text(database), Value::Text(namespace), path @ ..] =
+                arguments
+            else {
+                return Err(KEY_USAGE.to_owned());
+            };
+            return key(Partition::new(project, database, namespace), path).map(Value::Key);
+        }
         "DATETIME" => (
             timestamp(arguments, 6),
             "a time such as '2018-02-01T09:30:00Z', or year, month, day, hour, minute, second",
@@ -55,11 +63,9 @@ fn text(arguments: &[Value]) -> Option<&str> {
     }
 }
 
-pub fn key(arguments: &[Value]) -> Result<Key, String> {
-    let usage = || "KEY takes kinds and ids in turn, such as KEY(Book, 12)".to_owned();
-    let [Value::Text(namespace), path @ ..] = arguments else { return Err(usage()) };
+pub fn key(partition: Partition, path: &[Value]) -> Result<Key, String> {
     if let [Value::Text(encoded)] = path {
-        let fault = || format!("{}, or one URL-safe key, which this is not", usage());
+        let fault = || format!("{KEY_USAGE}, or one URL-safe key, which this is not");
         return FullKey::decode(encoded).map(|full| full.key).ok_or_else(fault);
     }
     let element = |pair: &[Value]| match pair {
@@ -67,11 +73,11 @@ pub fn key(arguments: &[Value]) -> Result<Key, String> {
         [Value::Text(kind), Value::Text(name)] => {
             Ok((kind.as_str().into(), Id::Name(name.clone())))
         }
-        _ => Err(usage()),
+        _ => Err(KEY_USAGE.to_owned()),
     };
     let path = path.chunks(2).map(|pair| element(pair).map(|(kind, id)| PathElement { kind, id }));
-    let key = Key { namespace: namespace.clone(), path: path.collect::<Result<_, _>>()? };
-    key.fault().map_or(Ok(key), |fault| Err(fault.to_owned()))
+    let key = Key { partition, path: path.collect::<Result<_, _>>()? };
+    key.check().map_err(|fault| fault.to_string()).map(|()| key)
 }
 
 fn small<T: TryFrom<i64>>(value: Option<&Value>) -> Option<T> {

@@ -10,7 +10,7 @@ use super::{
     Aggregate, Cmp, Filter, Function, Keyword, Op, Operand, Query, Select, Sort, Test, lexer,
 };
 use crate::model::text::joined;
-use crate::model::{Direction, Id, KEY, Key, Value, time};
+use crate::model::{Direction, Id, KEY, Key, Partition, Value, time};
 
 pub(super) const INTERVAL_UNITS: [(&str, i64); 6] = [
     ("WEEK", 604_800_000_000),
@@ -89,12 +89,12 @@ impl Display for Literal<'_> {
 impl Display for Key {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str("KEY(")?;
-        if !self.namespace.is_empty() {
-            write!(f, "NAMESPACE({}), ", quoted(&self.namespace, '\''))?;
+        for (word, name) in self.partition.parts() {
+            write!(f, "{word}({}), ", quoted(name, '\''))?;
         }
         let elements = self.path.iter().map(|element| match &element.id {
-            Id::Int(id) => format!("{}, {id}", quote_kind(&element.kind)),
             Id::Name(name) => format!("{}, {}", quote_kind(&element.kind), quoted(name, '\'')),
+            id => format!("{}, {id}", quote_kind(&element.kind)),
         });
         write!(f, "{})", joined(elements, ", "))
     }
@@ -117,8 +117,8 @@ impl Display for Operand {
             Self::Call(name, arguments) if name == "KEY" => {
                 let parts = arguments.iter().enumerate().filter_map(|(at, argument)| {
                     match (at, argument.value().and_then(Value::as_text)) {
-                        (0, Some("")) => None,
-                        (0, _) => Some(format!("NAMESPACE({argument})")),
+                        (0..3, Some("")) => None,
+                        (0..3, _) => Some(format!("{}({argument})", Partition::WORDS[at])),
                         (_, Some(kind)) if at % 2 == 1 => Some(quote_kind(kind)),
                         _ => Some(argument.to_string()),
                     }
@@ -256,7 +256,7 @@ impl Query {
     /// default one, a key in the default one has to say so.
     fn filter_in_namespace(&self) -> String {
         let mut text = self.filter.to_string();
-        if !self.namespace.is_empty() {
+        if !self.partition.namespace.is_empty() {
             let tokens: Vec<_> = lexer::tokens(&text).collect();
             let is_bare_key = |run: &&[lexer::Token<'_>]| {
                 (run[0].text, run[1].text) == ("KEY", "(") && run[3].text != "("

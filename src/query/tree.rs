@@ -2,7 +2,7 @@
 
 use super::Paging;
 use super::calendar::Calendar;
-use crate::model::{Column, Direction, KEY, Value, unique};
+use crate::model::{Column, Direction, KEY, Partition, Value, unique};
 
 /// Byte offsets into the GQL. All spans are equal, so that trees compare by meaning.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +47,7 @@ impl From<&str> for Ident {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
     /// Empty for the default one.
-    pub namespace: String,
+    pub partition: Partition,
     /// Computed over the rows that the rest of the query gives.
     pub aggregates: Vec<Aggregate>,
     pub select: Select,
@@ -362,11 +362,11 @@ impl Query {
 
     /// Every entity that this query could return.
     pub fn over_same_kind(&self) -> Self {
-        Self { namespace: self.namespace.clone(), kind: self.kind.clone(), ..Self::default() }
+        Self { partition: self.partition.clone(), kind: self.kind.clone(), ..Self::default() }
     }
 
-    pub fn of_kind_in(kind: &str, namespace: &str) -> Self {
-        Self { namespace: namespace.to_owned(), ..Self::of_kind(kind) }
+    pub fn of_kind_in(kind: &str, partition: &Partition) -> Self {
+        Self { partition: partition.clone(), ..Self::of_kind(kind) }
     }
 
     pub fn kind_name(&self) -> Option<&str> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Filter, Query, Select, Span, Spelling, SyntaxError, Template, parser};
+use crate::model::Partition;
 
 /// What GQL may leave unsaid.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -10,7 +11,7 @@ pub struct Defaults {
     /// For text that starts at WHERE or ORDER BY.
     pub kind: Option<String>,
     /// Of the query, and of the keys in it that name none.
-    pub namespace: String,
+    pub partition: Partition,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +37,7 @@ impl Written {
 impl Query {
     /// What text beside this query may leave unsaid.
     pub fn defaults(&self) -> Defaults {
-        Defaults { kind: self.kind_name().map(str::to_owned), namespace: self.namespace.clone() }
+        Defaults { kind: self.kind_name().map(str::to_owned), partition: self.partition.clone() }
     }
 }
 

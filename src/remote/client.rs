@@ -7,7 +7,9 @@ use super::transport::Transport;
 use super::{Allowance, Explain, Pages, RemoteError, Result, Target};
 use crate::formats::rest::{entity_from_json, items, key_to_json, value_from_json};
 use crate::formats::rest_query::aggregation_to_json;
-use crate::model::{Column, Direction, Entity, Id, Index, Key, Progress, Value};
+use crate::model::{
+    Column, Databases, Direction, Entity, Id, Index, Key, Partition, Progress, Value,
+};
 use crate::query::{Query, Select};
 
 const MAX_KINDS: u64 = 10_000;
@@ -40,6 +42,20 @@ impl Client {
         format!("project {project}{database}{namespace} at {}", self.transport.endpoint.host())
     }
 
+    /// With the database that it reads as the home.
+    pub fn databases(&self) -> Databases {
+        Databases::at_home_in(
+            Partition::new(&self.target.project, self.target.database_id(), "").database,
+        )
+    }
+
+    /// Only keys in other databases name theirs.
+    pub(super) fn entity(&self, json: &Json) -> Result<Entity> {
+        let mut entity = entity_from_json(json).map_err(RemoteError::Reply)?;
+        self.databases().admit(&mut entity);
+        Ok(entity)
+    }
+
     /// The entities that exist, in any order.
     pub fn look_up(&mut self, keys: &[Key]) -> Result<Vec<Entity>> {
         let mut wanted: Vec<_> = keys.iter().map(key_to_json).collect();
@@ -50,7 +66,7 @@ impl Client {
         while !wanted.is_empty() {
             let reply = self.post("lookup", json!({"keys": wanted}))?;
             for result in items(&reply["found"]) {
-                found.push(entity_from_json(&result["entity"]).map_err(RemoteError::Reply)?);
+                found.push(self.entity(&result["entity"])?);
             }
             // The server puts off what does not fit in one reply.
             let deferred = items(&reply["deferred"]);
@@ -156,9 +172,12 @@ impl Client {
         ids.into_iter().filter(|(_, id)| !id.is_empty()).collect()
     }
 
-    /// A key in a filter must name the database that the request does.
+    /// A key in a filter that names no database is in the request's.
     fn place_keys(&self, json: &mut Json) {
-        if let Some(key) = json.get_mut("keyValue").filter(|key| key.is_object()) {
+        if let Some(key) = json
+            .get_mut("keyValue")
+            .filter(|key| key.is_object() && key["partitionId"]["projectId"].is_null())
+        {
             let namespace = key["partitionId"]["namespaceId"].as_str().unwrap_or_default();
             key["partitionId"] = self.partition(namespace);
         }

@@ -376,7 +376,10 @@ fn key_misuse(subject: &Subject<'_>) -> Vec<Finding> {
             return Some(finding([test.span], "HAS ANCESTOR applies to __key__ only"));
         }
         let message = test.op.operands().flat_map(Operand::values).find_map(|value| match value {
-            Value::Key(Key { namespace, .. }) if *namespace == subject.query.namespace => None,
+            Value::Key(Key { partition, .. }) if *partition == subject.query.partition => None,
+            Value::Key(key) if key.partition.database != subject.query.partition.database => {
+                Some("this key is not in the database that is queried".to_owned())
+            }
             Value::Key(_) => Some("this key is not in the namespace that is queried".to_owned()),
             other => Some(format!(
                 "__key__ must be compared with a key, not with this {}",

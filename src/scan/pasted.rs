@@ -21,7 +21,7 @@ pub fn read_typed(origin: &str, text: &str, defaults: &Defaults) -> Result<Workl
         return Ok(only(gql));
     }
     if let Some(FullKey { key, .. }) = FullKey::decode(text) {
-        let of_kind = Query::of_kind_in(key.kind(), &key.namespace);
+        let of_kind = Query::of_kind_in(key.kind(), &key.partition);
         let query = Query { filter: Filter::compare(KEY, Cmp::Eq, Value::Key(key)), ..of_kind };
         return Ok(only(Written::from(query).into()));
     }

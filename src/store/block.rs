@@ -9,12 +9,17 @@
 
 use std::cmp::Ordering;
 
+use super::sorter::Change;
 use super::{Result, StoreError};
 
 const HEADER: usize = 8;
 const VARIABLE: u16 = u16::MAX;
-/// With its redb key, a block of this size fills one 4 KiB page.
-const TARGET_BYTES: usize = 4000;
+/// With its two bounds, a block of this size fills one of redb's 4 KiB pages.
+const TARGET_BYTES: usize = 4070;
+/// A bound is the start of a row, and seldom longer than this.
+const USUAL_BOUND_BYTES: usize = 100;
+
+pub const EMPTY: &[u8] = &[0; HEADER];
 
 #[derive(Clone, Copy, Default)]
 pub struct Layout {
@@ -38,7 +43,7 @@ impl Layout {
         let width = Some(u16::from_le_bytes([w0, w1])).filter(|w| *w != VARIABLE).map(usize::from);
         let prefix_end = HEADER + u32::from_le_bytes([p0, p1, p2, p3]) as usize;
         let suffixes = prefix_end + if width.is_none() { 2 * count } else { 0 };
-        if count == 0 || suffixes + count * width.unwrap_or(0) > bytes.len() {
+        if suffixes + count * width.unwrap_or(0) > bytes.len() {
             return Err(damaged());
         }
         Ok(Self { count, width, prefix_end, suffixes })
@@ -80,18 +85,23 @@ impl<'a> Block<'a> {
         self.bytes.get(HEADER..self.layout.prefix_end).unwrap_or_default()
     }
 
+    /// Where row `at` starts among the suffixes.
+    #[inline]
+    fn start_of(self, at: usize) -> usize {
+        match self.layout.width {
+            Some(width) => at * width,
+            None if at == 0 => 0,
+            None => {
+                let place = self.layout.prefix_end + 2 * (at - 1);
+                usize::from(u16::from_le_bytes([self.bytes[place], self.bytes[place + 1]]))
+            }
+        }
+    }
+
     #[inline]
     pub fn suffix(self, at: usize) -> &'a [u8] {
-        let Layout { width, prefix_end, suffixes, .. } = self.layout;
-        let end_of = |at: usize| {
-            let place = prefix_end + 2 * at;
-            usize::from(u16::from_le_bytes([self.bytes[place], self.bytes[place + 1]]))
-        };
-        let (start, end) = match width {
-            Some(width) => (at * width, (at + 1) * width),
-            None => (at.checked_sub(1).map_or(0, end_of), end_of(at)),
-        };
-        self.bytes.get(suffixes + start..suffixes + end).unwrap_or_default()
+        let first = self.layout.suffixes;
+        self.bytes.get(first + self.start_of(at)..first + self.start_of(at + 1)).unwrap_or_default()
     }
 
     pub fn copy_row(self, at: usize, row: &mut Vec<u8>) {
@@ -129,6 +139,47 @@ impl<'a> Block<'a> {
             Some(rest) => self.suffix(at).strip_prefix(rest).map(Into::into),
             None => Some([self.prefix().strip_prefix(start)?, self.suffix(at)].concat().into()),
         }
+    }
+}
+
+impl Block<'_> {
+    /// The block with `row` added or removed, if that takes no more than moving bytes along. It may
+    /// grow to two pages, so that a full block is not packed again at every change.
+    pub fn spliced(self, row: &[u8], change: Change) -> Option<Vec<u8>> {
+        let Layout { count, width, prefix_end, suffixes } = self.layout;
+        let (suffix, at) = (row.strip_prefix(self.prefix())?, self.lower_bound(0, row));
+        let is_there = at < count && self.suffix(at) == suffix;
+        let (added, removed) = match change {
+            Change::Add if !is_there && count > 0 => (suffix, 0),
+            Change::Remove if is_there && count > 1 => (&[][..], suffix.len()),
+            _ => return None,
+        };
+        if width.is_some_and(|width| width != suffix.len())
+            || self.bytes.len() + added.len() > 2 * TARGET_BYTES
+        {
+            return None;
+        }
+        let new_count = if change == Change::Add { count + 1 } else { count - 1 };
+        let mut out = Vec::with_capacity(self.bytes.len() + added.len() + 2);
+        out.extend((new_count as u16).to_le_bytes());
+        out.extend_from_slice(&self.bytes[2..prefix_end]);
+        let start = self.start_of(at);
+        if width.is_none() {
+            let (before, after) = self.bytes[prefix_end..suffixes].split_at(2 * at);
+            out.extend_from_slice(before);
+            if change == Change::Add {
+                out.extend(((start + added.len()) as u16).to_le_bytes());
+            }
+            let later = after.as_chunks().0.iter().skip(usize::from(change == Change::Remove));
+            let shift = (added.len() as u16).wrapping_sub(removed as u16);
+            out.extend(
+                later.flat_map(|end| u16::from_le_bytes(*end).wrapping_add(shift).to_le_bytes()),
+            );
+        }
+        out.extend_from_slice(self.bytes.get(suffixes..suffixes + start)?);
+        out.extend_from_slice(added);
+        out.extend_from_slice(self.bytes.get(suffixes + start + removed..)?);
+        Some(out)
     }
 }
 
@@ -225,7 +276,8 @@ impl Packer {
             let row_len = self.row_len.filter(|len| *len == row.len());
             let (count, lost) = (self.ends.len(), self.prefix.len() - shared);
             let table = if row_len.is_some() { 0 } else { 2 * (count + 1) };
-            if HEADER + table + self.suffixes.len() + count * lost + row.len() > TARGET_BYTES
+            let overhead = HEADER + table + 2 * row.len().min(USUAL_BOUND_BYTES);
+            if overhead + self.suffixes.len() + count * lost + row.len() > TARGET_BYTES
                 || count == TARGET_BYTES
             {
                 return false;

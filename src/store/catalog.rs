@@ -1,115 +1,156 @@
-//! The `meta` table: the format version, the catalog of what is stored, and the user's notes.
+//! What a workspace holds, as of one commit. A change writes only the parts that it touches, and a
+//! copy shares the rest.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use redb::{ReadableTable, TableDefinition};
+use rpds::RedBlackTreeMapSync as Map;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::entries::{DEFINITIONS, Draft, Entries, HEAD, KINDS, NOTES};
 use super::rows::SetId;
-use super::{Result, StoreError, record};
-use crate::derive::{Recipe, SequenceState};
-use crate::model::encoding::Decoder;
-use crate::model::{Entity, Index, IndexLoad, Key, KindStats, Name};
+use super::{Kind, Result, StoreError};
+use crate::derive::{self, Recipe};
+use crate::model::{Databases, Index, Partition};
 
-/// Each value is JSON.
-pub const META: TableDefinition<'_, &str, &[u8]> = TableDefinition::new("meta");
-pub const FORMAT_KEY: &str = "format";
-pub const CATALOG_KEY: &str = "catalog";
+pub const UNREADABLE: StoreError = StoreError::Damaged("its catalog is unreadable");
 
-pub fn read<T: DeserializeOwned + Default>(
-    meta: &impl ReadableTable<&'static str, &'static [u8]>,
-    key: &str,
-) -> Result<T> {
-    let Some(json) = meta.get(key)? else { return Ok(T::default()) };
-    serde_json::from_slice(json.value())
-        .map_err(|_| StoreError::Damaged("its catalog is unreadable"))
-}
-
-pub fn write(txn: &redb::WriteTransaction, key: &str, value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_vec(value).map_err(std::io::Error::from)?;
-    txn.open_table(META)?.insert(key, &json[..])?;
-    Ok(())
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Catalog {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    /// Commits so far.
+    pub commit: u64,
+    /// In microseconds. Later for every commit, whatever the clock does.
+    pub time: i64,
     pub last_set: SetId,
+    pub allocated_ids: u64,
+    pub kinds: u64,
+}
+
+impl Head {
+    pub fn read(entries: &dyn Entries) -> Result<Self> {
+        postcard::from_bytes(&entries.value(&[HEAD])?).map_err(|_| UNREADABLE)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Definitions {
     pub indexes: Vec<Index>,
     pub recipes: Vec<Recipe>,
-    /// The [`crate::derive::VERSION`] that the derived rows were built under.
+    /// The [`derive::VERSION`] that the derived rows were built under.
     pub derive_version: u32,
-    /// Sorted by namespace and name.
-    pub kinds: Vec<Kind>,
+    #[serde(default)]
+    pub databases: Databases,
+    /// The names of the notes, so that a lost one is not taken for an empty one.
+    #[serde(default)]
+    pub notes: BTreeSet<String>,
 }
 
-/// One kind in one namespace.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Kind {
-    pub namespace: String,
-    pub name: String,
-    pub stats: KindStats,
-    /// The highest id that a root entity has had, for numbering rows that come without keys.
-    pub highest_id: i64,
-    pub(super) entities: SetId,
-    /// Records refer to property names by their place here, so it only ever grows.
-    pub(super) names: Vec<Name>,
-    /// The top-level names among them.
-    pub(super) columns: Vec<String>,
-    pub(super) built_in: BTreeMap<String, SetId>,
-    pub(super) composites: Vec<Composite>,
-    pub(super) sequences: BTreeMap<String, Numbering>,
-    /// No entity has more index entries than this.
-    pub(super) entries_ceiling: u64,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Composite {
-    pub index: Index,
-    pub set: SetId,
-    pub load: IndexLoad,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Numbering {
-    pub highest: i64,
-    pub state: Option<SequenceState>,
-}
-
-impl Kind {
-    pub(super) fn composite(&self, index: &Index) -> Option<&Composite> {
-        let wanted = index.normalized();
-        self.composites.iter().find(|composite| composite.index == wanted)
-    }
-
-    /// `None` unless the composite index is built.
-    pub fn index_load(&self, index: &Index) -> Option<IndexLoad> {
-        self.composite(index).map(|composite| composite.load)
-    }
-
-    pub fn composite_loads(&self) -> impl Iterator<Item = IndexLoad> {
-        self.composites.iter().map(|composite| composite.load)
-    }
-
-    /// The stored top-level properties, in the order first seen.
-    pub fn columns(&self) -> impl Iterator<Item = String> {
-        let stored =
-            |name: &&String| self.stats.properties.get(*name).is_none_or(|stats| !stats.derived);
-        self.columns.iter().filter(stored).cloned()
-    }
-
-    pub fn sequence(&self, property: &str) -> Option<&SequenceState> {
-        self.sequences.get(property)?.state.as_ref()
+impl Default for Definitions {
+    fn default() -> Self {
+        let (indexes, recipes, databases, notes) = Default::default();
+        Self { indexes, recipes, derive_version: derive::VERSION, databases, notes }
     }
 }
 
-const UNREADABLE: StoreError = StoreError::Damaged("an entity is unreadable");
-
-pub fn decode_entity(key: Key, record: &[u8], names: &[Name]) -> Result<Entity> {
-    Ok(Entity { key, properties: record::decode(record, names).ok_or(UNREADABLE)? })
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub head: Head,
+    pub definitions: Arc<Definitions>,
+    kinds: Map<Partition, Map<String, Kind>>,
 }
 
-pub fn decode_row(row: &[u8], namespace: &str, names: &[Name]) -> Result<Entity> {
-    let mut decoder = Decoder::new(row);
-    decode_entity(decoder.key(namespace).ok_or(UNREADABLE)?, decoder.rest(), names)
+fn note_key(name: &str) -> Vec<u8> {
+    [&[NOTES], name.as_bytes()].concat()
+}
+
+pub fn json(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(value).map_err(std::io::Error::from)?)
+}
+
+fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(postcard::to_stdvec(value).map_err(std::io::Error::other)?)
+}
+
+impl Catalog {
+    pub fn read(entries: &dyn Entries) -> Result<Self> {
+        let definitions = serde_json::from_slice(&entries.value(&[DEFINITIONS])?);
+        let mut catalog =
+            Self { definitions: definitions.map_err(|_| UNREADABLE)?, ..Self::default() };
+        entries.each(&[KINDS], &mut |entry| {
+            catalog.insert(postcard::from_bytes(&entry.value).map_err(|_| UNREADABLE)?);
+            Ok(())
+        })?;
+        let head = Head::read(entries)?;
+        if head.kinds == catalog.head.kinds {
+            Ok(Self { head, ..catalog })
+        } else {
+            Err(UNREADABLE)
+        }
+    }
+
+    /// By partition and name. A kind stays when its last entity goes.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.kinds.values().flat_map(Map::values)
+    }
+
+    pub fn kinds_in(&self, partition: &Partition) -> impl Iterator<Item = &Kind> + use<'_> {
+        self.kinds.get(partition).into_iter().flat_map(Map::values)
+    }
+
+    pub fn kind(&self, partition: &Partition, name: &str) -> Option<&Kind> {
+        self.kinds.get(partition)?.get(name)
+    }
+
+    pub fn insert(&mut self, kind: Kind) {
+        let mut siblings = self.kinds.get(&kind.partition).cloned().unwrap_or_default();
+        self.head.kinds += u64::from(!siblings.contains_key(&kind.name));
+        let partition = kind.partition.clone();
+        siblings.insert_mut(kind.name.clone(), kind);
+        self.kinds.insert_mut(partition, siblings);
+    }
+
+    pub fn save_kind(&mut self, draft: &dyn Draft, kind: Kind) -> Result<()> {
+        if draft.is_durable() {
+            draft.put(
+                &[&[KINDS][..], &kind.entities.0.to_be_bytes()].concat(),
+                &[&packed(&kind)?],
+            )?;
+        }
+        self.insert(kind);
+        Ok(())
+    }
+
+    /// `earlier` are the definitions that the draft began with.
+    pub fn save(&self, draft: &dyn Draft, earlier: Option<&Arc<Definitions>>) -> Result<()> {
+        if !draft.is_durable() {
+            return Ok(());
+        }
+        if earlier.is_none_or(|earlier| !Arc::ptr_eq(earlier, &self.definitions)) {
+            draft.put(&[DEFINITIONS], &[&json(&self.definitions)?])?;
+        }
+        draft.put(&[HEAD], &[&packed(&self.head)?])
+    }
+
+    pub fn edit(&mut self) -> &mut Definitions {
+        Arc::make_mut(&mut self.definitions)
+    }
+
+    pub fn note<T: DeserializeOwned + Default>(
+        &self,
+        entries: &dyn Entries,
+        name: &str,
+    ) -> Result<T> {
+        if !self.definitions.notes.contains(name) {
+            return Ok(T::default());
+        }
+        serde_json::from_slice(&entries.value(&note_key(name))?).map_err(|_| UNREADABLE)
+    }
+
+    pub fn save_note(&mut self, draft: &dyn Draft, name: &str, json: &[u8]) -> Result<()> {
+        if !self.definitions.notes.contains(name) {
+            self.edit().notes.insert(name.to_owned());
+        }
+        draft.put(&note_key(name), &[json])
+    }
 }

@@ -1,11 +1,9 @@
 //! Walking and seeking in a set of rows.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
-use redb::{OwnedRange, ReadableTable};
-
-use super::block::{Block, Layout, Tails};
-use super::rows::{Bytes, ReadTable, above};
+use super::block::Block;
+use super::rows::{Rows, Span};
 use super::{Result, StoreError};
 use crate::model::Direction;
 use crate::model::encoding::{self, Decoder};
@@ -23,30 +21,23 @@ pub trait RowCursor {
 #[derive(Default)]
 pub struct Cursor {
     /// `None` for a set with no rows.
-    table: Option<Arc<ReadTable>>,
-    /// The blocks after the current one.
-    ahead: Option<OwnedRange<Bytes, Bytes>>,
-    bytes: Vec<u8>,
-    layout: Layout,
+    rows: Option<Rows>,
+    span: Span,
     at: usize,
+    /// Starts with the block's prefix.
     row: Vec<u8>,
 }
 
 impl Cursor {
-    pub(super) fn new(table: Option<Arc<ReadTable>>) -> Self {
-        Self { table, ..Self::default() }
+    pub(super) fn new(rows: Option<Rows>) -> Self {
+        Self { rows, ..Self::default() }
     }
 
-    fn block(&self) -> Block<'_> {
-        self.layout.over(&self.bytes)
+    /// The block that it is in, and its row there.
+    pub fn place(&self) -> (Block<'_>, usize) {
+        (self.span.block(), self.at)
     }
 
-    /// The rows from here to `end` or to the end of the block, less their first `skip` bytes.
-    pub fn tails(&self, skip: usize, end: &[u8]) -> Option<Tails<'_>> {
-        self.block().tails(self.at, self.row()?.get(skip..)?, end)
-    }
-
-    /// Moves on within the rows that [`Self::tails`] gave.
     pub fn skip(&mut self, rows: usize) -> Result<()> {
         self.settle(self.at + rows)
     }
@@ -55,65 +46,78 @@ impl Cursor {
     #[inline]
     fn settle(&mut self, at: usize) -> Result<()> {
         self.at = at;
-        if at >= self.layout.count {
+        if at >= self.span.len() {
             return self.next_block();
         }
-        let block = self.layout.over(&self.bytes);
+        let block = self.span.block();
         self.row.truncate(block.prefix().len());
         self.row.extend_from_slice(block.suffix(at));
         Ok(())
     }
 
     fn next_block(&mut self) -> Result<()> {
-        (self.at, self.layout) = (0, Layout::default());
-        if let Some((_, block)) = self.ahead.as_mut().and_then(Iterator::next).transpose()? {
-            block.value().clone_into(&mut self.bytes);
-            self.layout = Layout::of(&self.bytes)?;
-            self.layout.over(&self.bytes).copy_row(0, &mut self.row);
+        self.at = self.span.len();
+        let Some(rows) = self.rows.as_ref().filter(|_| !self.span.is_last()) else { return Ok(()) };
+        self.enter(rows.span(self.span.bound())?);
+        self.settle(0)
+    }
+
+    fn enter(&mut self, span: Span) {
+        span.block().prefix().clone_into(&mut self.row);
+        (self.at, self.span) = (span.len(), span);
+    }
+
+    fn enter_block_of(&mut self, target: &[u8]) -> Result<()> {
+        if let Some(rows) = self.rows.as_ref().filter(|_| !self.span.covers(target)) {
+            self.enter(rows.span(target)?);
         }
         Ok(())
     }
 
-    fn descend(&mut self, target: &[u8]) -> Result<()> {
-        self.ahead =
-            self.table.as_ref().map(|table| table.range_owned(above(target))).transpose()?;
-        self.next_block()
-    }
-
     /// Like `seek`, in either direction.
-    fn jump(&mut self, target: &[u8]) -> Result<()> {
-        let mut at = self.block().lower_bound(0, target);
-        if at == 0 || at == self.layout.count {
-            self.descend(target)?;
-            at = self.block().lower_bound(0, target);
-        }
-        self.settle(at)
+    pub(super) fn jump(&mut self, target: &[u8]) -> Result<()> {
+        self.enter_block_of(target)?;
+        self.settle(self.span.block().lower_bound(0, target))
     }
 
     /// Moves to the last row below `target`, and says whether there is one.
-    fn jump_before(&mut self, target: &[u8]) -> Result<bool> {
-        let mut at = self.block().lower_bound(0, target);
-        if at == 0 || at == self.layout.count {
-            self.descend(target)?;
-            at = self.block().lower_bound(0, target);
-        }
-        if at == 0 {
-            let Some(table) = self.table.clone() else { return Ok(false) };
-            let Some((bound, _)) = table.range(..=target)?.next_back().transpose()? else {
+    pub(super) fn jump_before(&mut self, target: &[u8]) -> Result<bool> {
+        self.enter_block_of(target)?;
+        let mut at = self.span.block().lower_bound(0, target);
+        while at == 0 {
+            let Some(rows) = self.rows.as_ref().filter(|_| !self.span.low().is_empty()) else {
                 return Ok(false);
             };
-            self.ahead = Some(table.range_owned(bound.value()..)?);
-            self.next_block()?;
-            at = self.layout.count;
+            self.enter(rows.span_before(&self.span)?);
+            at = self.span.len();
         }
-        self.settle(at.saturating_sub(1)).map(|()| true)
+        self.settle(at - 1).map(|()| true)
+    }
+
+    /// What follows `path` in the entity row that has it. The cursor rests on nothing afterwards.
+    pub(super) fn record(&mut self, path: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
+        self.enter_block_of(path)?;
+        self.at = self.span.len();
+        Ok(self.span.block().find(path))
+    }
+
+    pub(super) fn each<E: From<StoreError>>(
+        mut self,
+        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.jump(&[])?;
+        while let Some(row) = self.row() {
+            visit(row)?;
+            self.advance()?;
+        }
+        Ok(())
     }
 }
 
 impl RowCursor for Cursor {
     #[inline]
     fn row(&self) -> Option<&[u8]> {
-        (self.at < self.layout.count).then_some(&self.row)
+        (self.at < self.span.len()).then_some(&self.row)
     }
 
     #[inline]
@@ -123,17 +127,10 @@ impl RowCursor for Cursor {
 
     #[inline]
     fn seek(&mut self, target: &[u8]) -> Result<()> {
-        let mut at = self.block().lower_bound(self.at, target);
-        if at == self.layout.count {
-            // The next block is a tenth of the cost of descending from the root, so try it first.
-            self.next_block()?;
-            at = self.block().lower_bound(0, target);
+        match self.span.block().lower_bound(self.at, target) {
+            at if at < self.span.len() => self.settle(at),
+            _ => self.jump(target),
         }
-        if at == self.layout.count {
-            self.descend(target)?;
-            at = self.block().lower_bound(0, target);
-        }
-        self.settle(at)
     }
 }
 

@@ -1,66 +1,59 @@
 //! Changes to indexes and recipes, and the rows that have to follow them.
 
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hasher};
-
-use super::catalog::{self, Kind, Numbering};
 use super::indexer::{RowSink, Scope};
-use super::rows::{self, SetId};
 use super::sorter::Change;
-use super::{Result, Snapshot, Staleness, StoreError, Writer};
-use crate::derive::{self, Recipe, SequenceState, Technique};
-use crate::model::encoding::Decoder;
-use crate::model::text::{counted, thousands};
-use crate::model::{Direction, Entity, Footprint, Index, KEY, KindStats, Value};
+use super::{Kind, Result, Snapshot, Staleness, StoreError, Writer};
+use crate::derive::{self, Recipe};
+use crate::model::{Footprint, Index};
 
 impl Writer<'_> {
-    fn kind_names(&self) -> Vec<(String, String)> {
-        self.catalog.kinds.iter().map(|kind| (kind.namespace.clone(), kind.name.clone())).collect()
-    }
-
     /// Makes these the declared indexes and recipes, building and dropping only what differs.
     /// A flag that uses the clock must have it set.
     pub fn define(&mut self, indexes: Vec<Index>, recipes: Vec<Recipe>) -> Result<()> {
+        if self.indexes() == indexes && self.recipes() == recipes {
+            return Ok(());
+        }
         self.flush()?;
-        let old = std::mem::replace(&mut self.catalog.recipes, recipes);
-        self.catalog.indexes = indexes;
-        self.catalog.recipes.iter().try_for_each(|recipe| self.check_recipe(recipe))?;
-        for (namespace, name) in self.kind_names() {
-            let (recipes, composites) = (self.recipes_of(&name), self.composites_of(&name));
-            let gone: Vec<_> =
-                old.iter().filter(|it| it.kind == name && !recipes.contains(it)).collect();
-            let new: Vec<_> = recipes.iter().filter(|it| !old.contains(it)).cloned().collect();
-            let Some(kind) =
-                self.catalog.kinds.iter_mut().find(|k| k.namespace == namespace && k.name == name)
-            else {
-                continue;
-            };
+        let before = self.catalog.clone();
+        let definitions = self.catalog.edit();
+        (definitions.indexes, definitions.recipes) = (indexes, recipes);
+        self.recipes().iter().try_for_each(|recipe| self.check_recipe(recipe))?;
+        before.kinds().try_for_each(|kind| self.redefine(kind, &before.definitions.recipes))
+    }
 
-            for recipe in &gone {
-                if kind.sequences.remove(&recipe.name).is_none() && !recipe.is_sequence() {
-                    kind.stats.properties.remove(&recipe.name);
-                    kind.built_in
-                        .remove(&recipe.name)
-                        .map_or(Ok(()), |set| set.delete(self.txn))?;
-                }
-            }
-            let changed = |index: &Index| {
-                gone.iter().copied().chain(&new).any(|recipe| index.mentions(&recipe.name))
-            };
-            for outdated in kind
-                .composites
-                .extract_if(.., |built| !composites.contains(&built.index) || changed(&built.index))
-            {
-                outdated.set.delete(self.txn)?;
-            }
-            let unbuilt =
-                composites.into_iter().filter(|index| kind.composite(index).is_none()).collect();
-            self.build(&namespace, &name, &Scope::new(false, new.clone(), unbuilt, &recipes))?;
-            for recipe in new.iter().filter(|recipe| recipe.is_sequence()) {
-                self.number(&namespace, recipe)?;
+    fn redefine(&mut self, kind: &Kind, old: &[Recipe]) -> Result<()> {
+        let (recipes, composites) = (self.recipes_of(&kind.name), self.composites_of(&kind.name));
+        let gone: Vec<_> =
+            old.iter().filter(|it| it.kind == kind.name && !recipes.contains(it)).collect();
+        let new: Vec<_> = recipes.iter().filter(|it| !old.contains(it)).cloned().collect();
+        let is_built = composites.len() == kind.composites.len()
+            && composites.iter().all(|index| kind.composite(index).is_some());
+        if gone.is_empty() && new.is_empty() && is_built {
+            return Ok(());
+        }
+
+        let mut kind = kind.clone();
+        for recipe in &gone {
+            if kind.sequences.remove(&recipe.name).is_none() && !recipe.is_sequence() {
+                kind.stats.properties.remove(&recipe.name);
+                kind.built_in
+                    .remove(&recipe.name)
+                    .map_or(Ok(()), |set| set.delete(&*self.draft))?;
             }
         }
-        Ok(())
+        let is_outdated = |index: &Index| {
+            let mut changed = gone.iter().copied().chain(&new);
+            !composites.contains(index) || changed.any(|recipe| index.mentions(&recipe.name))
+        };
+        for outdated in kind.composites.extract_if(.., |built| is_outdated(&built.index)) {
+            outdated.set.delete(&*self.draft)?;
+        }
+        self.catalog.save_kind(&*self.draft, kind.clone())?;
+
+        let unbuilt =
+            composites.into_iter().filter(|index| kind.composite(index).is_none()).collect();
+        self.build(&kind, &Scope::new(false, new.clone(), unbuilt, &recipes))?;
+        new.iter().try_for_each(|recipe| self.number(&kind.partition, recipe))
     }
 
     fn check_recipe(&self, recipe: &Recipe) -> Result<()> {
@@ -69,8 +62,7 @@ impl Writer<'_> {
             |name: &&str| siblings.iter().any(|other| other.name == *name && !other.is_sequence());
         let mut stored = self
             .catalog
-            .kinds
-            .iter()
+            .kinds()
             .filter(|kind| kind.name == recipe.kind)
             .flat_map(|kind| &kind.stats.properties);
         let cause = if let Err(cause) = recipe.validate() {
@@ -91,28 +83,26 @@ impl Writer<'_> {
     }
 
     /// Adds the rows within `scope` for every entity of a kind.
-    fn build(&mut self, namespace: &str, name: &str, scope: &Scope) -> Result<()> {
+    pub(super) fn build(&mut self, kind: &Kind, scope: &Scope) -> Result<()> {
         if scope.is_empty() {
             return Ok(());
         }
-        let at = self.open_kind(namespace, name);
+        let at = self.open_kind(&kind.partition, &kind.name);
         let open = &mut self.open[at];
-        let (names, ceiling) =
-            (open.indexer.encoder.names.clone(), open.indexer.kind.entries_ceiling);
-        self.progress.begin(format!("indexing {name}"), open.indexer.kind.stats.entities);
+        self.progress.begin(format!("indexing {}", kind.name), kind.stats.entities);
         let mut out = RowSink {
             sorter: &mut self.sorter,
-            last_set: &mut self.catalog.last_set,
+            last_set: &mut self.catalog.head.last_set,
             limits: &self.limits,
         };
         let mut most_added = 0;
-        rows::for_each(&open.indexer.kind.entities.open(self.txn)?, |row| {
-            let mut entity = catalog::decode_row(row, namespace, &names)?;
+        kind.entity_rows(&self.source).each::<StoreError>(|row| {
+            let (mut entity, _) = kind.decode_row(row)?;
             let added = open.indexer.apply(&entity, Change::Add, scope, &mut out);
             // The entity's other rows are worked out only when the total could be near a limit.
             // New rows that pass one by themselves are reported with that total too.
             let near = added.as_ref().ok().is_none_or(|added| {
-                ceiling + added.entries() > out.limits.entries
+                kind.entries_ceiling + added.entries() > out.limits.entries
                     || added.composite.entries > 1
                     || added.entity_bytes > out.limits.entity_bytes / 2
             });
@@ -130,183 +120,12 @@ impl Writer<'_> {
         self.flush()
     }
 
-    /// Builds every index row and statistic again from the entities, and returns what had differed.
-    pub fn rebuild(&mut self) -> Result<Vec<String>> {
-        self.flush()?;
-        let before = self.fingerprints();
-        for kind in &mut self.catalog.kinds {
-            let composites = kind.composites.drain(..).map(|built| built.set);
-            std::mem::take(&mut kind.built_in)
-                .into_values()
-                .chain(composites)
-                .try_for_each(|set| set.delete(self.txn))?;
-            (kind.stats, kind.entries_ceiling) = (KindStats::default(), 0);
-        }
-        for (namespace, name) in self.kind_names() {
-            let recipes = self.recipes_of(&name);
-            self.build(
-                &namespace,
-                &name,
-                &Scope::new(true, recipes.clone(), self.composites_of(&name), &recipes),
-            )?;
-        }
-        let after = self.fingerprints();
-        let mut differing: Vec<_> = before
-            .keys()
-            .chain(after.keys())
-            .filter(|it| before.get(*it) != after.get(*it))
-            .cloned()
-            .collect();
-        differing.sort();
-        differing.dedup();
-        Ok(differing)
-    }
-
-    /// A hash of each index's rows and of each kind's statistics. `None` where rows are unreadable.
-    fn fingerprints(&self) -> BTreeMap<String, Option<u64>> {
-        let empty = Some(DefaultHasher::new().finish());
-        let mut prints = BTreeMap::new();
-        for kind in self.catalog.kinds.iter().filter(|kind| kind.stats.entities > 0) {
-            let place = if kind.namespace.is_empty() {
-                String::new()
-            } else {
-                format!(" in namespace {}", kind.namespace)
-            };
-            let built_in =
-                kind.built_in.iter().map(|(path, set)| (format!("{}({path})", kind.name), *set));
-            for (name, set) in built_in
-                .chain(kind.composites.iter().map(|built| (built.index.to_string(), built.set)))
-            {
-                prints.insert(
-                    format!("index {name}{place}"),
-                    self.hash_rows(set, |row| Some(row)).ok(),
-                );
-            }
-            let mut hasher = DefaultHasher::new();
-            hasher.write(format!("{:?}", kind.stats).as_bytes());
-            prints.insert(format!("statistics of {}{place}", kind.name), Some(hasher.finish()));
-        }
-        prints.retain(|_, print| *print != empty);
-        prints
-    }
-
-    fn hash_rows(&self, set: SetId, mut part: impl FnMut(&[u8]) -> Option<&[u8]>) -> Result<u64> {
-        let mut hasher = DefaultHasher::new();
-        rows::for_each(&set.open(self.txn)?, |row| {
-            hasher.write(part(row).ok_or(StoreError::Damaged("an index row is unreadable"))?);
-            Ok(())
-        })?;
-        Ok(hasher.finish())
-    }
-
-    /// Gives the next numbers to the entities that have none: in the recipe's order, and then, for
-    /// those that lack that property, in key order.
-    fn number(&mut self, namespace: &str, recipe: &Recipe) -> Result<()> {
-        let Technique::Sequence(sequence) = &recipe.technique else { return Ok(()) };
-        self.open_kind(namespace, &recipe.kind);
-        self.flush()?;
-        for by in [sequence.by.as_deref(), None] {
-            let Some(kind) = self
-                .catalog
-                .kinds
-                .iter()
-                .find(|k| k.namespace == namespace && k.name == recipe.kind)
-            else {
-                break;
-            };
-            if let Some(list) = by.filter(|by| kind.stats.is_list(by)) {
-                return Err(StoreError::Recipe {
-                    name: recipe.name.clone(),
-                    cause: format!("{list} is a list, so it gives no single order"),
-                });
-            }
-            let (entities, names) = (kind.entities.open(self.txn)?, kind.names.clone());
-            let order = by
-                .and_then(|by| kind.built_in.get(by))
-                .map(|set| set.open(self.txn))
-                .transpose()?;
-            self.progress.begin(format!("numbering {}", recipe.kind), kind.stats.entities);
-            let at = self.open_kind(namespace, &recipe.kind);
-            let mut give_number = |entity: Entity| {
-                if entity.properties.get(&recipe.name).is_none() {
-                    self.change(at, &entity, Change::Remove)?;
-                    self.add(&entity, None)?;
-                }
-                Ok(self.progress.advance(1)?)
-            };
-            match &order {
-                None => rows::for_each(&entities, |row| {
-                    give_number(catalog::decode_row(row, namespace, &names)?)
-                }),
-                Some(index) => rows::for_each(index, |row| {
-                    let path = after_value(row).unwrap_or_default();
-                    let record = rows::get(&entities, path)?.unwrap_or_default();
-                    give_number(catalog::decode_row(&[path, &record].concat(), namespace, &names)?)
-                }),
-            }?;
-            drop((entities, order));
-            self.flush()?;
-        }
-        Ok(())
-    }
-
-    /// Works out whether each of the kind's sequences still runs from 1 without a gap.
-    pub(super) fn check_sequences(&self, kind: &mut Kind) -> Result<()> {
-        for recipe in self.recipes_of(&kind.name) {
-            let Technique::Sequence(sequence) = &recipe.technique else { continue };
-            let (mut expected, mut highest, mut fault) = (1, 0, None);
-            let ids = kind.built_in.get(&recipe.name).map(|set| {
-                self.hash_rows(*set, |row| {
-                    let id = Decoder::new(row).column(Direction::Asc)?;
-                    if fault.is_none() && id != Value::Int(expected) {
-                        let repeated = id == Value::Int(expected - 1);
-                        let (id, fate) = if repeated {
-                            (expected - 1, "is used twice")
-                        } else {
-                            (expected, "is missing")
-                        };
-                        fault = Some(format!("id {} {fate}", thousands(id.unsigned_abs())));
-                    }
-                    (expected, highest) = (expected + 1, id.as_int().unwrap_or(0).max(highest));
-                    after_value(row)
-                })
-            });
-            let ids = ids.transpose()?;
-            let stats = kind.stats.properties.get(&recipe.name);
-            let unnumbered =
-                kind.stats.entities.saturating_sub(stats.map_or(0, |stats| stats.indexed));
-            let fault = match fault {
-                None if unnumbered > 0 => {
-                    Some(format!("{} without an id", counted(unnumbered, "entity")))
-                }
-                None if kind.stats.is_list(&recipe.name) => Some("it holds lists".to_owned()),
-                other => other,
-            };
-
-            let mut orders =
-                vec![(KEY, self.hash_rows(kind.entities, |row| Decoder::new(row).raw_path())?)];
-            if let Some((by, set)) =
-                sequence.by.as_ref().and_then(|by| kind.built_in.get_key_value(by))
-            {
-                orders.push((by, self.hash_rows(*set, after_value)?));
-            }
-            let agrees_with = orders
-                .into_iter()
-                .filter(|(_, order)| Some(*order) == ids)
-                .map(|(name, _)| name.to_owned())
-                .collect();
-            let state = fault.map_or(SequenceState::Dense { agrees_with }, SequenceState::Broken);
-            kind.sequences.insert(recipe.name, Numbering { highest, state: Some(state) });
-        }
-        Ok(())
-    }
-
     /// Moves every flag that uses the clock on to `now`, saving only the entities that change.
-    /// `current` must have been taken inside this transaction, before any change.
-    pub fn refresh(&mut self, current: &Snapshot, now: i64) -> Result<Vec<(Recipe, Staleness)>> {
+    pub fn refresh(&mut self, now: i64) -> Result<Vec<(Recipe, Staleness)>> {
+        self.flush()?;
         let mut refreshed = Vec::new();
-        for number in 0..self.catalog.recipes.len() {
-            let old = self.catalog.recipes[number].clone();
+        for number in 0..self.recipes().len() {
+            let old = self.recipes()[number].clone();
             if !old.moves_with_clock() {
                 continue;
             }
@@ -315,21 +134,22 @@ impl Writer<'_> {
             let scope = |writer: &Self| {
                 Scope::new(
                     false,
-                    vec![writer.catalog.recipes[number].clone()],
+                    vec![writer.recipes()[number].clone()],
                     composites.clone(),
                     &writer.recipes_of(&old.kind),
                 )
             };
             let before = scope(self);
-            self.catalog.recipes[number] = old.as_of(Some(now));
+            self.catalog.edit().recipes[number] = old.as_of(Some(now));
             let after = scope(self);
 
+            let current = Snapshot::new(self.source.clone(), self.catalog.clone());
             let mut total = Staleness::default();
             for kind in current.kinds().filter(|kind| kind.name == old.kind) {
-                let at = self.open_kind(&kind.namespace, &kind.name);
+                let at = self.open_kind(&kind.partition, &kind.name);
                 let mut out = RowSink {
                     sorter: &mut self.sorter,
-                    last_set: &mut self.catalog.last_set,
+                    last_set: &mut self.catalog.head.last_set,
                     limits: &self.limits,
                 };
                 let found =
@@ -347,10 +167,4 @@ impl Writer<'_> {
         }
         Ok(refreshed)
     }
-}
-
-/// The path in a row of a built-in index.
-fn after_value(row: &[u8]) -> Option<&[u8]> {
-    let mut decoder = Decoder::new(row);
-    decoder.raw_column(Direction::Asc).map(|_| decoder.rest())
 }

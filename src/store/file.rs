@@ -1,37 +1,27 @@
-//! Opening and creating workspaces, and sharing them between processes.
+//! Opening and creating workspace files, and sharing them between processes.
 //!
-//! Every handle uses redb's multi-writer mode. A process holds a read-only handle, and opens the
-//! file for writing only for the length of a change, so an open explorer never blocks a command.
+//! Every handle uses redb's multi-writer mode, and nothing is written to a file unless it is a whole
+//! workspace that this version can read.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use redb::{
-    ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase, StorageBackend,
-};
+use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase};
 
-use super::catalog::{self, FORMAT_KEY, META};
-use super::shared::{self, SharedFile, wait_for_turn};
-use super::{FORMAT, Result, Snapshot, StoreError, Writer};
-use crate::model::{Progress, WriteLimits};
+use super::backend::{SharedFile, wait_for_turn};
+use super::catalog::Catalog;
+use super::guard::guarded;
+use super::table::{self, Transaction};
+use super::{FORMAT, Result, StoreError};
+use crate::model::Progress;
 
-const READ_CACHE_BYTES: usize = 64 << 20;
-const WRITE_CACHE_BYTES: usize = 32 << 20;
+/// For the upper pages of redb's tree: a snapshot keeps the blocks.
+const READ_CACHE_BYTES: usize = 8 << 20;
+pub const WRITE_CACHE_BYTES: usize = 32 << 20;
+/// Up to this size, checking every page takes too little time to leave out.
+const ALWAYS_CHECKED_BYTES: u64 = 16 << 20;
 
 const NOT_A_WORKSPACE: &str = "this is not a dslens workspace";
-const CUT_SHORT: &str = "the file is cut short";
-
-pub struct Store(Backing);
-
-enum Backing {
-    File {
-        path: PathBuf,
-        reader: ReadOnlyDatabase,
-    },
-    /// Seen by this process alone.
-    Private(Arc<Database>),
-}
 
 fn builder(cache_bytes: usize) -> redb::Builder {
     let mut builder = Database::builder();
@@ -39,134 +29,93 @@ fn builder(cache_bytes: usize) -> redb::Builder {
     builder
 }
 
-fn initialize(database: &Database) -> Result<()> {
-    let txn = database.begin_write()?;
-    if txn.list_tables()?.next().is_none() {
-        catalog::write(&txn, FORMAT_KEY, &FORMAT)?;
+pub fn initialize(database: &Database) -> Result<()> {
+    if table::format_of(database)?.is_some() {
+        return Ok(());
     }
-    Ok(txn.commit()?)
+    let txn = Transaction::new(database.begin_write()?);
+    txn.start_afresh()?;
+    Catalog::default().save(&txn, None)?;
+    txn.commit()
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-impl Store {
-    /// In an unnamed temporary file, which goes when the process does.
-    pub fn temporary() -> Result<Self> {
-        Self::on_backend(redb::backends::FileBackend::new(tempfile::tempfile()?))
+/// Makes an empty workspace unless the file has content. It appears whole or not at all.
+pub fn create(path: &Path) -> Result<()> {
+    let existing = std::fs::metadata(path).ok().map(|metadata| metadata.len());
+    if existing.unwrap_or(0) > 0 {
+        return Ok(());
     }
-
-    pub fn in_memory() -> Result<Self> {
-        Self::on_backend(redb::backends::InMemoryBackend::new())
+    let make = |draft: &Path| std::fs::File::create_new(draft);
+    let draft = tempfile::Builder::new().prefix(".dslens").make_in(folder_of(path), make);
+    let draft = draft.map_err(|error| refuse(path, error))?;
+    initialize(&builder(WRITE_CACHE_BYTES).create(draft.path())?)?;
+    match if existing.is_some() { draft.persist(path) } else { draft.persist_noclobber(path) } {
+        Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(refuse(path, lost.error)),
+        _ => Ok(()),
     }
+}
 
-    pub fn on_backend(backend: impl StorageBackend) -> Result<Self> {
-        let database =
-            Database::builder().set_cache_size(READ_CACHE_BYTES).create_with_backend(backend)?;
-        initialize(&database).map(|()| Self(Backing::Private(Arc::new(database))))
-    }
-
-    /// Makes an empty workspace unless the file has content. It appears whole or not at all.
-    pub fn create(path: &Path) -> Result<Self> {
-        let existing = std::fs::metadata(path).ok().map(|metadata| metadata.len());
-        if existing.unwrap_or(0) == 0 {
-            let failed = |error: std::io::Error| refuse(path, error);
-            let make = |draft: &Path| std::fs::File::create_new(draft);
-            let draft = tempfile::Builder::new()
-                .prefix(".dslens")
-                .make_in(folder_of(path), make)
-                .map_err(failed)?;
-            initialize(&builder(WRITE_CACHE_BYTES).create(draft.path())?)?;
-            match if existing.is_some() {
-                draft.persist(path)
-            } else {
-                draft.persist_noclobber(path)
-            } {
-                Err(lost) if lost.error.kind() != std::io::ErrorKind::AlreadyExists => {
-                    return Err(failed(lost.error));
-                }
-                _ => {}
-            }
+/// Whether redb takes it for one of its files, whole or not.
+pub fn is_database(path: &Path) -> bool {
+    let is_other_file = || match builder(0).open_read_only(path) {
+        Err(DatabaseError::Storage(redb::StorageError::Io(io))) => {
+            Ok(io.kind() != ErrorKind::UnexpectedEof)
         }
-        Self::open(path)
-    }
+        _ => Ok(false),
+    };
+    path.is_file() && !guarded(is_other_file).unwrap_or(false)
+}
 
-    /// Nothing is written to a file unless it is a whole workspace that this version can read.
-    pub fn open(path: &Path) -> Result<Self> {
-        if path.exists() && !path.is_file() {
-            return Err(refuse(path, NOT_A_WORKSPACE));
-        }
-        if shared::is_cut_short(path) {
-            return Err(refuse(path, CUT_SHORT));
-        }
-        let reader = wait_for_turn(&Progress::default(), || {
-            match builder(READ_CACHE_BYTES).open_read_only(path) {
-                Err(DatabaseError::RepairAborted) => repair(path).map(|()| None),
-                opened => opened.map(Some).map_err(|error| explain(path, error)),
-            }
-        })?;
-        check_format(path, &reader)?;
-        Ok(Self(Backing::File { path: path.to_owned(), reader }))
+/// `thorough` checks every page against redb's checksums, however large the file.
+pub fn open_for_reading(path: &Path, thorough: bool) -> Result<ReadOnlyDatabase> {
+    if path.exists() && !path.is_file() {
+        return Err(refuse(path, NOT_A_WORKSPACE));
     }
-
-    /// Whether the file starts as every redb database does.
-    pub fn is_database(path: &Path) -> bool {
-        shared::is_database(path)
-    }
-
-    pub fn path(&self) -> Option<&Path> {
-        match &self.0 {
-            Backing::File { path, .. } => Some(path),
-            Backing::Private(_) => None,
+    let thorough = thorough || path.metadata().is_ok_and(|it| it.len() <= ALWAYS_CHECKED_BYTES);
+    let reader = wait_for_turn(&Progress::default(), || {
+        let mut builder = builder(READ_CACHE_BYTES);
+        builder.set_check_integrity_on_open(thorough);
+        match guarded(|| Ok(builder.open_read_only(path)))? {
+            Err(DatabaseError::RepairAborted) => repair(path).map(|()| None),
+            opened => opened.map(Some).map_err(|error| explain(path, error)),
         }
+    })?;
+    match check_format(path, &reader)? {
+        // It has no checksums of its own.
+        1 if !thorough => open_for_reading(path, true),
+        _ => Ok(reader),
     }
+}
 
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        match &self.0 {
-            Backing::File { reader, .. } => Snapshot::new(reader.begin_read()?, None),
-            Backing::Private(database) => {
-                Snapshot::new(database.begin_read()?, Some(database.clone()))
-            }
-        }
-    }
+pub fn open_for_writing(path: &Path, progress: &Progress) -> Result<Database> {
+    open_through(path, SharedFile::open(path, progress))
+}
 
-    /// Runs `change` in one transaction, which is kept only if it succeeds.
-    pub fn write<T, E: From<StoreError>>(
-        &self,
-        limits: WriteLimits,
-        progress: &Progress,
-        change: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let opened;
-        let (database, scratch) = match &self.0 {
-            Backing::Private(database) => (&**database, std::env::temp_dir()),
-            Backing::File { path, .. } => {
-                progress.begin("waiting for another writer", 0);
-                opened = open_for_writing(path, progress)?;
-                (&opened, folder_of(path).to_owned())
-            }
-        };
-        let txn = wait_for_turn(progress, || match database.try_begin_write() {
-            Err(redb::TransactionError::WouldBlock) => Ok(None),
-            begun => Ok(Some(begun?)),
-        })?;
-        let mut writer = Writer::new(&txn, scratch, limits, progress)?;
-        let outcome = change(&mut writer)?;
-        if writer.finish()? {
-            txn.commit().map_err(StoreError::from)?;
-        }
-        Ok(outcome)
-    }
+fn open_through(path: &Path, file: std::io::Result<SharedFile>) -> Result<Database> {
+    let file = file.map_err(|error| explain(path, error.into()))?;
+    guarded(|| {
+        builder(WRITE_CACHE_BYTES).create_with_backend(file).map_err(|error| explain(path, error))
+    })
+}
 
-    /// Checks every page of the file against its checksum, before anything trusts its content.
-    pub fn check_pages(path: &Path) -> Result<()> {
-        // Opening it properly explains whatever is not a whole database.
-        if shared::is_database(path) && !shared::is_cut_short(path) {
-            inspect(path).map(drop)
-        } else {
-            Ok(())
-        }
+/// A writer was killed, and only another writer can close the file. If one is at work, it will.
+fn repair(path: &Path) -> Result<()> {
+    let impatient = Progress::default();
+    impatient.cancel();
+    let attempt = || {
+        let rehearsal =
+            open_through(path, SharedFile::open(path, &impatient).map(SharedFile::untouched))?;
+        check_format(path, &rehearsal)?;
+        drop(rehearsal);
+        open_for_writing(path, &impatient)?.close().map_err(|error| explain(path, error))
+    };
+    match guarded(attempt) {
+        Err(StoreError::Cancelled(_)) => Ok(()),
+        outcome => outcome,
     }
 }
 
@@ -175,26 +124,24 @@ fn refuse(path: &Path, cause: impl ToString) -> StoreError {
 }
 
 fn explain(path: &Path, error: DatabaseError) -> StoreError {
+    let broken = |how| StoreError::Broken { path: path.to_owned(), how };
     match error {
         DatabaseError::Storage(redb::StorageError::Io(io)) => match io.kind() {
             ErrorKind::NotFound => {
                 refuse(path, "no such workspace; `dslens import` or `dslens samples` makes one")
             }
             ErrorKind::InvalidData => refuse(path, NOT_A_WORKSPACE),
-            ErrorKind::UnexpectedEof => refuse(path, CUT_SHORT),
+            ErrorKind::UnexpectedEof => broken("it ends too soon".to_owned()),
             _ => io.downcast().unwrap_or_else(|io| refuse(path, io)),
         },
-        DatabaseError::Storage(redb::StorageError::Corrupted(how)) => {
-            refuse(path, format!("{CUT_SHORT} or damaged ({how})"))
-        }
+        DatabaseError::Storage(redb::StorageError::Corrupted(how)) => broken(how),
         other => refuse(path, other),
     }
 }
 
-fn check_format(path: &Path, reader: &ReadOnlyDatabase) -> Result<()> {
-    let meta = reader.begin_read()?.open_table(META).ok();
-    match meta.and_then(|meta| catalog::read(&meta, FORMAT_KEY).ok()) {
-        Some(FORMAT) => Ok(()),
+fn check_format(path: &Path, reader: &dyn ReadableDatabase) -> Result<u32> {
+    match table::format_of(reader)? {
+        Some(known @ 1..=FORMAT) => Ok(known),
         Some(newer) if newer > FORMAT => Err(refuse(
             path,
             format!(
@@ -203,30 +150,4 @@ fn check_format(path: &Path, reader: &ReadOnlyDatabase) -> Result<()> {
         )),
         _ => Err(refuse(path, NOT_A_WORKSPACE)),
     }
-}
-
-/// The last commit, with every page checked, even of a file that was never closed.
-fn inspect(path: &Path) -> Result<ReadOnlyDatabase> {
-    let file = SharedFile::for_inspecting(path).map_err(|error| explain(path, error.into()))?;
-    let opened = builder(WRITE_CACHE_BYTES)
-        .set_check_integrity_on_open(true)
-        .open_read_only_with_backend(file);
-    opened.map_err(|error| explain(path, error))
-}
-
-/// A writer was killed, and only another writer can close the file. If one is at work, it will.
-fn repair(path: &Path) -> Result<()> {
-    check_format(path, &inspect(path)?)?;
-    let impatient = Progress::default();
-    impatient.cancel();
-    match open_for_writing(path, &impatient) {
-        Err(StoreError::Cancelled(_)) => Ok(()),
-        opened => opened?.close().map_err(|error| explain(path, error)),
-    }
-}
-
-fn open_for_writing(path: &Path, progress: &Progress) -> Result<Database> {
-    let file = SharedFile::for_writing(path, progress).map_err(DatabaseError::from);
-    file.and_then(|file| builder(WRITE_CACHE_BYTES).create_with_backend(file))
-        .map_err(|error| explain(path, error))
 }

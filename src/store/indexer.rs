@@ -2,18 +2,20 @@
 
 use foldhash::HashMap;
 
-use super::catalog::{Composite, Kind};
-use super::record::Encoder;
+use super::kind::{Composite, Kind};
+use super::record::{self, Encoder, USUAL_NAMES};
 use super::rows::SetId;
 use super::sorter::{Change, Sorter};
 use super::{Result, StoreError};
 use crate::derive::{self, Recipe, Term};
 use crate::model::{
-    Entity, Footprint, Index, IndexLoad, LimitError, PropertyStats, Type, WriteLimits, encoding,
+    Entity, Footprint, Index, IndexLoad, LimitError, PropertyStats, Stamp, Type, WriteLimits,
+    encoding,
 };
 
-/// Each has a table of its own, so data that uses names as values has to be reshaped first.
-const MAX_PATHS: usize = 5000;
+/// Every change to a kind writes its list of paths again, so data that uses indexed names as values
+/// has to be reshaped first.
+const MAX_PATHS: usize = 50_000;
 
 /// Which of an entity's rows to write.
 #[derive(Clone, Default)]
@@ -112,7 +114,7 @@ impl Indexer {
             Kind { names: self.encoder.names, columns: self.encoder.columns, ..self.kind };
         for PathState { name, set, mut stats, .. } in self.paths {
             stats.types.retain(|_, count| *count > 0);
-            if stats.entities > 0 {
+            if stats.entities > 0 || stats.indexed > 0 {
                 kind.stats.properties.insert(name.clone(), stats);
             }
             kind.built_in.insert(name, set);
@@ -205,6 +207,15 @@ impl Indexer {
         entity.properties.visit_leaves(&mut |leaf| {
             // Entities of one kind tend to list their properties in the same order.
             let is_expected = self.paths.get(expected).is_some_and(|path| path.name == leaf.path);
+            let is_data = || {
+                !leaf.indexed
+                    && self.paths.len() >= USUAL_NAMES
+                    && leaf.path.contains('.')
+                    && !self.numbers.contains_key(leaf.path)
+            };
+            if !is_expected && is_data() {
+                return;
+            }
             let number = if is_expected { expected } else { self.path(leaf.path, out.last_set) };
             expected = number + 1;
             let path = &mut self.paths[number];
@@ -278,12 +289,13 @@ impl Indexer {
         self.touched.push(number);
     }
 
-    /// Adds or removes the entity's own row: its path, then its record.
-    pub fn record(&mut self, entity: &Entity, change: Change, sorter: &mut Sorter) {
+    /// Adds the entity's own row: its path, then its record.
+    pub fn add_record(&mut self, entity: &Entity, stamp: Stamp, sorter: &mut Sorter) {
         self.value.clear();
         encoding::put_path(&mut self.value, &entity.key);
         self.encoder.put_record(&mut self.value, &entity.properties);
-        sorter.add_whole(self.kind.entities, change, &self.value);
+        record::put_stamp(&mut self.value, stamp);
+        sorter.add_whole(self.kind.entities, Change::Add, &self.value);
     }
 }
 

@@ -1,39 +1,51 @@
-//! The workspace: one redb file of entities, index rows and statistics. It plans and runs no query.
+//! Entities, index rows and statistics, in one redb file or in memory. It plans and runs no query.
 //!
 //! Entities, declared indexes, recipes and notes are the user's data, under [`FORMAT`]. Index rows
 //! and statistics are a cache that [`Writer::rebuild`] makes again. Derived values are not stored
 //! at all: they exist as index rows, and are computed from the entity when they are shown.
-//! Every change is one redb transaction.
 
+mod apply;
+mod backend;
 mod block;
 mod catalog;
 mod cursor;
 mod definitions;
+mod entries;
 mod file;
+mod format_1;
+mod guard;
+mod handle;
 mod indexer;
+mod kind;
+mod memory;
+mod mutation;
+mod rebuild;
 mod record;
 mod rows;
 mod runs;
-mod shared;
+mod sequences;
 mod snapshot;
 mod sorter;
+mod table;
 #[cfg(test)]
 mod tests;
 mod writer;
 
 pub use block::{Tails, tail};
-pub use catalog::Kind;
 pub use cursor::{Cursor, Descending, RowCursor};
-pub use file::Store;
+pub use guard::hush_caught_panics;
+pub use handle::Store;
+pub use kind::Kind;
+pub use mutation::Precondition;
 pub use snapshot::{EntityReader, Snapshot, Staleness};
 pub use writer::Writer;
 
 use std::path::PathBuf;
 
-use crate::model::{Cancelled, Key, LimitError};
+use crate::model::{Cancelled, Invalid, Key, LimitError, Stamp};
 
 /// The version of the user's data. See `docs/storage.md` before changing it.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -41,8 +53,27 @@ pub enum StoreError {
     Open { path: PathBuf, cause: String },
     #[error("another process is writing to this workspace; try again when it has finished")]
     Busy,
-    #[error("the workspace is damaged ({0}); `dslens verify --rebuild` repairs its indexes")]
+    #[error("another process is reading this workspace; try again when it has finished")]
+    InUse,
+    #[error("the workspace has changed since this was read; run it again")]
+    Outdated,
+    #[error(
+        "the workspace is damaged ({0}); `dslens verify` finds what is, and with `--rebuild` it repairs indexes"
+    )]
     Damaged(&'static str),
+    #[error(
+        "{}: the file is cut short or damaged ({how}), beyond what `dslens verify --rebuild` repairs; restore a copy, or import its sources again",
+        .path.display()
+    )]
+    Broken { path: PathBuf, how: String },
+    #[error("{key} cannot be saved: {cause}")]
+    Invalid { key: Key, cause: Invalid },
+    #[error("{key} {}", match (.needed, .found) {
+        (Precondition::Absent, _) => "exists already",
+        (_, None) => "does not exist",
+        (_, Some(_)) => "has changed since it was read",
+    })]
+    Unmet { key: Key, needed: Precondition, found: Option<Stamp> },
     #[error("{key} cannot be saved: {cause}")]
     Limit { key: Key, cause: LimitError },
     #[error("{key} cannot be saved: {cause}")]
@@ -61,11 +92,27 @@ pub enum StoreError {
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
 
+impl StoreError {
+    fn of(error: redb::Error) -> Self {
+        match error {
+            redb::Error::Io(io) if io.kind() == std::io::ErrorKind::UnexpectedEof => {
+                Self::Damaged("the file is cut short")
+            }
+            redb::Error::Corrupted(_)
+            | redb::Error::TableDoesNotExist(_)
+            | redb::Error::TableIsMultimap(_)
+            | redb::Error::TableTypeMismatch { .. }
+            | redb::Error::TypeDefinitionChanged { .. } => Self::Damaged("a page is unreadable"),
+            other => Self::Storage(other),
+        }
+    }
+}
+
 macro_rules! storage_errors {
     ($($error:ty),*) => {$(
         impl From<$error> for StoreError {
             fn from(error: $error) -> Self {
-                Self::Storage(error.into())
+                Self::of(error.into())
             }
         }
     )*};

@@ -2,12 +2,14 @@
 //!
 //! A record is a count and then (name number, field) pairs, with numbers as varints. A field is a
 //! tag byte (the type, plus flags for "unindexed" and "has a meaning"), the meaning, and the value.
+//! The stamp follows, unless format 1 wrote the record: the version, the time of the update, and
+//! the entity's age at that time.
 
 use foldhash::HashMap;
 use prost::encoding::{decode_varint, encode_varint};
 
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, Embedded, Field, Name, Properties, Value};
+use crate::model::{Direction, Embedded, Field, Name, Properties, Stamp, Value};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -24,6 +26,11 @@ const KEYED_ENTITY: u8 = 11;
 const LIST: u8 = 12;
 const UNINDEXED: u8 = 0x40;
 const MEANING: u8 = 0x80;
+
+/// In place of a name's number: its length and its bytes follow.
+const SPELT_OUT: u64 = u32::MAX as u64;
+/// A kind with this many names uses them as data, so those of embedded entities are not kept.
+pub const USUAL_NAMES: usize = 1000;
 
 /// Above anything that a writer lets in; it only keeps a damaged record off the stack.
 const MAX_DEPTH: usize = 100;
@@ -55,11 +62,16 @@ impl Encoder {
     fn put_properties(&mut self, out: &mut Vec<u8>, properties: &Properties, at_top: bool) {
         encode_varint(properties.0.len() as u64, out);
         for (name, field) in &properties.0 {
-            let number = match self.numbers.get(name).copied() {
-                Some((number, is_column)) if is_column || !at_top => number,
-                known => self.learn(name, known.map(|(number, _)| number), at_top),
-            };
-            encode_varint(number, out);
+            match self.numbers.get(name).copied() {
+                Some((number, is_column)) if is_column || !at_top => encode_varint(number, out),
+                None if !at_top && self.names.len() >= USUAL_NAMES => {
+                    encode_varint(SPELT_OUT, out);
+                    put_bytes(out, name.as_bytes());
+                }
+                known => {
+                    encode_varint(self.learn(name, known.map(|(number, _)| number), at_top), out)
+                }
+            }
             self.put_field(out, field);
         }
     }
@@ -89,14 +101,10 @@ impl Encoder {
 
     /// Returns the type's tag.
     fn put_value(&mut self, out: &mut Vec<u8>, value: &Value) -> u8 {
-        let mut put_bytes = |bytes: &[u8]| {
-            encode_varint(bytes.len() as u64, out);
-            out.extend_from_slice(bytes);
-        };
         match value {
             Value::Null | Value::Bool(_) => {}
-            Value::Text(text) => put_bytes(text.as_bytes()),
-            Value::Blob(bytes) => put_bytes(bytes),
+            Value::Text(text) => put_bytes(out, text.as_bytes()),
+            Value::Blob(bytes) => put_bytes(out, bytes),
             Value::Int(n) | Value::Timestamp(n) => put_signed(out, *n),
             Value::Double(x) => out.extend(x.to_le_bytes()),
             Value::Point(latitude, longitude) => {
@@ -132,13 +140,25 @@ impl Encoder {
     }
 }
 
+pub fn put_stamp(out: &mut Vec<u8>, Stamp { version, created, updated }: Stamp) {
+    encode_varint(version, out);
+    put_signed(out, updated);
+    put_signed(out, updated.wrapping_sub(created));
+}
+
+fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    encode_varint(bytes.len() as u64, out);
+    out.extend_from_slice(bytes);
+}
+
 fn put_signed(out: &mut Vec<u8>, n: i64) {
     encode_varint(((n << 1) ^ (n >> 63)).cast_unsigned(), out);
 }
 
 /// `None` if the bytes are not a record.
-pub fn decode(bytes: &[u8], names: &[Name]) -> Option<Properties> {
-    Reader { bytes, names }.properties(0)
+pub fn decode(bytes: &[u8], names: &[Name]) -> Option<(Properties, Stamp)> {
+    let mut reader = Reader { bytes, names };
+    Some((reader.properties(0)?, reader.stamp()?))
 }
 
 struct Reader<'a> {
@@ -176,12 +196,23 @@ impl<'a> Reader<'a> {
         Some(key)
     }
 
+    fn stamp(&mut self) -> Option<Stamp> {
+        if self.bytes.is_empty() {
+            return Some(Stamp { version: 1, ..Stamp::default() });
+        }
+        let (version, updated) = (self.number()?, self.signed()?);
+        Some(Stamp { version, updated, created: updated.wrapping_sub(self.signed()?) })
+    }
+
     fn properties(&mut self, depth: usize) -> Option<Properties> {
         let count = self.count()?;
         let mut fields = Vec::with_capacity(count);
         for _ in 0..count {
-            let name = self.names.get(usize::try_from(self.number()?).ok()?)?;
-            fields.push((name.clone(), self.field(depth)?));
+            let name = match self.number()? {
+                SPELT_OUT => str::from_utf8(self.slice()?).ok()?.into(),
+                number => self.names.get(usize::try_from(number).ok()?)?.clone(),
+            };
+            fields.push((name, self.field(depth)?));
         }
         Some(Properties(fields))
     }

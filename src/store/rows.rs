@@ -1,27 +1,34 @@
-//! A sorted set of rows as one redb table of blocks. Entities and index rows are both kept so.
+//! A sorted set of rows as a chain of blocks. Entities and index rows are both kept so.
 //!
-//! A block's redb key is above all its rows and not above any later row, so the block for a row is
-//! the first whose key is greater. The last block's key is [`LAST`].
+//! A block holds the rows from its `low` up to its `bound`, which is its key and the next block's
+//! `low`. So the block for a row is the first whose key is greater, and it can be told that it is
+//! the right one. The first `low` is empty and the last bound is [`LAST`]. Only the last block may
+//! have no rows.
+//!
+//! ```text
+//! block | low | length of low: u32
+//! ```
 
-use std::ops::Bound::{Excluded, Unbounded};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::collections::BTreeMap;
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use redb::{ReadableTable, TableDefinition};
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, Packer, common_prefix};
-use super::runs::{Drain, Runs};
-use super::sorter::Change;
+use super::block::{Block, Layout};
+use super::entries::{BLOCKS, Draft, Entries, Entry};
 use super::{Result, StoreError};
-use crate::model::{Progress, encoding};
+use crate::model::encoding;
 
-pub type Bytes = &'static [u8];
-pub type Table<'txn> = redb::Table<'txn, Bytes, Bytes>;
-pub type ReadTable = redb::ReadOnlyTable<Bytes, Bytes>;
+pub const LAST: &[u8] = &[encoding::AFTER];
+const CACHE_BYTES: usize = 56 << 20;
+const MISSING: StoreError = StoreError::Damaged("a block of rows is missing");
+/// How much of a block's key names its set.
+const SET_BYTES: usize = 5;
 
-const LAST: &[u8] = &[encoding::AFTER];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct SetId(pub u32);
 
 impl SetId {
@@ -31,180 +38,151 @@ impl SetId {
         *self
     }
 
-    fn with_table<T>(self, open: impl FnOnce(TableDefinition<'_, Bytes, Bytes>) -> T) -> T {
-        open(TableDefinition::new(&format!("rows/{}", self.0)))
+    fn key(self, bound: &[u8]) -> Vec<u8> {
+        [&[BLOCKS][..], &self.0.to_be_bytes(), bound].concat()
     }
 
-    pub fn open(self, txn: &redb::WriteTransaction) -> Result<Table<'_>> {
-        Ok(self.with_table(|table| txn.open_table(table))?)
+    pub fn put(self, draft: &dyn Draft, low: &[u8], bound: &[u8], block: &[u8]) -> Result<()> {
+        draft.put(&self.key(bound), &[block, low, &(low.len() as u32).to_le_bytes()])
     }
 
-    /// `None` if no row was ever written.
-    pub fn read(self, txn: &redb::ReadTransaction) -> Result<Option<ReadTable>> {
-        match self.with_table(|table| txn.open_table(table)) {
-            Err(redb::TableError::TableDoesNotExist(_)) => Ok(None),
-            opened => Ok(Some(opened?)),
-        }
+    pub fn remove(self, draft: &dyn Draft, bound: &[u8]) -> Result<()> {
+        draft.remove(&self.key(bound))
     }
 
-    pub fn delete(self, txn: &redb::WriteTransaction) -> Result<()> {
-        Ok(self.with_table(|table| txn.delete_table(table)).map(drop)?)
+    pub fn delete(self, draft: &dyn Draft) -> Result<()> {
+        draft.each(&self.key(&[]), &mut |entry| draft.remove(&entry.key))
+    }
+
+    /// The block where `row` belongs. `None` if the set has none.
+    pub fn find(self, entries: &dyn Entries, row: &[u8]) -> Result<Option<Span>> {
+        let key = self.key(row.min(LAST));
+        let found = entries.first(if row < LAST { Excluded(&key) } else { Included(&key) })?;
+        let Some(entry) = found.filter(|entry| entry.key.starts_with(&key[..SET_BYTES])) else {
+            return Ok(None);
+        };
+        Some(Span::of(entry)?).filter(|span| span.covers(row)).ok_or(MISSING).map(Some)
     }
 }
 
-pub fn above(row: &[u8]) -> (std::ops::Bound<&[u8]>, std::ops::Bound<&[u8]>) {
-    (Excluded(row), Unbounded)
+/// A block, with the stretch of the set that it stands for. The default stands for none.
+#[derive(Clone, Default)]
+pub struct Span {
+    entry: Entry,
+    layout: Layout,
+    low: std::ops::Range<usize>,
 }
 
-/// The rest of the row that starts with `start`.
-pub fn get(table: &impl ReadableTable<Bytes, Bytes>, start: &[u8]) -> Result<Option<Vec<u8>>> {
-    let Some((_, block)) = table.range(above(start))?.next().transpose()? else { return Ok(None) };
-    Ok(Block::new(block.value())?.find(start).map(Into::into))
-}
-
-pub fn for_each(
-    table: &impl ReadableTable<Bytes, Bytes>,
-    mut visit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    let mut row = Vec::new();
-    for entry in table.iter()? {
-        let (_, bytes) = entry?;
-        let block = Block::new(bytes.value())?;
-        for at in 0..block.len() {
-            block.copy_row(at, &mut row);
-            visit(&row)?;
-        }
+impl Span {
+    fn of(entry: Entry) -> Result<Self> {
+        let (rest, len) = entry.value.split_last_chunk().ok_or(MISSING)?;
+        let start = rest.len().checked_sub(u32::from_le_bytes(*len) as usize).ok_or(MISSING)?;
+        Ok(Self { layout: Layout::of(&rest[..start])?, low: start..rest.len(), entry })
     }
-    Ok(())
-}
 
-/// The rows from `low` up to but not including `high`, counted a block at a time.
-pub fn count(table: &ReadTable, low: &[u8], high: &[u8]) -> Result<u64> {
-    let mut total = 0;
-    for entry in table.range(above(low))? {
-        let (bound, bytes) = entry?;
-        let block = Block::new(bytes.value())?;
-        total += block.lower_bound(0, high).saturating_sub(block.lower_bound(0, low)) as u64;
-        if bound.value() >= high {
-            break;
-        }
-    }
-    Ok(total)
-}
-
-/// Writes consecutive blocks.
-struct Appender<'txn> {
-    table: Table<'txn>,
-    packer: Packer,
-    /// A finished block, which waits for the next row to settle its key. The packer is then empty.
-    finished: Vec<u8>,
-    last_row: Vec<u8>,
-}
-
-impl Drain for Appender<'_> {
     #[inline]
-    fn row(&mut self, row: &[u8]) -> Result<()> {
-        if !self.finished.is_empty() || !self.packer.try_push(row) {
-            self.end_block_before(row)?;
-            self.packer.try_push(row);
-        }
-        Ok(())
+    pub fn len(&self) -> usize {
+        self.layout.count
     }
 
-    fn block(&mut self, block: Block<'_>) -> Result<bool> {
-        if block.is_nearly_full() {
-            self.end_block_before(&[block.prefix(), block.suffix(0)].concat())?;
-            self.finished.extend_from_slice(block.bytes());
-        }
-        Ok(block.is_nearly_full())
-    }
-}
-
-impl Appender<'_> {
-    /// Whether there is a block to write.
-    fn finish(&mut self) -> bool {
-        if !self.packer.is_empty() {
-            self.finished.extend_from_slice(self.packer.pack());
-        }
-        !self.finished.is_empty()
+    #[inline]
+    pub fn block(&self) -> Block<'_> {
+        self.layout.over(&self.entry.value[..self.low.start])
     }
 
-    fn end_block_before(&mut self, row: &[u8]) -> Result<()> {
-        if self.finish() {
-            let block = Block::new(&self.finished)?;
-            block.copy_row(block.len() - 1, &mut self.last_row);
-            self.end_block(row.get(..=common_prefix(&self.last_row, row)).unwrap_or(row))?;
-        }
-        Ok(())
+    pub fn low(&self) -> &[u8] {
+        &self.entry.value[self.low.clone()]
     }
 
-    fn end_block(&mut self, bound: &[u8]) -> Result<()> {
-        if self.finish() {
-            self.table.insert(bound, &self.finished[..])?;
-            self.finished.clear();
-        }
-        Ok(())
+    pub fn bound(&self) -> &[u8] {
+        self.entry.key.get(SET_BYTES..).unwrap_or_default()
+    }
+
+    pub fn is_last(&self) -> bool {
+        self.bound() == LAST
+    }
+
+    pub fn covers(&self, row: &[u8]) -> bool {
+        self.low() <= row && (row < self.bound() || self.is_last())
     }
 }
 
-/// Brings every set up to date with the sorted changes, two sets at a time if there are many rows.
-pub fn apply(txn: &redb::WriteTransaction, runs: &Runs, progress: &Progress) -> Result<()> {
-    const ROWS_WORTH_A_THREAD: u64 = 100_000;
-    let (sets, next) = (runs.sets(), AtomicUsize::new(0));
-    let work = || {
-        while let Some(set) = sets.get(next.fetch_add(1, Relaxed)) {
-            apply_to(*set, txn, runs, progress)?;
-        }
-        Ok(())
-    };
-    if runs.rows() < ROWS_WORTH_A_THREAD {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let (other, own) = (scope.spawn(work), work());
-        match (own, other.join().map_err(|_| std::io::Error::other("writing rows failed"))?) {
-            // This only echoes the failure that the other thread met.
-            (Err(StoreError::Storage(redb::Error::PreviousIo)), Err(cause)) => Err(cause),
-            (own, other) => own.and(other),
-        }
-    })
+#[derive(Default)]
+struct Cache {
+    spans: BTreeMap<Arc<[u8]>, Span>,
+    bytes: usize,
 }
 
-/// Takes the removed rows out and then puts the added ones in, rewriting only the blocks that change.
-fn apply_to(
+/// Where blocks are read from.
+pub struct Source {
+    pub entries: Arc<dyn Entries>,
+    /// Spares a block that is read again its checksum and its copy.
+    cache: Option<Mutex<Cache>>,
+}
+
+impl Source {
+    pub fn new(entries: Arc<dyn Entries>) -> Arc<Self> {
+        Arc::new(Self { entries, cache: None })
+    }
+
+    /// For entries that never change.
+    pub fn cached(entries: Arc<dyn Entries>) -> Arc<Self> {
+        Arc::new(Self { entries, cache: Some(Mutex::default()) })
+    }
+}
+
+/// A set that is known to have rows, so that to find none is damage.
+#[derive(Clone)]
+pub struct Rows {
+    source: Arc<Source>,
     set: SetId,
-    txn: &redb::WriteTransaction,
-    runs: &Runs,
-    progress: &Progress,
-) -> Result<()> {
-    let (mut removed, mut added) =
-        (runs.merge(set, Change::Remove)?, runs.merge(set, Change::Add)?);
-    let mut out = Appender {
-        table: set.open(txn)?,
-        packer: Packer::default(),
-        finished: Vec::new(),
-        last_row: Vec::new(),
-    };
-    let (mut row, mut discard) = (Vec::new(), |_: &[u8]| Ok(()));
-    while let Some(first) = removed.peek().into_iter().chain(added.peek()).min() {
-        let found = out.table.range(above(first))?.next().transpose()?;
-        let found = found.map(|(bound, bytes)| (bound.value().to_vec(), bytes.value().to_vec()));
-        let (bound, bytes) = found.unwrap_or((LAST.to_vec(), Vec::new()));
-        if !bytes.is_empty() {
-            out.table.remove(&bound[..])?;
-            let block = Block::new(&bytes)?;
-            for at in 0..block.len() {
-                block.copy_row(at, &mut row);
-                added.drain_below(&row, progress, &mut out)?;
-                removed.drain_below(&row, progress, &mut discard)?;
-                if removed.peek() != Some(&row) && added.peek() != Some(&row) {
-                    out.row(&row)?;
-                }
-            }
-        }
-        added.drain_below(&bound, progress, &mut out)?;
-        removed.drain_below(&bound, progress, &mut discard)?;
-        out.end_block(&bound)?;
+}
+
+impl Rows {
+    /// `None` if the catalog's `count` of them is zero.
+    pub fn of(source: &Arc<Source>, set: SetId, count: u64) -> Option<Self> {
+        (count > 0).then(|| Self { source: source.clone(), set })
     }
-    Ok(())
+
+    /// The block where `row` belongs.
+    pub fn span(&self, row: &[u8]) -> Result<Span> {
+        let read = || self.set.find(&*self.source.entries, row)?.ok_or(MISSING);
+        let Some(cache) = &self.source.cache else { return read() };
+        let cache = || cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = self.set.key(row);
+        let after: (Bound<&[u8]>, _) = (Excluded(&key), Unbounded);
+        if let Some((found, span)) = cache().spans.range::<[u8], _>(after).next()
+            && found.starts_with(&key[..SET_BYTES])
+            && span.low() <= row
+        {
+            return Ok(span.clone());
+        }
+        let (span, mut cache) = (read()?, cache());
+        if cache.bytes > CACHE_BYTES {
+            *cache = Cache::default();
+        }
+        cache.bytes += span.entry.value.len() + 200;
+        cache.spans.insert(span.entry.key.clone(), span.clone());
+        Ok(span)
+    }
+
+    /// `span` must not be the first.
+    pub fn span_before(&self, span: &Span) -> Result<Span> {
+        let key = self.set.key(span.low());
+        let found = self.source.entries.first(Included(&key))?;
+        Span::of(found.filter(|entry| *entry.key == *key).ok_or(MISSING)?)
+    }
+
+    /// The rows from `low` up to but not including `high`, counted a block at a time.
+    pub fn count(&self, low: &[u8], high: &[u8]) -> Result<u64> {
+        let (mut span, mut total) = (self.span(low)?, 0);
+        loop {
+            let block = span.block();
+            total += block.lower_bound(0, high).saturating_sub(block.lower_bound(0, low)) as u64;
+            if span.bound() >= high || span.is_last() {
+                return Ok(total);
+            }
+            span = self.span(span.bound())?;
+        }
+    }
 }

@@ -12,7 +12,7 @@ use tempfile::SpooledTempFile;
 use super::Result;
 use super::block::{Block, Layout, Packer};
 use super::rows::SetId;
-use super::sorter::{Change, slot};
+use super::sorter::{Change, Edit, Slot};
 use crate::model::Progress;
 
 const IN_MEMORY_BYTES: usize = 8 << 20;
@@ -21,7 +21,7 @@ const WRITE_BUFFER_BYTES: usize = 1 << 20;
 pub struct Runs {
     file: Mutex<SpooledTempFile>,
     /// Where each run starts.
-    by_slot: BTreeMap<usize, Vec<u64>>,
+    by_slot: BTreeMap<Slot, Vec<u64>>,
     rows: u64,
 }
 
@@ -61,10 +61,20 @@ impl Runs {
         Self { file, by_slot: BTreeMap::new(), rows: 0 }
     }
 
+    pub fn of(mut edits: Vec<Edit>) -> io::Result<Self> {
+        let mut runs = Self::new(&std::env::temp_dir());
+        edits.sort_by_key(|edit| (edit.set, edit.change));
+        for alike in edits.chunk_by(|a, b| (a.set, a.change) == (b.set, b.change)) {
+            let slot = (alike[0].set, alike[0].change);
+            runs.write(slot, |run| alike.iter().try_for_each(|edit| run.push(&edit.row)))?;
+        }
+        Ok(runs)
+    }
+
     /// Adds a run. `fill` pushes one or more rows, in order.
     pub fn write(
         &mut self,
-        slot: usize,
+        slot: Slot,
         fill: impl FnOnce(&mut RunWriter<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
         let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
@@ -88,14 +98,14 @@ impl Runs {
     }
 
     pub fn sets(&self) -> Vec<SetId> {
-        let mut sets: Vec<_> = self.by_slot.keys().map(|slot| SetId((slot / 2) as u32)).collect();
+        let mut sets: Vec<_> = self.by_slot.keys().map(|(set, _)| *set).collect();
         sets.dedup();
         sets
     }
 
     pub fn merge(&self, set: SetId, change: Change) -> Result<Merge<'_>> {
         let mut heads = Vec::new();
-        for start in self.by_slot.get(&slot(set, change)).into_iter().flatten() {
+        for start in self.by_slot.get(&(set, change)).into_iter().flatten() {
             let mut len = [0; 4];
             self.read(*start, &mut len)?;
             let mut head =

@@ -1,38 +1,35 @@
 //! A consistent view of a workspace, which later writes do not change.
 
-use std::ops::Bound;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use redb::{ReadableDatabase, ReadableTable};
 
-use super::block::Block;
-use super::catalog::{self, CATALOG_KEY, Catalog, Kind, META};
+use super::apply::apply;
+use super::catalog::Catalog;
 use super::indexer::{Indexer, RowSink, Scope};
-use super::rows::{self, ReadTable, SetId};
+use super::memory::InMemory;
+use super::rows::{Rows, SetId, Source};
 use super::sorter::{Change, Sorter};
-use super::{Cursor, Result, RowCursor, StoreError};
+use super::{Cursor, Kind, Result, RowCursor, StoreError};
 use crate::derive::{self, Recipe};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, Entity, Index, IndexLoad, Key, Progress, WriteLimits};
+use crate::model::{
+    Databases, Direction, Entity, Index, IndexLoad, Key, Name, Partition, Progress, Stamp,
+    WriteLimits,
+};
 use crate::query::ValueSet;
 
-type Rows = Option<Arc<ReadTable>>;
-
 pub struct Snapshot {
-    txn: redb::ReadTransaction,
-    catalog: Catalog,
-    /// Undeclared indexes that were built for a trial, by namespace.
-    trials: Mutex<HashMap<(String, Index), Arc<Trial>>>,
-    /// Dropping a writable database ends its reads, and a report may outlive its workspace.
-    _database: Option<Arc<redb::Database>>,
+    source: Arc<Source>,
+    pub(super) catalog: Catalog,
+    /// Undeclared indexes that were built for a trial.
+    trials: Mutex<HashMap<(Partition, Index), Trial>>,
 }
 
+#[derive(Clone, Default)]
 struct Trial {
-    rows: Rows,
+    rows: Option<Rows>,
     load: IndexLoad,
-    /// A table can be read only while its database is open.
-    _database: redb::Database,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,63 +39,79 @@ pub struct Staleness {
     pub stale: u64,
 }
 
+fn has_entities(kind: &&Kind) -> bool {
+    kind.stats.entities > 0
+}
+
+fn without_derived(mut kind: Kind) -> Kind {
+    let derived: Vec<_> = kind.stats.properties.extract_if(.., |_, stats| stats.derived).collect();
+    kind.composites.retain(|built| derived.iter().all(|(name, _)| !built.index.mentions(name)));
+    kind
+}
+
 impl Snapshot {
-    pub(super) fn new(
-        txn: redb::ReadTransaction,
-        database: Option<Arc<redb::Database>>,
-    ) -> Result<Self> {
-        let mut catalog: Catalog = catalog::read(&txn.open_table(META)?, CATALOG_KEY)?;
-        if catalog.derive_version != derive::VERSION {
+    pub(super) fn new(source: Arc<Source>, mut catalog: Catalog) -> Self {
+        if catalog.definitions.derive_version != derive::VERSION {
             // Until the next write derives them again, these rows must serve nothing.
-            for kind in &mut catalog.kinds {
-                let derived: Vec<_> =
-                    kind.stats.properties.extract_if(.., |_, stats| stats.derived).collect();
-                kind.built_in.retain(|path, _| derived.iter().all(|(name, _)| name != path));
-                kind.composites
-                    .retain(|built| derived.iter().all(|(name, _)| !built.index.mentions(name)));
-            }
+            catalog.clone().kinds().for_each(|kind| catalog.insert(without_derived(kind.clone())));
         }
-        Ok(Self { txn, catalog, trials: Mutex::default(), _database: database })
+        Self { source, catalog, trials: Mutex::default() }
     }
 
-    /// Those with entities, by namespace and name.
+    /// The number of the last commit that it has, and that commit's time.
+    pub fn commit(&self) -> (u64, i64) {
+        (self.catalog.head.commit, self.catalog.head.time)
+    }
+
+    /// Those with entities, by partition and name.
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.catalog.kinds.iter().filter(|kind| kind.stats.entities > 0)
+        self.catalog.kinds().filter(has_entities)
     }
 
-    pub fn kind(&self, namespace: &str, name: &str) -> Option<&Kind> {
-        self.kinds().find(|kind| kind.name == name && kind.namespace == namespace)
+    pub fn kinds_in(&self, partition: &Partition) -> impl Iterator<Item = &Kind> + use<'_> {
+        self.catalog.kinds_in(partition).filter(has_entities)
+    }
+
+    pub fn kind(&self, partition: &Partition, name: &str) -> Option<&Kind> {
+        self.catalog.kind(partition, name).filter(has_entities)
     }
 
     pub fn indexes(&self) -> &[Index] {
-        &self.catalog.indexes
+        &self.catalog.definitions.indexes
     }
 
     pub fn recipes(&self) -> &[Recipe] {
-        &self.catalog.recipes
+        &self.catalog.definitions.recipes
+    }
+
+    pub fn databases(&self) -> &Databases {
+        &self.catalog.definitions.databases
+    }
+
+    /// A key that someone has written, in the form that it would be stored in.
+    pub fn resolve(&self, key: &Key) -> Key {
+        let mut key = key.clone();
+        self.databases().resolve(&mut key.partition);
+        key
     }
 
     /// False if another version of dslens built the derived rows.
     pub fn recipes_are_current(&self) -> bool {
-        self.catalog.derive_version == derive::VERSION
+        self.catalog.definitions.derive_version == derive::VERSION
     }
 
     pub fn note<T: serde::de::DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        catalog::read(&self.txn.open_table(META)?, &format!("note/{name}"))
-    }
-
-    fn rows(&self, set: Option<SetId>) -> Result<Rows> {
-        Ok(set.map(|set| set.read(&self.txn)).transpose()?.flatten().map(Arc::new))
+        self.catalog.note(&*self.source.entries, name)
     }
 
     /// Over a property's ascending index.
-    pub fn property_cursor(&self, kind: &Kind, property: &str) -> Result<Cursor> {
-        Ok(Cursor::new(self.rows(kind.built_in.get(property).copied())?))
+    pub fn property_cursor(&self, kind: &Kind, property: &str) -> Cursor {
+        Cursor::new(kind.property_rows(&self.source, property))
     }
 
     /// Over the entities, whose rows are their paths and then their records.
-    pub fn key_cursor(&self, kind: &Kind) -> Result<Cursor> {
-        Ok(Cursor::new(self.rows(Some(kind.entities))?))
+    pub fn key_cursor(&self, kind: &Kind) -> Cursor {
+        kind.entity_rows(&self.source)
     }
 
     /// Over a composite index. One that is not built is built in memory, for this snapshot only.
@@ -109,8 +122,8 @@ impl Snapshot {
         progress: &Progress,
     ) -> Result<Cursor> {
         Ok(Cursor::new(match kind.composite(index) {
-            Some(built) => self.rows(Some(built.set))?,
-            None => self.trial(kind, index, progress)?.rows.clone(),
+            Some(built) => built.rows(&self.source),
+            None => self.trial(kind, index, progress)?.rows,
         }))
     }
 
@@ -118,12 +131,11 @@ impl Snapshot {
         kind.index_load(index).map_or_else(|| Ok(self.trial(kind, index, progress)?.load), Ok)
     }
 
-    fn trial(&self, kind: &Kind, index: &Index, progress: &Progress) -> Result<Arc<Trial>> {
-        let name = (kind.namespace.clone(), index.normalized());
+    fn trial(&self, kind: &Kind, index: &Index, progress: &Progress) -> Result<Trial> {
+        let name = (kind.partition.clone(), index.normalized());
         let trials = || self.trials.lock().unwrap_or_else(PoisonError::into_inner);
         let known = trials().get(&name).cloned();
-        let trial =
-            known.map_or_else(|| self.build_trial(kind, &name.1, progress).map(Arc::new), Ok)?;
+        let trial = known.map_or_else(|| self.build_trial(kind, &name.1, progress), Ok)?;
         Ok(trials().entry(name).or_insert(trial).clone())
     }
 
@@ -139,19 +151,11 @@ impl Snapshot {
             indexer.apply(&entity, Change::Add, &scope, &mut out).map(drop)
         })?;
 
-        let runs = sorter.finish()?;
-        let database =
-            redb::Database::builder().create_with_backend(redb::backends::InMemoryBackend::new())?;
-        let txn = database.begin_write()?;
-        progress.begin(format!("trying index {index}"), runs.rows());
-        rows::apply(&txn, &runs, progress)?;
-        txn.commit()?;
-        let rows = set.read(&database.begin_read()?)?.map(Arc::new);
-        Ok(Trial {
-            rows,
-            load: indexer.kind.index_load(index).unwrap_or_default(),
-            _database: database,
-        })
+        let (sorted, blocks) = (sorter.finish()?, InMemory::default());
+        progress.begin(format!("trying index {index}"), sorted.rows());
+        apply(&blocks, sorted, progress)?;
+        let load = indexer.kind.index_load(index).unwrap_or_default();
+        Ok(Trial { rows: Rows::of(&Source::new(Arc::new(blocks)), set, load.entries), load })
     }
 
     /// In key order, without derived properties. Advances `progress` by one for each.
@@ -161,35 +165,30 @@ impl Snapshot {
         progress: &Progress,
         mut visit: impl FnMut(Entity) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut cursor = self.key_cursor(kind)?;
-        cursor.seek(&[])?;
-        while let Some(row) = cursor.row() {
-            visit(catalog::decode_row(row, &kind.namespace, &kind.names)?)?;
-            progress.advance(1).map_err(StoreError::from)?;
-            cursor.advance()?;
-        }
-        Ok(())
+        // Uncached, since each block is read once.
+        kind.entity_rows(&Source::new(self.source.entries.clone())).each(|row| {
+            visit(kind.decode_row(row)?.0)?;
+            Ok(progress.advance(1).map_err(StoreError::from)?)
+        })
     }
 
-    pub fn reader<'a>(&'a self, namespace: &'a str) -> EntityReader<'a> {
-        EntityReader {
-            snapshot: self,
-            namespace,
-            open: None,
-            last_bound: Vec::new(),
-            kept: Vec::new(),
-        }
+    pub fn reader<'a>(&'a self, partition: &'a Partition) -> EntityReader<'a> {
+        EntityReader { snapshot: self, partition, open: None }
     }
 
     pub fn entity(&self, key: &Key) -> Result<Option<Entity>> {
-        self.reader(&key.namespace).find(key.clone(), &encoding::encode_path(key))
+        Ok(self.stamped(key)?.map(|(entity, _)| entity))
+    }
+
+    pub fn stamped(&self, key: &Key) -> Result<Option<(Entity, Stamp)>> {
+        self.reader(&key.partition).find(key.clone(), &encoding::encode_path(key))
     }
 
     /// Rows of a property's index that hold one of `values`.
     pub fn count(&self, kind: &Kind, property: &str, values: &ValueSet) -> Result<u64> {
-        let Some(table) = self.rows(kind.built_in.get(property).copied())? else { return Ok(0) };
+        let Some(rows) = kind.property_rows(&self.source, property) else { return Ok(0) };
         let ranges = values.intervals().iter().map(|interval| interval.rows(Direction::Asc));
-        ranges.map(|range| rows::count(&table, &range.start, &range.end)).sum()
+        ranges.map(|range| rows.count(&range.start, &range.end)).sum()
     }
 
     /// Calls `visit` with each distinct value of a property, encoded, and its number of entities,
@@ -200,7 +199,7 @@ impl Snapshot {
         property: &str,
         mut visit: impl FnMut(&[u8], u64) -> bool,
     ) -> Result<()> {
-        let mut cursor = self.property_cursor(kind, property)?;
+        let mut cursor = self.property_cursor(kind, property);
         cursor.seek(&[])?;
         let mut value = Vec::new();
         while let Some(row) = cursor.row() {
@@ -233,7 +232,7 @@ impl Snapshot {
             return Ok(Staleness::default());
         };
         let (mut visited, mut stale) = (HashSet::default(), 0);
-        let mut reader = self.reader(&kind.namespace);
+        let mut reader = self.reader(&kind.partition);
         for (before, after) in old.saved().tests().zip(new.saved().tests()).filter(|(a, b)| a != b)
         {
             let accepted = |op| ValueSet::of_op(op).unwrap_or_else(|| ValueSet::union([]));
@@ -242,7 +241,7 @@ impl Snapshot {
                 [was.without(&is), is.without(&was)].iter().flat_map(ValueSet::intervals)
             {
                 let (range, mut cursor) =
-                    (interval.rows(Direction::Asc), self.property_cursor(kind, &before.property)?);
+                    (interval.rows(Direction::Asc), self.property_cursor(kind, &before.property));
                 cursor.seek(&range.start)?;
                 while let Some(row) = cursor.row().filter(|row| **row < *range.end) {
                     let mut decoder = Decoder::new(row);
@@ -263,49 +262,33 @@ impl Snapshot {
     }
 }
 
-/// Fetches entities by encoded path. Keys often come in order, so it keeps a block that is met twice
-/// running.
+/// Fetches entities by encoded path. Keys often come in order, so it keeps its place.
 pub struct EntityReader<'a> {
     snapshot: &'a Snapshot,
-    namespace: &'a str,
-    open: Option<(&'a Kind, ReadTable)>,
-    last_bound: Vec<u8>,
-    kept: Vec<u8>,
+    partition: &'a Partition,
+    open: Option<(&'a Kind, Name, Cursor)>,
 }
 
 impl EntityReader<'_> {
     pub fn key(&self, path: &[u8]) -> Result<Key> {
-        Decoder::new(path)
-            .key(self.namespace)
-            .ok_or(StoreError::Damaged("an index row is unreadable"))
+        let likely = self.open.as_ref().map(|(_, name, _)| name);
+        let key = Decoder::new(path).key_of(self.partition, likely);
+        key.ok_or(StoreError::Damaged("an index row is unreadable"))
     }
 
     /// `path` comes from an index row, so the entity must exist.
     pub fn read(&mut self, path: &[u8]) -> Result<Entity> {
-        self.find(self.key(path)?, path)?.ok_or(StoreError::Damaged("an index row has no entity"))
+        let found = self.find(self.key(path)?, path)?;
+        Ok(found.ok_or(StoreError::Damaged("an index row has no entity"))?.0)
     }
 
-    fn find(&mut self, key: Key, path: &[u8]) -> Result<Option<Entity>> {
-        if self.open.as_ref().is_none_or(|(kind, _)| kind.name != key.kind()) {
-            let Some(kind) = self.snapshot.kind(self.namespace, key.kind()) else {
-                return Ok(None);
-            };
-            self.open = kind.entities.read(&self.snapshot.txn)?.map(|table| (kind, table));
+    fn find(&mut self, key: Key, path: &[u8]) -> Result<Option<(Entity, Stamp)>> {
+        if self.open.as_ref().is_none_or(|(kind, ..)| kind.name != key.kind()) {
+            let kind = self.snapshot.kind(self.partition, key.kind());
+            self.open = kind.map(|kind| (kind, key.kind().into(), self.snapshot.key_cursor(kind)));
         }
-        let Some((kind, table)) = &self.open else { return Ok(None) };
-        if !self.kept.is_empty()
-            && let Some(record) = Block::new(&self.kept)?.find(path)
-        {
-            return catalog::decode_entity(key, &record, &kind.names).map(Some);
-        }
-        let mut blocks = table.lower_bound(Bound::Excluded(path))?;
-        let Some((bound, block)) = blocks.next()? else { return Ok(None) };
-        if bound.value() == self.last_bound {
-            block.value().clone_into(&mut self.kept);
-        }
-        bound.value().clone_into(&mut self.last_bound);
-        let record = Block::new(block.value())?.find(path);
-        record.map(|record| catalog::decode_entity(key, &record, &kind.names)).transpose()
+        let Some((kind, _, entities)) = &mut self.open else { return Ok(None) };
+        entities.record(path)?.map(|record| kind.decode(key, &record)).transpose()
     }
 }
 

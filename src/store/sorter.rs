@@ -9,12 +9,14 @@ use std::io;
 use std::path::Path;
 use std::thread::JoinHandle;
 
+use foldhash::HashMap;
 use hashbrown::HashTable;
 
 use super::Result;
 use super::block::common_prefix;
-use super::rows::SetId;
+use super::rows::{LAST, SetId};
 use super::runs::{RunWriter, Runs};
+use crate::model::Progress;
 
 /// Tiny in tests, so that they reach the merging of runs.
 const BATCH_BYTES: usize = if cfg!(test) { 256 << 10 } else { 48 << 20 };
@@ -22,14 +24,54 @@ const BATCH_BYTES: usize = if cfg!(test) { 256 << 10 } else { 48 << 20 };
 /// nearly every value is new. One that is forgotten is just stored again.
 const REMEMBERED_VALUES: usize = if cfg!(test) { 100 } else { 14_000 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Up to this many rows are quicker to put in place one by one.
+const FEW_ROWS: usize = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Change {
     Remove,
     Add,
 }
 
-pub fn slot(set: SetId, change: Change) -> usize {
-    2 * set.0 as usize + change as usize
+pub type Slot = (SetId, Change);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edit {
+    pub set: SetId,
+    pub row: Vec<u8>,
+    pub change: Change,
+}
+
+pub enum Sorted {
+    /// In order, and without the rows that would be removed only to be added again.
+    Few(Vec<Edit>),
+    Many(Runs),
+}
+
+impl Sorted {
+    pub fn rows(&self) -> u64 {
+        match self {
+            Self::Few(edits) => edits.len() as u64,
+            Self::Many(runs) => runs.rows(),
+        }
+    }
+
+    pub fn each_added(
+        &self,
+        set: SetId,
+        progress: &Progress,
+        mut visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Few(edits) => edits
+                .iter()
+                .filter(|edit| edit.set == set && edit.change == Change::Add)
+                .try_for_each(|edit| visit(&edit.row)),
+            Self::Many(runs) => {
+                runs.merge(set, Change::Add)?.drain_below(LAST, progress, &mut visit)
+            }
+        }
+    }
 }
 
 /// Byte strings, numbered from zero.
@@ -102,7 +144,7 @@ struct Postings {
 #[derive(Default)]
 struct Batch {
     keys: Arena,
-    slots: Vec<Postings>,
+    slots: HashMap<Slot, Postings>,
     bytes: usize,
 }
 
@@ -116,14 +158,6 @@ pub struct Sorter {
     batch: Batch,
     hasher: foldhash::fast::RandomState,
     spill: Spill,
-}
-
-#[inline]
-fn postings(slots: &mut Vec<Postings>, slot: usize) -> &mut Postings {
-    if slots.len() <= slot {
-        slots.resize_with(slot + 1, Postings::default);
-    }
-    &mut slots[slot]
 }
 
 impl Sorter {
@@ -165,7 +199,7 @@ impl Sorter {
         let print = self.fingerprint(value);
         let Batch { keys, slots, bytes } = &mut self.batch;
         let key = keys.len().saturating_sub(1);
-        let Postings { values, seen, rows } = postings(slots, slot(set, change));
+        let Postings { values, seen, rows } = slots.entry((set, change)).or_default();
         if seen.len() > REMEMBERED_VALUES && rows.last().is_some_and(|(_, last)| *last != key) {
             seen.clear();
         }
@@ -195,7 +229,7 @@ impl Sorter {
 
     /// Adds a row as it is, to a set that gets no others from [`Self::add`].
     pub fn add_whole(&mut self, set: SetId, change: Change, row: &[u8]) {
-        postings(&mut self.batch.slots, slot(set, change)).values.push(row);
+        self.batch.slots.entry((set, change)).or_default().values.push(row);
         self.batch.bytes += row.len() + 16;
     }
 
@@ -208,13 +242,41 @@ impl Sorter {
         }
     }
 
-    pub fn finish(mut self) -> Result<Runs> {
+    pub fn finish(mut self) -> Result<Sorted> {
         let runs = self.take_runs()?;
-        Ok(self.batch.pack_into(runs)?)
+        let rows = |postings: &Postings| postings.rows.len().max(postings.values.ends.len());
+        if runs.rows() == 0 && self.batch.slots.values().map(rows).sum::<usize>() <= FEW_ROWS {
+            return Ok(Sorted::Few(self.batch.edits()));
+        }
+        Ok(Sorted::Many(self.batch.pack_into(runs)?))
     }
 }
 
 impl Batch {
+    fn edits(&self) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for (&(set, change), Postings { values, rows, .. }) in &self.slots {
+            let mut push = |row| edits.push(Edit { set, row, change });
+            if rows.is_empty() {
+                (0..values.len()).for_each(|number| push(values.get(number).to_vec()));
+            }
+            rows.iter()
+                .for_each(|(value, key)| push([values.get(*value), self.keys.get(*key)].concat()));
+        }
+        edits.sort_unstable();
+        let mut needed: Vec<Edit> = Vec::with_capacity(edits.len());
+        for edit in edits {
+            let undoes = |last: &mut Edit| {
+                (last.change, edit.change) == (Change::Remove, Change::Add)
+                    && (last.set, &last.row) == (edit.set, &edit.row)
+            };
+            if needed.pop_if(undoes).is_none() {
+                needed.push(edit);
+            }
+        }
+        needed
+    }
+
     fn pack_into(self, mut runs: Runs) -> io::Result<Runs> {
         // Each key's place in key order, unless they came in that order.
         let ranks = (!self.keys.is_sorted()).then(|| {
@@ -226,9 +288,7 @@ impl Batch {
                 .for_each(|(key, rank)| ranks[key as usize] = rank);
             ranks
         });
-        for (slot, postings) in
-            self.slots.into_iter().enumerate().filter(|(_, it)| it.values.len() > 0)
-        {
+        for (slot, postings) in self.slots {
             runs.write(slot, |run| postings.write(&self.keys, ranks.as_deref(), run))?;
         }
         Ok(runs)

@@ -20,7 +20,7 @@ fn recorded(name: &str) -> PathBuf {
 }
 
 fn load(source: &str) -> Workspace {
-    let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
+    let workspace = Workspace::over(Store::in_memory()).unwrap();
     let found = crate::formats::Found::at(&[recorded(source)]).unwrap();
     workspace.import(&found.into(), &Default::default(), &Progress::default()).unwrap();
     workspace

@@ -17,8 +17,7 @@ const PAGE: &str = "-- runs: 100000/day\n-- @low, @high: 0, 3000, 5000, 20000\n\
 
 fn workspace_of(lines: impl Iterator<Item = String>) -> Workspace {
     let text: String = lines.map(|line| line + "\n").collect();
-    let (workspace, mut found) =
-        (Workspace::over(Store::in_memory().unwrap()).unwrap(), Found::default());
+    let (workspace, mut found) = (Workspace::over(Store::in_memory()).unwrap(), Found::default());
     found.add(Input::embedded("Book.jsonl", text.leak().as_bytes()));
     workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
     workspace

@@ -8,7 +8,7 @@ use super::fixture::{Fixture, entity, index, key, request, value};
 use crate::engine::{Judged, Report, Request, Verdict};
 use crate::formats::rest::items;
 use crate::model::text::joined;
-use crate::model::{Entity, Footprint, IndexLoad, Key, Properties, Value};
+use crate::model::{Entity, Footprint, IndexLoad, Key, Partition, Properties, Value};
 use crate::present::query_explain;
 use crate::rules::Profile;
 
@@ -79,7 +79,7 @@ fn sizes_are_those_of_googles_worked_examples() {
     assert_eq!(values.map(|literal| value(literal).size()), [1, 1, 8, 8, 8, 16, 2, 10]);
 
     let child = key("TaskList, 1, Task, 2");
-    let elsewhere = Key { namespace: "my_name_space".to_owned(), ..child.clone() };
+    let elsewhere = Key { partition: Partition::of_namespace("my_name_space"), ..child.clone() };
     let keys = [key("Task, 1"), key("Task, 'my_task_id'"), child, elsewhere];
     assert_eq!(keys.map(|key| key.size()), [29, 32, 46, 60]);
 

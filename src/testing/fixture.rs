@@ -22,7 +22,7 @@ pub struct Fixture {
 
 impl Fixture {
     pub fn new(entities: &[Entity], indexes: Vec<Index>) -> Self {
-        let store = Store::in_memory().unwrap();
+        let store = Store::in_memory();
         let mut fixture = Self { snapshot: Arc::new(store.snapshot().unwrap()), store };
         let fill = |writer: &mut Writer<'_>| {
             writer.define(indexes, Vec::new())?;

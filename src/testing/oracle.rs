@@ -69,7 +69,7 @@ fn places(query: &Query, is_total: bool, entities: &[Entity]) -> Vec<Place> {
         let mut decoder = Decoder::new(position);
         for (at, sort) in sorts.iter().enumerate() {
             match at + 1 == sorts.len() && sort.is_ascending_key() {
-                true => assert!(decoder.key("").is_some()),
+                true => assert!(decoder.key(&Default::default()).is_some()),
                 false => assert!(decoder.raw_column(sort.direction).is_some()),
             }
         }

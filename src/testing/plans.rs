@@ -75,7 +75,8 @@ fn every_accepted_plan_returns_the_evaluators_rows() {
 /// The query without its paging, unless it aggregates or a list takes part in its order.
 fn pageable(fixture: &Fixture, request: &Request) -> Option<Query> {
     let routing = fixture.route(request);
-    let (stats, route) = (&fixture.snapshot.kind("", KIND)?.stats, routing.route()?);
+    let (stats, route) =
+        (&fixture.snapshot.kind(&Default::default(), KIND)?.stats, routing.route()?);
     let query = Query { paging: Paging::default(), ..routing.judged().query()?.clone() };
     let sorts = query.effective_order();
     let mut columns = route.sent.iter().flat_map(|sent| &sent.plan.order).chain(&sorts);
@@ -134,7 +135,7 @@ fn pages_by_cursor_make_up_the_whole_answer() {
             let (route, Some(end)) = (first.route(), first.run().end_cursor.clone()) else {
                 continue;
             };
-            let stats = &fixture.snapshot.kind("", KIND).unwrap().stats;
+            let stats = &fixture.snapshot.kind(&Default::default(), KIND).unwrap().stats;
             if route.sent.iter().flat_map(|it| &it.plan.order).any(|it| stats.is_list(&it.name)) {
                 continue;
             }

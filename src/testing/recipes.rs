@@ -69,8 +69,7 @@ fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
         (Some(Strategy::Subqueries), "KEY(K, 27) KEY(K, 30) KEY(K, 31)".to_owned())
     );
 
-    let current = fixture.snapshot.clone();
-    let refreshed = fixture.write(|writer| writer.refresh(&current, NOW + DAY)).unwrap();
+    let refreshed = fixture.write(|writer| writer.refresh(NOW + DAY)).unwrap();
     assert_eq!((refreshed[0].1.visited, refreshed[0].1.stale), (1, 1));
     let fresh = fixture.run(&at(NOW + DAY));
     assert_eq!((answer(&fresh), fresh.run().discarded), (by_flag("KEY(K, 31)"), 0));
@@ -104,8 +103,9 @@ fn an_entity_over_a_limit_is_named_and_nothing_changes() {
         { label = 'a', type = 'value', source = 'a' }, { label = 'b', type = 'value', source = 'b' }]";
     let long = entity("K, 3", &format!("s = '{}'", "x".repeat(1501)));
     let mut put = |entity| {
-        fixture
-            .write(|writer| writer.delete(&small.key).and_then(|_| writer.put(&entity)).map(drop))
+        fixture.write(|writer| {
+            writer.delete(&small.key, &[]).and_then(|()| writer.put(&entity)).map(drop)
+        })
     };
     let refusals = [
         (put(wide("L, 2")), "KEY(L, 2)", "22,800 index entries"),
@@ -176,7 +176,7 @@ fn a_sequence_counts_and_pages_past_the_cap_until_it_has_a_gap() {
     let by_id = (Some(Strategy::SequenceId), "KEY(K, 2001) KEY(K, 2002)".to_owned());
     assert_eq!(answer(&fixture.run(&page)), by_id);
 
-    fixture.write(|writer| writer.delete(&entities[6].key)).unwrap();
+    fixture.write(|writer| writer.delete(&entities[6].key, &[])).unwrap();
     let report = fixture.run(&page);
     assert!(says(&report, "id 7 is missing"));
     assert_eq!(answer(&report), (Some(Strategy::Scan), "KEY(K, 2002) KEY(K, 2003)".to_owned()));

@@ -44,7 +44,7 @@ fn derive_at_random(rng: &mut Rng, fixture: &mut Fixture, theme: Theme) -> Vec<S
     }
     if rng.one_in(4) {
         let gone = rng.pick(&fixture.entities());
-        fixture.write(|writer| writer.delete(&gone.key)).unwrap();
+        fixture.write(|writer| writer.delete(&gone.key, &[])).unwrap();
     }
     conditions
 }

@@ -3,7 +3,7 @@
 use super::fixture::{Fixture, entity, index, key, recipe, request};
 use crate::engine::{Absence, Presence, Remedy, Report, Request, Routing};
 use crate::model::text::joined;
-use crate::model::{Entity, Key, Progress, Value};
+use crate::model::{Entity, Key, Partition, Progress, Value};
 use crate::plan::Strategy;
 use crate::present::{fix, route};
 use crate::query::{Defaults, Written};
@@ -168,12 +168,12 @@ fn a_key_can_name_the_default_namespace_from_another() {
     let elsewhere = |id: u8, target: Key| {
         let mut stored = entity(&format!("K, {id}"), "");
         stored.properties.set("to", Value::Key(target));
-        Entity { key: Key { namespace: "n".into(), ..stored.key }, ..stored }
+        Entity { key: Key { partition: Partition::of_namespace("n"), ..stored.key }, ..stored }
     };
     let entities = [elsewhere(1, key("P, 1")), elsewhere(2, key("NAMESPACE('n'), P, 1"))];
     let (fixture, defaults) = (
         Fixture::new(&entities, Vec::new()),
-        Defaults { kind: Some("K".into()), namespace: "n".into() },
+        Defaults { kind: Some("K".into()), partition: Partition::of_namespace("n") },
     );
     for (literal, wanted) in [("KEY(NAMESPACE(''), P, 1)", "1"), ("KEY(P, 1)", "2")] {
         let written = Written::parse(&format!("WHERE to = {literal}"), &defaults);

@@ -7,8 +7,12 @@ use fastrand::Rng;
 use super::fixture::{Fixture, index, key, recipe};
 use super::random::{self, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
 use super::seeds;
-use crate::model::{Column, Direction, Entity, Footprint, Index, Key, Progress, Value, encoding};
-use crate::store::{Descending, RowCursor};
+use crate::derive::SequenceState;
+use crate::model::{
+    Column, Direction, Entity, Footprint, Index, Key, Progress, Value, WriteLimits, encoding,
+};
+use crate::model::{Id, Properties};
+use crate::store::{Descending, Precondition, RowCursor, StoreError};
 
 type Model = BTreeMap<Key, Entity>;
 const DERIVED: [&str; 2] = ["first", "second"];
@@ -40,10 +44,34 @@ fn change_entities(rng: &mut Rng, fixture: &mut Fixture, model: &mut Model, most
         model.keys().enumerate().filter(doomed).map(|(_, key)| key.clone()).collect();
     let outcome = fixture.write(|writer| {
         for key in &deletes {
-            assert_eq!(writer.delete(key)?, model.remove(key));
+            assert_eq!(writer.read(key)?.map(|(entity, _)| entity), model.remove(key));
+            writer.delete(key, &[Precondition::Present])?;
         }
         for (key, entity) in puts {
             assert_eq!(writer.put(&entity)?, model.insert(key, entity).is_some());
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+/// A commit small enough to be spliced in, which may change one entity several times.
+fn mutate(rng: &mut Rng, fixture: &mut Fixture, model: &mut Model) {
+    let key = bulky_entity(rng).key;
+    let outcome = fixture.write(|writer| {
+        for _ in 0..rng.u8(1..4) {
+            let needs = [if model.remove(&key).is_some() {
+                Precondition::Present
+            } else {
+                Precondition::Absent
+            }];
+            if rng.one_in(3) {
+                writer.delete(&key, &needs)?;
+            } else {
+                let entity = Entity { key: key.clone(), ..bulky_entity(rng) };
+                writer.upsert(&entity, &needs)?;
+                model.insert(key.clone(), entity);
+            }
         }
         Ok(())
     });
@@ -120,13 +148,13 @@ fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &Model) {
     for sought in rng.several(10, 10, bulky_entity) {
         assert_eq!(snapshot.entity(&sought.key).unwrap().as_ref(), model.get(&sought.key));
     }
-    let kind = snapshot.kind("", KIND).unwrap();
+    let kind = snapshot.kind(&Default::default(), KIND).unwrap();
     assert_eq!(kind.stats.entities, model.len() as u64);
     assert_eq!(kind.stats.bytes, entities.iter().map(Entity::size).sum::<u64>());
 
     entities.iter_mut().for_each(|it| crate::derive::attach(it, snapshot.recipes()));
     for name in ["l", "m", "e.x"].into_iter().chain(DERIVED) {
-        let open = || snapshot.property_cursor(kind, name).unwrap();
+        let open = || snapshot.property_cursor(kind, name);
         let built_in = |direction| Index::new(KIND, [Column::new(name, direction)]);
         assert_scans(rng, open, &built_in(Direction::Asc), &entities);
         assert_scans(rng, || Descending::new(open()), &built_in(Direction::Desc), &entities);
@@ -137,10 +165,12 @@ fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &Model) {
         let bytes = entities.iter().map(|it| Footprint::of(it, [index]).composite.bytes);
         assert_eq!(kind.index_load(index).unwrap_or_default().bytes, bytes.sum::<u64>(), "{index}");
     }
-    let differing = fixture.write(|writer| {
-        writer.discard();
-        writer.rebuild()
-    });
+    let differing =
+        fixture
+            .store
+            .copy()
+            .unwrap()
+            .write(WriteLimits::TODAY, &Progress::default(), |it| it.rebuild());
     assert_eq!(differing.unwrap(), [""; 0]);
 }
 
@@ -154,12 +184,111 @@ fn indexes_follow_every_change() {
                 1 => change_definitions(&mut rng, &mut fixture),
                 _ => {
                     let later = NOW + rng.i64(-2..3) * random::DAY;
-                    let current = fixture.snapshot.clone();
-                    fixture.write(|writer| writer.refresh(&current, later)).unwrap();
+                    fixture.write(|writer| writer.refresh(later)).unwrap();
                     change_entities(&mut rng, &mut fixture, &mut model, 20);
+                    (0..60).for_each(|_| mutate(&mut rng, &mut fixture, &mut model));
                     assert_matches(&mut rng, &mut fixture, &model);
                 }
             }
         }
     }
+}
+
+fn numbered(id: u8, rank: i64, number: Option<i64>) -> Entity {
+    let mut properties = Properties::default();
+    properties.set("rank", Value::Int(rank));
+    number.into_iter().for_each(|number| properties.set("seq", Value::Int(number)));
+    Entity { key: key(&format!("K, {id}")), properties }
+}
+
+#[test]
+fn a_sequence_is_known_to_be_dense_exactly_when_it_is() {
+    let (mut dense, mut broken) = (0, 0);
+    for mut rng in seeds(40) {
+        let mut fixture =
+            Fixture::new(&[1, 2, 3].map(|id| numbered(id, id.into(), None)), Vec::new());
+        let sequence = recipe(KIND, "seq", "type = 'sequence', by = 'rank'");
+        fixture.write(|writer| writer.define(Vec::new(), vec![sequence])).unwrap();
+        for _ in 0..30 {
+            let entity = numbered(
+                rng.u8(2..6),
+                rng.i64(1..7),
+                Some(rng.i64(1..6)).filter(|_| rng.one_in(3)),
+            );
+            match rng.one_in(3) {
+                true => fixture.write(|writer| writer.delete(&entity.key, &[])).unwrap(),
+                false => fixture.write(|writer| writer.upsert(&entity, &[]).map(drop)).unwrap(),
+            }
+            let number =
+                |it: &Entity, name: &str| it.properties.get(name).unwrap().value.as_int().unwrap();
+            let mut all = fixture.entities();
+            all.sort_by_key(|it| number(it, "seq"));
+            let orders = [
+                ("__key__", all.is_sorted_by_key(|it| it.key.clone())),
+                ("rank", all.is_sorted_by_key(|it| (number(it, "rank"), it.key.clone()))),
+            ];
+            let agrees_with = orders.iter().filter(|it| it.1).map(|it| it.0.to_owned()).collect();
+            let state =
+                fixture.snapshot.kind(&Default::default(), KIND).unwrap().sequence("seq").unwrap();
+            if all.iter().zip(1..).all(|(it, wanted)| number(it, "seq") == wanted) {
+                assert_eq!(*state, SequenceState::Dense { agrees_with }, "{all:?}");
+                dense += 1;
+            } else {
+                assert!(matches!(state, SequenceState::Broken(_)), "{all:?}");
+                broken += 1;
+            }
+        }
+    }
+    assert!(dense > 100 && broken > 100, "{dense} and {broken}");
+}
+
+#[test]
+fn a_stamp_moves_only_when_its_entity_changes() {
+    let mut fixture = Fixture::new(&[], Vec::new());
+    let mut save =
+        |rank, needs: &[_]| fixture.write(|writer| writer.upsert(&numbered(1, rank, None), needs));
+    let first = save(1, &[Precondition::Absent]).unwrap();
+    assert_eq!(save(1, &[]).unwrap(), first);
+    let second =
+        save(2, &[Precondition::Version(first.version), Precondition::Updated(first.updated)])
+            .unwrap();
+    assert!(second.version > first.version && second.updated > first.updated);
+    assert_eq!(second.created, first.created);
+    for stale in [
+        Precondition::Absent,
+        Precondition::Version(first.version),
+        Precondition::Updated(first.updated),
+    ] {
+        assert!(
+            matches!(save(3, &[stale]), Err(StoreError::Unmet { found, .. }) if found == Some(second))
+        );
+    }
+    assert_eq!(
+        fixture.snapshot.stamped(&key("K, 1")).unwrap(),
+        Some((numbered(1, 2, None), second))
+    );
+}
+
+#[test]
+fn an_allocated_id_is_never_one_that_is_used_or_reserved() {
+    let allocate = |fixture: &mut Fixture| {
+        let mut child = key("P, 1, K, 1");
+        fixture.write(|writer| writer.allocate_id(&mut child)).unwrap();
+        child
+    };
+    let mut fresh = Fixture::new(&[], Vec::new());
+    let [used, reserved, free] = [(); 3].map(|()| allocate(&mut fresh));
+    let Id::Int(id) = reserved.path[1].id else { unreachable!() };
+
+    let mut fixture =
+        Fixture::new(&[Entity { key: used, properties: Properties::default() }], Vec::new());
+    assert_eq!(allocate(&mut fixture), reserved);
+    let mut fixture = Fixture::new(&[], Vec::new());
+    fixture
+        .write(|writer| {
+            writer.reserve_id(id);
+            Ok(())
+        })
+        .unwrap();
+    assert_eq!(allocate(&mut fixture), free);
 }

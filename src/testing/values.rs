@@ -10,7 +10,8 @@ use super::seeds;
 use crate::formats::EntityFormat;
 use crate::model::encoding::{self, Decoder};
 use crate::model::{
-    Direction, Embedded, Entity, Field, Id, Key, PathElement, Progress, Properties, Value, time,
+    Direction, Embedded, Entity, Field, Id, Key, Partition, PathElement, Progress, Properties,
+    Value, time,
 };
 use crate::store::Store;
 use crate::workspace::Workspace;
@@ -43,7 +44,10 @@ fn key(rng: &mut Rng) -> Key {
         let common = PathElement { kind: "A".into(), id: Id::Int(1) };
         if rng.bool() { common } else { PathElement { kind: kind.into(), id } }
     };
-    Key { namespace: rng.pick(&["", "", "n", "n.1"]).to_owned(), path: rng.several(1, 3, element) }
+    Key {
+        partition: Partition::of_namespace(rng.pick(&["", "", "n", "n.1"])),
+        path: rng.several(1, 3, element),
+    }
 }
 
 pub fn scalar(rng: &mut Rng) -> Value {
@@ -119,7 +123,7 @@ fn imported(lines: &[u8]) -> Workspace {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("entities.jsonl");
     std::fs::write(&path, lines).unwrap();
-    let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
+    let workspace = Workspace::over(Store::in_memory()).unwrap();
     let found = crate::formats::Found::at(&[path]).unwrap();
     workspace.import(&found.into(), &Default::default(), &Progress::default()).unwrap();
     workspace

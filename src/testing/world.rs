@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::fixture::{Fixture, index};
 use super::random::{self, Dice, KIND, PROPERTIES};
-use crate::model::{Entity, Key};
+use crate::model::{Entity, Key, Partition};
 
 /// A few dozen entities, some of another kind or in another namespace, under a few indexes.
 pub fn fixture(rng: &mut Rng) -> Fixture {
@@ -14,7 +14,7 @@ pub fn fixture(rng: &mut Rng) -> Fixture {
     let mut entities = BTreeMap::new();
     for mut entity in rng.several(15, 40, |rng| random::entity(rng, &untidy)) {
         if rng.one_in(15) {
-            entity.key = Key { namespace: "other".to_owned(), ..entity.key };
+            entity.key = Key { partition: Partition::of_namespace("other"), ..entity.key };
         }
         entities.insert(entity.key.clone(), entity);
     }
@@ -25,7 +25,7 @@ pub fn fixture(rng: &mut Rng) -> Fixture {
 /// What a query in the default namespace can see, derived properties included.
 pub fn visible(fixture: &Fixture) -> Vec<Entity> {
     let mut entities = fixture.entities();
-    entities.retain(|entity| entity.key.namespace.is_empty());
+    entities.retain(|entity| entity.key.partition.is_default());
     entities.iter_mut().for_each(|it| crate::derive::attach(it, fixture.snapshot.recipes()));
     entities
 }

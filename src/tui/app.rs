@@ -132,6 +132,18 @@ impl App {
         !self.jobs.is_idle() || self.panes.views.trace.is_playing()
     }
 
+    /// Picks up other processes' changes, and until the next, holds on to none of the file's space.
+    /// Says whether there were any.
+    pub fn watch(&mut self) -> bool {
+        let has_changed = self.jobs.is_idle() && self.session.workspace.catch_up().unwrap_or(false);
+        if has_changed {
+            self.perform(Action::DataChanged);
+        } else if self.jobs.is_idle() {
+            self.session.workspace.rest();
+        }
+        has_changed
+    }
+
     pub fn tick(&mut self) {
         self.panes.views.trace.tick(&self.session, self.panes.views.open == View::Trace);
     }
@@ -386,10 +398,10 @@ fn count(session: &Session, property: String) -> Option<Action> {
     if session.distributions.contains_key(&property) {
         return None;
     }
-    let (workspace, namespace, kind) =
-        (session.workspace.clone(), session.namespace().to_owned(), session.kind().to_owned());
+    let (workspace, partition, kind) =
+        (session.workspace.clone(), session.partition().clone(), session.kind().to_owned());
     Some(Action::work(Lane::Detail, move |progress| {
-        let distribution = workspace.distribution(&namespace, &kind, &property, progress)?;
+        let distribution = workspace.distribution(&partition, &kind, &property, progress)?;
         Ok(Action::Counted(property, Arc::new(distribution)))
     }))
 }

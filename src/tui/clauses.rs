@@ -16,22 +16,22 @@ use crate::query::{
 pub fn choose_kind(session: &Session) -> Action {
     let (mut queries, mut items) = (Vec::new(), Vec::new());
     for kind in session.workspace.snapshot().kinds() {
-        let place = if kind.namespace.is_empty() {
+        let place = if kind.partition.is_default() {
             String::new()
         } else {
-            format!("  in {}", kind.namespace)
+            format!("  in {}", kind.partition)
         };
         items.push(Item::new(
             &format!("{}{place}", kind.name),
             counted(kind.stats.entities, "entity"),
         ));
-        queries.push(Query::of_kind_in(&kind.name, &kind.namespace));
+        queries.push(Query::of_kind_in(&kind.name, &kind.partition));
     }
     let picker = Picker::new("Kind", Typed::Last, move |session, answer| {
         let query = match answer {
             Answer::Items(picked) => queries[picked[0]].clone(),
             Answer::Text(name) if name.trim().is_empty() => return Err("type a kind".to_owned()),
-            Answer::Text(name) => Query::of_kind_in(name.trim(), session.namespace()),
+            Answer::Text(name) => Query::of_kind_in(name.trim(), session.partition()),
         };
         Ok(Revision::from(query).into())
     });
@@ -115,7 +115,7 @@ pub fn set_ancestor(session: &Session) -> Action {
     keys.dedup();
     let items = keys.iter().map(|key| Item::new(&key.to_string(), "")).collect();
     let picker = Picker::new("Ancestor", Typed::Last, move |session, answer| {
-        let of_any_kind = Defaults { kind: None, namespace: session.namespace().to_owned() };
+        let of_any_kind = Defaults { kind: None, partition: session.partition().clone() };
         let key = match answer {
             Answer::Items(picked) => keys[picked[0]].clone(),
             Answer::Text(text) => parse_key(&text, &of_any_kind).map_err(|error| error.message)?,

@@ -52,7 +52,7 @@ const ALL_THE_WAY: isize = isize::MAX / 2;
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
     command(Inspector, "=", "set", "Set or remove a property", |p, s| p.with_entity(s, entity::set_property)),
-    command(Inspector, "e", "edit", "Edit the entity in $EDITOR", |p, s| p.with_entity(s, entity::edit_outside)),
+    command(Inspector, "e", "edit", "Edit the entity in $EDITOR", |p, s| p.with_entity(s, |it| entity::edit_outside(s, it))),
     command(Inspector, "d", "delete", "Delete the entity", |p, s| p.with_entity(s, entity::delete)),
 
     command(Lesson, "H", "", "Show the hint", |p, _| p.in_lesson(Learning::hint)),

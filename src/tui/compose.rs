@@ -13,7 +13,7 @@ use crate::present::Tone;
 use crate::query::{Cmp, Operand};
 
 pub fn reader_for(session: &Session, property: &str) -> ValueReader {
-    ValueReader { of_type: session.type_of(property), namespace: session.namespace().to_owned() }
+    ValueReader { of_type: session.type_of(property), partition: session.partition().clone() }
 }
 
 /// The kind's properties, stored ones first, each with its type and coverage.

@@ -40,7 +40,7 @@ impl PartialEq for Version {
     fn eq(&self, other: &Self) -> bool {
         self.written.text == other.written.text
             && self.disabled == other.disabled
-            && self.defaults.namespace == other.defaults.namespace
+            && self.defaults.partition == other.defaults.partition
     }
 }
 
@@ -70,7 +70,7 @@ impl From<Query> for Revision {
 
 impl Draft {
     pub fn new(gql: &str, defaults: Defaults) -> Self {
-        let tree = Query { namespace: defaults.namespace.clone(), ..Query::default() };
+        let tree = Query { partition: defaults.partition.clone(), ..Query::default() };
         let now =
             Version { written: Written::parse(gql, &defaults), disabled: Vec::new(), defaults };
         let mut draft =
@@ -111,9 +111,9 @@ impl Draft {
             } else {
                 Form::default()
             };
-            let Defaults { kind, namespace } = query.defaults();
+            let Defaults { kind, partition } = query.defaults();
             self.now.defaults =
-                Defaults { kind: kind.or(self.now.defaults.kind.take()), namespace };
+                Defaults { kind: kind.or(self.now.defaults.kind.take()), partition };
         }
     }
 

@@ -181,8 +181,7 @@ impl Editor {
                 }
                 (Expected::Kind, _) => {
                     let snapshot = session.workspace.snapshot();
-                    let here =
-                        snapshot.kinds().filter(|kind| kind.namespace == session.namespace());
+                    let here = snapshot.kinds_in(session.partition());
                     candidates.extend(here.map(|kind| quote_name(&kind.name)));
                 }
                 (Expected::Property, _) => candidates

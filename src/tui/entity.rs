@@ -87,8 +87,12 @@ fn value_of(operand: Operand) -> Result<Value, String> {
     }
 }
 
-pub fn edit_outside(Subject { entity, .. }: Subject) -> Action {
-    let text = format!("{:#}\n", rest::entity_to_json(&entity));
+pub fn edit_outside(session: &Session, Subject { entity, .. }: Subject) -> Action {
+    let mut shown = entity.clone();
+    if shown.names_a_database() {
+        session.workspace.snapshot().databases().name_home(&mut shown);
+    }
+    let text = format!("{:#}\n", rest::entity_to_json(&shown));
     let take = move |session: &Session, text: &str| {
         let json = serde_json::from_str(text)
             .map_err(|error| ErrorKind::Input.because(error.to_string()))?;
@@ -119,7 +123,7 @@ pub fn edit_until_valid(text: String, extension: &'static str, take: TakeText) -
 pub fn add(session: &Session) -> Action {
     let snapshot = session.workspace.snapshot();
     let highest =
-        snapshot.kind(session.namespace(), session.kind()).map_or(0, |kind| kind.highest_id);
+        snapshot.kind(session.partition(), session.kind()).map_or(0, |kind| kind.highest_id);
     let help = "An id or name, or a path such as Family/oak/Person/7.";
     let picker = Picker::prompt(
         "Key of the new entity",

@@ -203,7 +203,7 @@ fn open(session: &Session, path: &Path) -> Action {
             Ok(Action::UseWorkspace(Box::new(Workspace::open(path)?)).and(open_kind(None)))
         });
     }
-    let options = ImportOptions { namespace: session.namespace().to_owned(), ..Default::default() };
+    let options = ImportOptions { partition: session.partition().clone(), ..Default::default() };
     session.change(move |workspace, progress| {
         let imported =
             workspace.import(&Contents::to_explore(&[path], progress)?, &options, progress)?;

@@ -1,7 +1,7 @@
 //! The operators that the builder offers, and typed text as their operands.
 
 use crate::formats::parse_as;
-use crate::model::{Type, Value};
+use crate::model::{Partition, Type, Value};
 use crate::query::calendar::{Calendar, Unit, Zone};
 use crate::query::pattern::Pattern;
 use crate::query::{Cmp, Filter, Op, Operand, parse_value_in};
@@ -58,7 +58,7 @@ const PERIODS: [(&str, Operator); 4] = [
 #[derive(Clone)]
 pub struct ValueReader {
     pub of_type: Option<Type>,
-    pub namespace: String,
+    pub partition: Partition,
 }
 
 impl ValueReader {
@@ -69,7 +69,7 @@ impl ValueReader {
             || text == "NULL"
             || text.contains('(')
             || of_type.is_none();
-        if is_gql && let Ok(operand) = parse_value_in(text, &self.namespace) {
+        if is_gql && let Ok(operand) = parse_value_in(text, &self.partition) {
             return Ok(operand);
         }
         let of_type = of_type.unwrap_or(Type::String);

@@ -39,7 +39,7 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
             statement.template.shapes.iter().map(|shape| shape.written.query.as_ref());
         queries.all(|it| {
             it.is_ok_and(|it| {
-                snapshot.kind(&it.namespace, it.kind_name().unwrap_or_default()).is_some()
+                snapshot.kind(&it.partition, it.kind_name().unwrap_or_default()).is_some()
             })
         })
     };
@@ -97,7 +97,7 @@ pub fn choose_traffic(session: &Session, gql: &str) -> Action {
                 traffic.retain(|line| !line.starts_with(&format!("-- {subject} ")));
                 if !value.trim().is_empty() {
                     let line = format!("-- {subject} {}", value.trim());
-                    workload::check_directive(&line, &gql, session.namespace())?;
+                    workload::check_directive(&line, &gql, session.partition())?;
                     traffic.push(line);
                 }
                 Ok(Action::SetTraffic(traffic))

@@ -23,7 +23,6 @@ fn run(
     job: &Job<Action>,
 ) -> Result<Action> {
     let progress = &job.progress;
-    workspace.catch_up()?;
     let routing = workspace.route(request.clone(), progress)?;
     let route = routing.route().cloned();
     let outlook =

@@ -122,8 +122,8 @@ fn draw_header(session: &Session, Surface { buffer, area, targets, .. }: Surface
         targets.push((place, Target::Profile(profile)));
         right = left;
     }
-    let namespace = match session.namespace() {
-        "" => String::new(),
+    let partition = match session.partition() {
+        usual if usual.is_default() => String::new(),
         name => format!(" in {name}"),
     };
     let file = session.workspace.path().and_then(|path| path.file_name());
@@ -134,7 +134,7 @@ fn draw_header(session: &Session, Surface { buffer, area, targets, .. }: Surface
     };
     let mut spans = vec![
         Span::styled(" dslens ", session.theme.key()),
-        Span::styled(printable(&format!(" {}{namespace}", session.kind())).into_owned(), BOLD),
+        Span::styled(printable(&format!(" {}{partition}", session.kind())).into_owned(), BOLD),
         Span::styled(entities, DIM),
         Span::styled(format!(" · {}", printable(&kept)), DIM),
     ];

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::draft::Draft;
 use super::paint::Theme;
 use crate::engine::{Answered, Fix, Judged, Report, Request, Settings, Verdict};
-use crate::model::{KEY, KindStats, Type};
+use crate::model::{KEY, KindStats, Partition, Type};
 use crate::plan::Route;
 use crate::query::Query;
 use crate::rules::Profile;
@@ -82,8 +82,8 @@ impl Session {
         self.draft.tree()
     }
 
-    pub fn namespace(&self) -> &str {
-        &self.draft.defaults().namespace
+    pub fn partition(&self) -> &Partition {
+        &self.draft.defaults().partition
     }
 
     pub fn kind(&self) -> &str {
@@ -93,7 +93,7 @@ impl Session {
     pub fn stats(&self) -> KindStats {
         let snapshot = self.workspace.snapshot();
         snapshot
-            .kind(self.namespace(), self.kind())
+            .kind(self.partition(), self.kind())
             .map(|kind| kind.stats.clone())
             .unwrap_or_default()
     }
@@ -107,11 +107,11 @@ impl Session {
         let snapshot = self.workspace.snapshot();
         let first = snapshot
             .kinds()
-            .min_by_key(|it| (Some(&*it.name) != wanted, it.namespace != self.namespace()));
+            .min_by_key(|it| (Some(&*it.name) != wanted, it.partition != *self.partition()));
         let declared = snapshot.indexes().first().map(|index| &*index.kind);
         match first {
-            Some(kind) => Query::of_kind_in(&kind.name, &kind.namespace),
-            None => Query::of_kind_in(wanted.or(declared).unwrap_or("Kind"), self.namespace()),
+            Some(kind) => Query::of_kind_in(&kind.name, &kind.partition),
+            None => Query::of_kind_in(wanted.or(declared).unwrap_or("Kind"), self.partition()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Owning the terminal: the event loop, and giving it back on every way out.
 
 use std::io::{self, IsTerminal, stdout};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
@@ -22,7 +22,7 @@ use super::jobs::Message;
 use super::paint::Theme;
 use crate::error::{ErrorKind, Result};
 
-/// How often the screen is redrawn while something runs or plays.
+/// How often the screen is redrawn while something runs or plays, and else the workspace looked at.
 const TICK: Duration = Duration::from_millis(100);
 
 pub fn require_terminal() -> Result<()> {
@@ -68,6 +68,7 @@ pub fn run(start: Start) -> Result<()> {
         // On a worker thread too: the explorer cannot go on without its screen.
         std::process::exit(101);
     }));
+    crate::store::hush_caught_panics();
     let outcome = event_loop(start);
     give_back();
     outcome
@@ -82,13 +83,15 @@ fn event_loop(start: Start) -> Result<()> {
     let mut app = App::new(start, Theme { colour }, sender);
     while !app.quitting {
         terminal.draw(|frame| app.draw(frame))?;
-        let next = if app.is_animated() {
-            messages.recv_timeout(TICK)
-        } else {
-            messages.recv().map_err(RecvTimeoutError::from)
-        };
+        let mut next = messages.recv_timeout(TICK);
+        while next.is_err() && !app.is_animated() && !app.watch() {
+            next = messages.recv_timeout(TICK);
+        }
         for message in next.into_iter().chain(messages.try_iter().take(64)) {
             let is_input = matches!(message, Message::Input(_));
+            if is_input {
+                app.watch();
+            }
             app.receive(message);
             for effect in std::mem::take(&mut app.effects) {
                 perform(effect, &mut app, &mut terminal)?;

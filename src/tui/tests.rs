@@ -67,7 +67,7 @@ fn mouse(kind: MouseEventKind, column: u16, row: u16) -> Event {
 
 impl Explorer {
     fn over(inputs: Vec<Input>, gql: &str) -> Self {
-        let workspace = Workspace::over(Store::in_memory().unwrap()).unwrap();
+        let workspace = Workspace::over(Store::in_memory()).unwrap();
         let mut found = Found::default();
         inputs.into_iter().for_each(|input| found.add(input));
         workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();

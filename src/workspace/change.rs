@@ -160,12 +160,12 @@ impl Workspace {
 
     /// Builds every index again, and returns those that had differed. Only `repair` keeps the result.
     pub(crate) fn verify(&self, repair: bool, progress: &Progress) -> Result<Vec<String>> {
-        self.write(WriteLimits::TODAY, progress, |writer| {
-            if !repair {
-                writer.discard();
-            }
-            Ok(writer.rebuild()?)
-        })
+        let rebuild = |writer: &mut Writer<'_>| Ok(writer.rebuild()?);
+        if repair {
+            self.write(WriteLimits::TODAY, progress, rebuild)
+        } else {
+            self.rehearse(progress, rebuild)
+        }
     }
 
     pub(crate) fn saved_queries(&self) -> Result<Vec<SavedQuery>> {

@@ -4,12 +4,14 @@ use super::Workspace;
 use crate::derive;
 use crate::error::{Cause, Result};
 use crate::model::{
-    Column, Direction, Entity, Footprint, Index, Key, Progress, Value, WriteLimits, encoding,
+    Column, Direction, Entity, Footprint, Index, Key, Progress, Stamp, Value, WriteLimits, encoding,
 };
-use crate::store::Snapshot;
+use crate::store::{Precondition, Snapshot};
 
 pub struct Inspection {
     pub entity: Entity,
+    /// `None` in a workspace that is not kept, where it would only say when that was opened.
+    pub stamp: Option<Stamp>,
     /// The names of its properties that recipes make.
     pub derived: Vec<String>,
     pub footprint: Footprint,
@@ -64,7 +66,9 @@ fn index_rows(snapshot: &Snapshot, entity: &Entity) -> Vec<IndexRows> {
 impl Workspace {
     pub(crate) fn inspect(&self, key: &Key) -> Result<Inspection> {
         let snapshot = self.snapshot();
-        let entity = with_derived(&snapshot, key)?.ok_or_else(|| Cause::NoEntity(key.clone()))?;
+        let found = snapshot.stamped(&snapshot.resolve(key))?;
+        let (mut entity, stamp) = found.ok_or_else(|| Cause::NoEntity(key.clone()))?;
+        derive::attach(&mut entity, snapshot.recipes());
         let recipes =
             snapshot.recipes().iter().filter(|it| it.kind == key.kind() && !it.is_sequence());
         Ok(Inspection {
@@ -72,6 +76,7 @@ impl Workspace {
             footprint: Footprint::of(&entity, snapshot.indexes()),
             indexes: index_rows(&snapshot, &entity),
             entity,
+            stamp: self.path().map(|_| stamp),
         })
     }
 
@@ -82,23 +87,17 @@ impl Workspace {
         new: Option<&Entity>,
         progress: &Progress,
     ) -> Result<RowChange> {
-        let new_key = new.map(|entity| &entity.key);
+        let snapshot = self.snapshot();
+        let new_key = new.map(|entity| snapshot.resolve(&entity.key));
+        let new_key = new_key.as_ref();
         let keeps_key = old == new_key;
-        if let Some(key) = new_key
-            && !keeps_key
-            && self.snapshot().entity(key)?.is_some()
-        {
-            return Err(Cause::EntityExists(key.clone()).into());
-        }
         let before = self.index_rows_at(old)?;
         self.write(WriteLimits::TODAY, progress, |writer| {
-            if let Some(key) = old
-                && !keeps_key
-            {
-                writer.delete(key)?;
+            if let Some(key) = old.filter(|_| !keeps_key) {
+                writer.delete(key, &[])?;
             }
             if let Some(entity) = new {
-                writer.put(entity)?;
+                writer.upsert(entity, if keeps_key { &[] } else { &[Precondition::Absent] })?;
             }
             Ok(())
         })?;

@@ -6,14 +6,14 @@ use super::Workspace;
 use crate::derive;
 use crate::error::{Error, Result};
 use crate::formats::{EntityFormat, EntityWriter};
-use crate::model::{Progress, unique};
+use crate::model::{Partition, Progress, unique};
 
 impl Workspace {
-    /// The kinds that `wanted` picks by namespace and name, with their derived properties unless
+    /// The kinds that `wanted` picks by partition and name, with their derived properties unless
     /// `plain`. Returns how many entities.
     pub(crate) fn export(
         &self,
-        wanted: impl Fn(&str, &str) -> bool,
+        wanted: impl Fn(&Partition, &str) -> bool,
         format: EntityFormat,
         plain: bool,
         out: impl Write,
@@ -21,7 +21,7 @@ impl Workspace {
     ) -> Result<u64> {
         let snapshot = self.snapshot();
         let kinds: Vec<_> =
-            snapshot.kinds().filter(|kind| wanted(&kind.namespace, &kind.name)).collect();
+            snapshot.kinds().filter(|kind| wanted(&kind.partition, &kind.name)).collect();
         let recipes = if plain { &[] } else { snapshot.recipes() };
         let derived = recipes
             .iter()
@@ -36,6 +36,9 @@ impl Workspace {
         for kind in kinds {
             snapshot.each_entity::<Error>(kind, progress, |mut entity| {
                 derive::attach(&mut entity, recipes);
+                if format == EntityFormat::Rest {
+                    snapshot.databases().name_home(&mut entity);
+                }
                 Ok(writer.write(&entity)?)
             })?;
         }

@@ -44,8 +44,8 @@ impl Workspace {
     fn remove_if_empty(&self, path: &Path) -> Result<()> {
         let hurried = Progress::default();
         hurried.cancel();
-        self.store.write(WriteLimits::TODAY, &hurried, |writer| {
-            writer.discard();
+        // Being cancelled, it commits nothing.
+        self.store.write(WriteLimits::TODAY, &hurried, |_| {
             if self.store.snapshot()?.kinds().next().is_none() {
                 std::fs::remove_file(path)?;
             }
@@ -77,7 +77,7 @@ impl Workspace {
                 // Running the same command line twice must not double the data.
                 let is_there = |kind: &String| {
                     options.key.is_none()
-                        && workspace.snapshot().kind(&options.namespace, kind).is_some()
+                        && workspace.snapshot().kind(&options.partition, kind).is_some()
                 };
                 match contents.found.data.iter().map(|dataset| dataset.kind(options)).find(is_there)
                 {
@@ -129,7 +129,7 @@ impl Workspace {
             }
             save_queries(writer, queries)?;
             for dataset in &found.data {
-                let last_id = writer.highest_id(&options.namespace, &dataset.kind(options));
+                let last_id = writer.highest_id(&options.partition, &dataset.kind(options));
                 last_ids.push(last_id);
                 let summary =
                     copy(dataset, options, last_id, progress, writer, &mut imported.replaced)?;
@@ -221,7 +221,9 @@ fn copy(
         for batch in to_index {
             for (entity, place) in &batch {
                 *replaced += u64::from(writer.put(entity).map_err(|error| match error {
-                    StoreError::Limit { .. } | StoreError::Entity { .. } => {
+                    StoreError::Limit { .. }
+                    | StoreError::Entity { .. }
+                    | StoreError::Invalid { .. } => {
                         place.fault(error).in_file(&dataset.input.name).into()
                     }
                     other => Error::from(other),
@@ -245,7 +247,11 @@ fn both_places(
     let mut find =
         |dataset: &Dataset, last_id: i64| -> Result<_, FormatError> {
             dataset.read(options, last_id, progress, &mut |entity, place| match &first {
-                _ if entity.key != *key => Ok(()),
+                _ if (&entity.key.path, &entity.key.partition.namespace)
+                    != (&key.path, &key.partition.namespace) =>
+                {
+                    Ok(())
+                }
                 Some(earlier) => Err(place
                     .fault(format!("{key} is also the key at {earlier}; nothing was imported"))),
                 None => {

@@ -27,16 +27,15 @@ pub use survey::{Distribution, KindView, Storage};
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 use crate::error::{Error, Result};
-use crate::store::{Snapshot, Store};
+use crate::model::{Progress, WriteLimits};
+use crate::store::{Snapshot, Store, Writer};
 
 /// Entities, indexes, recipes and saved queries: one redb file, or the same in memory.
 pub struct Workspace {
     store: Store,
-    /// With the file's modification time when it was taken.
-    view: Mutex<(Arc<Snapshot>, Option<SystemTime>)>,
+    view: Mutex<Arc<Snapshot>>,
 }
 
 impl Workspace {
@@ -51,13 +50,11 @@ impl Workspace {
 
     /// Slower than [`Self::open`], and safe on a file that has been altered.
     pub(crate) fn open_checked(path: &Path) -> Result<Self> {
-        Store::check_pages(path)?;
-        Self::open(path)
+        Self::over(Store::open_checked(path)?)
     }
 
     pub(crate) fn over(store: Store) -> Result<Self> {
-        let modified = modified(&store);
-        Ok(Self { view: Mutex::new((Arc::new(store.snapshot()?), modified)), store })
+        Ok(Self { view: Mutex::new(Arc::new(store.snapshot()?)), store })
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -65,23 +62,45 @@ impl Workspace {
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
-        self.view.lock().unwrap_or_else(PoisonError::into_inner).0.clone()
+        self.view.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn reload(&self) -> Result<()> {
-        let modified = modified(&self.store);
-        *self.view.lock().unwrap_or_else(PoisonError::into_inner) =
-            (Arc::new(self.store.snapshot()?), modified);
+        // Held meanwhile, so that a later view is never replaced by an earlier one.
+        let mut view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
+        *view = Arc::new(self.store.snapshot()?);
         Ok(())
     }
 
-    /// Picks up what other processes have written.
-    pub(crate) fn catch_up(&self) -> Result<()> {
-        let seen = self.view.lock().unwrap_or_else(PoisonError::into_inner).1;
-        if seen == modified(&self.store) { Ok(()) } else { self.reload() }
+    /// Picks up what other processes have written, and says whether there was anything.
+    pub(crate) fn catch_up(&self) -> Result<bool> {
+        let is_behind = self.store.has_moved_on(&self.snapshot())?;
+        if is_behind {
+            self.reload()?;
+        }
+        Ok(is_behind)
     }
-}
 
-fn modified(store: &Store) -> Option<SystemTime> {
-    store.path()?.metadata().ok()?.modified().ok()
+    /// For a process with nothing running: its snapshots then cost writers no space. One that is
+    /// read after another process's change fails.
+    pub(crate) fn rest(&self) {
+        self.store.release_snapshots();
+    }
+
+    /// Returns the file's free space to the disk, and upgrades its format.
+    pub(crate) fn compact(&self, progress: &Progress) -> Result<()> {
+        self.write(WriteLimits::TODAY, progress, |_| Ok(()))?;
+        self.store.compact(progress)?;
+        self.reload()
+    }
+
+    /// Tries a change on a private copy.
+    fn rehearse<T>(
+        &self,
+        progress: &Progress,
+        change: impl FnOnce(&mut Writer<'_>) -> Result<T>,
+    ) -> Result<T> {
+        progress.begin("copying the workspace", 0);
+        self.store.copy()?.write(WriteLimits::TODAY, progress, change)
+    }
 }

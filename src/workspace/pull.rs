@@ -90,7 +90,7 @@ impl Workspace {
             Err(error) => return Err(error.into()),
         };
         let mut pulled = Pulled { indexes: indexes.len(), indexes_missed, ..Pulled::default() };
-        let queries = pull.queries(client)?;
+        let (queries, home) = (pull.queries(client)?, client.databases());
         self.write(WriteLimits::TODAY, progress, |writer| {
             declare(writer, &indexes, &[], time::now())?;
             let mut left = pull.cap;
@@ -106,7 +106,8 @@ impl Workspace {
                     left -= batch.len() as u64;
                     progress.advance(batch.len() as u64)?;
                     batch.retain(|entity| !may_repeat || seen.insert(entity.key.clone()));
-                    for entity in &batch {
+                    for entity in &mut batch {
+                        home.name_home(entity);
                         pulled.replaced += u64::from(writer.put(entity)?);
                         *pulled.kinds.entry(entity.key.kind().to_owned()).or_default() += 1;
                     }

@@ -7,7 +7,7 @@ use crate::derive::{Buckets, Recipe, Technique};
 use crate::error::{Error, Result};
 use crate::formats::{read_text, recipe_file, replace_file};
 use crate::model::{IndexLoad, Progress, WriteLimits};
-use crate::store::{Snapshot, Staleness};
+use crate::store::{Snapshot, Staleness, Writer};
 
 /// The text of the recipe file last applied, kept for its comments.
 pub(super) const RECIPE_FILE: &str = "recipe-file";
@@ -119,11 +119,11 @@ impl Workspace {
         dry_run: bool,
         progress: &Progress,
     ) -> Result<Vec<(Recipe, Staleness)>> {
-        self.write(WriteLimits::TODAY, progress, |writer| {
-            if dry_run {
-                writer.discard();
-            }
-            Ok(writer.refresh(&self.store.snapshot()?, now)?)
-        })
+        let refresh = |writer: &mut Writer<'_>| Ok(writer.refresh(now)?);
+        if dry_run {
+            self.rehearse(progress, refresh)
+        } else {
+            self.write(WriteLimits::TODAY, progress, refresh)
+        }
     }
 }

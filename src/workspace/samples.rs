@@ -15,7 +15,7 @@ macro_rules! embedded {
 impl Workspace {
     /// The sample kinds with their indexes, recipes and example queries, in memory.
     pub fn samples() -> Result<Self, Error> {
-        let workspace = Self::over(Store::in_memory()?)?;
+        let workspace = Self::over(Store::in_memory())?;
         workspace.import_samples(&Progress::default()).map(|_| workspace)
     }
 

@@ -8,7 +8,7 @@ use super::Workspace;
 use crate::derive::{SequenceState, Survey};
 use crate::error::{Error, Result};
 use crate::model::encoding::Decoder;
-use crate::model::{Direction, Entity, IndexLoad, KindStats, Progress, Type, Value};
+use crate::model::{Direction, Entity, IndexLoad, KindStats, Partition, Progress, Type, Value};
 use crate::plan::Statistics;
 use crate::query::{Interval, ValueSet};
 use crate::store::{Kind, Snapshot};
@@ -41,8 +41,8 @@ pub struct Storage {
 }
 
 impl<'a> KindView<'a> {
-    pub fn of(snapshot: &'a Snapshot, namespace: &str, kind: &str) -> Option<Self> {
-        Some(Self { snapshot, kind: snapshot.kind(namespace, kind)? })
+    pub fn of(snapshot: &'a Snapshot, partition: &Partition, kind: &str) -> Option<Self> {
+        Some(Self { snapshot, kind: snapshot.kind(partition, kind)? })
     }
 
     /// Up to `most` entities, spread evenly through the kind.
@@ -130,13 +130,13 @@ impl<'a> KindView<'a> {
 impl Workspace {
     pub(crate) fn distribution(
         &self,
-        namespace: &str,
+        partition: &Partition,
         kind: &str,
         property: &str,
         progress: &Progress,
     ) -> Result<Distribution> {
         progress.begin(format!("counting the values of {property}"), 0);
-        KindView::of(&self.snapshot(), namespace, kind)
+        KindView::of(&self.snapshot(), partition, kind)
             .map_or(Ok(Distribution::default()), |view| view.distribution(property, progress))
     }
 }

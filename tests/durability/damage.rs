@@ -91,32 +91,68 @@ fn verify_finds_an_altered_page() {
 #[test]
 fn verify_finds_and_rebuilds_an_index_that_has_lost_rows() {
     let sandbox = Sandbox::with_books(1000);
-    let by_title = || sandbox.report("SELECT __key__ FROM Book ORDER BY title")["results"].clone();
+    let by_title = || sandbox.run(&["query", "SELECT __key__ FROM Book ORDER BY title"]);
     let whole = by_title();
     closed_and_unclosed(&sandbox, |txn| {
-        let catalog =
-            txn.open_table(META).unwrap().get("catalog").unwrap().unwrap().value().to_vec();
-        let catalog: serde_json::Value = serde_json::from_slice(&catalog).unwrap();
-        let name = format!("rows/{}", catalog["kinds"][0]["built_in"]["title"]);
-        txn.open_table(TableDefinition::<&[u8], &[u8]>::new(&name)).unwrap().pop_first().unwrap();
+        let mut entries = txn.open_table(TableDefinition::<&[u8], &[u8]>::new("entries")).unwrap();
+        // The entities have the first set, and their first property the second.
+        let first = entries
+            .range(&b"b\0\0\0\x02"[..]..)
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .0
+            .value()
+            .to_vec();
+        entries.remove(&first[..]).unwrap();
     });
     // Twice, because checking alone must repair nothing.
     for _ in 0..2 {
         let output = sandbox.run(&["verify"]);
         assert_eq!(output.status.code(), Some(1));
         assert!(text(&output.stdout).contains("differs: index Book(title)"), "{output:?}");
-        assert!(by_title() != whole);
+        assert!(text(&by_title().stderr).contains("dslens verify"));
     }
     sandbox.ok(&["verify", "--rebuild"]);
     sandbox.ok(&["verify"]);
     assert!(by_title() == whole);
 }
 
+/// `DSLENS_FLIPS` asks for more.
 #[test]
-fn a_workspace_ends_where_its_data_does() {
-    let sandbox = Sandbox::with_books(20_000);
-    sandbox.ok(crate::DERIVE);
-    let content = sandbox.bytes();
-    let blank = content.chunks(4096).filter(|page| page.iter().all(|byte| *byte == 0)).count();
-    assert!(blank * 4096 < content.len() / 10, "{blank} blank pages in {} bytes", content.len());
+fn a_flipped_bit_gives_the_right_answer_or_an_error_that_names_verify() {
+    let sandbox = Sandbox::with_books(1500);
+    let asked: [&[&str]; 2] =
+        [&["export"], &["query", "-f", "csv", "SELECT * FROM Book ORDER BY title DESC"]];
+    let (content, right) = (sandbox.bytes(), asked.map(|args| sandbox.ok(args)));
+    let used: Vec<_> = (0..content.len()).filter(|at| content[*at] != 0).collect();
+    let (mut rng, mut refusals) = (fastrand::Rng::with_seed(4), 0);
+    for turn in 0..crate::setting("DSLENS_FLIPS", 40) {
+        let (mut flipped, at) = (content.clone(), used[rng.usize(..used.len())]);
+        // Most of a page is rows, so every other flip is among redb's own bytes at its start.
+        flipped[if turn % 2 == 0 { at } else { at / 4096 * 4096 + rng.usize(..48) }] ^=
+            1 << rng.u8(..8);
+        // A large file's pages are not checked when it is opened.
+        if turn % 4 < 2 {
+            flipped.resize(4096 + (32 << 20), 0);
+        }
+        sandbox.set_bytes(&flipped);
+        for (args, right) in asked.iter().zip(&right) {
+            let output = sandbox.run(args);
+            let message = text(&output.stderr);
+            if output.status.success() {
+                assert!(text(&output.stdout) == *right, "{args:?} is wrong after flip {turn}");
+            } else {
+                let is_named =
+                    message.contains("dslens verify") || message.contains("not a dslens workspace");
+                assert!(
+                    output.status.code() == Some(2) && is_named && !message.contains("panic"),
+                    "flip {turn}: {message}"
+                );
+                refusals += 1;
+            }
+        }
+    }
+    assert!(refusals > 10);
 }

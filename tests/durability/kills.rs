@@ -4,11 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::{BUILD, DB, DERIVE, IMPORT, Sandbox, text};
-
-fn setting(name: &str, usual: u64) -> u64 {
-    std::env::var(name).map_or(usual, |number| number.parse().unwrap())
-}
+use crate::{BUILD, DB, DERIVE, IMPORT, Sandbox, formats, setting, text};
 
 /// Everything that the user has put in, as read-only commands show it.
 fn state(sandbox: &Sandbox) -> [String; 3] {
@@ -38,24 +34,32 @@ fn interrupt(sandbox: &Sandbox, args: &[&str], signal: &str, delay: Duration) ->
 #[test]
 fn a_killed_change_leaves_the_workspace_as_before_or_as_after() {
     let sandbox = Sandbox::with_books(setting("DSLENS_KILL_BOOKS", 2000));
-    let (start, before) = (sandbox.bytes(), state(&sandbox));
-    let mut changes = [IMPORT, DERIVE, BUILD].map(|args| {
-        sandbox.set_bytes(&start);
-        let started = Instant::now();
+    let (today, format_1) = (sandbox.bytes(), formats::unpacked(1));
+    let changes = [
+        (&today, IMPORT),
+        (&today, DERIVE),
+        (&today, BUILD),
+        (&format_1, IMPORT),
+        (&today, &["compact"]),
+    ];
+    let mut changes = changes.map(|(start, args)| {
+        sandbox.set_bytes(start);
+        let (before, started) = (state(&sandbox), Instant::now());
         sandbox.ok(args);
-        (args, started.elapsed(), state(&sandbox))
+        let (duration, after) = (started.elapsed(), state(&sandbox));
+        assert_eq!(before == after, args == ["compact"]);
+        (start, args, duration, before, after)
     });
-    assert!(changes.iter().all(|(_, _, after)| *after != before));
 
-    let (wanted, mut rng) = (setting("DSLENS_KILLS", 12), fastrand::Rng::with_seed(9));
+    let (wanted, mut rng) = (setting("DSLENS_KILLS", 15), fastrand::Rng::with_seed(9));
     let signals = ["KILL", if children_hear_interrupts() { "INT" } else { "TERM" }];
     let (mut kills, mut kept, mut misses) = (0, 0, 0);
     while kills < wanted {
-        let (args, duration, after) = &mut changes[kills as usize % 3];
+        let (start, args, duration, before, after) = &mut changes[kills as usize % 5];
         let signal = signals[kills as usize % 2];
         // The commit is at the end, so the moments lean that way.
         let delay = duration.mul_f64(rng.f64().sqrt());
-        sandbox.set_bytes(&start);
+        sandbox.set_bytes(start);
         if !interrupt(&sandbox, args, signal, delay) {
             *duration = duration.mul_f64(0.95);
             misses += 1;
@@ -63,9 +67,9 @@ fn a_killed_change_leaves_the_workspace_as_before_or_as_after() {
             continue;
         }
         let found = state(&sandbox);
-        assert!(found == before || found == *after, "{args:?} after {signal} at {delay:?}");
+        assert!(found == *before || found == *after, "{args:?} after {signal} at {delay:?}");
         sandbox.ok(&["verify"]);
-        (kills, kept) = (kills + 1, kept + u64::from(found == *after));
+        (kills, kept) = (kills + 1, kept + u64::from(found != *before));
     }
     println!("{kills} kills: {} as before, {kept} as after", kills - kept);
 }

@@ -7,6 +7,7 @@ mod formats;
 #[cfg(unix)]
 mod kills;
 mod sharing;
+mod space;
 
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
@@ -92,4 +93,8 @@ impl Sandbox {
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn setting(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |number| number.parse().unwrap())
 }

@@ -2,9 +2,11 @@
 
 use prost::Message;
 
-use crate::formats::rest::MAX_NESTING;
 use crate::model::urlsafe::Reference;
-use crate::model::{Embedded, Entity, Field, Id, Key, PathElement, Properties, Value, time};
+use crate::model::{
+    Embedded, Entity, Field, Invalid, Key, MAX_NESTING, Partition, PathElement, Properties, Value,
+    time,
+};
 
 const TIMESTAMP: i32 = 7;
 const GEO_POINT: i32 = 9;
@@ -113,6 +115,10 @@ struct User {
 
 #[derive(Message)]
 struct KeyValue {
+    #[prost(string, tag = 13)]
+    app: String,
+    #[prost(string, tag = 23)]
+    database: String,
     #[prost(string, tag = 20)]
     namespace: String,
     #[prost(group, repeated, tag = 14)]
@@ -132,30 +138,22 @@ struct KeyElement {
 pub fn decode_entity(record: &[u8]) -> Result<Entity, String> {
     let Embedded { key, properties } = decode(record, 0)?;
     let key = key.ok_or("the entity has no key")?;
-    key.fault().map_or(Ok(Entity { key, properties }), |fault| Err(fault.to_owned()))
-}
-
-fn key(
-    namespace: String,
-    elements: impl Iterator<Item = (String, i64, Option<String>)>,
-) -> Result<Key, String> {
-    let element = |(kind, id, name): (String, i64, Option<String>)| match kind.as_str() {
-        "" => Err("a key has an empty kind".to_owned()),
-        kind => Ok(PathElement { kind: kind.into(), id: name.map_or(Id::Int(id), Id::Name) }),
-    };
-    Ok(Key { namespace, path: elements.map(element).collect::<Result<_, _>>()? })
+    Ok(Entity { key, properties }.with_references_placed())
 }
 
 fn decode(record: &[u8], depth: usize) -> Result<Embedded, String> {
     if depth > MAX_NESTING {
-        return Err(format!("entities are nested deeper than the limit of {MAX_NESTING}"));
+        return Err(Invalid::Nesting.to_string());
     }
     let proto = EntityProto::decode(record)
         .map_err(|error| format!("the record is not an entity ({error})"))?;
     let reference = proto.key.unwrap_or_default();
-    let elements =
-        reference.path.unwrap_or_default().elements.into_iter().map(|it| (it.kind, it.id, it.name));
-    let key = Some(key(reference.namespace, elements)?).filter(|key| !key.path.is_empty());
+    let elements = reference.path.unwrap_or_default().elements.into_iter();
+    let key = Key {
+        partition: Partition::new(&reference.app, &reference.database, &reference.namespace),
+        path: elements.map(|it| PathElement::from_wire(&it.kind, it.id, it.name)).collect(),
+    };
+    let key = Some(key).filter(|key| !key.path.is_empty());
 
     let mut properties = Properties::default();
     let mut places = foldhash::HashMap::default();
@@ -213,11 +211,10 @@ fn value(property: Property, depth: usize) -> Result<(Value, i32), String> {
         )
     } else if let Some(user) = value.user {
         (user_entity(user), USER)
-    } else if let Some(KeyValue { namespace, elements }) = value.key {
-        (
-            Value::Key(key(namespace, elements.into_iter().map(|it| (it.kind, it.id, it.name)))?),
-            meaning,
-        )
+    } else if let Some(KeyValue { app, database, namespace, elements }) = value.key {
+        let path = elements.into_iter().map(|it| PathElement::from_wire(&it.kind, it.id, it.name));
+        let partition = Partition::new(&app, &database, &namespace);
+        (Value::Key(Key { partition, path: path.collect() }), meaning)
     } else {
         (
             value

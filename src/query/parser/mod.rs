@@ -9,6 +9,7 @@ mod statement;
 
 use super::lexer::{self, Token, TokenKind};
 use super::{Defaults, Filter, Ident, Operand, Query, Span};
+use crate::model::Partition;
 use crate::model::text::joined;
 
 pub const MAX_BYTES: usize = 1 << 20;
@@ -62,13 +63,12 @@ pub fn parse_filter(source: &str) -> Result<Filter> {
 }
 
 pub fn parse_value(source: &str) -> Result<Operand> {
-    parse_value_in(source, "")
+    parse_value_in(source, &Partition::default())
 }
 
-/// `namespace` is for the keys that name none.
-pub fn parse_value_in(source: &str, namespace: &str) -> Result<Operand> {
-    let mut parser =
-        Parser::new(source, &Defaults { kind: None, namespace: namespace.to_owned() })?;
+/// `partition` is for the keys that name none.
+pub fn parse_value_in(source: &str, partition: &Partition) -> Result<Operand> {
+    let mut parser = Parser::new(source, &Defaults { kind: None, partition: partition.clone() })?;
     let operand = parser.operand()?;
     parser.end().map(|()| operand)
 }
@@ -97,7 +97,7 @@ struct Parser<'a> {
     expected: Vec<Expected>,
     spellings: Vec<(Span, Spelling)>,
     kind: Option<String>,
-    namespace: String,
+    partition: Partition,
     last_property: Option<String>,
 }
 
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
             expected: Vec::new(),
             spellings: Vec::new(),
             kind,
-            namespace: defaults.namespace.clone(),
+            partition: defaults.partition.clone(),
             last_property: None,
         })
     }

@@ -1,6 +1,7 @@
 //! Literals, bindings, lists and times relative to now.
 
 use super::{Expected, Parser, Result};
+use crate::model::Partition;
 use crate::model::Value;
 use crate::query::lexer::{self, Token, TokenKind};
 use crate::query::print::INTERVAL_UNITS;
@@ -145,21 +146,23 @@ impl Parser<'_> {
         Operand::call(name, arguments).or_else(|message| self.fault(start, message))
     }
 
-    /// The namespace, then kinds and ids in turn. A workspace is one database, so a project is
-    /// read and dropped.
+    /// The partition's three parts, then kinds and ids in turn.
     fn key_arguments(&mut self) -> Result<Vec<Operand>> {
-        let mut namespace = self.namespace.clone();
-        for partition in ["PROJECT", "NAMESPACE"] {
-            if self.eat_quietly(&format!("{partition} (")) {
-                let name = self.string()?;
-                if partition == "NAMESPACE" {
-                    namespace = name;
-                }
+        let mut arguments = Vec::new();
+        for (word, mut name) in
+            Partition::WORDS.into_iter().zip(self.partition.names().map(str::to_owned))
+        {
+            let start = self.here();
+            if self.eat_quietly(&format!("{word} (")) {
+                name = self.string()?;
                 self.expect(")")?;
+                if word == "DATABASE" {
+                    self.not_cloud(start, "a binding for a key in another database");
+                }
                 self.expect(",")?;
             }
+            arguments.push(Operand::Value(Value::Text(name)));
         }
-        let mut arguments = vec![Operand::Value(Value::Text(namespace))];
         loop {
             let start = self.here();
             let is_kind = arguments.len() % 2 == 1;
@@ -168,7 +171,7 @@ impl Parser<'_> {
             } else {
                 arguments.push(self.nested(Self::operand)?);
                 if is_kind {
-                    let is_encoded = arguments.len() == 2 && !self.sees(",");
+                    let is_encoded = arguments.len() == 4 && !self.sees(",");
                     self.not_cloud(
                         start,
                         if is_encoded { "the key's path" } else { "the kind without quotes" },

@@ -12,7 +12,7 @@ impl Parser<'_> {
             self.select(true)?
         };
         self.end()?;
-        Ok(Query { namespace: self.namespace.clone(), ..query })
+        Ok(Query { partition: self.partition.clone(), ..query })
     }
 
     fn bare_clauses(&mut self) -> Result<Query> {

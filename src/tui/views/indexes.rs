@@ -68,7 +68,7 @@ impl Entry {
 
     fn load(&self, session: &Session) -> Option<IndexLoad> {
         let snapshot = session.workspace.snapshot();
-        let kind = snapshot.kind(session.namespace(), session.kind())?;
+        let kind = snapshot.kind(session.partition(), session.kind())?;
         let property = match self {
             Self::Missing(_) => return None,
             Self::Composite(index) => return kind.index_load(index),

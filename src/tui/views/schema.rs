@@ -9,7 +9,7 @@ use ratatui::text::{Line as Spans, Span};
 use super::tab::Tab;
 use crate::formats::cell_text;
 use crate::model::text::{bytes, counted, thousands};
-use crate::model::{PropertyStats, Value};
+use crate::model::{Partition, PropertyStats, Value};
 use crate::present::Tone;
 use crate::query::{Cmp, Filter, Query};
 use crate::tui::action::Action;
@@ -27,8 +27,8 @@ pub struct Schema {
 
 enum Entry {
     Property(String, PropertyStats),
-    /// Another kind: its namespace, name and entities.
-    Kind(String, String, u64),
+    /// Another kind: its partition, name and entities.
+    Kind(Partition, String, u64),
 }
 
 /// A label, a count, and the filter that picks those entries.
@@ -42,9 +42,9 @@ fn entries(session: &Session) -> Vec<Entry> {
     let snapshot = session.workspace.snapshot();
     let others = snapshot
         .kinds()
-        .filter(|kind| (&*kind.namespace, &*kind.name) != (session.namespace(), session.kind()));
+        .filter(|kind| (&kind.partition, &*kind.name) != (session.partition(), session.kind()));
     let kinds = others
-        .map(|kind| Entry::Kind(kind.namespace.clone(), kind.name.clone(), kind.stats.entities));
+        .map(|kind| Entry::Kind(kind.partition.clone(), kind.name.clone(), kind.stats.entities));
     properties.into_iter().map(|(name, stats)| Entry::Property(name, stats)).chain(kinds).collect()
 }
 
@@ -79,8 +79,8 @@ impl Schema {
     pub fn choose(&mut self, session: &Session) -> Action {
         let Some(cursor) = self.bars else {
             return match entries(session).get(self.entries.at) {
-                Some(Entry::Kind(namespace, name, _)) => {
-                    Revision::from(Query::of_kind_in(name, namespace)).into()
+                Some(Entry::Kind(partition, name, _)) => {
+                    Revision::from(Query::of_kind_in(name, partition)).into()
                 }
                 _ => self.step(session, 0, 1),
             };
@@ -186,11 +186,11 @@ impl Tab for Schema {
                     format!("{}%", stats.entities * 100 / total),
                     if stats.derived { Tone::Accent } else { Tone::Plain },
                 ),
-                Entry::Kind(namespace, name, entities) => {
-                    let name = if namespace.is_empty() {
+                Entry::Kind(partition, name, entities) => {
+                    let name = if partition.is_default() {
                         format!("▸ {name}")
                     } else {
-                        format!("▸ {name} in {namespace}")
+                        format!("▸ {name} in {partition}")
                     };
                     (name, counted(*entities, "entity"), String::new(), Tone::Heading)
                 }

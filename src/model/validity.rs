@@ -1,0 +1,112 @@
+//! What Datastore refuses to save, whatever the era. Sizes and counts are in `footprint`.
+
+use super::{Entity, Id, Key, PathElement, Properties, Value, time};
+
+/// Of embedded entities within one another.
+pub const MAX_NESTING: usize = 20;
+const MAX_NAME_BYTES: usize = 1500;
+/// How the reserved kinds that Datastore itself saves, and so exports, begin.
+const OWN_KINDS: [&str; 3] = ["__Stat_", "__Blob", "__Gs"];
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Invalid {
+    #[error("a key has 1 to 100 path elements")]
+    PathLength,
+    #[error("a key takes at most 6 KiB")]
+    KeySize,
+    #[error("a kind takes 1 to 1,500 bytes")]
+    KindLength,
+    #[error("a key needs a name or an id other than 0")]
+    Incomplete,
+    #[error("a key name takes 1 to 1,500 bytes")]
+    NameLength,
+    #[error("Datastore reserves {0}, and every name that starts and ends with two underscores")]
+    Reserved(String),
+    #[error("a property's name takes 1 to 1,500 bytes")]
+    PropertyName,
+    #[error("a latitude is from -90 to 90, and a longitude from -180 to 180")]
+    Point,
+    #[error("a time is from the year 1 to the year 9999")]
+    Time,
+    #[error("Datastore has no lists within lists")]
+    NestedList,
+    #[error("entities are nested deeper than the limit of {MAX_NESTING}")]
+    Nesting,
+    #[error("{0}: {1}")]
+    In(String, Box<Self>),
+}
+
+type Check = Result<(), Invalid>;
+
+fn require(holds: bool, fault: Invalid) -> Check {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+fn unreserved(name: &str) -> Check {
+    let is_reserved = name.len() >= 4 && name.starts_with("__") && name.ends_with("__");
+    if is_reserved { Err(Invalid::Reserved(name.to_owned())) } else { Ok(()) }
+}
+
+impl Key {
+    /// Whether it can name an entity. It may be one that cannot be saved, such as a kind's metadata.
+    pub fn check(&self) -> Check {
+        require((1..=100).contains(&self.path.len()), Invalid::PathLength)?;
+        require(self.size() <= 6 * 1024, Invalid::KeySize)?;
+        for PathElement { kind, id } in &self.path {
+            require((1..=MAX_NAME_BYTES).contains(&kind.len()), Invalid::KindLength)?;
+            match id {
+                Id::Incomplete | Id::Int(0) => return Err(Invalid::Incomplete),
+                Id::Name(name) => {
+                    require((1..=MAX_NAME_BYTES).contains(&name.len()), Invalid::NameLength)?
+                }
+                Id::Int(_) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Entity {
+    pub fn check(&self) -> Check {
+        self.key.check()?;
+        if !OWN_KINDS.iter().any(|start| self.key.kind().starts_with(start)) {
+            for PathElement { kind, id } in &self.key.path {
+                unreserved(kind)?;
+                if let Id::Name(name) = id {
+                    unreserved(name)?;
+                }
+            }
+        }
+        // App Engine's backups have its own random sample in them.
+        let mut names = self.properties.0.iter().map(|(name, _)| &**name);
+        names.try_for_each(|name| if name == "__scatter__" { Ok(()) } else { unreserved(name) })?;
+        check_properties(&self.properties, 0)
+    }
+}
+
+fn check_properties(properties: &Properties, depth: usize) -> Check {
+    require(depth <= MAX_NESTING, Invalid::Nesting)?;
+    for (name, field) in &properties.0 {
+        require((1..=MAX_NAME_BYTES).contains(&name.len()), Invalid::PropertyName)?;
+        check_value(&field.value, depth)
+            .map_err(|fault| Invalid::In(name.to_string(), fault.into()))?;
+    }
+    Ok(())
+}
+
+/// An embedded entity's key may be incomplete, or anything else.
+fn check_value(value: &Value, depth: usize) -> Check {
+    match value {
+        Value::Point(latitude, longitude) => {
+            require(latitude.abs() <= 90.0 && longitude.abs() <= 180.0, Invalid::Point)
+        }
+        Value::Timestamp(micros) => require(time::RANGE.contains(micros), Invalid::Time),
+        Value::Key(key) => key.check(),
+        Value::Entity(inner) => check_properties(&inner.properties, depth + 1),
+        Value::List(elements) => elements.iter().try_for_each(|element| {
+            require(!matches!(element.value, Value::List(_)), Invalid::NestedList)?;
+            check_value(&element.value, depth)
+        }),
+        _ => Ok(()),
+    }
+}

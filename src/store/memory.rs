@@ -1,0 +1,44 @@
+//! Entries in memory. Versions share what they have in common, so a snapshot costs nothing to take.
+
+use std::ops::Bound::{self, Unbounded};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use super::Result;
+use super::entries::{Draft, Entries, Entry};
+
+type Map = rpds::RedBlackTreeMapSync<Arc<[u8]>, Arc<[u8]>>;
+
+#[derive(Default)]
+pub struct InMemory(RwLock<Map>);
+
+impl InMemory {
+    /// A copy to change.
+    pub fn fork(&self) -> Self {
+        Self(RwLock::new(self.0.read().unwrap_or_else(PoisonError::into_inner).clone()))
+    }
+}
+
+impl Entries for InMemory {
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<Entry>> {
+        let map = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let found = map.range::<[u8], _>((from, Unbounded)).next();
+        Ok(found.map(|(key, value)| Entry { key: key.clone(), value: value.clone() }))
+    }
+}
+
+impl Draft for InMemory {
+    fn put(&self, key: &[u8], parts: &[&[u8]]) -> Result<()> {
+        let value = parts.concat().into();
+        self.0.write().unwrap_or_else(PoisonError::into_inner).insert_mut(key.into(), value);
+        Ok(())
+    }
+
+    fn remove(&self, key: &[u8]) -> Result<()> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).remove_mut(key);
+        Ok(())
+    }
+
+    fn is_durable(&self) -> bool {
+        false
+    }
+}
