@@ -4,16 +4,18 @@
 //! are solved apart, each group by an exact search within a budget. The planner is the only judge
 //! of whether a set serves a query.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Demand;
-use crate::model::Index;
-use crate::plan::{Need, Plan, Planner};
+use crate::model::{Index, KEY};
+use crate::plan::{Branch, Need, Plan, Planner};
 use crate::query::Query;
 use crate::rules::Profile;
 
 /// Plans tried for one group before settling for the best set so far.
 const SEARCH_BUDGET: usize = 100_000;
+/// Of the equalities that a kind's queries have, the sets that each is intersected with.
+const MAX_COMPARED: usize = 200;
 const MAX_SHARED_PREFIXES: usize = 256;
 /// A merge earns an exact index if it scans this many entries for each row, and not just a few.
 const WASTE_RATIO: u64 = 10;
@@ -64,7 +66,7 @@ pub fn choose<E>(
     if goal == Goal::Fastest {
         workload.iter().for_each(|demand| add_perfect(&mut set.indexes, &demand.query));
     } else {
-        let (candidates, groups) = groups(workload, profile, existing);
+        let (candidates, groups) = groups(workload, profile, existing, &mut set.is_minimum);
         for queries in groups {
             let (indexes, is_minimum) =
                 Group { profile, candidates: &candidates, queries }.fewest();
@@ -101,6 +103,7 @@ fn groups<'a>(
     workload: &'a [Demand],
     profile: &Profile,
     existing: &[Index],
+    is_exhaustive: &mut bool,
 ) -> (Vec<Index>, Vec<Members<'a>>) {
     let plans = workload
         .iter()
@@ -112,29 +115,47 @@ fn groups<'a>(
         .filter(|branch| branch.completion.is_some())
         .map(|branch| &branch.need)
         .collect();
-    let mut candidates: Vec<_> =
-        existing.iter().map(Index::normalized).chain(candidates(&needs, profile)).collect();
+    let mut candidates: Vec<_> = existing
+        .iter()
+        .map(Index::normalized)
+        .chain(candidates(&needs, profile, is_exhaustive))
+        .collect();
     let mut seen = BTreeSet::new();
     candidates.retain(|index| !index.is_built_in() && seen.insert(index.clone()));
 
-    let mut members: Vec<Members<'_>> = Vec::new();
+    let marks: Vec<_> =
+        candidates.iter().map(|it| mark(&it.kind, it.columns.iter().map(|it| &it.name))).collect();
+    let mut groups: Vec<(BTreeSet<usize>, Members<'_>)> = Vec::new();
     for (query, plan) in &wanting {
         let is_free = plan.order.len()
             > query.effective_order().iter().filter(|column| !column.is_ascending_key()).count();
-        let helps = |at: &usize| {
-            plan.branches.iter().any(|branch| may_use(&branch.need, &candidates[*at], is_free))
-        };
-        let options: Vec<_> = (0..candidates.len()).filter(helps).collect();
-        let shares = |group: &mut Members<'_>| {
-            group
+        let mut options = BTreeSet::new();
+        for Branch { need, .. } in &plan.branches {
+            let names = need
+                .equalities
                 .iter()
-                .any(|(_, theirs)| theirs.iter().any(|at| options.binary_search(at).is_ok()))
-        };
-        let mut joined: Vec<_> = members.extract_if(.., shares).flatten().collect();
-        joined.push((query, options));
-        members.push(joined);
+                .map(|(name, _)| name)
+                .chain(need.suffix.iter().map(|it| &it.name));
+            let own = mark(&need.kind, names);
+            let plausible = (0..candidates.len()).filter(|at| marks[*at] & !own == 0);
+            options.extend(plausible.filter(|at| may_use(need, &candidates[*at], is_free)));
+        }
+        let mut joined = (BTreeSet::new(), Members::new());
+        for mut group in groups.extract_if(.., |(theirs, _)| !theirs.is_disjoint(&options)) {
+            joined.0.append(&mut group.0);
+            joined.1 = if joined.1.is_empty() { group.1 } else { [joined.1, group.1].concat() };
+        }
+        joined.0.extend(&options);
+        joined.1.push((query, options.into_iter().collect()));
+        groups.push(joined);
     }
-    (candidates, members)
+    (candidates, groups.into_iter().map(|(_, members)| members).collect())
+}
+
+/// A bit for each name, so that most indexes are ruled out for a query at a glance.
+fn mark<'a>(kind: &'a String, names: impl Iterator<Item = &'a String>) -> u128 {
+    let names = names.filter(|name| *name != KEY).chain([kind]);
+    names.fold(0, |bits, name| bits | 1 << (crc32c::crc32c(name.as_bytes()) % 127))
 }
 
 /// With `is_free`, the suffix's order and directions are the planner's to choose.
@@ -153,7 +174,7 @@ fn may_use(need: &Need, index: &Index, is_free: bool) -> bool {
 
 /// An index's prefix can always grow to the equalities that all its users share, so only
 /// intersections are worth trying. `None` stands for the ancestor.
-fn candidates(needs: &[&Need], profile: &Profile) -> Vec<Index> {
+fn candidates(needs: &[&Need], profile: &Profile, is_exhaustive: &mut bool) -> Vec<Index> {
     let held = |need: &Need| -> BTreeSet<Option<String>> {
         need.equalities
             .iter()
@@ -161,16 +182,19 @@ fn candidates(needs: &[&Need], profile: &Profile) -> Vec<Index> {
             .chain(std::iter::repeat_n(None, need.has_ancestor_column().into()))
             .collect()
     };
+    let mut by_kind = BTreeMap::<_, BTreeSet<_>>::new();
+    for need in needs {
+        by_kind.entry(&need.kind).or_default().insert(held(need));
+    }
     let mut indexes = Vec::new();
     for need in needs {
         let own = held(need);
         let mut prefixes: BTreeSet<_> =
             own.iter().map(|one| BTreeSet::from([one.clone()])).chain([own.clone()]).collect();
-        let shared: BTreeSet<_> = needs
-            .iter()
-            .filter(|other| other.kind == need.kind)
-            .map(|other| &own & &held(other))
-            .collect();
+        let others = &by_kind[&need.kind];
+        *is_exhaustive &= others.len() <= MAX_COMPARED;
+        let shared: BTreeSet<_> =
+            others.iter().take(MAX_COMPARED).map(|other| &own & other).collect();
         for other in &shared {
             let narrowed: Vec<_> = prefixes
                 .iter()
@@ -205,23 +229,34 @@ impl Group<'_> {
     }
 
     /// Removes, in the order given, each index that the others can do without.
-    fn pruned(&self, mut chosen: Vec<usize>) -> Vec<usize> {
-        for at in chosen.clone() {
-            chosen.retain(|other| *other != at);
-            let mut users = self.queries.iter().filter(|(_, options)| options.contains(&at));
-            let serves = |query, options: &[usize]| {
-                let usable: Vec<_> = chosen
-                    .iter()
-                    .copied()
-                    .filter(|other| options.binary_search(other).is_ok())
-                    .collect();
-                Planner::new(self.profile, &self.indexes(&usable)).plan(query).is_served()
-            };
-            if !users.all(|(query, options)| serves(query, options)) {
-                chosen.push(at);
+    fn pruned(&self, order: Vec<usize>) -> Vec<usize> {
+        let mut kept: foldhash::HashSet<_> = order.iter().copied().collect();
+        let mut users = foldhash::HashMap::<usize, Vec<usize>>::default();
+        // `None` if the query is not served.
+        let used = |member: usize, kept: &foldhash::HashSet<usize>| {
+            let (query, options) = &self.queries[member];
+            let mut usable: Vec<_> =
+                options.iter().copied().filter(|at| kept.contains(at)).collect();
+            let plan = Planner::new(self.profile, &self.indexes(&usable)).plan(query);
+            let indexes: Vec<_> = plan.indexes().iter().map(Index::normalized).collect();
+            usable.retain(|at| indexes.contains(&self.candidates[*at].normalized()));
+            plan.is_served().then_some((member, usable))
+        };
+        // A query is planned again only when it loses an index that its plan has had.
+        let mut plans: Vec<_> =
+            (0..self.queries.len()).filter_map(|member| used(member, &kept)).collect();
+        for at in &order {
+            for (member, indexes) in plans.drain(..) {
+                indexes.into_iter().for_each(|index| users.entry(index).or_default().push(member));
+            }
+            kept.remove(at);
+            let members = crate::model::unique(users.remove(at).unwrap_or_default());
+            match members.into_iter().map(|member| used(member, &kept)).collect() {
+                Some(new) => plans = new,
+                None => kept.extend([at]),
             }
         }
-        chosen
+        order.into_iter().filter(|at| kept.contains(at)).collect()
     }
 
     fn fewest(mut self) -> (Vec<Index>, bool) {

@@ -146,9 +146,9 @@ impl Review {
         {
             return Ok(None);
         }
-        let best = routed
-            .ideal_rewrite(progress)
-            .filter(|ideal| ideal.estimate.reads < now.estimate.reads * WORTH_A_CHANGE);
+        let best = routed.ideal_rewrite(progress).filter(|ideal| {
+            routed.estimate(ideal).reads < routed.estimate(&now).reads * WORTH_A_CHANGE
+        });
         Ok(Some([now.clone(), best.unwrap_or(now)]))
     }
 

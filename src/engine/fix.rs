@@ -124,7 +124,8 @@ impl Finder<'_> {
 
     /// In whole reads, so that a rounding error does not decide the order.
     fn saved_by(&self, after: &Route) -> f64 {
-        self.route.map_or(0.0, |now| (now.estimate.reads - after.estimate.reads).round().max(0.0))
+        let reads = |route| self.router.planner().estimate(route).reads;
+        self.route.map_or(0.0, |now| (reads(now) - reads(after)).round().max(0.0))
     }
 
     /// The route that `judged` would take, if there is one to compare it with.

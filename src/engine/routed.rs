@@ -9,7 +9,7 @@ use crate::error::{Cause, Result};
 use crate::exec::{self, Bounds, Run, Window};
 use crate::formats::{EntityFormat, EntityWriter};
 use crate::model::{Entity, Progress};
-use crate::plan::{Route, Wish};
+use crate::plan::{Estimate, Route, Wish};
 use crate::query::{Paging, Query, Span};
 use crate::rules::{Diagnostic, Later};
 use crate::workspace::Workspace;
@@ -173,6 +173,12 @@ impl Routed {
     /// The cheapest rewrite if it could have any index, those declared winning ties.
     pub fn ideal_rewrite(&self, progress: &Progress) -> Option<Route> {
         Router::new(&self.judged, &self.usable.recipes, progress)?.cheapest_rewrite(false)
+    }
+
+    pub fn estimate(&self, route: &Route) -> Estimate {
+        let progress = Progress::default();
+        let router = Router::new(&self.judged, &self.usable.recipes, &progress);
+        router.map(|router| router.planner().estimate(route)).unwrap_or_default()
     }
 
     /// Writes every row, and returns how many.

@@ -40,6 +40,8 @@ pub struct Scan {
     end: Vec<u8>,
     /// Where the position ends in the current row. `None` before the first seek and after the last row.
     position_end: Option<usize>,
+    /// For the block with this number, whether all of it is before the end.
+    within: (u64, bool),
     pub started: bool,
     entries: u64,
     /// The entries that `progress` has been told of.
@@ -78,6 +80,7 @@ impl Scan {
             end: [&prefix[..], &extent.range.end].concat(),
             target: prefix,
             position_end: None,
+            within: (0, false),
             started: false,
             entries: 0,
             reported: 0,
@@ -96,9 +99,20 @@ impl Scan {
         }
     }
 
+    /// Spares each row of the block a comparison with the end.
+    #[inline]
+    fn block_is_within(&mut self) -> bool {
+        let (Rows::Index(cursor) | Rows::Keys(cursor)) = &self.rows else { return false };
+        if self.within.0 != cursor.blocks {
+            self.within = (cursor.blocks, cursor.bound() <= &self.end[..]);
+        }
+        self.within.1
+    }
+
     #[inline]
     fn land(&mut self, how: Move) -> Result<()> {
-        let row = self.row().filter(|row| **row < *self.end);
+        let is_within = self.block_is_within();
+        let row = self.row().filter(|row| is_within || **row < *self.end);
         self.position_end = match (row, &self.rows) {
             (Some(row), Rows::Keys(_)) => Some(
                 Decoder::new(row)

@@ -210,6 +210,9 @@ impl Reader<'_> {
         }
         let mut id = self.last_id;
         table.each_row(self.pass("reading")?, &mut |row, line| {
+            if id.abs_diff(self.last_id).is_multiple_of(256) {
+                schema.renew_names();
+            }
             id = id.saturating_add(1);
             let properties = schema.row_properties(columns.iter().copied().zip(row), line)?;
             visit(

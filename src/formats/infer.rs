@@ -214,6 +214,9 @@ impl Evidence {
             self.glanced += 1;
             self.numeric_looking += u64::from(looks_numeric(text));
         }
+        if self.read_plainly(text) {
+            return;
+        }
         let mut earlier: Option<Value> = None;
         for (fit, reading) in
             self.fits.iter_mut().zip(INTERPRETATIONS).filter(|(fit, _)| fit.failure.is_none())
@@ -240,6 +243,23 @@ impl Evidence {
                 self.disputed.get_or_insert_with(|| (line, text.to_owned()));
             }
             earlier = Some(value);
+        }
+    }
+
+    /// The same for the usual value: text among texts, or a small integer among numbers.
+    fn read_plainly(&mut self, text: &str) -> bool {
+        let [boolean, point, comma, day_first, month_first] = &mut self.fits;
+        let is_digits = || {
+            text.len() < 16 && !text.starts_with('0') && text.bytes().all(|it| it.is_ascii_digit())
+        };
+        match [&boolean, &point, &comma, &day_first, &month_first].map(|fit| fit.failure.is_none())
+        {
+            [false, false, false, false, false] => true,
+            [false, true, true, false, false] if is_digits() => {
+                (point.read, comma.read) = (point.read + 1, comma.read + 1);
+                true
+            }
+            _ => false,
         }
     }
 

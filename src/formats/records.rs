@@ -313,6 +313,13 @@ impl<'a> Schema<'a> {
         self.options.key.as_deref().or(self.numbers.contains_key(KEY).then_some(KEY))
     }
 
+    /// Copies the names that entities share. Counting references to one, while another thread reads
+    /// the entities before, would have the two fighting over its cache line.
+    pub fn renew_names(&mut self) {
+        let paths = self.columns.iter_mut().map(|column| &mut column.path);
+        paths.chain([&mut self.kind]).for_each(|name| *name = Name::from(&**name));
+    }
+
     pub fn row_properties<'t>(
         &self,
         cells: impl Iterator<Item = (Option<usize>, &'t str)>,

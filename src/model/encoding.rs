@@ -285,6 +285,9 @@ impl<'a> Decoder<'a> {
 
     fn escaped(&mut self) -> Option<Vec<u8>> {
         let raw = self.until_end()?;
+        if self.mask == 0 && !raw.contains(&ESCAPE) {
+            return Some(raw.to_vec());
+        }
         let mut bytes = raw.iter().map(|byte| byte ^ self.mask);
         let mut out = Vec::with_capacity(raw.len());
         while let Some(byte) = bytes.next() {

@@ -25,10 +25,29 @@ pub fn parse(text: &str) -> Option<i64> {
     if text.as_bytes().get(4) != Some(&b'-') {
         return None;
     }
+    if let Some(utc) = text.strip_suffix('Z').filter(|it| it.len() == 19).and_then(in_seconds) {
+        return Some(from_civil(utc)).filter(|micros| RANGE.contains(micros));
+    }
     let pieces = Pieces::parse(text).ok()?;
     let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     let offset = pieces.to_numeric_offset().map_or(0, |offset| i64::from(offset.seconds()));
     Some(from_civil(civil) - offset * 1_000_000).filter(|micros| RANGE.contains(micros))
+}
+
+/// `2018-02-07T09:30:00`, which most files have, several times quicker than the general parser.
+fn in_seconds(text: &str) -> Option<DateTime> {
+    let &[y0, y1, y2, y3, b'-', o0, o1, b'-', d0, d1, b'T', h0, h1, b':', m0, m1, b':', s0, s1] =
+        text.as_bytes()
+    else {
+        return None;
+    };
+    let two = |a: u8, b: u8| {
+        (a.is_ascii_digit() && b.is_ascii_digit())
+            .then(|| ((a - b'0') * 10 + (b - b'0')).cast_signed())
+    };
+    let year = i16::from(two(y0, y1)?) * 100 + i16::from(two(y2, y3)?);
+    DateTime::new(year, two(o0, o1)?, two(d0, d1)?, two(h0, h1)?, two(m0, m1)?, two(s0, s1)?, 0)
+        .ok()
 }
 
 /// RFC 3339 in UTC, with 0, 3 or 6 fraction digits as in protobuf's JSON.

@@ -92,13 +92,19 @@ impl Planner<'_> {
 
     /// `query` must be one that the profile accepts, with a value for every operand.
     pub fn as_written(&self, query: &Query) -> Route {
-        let estimator = Estimator::new(self);
+        let sent = vec![Sent { query: query.clone(), plan: self.plan(query) }];
+        Route { query: query.clone(), sent, rewrite: None, estimate: Estimate::default() }
+    }
+
+    /// A query as written is estimated only when asked, since counting a range grows with the data.
+    pub fn estimate(&self, route: &Route) -> Estimate {
+        if route.rewrite.is_some() {
+            return route.estimate;
+        }
+        let (estimator, query, mut sent) = (Estimator::new(self), &route.query, route.sent.clone());
         let available = estimator.entities * estimator.share(&query.filter);
-        let mut sent = [Sent { query: query.clone(), plan: self.plan(query) }];
-        sent[0].query.paging = Paging::limited(rows_needed(query));
-        let estimate = estimator.of_queries(&sent, &query.filter, Flow { available, taken: 0.0 });
-        sent[0].query.paging = query.paging.clone();
-        Route { query: query.clone(), sent: sent.into(), rewrite: None, estimate }
+        sent.iter_mut().for_each(|sent| sent.query.paging = Paging::limited(rows_needed(query)));
+        estimator.of_queries(&sent, &query.filter, Flow { available, taken: 0.0 })
     }
 }
 

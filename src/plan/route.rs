@@ -12,7 +12,8 @@ pub struct Route {
     pub sent: Vec<Sent>,
     /// `None` if it runs as written.
     pub rewrite: Option<Rewrite>,
-    pub estimate: Estimate,
+    /// Of a rewrite. [`super::Planner::estimate`] has one for every route.
+    pub(super) estimate: Estimate,
 }
 
 /// A query that the profile accepts. In a rewrite its limit is the first batch; see [`next_batch`].

@@ -24,7 +24,9 @@ fn splice(draft: &dyn Draft, edits: Vec<Edit>) -> Result<Vec<Edit>> {
     for edit in edits {
         let span = edit.set.find(draft, &edit.row)?.unwrap_or_default();
         match span.block().spliced(&edit.row, edit.change) {
-            Some(block) => edit.set.put(draft, span.low(), span.bound(), &block)?,
+            Some((start, [before, added, after])) => {
+                edit.set.put(draft, span.low(), span.bound(), &[&start, before, added, after])?
+            }
             None => others.push(edit),
         }
     }
@@ -135,7 +137,7 @@ impl<'a> Appender<'a> {
     }
 
     fn write(&mut self, bound: &[u8]) -> Result<()> {
-        self.set.put(self.draft, &self.low, bound, &self.finished)?;
+        self.set.put(self.draft, &self.low, bound, &[&self.finished])?;
         self.finished.clear();
         bound.clone_into(&mut self.low);
         Ok(())
@@ -148,9 +150,11 @@ impl<'a> Appender<'a> {
         }
         self.set.remove(self.draft, bound)?;
         match self.set.find(self.draft, bound)? {
-            Some(next) => self.set.put(self.draft, &self.low, next.bound(), next.block().bytes()),
+            Some(next) => {
+                self.set.put(self.draft, &self.low, next.bound(), &[next.block().bytes()])
+            }
             None if self.low.is_empty() => Ok(()),
-            None => self.set.put(self.draft, &self.low, LAST, EMPTY),
+            None => self.set.put(self.draft, &self.low, LAST, &[EMPTY]),
         }
     }
 }

@@ -56,9 +56,21 @@ impl Layout {
     }
 }
 
+/// The first eight bytes as a number, with zeros for those that are lacking.
+#[inline]
+fn head(bytes: &[u8]) -> u64 {
+    let short = || {
+        bytes.iter().zip((0..8).rev()).map(|(byte, place)| u64::from(*byte) << (8 * place)).sum()
+    };
+    bytes.first_chunk().map_or_else(short, |bytes| u64::from_be_bytes(*bytes))
+}
+
 /// Suffixes are a few bytes long, too short for a call to `memcmp` to pay.
 #[inline]
 fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    if let Some((x, y)) = a.first_chunk::<8>().zip(b.first_chunk()) {
+        return if x == y { a.cmp(b) } else { u64::from_be_bytes(*x).cmp(&u64::from_be_bytes(*y)) };
+    }
     a.iter().zip(b).find(|(x, y)| x != y).map_or_else(|| a.len().cmp(&b.len()), |(x, y)| x.cmp(y))
 }
 
@@ -86,7 +98,7 @@ impl<'a> Block<'a> {
     }
 
     /// Where row `at` starts among the suffixes.
-    #[inline]
+    #[inline(always)]
     fn start_of(self, at: usize) -> usize {
         match self.layout.width {
             Some(width) => at * width,
@@ -98,7 +110,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn suffix(self, at: usize) -> &'a [u8] {
         let first = self.layout.suffixes;
         self.bytes.get(first + self.start_of(at)..first + self.start_of(at + 1)).unwrap_or_default()
@@ -110,6 +122,28 @@ impl<'a> Block<'a> {
         row.extend_from_slice(self.suffix(at));
     }
 
+    /// Passes the rows whose first eight bytes alone put them below the target. Bytes read past a
+    /// short row's end do no harm: they count only if the row starts the target, and so is below it.
+    #[inline(always)]
+    fn skip_by_heads(self, mut from: usize, target: u64) -> usize {
+        let is_below = |at: usize| {
+            let start = (at < self.len()).then(|| self.layout.suffixes + self.start_of(at));
+            let bytes = start.and_then(|start| self.bytes.get(start..)?.first_chunk());
+            bytes.is_some_and(|bytes| u64::from_be_bytes(*bytes) < target)
+        };
+        // A merge join's next target is usually near, and reading on in order suits the memory.
+        while is_below(from + 3) {
+            from += if is_below(from + 63) {
+                64
+            } else if is_below(from + 15) {
+                16
+            } else {
+                4
+            };
+        }
+        from + (0..3).take_while(|ahead| is_below(from + ahead)).count()
+    }
+
     /// The first row from `from` on that is not below `target`, or the block's length.
     #[inline]
     pub fn lower_bound(self, from: usize, target: &[u8]) -> usize {
@@ -118,8 +152,7 @@ impl<'a> Block<'a> {
             return if target < prefix { from } else { self.len() };
         };
         let below = |at: usize| compare(self.suffix(at), rest).is_lt();
-        // A merge join's next target is usually near, so gallop before bisecting.
-        let (mut low, mut step) = (from, if from == 0 { self.len() + 1 } else { 1 });
+        let (mut low, mut step) = (self.skip_by_heads(from, head(rest)), 1);
         while low + step <= self.len() && below(low + step - 1) {
             low += step;
             step *= 2;
@@ -142,10 +175,11 @@ impl<'a> Block<'a> {
     }
 }
 
-impl Block<'_> {
+impl<'a> Block<'a> {
     /// The block with `row` added or removed, if that takes no more than moving bytes along. It may
-    /// grow to two pages, so that a full block is not packed again at every change.
-    pub fn spliced(self, row: &[u8], change: Change) -> Option<Vec<u8>> {
+    /// grow to two pages, so that a full block is not packed again at every change. It comes as
+    /// everything up to the suffixes, and then those in three parts.
+    pub fn spliced(self, row: &'a [u8], change: Change) -> Option<(Vec<u8>, [&'a [u8]; 3])> {
         let Layout { count, width, prefix_end, suffixes } = self.layout;
         let (suffix, at) = (row.strip_prefix(self.prefix())?, self.lower_bound(0, row));
         let is_there = at < count && self.suffix(at) == suffix;
@@ -160,7 +194,7 @@ impl Block<'_> {
             return None;
         }
         let new_count = if change == Change::Add { count + 1 } else { count - 1 };
-        let mut out = Vec::with_capacity(self.bytes.len() + added.len() + 2);
+        let mut out = Vec::with_capacity(suffixes + 2);
         out.extend((new_count as u16).to_le_bytes());
         out.extend_from_slice(&self.bytes[2..prefix_end]);
         let start = self.start_of(at);
@@ -176,10 +210,8 @@ impl Block<'_> {
                 later.flat_map(|end| u16::from_le_bytes(*end).wrapping_add(shift).to_le_bytes()),
             );
         }
-        out.extend_from_slice(self.bytes.get(suffixes..suffixes + start)?);
-        out.extend_from_slice(added);
-        out.extend_from_slice(self.bytes.get(suffixes + start + removed..)?);
-        Some(out)
+        let (before, rest) = self.bytes[suffixes..].split_at_checked(start)?;
+        Some((out, [before, added, rest.get(removed..)?]))
     }
 }
 

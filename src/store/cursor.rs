@@ -26,6 +26,8 @@ pub struct Cursor {
     at: usize,
     /// Starts with the block's prefix.
     row: Vec<u8>,
+    /// Blocks entered so far.
+    pub blocks: u64,
 }
 
 impl Cursor {
@@ -36,6 +38,11 @@ impl Cursor {
     /// The block that it is in, and its row there.
     pub fn place(&self) -> (Block<'_>, usize) {
         (self.span.block(), self.at)
+    }
+
+    /// Above every row of its block.
+    pub fn bound(&self) -> &[u8] {
+        self.span.bound()
     }
 
     pub fn skip(&mut self, rows: usize) -> Result<()> {
@@ -64,7 +71,7 @@ impl Cursor {
 
     fn enter(&mut self, span: Span) {
         span.block().prefix().clone_into(&mut self.row);
-        (self.at, self.span) = (span.len(), span);
+        (self.at, self.span, self.blocks) = (span.len(), span, self.blocks + 1);
     }
 
     fn enter_block_of(&mut self, target: &[u8]) -> Result<()> {

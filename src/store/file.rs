@@ -20,6 +20,9 @@ const READ_CACHE_BYTES: usize = 8 << 20;
 pub const WRITE_CACHE_BYTES: usize = 32 << 20;
 /// Up to this size, checking every page takes too little time to leave out.
 const ALWAYS_CHECKED_BYTES: u64 = 16 << 20;
+/// A header and 256 pages. redb doubles a full file, and fills one in order only if its pages number
+/// a power of two. So a first import leaves nothing to compact.
+const FIRST_BYTES: u64 = 257 * 4096;
 
 const NOT_A_WORKSPACE: &str = "this is not a dslens workspace";
 
@@ -53,6 +56,7 @@ pub fn create(path: &Path) -> Result<()> {
     let draft = tempfile::Builder::new().prefix(".dslens").make_in(folder_of(path), make);
     let draft = draft.map_err(|error| refuse(path, error))?;
     initialize(&builder(WRITE_CACHE_BYTES).create(draft.path())?)?;
+    draft.as_file().set_len(draft.as_file().metadata()?.len().max(FIRST_BYTES))?;
     match if existing.is_some() { draft.persist(path) } else { draft.persist_noclobber(path) } {
         Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(refuse(path, lost.error)),
         _ => Ok(()),

@@ -68,7 +68,7 @@ fn copy_set(set: SetId, old: &ReadTransaction, draft: &Transaction) -> Result<()
     let (mut low, mut blocks) = (Vec::new(), table.iter()?.peekable());
     while let Some((bound, block)) = blocks.next().transpose()? {
         let bound = if blocks.peek().is_some() { bound.value() } else { LAST };
-        set.put(draft, &low, bound, block.value())?;
+        set.put(draft, &low, bound, &[block.value()])?;
         bound.clone_into(&mut low);
     }
     Ok(())

@@ -76,6 +76,8 @@ pub struct Indexer {
     numbers: HashMap<String, usize>,
     touched: Vec<usize>,
     value: Vec<u8>,
+    /// The path of the last record added. `None` once one has not come after the one before.
+    last_path: Option<Vec<u8>>,
 }
 
 /// Saturating, so that a damaged count cannot panic.
@@ -106,7 +108,12 @@ impl Indexer {
             paths,
             touched: Vec::new(),
             value: Vec::new(),
+            last_path: Some(Vec::new()),
         }
+    }
+
+    pub fn may_have_duplicates(&self) -> bool {
+        self.last_path.is_none()
     }
 
     pub fn close(self) -> Kind {
@@ -293,6 +300,8 @@ impl Indexer {
     pub fn add_record(&mut self, entity: &Entity, stamp: Stamp, sorter: &mut Sorter) {
         self.value.clear();
         encoding::put_path(&mut self.value, &entity.key);
+        self.last_path.take_if(|last| *last >= self.value);
+        self.last_path.iter_mut().for_each(|last| last.clone_from(&self.value));
         self.encoder.put_record(&mut self.value, &entity.properties);
         record::put_stamp(&mut self.value, stamp);
         sorter.add_whole(self.kind.entities, Change::Add, &self.value);

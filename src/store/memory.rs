@@ -1,5 +1,6 @@
 //! Entries in memory. Versions share what they have in common, so a snapshot costs nothing to take.
 
+use std::io::Write;
 use std::ops::Bound::{self, Unbounded};
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -28,7 +29,11 @@ impl Entries for InMemory {
 
 impl Draft for InMemory {
     fn put(&self, key: &[u8], parts: &[&[u8]]) -> Result<()> {
-        let value = parts.concat().into();
+        // Filled in place, since going by way of a `Vec` would copy every block twice.
+        let mut value: Arc<[u8]> =
+            std::iter::repeat_n(0, parts.iter().map(|it| it.len()).sum()).collect();
+        let mut rest = Arc::make_mut(&mut value);
+        parts.iter().try_for_each(|part| rest.write_all(part))?;
         self.0.write().unwrap_or_else(PoisonError::into_inner).insert_mut(key.into(), value);
         Ok(())
     }

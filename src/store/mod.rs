@@ -10,6 +10,7 @@ mod block;
 mod catalog;
 mod cursor;
 mod definitions;
+mod disk;
 mod entries;
 mod file;
 mod format_1;

@@ -40,19 +40,23 @@ pub struct Encoder {
     pub names: Vec<Name>,
     /// The names that entities have at their top level.
     pub columns: Vec<String>,
-    /// Each name's number, and whether it is among the columns.
-    numbers: HashMap<Name, (u64, bool)>,
+    /// Each name's number, and whether it is among the columns. Made when it is first needed.
+    numbers: Option<HashMap<Name, (u64, bool)>>,
 }
 
 impl Encoder {
     pub fn new(names: Vec<Name>, columns: Vec<String>) -> Self {
-        let known: foldhash::HashSet<_> = columns.iter().map(String::as_str).collect();
-        let numbers = names
-            .iter()
-            .zip(0..)
-            .map(|(name, number)| (name.clone(), (number, known.contains(&**name))))
-            .collect();
-        Self { names, columns, numbers }
+        Self { names, columns, numbers: None }
+    }
+
+    fn numbers(&mut self) -> &mut HashMap<Name, (u64, bool)> {
+        self.numbers.get_or_insert_with(|| {
+            let columns: foldhash::HashSet<_> = self.columns.iter().map(String::as_str).collect();
+            let numbered = self.names.iter().zip(0..);
+            numbered
+                .map(|(name, number)| (name.clone(), (number, columns.contains(&**name))))
+                .collect()
+        })
     }
 
     pub fn put_record(&mut self, out: &mut Vec<u8>, properties: &Properties) {
@@ -61,8 +65,15 @@ impl Encoder {
 
     fn put_properties(&mut self, out: &mut Vec<u8>, properties: &Properties, at_top: bool) {
         encode_varint(properties.0.len() as u64, out);
-        for (name, field) in &properties.0 {
-            match self.numbers.get(name).copied() {
+        for (place, (name, field)) in properties.0.iter().enumerate() {
+            // Entities of one kind tend to list the same properties in the same order.
+            let is_usual =
+                self.names.len() == self.columns.len() && self.names.get(place) == Some(name);
+            match if is_usual {
+                Some((place as u64, true))
+            } else {
+                self.numbers().get(name).copied()
+            } {
                 Some((number, is_column)) if is_column || !at_top => encode_varint(number, out),
                 None if !at_top && self.names.len() >= USUAL_NAMES => {
                     encode_varint(SPELT_OUT, out);
@@ -84,7 +95,7 @@ impl Encoder {
         if at_top {
             self.columns.push(name.to_string());
         }
-        self.numbers.insert(name.clone(), (number, at_top));
+        self.numbers().insert(name.clone(), (number, at_top));
         number
     }
 
@@ -167,7 +178,12 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline(always)]
     fn number(&mut self) -> Option<u64> {
+        if let [small @ 0..0x80, rest @ ..] = self.bytes {
+            self.bytes = rest;
+            return Some(u64::from(*small));
+        }
         decode_varint(&mut self.bytes).ok()
     }
 
@@ -217,6 +233,11 @@ impl<'a> Reader<'a> {
         Some(Properties(fields))
     }
 
+    fn list(&mut self, depth: usize) -> Option<Vec<Field>> {
+        (0..self.count()?).map(|_| self.field(depth)).collect()
+    }
+
+    #[inline(always)]
     fn field(&mut self, depth: usize) -> Option<Field> {
         let tag = *self.bytes.split_off_first().filter(|_| depth < MAX_DEPTH)?;
         let meaning = if tag & MEANING == 0 { 0 } else { self.signed()?.try_into().ok()? };
@@ -235,9 +256,7 @@ impl<'a> Reader<'a> {
                 let key = if of_type == KEYED_ENTITY { Some(self.key()?) } else { None };
                 Value::Entity(Box::new(Embedded { key, properties: self.properties(depth + 1)? }))
             }
-            LIST => Value::List(
-                (0..self.count()?).map(|_| self.field(depth + 1)).collect::<Option<_>>()?,
-            ),
+            LIST => Value::List(self.list(depth + 1)?),
             _ => return None,
         };
         Some(Field { value, indexed: tag & UNINDEXED == 0, meaning })

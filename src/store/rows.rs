@@ -42,8 +42,9 @@ impl SetId {
         [&[BLOCKS][..], &self.0.to_be_bytes(), bound].concat()
     }
 
-    pub fn put(self, draft: &dyn Draft, low: &[u8], bound: &[u8], block: &[u8]) -> Result<()> {
-        draft.put(&self.key(bound), &[block, low, &(low.len() as u32).to_le_bytes()])
+    /// `block` is in parts.
+    pub fn put(self, draft: &dyn Draft, low: &[u8], bound: &[u8], block: &[&[u8]]) -> Result<()> {
+        draft.put(&self.key(bound), &[block, &[low, &(low.len() as u32).to_le_bytes()]].concat())
     }
 
     pub fn remove(self, draft: &dyn Draft, bound: &[u8]) -> Result<()> {

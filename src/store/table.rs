@@ -2,6 +2,7 @@
 //! checks its own only when it is asked to read the whole file.
 
 use std::ops::Bound;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
@@ -89,16 +90,23 @@ impl Entries for View {
     }
 }
 
-/// `None` once it has ended.
-pub struct Transaction(Mutex<Option<redb::WriteTransaction>>);
+pub struct Transaction {
+    /// `None` once it has ended.
+    txn: Mutex<Option<redb::WriteTransaction>>,
+    written_bytes: AtomicU64,
+}
 
 impl Transaction {
     pub fn new(txn: redb::WriteTransaction) -> Self {
-        Self(Mutex::new(Some(txn)))
+        Self { txn: Mutex::new(Some(txn)), written_bytes: AtomicU64::default() }
+    }
+
+    pub fn written_bytes(&self) -> u64 {
+        self.written_bytes.load(Relaxed)
     }
 
     fn with<T>(&self, call: impl FnOnce(&redb::WriteTransaction) -> Result<T>) -> Result<T> {
-        let txn = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let txn = self.txn.lock().unwrap_or_else(PoisonError::into_inner);
         guarded(|| call(txn.as_ref().ok_or(StoreError::Outdated)?))
     }
 
@@ -114,14 +122,14 @@ impl Transaction {
     }
 
     pub fn commit(&self) -> Result<()> {
-        let txn = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let txn = self.txn.lock().unwrap_or_else(PoisonError::into_inner).take();
         guarded(|| Ok(txn.ok_or(StoreError::Outdated)?.commit()?))
     }
 }
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        let txn = self.0.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        let txn = self.txn.get_mut().unwrap_or_else(PoisonError::into_inner).take();
         // Whatever made it end without a commit has been reported.
         let _ = guarded(|| Ok(txn.map(redb::WriteTransaction::abort)));
     }
@@ -138,6 +146,7 @@ impl Draft for Transaction {
         let mut value = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 4);
         parts.iter().for_each(|part| value.extend_from_slice(part));
         value.extend(checksum(key, &value));
+        self.written_bytes.fetch_add((key.len() + value.len()) as u64, Relaxed);
         self.with(|txn| Ok(txn.open_table(ENTRIES)?.insert(key, &value[..]).map(drop)?))
     }
 

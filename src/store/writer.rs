@@ -258,9 +258,13 @@ impl<'a> Writer<'a> {
         self.places.clear();
         self.mutated.clear();
         let sorted = std::mem::replace(&mut self.sorter, Sorter::new(&self.scratch)).finish()?;
+        let doubted: Vec<_> =
+            self.open.iter().map(|open| open.indexer.may_have_duplicates()).collect();
         let kinds: Vec<_> = self.open.drain(..).map(|open| open.indexer.close()).collect();
-        self.progress.begin("checking keys", kinds.iter().map(|kind| kind.stats.entities).sum());
-        kinds.iter().try_for_each(|kind| self.refuse_duplicates(&sorted, kind))?;
+        for (kind, _) in kinds.iter().zip(doubted).filter(|(_, is_doubted)| *is_doubted) {
+            self.progress.begin("checking keys", kind.stats.entities);
+            self.refuse_duplicates(&sorted, kind)?;
+        }
         self.progress.begin("writing index rows", sorted.rows());
         apply(&*self.draft, sorted, self.progress)?;
         for mut kind in kinds {

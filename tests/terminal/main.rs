@@ -87,6 +87,30 @@ fn an_outside_editor_gets_the_terminal_and_a_signal_restores_it() {
 }
 
 #[test]
+fn an_idle_explorer_shows_imports_and_costs_them_no_space() {
+    let imports = std::env::var("DSLENS_IMPORTS").map_or(40, |count| count.parse().unwrap());
+    let [alone, watched] = [false, true].map(|is_watched| {
+        let folder = tempdir().unwrap();
+        std::fs::write(folder.path().join("Note.csv"), "text,rank\nhello,1\n").unwrap();
+        let import = || {
+            let mut dslens = std::process::Command::new(env!("CARGO_BIN_EXE_dslens"));
+            let args = ["import", "Note.csv", "--db", "w.redb"];
+            assert!(dslens.current_dir(&folder).args(args).output().unwrap().status.success());
+        };
+        import();
+        let mut pty = is_watched.then(|| Pty::start(folder.path(), &["w.redb"]));
+        pty.iter_mut().for_each(|pty| pty.wait_for("1 entity").let_rest());
+        (1..imports).for_each(|_| import());
+        if let Some(pty) = &mut pty {
+            pty.wait_for(&format!("{imports} entities")).wait_for(&format!("Results {imports}"));
+        }
+        folder.path().join("w.redb").metadata().unwrap().len()
+    });
+    println!("{imports} imports: {alone} bytes alone, {watched} beside an explorer");
+    assert!(watched <= alone + 1_000_000, "{watched} against {alone}");
+}
+
+#[test]
 #[ignore = "rewrites the pictures in assets/"]
 fn screenshots() {
     let (folder, assets) =
