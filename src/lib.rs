@@ -26,6 +26,8 @@ mod store;
 
 mod exec;
 
+mod wire;
+
 mod formats;
 
 mod scan;
@@ -44,7 +46,11 @@ mod advise;
 
 mod design;
 
+mod traffic;
+
 mod present;
+
+mod serve;
 
 mod learn;
 

@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::{
-    check, codegen, data, design, indexes, key, live, query, question, recipes, reference, source,
+    check, codegen, data, design, indexes, key, live, query, question, recipes, reference, serve,
+    source,
 };
 
 const EXAMPLES: &str = "\
@@ -54,6 +55,9 @@ pub enum Command {
         after_help = "Example:\n  dslens key \"Key('Book', 12)\" --project shop --to urlsafe"
     )]
     Key(key::KeyArgs),
+    /// Run an application on dslens, and see what its queries will cost
+    #[command(after_help = "Example:\n  dslens serve --indexes index.yaml -- pytest")]
+    Serve(serve::ServeArgs),
     /// List the queries in Python, Go, Java, JavaScript or TypeScript source
     #[command(after_help = "Example:\n  dslens scan src > queries.gql")]
     Scan(source::ScanArgs),

@@ -94,7 +94,7 @@ impl DesignArgs {
     }
 
     fn brief(&self, workspace: &Workspace) -> Result<Brief> {
-        let usual = Prices::of(self.settings.profile);
+        let usual = Prices::of(self.settings.rules.profile);
         Ok(Brief {
             workload: self.workload(workspace)?,
             settings: self.settings.settings(),

@@ -49,6 +49,13 @@ pub fn one_of<T: Clone + Send + Sync + 'static>(
 }
 
 #[derive(Args)]
+pub struct ProfileFlag {
+    /// Whose rules apply
+    #[arg(long, short, default_value = "firestore", value_parser = PossibleValuesParser::new(Profile::ALL.map(|it| PossibleValue::new(it.name).help(it.summary))).try_map(|name| Profile::named(&name).ok_or("unknown profile")))]
+    pub profile: &'static Profile,
+}
+
+#[derive(Args)]
 pub struct PlaceFlags {
     /// The namespace
     #[arg(long)]
@@ -77,9 +84,8 @@ impl PlaceFlags {
 
 #[derive(Args)]
 pub struct SettingFlags {
-    /// Whose rules apply
-    #[arg(long, short, default_value = "firestore", value_parser = PossibleValuesParser::new(Profile::ALL.map(|it| PossibleValue::new(it.name).help(it.summary))).try_map(|name| Profile::named(&name).ok_or("unknown profile")))]
-    pub profile: &'static Profile,
+    #[command(flatten)]
+    pub rules: ProfileFlag,
     #[command(flatten)]
     pub place: PlaceFlags,
     /// A value for @NAME or :NAME, as a GQL literal or plain text
@@ -102,7 +108,7 @@ impl SettingFlags {
         Settings {
             bindings: self.bind.iter().map(bind).collect(),
             now: self.now,
-            ..Settings::under(self.profile)
+            ..Settings::under(self.rules.profile)
         }
     }
 

@@ -17,6 +17,7 @@ mod question;
 mod recipes;
 mod reference;
 mod report;
+mod serve;
 mod source;
 mod workload;
 
@@ -36,6 +37,8 @@ enum Outcome {
     Failed,
     /// It has said what is wrong with the input, in the format that was asked for.
     BadInput,
+    /// Of a command that it ran.
+    Status(u8),
 }
 
 impl Outcome {
@@ -54,6 +57,7 @@ pub fn run() -> Result<ExitCode, Error> {
         Ok(Outcome::Passed) => Ok(ExitCode::SUCCESS),
         Ok(Outcome::Failed) => Ok(ExitCode::FAILURE),
         Ok(Outcome::BadInput) => Ok(ExitCode::from(2)),
+        Ok(Outcome::Status(status)) => Ok(ExitCode::from(status)),
         Err(error) => match error.cause() {
             Cause::Io(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => {
                 Ok(ExitCode::SUCCESS)
@@ -81,6 +85,7 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Recipes(args) => recipes::recipes(&args, out),
         Command::Refresh(args) => recipes::refresh(&args, out),
         Command::Codegen(args) => codegen::codegen(&args, out),
+        Command::Serve(args) => serve::serve(&args),
         Command::Key(args) => key::key(&args, out),
         Command::Scan(args) => source::scan(&args, out),
         Command::Diagnose(args) => source::diagnose(&args, out),

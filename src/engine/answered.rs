@@ -1,10 +1,12 @@
 //! The last stage: the route has run, and its cost is counted.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use super::Routed;
 use super::routed::RowSink;
 use crate::error::Result;
 use crate::exec::{Run, Window};
-use crate::model::Progress;
+use crate::model::{Entity, Progress};
 use crate::rules::{Diagnostic, Later};
 
 #[derive(Clone, Debug)]
@@ -22,6 +24,18 @@ impl Routed {
     ) -> Result<Answered> {
         let run = self.run(window, progress, sink)?;
         self.judged.note(self.row_cap_warning(&run));
+        Ok(Answered { routed: self, run })
+    }
+
+    /// Stops early once `take` returns false.
+    pub fn answer_while(
+        self,
+        window: &Window,
+        progress: &Progress,
+        mut take: impl FnMut(Entity) -> bool,
+    ) -> Result<Answered> {
+        let mut sink = |entity| if take(entity) { Continue(()) } else { Break(()) };
+        let run = self.run_route(&self.route, &self.bounds, window, progress, &mut sink)?;
         Ok(Answered { routed: self, run })
     }
 

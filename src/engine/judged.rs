@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Databases, Index, KEY, unique};
+use crate::model::{Databases, Index, KEY, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, Later, Profile, Subject};
@@ -64,6 +64,11 @@ impl Request {
             Judged { request: self, snapshot, declared, diagnostics, ruling: Ruling::Unreadable };
         match bound {
             Ok(query) => {
+                if let Some((data, kind)) =
+                    judged.snapshot.clone().zip(query.kind_name().filter(|it| is_metadata(it)))
+                {
+                    judged.snapshot = data.metadata(&query.partition, kind).ok().map(Arc::new);
+                }
                 judged.declared = judged.indexes_for(&query);
                 judged.diagnostics = judged.diagnose(&query);
                 judged.ruling = judged.rule_on(query);

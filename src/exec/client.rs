@@ -9,6 +9,7 @@ use super::{Row, Server, Tail};
 use crate::derive::{self, Recipe};
 use crate::model::Entity;
 use crate::plan::{Answer, Rewrite, Route};
+use crate::query::Cursor;
 use crate::query::{self, Evaluator, Matcher, Select};
 
 /// False positives kept for showing.
@@ -25,6 +26,9 @@ pub struct ClientWork {
     pub more: bool,
     /// Of the last row that it is done with, in the route's order.
     pub last_position: Vec<u8>,
+    /// After the last row that the offset skipped, and after each row in the window.
+    pub skipped_cursor: Option<Cursor>,
+    pub cursors: Vec<Cursor>,
 }
 
 pub struct ClientSide<'a, 't, S> {

@@ -33,6 +33,11 @@ pub struct Run {
     /// Whether that limit was the profile's cap and not the query's.
     pub capped: bool,
     pub end_cursor: Option<Cursor>,
+    /// Rows that the offset passed over.
+    pub skipped: u64,
+    /// If the window asks: after the last of those, and after each of its own rows.
+    pub skipped_cursor: Option<Cursor>,
+    pub cursors: Vec<Cursor>,
     pub elapsed: Duration,
     pub trace: Option<Trace>,
 }
@@ -73,6 +78,7 @@ pub fn execute(
     let started = Instant::now();
     cx.progress.begin("scanning index entries", 0);
     let mut tail = Tail::new(route, cx.profile, window, sink);
+    let offset = tail.to_skip;
     let mut server = Local::new(sources, cx.snapshot.reader(&route.query.partition));
     let work = match (&route.rewrite, &mut server.sources[..]) {
         (Some(rewrite), _) => {
@@ -102,6 +108,9 @@ pub fn execute(
         capped: work.more && route.rewrite.is_none() && tail.limit != route.query.paging.limit,
         discards: work.discards,
         end_cursor,
+        skipped: offset - tail.to_skip,
+        skipped_cursor: work.skipped_cursor,
+        cursors: work.cursors,
         elapsed,
     })
 }
@@ -115,14 +124,21 @@ fn pass_through(
 ) -> Result<ClientWork> {
     let query = &route.query;
     let (mut reader, mut work) = (cx.snapshot.reader(&query.partition), ClientWork::default());
+    let start = (tail.window.cursors && cx.profile.cursors).then(|| bookmark::after(&[], route));
     source.start();
     if tail.only_counts() {
         tail.rows = source.take_all()?;
     }
     while !tail.is_done() && source.prepare()? {
         source.take();
-        let outputs = source.outputs()?;
+        let (outputs, was_skipping) = (source.outputs()?, tail.to_skip > 0);
+        let cursor =
+            || start.as_ref().map(|Cursor(start)| Cursor([start, source.position()].concat()));
+        if was_skipping {
+            work.skipped_cursor = cursor();
+        }
         if tail.admit(&outputs, 1) {
+            work.cursors.extend(cursor());
             let result = match query.select {
                 Select::Entities => reader.read(source.path())?,
                 _ => tail.project(reader.key(source.path())?, &outputs),

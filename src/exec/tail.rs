@@ -18,10 +18,12 @@ pub struct Window {
     /// Whether to go on past the last wanted row, so that the counts are the whole query's.
     pub finish: bool,
     pub trace: bool,
+    /// Whether to give each row of a query as written its own cursor.
+    pub cursors: bool,
 }
 
 impl Window {
-    pub const ALL: Self = Self { rows: 0..u64::MAX, finish: true, trace: false };
+    pub const ALL: Self = Self { rows: 0..u64::MAX, finish: true, trace: false, cursors: false };
     pub const COUNT_ONLY: Self = Self { rows: 0..0, ..Self::ALL };
 }
 
@@ -30,7 +32,7 @@ pub type Sink<'a> = &'a mut dyn FnMut(Entity) -> ControlFlow<()>;
 pub struct Tail<'a> {
     query: &'a Query,
     outputs: Vec<&'a str>,
-    window: &'a Window,
+    pub window: &'a Window,
     sink: Sink<'a>,
     tally: Tally<'a>,
     groups: HashSet<Vec<u8>>,

@@ -10,7 +10,6 @@ mod managed;
 pub mod recipe_file;
 mod records;
 pub mod rest;
-pub mod rest_query;
 pub mod workload;
 mod write;
 

@@ -217,10 +217,6 @@ fn properties_from_json(json: &Json, depth: usize) -> Result<Properties> {
     fields.iter().map(property).collect::<Result<_>>().map(Properties)
 }
 
-pub fn value_from_json(json: &Json) -> Result<Value> {
-    field_from_json(json, 0).map(|field| field.value)
-}
-
 fn field_from_json(json: &Json, depth: usize) -> Result<Field> {
     let fields =
         json.as_object().ok_or("expected an object such as {\"stringValue\": \"text\"}")?;

@@ -1,11 +1,12 @@
 //! Files of queries: GQL statements ended by `;`, or REST request bodies in JSON Lines.
 //! Comments such as `-- runs: 200/day` give the traffic.
 
-use super::{Input, Place, Result, json, rest_query};
+use super::{Input, Place, Result, json};
 use crate::model::text::nearest;
 use crate::model::{Partition, Progress, Value};
 use crate::query::lexer::{self, TokenKind};
 use crate::query::{Defaults, Operand, Statement, Template, Workload, parse_value_in};
+use crate::wire;
 
 /// See [`Statement::is_split`].
 pub const SPLIT: &str = "branches: sent apart";
@@ -16,16 +17,20 @@ pub fn read(input: &Input, defaults: &Defaults) -> Result<Workload> {
         return parse(&input.name, &text, defaults);
     }
     let mut statements = Vec::new();
-    let read = json::each_value(input.text(None, &Progress::default())?, &mut |body, line| {
+    let read = json::each_value(input.text(None, &Progress::default())?, &mut |mut body, line| {
         let fault = |cause| Place::Line(line).fault(cause);
         let weight = body
-            .get("weight")
-            .map_or(Some(1.0), serde_json::Value::as_f64)
+            .as_object_mut()
+            .and_then(|body| body.remove("weight"))
+            .map_or(Some(1.0), |weight| weight.as_f64())
             .filter(|weight| *weight >= 0.0);
         statements.push(Statement {
             line,
             weight: weight.ok_or_else(|| fault("a weight is a number, 0 or more".to_owned()))?,
-            ..Statement::new(&input.name, rest_query::from_request(&body, defaults).map_err(fault)?)
+            ..Statement::new(
+                &input.name,
+                wire::from_request(&body, defaults).map_err(|it| fault(it.0))?,
+            )
         });
         Ok(())
     });

@@ -19,7 +19,7 @@ pub use entity::{Entity, Properties, Stamp};
 pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index};
 pub use key::{FullKey, Id, Key, PathElement};
-pub use partition::{Databases, Partition};
+pub use partition::{Database, Databases, Partition};
 pub use progress::{Cancelled, Progress};
 pub use stats::{KindStats, PropertyStats};
 pub use validity::{Invalid, MAX_NESTING};
@@ -30,6 +30,13 @@ pub type Name = std::sync::Arc<str>;
 
 /// The pseudo-property that holds an entity's key.
 pub const KEY: &str = "__key__";
+
+/// The kinds that describe the data.
+pub const METADATA_KINDS: [&str; 3] = ["__namespace__", "__kind__", "__property__"];
+
+pub fn is_metadata(kind: &str) -> bool {
+    METADATA_KINDS.contains(&kind)
+}
 
 /// The first of each item, in order.
 pub(crate) fn unique<T: Clone + Eq + std::hash::Hash>(

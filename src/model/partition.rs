@@ -90,6 +90,11 @@ impl Databases {
         Self { home, others: BTreeSet::new() }
     }
 
+    /// Whether entities have named this project's default database, though it is not the home.
+    pub fn has_other_in(&self, project: &str) -> bool {
+        self.others.iter().any(|other| other.project == project && other.name.is_empty())
+    }
+
     /// The first database that an entity names becomes the home. But entities that named none were
     /// in a default database, so beside those it must be one too.
     pub fn adopt(&mut self, partition: &Partition, has_unnamed: impl FnOnce() -> bool) {

@@ -50,11 +50,22 @@ fn unreserved(name: &str) -> Check {
 impl Key {
     /// Whether it can name an entity. It may be one that cannot be saved, such as a kind's metadata.
     pub fn check(&self) -> Check {
+        self.check_but_for_its_id()?;
+        require(!self.is_incomplete(), Invalid::Incomplete)
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.path.last().is_some_and(|last| last.id == Id::Incomplete)
+    }
+
+    /// Whether it could, once it has been given an id.
+    pub fn check_but_for_its_id(&self) -> Check {
         require((1..=100).contains(&self.path.len()), Invalid::PathLength)?;
         require(self.size() <= 6 * 1024, Invalid::KeySize)?;
-        for PathElement { kind, id } in &self.path {
+        for (PathElement { kind, id }, depth) in self.path.iter().zip(1..) {
             require((1..=MAX_NAME_BYTES).contains(&kind.len()), Invalid::KindLength)?;
             match id {
+                Id::Incomplete if depth == self.path.len() => {}
                 Id::Incomplete | Id::Int(0) => return Err(Invalid::Incomplete),
                 Id::Name(name) => {
                     require((1..=MAX_NAME_BYTES).contains(&name.len()), Invalid::NameLength)?

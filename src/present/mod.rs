@@ -13,6 +13,7 @@ pub mod query_explain;
 pub mod route;
 pub mod rules;
 pub mod source;
+pub mod traffic;
 pub mod why_not;
 pub mod workspace;
 

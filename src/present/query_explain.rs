@@ -6,6 +6,7 @@ use crate::engine::{Answered, Routed};
 use crate::exec::Node;
 use crate::model::text::joined;
 use crate::model::{Column, Direction, Index, KEY};
+use crate::plan::Route;
 
 /// `explainMetrics` as `runQuery` returns it with `analyze`, summed over the requests sent.
 pub fn metrics(answered: &Answered) -> Json {
@@ -34,6 +35,14 @@ pub fn metrics(answered: &Answered) -> Json {
     let used: Json =
         nodes.into_iter().filter_map(Node::reach).map(|it| index_used(&it.scan.index)).collect();
     json!({"explainMetrics": {"planSummary": {"indexesUsed": used}, "executionStats": stats}})
+}
+
+/// `explainMetrics` as it is without `analyze`.
+pub fn plan(route: &Route) -> Json {
+    let scans =
+        route.sent.iter().flat_map(|sent| &sent.plan.branches).flat_map(|branch| &branch.scans);
+    let used: Json = scans.map(|scan| index_used(&scan.index)).collect();
+    json!({"explainMetrics": {"planSummary": {"indexesUsed": used}}})
 }
 
 fn index_used(index: &Index) -> Json {

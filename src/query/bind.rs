@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::pattern::Pattern;
-use super::{Filter, Op, Operand, Query, Span, SyntaxError, literal};
-use crate::model::{Id, KEY, Key, Value, time, unique};
+use super::{Filter, Keyword, Op, Operand, Paging, Query, Span, SyntaxError, literal};
+use crate::model::{Id, KEY, Key, Partition, Value, time, unique};
 
 /// Values by name or position, without the `@` or `:`.
 pub type Bindings = BTreeMap<String, Operand>;
@@ -106,6 +106,37 @@ impl Query {
         }
         let first_use: foldhash::HashMap<_, _> = uses.iter().rev().copied().collect();
         unique(uses.iter().map(|(name, _)| *name)).into_iter().map(|n| (n, first_use[n])).collect()
+    }
+
+    /// With a binding in place of each value and of the offset, and with no cursor or partition.
+    pub fn without_values(&self) -> Self {
+        let mut shape = Self {
+            partition: Partition::default(),
+            paging: Paging::limited(self.paging.limit),
+            ..self.clone()
+        };
+        let mut names = vec!["offset".to_owned()];
+        for test in shape.filter.tests_mut() {
+            let stem: String = match (&test.op, &*test.property) {
+                (Op::HasAncestor(_), _) => "ancestor".into(),
+                (_, KEY) => "key".into(),
+                (_, name) if name.starts_with(|c: char| c.is_ascii_alphabetic()) => {
+                    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+                }
+                _ => "value".into(),
+            };
+            for operand in test.op.operands_mut() {
+                let numbered = (2..).map(|number| format!("{stem}{number}"));
+                let name =
+                    [stem.clone()].into_iter().chain(numbered).find(|name| !names.contains(name));
+                names.extend(name.clone());
+                *operand = Operand::Binding(name.unwrap_or_default());
+            }
+        }
+        if self.paging.offset.is_some_and(|offset| offset > 0) {
+            shape.paging.unbound.push((Keyword::Offset, "offset".to_owned()));
+        }
+        shape
     }
 
     /// Gives each open operand a value of its own. Which indexes a query needs depends on its

@@ -1,7 +1,7 @@
 //! The ways that people and their libraries write a key.
 
 use super::lexer::{self, Token, TokenKind};
-use super::{Defaults, Operand, Query, Span, SyntaxError, parser};
+use super::{Defaults, Op, Operand, Query, Span, SyntaxError, parser};
 use crate::model::text::joined;
 use crate::model::{Databases, FullKey, Id, Key, Partition, PathElement, Value};
 
@@ -127,13 +127,19 @@ impl Query {
     pub fn resolve(&mut self, databases: &Databases) {
         databases.resolve(&mut self.partition);
         for test in self.filter.tests_mut() {
-            for operand in test.op.operands_mut() {
-                operand.for_each_member(&|member| {
-                    if let Operand::Value(Value::Key(key)) = member {
-                        databases.resolve(&mut key.partition);
-                    }
-                });
-            }
+            test.op.each_key_mut(&|key| databases.resolve(&mut key.partition));
+        }
+    }
+}
+
+impl Op {
+    pub fn each_key_mut(&mut self, visit: &dyn Fn(&mut Key)) {
+        for operand in self.operands_mut() {
+            operand.for_each_member(&|member| {
+                if let Operand::Value(Value::Key(key)) = member {
+                    visit(key);
+                }
+            });
         }
     }
 }

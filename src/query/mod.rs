@@ -3,6 +3,7 @@
 
 mod bind;
 pub mod calendar;
+mod dialect;
 mod eval;
 mod form;
 mod keys;
@@ -24,6 +25,7 @@ mod workload;
 mod written;
 
 pub use bind::Bindings;
+pub use dialect::Dialect;
 pub use eval::{Evaluator, Row};
 pub use form::Form;
 pub use keys::{parse_full_key, parse_key};

@@ -5,12 +5,12 @@ use serde_json::{Value as Json, json};
 use super::target::Endpoint;
 use super::transport::Transport;
 use super::{Allowance, Explain, Pages, RemoteError, Result, Target};
-use crate::formats::rest::{entity_from_json, items, key_to_json, value_from_json};
-use crate::formats::rest_query::aggregation_to_json;
+use crate::formats::rest::items;
 use crate::model::{
-    Column, Databases, Direction, Entity, Id, Index, Key, Partition, Progress, Value,
+    Column, Databases, Direction, Entity, Field, Id, Index, Key, Partition, Progress, Value,
 };
 use crate::query::{Query, Select};
+use crate::wire::{self, Unknown, pb};
 
 const MAX_KINDS: u64 = 10_000;
 
@@ -51,14 +51,15 @@ impl Client {
 
     /// Only keys in other databases name theirs.
     pub(super) fn entity(&self, json: &Json) -> Result<Entity> {
-        let mut entity = entity_from_json(json).map_err(RemoteError::Reply)?;
+        let mut entity = Entity::try_from(wire::from_json::<pb::Entity>(json, Unknown::Ignore)?)?;
         self.databases().admit(&mut entity);
         Ok(entity)
     }
 
     /// The entities that exist, in any order.
     pub fn look_up(&mut self, keys: &[Key]) -> Result<Vec<Entity>> {
-        let mut wanted: Vec<_> = keys.iter().map(key_to_json).collect();
+        let wanted = keys.iter().map(|key| wire::to_json(&pb::Key::from(key.clone())));
+        let mut wanted = wanted.collect::<Result<Vec<_>, _>>()?;
         wanted
             .iter_mut()
             .for_each(|key| key["partitionId"] = self.partition(&self.target.namespace));
@@ -84,13 +85,16 @@ impl Client {
         let mut query = query.clone();
         let unnamed = query.aggregates.iter_mut().filter(|it| it.alias.is_none());
         unnamed.zip(1..).for_each(|(it, n)| it.alias = Some(format!("property_{n}")));
-        let body = json!({"aggregationQuery": aggregation_to_json(&query)});
+        let body = json!({"aggregationQuery": wire::to_json(&pb::AggregationQuery::from(&query))?});
         let reply = self.run("runAggregationQuery", body, true)?;
         let found = &reply["batch"]["aggregationResults"][0]["aggregateProperties"];
-        let value = |alias: String| match value_from_json(&found[&alias]) {
-            Ok(value) => Ok((alias, value)),
-            Err(_) => Err(RemoteError::Reply(format!("it has no value for {alias:?}"))),
-        };
+        let value =
+            |alias: String| match wire::from_json::<pb::Value>(&found[&alias], Unknown::Ignore)
+                .and_then(Field::try_from)
+            {
+                Ok(field) => Ok((alias, field.value)),
+                Err(_) => Err(RemoteError::Reply(format!("it has no value for {alias:?}"))),
+            };
         let aliases = query.aggregates.into_iter().filter_map(|it| it.alias);
         Ok((aliases.map(value).collect::<Result<_>>()?, Explain::in_reply(&reply)))
     }

@@ -60,3 +60,9 @@ fn advice(recommended: &Option<Index>) -> String {
 fn tried(attempts: u32) -> String {
     if attempts > 1 { format!(" after {attempts} attempts") } else { String::new() }
 }
+
+impl From<crate::wire::Malformed> for RemoteError {
+    fn from(cause: crate::wire::Malformed) -> Self {
+        Self::Reply(crate::model::text::printable(&cause.0).into_owned())
+    }
+}

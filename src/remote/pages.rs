@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::{Client, Explain, RemoteError, Result};
-use crate::formats::rest::{entity_from_json, integer, items};
-use crate::formats::rest_query::query_to_json;
+use crate::formats::rest::{integer, items};
 use crate::model::Entity;
 use crate::model::text::printable;
 use crate::query::Query;
+use crate::wire::{self, pb};
 
 /// Empty batches in a row that may leave the cursor where it was.
 const MAX_STALLS: u32 = 5;
@@ -61,7 +61,7 @@ impl Pages {
         }
         self.query.paging.limit = Some(self.wanted.min(self.allowance.page));
         self.query.paging.offset = Some(self.to_skip).filter(|count| *count > 0);
-        let mut query = query_to_json(&self.query);
+        let mut query = wire::to_json(&pb::Query::from(&self.query))?;
         if let Some(cursor) = &self.cursor {
             query["startCursor"] = cursor.as_str().into();
         }
@@ -74,7 +74,7 @@ impl Pages {
         let results = items(&batch["entityResults"]).iter();
         let entities: Vec<_> = results
             .take(usize::try_from(self.wanted).unwrap_or(usize::MAX))
-            .map(|result| entity_from_json(&result["entity"]).map_err(|why| fault(&why)))
+            .map(|result| client.entity(&result["entity"]))
             .collect::<Result<_>>()?;
         let skipped =
             integer(&batch["skippedResults"]).unwrap_or(0).unsigned_abs().min(self.to_skip);

@@ -3,6 +3,7 @@
 //! A rule is one entry in one of the tables below: its check, its reason and its source together.
 //! Nothing here knows the store; facts about data are handed in as [`Data`].
 
+pub mod habits;
 mod language;
 mod outcomes;
 mod profile;
@@ -71,7 +72,12 @@ const INDEX_DOCS: &str = "https://cloud.google.com/datastore/docs/concepts/index
 const SDK_NOTES: &str = "App Engine Python SDK release notes, 1.3.0 to 1.7.4";
 
 pub fn catalogue() -> impl Iterator<Item = &'static Rule> {
-    language::RULES.iter().chain(shape::RULES).chain(outcomes::RULES).chain(traps::RULES)
+    language::RULES
+        .iter()
+        .chain(shape::RULES)
+        .chain(outcomes::RULES)
+        .chain(traps::RULES)
+        .chain(habits::RULES)
 }
 
 #[derive(Clone, Debug)]

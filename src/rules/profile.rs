@@ -23,6 +23,10 @@ pub struct Profile {
     pub row_cap: Option<u64>,
     pub composite_indexes: usize,
     pub write_limits: WriteLimits,
+    /// How many mutations a commit may have, if there is a limit.
+    pub mutations: Option<usize>,
+    /// How many entity groups a transaction may touch. `None` where it locks single entities.
+    pub entity_groups: Option<usize>,
     pub billing: Billing,
 }
 
@@ -43,6 +47,7 @@ pub struct Billing {
     pub bills_index_writes: bool,
     pub usd_per_100k_reads: f64,
     pub usd_per_100k_writes: f64,
+    pub usd_per_100k_deletes: f64,
 }
 
 impl Profile {
@@ -60,11 +65,13 @@ impl Profile {
         merges_composites: false,
         row_cap: Some(1000),
         composite_indexes: 100,
+        entity_groups: Some(1),
         write_limits: WriteLimits { indexed_value_bytes: 500, entries: 5000, ..WriteLimits::TODAY },
         // 2009 metered CPU time. These are the per-operation prices that replaced it in 2011.
         billing: Billing {
             bills_index_writes: true,
             usd_per_100k_writes: 0.06,
+            usd_per_100k_deletes: 0.06,
             ..Self::LEGACY.billing
         },
         ..Self::LEGACY
@@ -79,6 +86,8 @@ impl Profile {
         point_range_is_equality: false,
         ignores_repeated_sorts: true,
         composite_indexes: 200,
+        mutations: Some(500),
+        entity_groups: Some(25),
         billing: Billing { reads_per_query: 1, bills_entries: false, ..Self::FIRESTORE.billing },
         ..Self::FIRESTORE
     };
@@ -96,6 +105,8 @@ impl Profile {
         ignores_repeated_sorts: false,
         row_cap: None,
         composite_indexes: 1000,
+        mutations: None,
+        entity_groups: None,
         write_limits: WriteLimits::TODAY,
         billing: Billing {
             reads_per_query: 0,
@@ -103,6 +114,7 @@ impl Profile {
             bills_index_writes: false,
             usd_per_100k_reads: 0.06,
             usd_per_100k_writes: 0.18,
+            usd_per_100k_deletes: 0.02,
         },
     };
 

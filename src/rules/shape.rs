@@ -2,7 +2,7 @@
 
 use super::{Effect, Finding, GQL_REFERENCE, Profile, RULE, Rule, Subject, each, finding, when};
 use crate::model::text::joined;
-use crate::model::{Column, Direction, KEY, Key, Value};
+use crate::model::{Column, Direction, KEY, Key, Value, is_metadata};
 use crate::query::{Filter, Op, Operand, Select, Sort, Span, Test};
 
 const PROTO: &str = "googleapis, google/datastore/v1/query.proto";
@@ -157,6 +157,23 @@ pub(super) static RULES: &[Rule] = &[
                     finding([span], format!("a query needs a kind to use {name}"))
                 }),
             )
+        },
+        ..RULE
+    },
+    Rule {
+        id: "metadata-kind",
+        reason: "__namespace__, __kind__ and __property__ are worked out when asked, in key order.",
+        remedy: "Use only __key__ filters, an ancestor and ascending __key__.",
+        source: "https://cloud.google.com/datastore/docs/concepts/metadataqueries",
+        check: |subject| {
+            let query = subject.query;
+            let descending = query.order.iter().filter(|sort| sort.direction == Direction::Desc);
+            let properties =
+                query.mentions().filter(|(name, _)| *name != KEY).map(|(_, span)| span);
+            let spans: Vec<_> = properties.chain(descending.map(|sort| sort.span)).collect();
+            when(query.kind_name().is_some_and(is_metadata) && !spans.is_empty(), || {
+                finding(spans, "a metadata kind can only be read by its keys, in ascending order")
+            })
         },
         ..RULE
     },

@@ -3,11 +3,12 @@
 use super::files::{SourceFile, starts_as_gql};
 use super::readers::{GRAMMARS, Language};
 use super::{Scan, analyse};
-use crate::formats::{FormatError, Place, rest_query};
+use crate::formats::{FormatError, Place};
 use crate::model::{FullKey, KEY, Progress, Value};
 use crate::query::{
     Cmp, Defaults, Filter, MAX_BYTES, Query, Statement, Template, Workload, Written,
 };
+use crate::wire;
 
 /// `origin` stands for a file's name. What is none of the others is GQL, perhaps with a fault.
 /// There is always a statement.
@@ -28,7 +29,7 @@ pub fn read_typed(origin: &str, text: &str, defaults: &Defaults) -> Result<Workl
     if text.trim_start().starts_with('{') {
         let fault = |cause: String| Place::File.fault(cause).in_file(origin);
         let body = serde_json::from_str(text).map_err(|error| fault(error.to_string()))?;
-        return Ok(only(rest_query::from_request(&body, defaults).map_err(fault)?.into()));
+        return Ok(only(wire::from_request(&body, defaults).map_err(|it| fault(it.0))?.into()));
     }
     let Some(scan) = as_code(origin, text)? else { return Ok(only(gql)) };
     let workload = scan.workload(defaults);

@@ -8,7 +8,7 @@ use rpds::RedBlackTreeMapSync as Map;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::entries::{DEFINITIONS, Draft, Entries, HEAD, KINDS, NOTES};
+use super::entries::{BLOCKS, DEFINITIONS, Draft, Entries, HEAD, KINDS, NOTES};
 use super::rows::SetId;
 use super::{Kind, Result, StoreError};
 use crate::derive::{self, Recipe};
@@ -119,6 +119,14 @@ impl Catalog {
         }
         self.insert(kind);
         Ok(())
+    }
+
+    /// Removes every kind, with its rows.
+    pub fn clear(&mut self, draft: &dyn Draft) -> Result<()> {
+        (self.kinds, self.head.kinds) = Default::default();
+        [BLOCKS, KINDS]
+            .iter()
+            .try_for_each(|part| draft.each(&[*part], &mut |it| draft.remove(&it.key)))
     }
 
     /// `earlier` are the definitions that the draft began with.

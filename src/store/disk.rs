@@ -1,7 +1,7 @@
 //! A store in a redb database, which other processes may be reading and changing.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use redb::{CompactionError, CompactionMode, Database, StorageBackend};
 
@@ -19,7 +19,7 @@ pub struct Disk {
     pub path: Option<PathBuf>,
     reader: Reader,
     /// Without one, the file is open for writing only for the length of a change.
-    writer: Option<Arc<Database>>,
+    writer: OnceLock<Arc<Database>>,
     /// The last that was read or written, which is often still the latest.
     catalog: Mutex<Option<Catalog>>,
     views: Mutex<Vec<Weak<View>>>,
@@ -31,7 +31,13 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Disk {
     fn new(path: Option<PathBuf>, reader: Reader, writer: Option<Arc<Database>>) -> Self {
-        Self { path, reader, writer, catalog: Mutex::default(), views: Mutex::default() }
+        Self {
+            path,
+            reader,
+            writer: writer.map(OnceLock::from).unwrap_or_default(),
+            catalog: Mutex::default(),
+            views: Mutex::default(),
+        }
     }
 
     pub fn open(path: &Path, thorough: bool) -> Result<Self> {
@@ -65,8 +71,15 @@ impl Disk {
         Ok(if self.is_format_1()? { None } else { Some(View::latest(&self.reader)?.head) })
     }
 
+    pub fn keep_open(&self) -> Result<()> {
+        if let Some(path) = self.path.as_ref().filter(|_| self.writer.get().is_none()) {
+            let _ = self.writer.set(Arc::new(file::open_for_writing(path, &Progress::default())?));
+        }
+        Ok(())
+    }
+
     pub fn release_views(&self) {
-        if self.path.is_some() {
+        if self.writer.get().is_none() {
             lock(&self.views).iter().filter_map(Weak::upgrade).for_each(|view| view.release());
         }
     }
@@ -91,7 +104,10 @@ impl Disk {
     /// file, so it is done only after a change that wrote a good part of it.
     fn trim(&self, before: u64, written: u64, progress: &Progress) {
         let needed = before + written + written / 8;
-        if written > before / 8 && self.file_bytes() > needed.max(1 << 20) {
+        if self.writer.get().is_none()
+            && written > before / 8
+            && self.file_bytes() > needed.max(1 << 20)
+        {
             // Only a saving of space, which a reader in another process rules out.
             let _ = self.compact(progress);
         }
@@ -128,7 +144,7 @@ impl Disk {
     /// The transaction must be dropped before its database.
     fn begin(&self, progress: &Progress) -> Result<(Arc<Transaction>, Arc<Database>)> {
         progress.begin("waiting for another writer", 0);
-        let database = match (&self.writer, &self.path) {
+        let database = match (self.writer.get(), &self.path) {
             (Some(database), _) => database.clone(),
             (None, path) => Arc::new(file::open_for_writing(
                 path.as_deref().unwrap_or(Path::new("")),

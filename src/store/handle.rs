@@ -88,6 +88,12 @@ impl Store {
         }
     }
 
+    /// For many small commits: the file stays open for writing, and snapshots are never released.
+    /// Other processes can still read it and take turns at writing.
+    pub fn keep_open(&self) -> Result<()> {
+        if let Backing::Disk(disk) = &self.0 { disk.keep_open() } else { Ok(()) }
+    }
+
     /// Runs `change` in one transaction, which is kept only if it succeeds.
     pub fn write<T, E: From<StoreError>>(
         &self,

@@ -19,6 +19,7 @@ mod handle;
 mod indexer;
 mod kind;
 mod memory;
+mod metadata;
 mod mutation;
 mod rebuild;
 mod record;

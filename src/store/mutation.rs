@@ -1,7 +1,9 @@
 //! Changes to single entities as an application makes them: on a condition, and each after the last.
 
+use std::sync::Arc;
+
 use super::{Result, StoreError, Writer};
-use crate::model::{Entity, Id, Key, Stamp};
+use crate::model::{Database, Entity, Id, Key, Stamp};
 
 /// Scattered ids stay below 2^53, where JavaScript's numbers are exact.
 const SCATTERED_BITS: u32 = 52;
@@ -58,6 +60,17 @@ impl Writer<'_> {
         require(key, needs, old.as_ref().map(|old| old.stamp))?;
         self.mutated.insert(key.clone());
         old.map_or(Ok(()), |old| self.remove(&old))
+    }
+
+    /// Deletes every entity. The definitions stay.
+    pub fn clear(&mut self) -> Result<()> {
+        self.flush()?;
+        self.catalog.clear(&*self.draft)
+    }
+
+    /// Makes this the home, if there is none yet.
+    pub fn settle_in(&mut self, database: &Arc<Database>) {
+        self.catalog.edit().databases.home.get_or_insert_with(|| database.clone());
     }
 
     /// Gives the key's last element an id that was never given before and that no entity has. As

@@ -126,6 +126,12 @@ impl Source {
         Arc::new(Self { entries, cache: None })
     }
 
+    pub fn forget_blocks(&self) {
+        self.cache
+            .iter()
+            .for_each(|it| *it.lock().unwrap_or_else(PoisonError::into_inner) = Cache::default());
+    }
+
     /// For entries that never change.
     pub fn cached(entries: Arc<dyn Entries>) -> Arc<Self> {
         Arc::new(Self { entries, cache: Some(Mutex::default()) })

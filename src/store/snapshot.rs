@@ -63,6 +63,12 @@ impl Snapshot {
         (self.catalog.head.commit, self.catalog.head.time)
     }
 
+    /// For one that is kept, but seldom read.
+    pub fn forget_caches(&self) {
+        self.source.forget_blocks();
+        self.trials.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     /// Those with entities, by partition and name.
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
         self.catalog.kinds().filter(has_entities)
@@ -280,6 +286,14 @@ impl EntityReader<'_> {
     pub fn read(&mut self, path: &[u8]) -> Result<Entity> {
         let found = self.find(self.key(path)?, path)?;
         Ok(found.ok_or(StoreError::Damaged("an index row has no entity"))?.0)
+    }
+
+    /// Of an entity that exists.
+    pub fn stamp(&mut self, key: &Key) -> Result<Stamp> {
+        Ok(self
+            .find(key.clone(), &encoding::encode_path(key))?
+            .map(|(_, stamp)| stamp)
+            .unwrap_or_default())
     }
 
     fn find(&mut self, key: Key, path: &[u8]) -> Result<Option<(Entity, Stamp)>> {

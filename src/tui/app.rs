@@ -132,16 +132,20 @@ impl App {
         !self.jobs.is_idle() || self.panes.views.trace.is_playing()
     }
 
-    /// Picks up other processes' changes, and until the next, holds on to none of the file's space.
-    /// Says whether there were any.
+    /// Picks up other processes' changes, and says whether there were any.
     pub fn watch(&mut self) -> bool {
         let has_changed = self.jobs.is_idle() && self.session.workspace.catch_up().unwrap_or(false);
         if has_changed {
             self.perform(Action::DataChanged);
-        } else if self.jobs.is_idle() {
-            self.session.workspace.rest();
         }
         has_changed
+    }
+
+    /// For when it has drawn, and is about to wait.
+    pub fn rest(&self) {
+        if self.jobs.is_idle() {
+            self.session.workspace.rest();
+        }
     }
 
     pub fn tick(&mut self) {

@@ -9,7 +9,7 @@ use crate::exec::Window;
 use crate::learn::Lesson;
 use crate::workspace::Workspace;
 
-const FIRST_PAGE: Window = Window { rows: 0..PAGE, finish: false, trace: true };
+const FIRST_PAGE: Window = Window { rows: 0..PAGE, finish: false, trace: true, cursors: false };
 
 pub fn start(session: &Session, lesson: Option<Lesson>) -> Action {
     let (workspace, request) = (session.workspace.clone(), session.request());

@@ -83,6 +83,7 @@ fn event_loop(start: Start) -> Result<()> {
     let mut app = App::new(start, Theme { colour }, sender);
     while !app.quitting {
         terminal.draw(|frame| app.draw(frame))?;
+        app.rest();
         let mut next = messages.recv_timeout(TICK);
         while next.is_err() && !app.is_animated() && !app.watch() {
             next = messages.recv_timeout(TICK);

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use crate::derive::Recipe;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Index, Progress, WriteLimits};
 use crate::query::{Defaults, Excerpt, Statement, Template, Unindexed, Unresolved, Workload};
-use crate::store::{Staleness, Writer};
+use crate::store::{Staleness, StoreError, Writer};
 
 const QUERIES: &str = "queries";
 const UNRESOLVED: &str = "unresolved";
@@ -115,14 +115,24 @@ pub(super) fn clocked(recipe: &Recipe, current: &[Recipe], now: i64) -> Recipe {
 }
 
 impl Workspace {
+    pub(crate) fn transact<T, E: From<StoreError> + From<Error>>(
+        &self,
+        limits: WriteLimits,
+        progress: &Progress,
+        change: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let outcome = self.store.write(limits, progress, change)?;
+        self.reload()?;
+        Ok(outcome)
+    }
+
     pub(super) fn write<T>(
         &self,
         limits: WriteLimits,
         progress: &Progress,
         change: impl FnOnce(&mut Writer<'_>) -> Result<T>,
     ) -> Result<T> {
-        let outcome = self.store.write(limits, progress, change)?;
-        self.reload().map(|()| outcome)
+        self.transact(limits, progress, change)
     }
 
     pub(crate) fn apply(

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use super::change::{declare, replace_source, save_queries};
 use super::{Contents, SavedQuery, Workspace};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::formats::index_file::IndexFile;
 use crate::formats::{Dataset, FormatError, ImportOptions, Place, Summary, recipe_file, workload};
 use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
@@ -88,6 +88,28 @@ impl Workspace {
             (None, _) => Self::over(Store::temporary()?)
                 .and_then(|workspace| import(&workspace).map(|imported| (workspace, imported))),
         }
+    }
+
+    /// What a server starts with: a file or an empty workspace in memory, with `paths` imported.
+    pub(crate) fn to_serve(
+        db: Option<&Path>,
+        paths: &[PathBuf],
+        options: &ImportOptions,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let workspace = match (db, paths) {
+            (Some(db), []) => return Self::over(Store::create(db)?),
+            (None, [first, ..]) if Store::is_database(first) => {
+                return Err(ErrorKind::Usage
+                    .because(format!("to serve a workspace, write --db {}", first.display())));
+            }
+            (Some(_), _) => return Ok(Self::for_paths(db, paths, options, progress)?.0),
+            (None, _) => Self::over(Store::in_memory())?,
+        };
+        if !paths.is_empty() {
+            workspace.import(&Contents::to_import(paths, progress)?, options, progress)?;
+        }
+        Ok(workspace)
     }
 
     pub(crate) fn import(

@@ -81,6 +81,10 @@ impl Workspace {
         Ok(is_behind)
     }
 
+    pub(crate) fn keep_open(&self) -> Result<()> {
+        Ok(self.store.keep_open()?)
+    }
+
     /// For a process with nothing running: its snapshots then cost writers no space. One that is
     /// read after another process's change fails.
     pub(crate) fn rest(&self) {

@@ -59,14 +59,19 @@ fn a_newer_format_asks_for_an_upgrade() {
 }
 
 #[test]
-fn a_file_cut_at_any_length_is_refused() {
+fn a_file_cut_at_any_length_is_refused_or_whole() {
     let sandbox = Sandbox::with_books(1000);
     let [closed, unclosed] = closed_and_unclosed(&sandbox, |_| ());
+    let whole = sandbox.ok(&["export"]);
     let within_header = [1, 8, 9, 31, 32, 64, 319, 320, 4095];
     let pages = (4096..closed.len()).step_by(closed.len() / 4096 / 8 * 4096);
     let lengths = within_header.into_iter().chain(pages.flat_map(|len| [len, len + 100]));
     for len in lengths.chain([closed.len() - 4096, closed.len() - 1]) {
-        assert_refused(&sandbox, &closed[..len], &["cut short", "not a dslens workspace"]);
+        sandbox.set_bytes(&closed[..len]);
+        // A cut that takes only free pages loses nothing.
+        if text(&sandbox.run(&["export"]).stdout) != whole {
+            assert_refused(&sandbox, &closed[..len], &["cut short", "not a dslens workspace"]);
+        }
     }
     // The end of an unclosed file is spare room, so only cuts into its first pages are sure to hurt.
     for len in [100, 4096, 8192, 20_000, 32_768] {

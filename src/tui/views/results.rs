@@ -236,7 +236,7 @@ impl Results {
         }
         let routed = answered.routed().clone();
         let window =
-            Window { rows: have..have + have.clamp(PAGE, 50 * PAGE), finish: false, trace: false };
+            Window { rows: have..have + have.clamp(PAGE, 50 * PAGE), finish: false, ..Window::ALL };
         Action::work(Lane::Page, move |progress| {
             let mut rows = Vec::new();
             routed.run(&window, progress, &mut |entity| {
