@@ -66,6 +66,8 @@ pub enum Cause {
     KindsNotListed,
     #[error("there is no data to run this on")]
     NoData,
+    #[error("the query gives no rows to count: {0}")]
+    NoRows(String),
     #[error("found no index set that serves {0}")]
     Unserved(String),
     #[error(
@@ -105,7 +107,9 @@ impl Error {
             Cause::Store(_) => ErrorKind::Storage,
             Cause::Remote(_) | Cause::KindsNotListed => ErrorKind::Remote,
             Cause::Io(_) => ErrorKind::Io,
-            Cause::NoEntity(_) | Cause::NoData | Cause::NoSample(_) => ErrorKind::NotFound,
+            Cause::NoEntity(_) | Cause::NoData | Cause::NoRows(_) | Cause::NoSample(_) => {
+                ErrorKind::NotFound
+            }
             Cause::KindExists { .. } => ErrorKind::AlreadyExists,
             Cause::Worded(kind, _) => *kind,
         }

@@ -19,39 +19,51 @@ const START_LIMIT: Duration = Duration::from_secs(90);
 const COMMIT_SIZE: usize = 500;
 
 #[derive(Clone, Copy)]
-enum Product {
+pub enum Product {
     Datastore,
     Firestore,
+    /// The `datastore-emulator` crate.
+    Peer,
+    Dslens,
 }
 
 impl Product {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Datastore => "Datastore emulator",
             Self::Firestore => "Firestore emulator",
+            Self::Peer => "`datastore-emulator`",
+            Self::Dslens => "dslens",
         }
     }
 
-    fn launcher(self) -> Option<PathBuf> {
-        let gcloud = std::env::split_paths(&std::env::var_os("PATH")?)
-            .find_map(|folder| folder.join("gcloud").canonicalize().ok())?;
-        let launcher = gcloud.parent()?.parent()?.join("platform").join(match self {
-            Self::Datastore => "cloud-datastore-emulator/cloud_datastore_emulator",
-            Self::Firestore => "cloud-firestore-emulator/cloud_firestore_emulator",
-        });
+    pub fn launcher(self) -> Option<PathBuf> {
+        let path = std::env::var_os("PATH")?;
+        let on_path = |name| {
+            std::env::split_paths(&path).find_map(|folder| folder.join(name).canonicalize().ok())
+        };
+        let beside_gcloud =
+            |file| Some(on_path("gcloud")?.parent()?.parent()?.join("platform").join(file));
+        let launcher = match self {
+            Self::Datastore => beside_gcloud("cloud-datastore-emulator/cloud_datastore_emulator")?,
+            Self::Firestore => beside_gcloud("cloud-firestore-emulator/cloud_firestore_emulator")?,
+            Self::Peer => on_path("datastore-emulator")?,
+            Self::Dslens => crate::binary::DSLENS.into(),
+        };
         (cfg!(unix) && launcher.is_file()).then_some(launcher)
     }
 }
 
-struct Emulator {
-    launcher: Child,
+pub struct Emulator {
+    pub port: u16,
+    pub launcher: Child,
     url: String,
     agent: ureq::Agent,
 }
 
 impl Emulator {
     /// Returns once it answers.
-    fn start(product: Product, launcher: &Path, folder: &Path) -> Self {
+    pub fn start(product: Product, launcher: &Path, folder: &Path) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut command = Command::new(launcher);
         match product {
@@ -66,12 +78,19 @@ impl Emulator {
             Product::Firestore => command
                 .args(["--host", "127.0.0.1", "--port", &port.to_string()])
                 .args(["--database-mode", "datastore-mode"]),
+            Product::Peer => command.current_dir(folder).args([
+                "--host-port",
+                &format!("127.0.0.1:{port}"),
+                "--no-store-on-disk",
+            ]),
+            Product::Dslens => command.args(["serve", "--host-port", &format!("127.0.0.1:{port}")]),
         };
         // The launcher is a script, so it and its Java process are stopped as a group.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
         let emulator = Self {
+            port,
             launcher: command
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
@@ -84,7 +103,7 @@ impl Emulator {
         let started = Instant::now();
         while emulator.agent.get(&emulator.url).call().is_err() {
             assert!(started.elapsed() < START_LIMIT, "the {} did not start", product.name());
-            std::thread::sleep(Duration::from_millis(20));
+            std::thread::sleep(Duration::from_millis(1));
         }
         emulator
     }

@@ -12,6 +12,7 @@ mod explorer;
 mod keys;
 mod queries;
 mod scale;
+mod serve;
 mod source;
 mod sqlite;
 mod table;
@@ -34,6 +35,7 @@ enum Part {
     Memory,
     Design,
     Scan,
+    Serve,
     Emulators,
 }
 
@@ -88,6 +90,9 @@ fn main() {
     }
     if wanted(Part::Scan) {
         source::compare(&mut table, &options.source);
+    }
+    if wanted(Part::Serve) {
+        serve::compare(&mut table, folder, options.books);
     }
     if wanted(Part::Emulators) {
         emulator::compare(&mut table, folder, options.books / 10);

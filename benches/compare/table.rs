@@ -9,7 +9,7 @@ pub enum Figure {
 }
 
 impl Figure {
-    fn amount(self) -> f64 {
+    pub fn amount(self) -> f64 {
         match self {
             Self::Time(time) => time.as_secs_f64(),
             Self::Bytes(bytes) => bytes as f64,
@@ -48,7 +48,7 @@ impl Table {
         *count += 1;
         let ratio =
             if ratio < 0.01 { format!("1/{:.0}", 1.0 / ratio) } else { format!("{ratio:.2}") };
-        let most = if most < 0.01 { format!("1/{:.0}", 1.0 / most) } else { most.to_string() };
+        let most = if most < 0.06 { format!("1/{:.0}", 1.0 / most) } else { most.to_string() };
         println!(
             "| {work} | {} | {name} {} | {ratio} | ≤ {most} | {result} |",
             ours.show(),

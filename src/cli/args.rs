@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::{
-    check, codegen, data, design, indexes, key, live, query, question, recipes, reference, serve,
-    source,
+    check, codegen, data, design, facets, indexes, key, live, query, question, recipes, reference,
+    serve, source,
 };
 
 const EXAMPLES: &str = "\
@@ -41,6 +41,11 @@ pub enum Command {
         after_help = "Example:\n  dslens explain --profile legacy \"SELECT * FROM Book WHERE status != 'unpublished'\""
     )]
     Explain(query::QueryArgs),
+    /// Count a query's rows by the values of a property
+    #[command(
+        after_help = "Example:\n  dslens facets category \"SELECT * FROM Book WHERE tags = 'signed'\" --of price"
+    )]
+    Facets(facets::FacetsArgs),
     /// Say why an entity is not among a query's results
     #[command(
         after_help = "Example:\n  dslens why-not \"KEY(Quake, 1)\" \"SELECT * FROM Quake WHERE mag = 2\""

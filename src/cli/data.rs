@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 
@@ -10,15 +11,18 @@ use super::flags::{Db, PlaceFlags, SettingFlags, one_of};
 use super::import_flags::ImportFlags;
 use super::output::Painter;
 use super::progress::with_bar;
+use super::serve::ServerFlags;
 use crate::error::{ErrorKind, Result};
 use crate::formats::EntityFormat;
 use crate::model::Partition;
 use crate::model::text::{bytes, counted, nearest};
 use crate::present::{self, Tone};
+use crate::serve::Service;
 use crate::tui;
 use crate::workspace::{Contents, Workspace};
 
 #[derive(Args)]
+#[command(mut_group("server", |group| group.requires("serve")))]
 pub struct ExploreArgs {
     /// What to open: CSV, TSV, JSON, a managed export, a workspace, an index file, source or a folder
     paths: Vec<PathBuf>,
@@ -33,6 +37,11 @@ pub struct ExploreArgs {
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long)]
     no_mouse: bool,
+    /// Also serve the Datastore API, and show its traffic as it comes
+    #[arg(long)]
+    serve: bool,
+    #[command(flatten)]
+    server: ServerFlags,
     #[command(flatten)]
     import_flags: ImportFlags,
 }
@@ -48,11 +57,26 @@ pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
     }
     tui::require_terminal()?;
     let options = args.import_flags.options(args.settings.place.partition());
-    let (workspace, imported) = with_bar(|progress| {
-        Workspace::for_paths(args.db.as_deref(), &args.paths, &options, progress)
+    let (db, paths) = (args.db.as_deref(), &args.paths);
+    let (workspace, imported) = with_bar(|progress| match args.serve {
+        true => Ok((Workspace::to_serve(db, paths, &options, progress)?, None)),
+        false => Workspace::for_paths(db, paths, &options, progress),
     })?;
+    let (workspace, mut server) = (Arc::new(workspace), None);
+    if args.serve {
+        let options =
+            args.server.options(args.settings.rules.profile, args.settings.place.project.as_ref());
+        let service = Arc::new(Service::new(workspace.clone(), options)?);
+        // It stops with the explorer, and not when a test suite asks.
+        server = Some((args.server.listen(&service, None, Arc::default())?, service));
+    }
     tui::run(tui::Start {
         workspace,
+        server: server.as_ref().map(|(listening, service)| tui::Served {
+            address: listening.address,
+            service: service.clone(),
+        }),
+        is_samples: db.is_none() && paths.is_empty() && !args.serve,
         gql: args.query.unwrap_or_default(),
         defaults: args.settings.defaults(options.kind.as_deref()),
         settings: args.settings.settings(),
@@ -60,6 +84,7 @@ pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
         mouse: !args.no_mouse,
         course: None,
     })?;
+    server.iter().try_for_each(|(_, service)| args.server.save_recording(service))?;
     Ok(Outcome::Passed)
 }
 

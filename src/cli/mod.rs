@@ -5,6 +5,7 @@ mod check;
 mod codegen;
 mod data;
 mod design;
+mod facets;
 mod flags;
 mod import_flags;
 mod indexes;
@@ -78,6 +79,7 @@ fn dispatch(cli: Cli, out: &mut dyn Write) -> Result<Outcome> {
         Command::Compact(args) => data::compact(&args, out),
         Command::Query(args) => query::query(&args.prepared(), out),
         Command::Explain(args) => query::explain(&args.prepared(), out),
+        Command::Facets(args) => facets::facets(&args, out),
         Command::WhyNot(args) => query::why_not(&args, out),
         Command::Inspect(args) => query::inspect(&args, out),
         Command::Gql(args) => query::respell(&args, out),

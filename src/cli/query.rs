@@ -161,12 +161,13 @@ pub fn why_not(args: &WhyNotArgs, out: &mut dyn Write) -> Result<Outcome> {
     if Written::parse(&args.key, &Defaults::default()).query.is_ok() {
         return Err(ErrorKind::Usage.because("the key comes first: dslens why-not KEY GQL"));
     }
-    let routing = args.question.db.open()?.route(args.question.request()?, &Progress::default())?;
+    let workspace = args.question.db.open()?;
+    let routing = workspace.route(args.question.request()?, &Progress::default())?;
     let Routing::Routed(routed) = routing else {
         tell_diagnostics(routing.judged());
         return Ok(Outcome::Failed);
     };
-    let key = parse_key(&args.key, &routed.route.query.defaults())?;
+    let key = workspace.read_key(&args.key, &routed.route.query.defaults())?;
     let presence = with_bar(|progress| routed.why_not(&key, progress))?;
     if args.format == Format::Json {
         let (present, reasons) =

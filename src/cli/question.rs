@@ -26,6 +26,9 @@ pub struct Question {
     /// Treat every index that the query needs as declared
     #[arg(long)]
     auto_index: bool,
+    /// Filter and sort by unindexed properties in the client, where Datastore would find nothing
+    #[arg(long)]
+    unindexed: bool,
 }
 
 impl Question {
@@ -33,6 +36,7 @@ impl Question {
         let gql = if self.gql == "-" { read_text("-".as_ref())? } else { self.gql.clone() };
         let mut request = self.settings.request(&gql, self.kind.as_deref())?;
         request.settings.auto_index = self.auto_index;
+        request.settings.sees_unindexed = self.unindexed;
         if let Some(file) = &self.indexes {
             request.settings.indexes = Some(read_indexes(file)?.indexes.into());
         }

@@ -21,6 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::formats::replace_file;
 use crate::model::Partition;
 use crate::present::{self, Tone};
+use crate::rules::Profile;
 use crate::serve::{Listening, Options, Server, Service};
 use crate::workspace::Workspace;
 
@@ -29,13 +30,14 @@ const USUAL_PROJECT: &str = "dslens";
 
 #[derive(Args)]
 #[command(next_help_heading = "The server")]
+#[group(id = "server")]
 pub struct ServerFlags {
     /// Where to listen; port 0 picks a free one [default: 127.0.0.1:8081, or a free port for a COMMAND]
     #[arg(long, value_name = "H:P")]
     host_port: Option<String>,
     /// Refuse the queries that this index file does not serve [default: build indexes as needed]
     #[arg(long, value_name = "FILE")]
-    pub indexes: Option<PathBuf>,
+    indexes: Option<PathBuf>,
     /// At the end, write the queries' shapes and counts here, without their values
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -45,6 +47,14 @@ pub struct ServerFlags {
 }
 
 impl ServerFlags {
+    pub fn options(&self, profile: &'static Profile, project: Option<&String>) -> Options {
+        Options {
+            project: project.cloned(),
+            indexes: self.indexes.clone(),
+            ..Options::under(profile)
+        }
+    }
+
     /// `/shutdown` sets `stop`.
     pub fn listen(
         &self,
@@ -109,13 +119,11 @@ pub fn serve(args: &ServeArgs) -> Result<Outcome> {
     let workspace = with_bar(|progress| {
         Workspace::to_serve(args.db.as_deref(), &args.paths, &import, progress)
     })?;
-    let options = Options {
-        profile: args.profile.profile,
-        project: args.project.clone(),
-        indexes: args.server.indexes.clone(),
-        // A command's own output is left alone until the report.
-        on_refusal: if args.command.is_empty() { tell_diagnostics } else { |_| {} },
-    };
+    let mut options = args.server.options(args.profile.profile, args.project.as_ref());
+    // A command's own output is left alone until the report.
+    if args.command.is_empty() {
+        options.on_refusal = tell_diagnostics;
+    }
     let (service, stop) =
         (Arc::new(Service::new(Arc::new(workspace), options)?), Arc::new(AtomicBool::new(false)));
     for signal in [SIGINT, SIGTERM] {

@@ -189,6 +189,14 @@ impl Judged {
         KindView::of(self.snapshot.as_deref()?, &query.partition, query.kind_name()?)
     }
 
+    /// The properties that it names which have values, and none of them in an index.
+    pub fn unindexed(&self) -> Vec<&str> {
+        let (Some(query), Some(view)) = (self.query(), self.view()) else { return Vec::new() };
+        let is_unindexed =
+            |name: &&str| view.kind.stats.properties.get(*name).is_some_and(|it| it.indexed == 0);
+        unique(query.mentions().map(|(name, _)| name).filter(is_unindexed))
+    }
+
     /// The top-level properties that its rows can have, in the order first stored.
     pub fn columns(&self) -> Vec<String> {
         let Some(query) = self.query() else { return Vec::new() };

@@ -9,6 +9,7 @@
 //! estimates. Fixes and the comparison of routes cost more, and are worked out only when asked for.
 
 mod answered;
+mod facets;
 mod fix;
 mod judged;
 mod live;
@@ -17,10 +18,12 @@ mod report;
 mod request;
 mod routed;
 mod router;
+mod scale;
 mod study;
 mod why_not;
 
 pub use answered::Answered;
+pub use facets::{Facets, FacetsOf, Group, Label, Measured};
 pub use fix::{Fix, Purpose, Remedy};
 pub use judged::{Judged, Verdict};
 pub use live::{Live, READ_CAP};

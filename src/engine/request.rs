@@ -24,6 +24,9 @@ pub struct Settings {
     /// False to refuse whatever Datastore would.
     pub rewrite: bool,
     pub auto_index: bool,
+    /// Whether a query on a property that is never indexed is answered in the client. Datastore
+    /// would find nothing.
+    pub sees_unindexed: bool,
     /// In place of the workspace's.
     pub indexes: Option<Arc<[Index]>>,
     pub switched_off_indexes: Vec<Index>,
@@ -55,6 +58,7 @@ impl Settings {
             now: None,
             rewrite: true,
             auto_index: false,
+            sees_unindexed: false,
             indexes: None,
             switched_off_indexes: Vec::new(),
             switched_off_recipes: Vec::new(),

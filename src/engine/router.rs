@@ -101,6 +101,13 @@ impl<'a> Router<'a> {
         if !settings.rewrite {
             return self.route(Strategy::AsWritten, declared_only);
         }
+        if settings.sees_unindexed
+            && !self.judged.unindexed().is_empty()
+            && !self.query.paging.has_cursor()
+        {
+            let filter = self.query.filter.at(settings.clock());
+            return Some(self.planner().in_client(&Query { filter, ..self.query.clone() }));
+        }
         if settings.strategy.is_none()
             && let Some(route) = self.pinned(pins)
         {

@@ -142,6 +142,9 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
         if !self.recipes.is_empty() {
             derive::attach(with_derived.insert(entity.clone()), self.recipes.iter().copied());
         }
+        if self.rewrite.sees_unindexed {
+            with_derived.get_or_insert_with(|| entity.clone()).properties.index_everything();
+        }
         let saved = with_derived.as_ref().unwrap_or(&entity);
         if self.earlier.iter().take(row.sent).any(|filter| filter.matches(saved)) {
             return Ok(());

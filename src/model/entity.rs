@@ -86,6 +86,18 @@ impl Properties {
         }
     }
 
+    pub fn index_everything(&mut self) {
+        fn index(field: &mut Field) {
+            field.indexed = true;
+            match &mut field.value {
+                Value::List(elements) => elements.iter_mut().for_each(index),
+                Value::Entity(inner) => inner.properties.index_everything(),
+                _ => {}
+            }
+        }
+        self.0.iter_mut().for_each(|(_, field)| index(field));
+    }
+
     /// Stricter than `==`, which takes the two zeros for one.
     pub fn is_identical(&self, other: &Self) -> bool {
         let signs = |properties: &Self| {

@@ -96,6 +96,35 @@ impl Planner<'_> {
         Route { query: query.clone(), sent, rewrite: None, estimate: Estimate::default() }
     }
 
+    /// Reads the whole kind and leaves the rest to the client, which sees unindexed values too.
+    pub fn in_client(&self, query: &Query) -> Route {
+        let all = Query {
+            partition: query.partition.clone(),
+            kind: query.kind.clone(),
+            ..Query::default()
+        };
+        let scan = self.as_written(&all);
+        let step = |clause| Step { clause, means: Means::ClientFilter, filter: None, exact: false };
+        let rewrite = Rewrite {
+            strategy: Strategy::Scan,
+            steps: query.filter.clauses().into_iter().map(step).collect(),
+            merge: Merge::InOrder,
+            may_repeat: false,
+            looks_up: false,
+            residual: Some(query.filter.clone()).filter(|filter| !filter.is_empty()),
+            client_sort: !query.order.is_empty(),
+            regroups: !query.output_properties().is_empty(),
+            answer: Answer::Rows,
+            sees_unindexed: true,
+        };
+        Route {
+            query: query.clone(),
+            estimate: self.estimate(&scan),
+            sent: scan.sent,
+            rewrite: Some(rewrite),
+        }
+    }
+
     /// A query as written is estimated only when asked, since counting a range grows with the data.
     pub fn estimate(&self, route: &Route) -> Estimate {
         if route.rewrite.is_some() {
@@ -293,6 +322,7 @@ impl Rewriter<'_> {
         // Without a kind there are no statistics to say.
         let may_be_list = |name: &&str| query.kind.is_none() || planner.is_list(name);
         let rewrite = Rewrite {
+            sees_unindexed: false,
             strategy: attempt.strategy(),
             steps: attempt.steps(),
             merge,

@@ -64,6 +64,8 @@ pub struct Rewrite {
     /// Whether the client makes one row of several entities, or several rows of one.
     pub regroups: bool,
     pub answer: Answer,
+    /// Whether the client tests and sorts values that Datastore would not see.
+    pub sees_unindexed: bool,
 }
 
 /// How several queries' rows become one stream.

@@ -73,6 +73,7 @@ impl Planner<'_> {
             residual: None,
             client_sort: false,
             regroups: false,
+            sees_unindexed: false,
             answer,
         };
         Route { query: query.clone(), sent, rewrite: Some(rewrite), estimate }

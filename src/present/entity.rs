@@ -3,9 +3,9 @@
 use super::{Line, Tone};
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Entity, Field, Footprint, Index, Stamp, Value, time};
-use crate::query::Literal;
+use crate::query::{Literal, Query};
 use crate::rules::Profile;
-use crate::workspace::{IndexRows, Inspection, RowChange};
+use crate::workspace::{IndexRows, Inspection, Link, RowChange};
 
 const SHOWN_ROWS: usize = 40;
 
@@ -42,6 +42,21 @@ fn history(Stamp { version, created, updated }: Stamp) -> String {
             format!("version {version}, saved {}", at(updated))
         }
         _ => format!("version {version}, saved {}, created {}", at(updated), at(created)),
+    }
+}
+
+/// What it is to the entity, and where it leads.
+pub fn link(link: &Link) -> (String, String) {
+    let kind = |query: &Query| query.kind_name().unwrap_or_default().to_owned();
+    match link {
+        Link::Parent(key) => (format!("parent: {key}"), String::new()),
+        Link::Reference(path, key) => (format!("{path}: {key}"), String::new()),
+        Link::Children(query, count) => {
+            (format!("children: {}", kind(query)), counted(*count, "entity"))
+        }
+        Link::Referrers(path, query, count) => {
+            (format!("referred to by {}.{path}", kind(query)), counted(*count, "entity"))
+        }
     }
 }
 

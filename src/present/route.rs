@@ -29,6 +29,9 @@ pub fn name(route: &Route) -> &'static str {
 }
 
 pub fn title(route: &Route) -> String {
+    if route.rewrite.as_ref().is_some_and(|it| it.sees_unindexed) {
+        return "unindexed values, read in the client".to_owned();
+    }
     let Some(rewrite) = &route.rewrite else { return "as written".to_owned() };
     let title = match (rewrite.strategy, route.sent.len()) {
         (Strategy::Equalities, _) => "rewritten to equalities",

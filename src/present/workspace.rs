@@ -6,7 +6,7 @@ use crate::model::text::{self, bytes, counted, joined, thousands};
 use crate::remote::Client;
 use crate::rules::Profile;
 use crate::store::Staleness;
-use crate::workspace::{Applied, BuiltRecipe, Imported, IndexesMissed, Pull, Pulled};
+use crate::workspace::{Applied, BuiltRecipe, Change, Imported, IndexesMissed, Pull, Pulled};
 
 pub fn imported(imported: &Imported) -> Vec<Line> {
     let mut lines = Vec::new();
@@ -131,4 +131,37 @@ pub fn left_behind(pulled: &Pulled) -> Vec<Line> {
         )));
     }
     lines
+}
+
+pub fn change_name(change: &Change) -> String {
+    match change {
+        Change::Build(indexes) => format!("building {}", joined(indexes, " and ")),
+        Change::Derive(recipes) => {
+            format!("deriving {}", joined(recipes.iter().map(|it| &it.name), " and "))
+        }
+        Change::Refresh => "refreshing the flags".to_owned(),
+    }
+}
+
+/// What a change will do to so many entities, here and on Datastore.
+pub fn forecast(change: &Change, entities: u64, profile: &Profile) -> Vec<Line> {
+    let (name, all) = (change_name(change), counted(entities, "entity"));
+    let there = match change {
+        Change::Build(_) => {
+            "On Datastore, the index is built after a deploy, and serves nothing until it is ready."
+                .to_owned()
+        }
+        Change::Derive(_) | Change::Refresh => {
+            let usd = entities as f64
+                * (profile.billing.usd_per_100k_reads + profile.billing.usd_per_100k_writes)
+                / 1e5;
+            format!(
+                "On Datastore, each is read and saved again: an estimated ${usd:.2}, at one read and one write each."
+            )
+        }
+    };
+    let here = format!(
+        "Here, {name} goes through {all}. Esc cancels it on the way, and u undoes it afterwards."
+    );
+    vec![Tone::Plain.line(here), Line::BLANK, Tone::Plain.line(there)]
 }

@@ -48,6 +48,8 @@ pub struct Rule {
     pub remedy: &'static str,
     /// Datastore's own error text, where it is known.
     pub datastore_says: Option<&'static str>,
+    /// Whether that text is the whole of what it says, whichever way the rule is broken.
+    says_one_thing: bool,
     pub source: &'static str,
     /// The id of the lesson that teaches it.
     pub lesson: &'static str,
@@ -62,6 +64,7 @@ const RULE: Rule = Rule {
     reason: "",
     remedy: "",
     datastore_says: None,
+    says_one_thing: false,
     source: "https://cloud.google.com/datastore/docs/concepts/queries",
     lesson: "one-range",
     check: |_| Vec::new(),
@@ -87,6 +90,8 @@ pub struct Diagnostic {
     /// Every clause at fault. The first is where a caret goes.
     pub spans: Vec<Span>,
     pub edits: Vec<Edit>,
+    /// Datastore's own words for this very fault, where they are known.
+    pub verbatim: Option<String>,
 }
 
 impl Diagnostic {
@@ -116,7 +121,13 @@ pub enum Effect {
 
 impl Rule {
     pub fn at(&'static self, span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { rule: self, message: message.into(), spans: vec![span], edits: Vec::new() }
+        Diagnostic {
+            rule: self,
+            message: message.into(),
+            spans: vec![span],
+            edits: Vec::new(),
+            verbatim: None,
+        }
     }
 }
 
@@ -124,10 +135,16 @@ struct Finding {
     message: String,
     spans: Vec<Span>,
     edits: Vec<Edit>,
+    verbatim: Option<String>,
 }
 
 fn finding(spans: impl IntoIterator<Item = Span>, message: impl Into<String>) -> Finding {
-    Finding { message: message.into(), spans: spans.into_iter().collect(), edits: Vec::new() }
+    Finding {
+        message: message.into(),
+        spans: spans.into_iter().collect(),
+        edits: Vec::new(),
+        verbatim: None,
+    }
 }
 
 /// The finding, if the rule is broken.
@@ -141,6 +158,10 @@ fn each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
 }
 
 impl Finding {
+    fn in_datastores_words(self, text: impl Into<String>) -> Self {
+        Self { verbatim: Some(text.into()), ..self }
+    }
+
     fn edit(
         mut self,
         effect: Effect,
@@ -182,7 +203,10 @@ impl<'a> Subject<'a> {
         let rules = catalogue().filter(|rule| (rule.holds_in)(self.profile));
         let diagnostics = rules.flat_map(|rule| {
             let findings = (rule.check)(self).into_iter();
-            findings.map(move |Finding { message, spans, edits }| Diagnostic {
+            findings.map(move |Finding { message, spans, edits, verbatim }| Diagnostic {
+                verbatim: verbatim.or_else(|| {
+                    rule.datastore_says.filter(|_| rule.says_one_thing).map(str::to_owned)
+                }),
                 rule,
                 message,
                 spans,

@@ -28,6 +28,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Only the first range narrows the scan. The others discard entries one by one.",
         remedy: "Turn some ranges into equalities on a flag or a bucket.",
         datastore_says: Some("A query may not have more than 10 distinct inequality fields."),
+        says_one_thing: true,
         lesson: "one-inequality",
         check: too_many_ranges,
         ..RULE
@@ -41,6 +42,7 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some(
             "The first sort property must be the same as the property to which the inequality filter is applied.",
         ),
+        says_one_thing: true,
         lesson: "one-inequality",
         check: range_not_sorted_first,
         ..RULE
@@ -51,6 +53,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Each != or NOT IN splits every scan in two or more.",
         remedy: "Use one NOT IN for one property, and a flag for any other.",
         datastore_says: Some("Only a single 'NOT_EQUAL' or 'NOT_IN' is allowed per query."),
+        says_one_thing: true,
         lesson: "or-and-in",
         check: |subject| {
             let spans = spans_of(subject, |test| test.op.is_negation());
@@ -66,6 +69,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "NOT IN already scans a range for each gap between its values.",
         remedy: "Save one of the conditions as a flag, or run subqueries.",
         datastore_says: Some("'NOT_IN' cannot be used in the same query with 'IN' or 'OR'."),
+        says_one_thing: true,
         source: PROTO,
         lesson: "or-and-in",
         check: |subject| {
@@ -133,6 +137,7 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some(
             "The query may not have more than 100 filters + sort orders + ancestor total.",
         ),
+        says_one_thing: true,
         source: SDK_STUB,
         lesson: "zig-zag",
         check: too_many_parts,
@@ -212,6 +217,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "An index has a row for each element of a list, and none for the list itself.",
         remedy: "Use IN for any of the values, or one = for each to require them all.",
         datastore_says: Some("A list value is not allowed"),
+        says_one_thing: true,
         source: GQL_REFERENCE,
         lesson: "lists",
         check: |subject| {
@@ -254,6 +260,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "A projection reads the index columns after the equalities, each of them once.",
         remedy: "Leave out the property: an equality filter already tells you its value.",
         datastore_says: Some("cannot use projection on a property with an equality filter"),
+        says_one_thing: true,
         lesson: "lists",
         check: bad_projection,
         ..RULE
@@ -267,6 +274,7 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some(
             "must specify all group by orderings before any non group by orderings",
         ),
+        says_one_thing: true,
         source: PROTO,
         lesson: "lists",
         check: bad_distinct,
@@ -286,6 +294,7 @@ pub(super) static RULES: &[Rule] = &[
             let all = &subject.query.aggregates;
             let sixth = all.get(5).map(|a| {
                 finding([a.span], format!("{} aggregations are over the limit of 5", all.len()))
+                    .in_datastores_words(format!("The maximum number of aggregations allowed in an aggregation query is 5. Received: {}", all.len()))
             });
             let on_key = all.iter().filter(|a| a.function.property() == Some(KEY));
             let aliased: Vec<_> =
@@ -295,7 +304,11 @@ pub(super) static RULES: &[Rule] = &[
             each(
                 sixth
                     .into_iter()
-                    .chain(on_key.map(|a| finding([a.span], "the key cannot be aggregated")))
+                    .chain(on_key.map(|a| {
+                        finding([a.span], "the key cannot be aggregated").in_datastores_words(
+                            "Aggregations are not supported for the property: __key__",
+                        )
+                    }))
                     .chain(twice),
             )
         },
@@ -321,7 +334,13 @@ fn too_many_ranges(subject: &Subject<'_>) -> Vec<Finding> {
             [a, b] => format!("{a} and {b} both have inequalities; only one property may"),
             _ => format!("{} properties have inequalities; at most {most} may", ranged.len()),
         };
-        finding(spans_of(subject, |test| test.op.is_inequality()), message)
+        let found = finding(spans_of(subject, |test| test.op.is_inequality()), message);
+        match ranged[..] {
+            [a, b, ..] if most == 1 => found.in_datastores_words(format!(
+                "Only one inequality filter per query is supported. Encountered both {a} and {b}"
+            )),
+            _ => found,
+        }
     })
 }
 

@@ -30,6 +30,12 @@ pub struct Options {
     pub on_refusal: fn(&Judged),
 }
 
+impl Options {
+    pub fn under(profile: &'static Profile) -> Self {
+        Self { profile, project: None, indexes: None, on_refusal: |_| {} }
+    }
+}
+
 pub struct Service {
     pub workspace: Arc<Workspace>,
     pub(super) options: Options,

@@ -60,7 +60,7 @@ pub fn require(holds: bool, message: &str) -> Result<()> {
 }
 
 impl Status {
-    /// Production's words where they are known, and then ours.
+    /// In production's words, where they are known.
     pub fn of_refusal(judged: &Judged) -> Self {
         if judged.verdict() == Verdict::NeedsIndex {
             let items: String = judged.missing_indexes().iter().map(yaml_item).collect();
@@ -70,9 +70,11 @@ impl Status {
         let Some(first) = judged.diagnostics.iter().find(|it| it.is_error()) else {
             return invalid("the query cannot be run");
         };
-        let own = format!("{} [dslens: {}]", first.message, first.rule.id);
         invalid(
-            first.rule.datastore_says.map_or_else(|| own.clone(), |says| format!("{says} ({own})")),
+            first
+                .verbatim
+                .clone()
+                .unwrap_or_else(|| format!("{} (dslens rules {})", first.message, first.rule.id)),
         )
     }
 }

@@ -152,7 +152,9 @@ impl Catalog {
         if !self.definitions.notes.contains(name) {
             return Ok(T::default());
         }
-        serde_json::from_slice(&entries.value(&note_key(name))?).map_err(|_| UNREADABLE)
+        let note: Option<T> =
+            serde_json::from_slice(&entries.value(&note_key(name))?).map_err(|_| UNREADABLE)?;
+        Ok(note.unwrap_or_default())
     }
 
     pub fn save_note(&mut self, draft: &dyn Draft, name: &str, json: &[u8]) -> Result<()> {

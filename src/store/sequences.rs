@@ -184,6 +184,22 @@ impl Check<'_> {
 }
 
 impl Writer<'_> {
+    /// Takes a property out of every entity of the kind, as when its numbering is undone.
+    pub fn strip(&mut self, kind: &str, property: &str) -> Result<()> {
+        self.flush()?;
+        for kind in self.catalog.clone().kinds().filter(|it| it.name == kind) {
+            self.progress.begin(format!("removing {property}"), kind.stats.entities);
+            kind.entity_rows(&self.source).each::<StoreError>(|row| {
+                let (entity, stamp) = kind.decode_row(row)?;
+                let mut bare = entity.clone();
+                bare.properties.0.retain(|(name, _)| **name != *property);
+                self.save(&bare, Some(&Stored { entity, stamp, row: row.to_vec() }))?;
+                Ok(self.progress.advance(1)?)
+            })?;
+        }
+        self.flush()
+    }
+
     /// Gives the next numbers to the entities that have none: in the recipe's order, and then, for
     /// those that lack that property, in key order.
     pub(super) fn number(&mut self, partition: &Partition, recipe: &Recipe) -> Result<()> {

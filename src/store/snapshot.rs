@@ -197,6 +197,12 @@ impl Snapshot {
         ranges.map(|range| rows.count(&range.start, &range.end)).sum()
     }
 
+    /// Entities whose encoded paths are from `low` up to `high`.
+    pub fn count_keys(&self, kind: &Kind, low: &[u8], high: &[u8]) -> Result<u64> {
+        Rows::of(&self.source, kind.entities, kind.stats.entities)
+            .map_or(Ok(0), |rows| rows.count(low, high))
+    }
+
     /// Calls `visit` with each distinct value of a property, encoded, and its number of entities,
     /// for as long as it returns true.
     pub fn each_value(

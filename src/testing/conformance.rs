@@ -12,7 +12,9 @@ use crate::formats::rest::items;
 use crate::model::Progress;
 use crate::present::json;
 use crate::rules::Profile;
+use crate::serve::{Options, Server, Service};
 use crate::store::Store;
+use crate::wire::{self, pb};
 use crate::workspace::Workspace;
 
 fn recorded(name: &str) -> PathBuf {
@@ -64,9 +66,16 @@ fn row(entity: &Json, projected: &[Json]) -> Json {
 
 fn replay_queries(source: &str, profile: &'static Profile, count: usize) {
     let workspace = load(source);
-    replay(profile.name, count, |case, gql| {
+    replay_answers(profile, count, |gql| {
         let request = request(gql, profile).with(|it| (it.auto_index, it.rewrite) = (true, false));
-        let got = workspace.run(&request).unwrap().to_json();
+        workspace.run(&request).unwrap().to_json()
+    });
+}
+
+/// `answer` gives the verdict, the results and the aggregates, as a report's JSON has them.
+fn replay_answers(profile: &Profile, count: usize, answer: impl Fn(&str) -> Json) {
+    replay(profile.name, count, |case, gql| {
+        let got = answer(gql);
         if got["verdict"] != case["verdict"] {
             return [got["verdict"].clone(), case["verdict"].clone()];
         }
@@ -99,6 +108,42 @@ fn the_managed_export_gives_the_same_answers() {
     assert_eq!(stored(&load("export").snapshot()).len(), 120);
     replay_queries("export", &Profile::LEGACY, 627);
     replay_queries("export", &Profile::FIRESTORE, 639);
+}
+
+#[test]
+fn the_server_gives_the_same_answers() {
+    for (profile, count) in [(&Profile::LEGACY, 627), (&Profile::FIRESTORE, 639)] {
+        let service = Service::new(load("entities.jsonl").into(), Options::under(profile)).unwrap();
+        let server =
+            Server { service: service.into(), origins: Vec::new(), on_shutdown: Box::new(|| {}) };
+        let listening = server.listen(([127, 0, 0, 1], 0).into()).unwrap();
+        let agent: ureq::Agent =
+            ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        replay_answers(profile, count, |gql| {
+            let parsed = request(gql, profile).written.query;
+            let query = parsed.clone().unwrap_or_default();
+            let (method, body) = if parsed.is_err() {
+                ("runQuery", json!({"gqlQuery": {"queryString": gql, "allowLiterals": true}}))
+            } else if query.aggregates.is_empty() {
+                ("runQuery", json!({"query": wire::to_json(&pb::Query::from(&query)).unwrap()}))
+            } else {
+                (
+                    "runAggregationQuery",
+                    json!({"aggregationQuery": wire::to_json(&pb::AggregationQuery::from(&query)).unwrap()}),
+                )
+            };
+            let reply = agent
+                .post(format!("http://{}/v1/projects/p:{method}", listening.address))
+                .send(body.to_string());
+            let reply: Json =
+                serde_json::from_reader(reply.unwrap().into_body().into_reader()).unwrap();
+            json!({
+                "verdict": if reply["error"]["status"] == "INVALID_ARGUMENT" { "rejected" } else { "ok" },
+                "results": items(&reply["batch"]["entityResults"]).iter().map(|it| &it["entity"]).collect::<Vec<_>>(),
+                "aggregates": reply["batch"]["aggregationResults"][0]["aggregateProperties"],
+            })
+        });
+    }
 }
 
 /// Leading equality columns may come in any order and direction.

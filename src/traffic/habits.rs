@@ -79,7 +79,8 @@ impl Traffic {
             found.push(Habit::NoLimit);
         }
         if signs.merges
-            && counts.entries > (WASTE_RATIO * (counts.rows + counts.skipped)).max(WASTE_ENTRIES * counts.runs)
+            && counts.entries
+                > (WASTE_RATIO * (counts.rows + counts.skipped)).max(WASTE_ENTRIES * counts.runs)
         {
             found.push(Habit::WastefulMerge);
         }

@@ -7,13 +7,14 @@ use super::draft::Revision;
 use super::jobs::{Job, Lane};
 use super::picker::{self, Item};
 use super::session::{Outlook, Session};
-use super::sheet;
 use super::surface::{Focus, View};
+use super::trail::Way;
+use super::{sheet, undo};
 use crate::design::Proposal;
-use crate::engine::{Report, Settings};
+use crate::engine::{Facets, Report, Settings};
 use crate::error::{Error, Result};
 use crate::learn::{Course, Marks};
-use crate::model::{Entity, Progress};
+use crate::model::{Entity, Key, Progress};
 use crate::present::{self, Line, Tone};
 use crate::workspace::{Change, Distribution, SavedQuery, Workspace};
 
@@ -45,11 +46,17 @@ pub enum Action {
     Checkpoint,
     Undo,
     Redo,
+    /// Goes where the action leads, so that going back returns here.
+    Follow(Box<Action>),
+    Retrace(Way),
     Configure(Box<Settings>),
     SetTraffic(Vec<String>),
     Opened(Box<SavedQuery>),
     /// Count a property's values, unless they are known.
     Count(String),
+    /// Chart the results by this property, and with this number summed up.
+    Facet(String),
+    Measure(Option<String>),
 
     Routed(Box<Outlook>),
     /// A run's first report brings rows; its later ones bring only better figures.
@@ -60,7 +67,10 @@ pub enum Action {
     },
     Counted(String, Arc<Distribution>),
     Designed(Result<Arc<Proposal>, String>),
+    Faceted(Result<Arc<Facets>, String>),
     DataChanged,
+    /// One that can be undone, and whether undo or redo made it.
+    Changed(Box<undo::Change>, Option<Way>),
     UseWorkspace(Box<Workspace>),
 
     /// On a copy of the samples.
@@ -147,6 +157,34 @@ impl Session {
         })
     }
 
+    /// The same, for work on the definitions or on the entities at `keys`, which `u` then undoes.
+    pub fn change_undoably(
+        &self,
+        name: String,
+        keys: Vec<Key>,
+        work: impl FnOnce(&Workspace, &Progress) -> Result<Action> + Send + 'static,
+    ) -> Action {
+        self.change(move |workspace, progress| {
+            let (action, before) = workspace.undoably(&keys, || work(workspace, progress))?;
+            let changed =
+                before.map(|before| Action::Changed(Box::new(undo::Change { name, before }), None));
+            Ok(changed.unwrap_or(Action::Nothing).and(action))
+        })
+    }
+
+    /// A large change says what it will do, and waits for a yes.
+    pub fn offer(&self, change: Change) -> Action {
+        const ENTITIES_WORTH_ASKING: u64 = 10_000;
+        let entities = self.workspace.entities_under(&change);
+        if entities < ENTITIES_WORTH_ASKING {
+            return self.apply(change);
+        }
+        let lines = present::workspace::forecast(&change, entities, self.settings.profile);
+        Sheet::new("A large change", lines)
+            .leading_to("go ahead", Action::then(|session| session.apply(change)))
+            .into()
+    }
+
     /// An index that is built is also switched on.
     pub fn apply(&self, change: Change) -> Action {
         let switch_on = match &change {
@@ -156,9 +194,13 @@ impl Session {
             _ => Action::Nothing,
         };
         let saving = self.settings.saving();
-        switch_on.and(self.change(move |workspace, progress| {
+        let name = present::workspace::change_name(&change);
+        switch_on.and(self.change_undoably(name, Vec::new(), move |workspace, progress| {
             let applied = workspace.apply(change, saving, progress)?;
-            Ok(Action::say(Tone::Good, present::workspace::applied(&applied)))
+            Ok(Action::say(
+                Tone::Good,
+                format!("{}; u undoes it", present::workspace::applied(&applied)),
+            ))
         }))
     }
 }

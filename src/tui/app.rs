@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
 
 use crossterm::event::Event;
 use ratatui::Frame;
@@ -14,10 +15,12 @@ use super::jobs::{Jobs, Lane, Message};
 use super::learn::Learning;
 use super::paint::Theme;
 use super::panes::{Overlay, Panes};
-use super::session::Session;
+use super::session::{PAGE, Served, Session};
 use super::surface::{Focus, Surface, Targets, View};
+use super::trail::{Spot, Trail, Way};
+use super::undo::Changes;
 use super::views::trace::Player;
-use super::{files, input, paste, running, screen};
+use super::{files, input, links, paste, running, screen};
 use crate::engine::{Report, Settings};
 use crate::error::Error;
 use crate::learn::Course;
@@ -28,9 +31,14 @@ use crate::workspace::{Imported, Workspace};
 
 /// A longer error does not fit the footer of a small screen.
 const FOOTER_CHARACTERS: usize = 76;
+/// A busy server changes the data faster than anyone can read it.
+const BETWEEN_RELOADS: Duration = Duration::from_secs(1);
 
 pub struct Start {
-    pub workspace: Workspace,
+    pub workspace: Arc<Workspace>,
+    pub server: Option<Served>,
+    /// Whether it has opened on the samples for want of anything else.
+    pub is_samples: bool,
     /// With none, the explorer opens on the first saved query or the first kind.
     pub gql: String,
     pub defaults: Defaults,
@@ -45,7 +53,9 @@ impl Start {
     pub fn on(workspace: Workspace) -> Self {
         let (defaults, settings) = (Defaults::default(), Settings::under(&Profile::FIRESTORE));
         Self {
-            workspace,
+            workspace: Arc::new(workspace),
+            server: None,
+            is_samples: false,
             gql: String::new(),
             defaults,
             settings,
@@ -56,6 +66,13 @@ impl Start {
     }
 }
 
+/// How far the screen has followed the workspace and the server.
+struct Seen {
+    commit: u64,
+    calls: u64,
+    when: Instant,
+}
+
 pub struct App {
     pub session: Session,
     pub panes: Panes,
@@ -63,6 +80,9 @@ pub struct App {
     /// What to go back to after the lessons, which run on their own copy of the samples.
     before_course: Option<Session>,
     status: Option<Line>,
+    trail: Trail,
+    changes: Changes,
+    seen: Seen,
     /// Where things were last drawn.
     targets: Targets,
     pub mouse: bool,
@@ -76,20 +96,24 @@ impl App {
         let kind = start.defaults.kind.clone();
         let mut app = Self {
             session: Session::new(
-                Arc::new(start.workspace),
+                start.workspace,
                 Draft::new("", start.defaults),
-                start.settings,
+                Settings { sees_unindexed: true, ..start.settings },
                 theme,
             ),
             panes: Panes::default(),
             jobs: Jobs::new(sender),
             before_course: None,
             status: None,
+            trail: Trail::default(),
+            changes: Changes::default(),
+            seen: Seen { commit: 0, calls: 0, when: Instant::now() },
             targets: Vec::new(),
             mouse: start.mouse,
             effects: Vec::new(),
             quitting: false,
         };
+        app.session.server = start.server;
         match (start.course, example) {
             (Some((course, first)), _) => {
                 app.begin_lesson(app.session.workspace.clone(), course, first)
@@ -105,6 +129,10 @@ impl App {
         app.before_course = None;
         app.session.draft.forget_history();
         app.perform(start.imported.as_ref().map_or(Action::Nothing, files::announce));
+        app.panes.is_welcoming = start.is_samples && start.gql.is_empty();
+        if app.session.server.is_some() {
+            app.perform(Action::Open(View::Traffic));
+        }
         app
     }
 
@@ -132,13 +160,24 @@ impl App {
         !self.jobs.is_idle() || self.panes.views.trace.is_playing()
     }
 
-    /// Picks up other processes' changes, and says whether there were any.
+    /// Picks up what other processes and the server have done. Says whether the screen is out of date.
     pub fn watch(&mut self) -> bool {
-        let has_changed = self.jobs.is_idle() && self.session.workspace.catch_up().unwrap_or(false);
+        let calls = self.session.server.as_ref().map_or(0, |it| it.service.traffic().calls);
+        let has_traffic = std::mem::replace(&mut self.seen.calls, calls) != calls;
+        // Running the query again would lose the user's place in what lies over it.
+        let is_busy = !self.jobs.is_idle() || self.panes.overlay.is_some();
+        let is_too_soon =
+            self.session.server.is_some() && self.seen.when.elapsed() < BETWEEN_RELOADS;
+        if self.jobs.is_idle() {
+            self.session.workspace.catch_up().ok();
+        }
+        let has_changed = !is_busy
+            && !is_too_soon
+            && self.session.workspace.snapshot().commit().0 != self.seen.commit;
         if has_changed {
             self.perform(Action::DataChanged);
         }
-        has_changed
+        has_changed || has_traffic
     }
 
     /// For when it has drawn, and is about to wait.
@@ -164,7 +203,12 @@ impl App {
             Message::Update(..) => Action::Nothing,
             Message::Finished(number, outcome) => match (self.jobs.finish(number), outcome) {
                 // A busy or read-only workspace should not nag on every query.
-                (None | Some(Lane::History), _) => Action::Nothing,
+                (None, _) => Action::Nothing,
+                (Some(Lane::History), _) => {
+                    self.seen.commit =
+                        self.seen.commit.max(self.session.workspace.snapshot().commit().0);
+                    Action::Nothing
+                }
                 (Some(Lane::Query), Err(error)) => Action::say(Tone::Bad, format!("✗ {error}")),
                 (_, outcome) => outcome.into(),
             },
@@ -214,8 +258,14 @@ impl App {
             }),
             Action::OpenQuery(text) => self.redraft(|draft| draft.open(&text)),
             Action::Checkpoint => session.draft.checkpoint(),
-            Action::Undo => return self.unless_redrafted(Draft::undo, "nothing to undo"),
-            Action::Redo => return self.unless_redrafted(Draft::redo, "nothing to redo"),
+            Action::Undo => return self.reverse(Way::Back),
+            Action::Redo => return self.reverse(Way::Forward),
+            Action::Follow(there) => {
+                self.trail.leave(self.spot());
+                self.panes.overlay = None;
+                return Some(*there);
+            }
+            Action::Retrace(way) => return Some(self.retrace(way)),
             Action::Configure(settings) => {
                 session.settings = *settings;
                 self.refresh();
@@ -227,6 +277,17 @@ impl App {
             Action::Opened(saved) => session.opened = *saved,
             Action::Count(property) => return count(session, property),
 
+            Action::Facet(property) => {
+                panes.views.schema.select(session, &property);
+                return Some(Action::Open(View::Schema));
+            }
+            Action::Measure(property) => {
+                panes.views.schema.measure = property;
+                return Some(Action::Open(View::Schema));
+            }
+
+            Action::Faceted(outcome) => session.facets = Some(outcome),
+            Action::Changed(change, way) => self.changes.record(&self.session, *change, way),
             Action::Routed(outlook) => session.outlook = *outlook,
             Action::Ran(report) => self.show(*report),
             Action::MoreRows { after, rows } => {
@@ -246,11 +307,15 @@ impl App {
             Action::DataChanged => {
                 session.distributions.clear();
                 panes.views.design.forget();
+                let (cell, inspected) = (panes.views.results.cell(), panes.inspected().cloned());
+                self.select_after_run(cell);
                 self.refresh();
+                return inspected.map(|key| links::inspect(&self.session, key));
             }
             Action::UseWorkspace(workspace) => {
                 let Settings { profile, bindings, now, .. } = session.settings.clone();
-                let settings = Settings { bindings, now, ..Settings::under(profile) };
+                let settings =
+                    Settings { bindings, now, sees_unindexed: true, ..Settings::under(profile) };
                 let draft = Draft::new("", session.draft.defaults().clone());
                 self.replace_session(Session::new(
                     Arc::from(workspace),
@@ -322,12 +387,50 @@ impl App {
         outcome
     }
 
-    fn unless_redrafted(&mut self, change: fn(&mut Draft) -> bool, excuse: &str) -> Option<Action> {
-        if self.redraft(change) { None } else { Some(Action::say(Tone::Dim, excuse)) }
+    /// Undoes or redoes whichever came last: a change to the data, or to the query.
+    fn reverse(&mut self, way: Way) -> Option<Action> {
+        if let Some(work) = self.changes.reverse(&self.session, way, false) {
+            return Some(work);
+        }
+        let (step, excuse): (fn(&mut Draft) -> bool, _) = match way {
+            Way::Back => (Draft::undo, "nothing to undo"),
+            Way::Forward => (Draft::redo, "nothing to redo"),
+        };
+        if self.redraft(step) {
+            return None;
+        }
+        self.changes.reverse(&self.session, way, true).or(Some(Action::say(Tone::Dim, excuse)))
+    }
+
+    fn spot(&self) -> Spot {
+        let Panes { views, focus, .. } = &self.panes;
+        let (query, inspected) = (self.session.draft.version(), self.panes.inspected().cloned());
+        Spot { query, view: views.open, focus: *focus, cell: views.results.cell(), inspected }
+    }
+
+    fn retrace(&mut self, way: Way) -> Action {
+        let Some(Spot { query, view, focus, cell, inspected }) = self.trail.go(way, self.spot())
+        else {
+            return Action::say(Tone::Dim, "no link was followed that way");
+        };
+        self.panes.overlay = None;
+        self.panes.views.results.select(cell, false);
+        if query != self.session.draft.version() {
+            self.select_after_run(cell);
+            self.redraft(|draft| draft.return_to(query));
+        }
+        let page = inspected.map_or(Action::Nothing, |key| links::inspect(&self.session, key));
+        Action::Open(view).and(Action::Focus(focus)).and(page)
+    }
+
+    fn select_after_run(&mut self, cell: (usize, usize)) {
+        self.session.first_rows = PAGE.max(cell.0 as u64 + PAGE / 2);
+        self.panes.views.results.select(cell, true);
     }
 
     fn change_draft<T>(&mut self, change: impl FnOnce(&mut Draft) -> T) -> T {
         let subject = self.session.tree().defaults();
+        self.panes.is_welcoming = false;
         let outcome = change(&mut self.session.draft);
         if self.session.tree().defaults() != subject {
             self.forget_kind();
@@ -346,7 +449,7 @@ impl App {
     fn replace_session(&mut self, session: Session) -> Session {
         let old = std::mem::replace(&mut self.session, session);
         self.forget_kind();
-        self.session.shown = None;
+        (self.session.shown, self.trail, self.changes) = Default::default();
         self.panes.views.design.forget();
         self.redraft(|_| {});
         old
@@ -354,7 +457,10 @@ impl App {
 
     /// Judges the query here, and sends the rest of the work to another thread.
     fn refresh(&mut self) {
+        self.seen.commit = self.session.workspace.snapshot().commit().0;
+        self.seen.when = Instant::now();
         self.session.judge_again();
+        self.jobs.drop_lane(Lane::Facets);
         self.panes.views.design.follow(&self.session);
         self.jobs.drop_lane(Lane::Design);
         self.jobs.drop_lane(Lane::Page);
@@ -377,7 +483,7 @@ impl App {
             return;
         }
         panes.views.results.start_over(&report, panes.focus == Focus::View);
-        (session.shown, session.stale) = (Some(report), false);
+        (session.shown, session.stale, session.first_rows) = (Some(report), false, PAGE);
         panes.views.trace = Player::for_shown(session);
     }
 

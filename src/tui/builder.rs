@@ -82,11 +82,7 @@ impl Builder {
             Row::Kind => clauses::choose_kind(session),
             Row::Selection => clauses::choose_selection(session),
             Row::Clause(at, side) => match clause(draft, at, side).as_test() {
-                Some(test) => compose::choose_operator(
-                    session,
-                    Place::Instead(at, side),
-                    test.property.clone(),
-                ),
+                Some(test) => compose::change(session, Place::Instead(at, side), test),
                 None => compose::choose_filter(session, Place::Instead(at, side)),
             },
             Row::Disabled(_) => self.toggle(session),
@@ -189,7 +185,16 @@ impl Builder {
         let (judged, rows) = (session.judged(), rows(&session.draft));
         let inner = session.theme.pane(buffer, area, paint::title("Filters"), focused);
         targets.push((area, Target::Pane(Focus::Filters)));
-        for (offset, at) in self.cursor.window(rows.len(), inner.height).enumerate() {
+        let window = self.cursor.window(rows.len(), inner.height);
+        let hidden = [("↑", window.start), ("↓", rows.len() - window.end)]
+            .map(|(way, count)| (way, count, format!("{count} more")));
+        let marks: Vec<_> = hidden
+            .iter()
+            .filter(|(_, count, _)| *count > 0)
+            .map(|(way, _, text)| (*way, text.as_str()))
+            .collect();
+        session.theme.put_keys(buffer, area, &marks);
+        for (offset, at) in window.enumerate() {
             let (lead, text, span) = describe_row(&session.draft, rows[at]);
             let faults = judged.diagnostics.iter().filter(|_| judged.query().is_some());
             let fault = faults
@@ -197,7 +202,11 @@ impl Builder {
                     it.spans.iter().any(|own| span.is_some_and(|span| span.overlaps(*own)))
                 })
                 .min_by_key(|it| it.rule.severity);
-            let (tone, mark) = fault.map_or((Tone::Plain, " "), Tone::of_diagnostic);
+            let (tone, mark) = match fault {
+                None => (Tone::Plain, " "),
+                Some(fault) if fault.is_error() && session.rescue().is_some() => (Tone::Plain, "→"),
+                Some(fault) => Tone::of_diagnostic(fault),
+            };
             let style = match rows[at] {
                 Row::Disabled(_) => DIM.add_modifier(Modifier::CROSSED_OUT),
                 Row::Add => DIM,

@@ -1,17 +1,14 @@
 //! Choosing the rest of a query: its kind, sorts, limit, selection, ancestor and bindings.
 
 use super::action::{Action, Picker};
-use super::compose::{choose_property, property_items, reader_for};
+use super::compose::{property_items, property_picker, reader_for};
 use super::draft::{Place, Revision};
 use super::picker::{Answer, Item, Typed};
 use super::session::Session;
 use crate::model::text::{counted, joined};
 use crate::model::{Direction, KEY, Type, Value};
 use crate::present::Tone;
-use crate::query::{
-    Aggregate, Defaults, Filter, Function, Op, Operand, Paging, Query, Select, Sort, Test,
-    parse_key,
-};
+use crate::query::{Aggregate, Filter, Function, Op, Operand, Paging, Query, Select, Sort, Test};
 
 pub fn choose_kind(session: &Session) -> Action {
     let (mut queries, mut items) = (Vec::new(), Vec::new());
@@ -27,19 +24,45 @@ pub fn choose_kind(session: &Session) -> Action {
         ));
         queries.push(Query::of_kind_in(&kind.name, &kind.partition));
     }
+    for index in session.workspace.snapshot().indexes() {
+        if queries.iter().all(|query| query.kind_name() != Some(&index.kind)) {
+            items.push(Item::new(&index.kind, "indexes, and no data"));
+            queries.push(Query::of_kind_in(&index.kind, session.partition()));
+        }
+    }
     let picker = Picker::new("Kind", Typed::Last, move |session, answer| {
         let query = match answer {
             Answer::Items(picked) => queries[picked[0]].clone(),
             Answer::Text(name) if name.trim().is_empty() => return Err("type a kind".to_owned()),
             Answer::Text(name) => Query::of_kind_in(name.trim(), session.partition()),
         };
-        Ok(Revision::from(query).into())
+        let ancestors = session.tree().filter.conjuncts().iter().filter(|it| is_ancestor(it));
+        let kept = ancestors.filter(|_| query.partition == *session.partition()).cloned();
+        Ok(Revision::from(Query { filter: Filter::all(kept), ..query.clone() }).into())
     });
     picker.with_items(items).with_preview(|name| Ok(format!("a kind with no data: {name}"))).into()
 }
 
+fn is_ancestor(filter: &Filter) -> bool {
+    matches!(filter.as_test(), Some(Test { op: Op::HasAncestor(_), .. }))
+}
+
+fn sort_by(session: &Session, property: &str, direction: Direction) -> Action {
+    let revision = session.draft.revised(|query| {
+        query.order.retain(|sort| sort.property != property);
+        query.order.push(Sort::new(property, direction));
+    });
+    revision.into()
+}
+
 pub fn add_sort(session: &Session) -> Action {
-    choose_property(session, "Sort by", |session, property| {
+    let names = property_items(session).0;
+    let by_sign = move |session: &Session, at: usize, sign| match sign {
+        '<' => Some(sort_by(session, &names[at], Direction::Asc)),
+        '>' => Some(sort_by(session, &names[at], Direction::Desc)),
+        _ => None,
+    };
+    let picker = property_picker(session, "Sort by", |session, property| {
         let (rising, falling) = match session.type_of(&property) {
             Some(Type::Timestamp) => ("oldest first", "newest first"),
             Some(Type::String) => ("A to Z", "Z to A"),
@@ -50,14 +73,11 @@ pub fn add_sort(session: &Session) -> Action {
             Item::new(&format!("descending: {falling}"), ""),
         ];
         let picker = Picker::list(format!("Sort by {property}"), items, move |session, at| {
-            let revision = session.draft.revised(|query| {
-                query.order.retain(|sort| sort.property != property);
-                query.order.push(Sort::new(&property, [Direction::Asc, Direction::Desc][at]));
-            });
-            revision.into()
+            sort_by(session, &property, [Direction::Asc, Direction::Desc][at])
         });
         picker.into()
-    })
+    });
+    picker.with_shortcut(("< >", "rising, falling"), by_sign).into()
 }
 
 pub fn set_limit(session: &Session) -> Action {
@@ -115,13 +135,10 @@ pub fn set_ancestor(session: &Session) -> Action {
     keys.dedup();
     let items = keys.iter().map(|key| Item::new(&key.to_string(), "")).collect();
     let picker = Picker::new("Ancestor", Typed::Last, move |session, answer| {
-        let of_any_kind = Defaults { kind: None, partition: session.partition().clone() };
         let key = match answer {
             Answer::Items(picked) => keys[picked[0]].clone(),
-            Answer::Text(text) => parse_key(&text, &of_any_kind).map_err(|error| error.message)?,
+            Answer::Text(text) => session.read_key(&text)?,
         };
-        let is_ancestor =
-            |it: &Filter| matches!(it.as_test(), Some(Test { op: Op::HasAncestor(_), .. }));
         let existing = session.tree().filter.conjuncts().iter().position(is_ancestor);
         let filter = Filter::test(KEY, Op::HasAncestor(Operand::Value(Value::Key(key))));
         Ok(session

@@ -7,9 +7,10 @@ use super::panes::Panes;
 use super::picker::Item;
 use super::session::Session;
 use super::surface::{Focus, View};
-use super::views::{cost, indexes};
+use super::trail::Way;
+use super::views::{cost, indexes, schema};
 use super::{clauses, compose, editor, entity, files, review, source, why};
-use crate::present::{Line, Tone};
+use crate::present::{Line, Tone, glossary};
 use crate::rules::Profile;
 use crate::workspace::Change;
 
@@ -43,7 +44,7 @@ const fn command(
 }
 
 use Scope::{Anywhere, Filters, In, Inspector, Lesson};
-use View::{Design, Indexes, Plan, Results, Schema, Trace};
+use View::{Design, Indexes, Plan, Results, Schema, Trace, Traffic};
 
 /// Far enough to reach either end of any list.
 const ALL_THE_WAY: isize = isize::MAX / 2;
@@ -54,6 +55,9 @@ pub static COMMANDS: &[Command] = &[
     command(Inspector, "=", "set", "Set or remove a property", |p, s| p.with_entity(s, entity::set_property)),
     command(Inspector, "e", "edit", "Edit the entity in $EDITOR", |p, s| p.with_entity(s, |it| entity::edit_outside(s, it))),
     command(Inspector, "d", "delete", "Delete the entity", |p, s| p.with_entity(s, entity::delete)),
+    command(Inspector, "u ctrl-z", "", "Undo", |_, _| Action::Undo),
+    command(Inspector, ", backspace", "back", "Go back", |_, _| Action::Retrace(Way::Back)),
+    command(Inspector, ".", "", "Go forward", |_, _| Action::Retrace(Way::Forward)),
 
     command(Lesson, "H", "", "Show the hint", |p, _| p.in_lesson(Learning::hint)),
     command(Lesson, "T", "", "Read the lesson again", |p, _| p.in_lesson(Learning::text)),
@@ -68,10 +72,11 @@ pub static COMMANDS: &[Command] = &[
     command(Filters, "[", "optional", "Make the filter optional, or the sort one of several orders", |p, s| p.builder.toggle_optional(s)),
     command(Filters, "@", "parameter", "Make the filter's value a parameter", |p, s| p.builder.make_parameter(s)),
 
-    command(In(Results), "enter", "inspect", "Inspect the entity", |p, s| p.with_entity(s, |it| entity::inspect(s, it.entity.key))),
+    command(In(Results), "enter", "open", "Inspect the entity, or the one that this cell refers to", |p, s| p.views.results.open_cell(s)),
     command(In(Results), "f", "filter by", "Filter by this cell", |p, s| p.views.results.filter_by_cell(s)),
     command(In(Results), "!", "exclude", "Exclude this cell's value", |p, s| p.views.results.exclude_cell(s)),
     command(In(Results), "> <", "sort", "Sort by this column, again to reverse", |p, s| p.views.results.sort_by_cell(s)),
+    command(In(Results), "#", "count by", "Count the results by this column", |p, s| p.views.results.count_by_cell(s)),
     command(In(Results), "y", "copy", "Copy this cell", |p, s| p.views.results.copy_cell(s)),
     command(In(Results), "D", "discarded", "Show or hide the discarded false positives", |p, _| p.views.results.toggle_discards()),
     command(In(Results), "=", "", "Edit this cell", |p, s| p.with_entity(s, entity::set_property)),
@@ -94,6 +99,11 @@ pub static COMMANDS: &[Command] = &[
     command(In(Indexes), "R", "new recipe", "Derive a property", |_, s| indexes::add_recipe(s)),
 
     command(In(Schema), "enter", "choose", "Open the kind, or filter by the bar", |p, s| p.views.schema.choose(s)),
+    command(In(Schema), "m", "sum of", "Sum up a number in each group", |_, s| schema::choose_measure(s)),
+    command(In(Schema), "+ =", "finer", "Use finer ranges", |p, s| p.views.schema.zoom(s, 1)),
+    command(In(Schema), "-", "coarser", "Use coarser ranges", |p, s| p.views.schema.zoom(s, -1)),
+
+    command(In(Traffic), "enter", "open", "Open the shape with its last values", |p, s| p.views.traffic.open_shape(s)),
 
     command(In(Design), "right l", "next design", "Show the next design", |p, s| p.step(s, 0, 1)),
     command(In(Design), "enter", "open shape", "Open the shape as the current query", |p, s| p.views.design.open_shape(s)),
@@ -105,6 +115,7 @@ pub static COMMANDS: &[Command] = &[
 
     command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, Place::End)),
     command(Anywhere, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),
+    command(Anywhere, "#", "count by", "Count the results by a property", |_, s| schema::choose_facet(s)),
     command(Anywhere, "e", "edit GQL", "Edit the GQL", |_, _| Action::Focus(Focus::Gql)),
     command(Anywhere, "p", "profile", "Switch to the next profile", |_, s| next_profile(s)),
     command(Anywhere, "X", "export", "Export the results", |_, s| files::export_results(s)),
@@ -116,8 +127,11 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "A", "", "Set the ancestor", |_, s| clauses::set_ancestor(s)),
     command(Anywhere, "b", "", "Bind values to @names", |_, s| clauses::bind_values(s)),
     command(Anywhere, "n", "", "Why not: ask why an entity is absent", |_, _| why::ask_why_not()),
-    command(Anywhere, "u ctrl-z", "", "Undo", |_, _| Action::Undo),
+    command(Anywhere, "u ctrl-z", "", "Undo a change to the query or to the data", |_, _| Action::Undo),
     command(Anywhere, "U ctrl-r", "", "Redo", |_, _| Action::Redo),
+    command(Anywhere, ", backspace", "", "Go back, after following a link", |_, _| Action::Retrace(Way::Back)),
+    command(Anywhere, ".", "", "Go forward again", |_, _| Action::Retrace(Way::Forward)),
+    command(Anywhere, "R", "", "Adopt the rewrite as the query", |_, s| why::adopt_rewrite(s)),
     command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
     command(Anywhere, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),
     command(Anywhere, "Y", "", "Copy the query as GQL for the Cloud console", |_, s| files::copy_query(s)),
@@ -127,8 +141,9 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
     command(Anywhere, "t", "", "View the trace: watch the zig-zag", |_, _| Action::Open(Trace)),
     command(Anywhere, "i", "", "View the indexes and recipes", |_, _| Action::Open(Indexes)),
-    command(Anywhere, "s", "", "View the schema", |_, _| Action::Open(Schema)),
+    command(Anywhere, "s", "", "View the schema, and the results counted by each property", |_, _| Action::Open(Schema)),
     command(Anywhere, "v", "", "View the design: recipes, indexes and the monthly bill", |_, _| Action::Open(Design)),
+    command(Anywhere, "T", "", "View the traffic of the server", |_, _| Action::Open(Traffic)),
     command(Anywhere, "C", "", "Check and lint this query and the saved ones", |_, s| review::start(s)),
     command(Anywhere, "z", "", "Zoom the view", |p, _| p.toggle_zoom()),
     command(Anywhere, "tab backtab", "other pane", "Move between the filters and the view", |p, _| Action::Focus(p.other_pane())),
@@ -141,12 +156,12 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "g home", "", "Move to the start", |p, s| p.step(s, -ALL_THE_WAY, 0)),
     command(Anywhere, "G end", "", "Move to the end", |p, s| p.step(s, ALL_THE_WAY, 0)),
     command(Anywhere, "M", "", "Release or capture the mouse", |_, _| Action::ToggleMouse),
-    command(Anywhere, "", "", "Learn: take the lessons", |p, _| learn::choose_lesson(p.learning.as_ref())),
+    command(Anywhere, "N", "", "Learn: take the lessons", |p, _| learn::choose_lesson(p.learning.as_ref())),
     command(Anywhere, "", "", "Live: run the plan on Datastore itself", |_, s| cost::run_live(s)),
     command(Anywhere, "", "", "Edit the recipes in $EDITOR", |_, s| files::edit_recipes(s)),
     command(Anywhere, "", "", "Refresh the flags that use NOW()", |_, s| s.apply(Change::Refresh)),
     command(Anywhere, ":", "commands", "Find a command", |p, _| palette(p)),
-    command(Anywhere, "?", "help", "Show the keys", |p, _| help(p)),
+    command(Anywhere, "?", "help", "Explain the words on the screen, and show the keys", |p, _| help(p)),
     command(Anywhere, "esc", "", "Cancel, or back out", |_, _| Action::Escape),
     command(Anywhere, "q", "quit", "Quit", |_, _| Action::Quit),
 ];
@@ -219,14 +234,20 @@ fn palette(panes: &Panes) -> Action {
 fn help(panes: &Panes) -> Action {
     let here = focused_scope(panes);
     let others = [Filters].into_iter().chain(View::ALL.map(In)).chain([Inspector, Lesson]);
-    let mut lines = vec![Tone::Plain.line("  1-9        Apply the numbered fix")];
+    let mut lines = vec![Tone::Heading.line("The words on the screen (the keys are below)")];
+    lines.extend(glossary::lines(&panes.terms));
+    lines.extend([
+        Line::BLANK,
+        Tone::Heading.line("Why"),
+        Tone::Plain.line("  1-9        Apply the numbered fix"),
+    ]);
     for scope in [here, Anywhere].into_iter().chain(others.filter(|scope| *scope != here)) {
         lines.extend([Line::BLANK, Tone::Heading.line(scope.title())]);
         for command in COMMANDS.iter().filter(|it| it.scope == scope && !it.keys.is_empty()) {
             lines.push(Tone::Plain.line(format!("  {:<10} {}", command.shown_key(), command.name)));
         }
     }
-    Sheet::new("Keys", lines).into()
+    Sheet::new("Help", lines).into()
 }
 
 fn next_profile(session: &Session) -> Action {

@@ -10,10 +10,14 @@ use crate::formats::cell_text;
 use crate::model::text::thousands;
 use crate::model::{KEY, Type, Value};
 use crate::present::Tone;
-use crate::query::{Cmp, Operand};
+use crate::query::{Cmp, Operand, Test};
 
 pub fn reader_for(session: &Session, property: &str) -> ValueReader {
-    ValueReader { of_type: session.type_of(property), partition: session.partition().clone() }
+    ValueReader {
+        of_type: session.type_of(property),
+        defaults: session.draft.defaults().clone(),
+        workspace: session.workspace.clone(),
+    }
 }
 
 /// The kind's properties, stored ones first, each with its type and coverage.
@@ -43,25 +47,60 @@ pub fn choose_property(
     title: &str,
     then: impl Fn(&Session, String) -> Action + Send + 'static,
 ) -> Action {
+    property_picker(session, title, then).into()
+}
+
+/// Of those that have values.
+pub fn choose_stored(session: &Session, title: &str, then: fn(String) -> Action) -> Action {
+    let (names, mut items) = property_items(session);
+    items.truncate(names.len() - 1);
+    Picker::list(title, items, move |_, at| then(names[at].clone())).into()
+}
+
+pub fn property_picker(
+    session: &Session,
+    title: &str,
+    then: impl Fn(&Session, String) -> Action + Send + 'static,
+) -> Picker {
     let (names, items) = property_items(session);
     let picker = Picker::new(title, Typed::Last, move |session, answer| match answer {
         Answer::Text(name) if name.trim().is_empty() => Err("type a property".to_owned()),
         Answer::Text(name) => Ok(then(session, name.trim().to_owned())),
         Answer::Items(picked) => Ok(then(session, names[picked[0]].clone())),
     });
-    picker
-        .with_items(items)
-        .with_preview(|name| Ok(format!("a property with no data: {name}")))
-        .into()
+    picker.with_items(items).with_preview(|name| Ok(format!("a property with no data: {name}")))
 }
 
 pub fn choose_filter(session: &Session, place: Place) -> Action {
-    choose_property(session, "Filter on", move |session, property| {
-        choose_operator(session, place, property)
-    })
+    const SIGNS: [(char, &str, Cmp); 4] =
+        [('=', "=", Cmp::Eq), ('!', "!=", Cmp::Ne), ('<', "<", Cmp::Lt), ('>', ">", Cmp::Gt)];
+    let names = property_items(session).0;
+    let by_sign = move |session: &Session, at: usize, typed: char| {
+        let (_, name, cmp) = SIGNS.into_iter().find(|(sign, ..)| *sign == typed)?;
+        Some(choose_value(session, place, names[at].clone(), (name, Operator::Compare(cmp)), ""))
+    };
+    let picker = property_picker(session, "Filter on", move |session, property| {
+        choose_operator(session, place, property, None)
+    });
+    picker.with_shortcut(("= < >", "compare"), by_sign).into()
 }
 
-pub fn choose_operator(session: &Session, place: Place, property: String) -> Action {
+/// Starts from the test's own operator and value.
+pub fn change(session: &Session, place: Place, test: &Test) -> Action {
+    choose_operator(
+        session,
+        place,
+        test.property.clone(),
+        Operator::of(test, &reader_for(session, &test.property)),
+    )
+}
+
+fn choose_operator(
+    session: &Session,
+    place: Place,
+    property: String,
+    old: Option<(Operator, String)>,
+) -> Action {
     let operators = Operator::for_type(session.type_of(&property));
     let item = |(name, operator): &(&str, Operator)| {
         let (verdict, words) = forecast(session, place, &property, *operator);
@@ -69,10 +108,14 @@ pub fn choose_operator(session: &Session, place: Place, property: String) -> Act
     };
     let items = operators.iter().map(item).collect();
     let title = format!("{property} …, under {}", session.settings.profile.name);
-    Picker::list(title, items, move |session, at| {
-        choose_value(session, place, property.clone(), operators[at])
-    })
-    .into()
+    let current =
+        operators.iter().position(|(_, it)| old.as_ref().is_some_and(|(old, _)| old == it));
+    let text = old.map(|(_, text)| text).unwrap_or_default();
+    let mut picker = Picker::list(title, items, move |session, at| {
+        choose_value(session, place, property.clone(), operators[at], &text)
+    });
+    picker.select(current.unwrap_or(0));
+    picker.into()
 }
 
 /// What the profile would say with this operator, whatever the value.
@@ -110,6 +153,7 @@ fn choose_value(
     place: Place,
     property: String,
     (name, operator): (&str, Operator),
+    initial: &str,
 ) -> Action {
     if let Ok(filter) = operator.filter(&property, Vec::new())
         && matches!(operator, Operator::IsNull | Operator::IsMissing)
@@ -123,7 +167,10 @@ fn choose_value(
         is_membership && matches!(reader.of_type, Some(Type::String | Type::Boolean));
     let typed_filter = {
         let property = property.clone();
-        move |text: &str| operator.filter(&property, operator.operands(text, &reader)?)
+        move |text: &str| {
+            let (operator, text) = operator.completed_by(text);
+            operator.filter(&property, operator.operands(text, &reader)?)
+        }
     };
     let accept = {
         let (property, typed_filter) = (property.clone(), typed_filter.clone());
@@ -144,11 +191,12 @@ fn choose_value(
     };
     let mut picker = Picker::new(
         format!("{property} {name}"),
-        if prefers_stored { Typed::Last } else { Typed::First },
+        if prefers_stored && initial.is_empty() { Typed::Last } else { Typed::First },
         accept,
     )
     .with_preview(move |text| Ok(typed_filter(text)?.to_string()))
-    .with_help(operator.help());
+    .with_help(operator.help())
+    .with_text(initial);
     if takes_several {
         picker = picker.with_marks();
     } else if !matches!(operator, Operator::Compare(_)) {

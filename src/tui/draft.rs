@@ -29,7 +29,7 @@ pub enum Place {
 
 /// What one step of undo restores.
 #[derive(Clone)]
-struct Version {
+pub struct Version {
     written: Written,
     /// Filters that are switched off, and so are not in the text.
     disabled: Vec<Filter>,
@@ -147,6 +147,16 @@ impl Draft {
             self.undo.drain(..self.undo.len().saturating_sub(MAX_UNDO));
         }
         self.redo.clear();
+    }
+
+    pub fn version(&self) -> Version {
+        self.now.clone()
+    }
+
+    pub fn return_to(&mut self, version: Version) {
+        self.checkpoint();
+        self.now = version;
+        self.follow_text();
     }
 
     pub fn forget_history(&mut self) {

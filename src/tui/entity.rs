@@ -1,14 +1,16 @@
-//! Inspecting, adding, editing and deleting one entity.
+//! Adding, editing and deleting one entity.
 
 use std::sync::Arc;
 
 use super::action::{Action, Effect, Picker, Sheet};
 use super::compose::reader_for;
+use super::links::inspect;
 use super::session::Session;
 use super::surface::Focus;
 use crate::error::{ErrorKind, Result};
 use crate::formats::rest;
-use crate::model::{Entity, Field, KEY, Key, Properties, Value};
+use crate::model::text::{joined, nearest};
+use crate::model::{Entity, Field, KEY, Key, Properties, Value, unique};
 use crate::present::{self, Tone};
 use crate::query::{Literal, Operand, parse_key};
 
@@ -20,15 +22,6 @@ pub struct Subject {
     pub is_inspected: bool,
 }
 
-pub fn inspect(session: &Session, key: Key) -> Action {
-    match session.workspace.inspect(&key) {
-        Ok(inspection) => {
-            Sheet::new("Entity", present::entity::lines(&inspection)).about(key).into()
-        }
-        Err(error) => Action::Fail(error),
-    }
-}
-
 /// `afterwards` is the entity to inspect once it is saved.
 fn save(
     session: &Session,
@@ -36,18 +29,30 @@ fn save(
     new: Option<Entity>,
     afterwards: Option<Key>,
 ) -> Action {
-    session.change(move |workspace, progress| {
-        let rows = present::entity::row_change(&workspace.replace_entity(
-            old.as_ref(),
-            new.as_ref(),
-            progress,
-        )?);
-        let say = Action::say(Tone::Good, format!("saved: {rows}. Undo covers only the query"));
-        Ok(match afterwards {
-            Some(key) => Action::then(|session| inspect(session, key)).and(say),
-            None => say,
-        })
-    })
+    let keys = unique(old.iter().chain(new.as_ref().map(|it| &it.key)).cloned());
+    let verb = if new.is_none() {
+        "deleting"
+    } else if old.is_none() {
+        "adding"
+    } else {
+        "the edit of"
+    };
+    session.change_undoably(
+        format!("{verb} {}", joined(&keys, " to ")),
+        keys,
+        move |workspace, progress| {
+            let rows = present::entity::row_change(&workspace.replace_entity(
+                old.as_ref(),
+                new.as_ref(),
+                progress,
+            )?);
+            let say = Action::say(Tone::Good, format!("saved: {rows}; u undoes it"));
+            Ok(match afterwards {
+                Some(key) => Action::then(|session| inspect(session, key)).and(say),
+                None => say,
+            })
+        },
+    )
 }
 
 pub fn set_property(Subject { entity, column, is_inspected }: Subject) -> Action {
@@ -72,7 +77,28 @@ pub fn set_property(Subject { entity, column, is_inspected }: Subject) -> Action
                 edited.properties.set(name, field);
             }
             let key = Some(entity.key.clone());
-            Ok(save(session, key.clone(), Some(edited), key.filter(|_| is_inspected)))
+            let go_ahead = move |session: &Session| {
+                save(
+                    session,
+                    key.clone(),
+                    Some(edited.clone()),
+                    key.clone().filter(|_| is_inspected),
+                )
+            };
+            let known = session
+                .workspace
+                .snapshot()
+                .kind(&entity.key.partition, entity.key.kind())
+                .map(|it| it.columns().collect::<Vec<_>>());
+            let known = known.unwrap_or_default();
+            if text.trim().is_empty() || known.iter().any(|it| it == name) {
+                return Ok(go_ahead(session));
+            }
+            let hint = nearest(name, known.iter().map(String::as_str))
+                .map(|near| format!(", though it has {near}"));
+            let question =
+                format!("No {} has {name}{}. Add it?", entity.key.kind(), hint.unwrap_or_default());
+            Ok(Action::confirm(question, "yes, add the property", go_ahead))
         });
     picker.into()
 }

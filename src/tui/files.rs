@@ -142,14 +142,18 @@ pub fn edit_recipes(session: &Session) -> Action {
     let take = |session: &Session, text: &str| {
         let mut recipes = recipe_file::parse(text).map_err(|error| error.in_file("recipes"))?;
         let (text, saving) = (text.to_owned(), session.settings.saving());
-        Ok(session.change(move |workspace, progress| {
-            workspace.complete(&mut recipes);
-            workspace.set_recipes(&recipes, &text, saving, progress)?;
-            Ok(Action::say(
-                Tone::Good,
-                format!("there are now {}", counted(recipes.len() as u64, "recipe")),
-            ))
-        }))
+        Ok(session.change_undoably(
+            "the edit of the recipes".to_owned(),
+            Vec::new(),
+            move |workspace, progress| {
+                workspace.complete(&mut recipes);
+                workspace.set_recipes(&recipes, &text, saving, progress)?;
+                Ok(Action::say(
+                    Tone::Good,
+                    format!("there are now {}", counted(recipes.len() as u64, "recipe")),
+                ))
+            },
+        ))
     };
     session
         .workspace

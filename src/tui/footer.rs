@@ -5,7 +5,7 @@ use ratatui::text::{Line as Spans, Span};
 
 use super::commands::{self, Scope};
 use super::paint::{self, DIM, Theme};
-use super::panes::{Overlay, Panes};
+use super::panes::Panes;
 use super::surface::{Focus, Surface, Target};
 use crate::model::Progress;
 use crate::model::text::{printable, thousands};
@@ -49,8 +49,11 @@ impl Footer<'_> {
                 [Spans::styled(format!(" {text}"), theme.tone(status.tone))],
             );
         }
+        // A dialog has its keys on its own frame.
+        if panes.overlay.is_some() {
+            return;
+        }
         if let Some(line) = self.slow_work(theme)
-            && panes.overlay.is_none()
             && panes.focus != Focus::Gql
         {
             return paint::put(buffer, area, [line]);
@@ -90,6 +93,9 @@ impl Footer<'_> {
 fn hints(panes: &Panes) -> Vec<Hint> {
     let mut hinted: Vec<_> =
         commands::available(panes).filter(|(_, it)| !it.hint.is_empty()).collect();
+    // A view's own command hides a general one with the same key.
+    let mut keys = foldhash::HashSet::default();
+    hinted.retain(|(_, command)| keys.insert(command.keys));
     // On the kind's line there is nothing to remove yet, so adding comes first.
     if panes.focus == Focus::Filters
         && panes.builder.is_on_kind()
@@ -97,12 +103,7 @@ fn hints(panes: &Panes) -> Vec<Hint> {
     {
         hinted[..kept].sort_by_key(|(_, command)| command.scope == Scope::Filters);
     }
-    let own = match &panes.overlay {
-        Some(Overlay::Picker(picker)) => picker.hints(),
-        Some(Overlay::Sheet(sheet)) => sheet.hints(),
-        None if panes.focus == Focus::Gql => panes.editor.hints(),
-        None => Vec::new(),
-    };
+    let own = if panes.focus == Focus::Gql { panes.editor.hints() } else { Vec::new() };
     let hinted = hinted.into_iter().map(|(row, it)| Hint {
         key: it.shown_key(),
         text: it.hint,

@@ -10,6 +10,7 @@ use super::panes::{Overlay, Panes};
 use super::session::Session;
 use super::surface::{Focus, Target, Targets};
 use super::{commands, paste, why};
+use crate::present::Tone;
 
 /// As the command table writes it: `a`, `ctrl-r`, `enter`.
 fn key_name(key: KeyEvent) -> String {
@@ -43,12 +44,24 @@ fn press(key: KeyEvent, panes: &mut Panes, session: &Session) -> Action {
     match (&mut panes.overlay, name.as_str()) {
         (Some(_), "enter") => return confirm(panes, session),
         (Some(_), "esc") | (Some(Overlay::Sheet(_)), "q" | "?") => panes.overlay = None,
-        (Some(Overlay::Picker(picker)), _) => picker.press(&name, key),
+        (Some(Overlay::Picker(picker)), _) => match picker.take_shortcut(session, &name) {
+            Some(action) => {
+                panes.overlay = None;
+                return action;
+            }
+            None => picker.press(&name, key),
+        },
         (Some(Overlay::Sheet(sheet)), _) => sheet.press(&name),
         (None, _) if panes.focus == Focus::Gql => return panes.editor.press(session, &name, key),
         (None, _) => {
             if let Ok(number @ 1..=9) = name.parse::<usize>() {
-                return why::apply_fix(session, number - 1);
+                return match panes.learning {
+                    Some(_) => Action::say(
+                        Tone::Dim,
+                        "in a lesson the fix is yours to choose: w lists them, H gives a hint",
+                    ),
+                    None => why::apply_fix(session, number - 1),
+                };
             }
         }
     }

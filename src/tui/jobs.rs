@@ -22,6 +22,7 @@ pub enum Lane {
     /// What a view or a picker shows.
     Detail,
     Design,
+    Facets,
     /// Changes the workspace or writes a file, and so is never replaced by a newer job.
     Change,
     History,

@@ -1,16 +1,17 @@
 //! Lessons inside the explorer: read, predict the verdict, try, and be checked.
 
-use ratatui::layout::Rect;
 use ratatui::text::{Line as Spans, Span};
 
 use super::action::{Action, Picker, Sheet};
 use super::jobs::Lane;
-use super::paint::{self, DIM, Theme};
+use super::paint::{self, Theme};
 use super::picker::Item;
 use super::session::Session;
 use super::surface::Surface;
-use crate::engine::Verdict;
+use crate::engine::{Judged, Verdict};
 use crate::learn::{Course, Lesson, Marks};
+use crate::model::text::joined;
+use crate::plan::Plan;
 use crate::present::{Line, Tone};
 use crate::workspace::Workspace;
 
@@ -64,20 +65,38 @@ fn ask_prediction(lesson: &Lesson) -> Action {
         format!("What will {} say?", lesson.profile().name),
         items,
         move |session, at| {
-            let actual = session.judged().verdict();
-            let (tone, lead) = if choices[at].0 == actual {
-                (Tone::Good, "Right")
-            } else {
-                (Tone::Warn, "Not quite")
-            };
-            let text = format!(
-                "{lead}: the verdict is {}. Now do the task: e edits the GQL.",
-                actual.name()
-            );
-            Action::Predicted.and(Action::say(tone, text))
+            let (guess, judged) = (choices[at].0, session.judged());
+            if guess == judged.verdict() {
+                return Action::Predicted
+                    .and(Action::say(Tone::Good, "Right. Now do the task: e edits the GQL."));
+            }
+            Action::Predicted.and(Sheet::new("Not quite", correction(guess, judged)))
         },
     );
     picker.with_help(&lesson.start).into()
+}
+
+/// Why the guess does not fit this query.
+fn correction(guess: Verdict, judged: &Judged) -> Vec<Line> {
+    let indexes = joined(judged.plan().map(Plan::indexes).unwrap_or_default(), " and ");
+    let lead = match (judged.verdict(), guess) {
+        (Verdict::Ok, Verdict::NeedsIndex) => format!("It runs. No other index is needed, since {indexes} can serve it."),
+        (Verdict::Ok, _) => format!("It runs, on {indexes}. It breaks no rule, though that does not make its rows or its cost what you want."),
+        (Verdict::NeedsIndex, Verdict::Ok) => "It needs an index. Datastore never sorts or sifts rows itself, and no index here has these side by side.".to_owned(),
+        (Verdict::NeedsIndex, _) => "It needs an index, and no more: it breaks no rule, so it runs once that is built.".to_owned(),
+        (Verdict::Rejected, Verdict::NeedsIndex) => "It is rejected. No index could serve it, so none is asked for.".to_owned(),
+        (Verdict::Rejected, _) => "It is rejected, whatever the data and the indexes.".to_owned(),
+    };
+    let mut lines = vec![Tone::Plain.line(lead)];
+    if let Some(first) = judged.diagnostics.first() {
+        let (tone, mark) = Tone::of_diagnostic(first);
+        lines.extend([
+            Line::BLANK,
+            tone.line(format!("{mark} {}", first.message)),
+            Tone::Plain.line(first.rule.reason).indented(2),
+        ]);
+    }
+    lines
 }
 
 impl Learning {
@@ -96,20 +115,16 @@ impl Learning {
 
     pub fn text(&self) -> Action {
         let lesson = self.lesson();
-        let mut lines = Vec::new();
+        let task = Tone::Heading.line(format!("Task: {}", lesson.task));
+        let mut lines = vec![task, Tone::Accent.line(&lesson.start).indented(2)];
         for paragraph in lesson.text.trim_matches('\n').split("\n\n") {
+            lines.push(Line::BLANK);
             match paragraph.starts_with(' ') {
                 true => lines.extend(paragraph.lines().map(|line| Tone::Accent.line(line))),
                 false => lines.push(Tone::Plain.line(paragraph.replace('\n', " "))),
             }
-            lines.push(Line::BLANK);
         }
-        lines.extend([
-            Tone::Heading.line(format!("Task: {}", lesson.task)),
-            Tone::Accent.line(format!("  {}", lesson.start)),
-        ]);
-        let title =
-            format!("Lesson {} of {} · {}", self.at + 1, self.course.lessons.len(), lesson.title);
+        let title = format!("{}/{} · {}", self.at + 1, self.course.lessons.len(), lesson.title);
         let sheet = Sheet::new(title, lines);
         if self.has_predicted {
             sheet
@@ -132,9 +147,13 @@ impl Learning {
         let try_it = Action::All(vec![
             session.configure(|settings| settings.profile = lesson.profile()),
             Action::SetText(lesson.solution.clone()),
-            session.change(move |workspace, progress| {
-                lesson.prepare_solution(workspace, progress).map(|()| Action::Nothing)
-            }),
+            session.change_undoably(
+                "the solution".to_owned(),
+                Vec::new(),
+                move |workspace, progress| {
+                    lesson.prepare_solution(workspace, progress).map(|()| Action::Nothing)
+                },
+            ),
         ]);
         Sheet::new("One solution", lines).leading_to("try it", try_it).into()
     }
@@ -166,33 +185,18 @@ impl Learning {
     }
 
     pub fn draw(&self, theme: Theme, Surface { buffer, area, .. }: Surface<'_>) {
-        let mut title =
-            vec![paint::title(&format!("Lesson {} · {}", self.at + 1, self.lesson().title))];
-        if self.passed {
-            title.insert(
-                0,
-                Span::styled(
-                    " ✓ Passed! N goes on ",
-                    theme.tone(Tone::Good).patch(paint::SELECTED),
-                ),
-            );
-        }
+        let title = match self.passed {
+            true => {
+                Span::styled(" ✓ Passed! N goes on ", theme.tone(Tone::Good).patch(paint::SELECTED))
+            }
+            false => paint::title(&format!("Lesson {} · {}", self.at + 1, self.lesson().title)),
+        };
         let inner = theme.pane(buffer, area, title, false);
         paint::put(buffer, inner, self.task_lines(theme, inner.width));
-        let keys = [("H", "hint"), ("V", "solution"), ("T", "text"), ("N", "next")];
-        let keys: Spans<'_> = keys
-            .into_iter()
-            .flat_map(|(key, name)| {
-                [
-                    Span::styled(format!(" {key} "), theme.key().not_dim()),
-                    Span::styled(format!("{name} "), DIM),
-                ]
-            })
-            .collect();
-        paint::put(
+        theme.put_keys(
             buffer,
-            Rect { y: area.bottom().saturating_sub(1), ..paint::row(inner, 0) }.intersection(area),
-            [keys.right_aligned()],
+            area,
+            &[("H", "hint"), ("V", "solution"), ("T", "text"), ("N", "next")],
         );
     }
 }

@@ -25,6 +25,7 @@ mod footer;
 mod input;
 mod jobs;
 mod learn;
+mod links;
 mod operators;
 mod page;
 mod paint;
@@ -39,11 +40,15 @@ mod sheet;
 mod source;
 mod surface;
 mod terminal;
+mod trail;
+mod undo;
 mod views;
+mod welcome;
 mod why;
 
 #[cfg(test)]
 mod tests;
 
 pub use app::Start;
+pub use session::Served;
 pub use terminal::{require_terminal, run};

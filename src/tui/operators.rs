@@ -1,10 +1,14 @@
 //! The operators that the builder offers, and typed text as their operands.
 
-use crate::formats::parse_as;
-use crate::model::{Partition, Type, Value};
+use std::sync::Arc;
+
+use crate::formats::{cell_text, parse_as};
+use crate::model::text::joined;
+use crate::model::{Type, Value};
 use crate::query::calendar::{Calendar, Unit, Zone};
 use crate::query::pattern::Pattern;
-use crate::query::{Cmp, Filter, Op, Operand, parse_value_in};
+use crate::query::{Cmp, Defaults, Filter, Literal, Op, Operand, Test, parse_value_in};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operator {
@@ -58,7 +62,8 @@ const PERIODS: [(&str, Operator); 4] = [
 #[derive(Clone)]
 pub struct ValueReader {
     pub of_type: Option<Type>,
-    pub partition: Partition,
+    pub defaults: Defaults,
+    pub workspace: Arc<Workspace>,
 }
 
 impl ValueReader {
@@ -69,10 +74,15 @@ impl ValueReader {
             || text == "NULL"
             || text.contains('(')
             || of_type.is_none();
-        if is_gql && let Ok(operand) = parse_value_in(text, &self.partition) {
+        if is_gql && let Ok(operand) = parse_value_in(text, &self.defaults.partition) {
             return Ok(operand);
         }
         let of_type = of_type.unwrap_or(Type::String);
+        if of_type == Type::Key {
+            let key =
+                self.workspace.read_key(text, &self.defaults).map_err(|error| error.message)?;
+            return Ok(Operand::Value(Value::Key(key)));
+        }
         match parse_as(text, of_type) {
             Some(value) => Ok(Operand::Value(value)),
             None if of_type == Type::Timestamp => {
@@ -94,6 +104,41 @@ impl Operator {
         [&EQUALITIES, special, &COMPARISONS].concat()
     }
 
+    /// The one that would make this test, and the text that it would be given.
+    pub fn of(test: &Test, reader: &ValueReader) -> Option<(Self, String)> {
+        let typed = |operand: &Operand| {
+            let plain = operand.value().map(|it| cell_text(it).replace("T00:00:00Z", ""));
+            let reads_back =
+                |text: &String| !text.contains(',') && reader.read(text).as_ref() == Ok(operand);
+            plain.filter(reads_back).unwrap_or_else(|| {
+                operand.value().map_or(operand.to_string(), |it| Literal(it).to_string())
+            })
+        };
+        let listed = joined(test.op.operands().flat_map(Operand::members).map(typed), ", ");
+        let mut texts = vec![listed];
+        texts.extend(Pattern::of(&test.op).iter().flat_map(Pattern::texts).map(str::to_owned));
+        texts.extend(test.op.operands().filter_map(|it| it.value()?.as_text()).map(str::to_owned));
+        let makes_it = |(operator, text): &(Self, String)| {
+            let made =
+                operator.operands(text, reader).and_then(|it| operator.filter(&test.property, it));
+            made.is_ok_and(|made| made.as_test() == Some(test))
+        };
+        let operators = Self::for_type(reader.of_type).into_iter().map(|(_, operator)| operator);
+        operators
+            .flat_map(|operator| texts.iter().map(move |text| (operator, text.clone())))
+            .find(makes_it)
+    }
+
+    /// With the rest of its sign, where `>` was chosen and the value was typed as `=5`.
+    pub fn completed_by(self, text: &str) -> (Self, &str) {
+        match (self, text.strip_prefix('=')) {
+            (Compare(Cmp::Gt), Some(rest)) => (Compare(Cmp::Ge), rest),
+            (Compare(Cmp::Lt), Some(rest)) => (Compare(Cmp::Le), rest),
+            (Compare(Cmp::Ne), Some(rest)) => (self, rest),
+            _ => (self, text),
+        }
+    }
+
     pub fn help(self) -> &'static str {
         match self {
             In | NotIn => "Mark values with Tab, or type them with commas between.",
@@ -113,7 +158,11 @@ impl Operator {
         let nth = |at: usize| operands.get(at).cloned().ok_or("a value is missing");
         let mut op = match self {
             Compare(cmp) => Op::Compare(cmp, nth(0)?),
-            Between => Op::Between(nth(0)?, nth(1)?),
+            Between => {
+                let side =
+                    |cmp, at| nth(at).map(|value| Filter::test(property, Op::Compare(cmp, value)));
+                return Ok(Filter::all([side(Cmp::Ge, 0)?, side(Cmp::Le, 1)?]));
+            }
             In => Op::In(Operand::List(operands)),
             NotIn => Op::NotIn(Operand::List(operands)),
             IsNull => Op::Compare(Cmp::Eq, Operand::Value(Value::Null)),

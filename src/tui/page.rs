@@ -56,6 +56,11 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
         own.saves_a_day.extend(workload.saves_a_day.clone());
         workload.extend(own);
     }
+    if let Some(server) = session.server.as_ref().filter(|_| with_saved) {
+        let mut sent = server.service.traffic().workload();
+        sent.statements.retain(has_data);
+        workload.extend(sent);
+    }
     // A parameter means any value, and not the one that the results are shown for.
     let settings = Settings { bindings: Bindings::new(), ..session.settings.clone() };
     Ok(Brief { workload, prices: Prices::of(settings.profile), settings })

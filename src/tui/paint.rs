@@ -80,6 +80,19 @@ impl Theme {
         inner.inner(ratatui::layout::Margin::new(1, 0))
     }
 
+    /// On the right of a frame's lower edge.
+    pub fn put_keys(self, buffer: &mut Buffer, frame: Rect, keys: &[(&str, &str)]) {
+        let spans = keys.iter().flat_map(|(key, name)| {
+            [
+                Span::styled(format!(" {key} "), self.key().not_dim()),
+                Span::styled(format!("{name} "), Style::reset().patch(DIM)),
+            ]
+        });
+        let edge = row(frame, usize::from(frame.height.saturating_sub(1)))
+            .inner(ratatui::layout::Margin::new(2, 0));
+        put(buffer, edge, [spans.collect::<Spans<'_>>().right_aligned()]);
+    }
+
     /// Wraps at spaces where it can, keeping each line's indent and hanging under a leading mark.
     pub fn wrap(self, lines: &[Line], width: u16) -> Vec<Spans<'static>> {
         let styled = |line: &Line| {

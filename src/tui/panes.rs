@@ -8,7 +8,9 @@ use super::learn::Learning;
 use super::session::Session;
 use super::surface::{Focus, View};
 use super::views::Views;
+use crate::model::Key;
 use crate::present::Tone;
+use crate::present::glossary::Term;
 
 pub enum Overlay {
     Picker(Box<Picker>),
@@ -25,6 +27,9 @@ pub struct Panes {
     pub views: Views,
     pub overlay: Option<Overlay>,
     pub learning: Option<Learning>,
+    pub is_welcoming: bool,
+    /// Those on the screen when it was last drawn.
+    pub terms: Vec<&'static Term>,
 }
 
 impl Panes {
@@ -85,8 +90,12 @@ impl Panes {
         Action::Nothing
     }
 
+    pub fn inspected(&self) -> Option<&Key> {
+        if let Some(Overlay::Sheet(sheet)) = &self.overlay { sheet.entity.as_ref() } else { None }
+    }
+
     pub fn is_inspecting(&self) -> bool {
-        matches!(&self.overlay, Some(Overlay::Sheet(sheet)) if sheet.entity.is_some())
+        self.inspected().is_some()
     }
 
     /// Acts on the entity that is being inspected, or else on the selected row.

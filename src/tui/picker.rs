@@ -61,6 +61,8 @@ pub enum Answer {
 
 type Accept<A> = Box<dyn Fn(&Session, Answer) -> Result<A, String> + Send>;
 type Preview = Box<dyn Fn(&str) -> Result<String, String> + Send>;
+/// Given the selected item and a typed character.
+type Shortcut<A> = Box<dyn Fn(&Session, usize, char) -> Option<A> + Send>;
 type Supply = Box<dyn Fn(&Session) -> Option<Vec<Item>> + Send>;
 
 /// Whether what is typed can be the answer itself, and where it is then listed.
@@ -88,6 +90,8 @@ pub struct Picker<A> {
     error: Option<String>,
     /// For items that are still being counted.
     supply: Option<Supply>,
+    /// With its keys and their name.
+    shortcut: Option<((&'static str, &'static str), Shortcut<A>)>,
     accept: Accept<A>,
 }
 
@@ -109,6 +113,7 @@ impl<A: 'static> Picker<A> {
             cursor: Cursor::default(),
             error: None,
             supply: None,
+            shortcut: None,
             accept: Box::new(accept),
         }
     }
@@ -159,6 +164,19 @@ impl<A: 'static> Picker<A> {
         preview: impl Fn(&str) -> Result<String, String> + Send + 'static,
     ) -> Self {
         Self { preview: Some(Box::new(preview)), ..self }
+    }
+
+    /// Characters that choose the selected item, and answer the next question as well.
+    pub fn with_shortcut(
+        self,
+        hint: (&'static str, &'static str),
+        take: impl Fn(&Session, usize, char) -> Option<A> + Send + 'static,
+    ) -> Self {
+        Self { shortcut: Some((hint, Box::new(take))), ..self }
+    }
+
+    pub fn take_shortcut(&self, session: &Session, key: &str) -> Option<A> {
+        self.shortcut.as_ref()?.1(session, self.selected()?, key.parse().ok()?)
     }
 
     pub fn with_marks(self) -> Self {
@@ -263,6 +281,7 @@ impl<A: 'static> Picker<A> {
         let list =
             [("type", "to search"), ("↑↓", "move")].into_iter().filter(|_| !self.items.is_empty());
         list.chain(self.marks.as_ref().map(|_| ("tab", "mark several")))
+            .chain(self.shortcut.as_ref().map(|(hint, _)| *hint))
             .chain([("⏎", "choose"), ("esc", "cancel")])
             .collect()
     }
@@ -282,6 +301,7 @@ impl<A: 'static> Picker<A> {
         let area = paint::centred(screen, width, (3 + notes.len() + listed) as u16);
         paint::clear(buffer, area);
         let inner = theme.pane(buffer, area, paint::title(&self.title), true);
+        theme.put_keys(buffer, area, &self.hints());
 
         let room = usize::from(inner.width).saturating_sub(3);
         let before: String = self.input.value().chars().take(self.input.cursor()).collect();

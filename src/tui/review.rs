@@ -78,13 +78,20 @@ fn review(
     }
     for (label, written) in sent {
         let judged = settings.request(written).judge(Some(snapshot.clone()));
+        // A warning beside a tick would read as a thing that had gone well.
         let why = judged
             .diagnostics
-            .first()
+            .iter()
+            .find(|it| it.is_error())
             .map(|first| format!(": {}", first.message))
             .unwrap_or_default();
         let verdict = judged.verdict();
         lines.push(Tone::of_verdict(verdict).line(format!("{} {}{why}", verdict.mark(), label)));
+        let warnings =
+            judged.diagnostics.iter().filter(|it| !it.is_error() && judged.view().is_some());
+        lines.extend(
+            warnings.take(1).map(|it| Tone::Warn.line(format!("! {}", it.message)).indented(2)),
+        );
     }
     lines.extend([Line::BLANK, Tone::Heading.line("Lint")]);
     let findings = review.lint(progress)?;

@@ -2,23 +2,26 @@
 
 use super::action::Action;
 use super::jobs::{Job, Lane};
-use super::session::{Outlook, PAGE, Session};
+use super::session::{Outlook, Session};
 use crate::engine::{Request, Routing};
 use crate::error::Result;
 use crate::exec::Window;
 use crate::learn::Lesson;
 use crate::workspace::Workspace;
 
-const FIRST_PAGE: Window = Window { rows: 0..PAGE, finish: false, trace: true, cursors: false };
-
 pub fn start(session: &Session, lesson: Option<Lesson>) -> Action {
     let (workspace, request) = (session.workspace.clone(), session.request());
-    Action::Work(Lane::Query, Box::new(move |job| run(&workspace, &request, lesson.as_ref(), job)))
+    let first = Window { rows: 0..session.first_rows, finish: false, trace: true, cursors: false };
+    Action::Work(
+        Lane::Query,
+        Box::new(move |job| run(&workspace, &request, &first, lesson.as_ref(), job)),
+    )
 }
 
 fn run(
     workspace: &Workspace,
     request: &Request,
+    first: &Window,
     lesson: Option<&Lesson>,
     job: &Job<Action>,
 ) -> Result<Action> {
@@ -31,7 +34,7 @@ fn run(
     if let Routing::Refused(_) = routing {
         return Ok(Action::Nothing);
     }
-    let mut report = routing.clone().collect(&FIRST_PAGE, progress)?;
+    let mut report = routing.clone().collect(first, progress)?;
     job.send(Action::Ran(Box::new(report.clone())));
     if report.answered().is_some_and(|answered| !answered.run.complete) {
         report = routing.collect(&Window { trace: true, ..Window::COUNT_ONLY }, progress)?;

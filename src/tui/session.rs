@@ -1,15 +1,17 @@
 //! What every pane may read: the workspace, the query, and what is known of its answer.
 
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use super::draft::Draft;
 use super::paint::Theme;
-use crate::engine::{Answered, Fix, Judged, Report, Request, Settings, Verdict};
-use crate::model::{KEY, KindStats, Partition, Type};
-use crate::plan::Route;
+use crate::engine::{Answered, Facets, Fix, Judged, Report, Request, Settings, Verdict};
+use crate::model::{KEY, Key, KindStats, Partition, Type};
+use crate::plan::{Route, Strategy};
 use crate::query::Query;
 use crate::rules::Profile;
+use crate::serve::Service;
 use crate::workspace::{Distribution, SavedQuery, Workspace};
 
 /// Rows fetched at a time.
@@ -30,7 +32,18 @@ pub struct Session {
     pub stale: bool,
     /// By property, for the current kind.
     pub distributions: HashMap<String, Arc<Distribution>>,
+    /// Of the property that the schema has selected, over the current results.
+    pub facets: Option<Result<Arc<Facets>, String>>,
+    /// How many rows the next run should fetch at once.
+    pub first_rows: u64,
+    pub server: Option<Served>,
     pub theme: Theme,
+}
+
+#[derive(Clone)]
+pub struct Served {
+    pub address: SocketAddr,
+    pub service: Arc<Service>,
 }
 
 /// Of the current text. It has its verdict at once, and its route and fixes soon after.
@@ -54,6 +67,9 @@ impl Session {
             shown: None,
             stale: false,
             distributions: HashMap::new(),
+            facets: None,
+            first_rows: PAGE,
+            server: None,
             theme,
         }
     }
@@ -61,7 +77,7 @@ impl Session {
     /// Quick enough for every keystroke.
     pub fn judge_again(&mut self) {
         let judged = self.request().judge(Some(self.workspace.snapshot()));
-        (self.verdicts, self.stale) = (judged.verdicts(), true);
+        (self.verdicts, self.stale, self.facets) = (judged.verdicts(), true, None);
         self.outlook = Outlook { judged, route: None, fixes: Vec::new() };
     }
 
@@ -96,6 +112,35 @@ impl Session {
             .kind(self.partition(), self.kind())
             .map(|kind| kind.stats.clone())
             .unwrap_or_default()
+    }
+
+    /// In any spelling, the results' own included.
+    pub fn read_key(&self, text: &str) -> Result<Key, String> {
+        let mut shown = self.shown.iter().flat_map(|report| &report.results).map(|row| &row.key);
+        let labelled = shown.find(|key| key.label() == text.trim()).cloned();
+        labelled.map_or_else(
+            || self.workspace.read_key(text, self.draft.defaults()).map_err(|it| it.message),
+            Ok,
+        )
+    }
+
+    /// The route, if it answers by derived properties or subqueries what Datastore refuses as written.
+    pub fn rescue(&self) -> Option<&Route> {
+        let is_rescue =
+            |route: &&Route| !matches!(route.strategy(), Strategy::AsWritten | Strategy::Scan);
+        self.outlook
+            .route
+            .as_ref()
+            .filter(is_rescue)
+            .filter(|_| self.judged().verdict() != Verdict::Ok)
+    }
+
+    /// Why there is no run to show.
+    pub fn why_no_run(&self) -> String {
+        match self.judged().diagnostics.iter().find(|it| it.is_error()) {
+            Some(error) => format!("Nothing has run: {}. w explains.", error.message),
+            None => "running…".to_owned(),
+        }
     }
 
     pub fn type_of(&self, property: &str) -> Option<Type> {

@@ -55,12 +55,13 @@ impl<A> Sheet<A> {
             .collect()
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, screen: Rect, theme: Theme) {
+    pub fn draw(&mut self, buffer: &mut Buffer, screen: Rect, theme: Theme, keys: &[(&str, &str)]) {
         let width = 100.min(screen.width);
         let lines = theme.wrap(&self.lines, width.saturating_sub(4));
         let area = paint::centred(screen, width, lines.len().min(1000) as u16 + 2);
         paint::clear(buffer, area);
         let inner = theme.pane(buffer, area, paint::title(&self.title), true);
         paint::put_scrolled(buffer, inner, lines, &mut self.scroll);
+        theme.put_keys(buffer, area, keys);
     }
 }

@@ -23,11 +23,19 @@ pub enum View {
     Indexes,
     Schema,
     Design,
+    Traffic,
 }
 
 impl View {
-    pub const ALL: [Self; 6] =
-        [Self::Results, Self::Plan, Self::Trace, Self::Indexes, Self::Schema, Self::Design];
+    pub const ALL: [Self; 7] = [
+        Self::Results,
+        Self::Plan,
+        Self::Trace,
+        Self::Indexes,
+        Self::Schema,
+        Self::Design,
+        Self::Traffic,
+    ];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -37,12 +45,13 @@ impl View {
             Self::Indexes => "Indexes",
             Self::Schema => "Schema",
             Self::Design => "Design",
+            Self::Traffic => "Traffic",
         }
     }
 
     /// These need the height.
     pub fn starts_zoomed(self) -> bool {
-        matches!(self, Self::Trace | Self::Design)
+        matches!(self, Self::Trace | Self::Design | Self::Traffic)
     }
 
     /// The key that opens it.
@@ -54,6 +63,7 @@ impl View {
             Self::Indexes => "i",
             Self::Schema => "s",
             Self::Design => "v",
+            Self::Traffic => "T",
         }
     }
 }

@@ -157,3 +157,50 @@ fn perform(effect: Effect, app: &mut App, terminal: &mut DefaultTerminal) -> io:
         }
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+    use crate::workspace::Workspace;
+
+    const IS_CHILD: &str = "DSLENS_TEST_PANICS";
+
+    /// The test starts itself again in a pseudo-terminal, and there a thread panics under the explorer.
+    #[test]
+    fn a_panic_gives_the_terminal_back_and_can_be_read() {
+        if std::env::var_os(IS_CHILD).is_some() {
+            std::thread::spawn(|| {
+                while !crossterm::terminal::is_raw_mode_enabled().unwrap() {
+                    std::thread::sleep(TICK);
+                }
+                std::thread::sleep(3 * TICK);
+                panic!("a fault in a worker");
+            });
+            return run(Start::on(Workspace::in_memory().unwrap())).unwrap();
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["a_panic_gives_the_terminal_back", "--nocapture"]);
+        command.env(IS_CHILD, "1");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = Vec::new();
+        pty.master.try_clone_reader().unwrap().read_to_end(&mut output).unwrap();
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+
+        let mut terminal = vt100::Parser::default();
+        let mut was_taken_over = false;
+        for byte in output {
+            terminal.process(&[byte]);
+            was_taken_over |= terminal.screen().alternate_screen();
+        }
+        let screen = terminal.screen();
+        assert!(was_taken_over && !screen.alternate_screen() && !screen.hide_cursor());
+        assert!(screen.contents().contains("a fault in a worker"), "{}", screen.contents());
+        assert!(format!("{:?}", pty.master.get_termios().unwrap().local_flags).contains("ICANON"));
+    }
+}

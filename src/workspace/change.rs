@@ -155,6 +155,20 @@ impl Workspace {
         }
     }
 
+    /// How many entities a change goes through.
+    pub(crate) fn entities_under(&self, change: &Change) -> u64 {
+        let is_affected = |kind: &str| match change {
+            Change::Build(indexes) => indexes.iter().any(|it| it.kind == kind),
+            Change::Derive(recipes) => recipes.iter().any(|it| it.kind == kind),
+            Change::Refresh => false,
+        };
+        self.snapshot()
+            .kinds()
+            .filter(|kind| is_affected(&kind.name))
+            .map(|kind| kind.stats.entities)
+            .sum()
+    }
+
     /// Keeps only the indexes and recipes that `keep` leaves in the lists.
     pub(crate) fn undeclare(
         &self,

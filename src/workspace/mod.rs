@@ -7,23 +7,27 @@ mod entity;
 mod explosion;
 mod export;
 mod import;
+mod links;
 mod pins;
 mod price;
 mod pull;
 mod recipes;
 mod samples;
 mod survey;
+mod undo;
 
 pub use change::{Applied, Change, SavedQuery, Saving};
 pub use contents::Contents;
 pub use entity::{IndexRows, Inspection, RowChange, with_derived};
 pub use explosion::Explosion;
 pub use import::Imported;
+pub use links::Link;
 pub use pins::pins_for;
 pub use price::RecipePrice;
 pub use pull::{IndexesMissed, Pull, Pulled};
 pub use recipes::BuiltRecipe;
 pub use survey::{Distribution, KindView, Storage};
+pub use undo::Before;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};

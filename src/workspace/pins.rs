@@ -11,7 +11,7 @@ use crate::plan::{Pin, Tactic};
 use crate::query::{Defaults, Query, Written};
 use crate::store::Snapshot;
 
-const PINS: &str = "pins";
+pub(super) const PINS: &str = "pins";
 
 #[derive(Serialize, Deserialize)]
 struct SavedPin {

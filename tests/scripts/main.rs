@@ -52,11 +52,15 @@ fn copy(from: &Path, to: &Path) {
 
 /// Times vary from run to run.
 fn without_times(text: &str) -> String {
-    let mut parts = text.split("\"elapsed_us\":");
-    let first = parts.next().unwrap().to_owned();
-    parts.fold(first, |text, part| {
-        text + "\"elapsed_us\":0" + part.trim_start_matches(|c: char| c.is_ascii_digit())
-    })
+    let without = |text: &str, before: &str, instead: &str| {
+        let mut parts = text.split(before);
+        let first = parts.next().unwrap().to_owned();
+        let is_of_a_time = |c: char| c.is_ascii_digit() || "-T:Z".contains(c);
+        parts.fold(first, |text, part| {
+            text + before + instead + part.trim_start_matches(is_of_a_time)
+        })
+    };
+    without(&without(text, "\"elapsed_us\":", "0"), ", saved ", "TIME")
 }
 
 impl goldenscript::Runner for Script {

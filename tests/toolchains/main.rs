@@ -1,8 +1,9 @@
-//! Tests that need Python, Go, or Google's emulators and Java. Each is ignored by default:
-//! `cargo test --test toolchains -- --ignored codegen`, or `emulators`, or `application`.
+//! Tests that need Python, Go, Node, or Google's emulators and Java. Each is ignored by default:
+//! `cargo test --test toolchains -- --ignored codegen`, or `emulators`, `application` or `clients`.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod application;
+mod clients;
 mod codegen;
 mod emulator;
 mod emulators;

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use ratatui::text::Line as Spans;
 
-use super::plan::{advice_line, tree_lines};
+use super::plan::{Detail, advice_line, tree_lines};
 use super::tab::Tab;
 use crate::engine::{Answered, READ_CAP};
 use crate::model::text::thousands;
@@ -110,14 +110,17 @@ impl Tab for Cost {
         Action::Nothing
     }
 
-    fn draw(&mut self, session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
-        let (Some(report), Some(answered)) = (&session.shown, session.answered()) else { return };
+    fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
+        let (Some(report), Some(answered)) = (&session.shown, session.answered()) else {
+            return super::say_why_empty(&mut surface, session, &session.why_no_run());
+        };
+        let Surface { buffer, area, .. } = surface;
         let (theme, taken, run) = (session.theme, &answered.routed().route, &answered.run);
         let mut lines = vec![Spans::styled(
             format!("{}: {}", route::title(taken), cost::summary(answered)),
             BOLD,
         )];
-        lines.extend(tree_lines(&run.tree, area.width, 200, theme));
+        lines.extend(tree_lines(&run.tree, area.width, 200, Detail::Full, theme));
         let advice =
             run.tree.costliest().filter(|_| !run.tree.children.is_empty()).map(advice_line);
         lines.extend(theme.wrap(advice.as_slice(), area.width));

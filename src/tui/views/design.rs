@@ -130,13 +130,17 @@ impl Designer {
             ];
             lines.extend(design::parts(chosen));
             let build = Action::then(move |session| {
-                session.change(move |workspace, progress| {
-                    proposal.apply(&proposal.designs[at], workspace, progress)?;
-                    Ok(Action::say(
-                        Tone::Good,
-                        "applied the design; its shapes now take the routes that were priced",
-                    ))
-                })
+                session.change_undoably(
+                    "applying the design".to_owned(),
+                    Vec::new(),
+                    move |workspace, progress| {
+                        proposal.apply(&proposal.designs[at], workspace, progress)?;
+                        Ok(Action::say(
+                            Tone::Good,
+                            "applied the design, so its shapes take the priced routes; u undoes it",
+                        ))
+                    },
+                )
             });
             Sheet::new(format!("Apply the design: {name}"), lines).leading_to("apply", build).into()
         })

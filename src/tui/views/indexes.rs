@@ -5,8 +5,8 @@ use ratatui::text::{Line as Spans, Span};
 use super::tab::Tab;
 use crate::derive::Recipe;
 use crate::formats::index_file::yaml_item;
-use crate::model::text::{bytes, thousands};
-use crate::model::{Column, Direction, Index, IndexLoad};
+use crate::model::text::{bytes, counted, joined, thousands};
+use crate::model::{Column, Direction, Index, IndexLoad, unique};
 use crate::present::{Tone, fix};
 use crate::query::Written;
 use crate::tui::action::{Action, Picker, Sheet};
@@ -52,6 +52,22 @@ fn entries(session: &Session) -> Vec<Entry> {
         }
     }
     entries
+}
+
+fn why_empty(session: &Session) -> String {
+    let snapshot = session.workspace.snapshot();
+    let own = format!(
+        "{} has no indexes: it has no data, and none is declared for it.",
+        session.tree().kind_name().unwrap_or("A query without a kind")
+    );
+    match unique(snapshot.indexes().iter().map(|index| &index.kind))[..] {
+        [] => format!("{own}\n+ builds one, and O opens an index file."),
+        ref kinds => format!(
+            "{own}\nOther kinds have {}: {}.\nK chooses a kind.",
+            counted(snapshot.indexes().len() as u64, "index"),
+            joined(kinds, ", ")
+        ),
+    }
 }
 
 impl Entry {
@@ -111,7 +127,7 @@ impl Indexes {
 
     pub fn build(&self, session: &Session) -> Action {
         match self.selected(session) {
-            Some(Entry::Missing(index)) => session.apply(Change::Build(vec![index])),
+            Some(Entry::Missing(index)) => session.offer(Change::Build(vec![index])),
             _ => Action::say(Tone::Dim, "this one is built; + previews and builds another"),
         }
     }
@@ -137,13 +153,17 @@ impl Indexes {
         };
         Action::confirm(format!("Drop {name}?"), "yes, drop it", move |session| {
             let (name, index, recipe) = (name.clone(), index.clone(), recipe.clone());
-            session.change(move |workspace, progress| {
-                workspace.undeclare(progress, |indexes, recipes| {
-                    indexes.retain(|other| Some(other) != index.as_ref());
-                    recipes.retain(|other| Some(other) != recipe.as_ref());
-                })?;
-                Ok(Action::say(Tone::Good, format!("dropped {name}")))
-            })
+            session.change_undoably(
+                format!("dropping {name}"),
+                Vec::new(),
+                move |workspace, progress| {
+                    workspace.undeclare(progress, |indexes, recipes| {
+                        indexes.retain(|other| Some(other) != index.as_ref());
+                        recipes.retain(|other| Some(other) != recipe.as_ref());
+                    })?;
+                    Ok(Action::say(Tone::Good, format!("dropped {name}; u undoes it")))
+                },
+            )
         })
     }
 }
@@ -232,8 +252,12 @@ impl Tab for Indexes {
         Action::Nothing
     }
 
-    fn draw(&mut self, session: &Session, Surface { buffer, area, targets, focused }: Surface<'_>) {
+    fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
         let entries = entries(session);
+        if entries.is_empty() {
+            return super::say_why_empty(&mut surface, session, &why_empty(session));
+        }
+        let Surface { buffer, area, targets, focused } = surface;
         let used = session.answered().map(|it| it.routed().route.indexes()).unwrap_or_default();
         let name_cells = usize::from(area.width).saturating_sub(45).min(70);
         let heading =

@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod design;
+mod facets;
 pub mod indexes;
 pub mod plan;
 mod plot;
@@ -10,6 +11,7 @@ pub mod results;
 pub mod schema;
 mod tab;
 pub mod trace;
+pub mod traffic;
 
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -31,6 +33,7 @@ pub struct Views {
     pub indexes: indexes::Indexes,
     pub schema: schema::Schema,
     pub design: design::Designer,
+    pub traffic: traffic::Traffic,
 }
 
 impl Views {
@@ -42,6 +45,7 @@ impl Views {
             View::Indexes => &mut self.indexes,
             View::Schema => &mut self.schema,
             View::Design => &mut self.design,
+            View::Traffic => &mut self.traffic,
         }
     }
 
@@ -52,7 +56,9 @@ impl Views {
         surface.targets.push((area, Target::Pane(Focus::View)));
         let edge = paint::row(area, 0).inner(Margin::new(1, 0));
         let mut x = edge.x;
-        for view in View::ALL {
+        for view in
+            View::ALL.into_iter().filter(|it| *it != View::Traffic || session.server.is_some())
+        {
             let style = if view == self.open {
                 theme.key().patch(SELECTED).not_dim()
             } else {
@@ -82,12 +88,17 @@ fn title(session: &Session, view: View) -> Spans<'static> {
         }
         _ => String::new(),
     };
-    let (name, key) = (view.title(), view.key());
-    let lit = |text: &str| Span::styled(text.to_owned(), BOLD.underlined());
-    match name.get(..1).filter(|first| first.eq_ignore_ascii_case(key)) {
-        Some(first) => {
-            Spans::from(vec![" ".into(), lit(first), format!("{}{count} ", &name[1..]).into()])
-        }
-        None => Spans::from(vec![format!(" {name} (").into(), lit(key), ") ".into()]),
+    // In lower case, as the keys are.
+    let (name, key) = (view.title().to_lowercase(), view.key());
+    let lit = Span::styled(key, BOLD.underlined());
+    match name.strip_prefix(key) {
+        Some(rest) => Spans::from(vec![" ".into(), lit, format!("{rest}{count} ").into()]),
+        None => Spans::from(vec![format!(" {name} (").into(), lit, ") ".into()]),
     }
+}
+
+/// What a view shows when it has nothing else.
+fn say_why_empty(surface: &mut Surface<'_>, session: &Session, why: &str) {
+    let lines = session.theme.wrap(&Tone::Dim.lines(why), surface.area.width);
+    paint::put(surface.buffer, surface.area, lines);
 }

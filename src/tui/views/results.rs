@@ -15,8 +15,8 @@ use crate::query::pattern::{self, Pattern};
 use crate::query::{Cmp, Filter, Op, Sort};
 use crate::tui::action::{Action, Picker};
 use crate::tui::draft::Place;
-use crate::tui::entity;
 use crate::tui::jobs::Lane;
+use crate::tui::links;
 use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
 use crate::tui::picker::Item;
 use crate::tui::session::{PAGE, Session};
@@ -42,6 +42,8 @@ pub struct Results {
     /// The first column drawn after the key.
     first: usize,
     shows_discards: bool,
+    /// To select once the next run has its rows.
+    awaited: Option<(usize, usize)>,
 }
 
 /// Null, missing and empty each look different, because Datastore treats them differently.
@@ -56,6 +58,7 @@ fn cell(entity: &Entity, name: &str) -> (String, Style) {
         None => ("–".to_owned(), DIM),
         Some(Value::Null) => ("null".to_owned(), marker),
         Some(Value::Text(text)) if text.is_empty() => ("\"\"".to_owned(), marker),
+        Some(key @ Value::Key(_)) => (plain(key), Style::new().underlined()),
         Some(Value::List(elements)) => (
             format!(
                 "[{}]",
@@ -135,6 +138,9 @@ impl Results {
             .unwrap_or(1)
             .min(self.columns.len() - 1);
         (self.rows, self.first, self.shows_discards) = (Cursor::default(), 1, false);
+        if let Some(cell) = self.awaited.take() {
+            self.select(cell, false);
+        }
     }
 
     /// The columns that fit, with their widths, scrolled so that the selected one is whole.
@@ -247,6 +253,29 @@ impl Results {
         })
     }
 
+    pub fn cell(&self) -> (usize, usize) {
+        (self.rows.at, self.column)
+    }
+
+    pub fn select(&mut self, (row, column): (usize, usize), after_next_run: bool) {
+        (self.rows.at, self.column) = (row, column.min(self.columns.len().saturating_sub(1)));
+        self.awaited = after_next_run.then_some((row, column));
+    }
+
+    pub fn open_cell(&self, session: &Session) -> Action {
+        self.selected_cell(session)
+            .map_or(Action::Nothing, |(entity, column)| links::open_cell(session, entity, column))
+    }
+
+    pub fn count_by_cell(&self, session: &Session) -> Action {
+        match self.selected_cell(session) {
+            Some((_, Some(name))) if session.stats().properties.contains_key(name) => {
+                Action::Facet(name.to_owned())
+            }
+            _ => super::schema::choose_facet(session),
+        }
+    }
+
     pub fn toggle_discards(&mut self) -> Action {
         (self.shows_discards, self.rows) = (!self.shows_discards, Cursor::default());
         Action::Nothing
@@ -263,7 +292,11 @@ impl Results {
     fn filter_by(&self, session: &Session, cmp: Cmp) -> Action {
         let Some((entity, column)) = self.selected_cell(session) else { return Action::Nothing };
         let name = column.unwrap_or(KEY).to_owned();
-        let (values, is_list) = (entity.indexed_values(&name), session.stats().is_list(&name));
+        let mut seen = entity.clone();
+        if session.stats().properties.get(&name).is_some_and(|it| it.indexed == 0) {
+            seen.properties.index_everything();
+        }
+        let (values, is_list) = (seen.indexed_values(&name), session.stats().is_list(&name));
         // On a list, != would ask only for some other element.
         let filter_for = |value: &Value| match cmp {
             Cmp::Ne if is_list => Filter::compare(&name, Cmp::Eq, value.clone()).negated(),
@@ -321,18 +354,18 @@ impl Tab for Results {
     }
 
     fn click(&mut self, session: &Session, row: usize, column: usize) -> Action {
-        if (self.rows.at, self.column) == (row, column)
-            && let Some((entity, _)) = self.selected_cell(session)
-        {
-            return entity::inspect(session, entity.key.clone());
+        if self.cell() == (row, column) {
+            return self.open_cell(session);
         }
         (self.rows.at, self.column) = (row, column);
         Action::Nothing
     }
 
-    fn draw(&mut self, session: &Session, surface: Surface<'_>) {
+    fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
+        let (theme, Some(answered)) = (session.theme, session.answered()) else {
+            return super::say_why_empty(&mut surface, session, &session.why_no_run());
+        };
         let Surface { buffer, mut area, targets, focused } = surface;
-        let (theme, Some(answered)) = (session.theme, session.answered()) else { return };
         let run = &answered.run;
         if !run.aggregates.is_empty() {
             let line = |(alias, value): &(String, Value)| {
@@ -357,7 +390,11 @@ impl Tab for Results {
                 buffer,
                 area,
                 [Spans::styled(
-                    "No rows. If you expected an entity here, n asks why it is not.",
+                    if session.workspace.snapshot().kinds().next().is_none() {
+                        "No rows, since there is no data. The verdict needs none; O opens some."
+                    } else {
+                        "No rows. If you expected an entity here, n asks why it is not."
+                    },
                     DIM,
                 )],
             );

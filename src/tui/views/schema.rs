@@ -1,20 +1,24 @@
-//! Kinds and their properties on the left; the selected property's values on the right.
+//! Kinds and their properties on the left; on the right, the selected one's values in the results.
 
-use std::ops::Bound;
+use std::sync::Arc;
 
-use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;
-use ratatui::text::{Line as Spans, Span};
+use ratatui::text::Span;
 
 use super::tab::Tab;
-use crate::formats::cell_text;
-use crate::model::text::{bytes, counted, thousands};
-use crate::model::{Partition, PropertyStats, Value};
+use super::{facets, say_why_empty};
+use crate::engine::{Facets, FacetsOf};
+use crate::model::text::counted;
+use crate::model::{Partition, PropertyStats, Type};
 use crate::present::Tone;
-use crate::query::{Cmp, Filter, Query};
-use crate::tui::action::Action;
+use crate::query::Query;
+use crate::tui::action::{Action, Picker};
+use crate::tui::compose;
 use crate::tui::draft::{Place, Revision};
-use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
+use crate::tui::jobs::{Job, Lane};
+use crate::tui::paint::{self, Cursor, DIM, SELECTED};
+use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::{Surface, Target};
 
@@ -23,6 +27,9 @@ pub struct Schema {
     entries: Cursor,
     /// `Some` while the selection is among the bars.
     bars: Option<Cursor>,
+    pub measure: Option<String>,
+    /// How many times the usual number of ranges has been doubled.
+    detail: i32,
 }
 
 enum Entry {
@@ -30,11 +37,6 @@ enum Entry {
     /// Another kind: its partition, name and entities.
     Kind(Partition, String, u64),
 }
-
-/// A label, a count, and the filter that picks those entries.
-type Bar = (String, u64, Filter);
-
-const TOP_VALUES_SHOWN: usize = 200;
 
 fn entries(session: &Session) -> Vec<Entry> {
     let mut properties: Vec<_> = session.stats().properties.into_iter().collect();
@@ -56,24 +58,34 @@ impl Schema {
         }
     }
 
-    /// The histogram, if there is one, and then the top values.
-    fn bars(&self, session: &Session) -> (usize, Vec<Bar>) {
-        let Some((name, known)) = self
-            .selected_property(session)
-            .and_then(|(name, _)| Some((name.clone(), session.distributions.get(&name)?)))
-        else {
-            return (0, Vec::new());
-        };
-        let short = |value: &Value| cell_text(value).replace("T00:00:00Z", "");
-        let ranges = known.histogram.iter().map(|(range, count)| {
-            let from =
-                if let Bound::Included(low) = &range.low { short(low) } else { String::new() };
-            (format!("≥ {from}"), *count, range.to_filter(&name))
-        });
-        let values = known.top.iter().take(TOP_VALUES_SHOWN).map(|(value, count)| {
-            (format!("= {}", short(value)), *count, Filter::compare(&name, Cmp::Eq, value.clone()))
-        });
-        (known.histogram.len(), ranges.chain(values).collect())
+    fn wanted(&self, session: &Session) -> Option<FacetsOf> {
+        let bars = (FacetsOf::USUAL_BARS as f64 * 2f64.powi(self.detail)) as usize;
+        Some(FacetsOf {
+            property: self.selected_property(session)?.0,
+            measure: self.measure.clone(),
+            bars,
+        })
+    }
+
+    fn facets<'a>(&self, session: &'a Session) -> Option<&'a Facets> {
+        session
+            .facets
+            .as_ref()?
+            .as_deref()
+            .ok()
+            .filter(|it| Some(&it.of) == self.wanted(session).as_ref())
+    }
+
+    pub fn select(&mut self, session: &Session, property: &str) {
+        let is_it = |entry: &Entry| matches!(entry, Entry::Property(name, _) if name == property);
+        (self.entries.at, self.bars, self.detail) =
+            (entries(session).iter().position(is_it).unwrap_or(0), None, 0);
+    }
+
+    /// Finer ranges for a positive step, and in the end single values.
+    pub fn zoom(&mut self, session: &Session, step: i32) -> Action {
+        self.detail = (self.detail + step).clamp(-2, 9);
+        self.load(session)
     }
 
     pub fn choose(&mut self, session: &Session) -> Action {
@@ -85,83 +97,86 @@ impl Schema {
                 _ => self.step(session, 0, 1),
             };
         };
-        let Some((.., filter)) = self.bars(session).1.into_iter().nth(cursor.at) else {
-            return Action::Nothing;
-        };
-        Action::say(Tone::Good, format!("added {filter}; r shows the results"))
+        let picked = self
+            .facets(session)
+            .and_then(|it| it.groups.get(cursor.at)?.label.filter(&it.of.property));
+        let Some(filter) = picked else { return Action::Nothing };
+        self.bars = None;
+        Action::say(Tone::Good, format!("added {filter}; r shows the results, u undoes it"))
             .and(session.draft.with_filter(Place::End, filter))
     }
 
-    fn draw_bars(&mut self, session: &Session, Surface { buffer, area, targets, .. }: Surface<'_>) {
-        let Some((name, stats)) = self.selected_property(session) else { return };
-        let distinct = session.distributions.get(&name).map_or("counting…".to_owned(), |known| {
-            format!("{} distinct", thousands(known.distinct))
-        });
-        let unindexed = match stats.unindexed {
-            0 => String::new(),
-            count => format!(" · {} unindexed", thousands(count)),
-        };
-        let heading = format!(
-            "{distinct} · {}{unindexed} · {}",
-            counted(stats.entities, "entity"),
-            bytes(stats.load.bytes)
-        );
-        paint::put(buffer, area, [Spans::styled(heading, BOLD)]);
-
-        let (ranges, bars) = self.bars(session);
-        let most = |part: &[Bar]| part.iter().map(|(_, count, _)| *count).max().unwrap_or(0);
-        let label_cells = bars
-            .iter()
-            .map(|(label, ..)| paint::width(label))
-            .max()
-            .unwrap_or(0)
-            .min(usize::from(area.width) / 2);
-        let digits = thousands(most(&bars)).len();
-        let bar_cells = usize::from(area.width).saturating_sub(label_cells + digits + 2);
-        let mut cursor = self.bars.unwrap_or_default();
-        for (offset, at) in cursor.window(bars.len(), area.height.saturating_sub(1)).enumerate() {
-            let (label, count, _) = &bars[at];
-            let (scale, tone) = if at < ranges {
-                (most(&bars[..ranges]), Tone::Accent)
-            } else {
-                (most(&bars[ranges..]), Tone::Good)
-            };
-            let style =
-                if self.bars.is_some() && at == cursor.at { SELECTED } else { Default::default() };
-            let text = Span::styled(
-                format!("{} {:>digits$}", paint::fitted(label, label_cells), thousands(*count)),
-                style,
-            );
-            paint::put(
-                buffer,
-                paint::row(area, offset + 1),
-                [vec![
-                    text,
-                    Span::raw(" "),
-                    Span::styled(paint::bar(*count, scale, bar_cells), session.theme.tone(tone)),
-                ]
-                .into()],
-            );
-            targets.push((paint::row(area, offset + 1), Target::Cell(at, 1)));
+    fn draw_facets(&mut self, session: &Session, mut surface: Surface<'_>) {
+        match (self.facets(session), &session.facets) {
+            (Some(counted), _) => {
+                let (mut cursor, area) = (self.bars.unwrap_or_default(), surface.area);
+                facets::draw(
+                    counted,
+                    &mut cursor,
+                    session,
+                    surface.part(area, surface.focused && self.bars.is_some()),
+                );
+                self.bars = self.bars.map(|_| cursor);
+            }
+            _ if self.wanted(session).is_none() => {
+                say_why_empty(&mut surface, session, "⏎ opens this kind.")
+            }
+            (None, Some(Err(why))) => say_why_empty(&mut surface, session, why),
+            (None, _) => {
+                say_why_empty(&mut surface, session, "counting… Esc cancels, and s begins again")
+            }
         }
-        self.bars = self.bars.map(|_| cursor);
     }
+}
+
+pub fn choose_facet(session: &Session) -> Action {
+    compose::choose_stored(session, "Count the results by", Action::Facet)
+}
+
+pub fn choose_measure(session: &Session) -> Action {
+    let stats = session.stats();
+    let is_number =
+        |name: &&String| matches!(stats.main_type(name), Some(Type::Integer | Type::Double));
+    let names: Vec<_> = [None]
+        .into_iter()
+        .chain(stats.properties.keys().filter(is_number).cloned().map(Some))
+        .collect();
+    let items =
+        names.iter().map(|name| Item::new(name.as_deref().unwrap_or("nothing"), "")).collect();
+    Picker::list("Sum, mean, least and greatest of", items, move |_, at| {
+        Action::Measure(names[at].clone())
+    })
+    .into()
 }
 
 impl Tab for Schema {
     fn load(&self, session: &Session) -> Action {
-        self.selected_property(session).map_or(Action::Nothing, |(name, _)| Action::Count(name))
+        let is_known = self.facets(session).is_some_and(|it| it.is_complete);
+        let Some(of) = self.wanted(session).filter(|_| !is_known) else { return Action::Nothing };
+        let judged = session.judged().clone();
+        let count = move |job: &Job<Action>| {
+            let outcome = judged.facets(&of, &job.progress, |so_far| {
+                job.send(Action::Faceted(Ok(Arc::new(so_far))))
+            });
+            job.progress.check()?;
+            Ok(Action::Faceted(outcome.map(Arc::new).map_err(|error| error.to_string())))
+        };
+        Action::Work(Lane::Facets, Box::new(count))
     }
 
     fn step(&mut self, session: &Session, down: isize, across: isize) -> Action {
-        let bars = self.bars(session).1.len();
+        let bars = self.facets(session).map_or(0, |it| it.groups.len());
         match &mut self.bars {
             _ if across > 0 && bars > 0 => self.bars = Some(Cursor::default()),
             _ if across != 0 => self.bars = None,
             Some(cursor) => cursor.step(down, bars),
-            None => self.entries.step(down, entries(session).len()),
+            None => {
+                self.entries.step(down, entries(session).len());
+                self.detail = 0;
+                return self.load(session);
+            }
         }
-        self.load(session)
+        Action::Nothing
     }
 
     fn click(&mut self, session: &Session, row: usize, column: usize) -> Action {
@@ -173,16 +188,25 @@ impl Tab for Schema {
         self.load(session)
     }
 
-    fn draw(&mut self, session: &Session, surface: Surface<'_>) {
-        let Surface { buffer, area, targets, focused } = surface;
-        let [left, _, right] = Layout::horizontal([Percentage(48), Length(3), Fill(1)]).areas(area);
+    fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
         let (entries, total) = (entries(session), session.stats().entities.max(1));
-        let name_cells = usize::from(left.width).saturating_sub(6) / 2;
+        if entries.is_empty() {
+            return say_why_empty(
+                &mut surface,
+                session,
+                "There is no data, so there are no properties. O opens a file.",
+            );
+        }
+        let Surface { buffer, area, targets, focused } = surface;
+        // On a narrow screen the chart needs the room more than the types do.
+        let list = if area.width >= 100 { 42 } else { 20 };
+        let [left, _, right] = Layout::horizontal([Length(list), Length(2), Fill(1)]).areas(area);
+        let name_cells = usize::from(left.width).min(20);
         for (offset, at) in self.entries.window(entries.len(), left.height).enumerate() {
             let (name, detail, share, tone) = match &entries[at] {
                 Entry::Property(name, stats) => (
                     name.clone(),
-                    stats.describe_types(),
+                    stats.describe_types() + if stats.indexed == 0 { " unindexed" } else { "" },
                     format!("{}%", stats.entities * 100 / total),
                     if stats.derived { Tone::Accent } else { Tone::Plain },
                 ),
@@ -197,7 +221,7 @@ impl Tab for Schema {
             };
             let (name, detail) = (
                 paint::fitted(&name, name_cells),
-                format!(" {} {share:>4}", paint::fitted(&detail, name_cells)),
+                format!(" {} {share:>4}", paint::fitted(&detail, 16)),
             );
             let line = match at == self.entries.at {
                 true if focused && self.bars.is_none() => {
@@ -212,6 +236,6 @@ impl Tab for Schema {
             paint::put(buffer, paint::row(left, offset), [line]);
             targets.push((paint::row(left, offset), Target::Cell(at, 0)));
         }
-        self.draw_bars(session, Surface { buffer, area: right, targets, focused });
+        self.draw_facets(session, Surface { buffer, area: right, targets, focused });
     }
 }
