@@ -186,6 +186,8 @@ pub struct Evidence {
     /// An integer that a double would round.
     pub too_precise: Option<(u64, String)>,
     pub placeholders: u64,
+    /// Whether some value is anything but a key in GQL, which is how an export writes references.
+    has_other_than_keys: bool,
     glanced: u64,
     numeric_looking: u64,
 }
@@ -214,6 +216,9 @@ impl Evidence {
             self.glanced += 1;
             self.numeric_looking += u64::from(looks_numeric(text));
         }
+        self.has_other_than_keys = self.has_other_than_keys
+            || !text.starts_with("KEY(")
+            || parse_as(text, Type::Key).is_none();
         if self.read_plainly(text) {
             return;
         }
@@ -298,7 +303,11 @@ impl Evidence {
             fitting.retain(|reading| !ruled_out.contains(reading));
         }
         let Some(reading) = fitting.first().copied() else {
-            return Ok(Conversion { to: Type::String, reading: None });
+            let is_of_keys = self.glanced > 0 && !self.has_other_than_keys;
+            return Ok(Conversion {
+                to: if is_of_keys { Type::Key } else { Type::String },
+                reading: None,
+            });
         };
         if let Some((line, text)) = self.disputed.as_ref().filter(|_| fitting.len() > 1) {
             return Err((

@@ -421,13 +421,12 @@ impl<'a> Schema<'a> {
                 other.type_of()
             )),
         };
-        let literal = |value: &Value| match value
-            .as_text()
-            .filter(|text| text.starts_with("KEY("))
-            .and_then(|text| parse_as(text, Type::Key))
-        {
-            Some(Value::Key(key)) => Some(key),
-            _ => None,
+        let literal = |value: &Value| {
+            let spelt = value.as_text().filter(|text| text.starts_with("KEY("));
+            match spelt.and_then(|text| parse_as(text, Type::Key)).as_ref().unwrap_or(value) {
+                Value::Key(key) => Some(key.clone()),
+                _ => None,
+            }
         };
         let mut key =
             Key { partition: self.options.partition.clone(), path: Vec::with_capacity(1) };

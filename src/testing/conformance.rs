@@ -113,13 +113,16 @@ fn the_managed_export_gives_the_same_answers() {
 #[test]
 fn the_server_gives_the_same_answers() {
     for (profile, count) in [(&Profile::LEGACY, 627), (&Profile::FIRESTORE, 639)] {
-        let service = Service::new(load("entities.jsonl").into(), Options::under(profile)).unwrap();
+        let workspace = std::sync::Arc::new(load("entities.jsonl"));
+        let service = Service::new(workspace.clone(), Options::under(profile)).unwrap();
         let server =
             Server { service: service.into(), origins: Vec::new(), on_shutdown: Box::new(|| {}) };
         let listening = server.listen(([127, 0, 0, 1], 0).into()).unwrap();
         let agent: ureq::Agent =
             ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
         replay_answers(profile, count, |gql| {
+            // With no sort, a range comes in the direction of an index that an earlier case built.
+            workspace.undeclare(&Default::default(), |indexes, _| indexes.clear()).unwrap();
             let parsed = request(gql, profile).written.query;
             let query = parsed.clone().unwrap_or_default();
             let (method, body) = if parsed.is_err() {

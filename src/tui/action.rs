@@ -7,9 +7,9 @@ use super::draft::Revision;
 use super::jobs::{Job, Lane};
 use super::picker::{self, Item};
 use super::session::{Outlook, Session};
+use super::sheet;
 use super::surface::{Focus, View};
 use super::trail::Way;
-use super::{sheet, undo};
 use crate::design::Proposal;
 use crate::engine::{Facets, Report, Settings};
 use crate::error::{Error, Result};
@@ -21,6 +21,13 @@ use crate::workspace::{Change, Distribution, SavedQuery, Workspace};
 pub type Picker = picker::Picker<Action>;
 pub type Sheet = sheet::Sheet<Action>;
 pub type Work = Box<dyn FnOnce(&Job<Action>) -> Result<Action> + Send>;
+
+#[derive(Clone)]
+pub struct Undoable {
+    /// Such as `the edit of KEY(Book, 1)`.
+    pub name: String,
+    pub before: crate::workspace::Before,
+}
 
 pub enum Action {
     Nothing,
@@ -70,7 +77,7 @@ pub enum Action {
     Faceted(Result<Arc<Facets>, String>),
     DataChanged,
     /// One that can be undone, and whether undo or redo made it.
-    Changed(Box<undo::Change>, Option<Way>),
+    Changed(Box<Undoable>, Option<Way>),
     UseWorkspace(Box<Workspace>),
 
     /// On a copy of the samples.
@@ -167,7 +174,7 @@ impl Session {
         self.change(move |workspace, progress| {
             let (action, before) = workspace.undoably(&keys, || work(workspace, progress))?;
             let changed =
-                before.map(|before| Action::Changed(Box::new(undo::Change { name, before }), None));
+                before.map(|before| Action::Changed(Box::new(Undoable { name, before }), None));
             Ok(changed.unwrap_or(Action::Nothing).and(action))
         })
     }

@@ -111,7 +111,7 @@ pub static COMMANDS: &[Command] = &[
     command(In(Design), "B", "apply", "Apply the design to the workspace", |p, _| p.views.design.apply()),
     command(In(Design), "W", "write", "Write the design's indexes, recipes, report and code", |p, _| p.views.design.write_files()),
     command(In(Design), "m", "report", "Read the whole report", |p, _| p.views.design.read_report()),
-    command(In(Design), "+", "", "Design for the saved queries too, or for this one alone", |p, s| p.views.design.toggle_saved(s)),
+    command(In(Design), "+", "", "Design for the saved queries and the traffic too, or for this one alone", |p, s| p.views.design.toggle_saved(s)),
 
     command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, Place::End)),
     command(Anywhere, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),

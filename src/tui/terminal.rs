@@ -165,6 +165,7 @@ mod tests {
     use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
     use super::*;
+    use crate::store::Store;
     use crate::workspace::Workspace;
 
     const IS_CHILD: &str = "DSLENS_TEST_PANICS";
@@ -180,7 +181,7 @@ mod tests {
                 std::thread::sleep(3 * TICK);
                 panic!("a fault in a worker");
             });
-            return run(Start::on(Workspace::in_memory().unwrap())).unwrap();
+            return run(Start::on(Workspace::over(Store::in_memory()).unwrap())).unwrap();
         }
         let pty = native_pty_system().openpty(PtySize::default()).unwrap();
         let mut command = CommandBuilder::new(std::env::current_exe().unwrap());

@@ -189,7 +189,7 @@ fn bad_gql_gets_a_caret_and_leaves_the_last_result_marked_stale() {
     explorer.send(key("e"));
     explorer.send(Event::Paste(" AND".to_owned()));
     explorer.settle();
-    explorer.shows("^ expected a property").shows(" stale ").shows("Results 3");
+    explorer.shows("^ expected a property").shows(" stale ").shows("results 3");
     explorer.press("enter u");
     assert!(!explorer.screen(120, 36).contains("stale"));
 }
@@ -285,7 +285,7 @@ fn a_binding_is_asked_for_and_takes_the_type_of_its_property() {
     Explorer::books("SELECT * FROM Book WHERE price = :1")
         .shows("@1 has no value")
         .press("b \"300\" enter")
-        .shows("Results 3");
+        .shows("results 3");
 }
 
 #[test]
@@ -315,6 +315,7 @@ fn switching_an_index_off_changes_the_verdict_and_the_pin_shows_the_difference()
         .press("c space i space")
         .shows("△ needs-index")
         .shows("○ off")
+        .press("c")
         .shows("entities fetched  5 → ");
 }
 
@@ -325,7 +326,7 @@ fn editing_an_entity_says_how_many_index_rows_change() {
         .press("r enter = \"tags=ARRAY('b','c','d')\" enter")
         .shows("1 index row removed, 2 added")
         .shows("[2]: 'd'");
-    explorer.press("d down enter").shows("Results 2").press("+ enter").shows("KEY(Odd, 4)");
+    explorer.press("d down enter").shows("results 2").press("+ enter").shows("KEY(Odd, 4)");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod exploring;
 mod pty;
 mod svg;
 
@@ -15,7 +16,7 @@ use tempfile::tempdir;
 fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
     let folder = tempdir().unwrap();
     let mut pty = Pty::start(folder.path(), &[]);
-    pty.wait_for("zig-zag merge").wait_for("Datastore has no LIKE");
+    pty.wait_for("zig-zag merge");
     pty.send("pKquake\ramag\r>=\r4.5\radepth\r<\r70\r");
     pty.wait_for("SELECT * FROM Quake WHERE mag >= 4.5 AND depth < 70.0")
         .wait_for("derive flag for");
@@ -23,9 +24,9 @@ fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
     assert!(
         ["where  mag >= 4.5", "and    depth < 70.0"]
             .iter()
-            .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains('✗')))
+            .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains('→')))
     );
-    pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("60 reads · 59 rows");
+    pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("59 rows for 60 reads");
     pty.send("q").assert_restored();
 }
 
@@ -52,7 +53,7 @@ fn a_file_is_opened_searched_and_exported() {
     let mut pty = Pty::start(folder.path(), &["people.csv"]);
     pty.wait_for("read 4 entities")
         .send("aborn\r>\r1900\raabout\rcontains\rstructure\rSborn\rnewest\r");
-    pty.wait_for("ORDER BY born DESC").wait_for("derive bigrams of about").send("1");
+    pty.wait_for("sort   born DESC").wait_for("derive bigrams of about").send("1");
     pty.wait_for("about_grams = 'st'").send("X\r").wait_for("wrote 2 rows");
     let expected = "__key__,name,born,about\n\"KEY(people, 3)\",Cy,1950-02-03T00:00:00Z,'=structures\n\"KEY(people, 1)\",Ada,1901-05-01T00:00:00Z,crystal structure\n";
     assert_eq!(std::fs::read_to_string(folder.path().join("results.csv")).unwrap(), expected);
@@ -74,7 +75,7 @@ fn a_lesson_is_predicted_solved_and_remembered() {
 fn an_outside_editor_gets_the_terminal_and_a_signal_restores_it() {
     let folder = tempdir().unwrap();
     let mut pty = Pty::start(folder.path(), &[]);
-    pty.wait_for("zig-zag merge").send("E").wait_for("Results 7");
+    pty.wait_for("zig-zag merge").send("E").wait_for("results 7");
     let pid = pty.child.process_id().unwrap();
     assert!(
         std::process::Command::new("sh")
@@ -102,7 +103,7 @@ fn an_idle_explorer_shows_imports_and_costs_them_no_space() {
         pty.iter_mut().for_each(|pty| pty.wait_for("1 entity").let_rest());
         (1..imports).for_each(|_| import());
         if let Some(pty) = &mut pty {
-            pty.wait_for(&format!("{imports} entities")).wait_for(&format!("Results {imports}"));
+            pty.wait_for(&format!("{imports} entities")).wait_for(&format!("results {imports}"));
         }
         folder.path().join("w.redb").metadata().unwrap().len()
     });

@@ -57,9 +57,29 @@ impl Pty {
 
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) -> &mut Self {
-        while !self.terminal.screen().contents().contains(text) {
+        self.wait_until(text, |screen| screen.contains(text))
+    }
+
+    #[track_caller]
+    pub fn wait_until_gone(&mut self, text: &str) -> &mut Self {
+        self.wait_until(&format!("no {text}"), |screen| !screen.contains(text))
+    }
+
+    /// Some line comes to have these words side by side.
+    #[track_caller]
+    pub fn assert_row(&mut self, cells: &[&str]) -> &mut Self {
+        let has_cells = |line: &str| {
+            let words: Vec<_> = line.split_whitespace().collect();
+            words.windows(cells.len()).any(|run| run == cells)
+        };
+        self.wait_until(&cells.join(" "), |screen| screen.lines().any(has_cells))
+    }
+
+    #[track_caller]
+    fn wait_until(&mut self, wanted: &str, holds: impl Fn(&str) -> bool) -> &mut Self {
+        while !holds(&self.terminal.screen().contents()) {
             let Ok(bytes) = self.output.recv_timeout(PATIENCE) else {
-                panic!("{text:?} never appeared:\n{}", self.terminal.screen().contents());
+                panic!("{wanted:?} never appeared:\n{}", self.terminal.screen().contents());
             };
             self.terminal.process(&bytes);
         }
