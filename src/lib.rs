@@ -62,6 +62,10 @@ mod cli;
 #[doc(hidden)]
 pub mod bench;
 
+#[cfg(any(test, feature = "fuzz"))]
+#[doc(hidden)]
+pub mod fuzz;
+
 #[cfg(test)]
 mod testing;
 

@@ -6,7 +6,8 @@
 use serde::Serialize;
 
 use super::Demand;
-use crate::model::{Column, Id, Index, KEY, Key, Value, unique};
+use crate::formats::index_file::Flaw;
+use crate::model::{Column, Direction, Id, Index, IndexStats, KEY, Key, Value, unique};
 use crate::plan::{Need, Planner};
 use crate::rules::{Profile, Severity};
 use crate::workspace::Explosion;
@@ -25,7 +26,9 @@ pub struct Finding {
 #[derive(Clone, Debug)]
 pub enum Fault {
     Duplicate(Index),
-    BuiltIn(Index),
+    /// With whether a deploy is refused for it.
+    BuiltIn(Index, bool),
+    InFile(Flaw),
     TooManyColumns {
         columns: usize,
         limit: usize,
@@ -51,8 +54,12 @@ impl Fault {
     /// Its stable id, and its severity.
     pub fn rule(&self) -> (&'static str, Severity) {
         match self {
-            Self::Duplicate(_) => ("duplicate-index", Severity::Error),
-            Self::BuiltIn(_) => ("built-in-index", Severity::Warning),
+            Self::Duplicate(_) => ("duplicate-index", Severity::Warning),
+            Self::BuiltIn(_, true) => ("built-in-index", Severity::Error),
+            Self::BuiltIn(..) => ("built-in-index", Severity::Warning),
+            Self::InFile(Flaw::NativeMode(_)) => ("native-mode-index", Severity::Warning),
+            Self::InFile(Flaw::NotReady(..)) => ("index-not-ready", Severity::Warning),
+            Self::InFile(_) => ("index-syntax", Severity::Error),
             Self::TooManyColumns { .. } | Self::OverQuota { .. } => {
                 ("index-quota", Severity::Error)
             }
@@ -69,21 +76,26 @@ pub fn lint(indexes: &[Index], profile: &Profile, explosions: &[Explosion]) -> V
     let mut pool = unique(indexes.iter().map(Index::normalized).filter(|it| !it.is_built_in()));
     let distinct = pool.len();
     let mut seen = foldhash::HashSet::default();
+    let mut relied_on = foldhash::HashSet::default();
     for (at, index) in indexes.iter().enumerate() {
         let mut report = |fault| findings.push(Finding { at: Some(at), fault });
         let normal = index.normalized();
         if !seen.insert(normal.clone()) {
             report(Fault::Duplicate(index.clone()));
         } else if index.is_built_in() {
-            report(Fault::BuiltIn(index.clone()));
+            let is_ascending = normal.columns.iter().all(|it| it.direction == Direction::Asc);
+            let is_refused = profile.refuses_built_in && is_ascending && !index.ancestor;
+            report(Fault::BuiltIn(index.clone(), is_refused));
         } else if index.columns.len() > MAX_COLUMNS {
             report(Fault::TooManyColumns { columns: index.columns.len(), limit: MAX_COLUMNS });
         } else if distinct <= profile.composite_indexes
-            && let Some(fault) = stand_in(&normal, &pool, profile)
+            && !relied_on.contains(&normal)
+            && let Some((held, others)) = stand_in(&normal, &pool, profile)
         {
-            // So that two indexes are never each said to replace the other.
+            // The notes must hold together, so none names an index that another would remove.
             pool.retain(|other| *other != normal);
-            report(fault);
+            relied_on.extend(others.iter().cloned());
+            report(Fault::Mergeable { index: normal.clone(), held, others });
         }
         let explodes = |it: &&Explosion| {
             it.index == *index && (it.over_limit.is_some() || it.split().is_some())
@@ -106,8 +118,8 @@ pub fn lint(indexes: &[Index], profile: &Profile, explosions: &[Explosion]) -> V
     findings
 }
 
-/// Which of the queries that `index` serves the others could serve too.
-fn stand_in(index: &Index, pool: &[Index], profile: &Profile) -> Option<Fault> {
+/// How many of its columns a query must hold equal for others to serve it too, and which others.
+fn stand_in(index: &Index, pool: &[Index], profile: &Profile) -> Option<(usize, Vec<Index>)> {
     let pool: Vec<_> =
         pool.iter().filter(|it| it.kind == index.kind && *it != index).cloned().collect();
     let has_same_names = |other: &Index| {
@@ -129,7 +141,7 @@ fn stand_in(index: &Index, pool: &[Index], profile: &Profile) -> Option<Fault> {
         let others: Vec<_> = scans.into_iter().map(|scan| scan.index).collect();
         // The same columns facing another way are there for another sort, not by mistake.
         if !others.iter().any(has_same_names) {
-            return Some(Fault::Mergeable { index: index.clone(), held, others });
+            return Some((held, others));
         }
     }
     None
@@ -142,9 +154,15 @@ pub struct IndexUse {
     pub used_by: Vec<String>,
     /// Those that no other declared index would serve.
     pub would_break: Vec<String>,
+    pub production: Option<IndexStats>,
 }
 
-pub fn usage(indexes: &[Index], profile: &Profile, workload: &[Demand]) -> Vec<IndexUse> {
+pub fn usage(
+    indexes: &[Index],
+    profile: &Profile,
+    workload: &[Demand],
+    production: &[IndexStats],
+) -> Vec<IndexUse> {
     let plans: Vec<_> =
         workload.iter().map(|demand| Planner::new(profile, indexes).plan(&demand.query)).collect();
     let served: Vec<_> = workload
@@ -170,6 +188,7 @@ pub fn usage(indexes: &[Index], profile: &Profile, workload: &[Demand]) -> Vec<I
             .filter(|demand| !Planner::new(profile, &others).plan(&demand.query).is_served());
         IndexUse {
             index: index.clone(),
+            production: production.iter().find(|it| it.index == normal).cloned(),
             would_break: unique(broken.map(|demand| demand.label.clone())),
             used_by: unique(users.iter().map(|demand| demand.label.clone())),
         }

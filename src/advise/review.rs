@@ -8,12 +8,12 @@ use super::{Demand, Drawer, Finding, Goal, IndexUse, index_set, lint};
 use crate::engine::{Judged, Routing, Settings, Verdict};
 use crate::error::{Cause, Result};
 use crate::exec::Window;
-use crate::model::{Entity, Index, IndexLoad, KindStats, Progress};
+use crate::model::{Entity, Index, IndexLoad, IndexStats, KindStats, Progress};
 use crate::plan::{Planner, Route};
 use crate::query::{Query, Statement};
 use crate::rules::Diagnostic;
 use crate::store::{Kind, Snapshot};
-use crate::workspace::{Explosion, KindView};
+use crate::workspace::{Explosion, KindView, index_stats};
 
 /// Entities that a binding's example value is drawn from.
 const EXAMPLES: u64 = 200;
@@ -33,6 +33,8 @@ pub struct Review {
     /// By kind and name.
     named: BTreeSet<(String, String)>,
     pub rejected: Vec<Rejection>,
+    /// What a pull brought with the indexes.
+    pub production: Vec<IndexStats>,
 }
 
 /// A shape that no index lets Datastore run as written.
@@ -83,6 +85,7 @@ impl Review {
             Settings { indexes: Some(existing.into()), strategy: None, ..settings.clone() };
         let (demands, today, rejected) = (Vec::new(), Vec::new(), Vec::new());
         let mut review = Self {
+            production: snapshot.as_deref().map_or(Ok(Vec::new()), index_stats)?,
             settings,
             existing: existing.to_vec(),
             snapshot,
@@ -210,7 +213,7 @@ impl Review {
         if self.today.is_empty() {
             return Vec::new();
         }
-        lint::usage(&self.existing, self.settings.profile, &self.today)
+        lint::usage(&self.existing, self.settings.profile, &self.today, &self.production)
     }
 
     /// Entries scanned and rows returned. The indexes must serve the query.

@@ -1,32 +1,68 @@
 //! The table of subcommands.
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{
     check, codegen, data, design, facets, indexes, key, live, query, question, recipes, reference,
     serve, source,
 };
 
-const EXAMPLES: &str = "\
-Examples:
-  dslens                          explore the sample data
-  dslens books.csv                explore a file
-  dslens learn                    take the lessons
-  dslens explain \"SELECT * FROM Book WHERE title LIKE '%apple%'\"
-  dslens design --db shop.redb search-page.gql
-  dslens check .                  check the queries in this folder's source
-  dslens advise --goal fewest queries.gql > index.yaml
+/// `--help` lists the subcommands by what people come to do, each job with a command to start from.
+const JOBS: [(&str, &str, &str); 7] = [
+    ("Explore data", "dslens books.csv", "query explain facets why-not inspect gql key"),
+    ("Check a repository", "dslens check .", "check scan diagnose lint advise indexes"),
+    ("Design a search page", "dslens design page.gql", "design derive recipes refresh codegen"),
+    ("Run an application", "dslens serve -- pytest", "serve"),
+    ("Learn", "dslens learn", "learn rules"),
+    (
+        "Keep a workspace",
+        "dslens import --db shop.redb books.csv",
+        "import pull samples export verify compact",
+    ),
+    ("Set up a shell", "dslens completions bash", "completions man"),
+];
 
-Exit status: 0 answered or passed; 1 refused, or a check found errors; 2 bad usage or input.";
+const STATUSES: &str =
+    "Exit status: 0 answered or passed; 1 refused, or a check found errors; 2 bad usage or input.";
 
 /// Explore Google Cloud Datastore queries: would it run, what would it run instead, and at what cost?
 #[derive(Parser)]
-#[command(name = "dslens", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "dslens", version, args_conflicts_with_subcommands = true, after_help = STATUSES, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
     pub explorer: data::ExploreArgs,
+}
+
+impl Cli {
+    /// Clap has no headings for subcommands, so its list is hidden and ours stands in the template.
+    pub fn from_arguments() -> Self {
+        let command = Self::command();
+        let style = *command.get_styles().get_header();
+        let mut jobs = String::new();
+        for (job, example, names) in JOBS {
+            jobs += &format!("{style}{job}:{style:#}  {example}\n");
+            for it in names.split(' ').filter_map(|name| command.find_subcommand(name)) {
+                jobs += &format!(
+                    "  {:<12} {}\n",
+                    it.get_name(),
+                    it.get_about().cloned().unwrap_or_default()
+                );
+            }
+            jobs.push('\n');
+        }
+        let usage = "dslens [PATH]...       the explorer, on the samples if no path is given\n       dslens COMMAND ...     see dslens help COMMAND";
+        let template = format!(
+            "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{jobs}{{all-args}}{{after-help}}"
+        );
+        let mut command = command
+            .mut_subcommands(|it| it.hide(true))
+            .override_usage(usage)
+            .help_template(template);
+        Self::from_arg_matches(&command.get_matches_mut())
+            .unwrap_or_else(|error| error.format(&mut command).exit())
+    }
 }
 
 #[derive(Subcommand)]
@@ -126,4 +162,23 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+}
+
+impl Command {
+    pub fn streams_rows(&self) -> bool {
+        match self {
+            Self::Query(args) | Self::Explain(args) => !args.live.live,
+            other => matches!(other, Self::Export(_)),
+        }
+    }
+}
+
+#[test]
+fn every_subcommand_is_under_one_job() {
+    let command = Cli::command();
+    let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
+    let mut listed: Vec<_> = JOBS.iter().flat_map(|(.., names)| names.split(' ')).collect();
+    all.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(listed, all);
 }

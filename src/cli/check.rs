@@ -24,7 +24,7 @@ use crate::workspace::Workspace;
 pub struct CheckArgs {
     #[command(flatten)]
     queries: Queries,
-    /// index.yaml or datastore-indexes.xml [default: the one in the folders, or else none]
+    /// index.yaml, or another file of indexes [default: the one in the folders, or else none]
     #[arg(long, value_name = "FILE")]
     indexes: Option<PathBuf>,
     /// Append the missing indexes to that file
@@ -91,7 +91,8 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
 
 fn checker(args: &CheckArgs, index_file: Option<&Path>) -> Result<Checker> {
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let existing = index_file.filter(|file| !args.fix || file.exists());
+    let existing =
+        index_file.filter(|file| !args.fix || file.metadata().is_ok_and(|it| it.len() > 0));
     let indexes = declared(existing, workspace.as_ref().filter(|_| index_file.is_none()))?;
     Ok(Checker {
         settings: Settings { indexes: Some(indexes.into()), ..args.settings.settings() },

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::formats::Input;
 use crate::formats::index_file::IndexFile;
 use crate::model::{Partition, Value, time};
-use crate::present::source;
-use crate::query::{Defaults, Operand, parse_value, parse_value_in};
+use crate::present::{Tone, advice, source};
+use crate::query::{Defaults, Dialect, Operand, parse_value, parse_value_in};
 use crate::rules::Profile;
 use crate::scan;
 use crate::workspace::Workspace;
@@ -78,7 +78,7 @@ impl PlaceFlags {
     }
 
     pub fn defaults(&self, kind: Option<&str>) -> Defaults {
-        Defaults { kind: kind.map(str::to_owned), partition: self.partition() }
+        Defaults { kind: kind.map(str::to_owned), ..Defaults::within(&self.partition()) }
     }
 }
 
@@ -88,6 +88,9 @@ pub struct SettingFlags {
     pub rules: ProfileFlag,
     #[command(flatten)]
     pub place: PlaceFlags,
+    /// Read GQL as strictly as this parser of Google's does
+    #[arg(long, default_value = "mixed", value_parser = one_of(&[("mixed", Dialect::Mixed), ("cloud", Dialect::Cloud), ("appengine", Dialect::AppEngine)]))]
+    dialect: Dialect,
     /// A value for @NAME or :NAME, as a GQL literal or plain text
     #[arg(long, value_name = "NAME=VALUE", value_parser = binding)]
     bind: Vec<(String, String)>,
@@ -113,7 +116,7 @@ impl SettingFlags {
     }
 
     pub fn defaults(&self, kind: Option<&str>) -> Defaults {
-        self.place.defaults(kind)
+        Defaults { dialect: self.dialect, ..self.place.defaults(kind) }
     }
 
     /// `text` is GQL, or anything else that can be pasted in its place.
@@ -140,6 +143,14 @@ fn binding(text: &str) -> Result<(String, String), String> {
     Ok((name.trim_start_matches(['@', ':']).to_owned(), value.to_owned()))
 }
 
+const SHOWN_FLAWS: usize = 5;
+
+/// Warns of what a deploy would not read past.
 pub fn read_indexes(path: &std::path::Path) -> Result<IndexFile> {
-    Ok(IndexFile::read(&Input::at(path)?)?)
+    let file = IndexFile::read(&Input::at(path)?)?;
+    let warning = |(line, flaw): &(u64, _)| {
+        Tone::Warn.line(format!("{}:{line}: {}", path.display(), advice::flaw(flaw)))
+    };
+    tell(file.flaws.iter().take(SHOWN_FLAWS).map(warning));
+    Ok(file)
 }

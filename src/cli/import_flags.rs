@@ -39,6 +39,12 @@ pub struct ImportFlags {
     /// Exclude a column from indexes
     #[arg(long, value_name = "COLUMN")]
     unindexed: Vec<String>,
+    /// The first row is data; the columns are column_1 and on
+    #[arg(long)]
+    no_header: bool,
+    /// Where the rows are in a JSON reply, such as data.items, or . for the whole [default: detected]
+    #[arg(long, value_name = "PATH")]
+    rows: Option<String>,
     /// One character, or "tab" [default: detected]
     #[arg(long, value_parser = delimiter)]
     delimiter: Option<u8>,
@@ -98,6 +104,8 @@ impl ImportFlags {
             encoding: self.encoding,
             dates: self.dates,
             decimal: self.decimal,
+            has_no_header: self.no_header,
+            rows: self.rows.clone(),
         }
     }
 }

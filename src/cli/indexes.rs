@@ -7,17 +7,19 @@ use clap::Args;
 use serde_json::json;
 
 use super::Outcome;
-use super::flags::{Db, SettingFlags, one_of, read_indexes};
+use super::flags::{Db, SettingFlags, one_of};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
 use super::workload::{
-    Format, Queries, annotation, declared, index_file_of, read_application, read_workload,
+    Format, Queries, annotation, declared, index_file, index_file_of, read_application,
+    read_workload,
 };
-use crate::advise::{Finding, Goal, IndexUse, Review};
+use crate::advise::{Fault, Goal, IndexUse, Review};
 use crate::error::{ErrorKind, Result};
-use crate::formats::Place;
-use crate::formats::index_file::{IndexFile, IndexFormat, NATIVE_MODE};
+use crate::formats::index_file::{Entry, IndexFile, IndexFormat, NATIVE_MODE};
+use crate::formats::{Input, Place};
 use crate::model::text::counted;
+use crate::model::{Index, IndexStats};
 use crate::present::{self, Tone, advice, fix, source};
 use crate::query::{Unresolved, Workload};
 use crate::rules::Severity;
@@ -27,18 +29,19 @@ const INDEX_FORMATS: &[(&str, IndexFormat)] = &[
     ("yaml", IndexFormat::Yaml),
     ("xml", IndexFormat::Xml),
     ("terraform", IndexFormat::Terraform),
+    ("json", IndexFormat::Json),
 ];
 const GOALS: &[(&str, Goal)] =
     &[("fewest", Goal::Fewest), ("balanced", Goal::Balanced), ("fastest", Goal::Fastest)];
 
 #[derive(Args)]
 pub struct LintArgs {
-    /// index.yaml or datastore-indexes.xml
+    /// index.yaml, datastore-indexes.xml, Terraform, firestore.indexes.json, or a listing from gcloud
     index_file: PathBuf,
     /// A file of queries, a source file or a folder, to say which of them each index serves
     #[arg(long, short, value_name = "PATH", num_args = 1)]
     workload: Vec<PathBuf>,
-    /// A workspace, to find the indexes that explode on its data
+    /// A workspace, to find the indexes that explode on its data, and for what a pull learnt of their use
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
     #[command(flatten)]
@@ -48,7 +51,8 @@ pub struct LintArgs {
 }
 
 pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let (file, name) = (read_indexes(&args.index_file)?, args.index_file.display().to_string());
+    let (file, name) =
+        (IndexFile::read(&Input::at(&args.index_file)?)?, args.index_file.display().to_string());
     let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
     let Workload { statements, unresolved, .. } =
         read_workload(&args.workload, &[], &args.settings.defaults(None))?;
@@ -57,16 +61,22 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
     let review = with_bar(|progress| {
         Review::new(&statements, &settings, &file.indexes, snapshot, progress)
     })?;
-    let findings = with_bar(|progress| review.lint(progress))?;
+    let mut findings: Vec<_> = file
+        .flaws
+        .iter()
+        .map(|(line, flaw)| (Some(*line), None, Fault::InFile(flaw.clone())))
+        .collect();
+    for finding in with_bar(|progress| review.lint(progress))? {
+        let (line, index) = finding.at.map(|at| (file.lines[at], &file.indexes[at])).unzip();
+        findings.push((line, index, finding.fault));
+    }
     let has_source = !unresolved.is_empty() || statements.iter().any(|it| it.source.is_some());
     let (painter, uses) = (Painter::stdout(), review.usage());
     let mut diagnostics = Vec::new();
-    for Finding { at, fault } in &findings {
-        let ((rule, severity), message, line) =
-            (fault.rule(), advice::fault(fault), at.map(|at| file.lines[at]));
+    for (line, index, fault) in &findings {
+        let ((rule, severity), message) = (fault.rule(), advice::fault(fault));
         match args.format {
             Format::Json => {
-                let index = at.map(|at| &file.indexes[at]);
                 diagnostics.push(json!({"rule": rule, "severity": severity, "message": message, "line": line, "index": index}));
             }
             Format::Github => writeln!(
@@ -96,16 +106,21 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
                     .map(|it| advice::index_use(it, has_source.then_some(&unresolved)))
                     .collect(),
             )?;
+            let production = review.production.iter().filter(|_| uses.is_empty());
+            let line = |it: &IndexStats| {
+                Tone::Plain.line(format!("{}: {}", it.index, advice::in_production(it)))
+            };
+            painter.section(out, "Use in production", production.map(line).collect())?;
             painter.section(out, "Rejected as written", advice::rejections(&review))?;
             writeln!(
                 out,
                 "{}, {}",
-                counted(file.indexes.len() as u64, "index"),
+                counted((file.indexes.len() + file.special.len()) as u64, "index"),
                 counted(findings.len() as u64, "finding")
             )?;
         }
     }
-    Ok(Outcome::of(findings.iter().all(|finding| finding.fault.rule().1 != Severity::Error)))
+    Ok(Outcome::of(findings.iter().all(|(.., fault)| fault.rule().1 != Severity::Error)))
 }
 
 fn usage_json(uses: &[IndexUse], unresolved: &[Unresolved]) -> Vec<serde_json::Value> {
@@ -144,17 +159,32 @@ pub fn advise(args: &AdviseArgs, out: &mut dyn Write) -> Result<Outcome> {
     tell(source::notes(&application));
     // With several in the folders, there is nothing to compare with, and the advice still stands.
     let file = index_file_of(args.indexes.as_deref(), &application).unwrap_or_default();
-    let (existing, statements) =
-        (declared(file.as_deref(), workspace.as_ref())?, application.workload.statements);
+    let IndexFile { indexes: existing, special, .. } =
+        index_file(file.as_deref(), workspace.as_ref())?;
+    let statements = application.workload.statements;
     let (settings, snapshot) =
         (args.settings.settings(), workspace.as_ref().map(Workspace::snapshot));
     let review =
         with_bar(|progress| Review::new(&statements, &settings, &existing, snapshot, progress))?;
     let advised = with_bar(|progress| review.advise(args.goal, progress))?;
-    write!(out, "{}", args.format.write(&advised.indexes))?;
-    out.flush()?;
+    write_file(args.format, &advised.indexes, &special, out)?;
     tell(advice::summary(&review, &advised));
     Ok(Outcome::of(review.rejected.is_empty()))
+}
+
+fn write_file(
+    format: IndexFormat,
+    indexes: &[Index],
+    special: &[Entry],
+    out: &mut dyn Write,
+) -> Result<()> {
+    write!(out, "{}", format.write_with(indexes, special))?;
+    out.flush()?;
+    let left_out = special.iter().filter(|entry| !format.holds(entry));
+    tell(left_out.map(|it| {
+        Tone::Warn.line(format!("{} is left out: this format has no such index", it.index))
+    }));
+    Ok(())
 }
 
 #[derive(Args)]
@@ -178,13 +208,8 @@ pub struct IndexesArgs {
 pub fn indexes(args: &IndexesArgs, out: &mut dyn Write) -> Result<Outcome> {
     if !args.preview && !args.build {
         let workspace = if args.file.is_none() { Some(args.db.open()?) } else { None };
-        let file = match &args.file {
-            Some(file) => read_indexes(file)?,
-            None => {
-                IndexFile { indexes: declared(None, workspace.as_ref())?, ..IndexFile::default() }
-            }
-        };
-        write!(out, "{}", args.format.write(&file.indexes))?;
+        let file = index_file(args.file.as_deref(), workspace.as_ref())?;
+        write_file(args.format, &file.indexes, &file.special, out)?;
         let built_in = file.indexes.iter().filter(|it| file.is_from_error && it.is_built_in());
         tell(
             built_in.map(|it| Tone::Warn.line(format!("{it} is a built-in index. {NATIVE_MODE}."))),

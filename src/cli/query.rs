@@ -1,6 +1,7 @@
 //! `query`, `explain`, `why-not`, `inspect` and `gql`.
 
-use std::io::Write;
+use crate::model::text::printable;
+use std::io::{IsTerminal, Write};
 
 use clap::Args;
 
@@ -44,7 +45,7 @@ pub struct QueryArgs {
     #[arg(long, short, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
-    live: LiveArgs,
+    pub live: LiveArgs,
 }
 
 impl QueryArgs {
@@ -205,12 +206,23 @@ pub fn respell(question: &Question, out: &mut dyn Write) -> Result<Outcome> {
     request.settings.auto_index |= request.settings.indexes.is_none();
     let judged = request.judge(question.db.open_if_named()?.map(|workspace| workspace.snapshot()));
     let mut statements = route::console_gql(&judged, None);
-    if judged.verdict() == Verdict::Rejected {
+    let verdict = judged.verdict();
+    if verdict == Verdict::NeedsIndex {
+        tell_diagnostics(&judged);
+    } else if verdict == Verdict::Rejected {
         let routing = judged.route(&Progress::default())?;
         tell_diagnostics(routing.judged());
         tell(routing.route().into_iter().flat_map(route::rewrite_lines));
         statements = route::console_gql(routing.judged(), routing.route());
     }
-    Painter::stdout().write(out, 0, statements.iter().map(|gql| Tone::Plain.line(gql)))?;
-    Ok(Outcome::of(!statements.is_empty()))
+    // GQL has no escape for most control characters, so they cannot be both shown and kept.
+    let is_unsafe =
+        std::io::stdout().is_terminal() && statements.iter().any(|gql| printable(gql) != **gql);
+    if is_unsafe {
+        return Err(ErrorKind::Usage.because(
+            "a literal has a character that a terminal would act on; send this to a file or a pipe",
+        ));
+    }
+    statements.iter().try_for_each(|gql| writeln!(out, "{gql}"))?;
+    Ok(Outcome::of(verdict == Verdict::Ok))
 }

@@ -9,6 +9,7 @@ use super::output::tell;
 use super::progress::with_bar;
 use crate::error::{ErrorKind, Result};
 use crate::formats::Place;
+use crate::formats::index_file::IndexFile;
 use crate::model::Index;
 use crate::model::text::{joined, printable};
 use crate::present::{Tone, source};
@@ -76,10 +77,16 @@ pub fn index_file_of(named: Option<&Path>, application: &Application) -> Result<
 }
 
 /// From the file if one is named, else from the workspace, else none.
+pub fn index_file(file: Option<&Path>, workspace: Option<&Workspace>) -> Result<IndexFile> {
+    let stored = workspace.map(|workspace| workspace.snapshot().indexes().to_vec());
+    file.map_or(
+        Ok(IndexFile { indexes: stored.unwrap_or_default(), ..IndexFile::default() }),
+        read_indexes,
+    )
+}
+
 pub fn declared(file: Option<&Path>, workspace: Option<&Workspace>) -> Result<Vec<Index>> {
-    let stored =
-        || workspace.map(|workspace| workspace.snapshot().indexes().to_vec()).unwrap_or_default();
-    Ok(file.map(read_indexes).transpose()?.map_or_else(stored, |file| file.indexes))
+    Ok(index_file(file, workspace)?.indexes)
 }
 
 /// A workflow command. Its properties and its message each have their own escapes.

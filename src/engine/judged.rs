@@ -54,9 +54,12 @@ impl Request {
     /// With no data, the rules that need some are left out.
     pub(crate) fn judge(mut self, snapshot: Option<Arc<Snapshot>>) -> Judged {
         self.settings.now = Some(self.settings.clock());
+        let unknown = Databases::default();
         let bound = self.written.query.clone().and_then(|mut query| {
             query.bind(&self.settings.bindings)?;
-            query.resolve(snapshot.as_ref().map_or(&Databases::default(), |it| it.databases()));
+            let stored = snapshot.as_ref().map_or(&unknown, |it| it.databases());
+            stored.resolve(&mut query.partition);
+            query.resolve_keys(self.settings.databases.as_ref().unwrap_or(stored));
             Ok(query)
         });
         let (declared, diagnostics) = (Vec::new(), Vec::new());
@@ -82,11 +85,17 @@ impl Request {
 }
 
 impl Judged {
+    fn all_indexes(&self) -> &[Index] {
+        let stored = self.snapshot.as_deref().map(Snapshot::indexes);
+        self.settings().indexes.as_deref().or(stored).unwrap_or_default()
+    }
+
     fn indexes_for(&self, query: &Query) -> Vec<Index> {
-        let Settings { indexes, switched_off_indexes, .. } = self.settings();
-        let all = indexes.as_deref().or(self.snapshot.as_deref().map(Snapshot::indexes));
-        let of_kind = all.into_iter().flatten().filter(|it| Some(&*it.kind) == query.kind_name());
-        of_kind.filter(|index| !switched_off_indexes.contains(index)).cloned().collect()
+        let of_kind = self.all_indexes().iter().filter(|it| Some(&*it.kind) == query.kind_name());
+        of_kind
+            .filter(|index| !self.settings().switched_off_indexes.contains(index))
+            .cloned()
+            .collect()
     }
 
     fn kinds_beside<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Kind> {
@@ -96,7 +105,16 @@ impl Judged {
     fn diagnose(&self, query: &Query) -> Vec<Diagnostic> {
         let kinds: Vec<_> = self.kinds_beside(query).map(|kind| kind.name.as_str()).collect();
         let own = self.kinds_beside(query).find(|kind| Some(&*kind.name) == query.kind_name());
-        let data = Data { kinds: &kinds, stats: own.map(|kind| &kind.stats) };
+        let everywhere = self.snapshot.iter().filter(|_| own.is_none()).flat_map(|it| it.kinds());
+        let namesakes = everywhere.filter(|kind| Some(&*kind.name) == query.kind_name());
+        let data = Data {
+            kinds: &kinds,
+            stats: own.map(|kind| &kind.stats),
+            elsewhere: &namesakes.map(|kind| &kind.partition).collect::<Vec<_>>(),
+            has_entity: &|key| {
+                self.snapshot.as_ref().is_some_and(|it| matches!(it.entity(key), Ok(Some(_))))
+            },
+        };
         let subject = Subject {
             spellings: &self.request.written.spellings,
             data: self.snapshot.as_ref().and_then(|it| it.kinds().next()).map(|_| data),
@@ -113,7 +131,7 @@ impl Judged {
         if plan.is_served() || self.settings().auto_index {
             return Ruling::Accepted { query, plan, missing: Vec::new() };
         }
-        let missing = Missing::of(&query, &plan, &self.declared);
+        let missing = Missing::of(&query, &plan, &self.declared, self.all_indexes());
         let is_column =
             |name: &str| name == KEY || missing.iter().any(|it| it.index.mentions(name));
         let spans =

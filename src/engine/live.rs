@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow::Continue;
 
-use super::Answered;
-use crate::error::Result;
+use super::{Answered, Routing};
+use crate::error::{ErrorKind, Result};
 use crate::exec::{ClientSide, Row, Server, Tail, Window};
 use crate::model::encoding::{self, Decoder};
 use crate::model::{Direction, Entity, Key, Progress, Value};
@@ -48,10 +48,18 @@ impl Live {
 impl Answered {
     /// In the query's namespace, reading at most `cap` results.
     pub fn live(&self, target: &Target, cap: u64, progress: &Progress) -> Result<Live> {
-        let route = &self.routed.route;
-        let target =
-            Target { namespace: route.query.partition.namespace.clone(), ..target.clone() };
-        let mut client = Client::new(&target, progress)?;
+        let namespace = self.routed.route.query.partition.namespace.clone();
+        let mut client = Client::new(&Target { namespace, ..target.clone() }, progress)?;
+        // Here a key may be at home that there is another project's, so it is routed afresh.
+        let (mut request, snapshot) =
+            (self.routed.judged.request.clone(), self.routed.judged.snapshot.clone());
+        request.settings.databases = Some(client.databases());
+        let Routing::Routed(routed) = request.judge(snapshot).route(progress)? else {
+            return Err(
+                ErrorKind::Usage.because("Datastore takes no key of another database there")
+            );
+        };
+        let route = &routed.route;
         let relies_on = route.recipes().into_iter().map(str::to_owned).collect();
         let mut live = Live { server: client.describe(), relies_on, ..Live::default() };
         progress.begin(format!("reading from {}", live.server), 0);

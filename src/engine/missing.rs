@@ -1,5 +1,6 @@
 //! A missing index, explained: the clause behind each column, and why the nearest one will not do.
 
+use crate::model::text::nearest;
 use crate::model::{Column, Index, KEY};
 use crate::plan::{Need, Plan};
 use crate::query::{Op, Query, Sort, Test};
@@ -12,6 +13,10 @@ pub struct Missing {
     pub nearest: Option<(Index, Vec<Mismatch>)>,
     /// A smaller index that would do, in a merge with those declared.
     pub completion: Option<Index>,
+    /// Declared indexes that have its columns between them, and the ending that a merge would need.
+    pub unmerged: Option<(Vec<Index>, Vec<Column>)>,
+    /// The same columns, declared for a kind whose name is much like this one's.
+    pub under_other_kind: Option<Index>,
 }
 
 /// The clauses that put a column in an index. With none, the query selects it.
@@ -36,7 +41,8 @@ pub enum Mismatch {
 }
 
 impl Missing {
-    pub fn of(query: &Query, plan: &Plan, declared: &[Index]) -> Vec<Self> {
+    /// `declared` are those of the query's kind, and `all_kinds` every kind's.
+    pub fn of(query: &Query, plan: &Plan, declared: &[Index], all_kinds: &[Index]) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for branch in &plan.branches {
             let (Some(completion), Some(scan)) = (&branch.completion, branch.scans.first()) else {
@@ -47,12 +53,46 @@ impl Missing {
                     columns: origins(query, &branch.need, &scan.index),
                     nearest: nearest_index(&branch.need.suffix, &scan.index, declared),
                     completion: Some(completion.clone()).filter(|smaller| *smaller != scan.index),
+                    unmerged: unmerged(&branch.need, &scan.index, declared)
+                        .map(|it| (it, branch.need.suffix.clone())),
+                    under_other_kind: under_other_kind(&scan.index, all_kinds),
                     index: scan.index.clone(),
                 });
             }
         }
         all
     }
+}
+
+/// Two or more that look as if a merge could join them: none has a column too many, and together they lack none.
+fn unmerged(need: &Need, wanted: &Index, declared: &[Index]) -> Option<Vec<Index>> {
+    let is_part = |index: &&Index| {
+        let columns = index.significant_columns();
+        !index.is_built_in()
+            && columns.len() < wanted.columns.len()
+            && columns.iter().all(|it| wanted.mentions(&it.name))
+    };
+    let parts: Vec<_> = declared.iter().filter(is_part).cloned().collect();
+    let is_whole =
+        wanted.columns.iter().all(|column| parts.iter().any(|it| it.mentions(&column.name)));
+    (parts.len() > 1 && is_whole && !need.suffix.is_empty()).then_some(parts)
+}
+
+fn under_other_kind(wanted: &Index, all_kinds: &[Index]) -> Option<Index> {
+    let last_word =
+        |kind: &str| kind.rsplit(['.', '$', ':', '/']).next().unwrap_or_default().to_lowercase();
+    let is_namesake = |kind: &str| {
+        let [own, other] = [&*wanted.kind, kind].map(last_word);
+        nearest(&own, [&*other]).is_some() || own == other
+    };
+    let is_twin = |it: &&Index| {
+        it.ancestor == wanted.ancestor && it.significant_columns() == wanted.significant_columns()
+    };
+    all_kinds
+        .iter()
+        .filter(is_twin)
+        .find(|it| it.kind != wanted.kind && is_namesake(&it.kind))
+        .cloned()
 }
 
 fn origins(query: &Query, need: &Need, index: &Index) -> Vec<Origin> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Index, time};
+use crate::model::{Databases, Index, time};
 use crate::plan::Strategy;
 use crate::query::{Bindings, Defaults, Written};
 use crate::rules::Profile;
@@ -27,6 +27,8 @@ pub struct Settings {
     /// Whether a query on a property that is never indexed is answered in the client. Datastore
     /// would find nothing.
     pub sees_unindexed: bool,
+    /// What the keys in filters are read against, if that is not the workspace.
+    pub databases: Option<Databases>,
     /// In place of the workspace's.
     pub indexes: Option<Arc<[Index]>>,
     pub switched_off_indexes: Vec<Index>,
@@ -59,6 +61,7 @@ impl Settings {
             rewrite: true,
             auto_index: false,
             sees_unindexed: false,
+            databases: None,
             indexes: None,
             switched_off_indexes: Vec::new(),
             switched_off_recipes: Vec::new(),

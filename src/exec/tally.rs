@@ -41,7 +41,7 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// By alias. Those without one are numbered `property_1` and on.
+    /// By alias.
     pub fn finish(&self, rows: u64) -> Vec<(String, Value)> {
         let properties = self.query.output_properties();
         let sum_of = |name: &str| {
@@ -52,24 +52,19 @@ impl<'a> Tally<'a> {
                 .unwrap_or_default()
         };
         let count = |n: u64| Value::Int(i64::try_from(n).unwrap_or(i64::MAX));
-        let mut unnamed = 0;
-        let results = self.query.aggregates.iter().map(|aggregate| {
-            let value = match &aggregate.function {
-                Function::Count => count(rows),
-                Function::CountUpTo(most) => count(rows.min(*most)),
-                Function::Sum(name) => {
-                    let sum = sum_of(name);
-                    let exact = i64::try_from(sum.integers).ok().filter(|_| sum.doubles.is_none());
-                    exact.map_or(Value::Double(sum.as_double()), Value::Int)
-                }
-                Function::Avg(name) => match sum_of(name) {
-                    Sum { count: 0, .. } => Value::Null,
-                    sum => Value::Double(sum.as_double() / sum.count as f64),
-                },
-            };
-            unnamed += usize::from(aggregate.alias.is_none());
-            (aggregate.alias.clone().unwrap_or_else(|| format!("property_{unnamed}")), value)
+        let results = self.query.aggregates.iter().map(|aggregate| match &aggregate.function {
+            Function::Count => count(rows),
+            Function::CountUpTo(most) => count(rows.min(*most)),
+            Function::Sum(name) => {
+                let sum = sum_of(name);
+                let exact = i64::try_from(sum.integers).ok().filter(|_| sum.doubles.is_none());
+                exact.map_or(Value::Double(sum.as_double()), Value::Int)
+            }
+            Function::Avg(name) => match sum_of(name) {
+                Sum { count: 0, .. } => Value::Null,
+                sum => Value::Double(sum.as_double() / sum.count as f64),
+            },
         });
-        results.collect()
+        self.query.aliases().into_iter().zip(results).collect()
     }
 }

@@ -3,19 +3,15 @@
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value as Json;
-
-use super::delimited::Table;
+use super::delimited::{RowNotes, Table};
 use super::infer::Interpretation;
 use super::records::Schema;
+use super::replies::{self, Rows};
 use super::{DateOrder, FormatError, Input, Place, Result, Visit, json, managed, rest};
-use crate::model::text::counted;
-use crate::model::{Partition, Progress, Type};
+use crate::model::{KindStats, Partition, Progress, Type};
 
 const TABLE_EXTENSIONS: [&str; 3] = ["csv", "tsv", "tab"];
 const JSON_EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
-/// How far down a folder is searched for managed exports.
-const MAX_FOLDER_DEPTH: usize = 6;
 
 /// What users can say about plain files. REST JSON and managed exports carry all of it themselves.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +29,17 @@ pub struct ImportOptions {
     pub encoding: Option<&'static encoding_rs::Encoding>,
     pub dates: Option<DateOrder>,
     pub decimal: Option<char>,
+    pub has_no_header: bool,
+    /// Where in each JSON value its rows are, as a dotted path. `.` is the value itself.
+    pub rows: Option<String>,
+}
+
+/// What the kind already holds, which plain rows are fitted to.
+#[derive(Clone, Debug, Default)]
+pub struct Stored {
+    /// Rows without keys get the ids after it.
+    pub last_id: i64,
+    pub stats: KindStats,
 }
 
 /// Everything that some paths lead to, sorted by what it is.
@@ -42,6 +49,7 @@ pub struct Found {
     pub indexes: Vec<Input>,
     pub recipes: Vec<Input>,
     pub queries: Vec<Input>,
+    pub promises: Vec<managed::Promise>,
 }
 
 impl Found {
@@ -54,22 +62,12 @@ impl Found {
     }
 
     fn search(&mut self, path: &Path) -> Result<()> {
-        let is_metadata = path.extension().is_some_and(|extension| {
-            extension.to_string_lossy().ends_with("export_metadata") || extension == "backup_info"
-        });
-        let folder = match path.parent() {
-            _ if path.is_dir() => path,
-            Some(folder) if is_metadata && path.exists() => {
-                if folder.as_os_str().is_empty() {
-                    Path::new(".")
-                } else {
-                    folder
-                }
-            }
-            _ => return Input::at(path).map(|input| self.add(input)),
-        };
-        let shards = managed::shards_under(folder, MAX_FOLDER_DEPTH)?;
-        let mut files = if is_metadata { Vec::new() } else { managed::sorted_entries(folder)? };
+        if !path.is_dir() && !(managed::is_metadata(path) && path.exists()) {
+            return Input::at(path).map(|input| self.add(input));
+        }
+        let managed::Shards { files: shards, promises } = managed::Shards::at(path)?;
+        self.promises.extend(promises);
+        let mut files = if path.is_dir() { managed::sorted_entries(path)? } else { Vec::new() };
         let known = |file: &PathBuf| {
             let name = file.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
             let extension = name.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default();
@@ -92,8 +90,10 @@ impl Found {
     }
 
     pub fn add(&mut self, input: Input) {
-        match input.stem_and_extension().1.as_str() {
-            "yaml" | "yml" | "xml" => self.indexes.push(input),
+        let (stem, extension) = input.stem_and_extension();
+        match extension.as_str() {
+            "json" if stem == "firestore.indexes" => self.indexes.push(input),
+            "yaml" | "yml" | "xml" | "tf" => self.indexes.push(input),
             "toml" => self.recipes.push(input),
             "gql" => self.queries.push(input),
             _ => self.data.push(Dataset { input }),
@@ -126,11 +126,10 @@ impl Dataset {
         })
     }
 
-    /// Rows without keys get the ids after `last_id`.
     pub fn read(
         &self,
         options: &ImportOptions,
-        last_id: i64,
+        stored: &Stored,
         progress: &Progress,
         visit: Visit<'_>,
     ) -> Result<Summary> {
@@ -139,8 +138,9 @@ impl Dataset {
             summary.entities += 1;
             visit(entity, place)
         };
+        let last_id = stored.last_id;
         let reader = Reader { input: &self.input, options, progress, last_id };
-        let mut schema = Schema::new(&self.kind(options), options);
+        let mut schema = Schema::new(&self.kind(options), options, stored);
         reader.read(&mut schema, &mut counting).map_err(|error| error.in_file(&self.input.name))?;
         summary.columns = schema.describe();
         if !summary.columns.is_empty() {
@@ -188,26 +188,15 @@ impl Reader<'_> {
 
     fn read_table(&self, schema: &mut Schema<'_>, visit: Visit<'_>) -> Result<()> {
         let table = Table::sniff(self.input, self.options)?;
-        let (columns, mut total_at) = (schema.header(&table.header), None);
+        let (columns, mut notes) = (schema.header(&table), RowNotes::default());
         table.each_row(self.pass("inferring types in")?, &mut |row, line| {
-            total_at = is_total(row.get(0).unwrap_or_default()).then_some(line);
+            notes.observe(&table, row, line);
             schema.observe_row(columns.iter().copied().zip(row), line);
             Ok(())
         })?;
         // Semicolons are what spreadsheets use where the decimal mark is a comma.
         schema.conclude((table.delimiter != b';').then_some(Interpretation::Number('.')))?;
-        schema.notes.extend(total_at.map(|line| {
-            format!(
-                "the last row, on line {line}, looks like a total, and is imported as an entity"
-            )
-        }));
-        if table.skipped > 0 {
-            schema.notes.push(format!(
-                "skipped {} above the header on line {}",
-                counted(table.skipped as u64, "row"),
-                table.header_line
-            ));
-        }
+        schema.notes.extend(table.notes.iter().cloned().chain(notes.worded()));
         let mut id = self.last_id;
         table.each_row(self.pass("reading")?, &mut |row, line| {
             if id.abs_diff(self.last_id).is_multiple_of(256) {
@@ -224,16 +213,25 @@ impl Reader<'_> {
 
     fn read_json(&self, schema: &mut Schema<'_>, visit: Visit<'_>) -> Result<()> {
         let mut is_rest = None;
-        let unwraps = self.input.stem_and_extension().1 == "json";
-        json::each_value(self.pass("reading")?, &mut |json, line| {
+        let extension = self.input.stem_and_extension().1;
+        let rows = Rows::find(
+            self.pass("reading")?,
+            &extension,
+            self.options.rows.as_deref(),
+            &mut schema.notes,
+        )?;
+        json::each_value(self.pass("reading")?, &mut |mut json, line| {
             let place = Place::Line(line);
             let entities = rest::entities_in(&json);
             match (*is_rest.get_or_insert(entities.is_some()), entities) {
                 (true, Some(entities)) => entities.into_iter().try_for_each(|json| {
                     visit(rest::entity_from_json(json).map_err(|cause| place.fault(cause))?, place)
                 }),
-                (false, None) => objects(&json, unwraps)
-                    .try_for_each(|object| schema.observe_object(object, "", false, 0, line)),
+                (false, None) => {
+                    replies::spell_keys(&mut json);
+                    rows.of(&json)
+                        .try_for_each(|object| schema.observe_object(object, "", false, 0, line))
+                }
                 _ => Err(place.fault(
                     "this file mixes plain objects with REST entities, which have key.path",
                 )),
@@ -252,8 +250,9 @@ impl Reader<'_> {
         }
         schema.conclude(Some(Interpretation::Number('.')))?;
         let mut id = self.last_id;
-        json::each_value(self.pass("reading")?, &mut |json, line| {
-            objects(&json, unwraps).try_for_each(|object| {
+        json::each_value(self.pass("reading")?, &mut |mut json, line| {
+            replies::spell_keys(&mut json);
+            rows.of(&json).try_for_each(|object| {
                 id = id.saturating_add(1);
                 let entity = schema
                     .object_properties(object, "")
@@ -265,21 +264,4 @@ impl Reader<'_> {
             })
         })
     }
-}
-
-fn is_total(first_cell: &str) -> bool {
-    let word = first_cell.trim().trim_end_matches(':');
-    ["total", "totals", "grand total", "sum", "合計"]
-        .iter()
-        .any(|total| word.eq_ignore_ascii_case(total))
-}
-
-/// The object itself or, in a `.json` file, the objects that it merely wraps as `{"rows": […]}`.
-fn objects(json: &Json, unwraps: bool) -> impl Iterator<Item = &serde_json::Map<String, Json>> {
-    let only = json
-        .as_object()
-        .filter(|object| unwraps && object.len() == 1)
-        .and_then(|object| object.values().next()?.as_array());
-    let wrapped = only.filter(|rows| !rows.is_empty() && rows.iter().all(Json::is_object));
-    wrapped.map_or(std::slice::from_ref(json), Vec::as_slice).iter().filter_map(Json::as_object)
 }

@@ -42,6 +42,10 @@ pub fn is_placeholder(text: &str) -> bool {
         && PLACEHOLDERS.contains(&text)
 }
 
+pub fn is_number_or_date(text: &str) -> bool {
+    INTERPRETATIONS[1..].iter().any(|reading| reading.read(text.trim()).is_some())
+}
+
 impl Interpretation {
     pub fn read(self, text: &str) -> Option<Value> {
         match self {
@@ -130,8 +134,25 @@ fn timestamp(text: &str, order: DateOrder) -> Option<i64> {
     if let Some(micros) = time::parse(text) {
         return Some(micros);
     }
-    let named =
-        ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y", "%d-%b-%y", "%Y年%m月%d日"];
+    if let Ok(moment) = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text) {
+        return Some(moment.as_microsecond());
+    }
+    let (text, offset) = without_offset(text);
+    let named = [
+        "%d %b %Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+        "%b %d %Y",
+        "%B %d %Y",
+        "%d-%b-%Y",
+        "%d-%b-%y",
+        "%d/%b/%Y",
+        "%a, %d %b %Y",
+        "%a %b %d %Y",
+        "%A, %B %d, %Y",
+        "%Y年%m月%d日",
+    ];
     let spelt = |text: &str| {
         named
             .iter()
@@ -148,7 +169,27 @@ fn timestamp(text: &str, order: DateOrder) -> Option<i64> {
     } else {
         clocks.iter().find_map(|format| Time::strptime(format, rest).ok())?
     };
-    Some(time::from_civil(day.to_datetime(clock)))
+    Some(time::from_civil(day.to_datetime(clock)) - offset).filter(|it| time::RANGE.contains(it))
+}
+
+/// Takes a last word such as `+0900` or `GMT-05:00` off a time, and gives it in microseconds.
+fn without_offset(text: &str) -> (&str, i64) {
+    let split =
+        text.rsplit_once(' ').filter(|(time, _)| time.contains(':')).and_then(|(time, zone)| {
+            let zone = zone.trim_start_matches("GMT").trim_start_matches("UTC").replace(':', "");
+            let offset = if zone.is_empty() {
+                jiff::tz::Offset::UTC
+            } else {
+                jiff::fmt::strtime::parse("%z", zone).ok()?.offset()?
+            };
+            Some((time, i64::from(offset.seconds()) * 1_000_000))
+        });
+    split.unwrap_or((text, 0))
+}
+
+/// `31.01.24` as `31/01/24`, which is read as a date only when a flag says so.
+fn with_slashes(text: &str) -> String {
+    text.replacen(['.', '-'], "/", 2)
 }
 
 fn numeric_date(text: &str, order: DateOrder) -> Option<Date> {
@@ -190,6 +231,7 @@ pub struct Evidence {
     has_other_than_keys: bool,
     glanced: u64,
     numeric_looking: u64,
+    date_looking: u64,
 }
 
 /// How the texts of one column become values.
@@ -215,6 +257,9 @@ impl Evidence {
         if self.glanced < GLANCE {
             self.glanced += 1;
             self.numeric_looking += u64::from(looks_numeric(text));
+            let is_padded = text.len() >= 8 && text.get(2..3) == text.get(5..6);
+            let is_date = |reading: &Interpretation| reading.read(&with_slashes(text)).is_some();
+            self.date_looking += u64::from(is_padded && INTERPRETATIONS[3..].iter().any(is_date));
         }
         self.has_other_than_keys = self.has_other_than_keys
             || !text.starts_with("KEY(")
@@ -284,6 +329,15 @@ impl Evidence {
 
     pub fn looks_numeric(&self) -> bool {
         2 * self.numeric_looking > self.glanced
+    }
+
+    pub fn looks_like_dates(&self) -> bool {
+        self.glanced > 0 && self.date_looking == self.glanced
+    }
+
+    /// A value that this column alone could not tell how to read.
+    pub fn doubt(&self) -> Option<&str> {
+        self.disputed.as_ref().filter(|_| self.fitting().len() > 1).map(|(_, text)| text.as_str())
     }
 
     /// The value that kept a column of numbers or dates from being one, with its line.
@@ -358,6 +412,12 @@ impl Conversion {
         match (read, self.to) {
             (Some(Value::Int(n)), Type::Double) => Some(Value::Double(n as f64)),
             (Some(value), to) if value.type_of() == to => Some(value),
+            (None, Type::Timestamp)
+                if let Some(value) =
+                    self.reading.and_then(|it| it.read(&with_slashes(text.trim()))) =>
+            {
+                Some(value)
+            }
             _ => parse_as(text, self.to),
         }
     }

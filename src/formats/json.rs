@@ -58,6 +58,16 @@ pub fn each_value(
     Ok(())
 }
 
+/// As many of them as come before a fault, which the real reading will report.
+pub fn first_values(text: impl BufRead, count: usize) -> Vec<Json> {
+    let mut values = Vec::new();
+    let _ = each_value(text, &mut |json, _| {
+        values.push(json);
+        if values.len() < count { Ok(()) } else { Err(Place::File.fault("enough")) }
+    });
+    values
+}
+
 impl Splitter {
     /// Says whether the byte ends a record.
     #[inline]

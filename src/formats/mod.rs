@@ -1,19 +1,21 @@
 //! Files in and out. Readers stream, and every fault names its file and place.
 
+mod column;
 mod dataset;
 mod delimited;
 pub mod index_file;
 mod infer;
 mod input;
 mod json;
-mod managed;
+pub mod managed;
 pub mod recipe_file;
 mod records;
+mod replies;
 pub mod rest;
 pub mod workload;
 mod write;
 
-pub use dataset::{Dataset, Found, ImportOptions, Summary};
+pub use dataset::{Dataset, Found, ImportOptions, Stored, Summary};
 pub use infer::{DateOrder, parse_as};
 pub use input::{Input, read_text, replace_file, write_folder};
 pub use write::{EntityFormat, EntityWriter, cell_text, plain_json, write_csv};

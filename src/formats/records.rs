@@ -1,142 +1,47 @@
 //! Plain rows and objects as entities. A first pass gathers evidence on each column; a second
 //! converts with the one type that was settled for it.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Map, Value as Json};
 
-use super::infer::{Conversion, Evidence, Interpretation, is_placeholder};
-use super::{ImportOptions, Place, Result, parse_as};
-use crate::model::text::{clipped, counted, nearest};
+use super::column::{Column, Hints, is_within};
+use super::delimited::Table;
+use super::infer::{Evidence, Interpretation};
+use super::replies::{BIGQUERY_FIELDS, bigquery_key};
+use super::{ImportOptions, Place, Result, Stored, parse_as};
+use crate::model::text::nearest;
 use crate::model::{
     Embedded, Entity, Field, Id, KEY, Key, MAX_NESTING, Name, PathElement, Properties, Type, Value,
-    WriteLimits,
 };
 
-pub struct Column {
-    path: Name,
-    evidence: Evidence,
-    conversion: Conversion,
-    /// Whether a flag named its type.
-    forced: bool,
-    /// JSON's own types, apart from strings.
-    native: BTreeMap<Type, u64>,
-    strings: u64,
-    long_texts: u64,
-    is_list: bool,
-    separator: Option<String>,
-    unindexed: bool,
-}
+const BIGQUERY_PATH: &str = "__key__.path";
 
 /// The columns of one file, by dotted path, in the order met.
 pub struct Schema<'a> {
     options: &'a ImportOptions,
+    stored: &'a Stored,
     kind: Name,
     columns: Vec<Column>,
     numbers: foldhash::HashMap<Name, usize>,
+    has_bigquery_columns: bool,
     pub notes: Vec<String>,
 }
 
-impl Column {
-    fn parts<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> + use<'t> {
-        let split = self
-            .separator
-            .as_ref()
-            .map(|separator| text.split(separator.as_str()).map(str::trim).collect::<Vec<_>>());
-        let whole = split.is_none().then_some(text);
-        whole.into_iter().chain(split.into_iter().flatten().filter(|part| !part.is_empty()))
-    }
-
-    fn observe_text(&mut self, text: &str, line: u64) {
-        match self.separator {
-            None => self.observe_part(text, line),
-            Some(_) => self.parts(text).for_each(|part| self.observe_part(part, line)),
-        }
-    }
-
-    fn observe_part(&mut self, part: &str, line: u64) {
-        self.strings += 1;
-        self.long_texts += u64::from(part.len() > WriteLimits::TODAY.indexed_value_bytes);
-        let part = part.trim();
-        if !part.is_empty() {
-            self.evidence.observe(part, line);
-        }
-    }
-
-    fn field(&self, value: Value) -> Field {
-        let fits = WriteLimits::TODAY.check_value("", &value).is_ok();
-        Field { indexed: fits && !self.unindexed, ..value.into() }
-    }
-
-    /// `None` if the text stands for no value.
-    fn convert_one(&self, text: &str) -> Result<Option<Field>, String> {
-        let to = self.conversion.to;
-        if to != Type::String && (text.trim().is_empty() || is_placeholder(text.trim())) {
-            return Ok(None);
-        }
-        let value = self
-            .conversion
-            .apply(text)
-            .ok_or_else(|| format!("{}: {text:?} is not of type {to}", self.path))?;
-        Ok(Some(self.field(value)))
-    }
-
-    fn convert(&self, text: &str) -> Result<Option<Field>, String> {
-        if self.separator.is_none() {
-            return self.convert_one(text);
-        }
-        let elements = self.parts(text).filter_map(|part| self.convert_one(part).transpose());
-        Ok(Some(Value::List(elements.collect::<Result<_, _>>()?).into()))
-    }
-
-    fn mixes_numbers(&self) -> bool {
-        [Type::Integer, Type::Double].iter().all(|of| self.native.contains_key(of))
-    }
-
-    fn types(&self) -> Vec<String> {
-        let native = self.native.keys().filter(|of| {
-            (!self.forced || **of == Type::Null) && !(**of == Type::Integer && self.mixes_numbers())
-        });
-        let converted = (self.strings > 0 || self.forced).then_some(&self.conversion.to);
-        converted.into_iter().chain(native.rev()).map(Type::to_string).collect()
-    }
-}
-
 impl<'a> Schema<'a> {
-    pub fn new(kind: &str, options: &'a ImportOptions) -> Self {
+    pub fn new(kind: &str, options: &'a ImportOptions, stored: &'a Stored) -> Self {
         Self {
             options,
+            stored,
             kind: kind.into(),
             columns: Vec::new(),
             numbers: Default::default(),
+            has_bigquery_columns: false,
             notes: Vec::new(),
         }
     }
 
     fn column(&mut self, path: &str, evidence: fn() -> Evidence) -> &mut Column {
         let number = self.numbers.get(path).copied().unwrap_or_else(|| {
-            let within = |name: &String| {
-                path.strip_prefix(name.as_str())
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
-            let separator = self
-                .options
-                .lists
-                .iter()
-                .find(|(name, _)| name == path)
-                .map(|(_, separator)| separator.clone());
-            self.columns.push(Column {
-                path: path.into(),
-                evidence: if separator.is_some() { Evidence::default() } else { evidence() },
-                conversion: Conversion { to: Type::String, reading: None },
-                forced: false,
-                native: BTreeMap::new(),
-                strings: 0,
-                long_texts: 0,
-                is_list: separator.is_some(),
-                separator,
-                unindexed: self.options.unindexed.iter().any(within),
-            });
+            self.columns.push(Column::new(path, evidence, self.options));
             self.numbers.insert(path.into(), self.columns.len() - 1);
             self.columns.len() - 1
         });
@@ -144,12 +49,18 @@ impl<'a> Schema<'a> {
     }
 
     /// Makes a column for each named cell of a header. Returns each cell's column.
-    pub fn header(&mut self, names: &[String]) -> Vec<Option<usize>> {
-        let mut number = |name: &String| {
-            self.column(name, Evidence::default);
+    pub fn header(&mut self, table: &Table) -> Vec<Option<usize>> {
+        let mut number = |at: usize| {
+            let column = self.column(&table.header[at], Evidence::default);
+            if let Some(Some(declared)) = table.types.get(at) {
+                column.named_type = column.named_type.or(declared.of);
+                column.unindexed |= declared.is_unindexed;
+            }
             self.columns.len() - 1
         };
-        names.iter().map(|name| (!name.is_empty()).then(|| number(name))).collect()
+        (0..table.header.len())
+            .map(|at| (!table.header[at].is_empty()).then(|| number(at)))
+            .collect()
     }
 
     pub fn observe_row<'t>(
@@ -213,6 +124,7 @@ impl<'a> Schema<'a> {
     /// Settles each column's type. `usual` is the decimal mark that the file's delimiter suggests.
     pub fn conclude(&mut self, usual: Option<Interpretation>) -> Result<()> {
         self.check_flags()?;
+        self.has_bigquery_columns = self.numbers.contains_key(BIGQUERY_PATH);
         let chosen = self
             .options
             .decimal
@@ -229,38 +141,32 @@ impl<'a> Schema<'a> {
             |reading: &Interpretation| reading.rival().filter(|rival| !settled.contains(rival));
         let ruled_out: Vec<_> = settled.iter().filter_map(unopposed).collect();
 
+        let key = self.key_column().map(str::to_owned);
         for column in &mut self.columns {
-            let path = column.path.clone();
-            let fault =
-                |(line, cause): (u64, String)| Place::Line(line).fault(format!("{path}: {cause}"));
-            let forced =
-                self.options.types.iter().find(|(name, _)| **name == *path).map(|(_, to)| *to);
             let by_habit = usual
                 .filter(|_| column.evidence.disputes_a_point())
                 .and_then(|usual| unopposed(&usual));
-            let inferred = column
-                .evidence
-                .conclude(&[&ruled_out[..], by_habit.as_slice()].concat(), &excluded);
-            column.forced = forced.is_some();
-            column.conversion = match forced {
-                Some(to @ (Type::Integer | Type::Double | Type::Timestamp)) => {
-                    Conversion { to, ..inferred.map_err(fault)? }
-                }
-                Some(to) => Conversion { to, reading: None },
-                None => inferred.map_err(fault)?,
+            let stored = match key.as_deref() == Some(&column.path) {
+                // A name of digits is not the id that it looks like.
+                true => (self.stored.stats.entities > 0 && self.stored.last_id == 0)
+                    .then_some(Type::String),
+                false => self
+                    .stored
+                    .stats
+                    .properties
+                    .get(&*column.path)
+                    .filter(|it| !it.derived)
+                    .and_then(|it| it.main_type()),
             };
-            let rounds = column.conversion.to == Type::Double || column.mixes_numbers();
-            if let Some((line, text)) =
-                column.evidence.too_precise.as_ref().filter(|_| rounds && !column.forced)
-            {
-                return Err(fault((
-                    *line,
-                    format!(
-                        "{text} would be rounded to fit a column of doubles; pass --type {path}=double or --type {path}=string"
-                    ),
-                )));
-            }
-            self.notes.extend(notes(column).into_iter().map(|note| format!("{path}: {note}")));
+            let hints = Hints {
+                ruled_out: &[&ruled_out[..], by_habit.as_slice()].concat(),
+                excluded: &excluded,
+                stored,
+            };
+            let notes = column.settle(self.options, &hints).map_err(|(line, cause)| {
+                Place::Line(line).fault(format!("{}: {cause}", column.path))
+            })?;
+            self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", column.path)));
         }
         Ok(())
     }
@@ -269,12 +175,7 @@ impl<'a> Schema<'a> {
         let ImportOptions { key, parent, types, lists, unindexed, .. } = self.options;
         let named = key.iter().chain(parent.iter().map(|(_, column)| column)).chain(unindexed);
         let paths = || self.columns.iter().map(|column| &*column.path);
-        let exists = |name: &&String| {
-            paths().any(|path| {
-                path.strip_prefix(name.as_str())
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            })
-        };
+        let exists = |name: &&String| paths().any(|path| is_within(path, name));
         let mut named = named
             .chain(types.iter().map(|(name, _)| name))
             .chain(lists.iter().map(|(name, _)| name));
@@ -388,11 +289,15 @@ impl<'a> Schema<'a> {
             }
             Json::String(text) => return column()?.convert(text),
             Json::Null => Value::Null,
-            _ if column()?.forced => return column()?.convert(&json.to_string()),
+            _ if column()?.named_type.is_some() => return column()?.convert(&json.to_string()),
             Json::Bool(truth) => Value::Bool(*truth),
             Json::Number(number) => match (number.as_i64(), number.as_f64()) {
-                (Some(n), _) if !column()?.mixes_numbers() => Value::Int(n),
-                (_, Some(x)) if column()?.native.contains_key(&Type::Double) => Value::Double(x),
+                (Some(n), _) if !column()?.widens() => Value::Int(n),
+                (_, Some(x))
+                    if column()?.widens() || column()?.native.contains_key(&Type::Double) =>
+                {
+                    Value::Double(x)
+                }
                 _ => {
                     return Err(format!(
                         "{path}: {number} does not fit in 64 bits; pass --type {path}=string or --type {path}=double"
@@ -403,8 +308,19 @@ impl<'a> Schema<'a> {
         Ok(Some(column()?.field(value)))
     }
 
+    fn keeps_ids(&self, column: &str) -> bool {
+        self.stored.last_id > 0
+            && self.key_column() == Some(column)
+            && self.options.types.iter().all(|(name, _)| name != column)
+    }
+
     /// Moves the key column, if any, from the properties into the key. `row_id` is used without one.
     pub fn entity(&self, mut properties: Properties, row_id: i64) -> Result<Entity, String> {
+        if self.has_bigquery_columns
+            && let Some(key) = take_bigquery_key(&mut properties)
+        {
+            return Ok(Entity { key, properties });
+        }
         let mut take = |name: &str| {
             let at = properties.0.iter().position(|(own, _)| **own == *name);
             at.map(|at| properties.0.remove(at).1.value)
@@ -415,6 +331,13 @@ impl<'a> Schema<'a> {
                 "{name} is 0, which cannot be an id; pass --type {name}=string to use names"
             )),
             Value::Int(id) => Ok(PathElement { kind, id: Id::Int(id) }),
+            // Where ids are stored, 7 stays that entity though other rows have names.
+            Value::Text(text)
+                if self.keeps_ids(name)
+                    && let Some(id) = as_id(&text) =>
+            {
+                Ok(PathElement { kind, id: Id::Int(id) })
+            }
             Value::Text(text) => Ok(PathElement { kind, id: Id::Name(text) }),
             other => Err(format!(
                 "{name} is of type {}; pass --type {name}=string to use it as a name",
@@ -456,38 +379,14 @@ impl<'a> Schema<'a> {
     }
 }
 
-/// What a user would want to know of how a column was read.
-fn notes(column: &Column) -> Vec<String> {
-    let (to, evidence) = (column.conversion.to, &column.evidence);
-    let mut notes = Vec::new();
-    match evidence.spoiler() {
-        _ if to != Type::String || column.forced || *column.path == *KEY => {}
-        Some((line, text)) => {
-            notes.push(format!("kept as strings because of {:?} on line {line}", clipped(text, 40)))
-        }
-        None if evidence.looks_numeric() => notes.push(
-            "these look like numbers, but have leading zeros, quotes or units, so they are kept as strings"
-                .to_owned(),
-        ),
-        None => {}
-    }
-    if to != Type::String && evidence.placeholders > 0 {
-        notes.push(format!(
-            "{} such as NA or - read as missing",
-            counted(evidence.placeholders, "value")
-        ));
-    }
-    if column.long_texts > 0 && !column.unindexed {
-        notes.push(format!(
-            "{} over 1,500 bytes stored unindexed",
-            counted(column.long_texts, "value")
-        ));
-    }
-    if column.types().iter().filter(|name| *name != "null").count() > 1 {
-        notes.push(format!(
-            "mixes types, and a filter sees one at a time; --type {}=TYPE makes them one",
-            column.path
-        ));
-    }
-    notes
+fn as_id(text: &str) -> Option<i64> {
+    text.parse().ok().filter(|id: &i64| *id > 0 && id.to_string() == text)
+}
+
+/// In CSV, BigQuery spreads a key's record over columns.
+fn take_bigquery_key(properties: &mut Properties) -> Option<Key> {
+    let text = |name| properties.get(name).and_then(|field| field.value.as_text());
+    let key = bigquery_key(text(BIGQUERY_PATH)?, text("__key__.namespace").unwrap_or_default())?;
+    properties.0.retain(|(name, _)| !is_within(name, KEY) && !BIGQUERY_FIELDS.contains(&&**name));
+    Some(key)
 }

@@ -40,13 +40,14 @@ pub fn read(input: &Input, defaults: &Defaults) -> Result<Workload> {
 
 pub fn parse(file: &str, text: &str, defaults: &Defaults) -> Result<Workload> {
     let mut workload = Workload::default();
-    let mut comments =
-        lexer::tokens(text).filter(|token| token.kind == TokenKind::Comment).peekable();
+    let mut comments = lexer::tokens_in(text, defaults.dialect)
+        .filter(|token| token.kind == TokenKind::Comment)
+        .peekable();
     let fault_at = |offset: usize| {
         move |cause: String| Place::in_text(text, offset).fault(cause).in_file(file)
     };
     let (mut line, mut counted_to, mut last_end) = (1, 0, 0);
-    for span in lexer::statements(text) {
+    for span in lexer::statements(text, defaults.dialect) {
         line += text[counted_to..span.start].matches('\n').count() as u64;
         let indent =
             text[last_end..span.start].rsplit_once('\n').map_or(0, |(_, it)| it.chars().count());

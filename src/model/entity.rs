@@ -131,7 +131,11 @@ impl Properties {
                     (Value::Entity(inner), Some(rest)) => {
                         inner.properties.descend(rest, indexed, visit);
                     }
-                    (Value::Entity(_), None) => {}
+                    (Value::Entity(_), None) => {
+                        if let Some(email) = user_email(element).filter(|_| rest.is_empty()) {
+                            visit(email, indexed);
+                        }
+                    }
                     (value, _) if rest.is_empty() => visit(value, indexed),
                     _ => {}
                 }
@@ -171,12 +175,28 @@ impl Properties {
             for element in elements(field) {
                 let indexed = indexed && element.indexed;
                 match &element.value {
-                    Value::Entity(inner) => inner.properties.walk(path, indexed, in_list, visit),
+                    Value::Entity(inner) => {
+                        if let Some(value) = user_email(element) {
+                            visit(Leaf { path, value, indexed, in_list });
+                        }
+                        inner.properties.walk(path, indexed, in_list, visit)
+                    }
                     value => visit(Leaf { path, value, indexed, in_list }),
                 }
             }
         }
     }
+}
+
+/// The meaning of an embedded entity that stands for one of App Engine's users.
+pub const USER_MEANING: i32 = 20;
+
+/// A user is one value to an index. GQL's `USER(…)` gives the address, so that is the value here.
+fn user_email(field: &Field) -> Option<&Value> {
+    let Field { value: Value::Entity(user), meaning: USER_MEANING, .. } = field else {
+        return None;
+    };
+    user.properties.get("email").map(|email| &email.value).filter(|it| it.as_text().is_some())
 }
 
 /// A list's elements, or the lone field.

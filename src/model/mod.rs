@@ -15,13 +15,13 @@ pub mod urlsafe;
 mod validity;
 mod value;
 
-pub use entity::{Entity, Properties, Stamp};
+pub use entity::{Entity, Properties, Stamp, USER_MEANING};
 pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index};
 pub use key::{FullKey, Id, Key, PathElement};
 pub use partition::{Database, Databases, Partition};
 pub use progress::{Cancelled, Progress};
-pub use stats::{KindStats, PropertyStats};
+pub use stats::{IndexStats, KindStats, PropertyStats};
 pub use validity::{Invalid, MAX_NESTING};
 pub use value::{Embedded, Field, Type, Value};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{IndexLoad, Type};
+use super::{Index, IndexLoad, Type};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KindStats {
@@ -55,4 +55,15 @@ impl PropertyStats {
         let names: Vec<_> = types.iter().map(|(of, _)| of.to_string()).collect();
         names.join(" | ") + if self.lists > 0 { " list" } else { "" }
     }
+}
+
+/// What Datastore's own statistics say of a composite index. Times are microseconds since 1970.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IndexStats {
+    pub index: Index,
+    pub entries: u64,
+    pub bytes: u64,
+    pub measured: i64,
+    pub tracked_since: Option<i64>,
+    pub last_used: Option<i64>,
 }

@@ -93,3 +93,19 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .min()
         .map(|(_, name)| name)
 }
+
+/// A command line's words, or none if a quote is left open. On Windows a backslash is part of a path.
+pub fn command_words(line: &str) -> Vec<String> {
+    words_of(line, cfg!(windows))
+}
+
+fn words_of(line: &str, keeps_backslashes: bool) -> Vec<String> {
+    let line = if keeps_backslashes { line.replace('\\', "\\\\") } else { line.to_owned() };
+    shlex::split(&line).unwrap_or_default()
+}
+
+#[test]
+fn a_windows_path_keeps_its_backslashes() {
+    let words = words_of(r#""C:\Program Files\ed.exe" -w C:\x"#, true);
+    assert_eq!(words, [r"C:\Program Files\ed.exe", "-w", r"C:\x"]);
+}

@@ -2,8 +2,9 @@
 
 use super::{Line, Tone, fix, source, table};
 use crate::advise::{Advice, Effort, Fault, Goal, IndexUse, Review};
+use crate::formats::index_file::Flaw;
 use crate::model::text::{bytes, counted, joined, thousands};
-use crate::model::{Index, unique};
+use crate::model::{Index, IndexStats, time, unique};
 use crate::query::Unresolved;
 
 const SHOWN_LABELS: usize = 6;
@@ -17,8 +18,14 @@ pub fn fault(fault: &Fault) -> String {
         )
     };
     match fault {
-        Fault::Duplicate(index) => format!("{index} is declared twice"),
-        Fault::BuiltIn(index) => {
+        Fault::Duplicate(index) => {
+            format!("{index} is declared twice; a deploy folds the two into one")
+        }
+        Fault::InFile(it) => flaw(it),
+        Fault::BuiltIn(index, true) => format!(
+            "{index} is a built-in index, and production refuses the whole deploy for it (INVALID_ARGUMENT); remove it"
+        ),
+        Fault::BuiltIn(index, false) => {
             format!("{index} adds nothing: a built-in index has the same rows")
         }
         Fault::TooManyColumns { columns, limit } => {
@@ -33,6 +40,44 @@ pub fn fault(fault: &Fault) -> String {
             over(indexes, limit) + " for a project without billing"
         }
     }
+}
+
+pub fn flaw(flaw: &Flaw) -> String {
+    match flaw {
+        Flaw::Empty => "Google's tools refuse an empty file; write `indexes:` in it".to_owned(),
+        Flaw::NoHeading => {
+            "Google's parser refuses a bare list; write `indexes:` above it".to_owned()
+        }
+        Flaw::Misspelt { found, wanted } => {
+            format!("Google's parser refuses {found} here; write {wanted}")
+        }
+        Flaw::Unquoted(name) => {
+            format!("Google's parser does not take {name} for text; put it in quotes")
+        }
+        Flaw::NativeMode(index) => {
+            format!(
+                "{index} is for Firestore's Native mode, since its API scope is not DATASTORE_MODE_API"
+            )
+        }
+        Flaw::NotReady(index, state) => {
+            format!("{index} is {state}, so it serves no query and is left out")
+        }
+    }
+}
+
+/// What Datastore's own statistics say of an index.
+pub fn in_production(stats: &IndexStats) -> String {
+    let day = |micros: i64| time::format(micros).chars().take(10).collect::<String>();
+    let last_use = match (stats.last_used, stats.tracked_since) {
+        (Some(last), _) => format!("was last used on {}", day(last)),
+        (None, Some(since)) => format!("has not been used since tracking began on {}", day(since)),
+        (None, None) => "has no record of its use".to_owned(),
+    };
+    format!(
+        "in production on {} it held {} and {last_use}",
+        day(stats.measured),
+        bytes(stats.bytes)
+    )
 }
 
 fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
@@ -54,20 +99,24 @@ fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
 
 /// `unresolved` is `None` unless the workload was read from source.
 pub fn index_use(
-    IndexUse { index, used_by, would_break }: &IndexUse,
+    IndexUse { index, used_by, would_break, production }: &IndexUse,
     unresolved: Option<&[Unresolved]>,
 ) -> Line {
     let (users, broken) = (labels(used_by), labels(would_break));
+    let mut parts = Vec::new();
     if used_by.is_empty() {
-        let doubt = unresolved.map(|it| format!("; {}", source::could_use(index, it)));
-        Tone::Warn.line(format!("{index}: unused by these queries{}", doubt.unwrap_or_default()))
+        parts.push("unused by these queries".to_owned());
+        parts.extend(unresolved.map(|it| source::could_use(index, it)));
     } else if would_break.is_empty() {
-        Tone::Plain.line(format!("{index}: used by {users}; other indexes would serve without it"))
+        parts.push(format!("used by {users}; other indexes would serve without it"));
     } else if used_by == would_break {
-        Tone::Plain.line(format!("{index}: needed by {users}"))
+        parts.push(format!("needed by {users}"));
     } else {
-        Tone::Plain.line(format!("{index}: used by {users}; without it {broken} would break"))
+        parts.push(format!("used by {users}; without it {broken} would break"));
     }
+    parts.extend(production.as_ref().map(in_production));
+    let tone = if used_by.is_empty() { Tone::Warn } else { Tone::Plain };
+    tone.line(format!("{index}: {}", parts.join("; ")))
 }
 
 fn effort(effort: Option<Effort>) -> String {

@@ -144,6 +144,21 @@ pub fn missing_lines(missing: &Missing) -> Vec<Line> {
         lines
             .push(Tone::Plain.line(format!("The nearest is {index}, but {}.", mismatches(faults))));
     }
+    if let Some(index) = &missing.under_other_kind {
+        lines.push(
+            Tone::Warn.line(format!(
+                "{index} has these columns under another kind. Was the kind renamed?"
+            )),
+        );
+    }
+    if let Some((parts, ending)) = &missing.unmerged {
+        let (parts_named, columns) = (joined(parts, " and "), joined(ending, ", "));
+        lines.push(Tone::Plain.line(if parts.iter().all(|it| it.significant_columns().ends_with(ending)) {
+            format!("{parts_named} do not merge here: gae2009 merges only built-in indexes, and an ancestor needs its column.")
+        } else {
+            format!("{parts_named} do not merge: each would have to end in all of {columns}, after columns that are held equal.")
+        }));
+    }
     if let Some(index) = &missing.completion {
         lines.push(Tone::Plain.line(format!("The smaller {index} would complete a merge.")));
     }

@@ -108,6 +108,17 @@ pub fn pulled(pulled: &Pulled) -> Vec<Line> {
     if pulled.replaced > 0 {
         lines.push(Tone::Plain.line(format!("{} replaced", counted(pulled.replaced, "entity"))));
     }
+    lines.push(Tone::Plain.line(match &pulled.read_time {
+        Some(time) => format!("a snapshot, as of {time}"),
+        None => "not a snapshot: this server does not read at a fixed time".to_owned(),
+    }));
+    if pulled.index_stats > 0 {
+        let indexes = counted(pulled.index_stats as u64, "index");
+        lines.push(
+            Tone::Plain
+                .line(format!("with the size and last use of {indexes}, which lint --db shows")),
+        );
+    }
     lines
 }
 

@@ -1,30 +1,33 @@
-//! Reading GQL as strictly as one of Google's parsers does. Elsewhere it may mix the two.
+//! Google's two GQL parsers. Unless one is named, text may mix what they take.
 
-use super::{Defaults, Operand, Query, Span, Spelling, SyntaxError, Written};
+use super::{Operand, Query, Span, lexer};
 use crate::model::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
+    #[default]
+    Mixed,
     Cloud,
+    /// Of `db` and `ndb`. It has no backslash escapes, and no names qualified by the kind.
+    AppEngine,
 }
 
-impl Written {
-    pub fn in_dialect(text: &str, defaults: &Defaults, dialect: Dialect) -> Self {
-        Self::plain(text.into(), text, defaults).held_to(dialect)
-    }
+const APP_ENGINE_WORDS: &str = "SELECT DISTINCT FROM WHERE IN IS AND ORDER ASC DESC BY LIMIT OFFSET \
+    HINT ORDER_FIRST FILTER_FIRST ANCESTOR_FIRST";
+const APP_ENGINE_RESERVED: &str = "OR NOT GROUP";
+const APP_ENGINE_SYMBOLS: &str = "* , ( ) = != < <= > >= ; .";
+pub(super) const APP_ENGINE_CONSTRUCTORS: &str = "KEY DATETIME DATE TIME GEOPT USER";
 
-    /// With a syntax error in place of a query that the dialect's parser would refuse.
-    pub fn held_to(mut self, Dialect::Cloud: Dialect) -> Self {
-        let refused = self.spellings.iter().find_map(|(span, spelling)| match spelling {
-            Spelling::NotCloud(instead) => Some(SyntaxError {
-                span: *span,
-                message: format!("Cloud GQL refuses this; it wants {instead}"),
-            }),
-            Spelling::Contains => None,
-        });
-        self.query = self.query.and_then(|query| refused.map_or(Ok(query), Err));
-        self
-    }
+/// Whether App Engine's grammar has these keywords or symbols.
+pub(super) fn app_engine_has(phrase: &str) -> bool {
+    phrase == "ANCESTOR IS"
+        || phrase.starts_with("HINT")
+        || (phrase != "IS" && lexer::is_listed(APP_ENGINE_WORDS, phrase))
+        || lexer::is_listed(APP_ENGINE_SYMBOLS, phrase)
+}
+
+pub(super) fn app_engine_reserves(word: &str) -> bool {
+    lexer::is_listed(APP_ENGINE_WORDS, word) || lexer::is_listed(APP_ENGINE_RESERVED, word)
 }
 
 impl Query {

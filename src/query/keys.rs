@@ -123,9 +123,8 @@ fn set(full: FullKey, name: &str, value: &str) -> Option<FullKey> {
 }
 
 impl Query {
-    /// Gives its partition and its keys the form that they are stored in.
-    pub fn resolve(&mut self, databases: &Databases) {
-        databases.resolve(&mut self.partition);
+    /// Gives the keys in its filters the form that they are stored in.
+    pub fn resolve_keys(&mut self, databases: &Databases) {
         for test in self.filter.tests_mut() {
             test.op.each_key_mut(&|key| databases.resolve(&mut key.partition));
         }

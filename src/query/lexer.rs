@@ -1,6 +1,6 @@
 //! Tokens of both GQL dialects. Lexing never fails, so that half-typed text can be coloured.
 
-use super::Span;
+use super::{Dialect, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
@@ -61,21 +61,25 @@ fn is_space(c: char) -> bool {
 }
 
 pub fn tokens(source: &str) -> impl Iterator<Item = Token<'_>> {
+    tokens_in(source, Dialect::Mixed)
+}
+
+pub fn tokens_in(source: &str, dialect: Dialect) -> impl Iterator<Item = Token<'_>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let rest = source[at..].trim_start_matches(is_space);
         let start = source.len() - rest.len();
-        let (kind, len) = scan(rest)?;
+        let (kind, len) = scan(rest, dialect)?;
         at = start + len;
         Some(Token { kind, text: &rest[..len], span: Span { start, end: at } })
     })
 }
 
 /// The statements of a query file, each without its `;` and its leading comments.
-pub fn statements(source: &str) -> Vec<Span> {
+pub fn statements(source: &str, dialect: Dialect) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut current: Option<Span> = None;
-    for token in tokens(source).filter(|token| token.kind != TokenKind::Comment) {
+    for token in tokens_in(source, dialect).filter(|token| token.kind != TokenKind::Comment) {
         if token.text == ";" {
             spans.extend(current.take());
         } else {
@@ -100,13 +104,13 @@ pub fn on_one_line(source: &str) -> String {
     line
 }
 
-fn scan(rest: &str) -> Option<(TokenKind, usize)> {
+fn scan(rest: &str, dialect: Dialect) -> Option<(TokenKind, usize)> {
     let first = rest.chars().next()?;
     let name_len = |text: &str| text.find(|c| !is_name_char(c)).unwrap_or(text.len());
     let digit_at = |at: usize| rest.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
     Some(match first {
         '-' if rest.starts_with("--") => (TokenKind::Comment, line_len(rest)),
-        '\'' | '"' | '`' => quoted(rest, first),
+        '\'' | '"' | '`' => quoted(rest, first, dialect),
         '0'..='9' => (TokenKind::Number, number_len(rest)),
         '.' if digit_at(1) => (TokenKind::Number, number_len(rest)),
         '@' | ':' if name_len(&rest[1..]) > 0 => (TokenKind::Binding, 1 + name_len(&rest[1..])),
@@ -123,12 +127,14 @@ fn line_len(rest: &str) -> usize {
     rest.find(['\n', '\r']).unwrap_or(rest.len())
 }
 
-fn quoted(rest: &str, quote: char) -> (TokenKind, usize) {
+fn quoted(rest: &str, quote: char, dialect: Dialect) -> (TokenKind, usize) {
     let mut chars = rest.char_indices().skip(1).peekable();
     while let Some((at, c)) = chars.next() {
         match c {
             '\n' | '\r' => return (TokenKind::Unclosed, at),
-            '\\' => drop(chars.next_if(|(_, next)| !matches!(next, '\n' | '\r'))),
+            '\\' if dialect != Dialect::AppEngine => {
+                _ = chars.next_if(|(_, next)| !matches!(next, '\n' | '\r'))
+            }
             _ if c == quote && chars.next_if(|(_, next)| *next == quote).is_none() => {
                 return (
                     if quote == '`' { TokenKind::QuotedName } else { TokenKind::String },
@@ -160,13 +166,13 @@ fn number_len(rest: &str) -> usize {
 
 /// The content of a quoted token. A backslash that starts no escape stands for itself, which is
 /// how `\%` reaches LIKE and how App Engine's strings, which have no escapes, mostly survive.
-pub fn unquote(token: &str) -> String {
+pub fn unquote(token: &str, dialect: Dialect) -> String {
     let mut chars = token.chars();
     let quote = chars.next();
     chars.next_back();
     let mut out = String::with_capacity(token.len());
     while let Some(c) = chars.next() {
-        if c != '\\' {
+        if c != '\\' || dialect == Dialect::AppEngine {
             out.push(c);
             if Some(c) == quote {
                 chars.next();
@@ -185,4 +191,15 @@ pub fn unquote(token: &str) -> String {
         }
     }
     out
+}
+
+/// Whether a quoted token has a backslash that starts none of Cloud's escapes.
+pub fn has_stray_backslash(token: &str) -> bool {
+    let mut chars = token.chars();
+    while chars.any(|c| c == '\\') {
+        if chars.next().is_none_or(|next| !"\\0bnrtZ'\"`%_".contains(next)) {
+            return true;
+        }
+    }
+    false
 }

@@ -369,6 +369,14 @@ impl Query {
         Self { partition: partition.clone(), ..Self::of_kind(kind) }
     }
 
+    /// Of each aggregate. Those without one are `property_1` and on, past any such name that is taken.
+    pub fn aliases(&self) -> Vec<String> {
+        let given = || self.aggregates.iter().map(|aggregate| aggregate.alias.clone());
+        let numbered = (1..).map(|number: u32| Some(format!("property_{number}")));
+        let mut free = numbered.filter(|name| given().all(|alias| alias != *name)).flatten();
+        given().filter_map(|alias| alias.or_else(|| free.next())).collect()
+    }
+
     pub fn kind_name(&self) -> Option<&str> {
         self.kind.as_ref().map(|kind| kind.name.as_str())
     }

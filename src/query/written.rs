@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Filter, Query, Select, Span, Spelling, SyntaxError, Template, parser};
+use super::{Dialect, Filter, Query, Select, Span, Spelling, SyntaxError, Template, parser};
 use crate::model::Partition;
 
 /// What GQL may leave unsaid.
@@ -12,6 +12,13 @@ pub struct Defaults {
     pub kind: Option<String>,
     /// Of the query, and of the keys in it that name none.
     pub partition: Partition,
+    pub dialect: Dialect,
+}
+
+impl Defaults {
+    pub fn within(partition: &Partition) -> Self {
+        Self { partition: partition.clone(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -28,7 +35,7 @@ impl Written {
     }
 
     /// `read` is the text with any choices made.
-    pub(super) fn plain(text: Arc<str>, read: &str, defaults: &Defaults) -> Self {
+    pub fn plain(text: Arc<str>, read: &str, defaults: &Defaults) -> Self {
         let (query, spellings) = parser::statement(read, defaults);
         Self { text, query, spellings }
     }
@@ -37,7 +44,7 @@ impl Written {
 impl Query {
     /// What text beside this query may leave unsaid.
     pub fn defaults(&self) -> Defaults {
-        Defaults { kind: self.kind_name().map(str::to_owned), partition: self.partition.clone() }
+        Defaults { kind: self.kind_name().map(str::to_owned), ..Defaults::within(&self.partition) }
     }
 }
 

@@ -5,14 +5,16 @@ use serde_json::{Value as Json, json};
 use super::target::Endpoint;
 use super::transport::Transport;
 use super::{Allowance, Explain, Pages, RemoteError, Result, Target};
+use crate::formats::index_file;
 use crate::formats::rest::items;
 use crate::model::{
-    Column, Databases, Direction, Entity, Field, Id, Index, Key, Partition, Progress, Value,
+    Databases, Entity, Field, Id, Index, IndexStats, Key, Partition, Progress, Value, time,
 };
 use crate::query::{Query, Select};
 use crate::wire::{self, Unknown, pb};
 
-const MAX_KINDS: u64 = 10_000;
+/// Of kinds, and of statistics.
+const MAX_LISTED: u64 = 10_000;
 
 /// By alias.
 type Aggregates = Vec<(String, Value)>;
@@ -20,12 +22,25 @@ type Aggregates = Vec<(String, Value)>;
 pub struct Client {
     target: Target,
     transport: Transport,
+    moment: Moment,
+}
+
+/// When queries read.
+#[derive(PartialEq)]
+enum Moment {
+    Now,
+    OfNextReply,
+    At(String),
 }
 
 impl Client {
     /// Gets a token if one is needed, but sends nothing yet.
     pub fn new(target: &Target, progress: &Progress) -> Result<Self> {
-        Ok(Self { transport: Transport::new(target, progress)?, target: target.clone() })
+        Ok(Self {
+            transport: Transport::new(target, progress)?,
+            target: target.clone(),
+            moment: Moment::Now,
+        })
     }
 
     pub fn is_emulator(&self) -> bool {
@@ -83,8 +98,12 @@ impl Client {
     pub fn aggregate(&mut self, query: &Query) -> Result<(Aggregates, Option<Explain>)> {
         // The reply is a map, so each aggregate is sent with the alias that Datastore would give it.
         let mut query = query.clone();
-        let unnamed = query.aggregates.iter_mut().filter(|it| it.alias.is_none());
-        unnamed.zip(1..).for_each(|(it, n)| it.alias = Some(format!("property_{n}")));
+        let aliases = query.aliases();
+        query
+            .aggregates
+            .iter_mut()
+            .zip(&aliases)
+            .for_each(|(it, alias)| it.alias = Some(alias.clone()));
         let body = json!({"aggregationQuery": wire::to_json(&pb::AggregationQuery::from(&query))?});
         let reply = self.run("runAggregationQuery", body, true)?;
         let found = &reply["batch"]["aggregationResults"][0]["aggregateProperties"];
@@ -95,36 +114,32 @@ impl Client {
                 Ok(field) => Ok((alias, field.value)),
                 Err(_) => Err(RemoteError::Reply(format!("it has no value for {alias:?}"))),
             };
-        let aliases = query.aggregates.into_iter().filter_map(|it| it.alias);
-        Ok((aliases.map(value).collect::<Result<_>>()?, Explain::in_reply(&reply)))
+        Ok((aliases.into_iter().map(value).collect::<Result<_>>()?, Explain::in_reply(&reply)))
     }
 
     /// The namespace's kinds, without Datastore's own statistics.
     pub fn kinds(&mut self) -> Result<Vec<String>> {
         let query = Query { select: Select::Keys, ..Query::of_kind("__kind__") };
-        let mut pages =
-            Pages::new(&query, Allowance { most: MAX_KINDS, page: MAX_KINDS, explain: false });
-        let mut kinds = Vec::new();
-        while let Some(batch) = pages.next_batch(self)? {
-            kinds.extend(batch.into_iter().filter_map(|mut it| match it.key.path.pop()?.id {
-                Id::Name(name) if !(name.starts_with("__") && name.ends_with("__")) => Some(name),
-                _ => None,
-            }));
-        }
-        Ok(kinds)
+        let name = |mut entity: Entity| match entity.key.path.pop()?.id {
+            Id::Name(name) if !(name.starts_with("__") && name.ends_with("__")) => Some(name),
+            _ => None,
+        };
+        Ok(self.all(&query)?.into_iter().filter_map(name).collect())
     }
 
-    /// The composite indexes that are ready to serve. `None` where the API does not list them: its
-    /// path has no place for a database id, and the emulators lack it.
-    pub fn indexes(&mut self) -> Result<Option<Vec<Index>>> {
-        if !self.target.database_id().is_empty() {
-            return Ok(None);
-        }
-        let path = format!("v1/projects/{}/indexes", self.target.project);
+    /// The composite indexes that are ready to serve, by id. `None` if an emulator lists none.
+    pub fn indexes(&mut self) -> Result<Option<Vec<(String, Index)>>> {
+        // Datastore's own path has no place for a database.
+        let url = match (&self.target.project, self.target.database_id()) {
+            (project, "") => self.transport.endpoint.url(&format!("v1/projects/{project}/indexes")),
+            (project, database) => self.transport.endpoint.firestore_url(&format!(
+                "v1/projects/{project}/databases/{database}/collectionGroups/-/indexes"
+            )),
+        };
         let (mut indexes, mut tokens) = (Vec::new(), Vec::<String>::new());
         loop {
             let page = tokens.last().map(|token| ("pageToken", token.as_str()));
-            let reply = match self.transport.get(&path, page.as_slice()) {
+            let reply = match self.transport.get(&url, page.as_slice()) {
                 Err(RemoteError::Refused { .. } | RemoteError::Reply(_))
                     if self.is_emulator() && tokens.is_empty() =>
                 {
@@ -132,8 +147,7 @@ impl Client {
                 }
                 reply => reply?,
             };
-            let ready = items(&reply["indexes"]).iter().filter(|it| it["state"] == "READY");
-            indexes.extend(ready.filter_map(index_from_json));
+            indexes.extend(index_file::ready_with_ids(&reply));
             match reply["nextPageToken"].as_str().filter(|token| !token.is_empty()) {
                 None => return Ok(Some(indexes)),
                 Some(token) if tokens.iter().any(|earlier| earlier == token) => {
@@ -144,20 +158,62 @@ impl Client {
         }
     }
 
+    /// The newest statistics of each of these that has any. They are in the default namespace.
+    pub fn index_stats(&mut self, indexes: &[(String, Index)]) -> Result<Vec<IndexStats>> {
+        let namespace = std::mem::take(&mut self.target.namespace);
+        let entities = self.all(&Query::of_kind("__Stat_Kind_CompositeIndex__"));
+        self.target.namespace = namespace;
+        let mut all: Vec<_> = entities?.iter().filter_map(|it| stats_in(it, indexes)).collect();
+        all.sort_by(|a, b| (&a.index, b.measured).cmp(&(&b.index, a.measured)));
+        all.dedup_by(|later, first| later.index == first.index);
+        Ok(all)
+    }
+
+    fn all(&mut self, query: &Query) -> Result<Vec<Entity>> {
+        let allowance = Allowance { most: MAX_LISTED, page: MAX_LISTED, explain: false };
+        let (mut pages, mut entities) = (Pages::new(query, allowance), Vec::new());
+        while let Some(batch) = pages.next_batch(self)? {
+            entities.extend(batch);
+        }
+        Ok(entities)
+    }
+
+    /// Has every later query read at the time of the next one, if the server tells that time.
+    pub fn begin_snapshot(&mut self) {
+        self.moment = Moment::OfNextReply;
+    }
+
+    /// The time that all the queries since then have read at.
+    pub fn read_time(&self) -> Option<&str> {
+        if let Moment::At(time) = &self.moment { Some(time) } else { None }
+    }
+
     pub(super) fn run(&mut self, method: &str, mut body: Json, explain: bool) -> Result<Json> {
         self.place_keys(&mut body);
         body["partitionId"] = self.partition(&self.target.namespace);
-        if explain {
-            let mut explained = body.clone();
-            explained["explainOptions"] = json!({"analyze": true});
-            match self.post(method, explained) {
-                // An emulator from before Query Explain refuses the field.
+        let extra = match self.read_time() {
+            Some(time) => Some(("readOptions", json!({"readTime": time}))),
+            None => explain.then(|| ("explainOptions", json!({"analyze": true}))),
+        };
+        if let Some((field, value)) = extra {
+            let mut fuller = body.clone();
+            fuller[field] = value;
+            match self.post(method, fuller) {
+                // An emulator from before Query Explain, or read times, refuses the field.
                 Err(error @ RemoteError::Refused { .. })
-                    if self.is_emulator() && error.is_rejection() => {}
+                    if self.is_emulator() && error.is_rejection() =>
+                {
+                    self.moment = Moment::Now
+                }
                 reply => return reply,
             }
         }
-        self.post(method, body)
+        let reply = self.post(method, body)?;
+        if self.moment == Moment::OfNextReply {
+            let time = reply["batch"]["readTime"].as_str().and_then(time::parse);
+            self.moment = time.map_or(Moment::Now, |micros| Moment::At(time::format(micros)));
+        }
+        Ok(reply)
     }
 
     fn post(&mut self, method: &str, mut body: Json) -> Result<Json> {
@@ -193,15 +249,18 @@ impl Client {
     }
 }
 
-fn index_from_json(json: &Json) -> Option<Index> {
-    let column = |json: &Json| {
-        let direction =
-            if json["direction"] == "DESCENDING" { Direction::Desc } else { Direction::Asc };
-        Some(Column::new(json["name"].as_str()?, direction))
-    };
-    Some(Index {
-        kind: json["kind"].as_str()?.to_owned(),
-        ancestor: json["ancestor"] == "ALL_ANCESTORS",
-        columns: items(&json["properties"]).iter().map(column).collect::<Option<_>>()?,
+fn stats_in(entity: &Entity, indexes: &[(String, Index)]) -> Option<IndexStats> {
+    let value = |name: &str| entity.properties.get(name).map(|field| &field.value);
+    let count = |name| if let Value::Int(n) = value(name)? { u64::try_from(*n).ok() } else { None };
+    let time =
+        |name| if let Value::Timestamp(micros) = value(name)? { Some(*micros) } else { None };
+    let id = value("alphanumeric_id")?.as_text()?;
+    Some(IndexStats {
+        index: indexes.iter().find(|(own, _)| own == id)?.1.clone(),
+        entries: count("count")?,
+        bytes: count("bytes")?,
+        measured: time("timestamp")?,
+        tracked_since: time("stat_tracked_since_time"),
+        last_used: time("last_known_usage_timestamp"),
     })
 }

@@ -96,6 +96,14 @@ impl Endpoint {
         format!("{scheme}://{}/{path}", self.host())
     }
 
+    /// For the Firestore Admin API, which an emulator would serve itself.
+    pub fn firestore_url(&self, path: &str) -> String {
+        match self {
+            Self::Google => format!("https://firestore.googleapis.com/{path}"),
+            Self::Emulator { .. } => self.url(path),
+        }
+    }
+
     /// Whether a token would stay on this host or travel under TLS.
     pub fn may_see_token(&self) -> bool {
         matches!(self, Self::Google | Self::Emulator { loopback: true, .. })

@@ -4,9 +4,13 @@ use std::process::{Command, Stdio};
 
 use super::target::{Endpoint, Target, variable};
 use super::{RemoteError, Result};
-use crate::model::text::printable;
+use crate::model::text::{command_words, printable};
 
-const DEFAULT_COMMAND: &str = "gcloud auth print-access-token";
+const DEFAULT_COMMAND: &str = if cfg!(windows) {
+    "gcloud.cmd auth print-access-token"
+} else {
+    "gcloud auth print-access-token"
+};
 
 pub struct Token {
     secret: String,
@@ -56,7 +60,7 @@ fn checked(text: &str) -> Result<String> {
 
 /// Errors name the program alone: its arguments and its output may hold the token.
 fn run(command: &str) -> Result<String> {
-    let words = shlex::split(command).unwrap_or_default();
+    let words = command_words(command);
     let Some((program, arguments)) = words.split_first() else {
         return Err(RemoteError::Token("the command is empty or has an open quote".to_owned()));
     };

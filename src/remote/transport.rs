@@ -60,9 +60,9 @@ impl Transport {
         })
     }
 
-    pub fn get(&mut self, path: &str, parameters: &[(&str, &str)]) -> Result<Json> {
+    pub fn get(&mut self, url: &str, parameters: &[(&str, &str)]) -> Result<Json> {
         self.retrying(|this| {
-            let request = this.agent.get(this.endpoint.url(path));
+            let request = this.agent.get(url);
             this.with_headers(request).query_pairs(parameters.iter().copied()).call()
         })
     }

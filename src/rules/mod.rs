@@ -5,6 +5,7 @@
 
 pub mod habits;
 mod language;
+mod mistaken;
 mod outcomes;
 mod profile;
 mod shape;
@@ -13,7 +14,7 @@ mod traps;
 pub use outcomes::{BAD_CURSOR, Later, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND};
 pub use profile::{Aggregations, Billing, Profile, Tariff};
 
-use crate::model::KindStats;
+use crate::model::{Key, KindStats, Partition};
 use crate::query::{Query, Span, Spelling};
 
 /// More of one fault than this says nothing new.
@@ -79,6 +80,7 @@ pub fn catalogue() -> impl Iterator<Item = &'static Rule> {
         .iter()
         .chain(shape::RULES)
         .chain(outcomes::RULES)
+        .chain(mistaken::RULES)
         .chain(traps::RULES)
         .chain(habits::RULES)
 }
@@ -182,6 +184,9 @@ pub struct Data<'a> {
     pub kinds: &'a [&'a str],
     /// Of the query's kind, if it has entities.
     pub stats: Option<&'a KindStats>,
+    /// If it has none here, the other places that have the kind.
+    pub elsewhere: &'a [&'a Partition],
+    pub has_entity: &'a dyn Fn(&Key) -> bool,
 }
 
 /// What the rules are applied to.

@@ -22,6 +22,8 @@ pub struct Profile {
     /// The cap on results, on the offset and on a count.
     pub row_cap: Option<u64>,
     pub composite_indexes: usize,
+    /// Whether a deploy fails if it declares an index on one ascending property.
+    pub refuses_built_in: bool,
     pub write_limits: WriteLimits,
     /// How many mutations a commit may have, if there is a limit.
     pub mutations: Option<usize>,
@@ -86,6 +88,7 @@ impl Profile {
         point_range_is_equality: false,
         ignores_repeated_sorts: true,
         composite_indexes: 200,
+        refuses_built_in: false,
         mutations: Some(500),
         entity_groups: Some(25),
         billing: Billing { reads_per_query: 1, bills_entries: false, ..Self::FIRESTORE.billing },
@@ -105,6 +108,7 @@ impl Profile {
         ignores_repeated_sorts: false,
         row_cap: None,
         composite_indexes: 1000,
+        refuses_built_in: true,
         mutations: None,
         entity_groups: None,
         write_limits: WriteLimits::TODAY,

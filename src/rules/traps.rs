@@ -1,45 +1,21 @@
 //! Queries that run and mislead.
 
+use std::collections::BTreeMap;
+
 use super::{
-    Effect, Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, Subject, each, finding,
+    Effect, Finding, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, Severity, Subject, each, finding, when,
 };
-use crate::model::text::{counted, nearest, thousands};
-use crate::model::{KEY, PropertyStats, Type, Value, time};
+use crate::model::text::{counted, joined, thousands};
+use crate::model::{PropertyStats, Type, Value};
 use crate::query::pattern::Pattern;
 use crate::query::{Cmp, Interval, Literal, Op, Operand, Query, Span, Spelling, Test, ValueSet};
 
-const WARNING: Rule = Rule { severity: Severity::Warning, ..RULE };
+pub(super) const WARNING: Rule = Rule { severity: Severity::Warning, ..RULE };
 const NOTE: Rule = Rule { severity: Severity::Note, ..RULE };
 
 const LARGE_OFFSET: u64 = 500;
 
 pub(super) static RULES: &[Rule] = &[
-    Rule {
-        id: "unknown-kind",
-        reason: "Datastore has no schema. A misspelt kind is an empty index, not an error.",
-        remedy: "Check the spelling, the case and the namespace.",
-        lesson: "missing-and-null",
-        check: unknown_kind,
-        ..WARNING
-    },
-    Rule {
-        id: "unknown-property",
-        reason: "Datastore has no schema. A misspelt property is an empty index, not an error.",
-        remedy: "Check the spelling and the case.",
-        lesson: "missing-and-null",
-        check: unknown_property,
-        ..WARNING
-    },
-    Rule {
-        id: "type-mismatch",
-        reason: "An index sorts by type before value: every integer precedes every double, and \
-                 4 never equals 4.0. A range across types takes all of a type or none of it.",
-        remedy: "Write the literal in the type that is stored.",
-        source: INDEX_DOCS,
-        lesson: "missing-and-null",
-        check: type_mismatch,
-        ..WARNING
-    },
     Rule {
         id: "unindexed-property",
         reason: "An unindexed value has no index row, so filters, sorts and projections pass it by.",
@@ -66,6 +42,22 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save null where there is no value, or sort in the client.",
         lesson: "missing-and-null",
         check: dropped_entities,
+        ..WARNING
+    },
+    Rule {
+        id: "null-is-not-missing",
+        reason: "Null is a value, with a row in the index. An entity saved without the property has none.",
+        remedy: "Save those entities again with null, or ask with IS MISSING to find them here.",
+        lesson: "missing-and-null",
+        check: null_misses_missing,
+        ..WARNING
+    },
+    Rule {
+        id: "empty-prefix-range",
+        reason: "The strings that start with a prefix lie from the prefix up to the next string that does not.",
+        remedy: "End the range at the prefix with its last character raised by one.",
+        lesson: "prefix-and-suffix",
+        check: empty_prefix_ranges,
         ..WARNING
     },
     Rule {
@@ -149,6 +141,33 @@ pub(super) static RULES: &[Rule] = &[
         ..WARNING
     },
     Rule {
+        id: "lists-match-apart",
+        reason: "Each list has an index of its own, which does not say where in the list an element was.",
+        remedy: "If the elements belong together, save each pair as one value of one list.",
+        lesson: "lists",
+        check: lists_apart,
+        ..NOTE
+    },
+    Rule {
+        id: "projected-timestamp",
+        reason: "A projection returns what the index holds, and an index holds a time as an integer.",
+        remedy: "Convert it in the client, or select whole entities.",
+        lesson: "price-of-writes",
+        check: |subject| {
+            let is_time = |name: &str| {
+                subject.stats().and_then(|it| it.main_type(name)) == Some(Type::Timestamp)
+            };
+            let times = subject.query.projection().filter(|it| is_time(&it.name));
+            each(times.map(|it| {
+                finding(
+                    [it.span],
+                    format!("a projection gives {} as microseconds since 1970", it.name),
+                )
+            }))
+        },
+        ..NOTE
+    },
+    Rule {
         id: "console-spelling",
         reason: "App Engine's GQL and Cloud's differ in spelling. The console takes only Cloud's.",
         remedy: "`dslens gql` prints any query in Cloud's spelling.",
@@ -192,7 +211,7 @@ fn repeated_keys(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
-fn compares(test: &Test) -> bool {
+pub(super) fn compares(test: &Test) -> bool {
     test.op.is_equality() || test.op.is_inequality()
 }
 
@@ -210,117 +229,10 @@ fn stored_mentions<'a>(
         .filter_map(move |(name, span)| Some((name, span, stats?.properties.get(name)?)))
 }
 
-fn replace(query: &mut Query, test: &Test, op: Op) {
+pub(super) fn replace(query: &mut Query, test: &Test, op: Op) {
     if let Some(found) = query.filter.tests_mut().into_iter().find(|other| *other == test) {
         found.op = op;
     }
-}
-
-fn unknown_kind(subject: &Subject<'_>) -> Vec<Finding> {
-    let (Some(kind), Some(data)) =
-        (&subject.query.kind, subject.data.filter(|data| data.stats.is_none()))
-    else {
-        return Vec::new();
-    };
-    let message = format!("no entity has the kind {}", kind.name);
-    vec![match nearest(&kind.name, data.kinds.iter().copied()) {
-        Some(near) => finding([kind.span], format!("{message}; did you mean {near}?")).edit(
-            Effect::Corrects,
-            format!("query {near}"),
-            subject.query,
-            |query| query.kind = Some(near.into()),
-        ),
-        None => finding([kind.span], message),
-    }]
-}
-
-fn unknown_property(subject: &Subject<'_>) -> Vec<Finding> {
-    let Some(stats) = subject.stats() else { return Vec::new() };
-    let unknown = subject
-        .query
-        .mentions()
-        .filter(|(name, _)| *name != KEY && !stats.properties.contains_key(*name));
-    each(unknown.map(|(name, span)| {
-        let message =
-            format!("no {} has a value for {name}", subject.query.kind_name().unwrap_or_default());
-        let names = || stats.properties.keys().map(String::as_str);
-        let inner = || {
-            names().find(|path| path.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')))
-        };
-        match nearest(name, names()).or_else(inner) {
-            Some(near) => finding([span], format!("{message}; did you mean {near}?")).edit(
-                Effect::Corrects,
-                format!("use {near}"),
-                subject.query,
-                |query| query.rename(name, near),
-            ),
-            None => finding([span], message),
-        }
-    }))
-}
-
-/// The value that the writer of `value` most likely meant, in the type that is stored.
-fn converted(value: &Value, stored: Type) -> Option<Value> {
-    match (value, stored) {
-        (Value::Int(n), Type::Double) => Some(Value::Double(*n as f64)),
-        (Value::Int(year @ 1..=9999), Type::Timestamp) => {
-            time::parse(&format!("{year:04}-01-01")).map(Value::Timestamp)
-        }
-        (Value::Int(n), Type::String) => Some(Value::Text(n.to_string())),
-        (Value::Double(x), Type::Integer) if x.fract() == 0.0 => Some(Value::Int(*x as i64)),
-        (Value::Text(text), Type::Timestamp) => time::parse(text).map(Value::Timestamp),
-        (Value::Text(text), Type::Integer) => text.parse().ok().map(Value::Int),
-        (Value::Text(text), Type::Double) => text.parse().ok().map(Value::Double),
-        (Value::Text(text), Type::Boolean) => text.to_lowercase().parse().ok().map(Value::Bool),
-        _ => None,
-    }
-}
-
-fn type_mismatch(subject: &Subject<'_>) -> Vec<Finding> {
-    let Some(kind) = subject.stats() else { return Vec::new() };
-    each(subject.query.filter.tests().filter_map(|test| {
-        let stats = kind.properties.get(&test.property)?;
-        let stored = stats.main_type().filter(|stored| *stored != Type::Null)?;
-        let foreign =
-            |value: &Value| *value != Value::Null && !stats.types.contains_key(&value.type_of());
-        let Some(literal) =
-            test.op.operands().flat_map(Operand::values).find(|value| foreign(value))
-        else {
-            let numbers =
-                [Type::Integer, Type::Double].iter().all(|of| stats.types.contains_key(of));
-            if !numbers || !compares(test) {
-                return None;
-            }
-            let name = &test.property;
-            let message =
-                format!("{name} mixes integers and doubles, and every integer sorts first");
-            return Some(finding([test.span], message));
-        };
-        let message = format!(
-            "{} holds {stored}s, but {} is of type {}",
-            test.property,
-            Literal(literal),
-            literal.type_of()
-        );
-        let found = finding([test.span], message);
-        let Some(meant) = converted(literal, stored).filter(|_| compares(test)) else {
-            return Some(found);
-        };
-        let mut op = test.op.clone();
-        op.operands_mut().for_each(|operand| {
-            operand.for_each_member(&|member| {
-                if let Some(meant) = member.value().and_then(|value| converted(value, stored)) {
-                    *member = Operand::Value(meant);
-                }
-            });
-        });
-        Some(found.edit(
-            Effect::Corrects,
-            format!("write {}", Literal(&meant)),
-            subject.query,
-            |query| replace(query, test, op),
-        ))
-    }))
 }
 
 fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
@@ -346,15 +258,70 @@ fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
+fn null_misses_missing(subject: &Subject<'_>) -> Vec<Finding> {
+    let Some(kind) = subject.stats() else { return Vec::new() };
+    let tests = || subject.query.filter.tests();
+    let wants_null = |test: &&Test| {
+        test.op.is_equality()
+            && test.op.operands().flat_map(Operand::values).any(|it| *it == Value::Null)
+    };
+    each(tests().filter(wants_null).take(crate::rules::Profile::MAX_PARTS).filter_map(|test| {
+        let name = &test.property;
+        let lacking = kind.entities - kind.properties.get(name)?.entities;
+        if lacking == 0 || tests().any(|other| other.property == *name && other.op == Op::Missing) {
+            return None;
+        }
+        let share = format!("{} of {}", thousands(lacking), counted(kind.entities, "entity"));
+        Some(finding(
+            [test.span],
+            format!("{share} lack {name}, which is not the same as null, so this leaves them out"),
+        ))
+    }))
+}
+
+/// The text, if `upper` ends a range at the very text that it starts at.
+fn empty_prefix<'a>(query: &Query, upper: &'a Test) -> Option<&'a str> {
+    let Op::Compare(Cmp::Lt, end @ Operand::Value(Value::Text(prefix))) = &upper.op else {
+        return None;
+    };
+    let mut tests = query
+        .filter
+        .conjuncts()
+        .iter()
+        .take(crate::rules::Profile::MAX_PARTS)
+        .filter_map(|part| part.as_test());
+    let starts_there =
+        |test: &Test| matches!(&test.op, Op::Compare(Cmp::Ge | Cmp::Gt, start) if start == end);
+    tests.any(|test| test.property == upper.property && starts_there(test)).then_some(prefix)
+}
+
+fn empty_prefix_ranges(subject: &Subject<'_>) -> Vec<Finding> {
+    let tests = subject.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
+    each(tests.filter_map(|test| {
+        let prefix = empty_prefix(subject.query, test)?;
+        let std::ops::Bound::Excluded(end) = Interval::text_prefix(prefix).high else {
+            return None;
+        };
+        let message =
+            format!("this range ends where it starts; a prefix needs < {}", Literal(&end));
+        let title = format!("end the range at < {}", Literal(&end));
+        let end = Op::Compare(Cmp::Lt, Operand::Value(end));
+        Some(
+            finding([test.span], message)
+                .edit(Effect::Corrects, title, subject.query, |q| replace(q, test, end)),
+        )
+    }))
+}
+
 fn contradictions(subject: &Subject<'_>) -> Vec<Finding> {
     // Different elements of a list can meet its equalities, and without data anything may be a list.
     let binds = |test: &&Test| {
         test.op.is_inequality() || (subject.stats().is_some() && !is_list(subject, &test.property))
     };
     let tests = subject.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
-    let mut by_property: std::collections::BTreeMap<&str, Vec<(Span, ValueSet)>> =
-        Default::default();
-    for test in tests.filter(binds) {
+    let mut by_property: BTreeMap<&str, Vec<(Span, ValueSet)>> = Default::default();
+    let has_own_rule = |test: &Test| empty_prefix(subject.query, test).is_some();
+    for test in tests.filter(binds).filter(|test| !has_own_rule(test)) {
         by_property
             .entry(&test.property)
             .or_default()
@@ -387,17 +354,36 @@ fn contains_as_substring(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
-fn different_elements(subject: &Subject<'_>) -> Vec<Finding> {
+/// The comparisons that every result meets, by the stored list that they look into.
+fn tests_by_list<'a>(subject: &Subject<'a>) -> BTreeMap<&'a str, Vec<&'a Test>> {
     let tests = subject.query.filter.conjuncts().iter().filter_map(|part| part.as_test());
-    let derived = |name: &str| {
-        subject.stats().is_some_and(|s| s.properties.get(name).is_some_and(|p| p.derived))
+    let is_stored_list = |name: &str| {
+        subject
+            .stats()
+            .and_then(|it| it.properties.get(name))
+            .is_some_and(|it| it.lists > 0 && !it.derived)
     };
-    let mut by_list: std::collections::BTreeMap<&str, Vec<&Test>> = Default::default();
-    for test in
-        tests.filter(|t| compares(t) && is_list(subject, &t.property) && !derived(&t.property))
-    {
+    let mut by_list: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for test in tests.filter(|test| compares(test) && is_stored_list(&test.property)) {
         by_list.entry(test.property.split('.').next().unwrap_or_default()).or_default().push(test);
     }
+    by_list
+}
+
+fn lists_apart(subject: &Subject<'_>) -> Vec<Finding> {
+    let by_list = tests_by_list(subject);
+    when(by_list.len() > 1, || {
+        let lists = joined(by_list.keys(), " and ");
+        let spans = by_list.values().flatten().map(|test| test.span);
+        finding(
+            spans,
+            format!("{lists} match apart: the elements that meet them need not be at one position"),
+        )
+    })
+}
+
+fn different_elements(subject: &Subject<'_>) -> Vec<Finding> {
+    let by_list = tests_by_list(subject);
     let apart = |tests: &[&Test]| {
         tests.len() > 1
             && tests.iter().any(|test| test.op.is_equality() || test.property != tests[0].property)

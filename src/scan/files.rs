@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::libraries::Library;
 use super::readers::{Grammar, MAX_NESTING};
 use crate::formats::Input;
+use crate::formats::index_file::is_terraform_with_indexes;
 use crate::query::lexer::{self, is_listed};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
@@ -60,6 +61,8 @@ pub struct Listing {
     pub skipped: Vec<Skipped>,
     /// Neither has those among tests.
     pub index_files: Vec<PathBuf>,
+    /// Terraform and Firebase's, which count only where Datastore's own are absent.
+    pub other_index_files: Vec<PathBuf>,
     pub query_files: Vec<PathBuf>,
     seen: HashSet<PathBuf>,
 }
@@ -101,7 +104,10 @@ impl Listing {
         let (grammar, name) = (Grammar::of_file(path), path.file_name().unwrap_or_default());
         let is_index_file = name == "index.yaml" || name == "datastore-indexes.xml";
         let is_query_file = path.extension().is_some_and(|it| it == "gql");
-        let is_wanted = grammar.is_some() || (!is_test && (is_index_file || is_query_file));
+        let is_terraform = path.extension().is_some_and(|it| it == "tf");
+        let is_firebases = name == "firestore.indexes.json";
+        let is_known = is_index_file || is_query_file || is_terraform || is_firebases;
+        let is_wanted = grammar.is_some() || (!is_test && is_known);
         if !is_wanted
             || !path.is_file()
             || !self.seen.insert(path.canonicalize().unwrap_or(path.to_owned()))
@@ -121,6 +127,11 @@ impl Listing {
             // Helm has its own index.yaml, and GraphQL its own .gql.
             (Ok(text), None) if is_index_file && text.contains("indexes") => {
                 self.index_files.push(path.to_owned())
+            }
+            (Ok(text), None)
+                if is_firebases || (is_terraform && is_terraform_with_indexes(&text)) =>
+            {
+                self.other_index_files.push(path.to_owned())
             }
             (Ok(text), None) if is_query_file && starts_as_gql(&text) => {
                 self.query_files.push(path.to_owned())

@@ -101,7 +101,8 @@ pub fn scan(paths: &[PathBuf], progress: &Progress) -> Result<Scan, FormatError>
     }
     let files = listing.sources.len();
     listing.drop_needless();
-    let Listing { sources, mut skipped, index_files, query_files, .. } = listing;
+    let Listing { sources, mut skipped, index_files, other_index_files, query_files, .. } = listing;
+    let index_files = if index_files.is_empty() { other_index_files } else { index_files };
     let scan = analyse(&sources, false, progress)?;
     skipped.extend(scan.skipped);
     skipped.sort_by(|a, b| a.file.cmp(&b.file));

@@ -82,7 +82,7 @@ fn statements(site: &Site, defaults: &Defaults) -> Vec<Statement> {
         known.map_or(Reach { standing: Standing::Partial, caller: None }, |it| (*it).clone())
     };
     let statement = |text: &String| {
-        let template = Template::parse(text, &Defaults { kind: None, ..defaults.clone() });
+        let template = Template::parse(text, &Defaults::within(&defaults.partition));
         let source = Source {
             excerpt: site.excerpt.clone(),
             reaches: template.shapes.iter().map(reach_of).collect(),

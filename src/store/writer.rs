@@ -102,13 +102,14 @@ impl<'a> Writer<'a> {
         Stamp { version: head.commit, created: head.time, updated: head.time }
     }
 
-    pub fn highest_id(&self, partition: &Partition, name: &str) -> i64 {
+    /// With what this change has put so far.
+    pub fn kind(&self, partition: &Partition, name: &str) -> Option<&Kind> {
         let mut partition = partition.clone();
         self.databases().resolve(&mut partition);
         let flushed = self.catalog.kind(&partition, name);
         let open =
             self.places.get(&(partition, name.to_owned())).map(|at| &self.open[*at].indexer.kind);
-        open.or(flushed).map_or(0, |kind| kind.highest_id)
+        open.or(flushed)
     }
 
     pub fn set_note(&mut self, name: &str, value: &impl serde::Serialize) -> Result<()> {

@@ -202,3 +202,32 @@ fn lint_knows_no_leftmost_prefix_rule() {
     assert_eq!(findings(&["a c", "b c", "a b c"]), [("mergeable-index", Some(2))]);
     assert_eq!(findings(&["a b", "a b __key__"]), [("duplicate-index", Some(1))]);
 }
+
+#[test]
+fn mergeable_notes_hold_when_all_are_followed() {
+    let mut notes = 0;
+    for mut rng in seeds(300) {
+        let mut names = ["a", "b", "c", "d"];
+        let mut some_index = || {
+            rng.shuffle(&mut names);
+            Index::new(
+                "K",
+                names[..rng.usize(1..4)]
+                    .iter()
+                    .chain(&["z"])
+                    .map(|name| crate::model::Column::asc(*name)),
+            )
+        };
+        let indexes: Vec<_> = (0..12).map(|_| some_index()).collect();
+        let (mut removed, mut relied_on) = (Vec::new(), Vec::new());
+        for finding in lint::lint(&indexes, &Profile::FIRESTORE, &[]) {
+            if let crate::advise::Fault::Mergeable { index, others, .. } = finding.fault {
+                removed.push(index);
+                relied_on.extend(others);
+            }
+        }
+        assert!(removed.iter().all(|index| !relied_on.contains(index)), "{indexes:?}");
+        notes += removed.len();
+    }
+    assert!(notes > 100);
+}

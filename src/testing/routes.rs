@@ -173,7 +173,7 @@ fn a_key_can_name_the_default_namespace_from_another() {
     let entities = [elsewhere(1, key("P, 1")), elsewhere(2, key("NAMESPACE('n'), P, 1"))];
     let (fixture, defaults) = (
         Fixture::new(&entities, Vec::new()),
-        Defaults { kind: Some("K".into()), partition: Partition::of_namespace("n") },
+        Defaults { kind: Some("K".into()), ..Defaults::within(&Partition::of_namespace("n")) },
     );
     for (literal, wanted) in [("KEY(NAMESPACE(''), P, 1)", "1"), ("KEY(P, 1)", "2")] {
         let written = Written::parse(&format!("WHERE to = {literal}"), &defaults);

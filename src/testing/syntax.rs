@@ -161,3 +161,69 @@ fn text_over_a_mebibyte_or_over_64_deep_is_refused() {
         }
     }
 }
+
+#[test]
+fn each_dialect_refuses_what_its_parser_does() {
+    use crate::query::Dialect::{AppEngine, Cloud, Mixed};
+    let reads =
+        |gql: &str, dialect| Written::parse(gql, &Defaults { dialect, ..over_k() }).query.is_ok();
+    let both = [
+        "SELECT DISTINCT a FROM K WHERE b.c >= -1.5 AND d != NULL ORDER BY b.c DESC LIMIT 5 OFFSET 2",
+        "SELECT * FROM K WHERE a = 'it''s \\n'",
+    ];
+    let only_cloud = [
+        "a = @x",
+        "`a b` = 1",
+        "a = \"x\"",
+        "a IN ARRAY(1)",
+        "a = 1 OR a = 2",
+        "(a = 1)",
+        "1 = a",
+        "a IS NULL",
+        "a CONTAINS 1",
+        "a NOT IN ARRAY(1)",
+        "a = 1e3",
+        "a = KEY(K, 1)",
+        "__key__ HAS ANCESTOR @k",
+        "a = BLOB('AA')",
+        "hint = 1",
+        "a = DATETIME('2018-02-01T09:30:00Z')",
+        "a = 1 LIMIT 0",
+        "a = 'it\\'s'",
+    ];
+    let only_app_engine = [
+        "a = :1",
+        "\"a\" = 1",
+        "a IN (1, 2)",
+        "ANCESTOR IS KEY('K', :id)",
+        "a = DATE(2018, 2, 1)",
+        "count = 1",
+        "a = 'C:\\x'",
+        "a = DATETIME('2018-02-01 09:30:00')",
+        "a = 1 LIMIT 2, 3",
+        "a = USER('a@b')",
+        "a = 1 HINT ORDER_FIRST",
+    ];
+    let whole = |conditions: &[&str]| {
+        conditions.iter().map(|it| format!("SELECT * FROM K WHERE {it}")).collect::<Vec<_>>()
+    };
+    for (queries, wanted) in [
+        (both.map(str::to_owned).to_vec(), [true, true]),
+        (whole(&only_cloud), [true, false]),
+        (whole(&only_app_engine), [false, true]),
+        (whole(&["a = KEY(K, @id)", "a == 1", "a IN [1]"]), [false, false]),
+    ] {
+        for gql in queries {
+            assert!(reads(&gql, Mixed), "{gql}");
+            assert_eq!([Cloud, AppEngine].map(|dialect| reads(&gql, dialect)), wanted, "{gql}");
+        }
+    }
+}
+
+#[test]
+fn an_alias_that_is_taken_is_not_given_again() {
+    let query = Written::parse("SELECT COUNT(*), SUM(a) AS property_1, AVG(a) FROM K", &over_k())
+        .query
+        .unwrap();
+    assert_eq!(query.aliases(), ["property_2", "property_1", "property_3"]);
+}

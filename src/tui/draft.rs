@@ -111,9 +111,11 @@ impl Draft {
             } else {
                 Form::default()
             };
-            let Defaults { kind, partition } = query.defaults();
-            self.now.defaults =
-                Defaults { kind: kind.or(self.now.defaults.kind.take()), partition };
+            let Defaults { kind, partition, .. } = query.defaults();
+            self.now.defaults = Defaults {
+                kind: kind.or(self.now.defaults.kind.take()),
+                ..Defaults::within(&partition)
+            };
         }
     }
 

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use crate::error::{ErrorKind, Result};
 use crate::formats::{FormatError, read_text};
+use crate::model::text::command_words;
 
 pub fn edit(text: &str, extension: &str) -> Result<String> {
     let file = tempfile::Builder::new().prefix("dslens-").suffix(extension).tempfile()?;
@@ -33,7 +34,8 @@ fn editor() -> Result<Command> {
     let line = ["VISUAL", "EDITOR"]
         .iter()
         .find_map(|name| std::env::var(name).ok().filter(|line| !line.trim().is_empty()));
-    let words = shlex::split(line.as_deref().unwrap_or("vi")).unwrap_or_default();
+    let words =
+        command_words(line.as_deref().unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }));
     let (program, arguments) =
         words.split_first().ok_or_else(|| ErrorKind::Io.because("$EDITOR is not a command"))?;
     let mut command = Command::new(program);

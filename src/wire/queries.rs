@@ -105,8 +105,11 @@ fn read_gql(gql: pb::GqlQuery, partition: Partition) -> Result<Written> {
             };
         bindings.insert(name, operand);
     }
-    let mut written =
-        Written::in_dialect(&gql.query_string, &Defaults { kind: None, partition }, Dialect::Cloud);
+    let mut written = Written::plain(
+        gql.query_string.as_str().into(),
+        &gql.query_string,
+        &Defaults { kind: None, partition, dialect: Dialect::Cloud },
+    );
     written.query = written.query.and_then(|mut query| {
         if let Some(span) = query.first_literal().filter(|_| !gql.allow_literals) {
             let message = "Disallowed literal: bind the value, or set allowLiterals".to_owned();

@@ -7,7 +7,9 @@ use super::change::{declare, replace_source, save_queries};
 use super::{Contents, SavedQuery, Workspace};
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::formats::index_file::IndexFile;
-use crate::formats::{Dataset, FormatError, ImportOptions, Place, Summary, recipe_file, workload};
+use crate::formats::{
+    Dataset, FormatError, ImportOptions, Place, Stored, Summary, recipe_file, workload,
+};
 use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
 use crate::query::{Defaults, Statement, Workload};
 use crate::scan::Application;
@@ -141,7 +143,7 @@ impl Workspace {
             application: application.clone(),
             ..Imported::default()
         };
-        let mut last_ids = Vec::new();
+        let mut found_stored = Vec::new();
         let outcome = self.store.write(WriteLimits::TODAY, progress, |writer| {
             declare(writer, &indexes, &recipes, time::now())?;
             recipe_text
@@ -151,15 +153,19 @@ impl Workspace {
             }
             save_queries(writer, queries)?;
             for dataset in &found.data {
-                let last_id = writer.highest_id(&options.partition, &dataset.kind(options));
-                last_ids.push(last_id);
+                let (partition, kind) = (&options.partition, dataset.kind(options));
+                let stored = writer.kind(partition, &kind).map_or_else(Stored::default, |kind| {
+                    Stored { last_id: kind.highest_id, stats: kind.stats.clone() }
+                });
                 let summary =
-                    copy(dataset, options, last_id, progress, writer, &mut imported.replaced)?;
+                    copy(dataset, options, &stored, progress, writer, &mut imported.replaced)?;
+                found_stored.push(stored);
                 imported.files.push(summary);
             }
+            found.promises.iter().try_for_each(|promise| promise.check(&imported.files))?;
             match writer.flush() {
                 Err(StoreError::DuplicateKey(key)) => {
-                    Err(both_places(&key, &found.data, &last_ids, options, progress))
+                    Err(both_places(&key, &found.data, &found_stored, options, progress))
                 }
                 flushed => Ok(flushed?),
             }
@@ -213,7 +219,7 @@ fn saved_query(statement: &Statement, workload: &Workload) -> SavedQuery {
 fn copy(
     dataset: &Dataset,
     options: &ImportOptions,
-    last_id: i64,
+    stored: &Stored,
     progress: &Progress,
     writer: &mut Writer<'_>,
     replaced: &mut u64,
@@ -225,7 +231,7 @@ fn copy(
     std::thread::scope(|scope| {
         let reader = scope.spawn(move || {
             let (mut batch, mut bytes) = (Vec::new(), 0);
-            let summary = dataset.read(options, last_id, progress, &mut |entity, place| {
+            let summary = dataset.read(options, stored, progress, &mut |entity, place| {
                 bytes += entity.size();
                 batch.push((entity, place));
                 if batch.len() == BATCH || bytes > BATCH_BYTES {
@@ -261,14 +267,14 @@ fn copy(
 fn both_places(
     key: &Key,
     datasets: &[Dataset],
-    last_ids: &[i64],
+    found_stored: &[Stored],
     options: &ImportOptions,
     progress: &Progress,
 ) -> Error {
     let mut first: Option<String> = None;
     let mut find =
-        |dataset: &Dataset, last_id: i64| -> Result<_, FormatError> {
-            dataset.read(options, last_id, progress, &mut |entity, place| match &first {
+        |dataset: &Dataset, stored: &Stored| -> Result<_, FormatError> {
+            dataset.read(options, stored, progress, &mut |entity, place| match &first {
                 _ if (&entity.key.path, &entity.key.partition.namespace)
                     != (&key.path, &key.partition.namespace) =>
                 {
@@ -283,6 +289,6 @@ fn both_places(
             })
         };
     let located =
-        datasets.iter().zip(last_ids).find_map(|(dataset, last_id)| find(dataset, *last_id).err());
+        datasets.iter().zip(found_stored).find_map(|(dataset, stored)| find(dataset, stored).err());
     located.map_or_else(|| StoreError::DuplicateKey(key.clone()).into(), Error::from)
 }

@@ -24,7 +24,7 @@ pub use import::Imported;
 pub use links::Link;
 pub use pins::pins_for;
 pub use price::RecipePrice;
-pub use pull::{IndexesMissed, Pull, Pulled};
+pub use pull::{IndexesMissed, Pull, Pulled, index_stats};
 pub use recipes::BuiltRecipe;
 pub use survey::{Distribution, KindView, Storage};
 pub use undo::Before;

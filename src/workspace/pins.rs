@@ -23,7 +23,7 @@ struct SavedPin {
 /// Those for the query's kind.
 pub fn pins_for(query: &Query, snapshot: &Snapshot) -> Result<Vec<Pin>> {
     let saved: Vec<SavedPin> = snapshot.note(PINS)?;
-    let defaults = Defaults { kind: None, partition: query.partition.clone() };
+    let defaults = Defaults::within(&query.partition);
     let read = |pin: SavedPin| {
         Some(Pin { shape: Written::parse(&pin.gql, &defaults).query.ok()?, tactic: pin.tactic })
     };

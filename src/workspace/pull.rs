@@ -5,12 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Workspace;
 use super::change::declare;
 use crate::error::{Cause, Result};
-use crate::model::{Progress, WriteLimits, time};
+use crate::model::{IndexStats, Progress, WriteLimits, time};
 use crate::query::{Paging, Query};
 use crate::remote::{Allowance, Client, Pages, RemoteError};
+use crate::store::Snapshot;
 
 /// Entities in one request, which bounds the memory that a reply takes.
 const PAGE: u64 = 500;
+
+const INDEX_STATS: &str = "index stats";
+
+/// From the last pull that brought any.
+pub fn index_stats(snapshot: &Snapshot) -> Result<Vec<IndexStats>> {
+    Ok(snapshot.note(INDEX_STATS)?)
+}
 
 /// What to copy: a query's results, else the named kinds, else every kind.
 pub struct Pull {
@@ -63,6 +71,10 @@ pub struct Pulled {
     pub kinds: BTreeMap<String, u64>,
     pub replaced: u64,
     pub indexes: usize,
+    /// How many of them came with statistics.
+    pub index_stats: usize,
+    /// If every entity was read at one time.
+    pub read_time: Option<String>,
     pub indexes_missed: Option<IndexesMissed>,
     /// The cap, if it left entities behind.
     pub capped_at: Option<u64>,
@@ -89,10 +101,25 @@ impl Workspace {
             }
             Err(error) => return Err(error.into()),
         };
-        let mut pulled = Pulled { indexes: indexes.len(), indexes_missed, ..Pulled::default() };
+        let stats =
+            match if indexes.is_empty() { Ok(Vec::new()) } else { client.index_stats(&indexes) } {
+                Err(RemoteError::Refused { .. }) => Vec::new(),
+                stats => stats?,
+            };
+        let indexes: Vec<_> = indexes.into_iter().map(|(_, index)| index).collect();
+        let mut pulled = Pulled {
+            indexes: indexes.len(),
+            index_stats: stats.len(),
+            indexes_missed,
+            ..Pulled::default()
+        };
         let (queries, home) = (pull.queries(client)?, client.databases());
+        client.begin_snapshot();
         self.write(WriteLimits::TODAY, progress, |writer| {
             declare(writer, &indexes, &[], time::now())?;
+            if !stats.is_empty() {
+                writer.set_note(INDEX_STATS, &stats)?;
+            }
             let mut left = pull.cap;
             let mut seen = foldhash::HashSet::default();
             for query in &queries {
@@ -118,6 +145,6 @@ impl Workspace {
             }
             Ok(writer.flush()?)
         })?;
-        Ok(pulled)
+        Ok(Pulled { read_time: client.read_time().map(str::to_owned), ..pulled })
     }
 }

@@ -156,13 +156,70 @@ fn ready_indexes_are_imported_from_every_page() {
         Reply::Json(200, json!({"indexes": [index], "nextPageToken": next}))
     };
     let pages = vec![page("b", "CREATING", "x+y"), page("c", "READY", "")];
-    let mock = Mock::with_indexes(vec![last(&[1])], pages);
+    let mock = Mock::with_indexes(vec![last(&[]), last(&[1])], pages);
     mock.pull(BOOKS).expect(0, "1 composite index");
     assert!(mock.requests().iter().any(|it| it.head.contains("/indexes?pagetoken=x%2by ")));
     for (sort, code) in [("b", 1), ("c", 0)] {
         let gql = format!("SELECT * FROM Book WHERE a = 1 ORDER BY {sort} DESC");
         mock.run(&["query", "--db", "w.db", "--no-rewrite", &gql], &[]).expect(code, "");
     }
+}
+
+#[test]
+fn a_named_databases_indexes_come_with_their_use_in_production() {
+    let fields = json!([{"fieldPath": "a", "order": "ASCENDING"}, {"fieldPath": "b", "order": "ASCENDING"}, {"fieldPath": "__name__", "order": "ASCENDING"}]);
+    let index = json!({"name": "projects/shop/databases/eu/collectionGroups/Book/indexes/CIC", "state": "READY",
+        "apiScope": "DATASTORE_MODE_API", "queryScope": "COLLECTION_GROUP", "fields": fields});
+    let stat = |day: &str, last_use: Json| {
+        json!({"key": {"path": [{"kind": "__Stat_Kind_CompositeIndex__", "name": day}]}, "properties": {
+            "alphanumeric_id": {"stringValue": "CIC"}, "count": {"integerValue": "9"}, "bytes": {"integerValue": "2048"},
+            "timestamp": {"timestampValue": format!("{day}T00:00:00Z")}, "last_known_usage_timestamp": last_use}})
+    };
+    let stats = [
+        stat("2026-01-01", json!({"nullValue": null})),
+        stat("2026-01-02", json!({"timestampValue": "2025-11-30T10:00:00Z"})),
+    ];
+    let queries = vec![Reply::Json(200, batch_of(stats, "", "NO_MORE_RESULTS")), last(&[1])];
+    let mock = Mock::with_indexes(queries, vec![Reply::Json(200, json!({"indexes": [index]}))]);
+    mock.pull(&["--database", "eu", "--namespace", "n", "--kind", "Book"])
+        .expect(0, "last use of 1 index");
+    assert!(
+        mock.requests()[0]
+            .head
+            .starts_with("get /v1/projects/shop/databases/eu/collectiongroups/-/indexes ")
+    );
+    assert!(mock.queries()[0].body["partitionId"]["namespaceId"].is_null());
+
+    let declared = mock.run(&["indexes", "--db", "w.db"], &[]).stdout;
+    std::fs::write(mock.folder.path().join("index.yaml"), declared).unwrap();
+    std::fs::write(mock.folder.path().join("q.gql"), "SELECT * FROM Book").unwrap();
+    mock.run(&["lint", "index.yaml", "--db", "w.db", "--workload", "q.gql"], &[]).expect(
+        0,
+        "Book(a, b): unused by these queries; in production on 2026-01-02 it held 2.0 KiB and was last used on 2025-11-30",
+    );
+}
+
+#[test]
+fn a_pull_reads_at_the_time_of_its_first_batch() {
+    let time = "2026-01-02T03:04:05.678901Z";
+    let mut first = batch_of([book(1, "t")], "YQ==", "NOT_FINISHED");
+    first["batch"]["readTime"] = time.into();
+    let mock = Mock::new(vec![Reply::Json(200, first), last(&[2]), last(&[])]);
+    mock.pull(&["--kind", "Book", "--kind", "Shelf"])
+        .expect(0, &format!("a snapshot, as of {time}"));
+    let times: Json =
+        mock.queries().iter().map(|it| it.body["readOptions"]["readTime"].clone()).collect();
+    assert_eq!(times, json!([null, time, time]));
+    Mock::new(vec![last(&[1])]).pull(BOOKS).expect(0, "not a snapshot");
+}
+
+#[test]
+fn another_projects_key_is_sent_as_it_is() {
+    let mock = Mock::new(vec![last(&[])]);
+    let gql = "SELECT * FROM Book WHERE shelf = KEY(PROJECT('other'), Shelf, 1)";
+    mock.run(&["query", "--live", gql], &[]).expect(0, "");
+    let filter = &mock.queries()[0].body["query"]["filter"]["propertyFilter"];
+    assert_eq!(filter["value"]["keyValue"]["partitionId"], json!({"projectId": "other"}));
 }
 
 #[test]

@@ -102,19 +102,68 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(rewrite, verdicts, import, indexes, design, scan, paste);
+scripts!(rewrite, verdicts, import, indexes, design, scan, paste, saved, causes);
 
 #[test]
-fn a_closed_pipe_is_a_quiet_exit() {
+fn a_closed_pipe_is_quiet_and_hides_no_failure() {
     let folder = tempfile::tempdir().unwrap();
-    let mut child = dslens(folder.path(), &["export".to_owned()])
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    std::fs::write(
+        folder.path().join("q.gql"),
+        "SELECT * FROM T WHERE a = 1 ORDER BY b;\n".repeat(500),
+    )
+    .unwrap();
+    for (line, status) in [
+        ("export", 0),
+        ("check q.gql", 1),
+        ("explain --no-rewrite 'SELECT * FROM Book WHERE NOT price = 1'", 1),
+    ] {
+        let mut command = dslens(folder.path(), &shlex::split(line).unwrap());
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert!(
+            output.status.code() == Some(status) && output.stderr.is_empty(),
+            "{line}: {output:?}"
+        );
+    }
+}
+
+#[test]
+fn gql_keeps_a_literal_whatever_is_in_it() {
+    let gql = "SELECT * FROM K WHERE a = 'x\u{2028}\u{7}y'";
+    let output = dslens(Path::new("."), &["gql".to_owned(), gql.to_owned()]).output().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), format!("{gql}\n"));
+}
+
+#[test]
+fn an_export_is_held_to_its_metadata() {
+    let folder = tempfile::tempdir().unwrap();
+    let import = |path: &str| {
+        let output = dslens(folder.path(), &["import", "--db", "w.redb", path].map(str::to_owned))
+            .output()
+            .unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    copy(Path::new("tests/conformance/export"), &folder.path().join("e"));
+    let shard = folder.path().join("e/all_namespaces/all_kinds/output-0");
+    let records = std::fs::read(&shard).unwrap();
+    std::fs::write(&shard, "").unwrap();
+    for path in ["e", "e/all_namespaces/all_kinds", "e/export.overall_export_metadata"] {
+        assert!(import(path).contains("it counts 120 entities"), "{path}");
+    }
+
+    // A backup lists one of two attempts at a shard, by its path in the bucket.
+    std::fs::create_dir_all(folder.path().join("b/Item")).unwrap();
+    for attempt in ["output-0", "output-0-retry-1"] {
+        std::fs::write(folder.path().join("b/Item").join(attempt), &records).unwrap();
+    }
+    let field = |number: u8, bytes: &[u8]| [&[number << 3 | 2, bytes.len() as u8], bytes].concat();
+    let info = field(2, &field(2, b"/gs/bucket/nightly/Item/output-0-retry-1"));
+    std::fs::write(folder.path().join("b/x.Item.backup_info"), info).unwrap();
+    for path in ["b", "b/x.Item.backup_info"] {
+        let said = import(path);
+        assert!(said.contains("retry-1: 120 entities") && !said.contains("output-0:"), "{said}");
+    }
 }
 
 #[test]

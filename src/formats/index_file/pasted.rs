@@ -1,6 +1,6 @@
 //! The indexes that errors recommend, after whatever a log did to the text.
 
-use super::xml;
+use super::{Entry, xml};
 use crate::formats::{Place, Result};
 use crate::model::{Column, Direction, Index, unique};
 
@@ -45,7 +45,7 @@ pub fn is_bare_error(text: &str) -> bool {
 }
 
 /// Each once, since a log repeats its errors.
-pub fn parse(text: &str) -> Result<Vec<(Index, u64)>> {
+pub fn parse(text: &str) -> Result<Vec<Entry>> {
     let mut text = text.to_owned();
     for (meaning, spellings) in SPELLINGS {
         spellings.iter().for_each(|spelling| text = text.replace(spelling, meaning));
@@ -63,7 +63,7 @@ pub fn parse(text: &str) -> Result<Vec<(Index, u64)>> {
         }
         ([], _) => Err(Place::File
             .fault("this error recommends an index, but it is cut short or cannot be read")),
-        _ => Ok(indexes.into_iter().map(|index| (index, 1)).collect()),
+        _ => Ok(indexes.iter().map(Entry::from).collect()),
     }
 }
 
@@ -71,7 +71,7 @@ fn recommended(text: &str) -> Option<Index> {
     let index = match text.find("<datastore-index ") {
         Some(start) => {
             let element = text[start..].split_inclusive("</datastore-index>").next()?;
-            xml::parse(element).ok()?.pop()?.0
+            xml::parse(element).ok()?.pop()?.index
         }
         None => from_fields(text)?,
     };
@@ -90,7 +90,9 @@ fn from_fields(text: &str) -> Option<Index> {
                 ("kind:", None) => index = Some(Index::new(value, [])),
                 ("kind:", Some(_)) => return index,
                 ("ancestor:", Some(index)) => index.ancestor = matches!(value, "yes" | "true"),
-                ("name:", Some(index)) => index.columns.push(Column::asc(value)),
+                ("name:", Some(index)) => index
+                    .columns
+                    .push(Column::asc(value.replace(super::FIRESTORE_KEY, crate::model::KEY))),
                 ("direction:", Some(index)) if value.starts_with("desc") => {
                     index.columns.last_mut()?.direction = Direction::Desc
                 }

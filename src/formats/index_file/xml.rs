@@ -5,14 +5,15 @@ use std::ops::Range;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::{Entry, Mode};
 use crate::formats::{Place, Result};
-use crate::model::{Column, Direction, Index};
+use crate::model::Direction;
 
 const ROOT_END: &str = "</datastore-indexes>";
 
-pub fn parse(text: &str) -> Result<Vec<(Index, u64)>> {
+pub fn parse(text: &str) -> Result<Vec<Entry>> {
     let mut reader = Reader::from_str(text);
-    let mut indexes: Vec<(Index, u64)> = Vec::new();
+    let mut indexes: Vec<Entry> = Vec::new();
     let (mut line, mut counted_to, mut depth) = (1, 0, 0);
     loop {
         let start = text.floor_char_boundary(reader.buffer_position() as usize);
@@ -37,7 +38,7 @@ pub fn parse(text: &str) -> Result<Vec<(Index, u64)>> {
     }
 }
 
-fn add(element: &BytesStart<'_>, line: u64, indexes: &mut Vec<(Index, u64)>) -> Result<(), String> {
+fn add(element: &BytesStart<'_>, line: u64, indexes: &mut Vec<Entry>) -> Result<(), String> {
     let attribute = |name: &str| -> Result<Option<String>, String> {
         let found = element.try_get_attribute(name).map_err(|error| error.to_string())?;
         found
@@ -51,7 +52,7 @@ fn add(element: &BytesStart<'_>, line: u64, indexes: &mut Vec<(Index, u64)>) -> 
         "datastore-index" => {
             let ancestor = attribute("ancestor")?
                 .map_or(Ok(false), |word| word.parse().map_err(|_| "ancestor is true or false"))?;
-            indexes.push((Index { ancestor, ..Index::new(&required("kind")?, []) }, line));
+            indexes.push(Entry::new(&required("kind")?, ancestor, line));
         }
         "property" => {
             let direction = match attribute("direction")?.as_deref() {
@@ -59,9 +60,9 @@ fn add(element: &BytesStart<'_>, line: u64, indexes: &mut Vec<(Index, u64)>) -> 
                 Some("desc") => Direction::Desc,
                 Some(_) => return Err("direction is asc or desc".to_owned()),
             };
-            let (index, _) =
-                indexes.last_mut().ok_or("a property belongs inside a datastore-index")?;
-            index.columns.push(Column::new(required("name")?, direction));
+            let mode = attribute("mode")?.filter(|it| it == "geospatial").map(|_| Mode::Geospatial);
+            let entry = indexes.last_mut().ok_or("a property belongs inside a datastore-index")?;
+            entry.push(&required("name")?, direction, mode);
         }
         other => return Err(format!("unknown element <{other}>")),
     }
@@ -79,26 +80,33 @@ fn escape(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-fn elements(indexes: &[Index], indent: &str) -> String {
+fn elements(indexes: &[Entry], indent: &str) -> String {
     let mut text = String::new();
-    for Index { kind, ancestor, columns } in indexes {
-        text += &format!(
-            "{indent}<datastore-index kind=\"{}\" ancestor=\"{ancestor}\" source=\"manual\">\n",
-            escape(kind)
-        );
-        for Column { name, direction } in columns {
-            let direction = if *direction == Direction::Asc { "asc" } else { "desc" };
-            text += &format!(
-                "{indent}{indent}<property name=\"{}\" direction=\"{direction}\"/>\n",
-                escape(name)
-            );
+    for entry in indexes {
+        let (kind, ancestor) = (escape(&entry.index.kind), entry.index.ancestor);
+        // The schema of a geospatial index has no ancestor, and no directions.
+        let scope = if entry.modes.is_empty() {
+            format!(" ancestor=\"{ancestor}\"")
+        } else {
+            String::new()
+        };
+        text += &format!("{indent}<datastore-index kind=\"{kind}\"{scope} source=\"manual\">\n");
+        for (column, mode) in entry.columns() {
+            let order = match column.direction {
+                _ if mode.is_some() => " mode=\"geospatial\"",
+                _ if !entry.modes.is_empty() => "",
+                Direction::Asc => " direction=\"asc\"",
+                Direction::Desc => " direction=\"desc\"",
+            };
+            text +=
+                &format!("{indent}{indent}<property name=\"{}\"{order}/>\n", escape(&column.name));
         }
         text += &format!("{indent}</datastore-index>\n");
     }
     text
 }
 
-pub fn write(indexes: &[Index]) -> String {
+pub fn write(indexes: &[Entry]) -> String {
     format!(
         "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<datastore-indexes autoGenerate=\"false\">\n{}{ROOT_END}\n",
         elements(indexes, "  ")
@@ -106,7 +114,7 @@ pub fn write(indexes: &[Index]) -> String {
 }
 
 /// What to replace, and with what.
-pub fn insertion(text: &str, indexes: &[Index]) -> (Range<usize>, String) {
+pub fn insertion(text: &str, indexes: &[Entry]) -> (Range<usize>, String) {
     let first = text.lines().find(|line| line.trim_start().starts_with("<datastore-index "));
     let elements =
         elements(indexes, first.map_or("  ", |line| &line[..line.len() - line.trim_start().len()]));

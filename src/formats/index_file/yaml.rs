@@ -5,8 +5,9 @@ use std::ops::Range;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use crate::formats::{Place, Result};
-use crate::model::{Column, Direction, Index};
+use super::{Entry, Flaw, Mode, Parsed};
+use crate::formats::{FormatError, Place, Result};
+use crate::model::Direction;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,10 +29,22 @@ struct Item {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Property {
-    name: String,
+    name: Spanned<String>,
     direction: Option<Spanned<String>>,
-    #[serde(rename = "mode")]
-    _mode: Option<String>,
+    mode: Option<String>,
+    #[serde(rename = "vectorConfig")]
+    vector_config: Option<VectorConfig>,
+}
+
+#[derive(Deserialize)]
+pub struct VectorConfig {
+    dimension: u64,
+}
+
+impl From<&VectorConfig> for Mode {
+    fn from(config: &VectorConfig) -> Self {
+        Self::Vector { dimension: config.dimension }
+    }
 }
 
 fn content_lines(text: &str) -> impl Iterator<Item = &str> {
@@ -41,47 +54,112 @@ fn content_lines(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn parse(text: &str) -> Result<Vec<(Index, u64)>> {
-    let items = match content_lines(text).next() {
-        None => Ok(Vec::new()),
-        Some(first) if first.trim_start().starts_with('-') => serde_saphyr::from_str(text),
-        Some(_) => serde_saphyr::from_str(text).map(|file: File| file.indexes.unwrap_or_default()),
-    };
-    let items = items.map_err(|error| {
-        let place = error.location().map_or(Place::File, |at| Place::At(at.line(), at.column()));
-        let message = error.without_snippet().to_string();
-        place.fault(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
-    })?;
-    items.into_iter().map(index).collect()
+pub fn fault(error: serde_saphyr::Error) -> FormatError {
+    let place = error.location().map_or(Place::File, |at| Place::At(at.line(), at.column()));
+    let message = error.without_snippet().to_string();
+    place.fault(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
 }
 
-/// Whether the word is one of `yes`; an error unless it is that or one of `no`.
-fn choice(word: Option<Spanned<String>>, yes: &[&str], no: &[&str]) -> Result<bool> {
-    let Some(Spanned { value, referenced: at, .. }) = word else { return Ok(false) };
-    match value.to_ascii_lowercase().as_str() {
-        word if yes.contains(&word) || no.contains(&word) => Ok(yes.contains(&word)),
-        _ => Err(Place::At(at.line(), at.column())
-            .fault(format!("expected {} or {}, found {value:?}", yes[0], no[0]))),
+pub fn parse(text: &str) -> Result<Parsed> {
+    let mut reader = Reader { lines: text.lines().collect(), flaws: Vec::new() };
+    let items = match content_lines(text).next() {
+        None => {
+            reader.flaws.push((1, Flaw::Empty));
+            Ok(Vec::new())
+        }
+        Some(first) if first.trim_start().starts_with('-') => {
+            reader.flaws.push((1, Flaw::NoHeading));
+            serde_saphyr::from_str(text)
+        }
+        Some(_) => serde_saphyr::from_str(text).map(|file: File| file.indexes.unwrap_or_default()),
+    };
+    let entries = items.map_err(fault)?.into_iter().map(|item| reader.entry(item));
+    Ok(Parsed { entries: entries.collect::<Result<_>>()?, flaws: reader.flaws })
+}
+
+/// It takes more than Google's parser does, which is for YAML 1.1, and notes where.
+struct Reader<'a> {
+    lines: Vec<&'a str>,
+    flaws: Vec<(u64, Flaw)>,
+}
+
+/// Whether YAML 1.1 reads the word as one of these: in lower case, in upper case or capitalised.
+fn is_spelling_of(words: &[&str], word: &str) -> bool {
+    let is_even =
+        |rest: &str| rest == rest.to_ascii_lowercase() || word == word.to_ascii_uppercase();
+    words.contains(&&*word.to_ascii_lowercase()) && word.get(1..).is_some_and(is_even)
+}
+
+const YES: [&str; 3] = ["yes", "true", "on"];
+const NO: [&str; 3] = ["no", "false", "off"];
+
+impl Reader<'_> {
+    fn is_quoted(&self, word: &Spanned<String>) -> bool {
+        let (line, column) = (word.defined.line() as usize, word.defined.column() as usize);
+        let line = self.lines.get(line.wrapping_sub(1)).copied().unwrap_or_default();
+        matches!(line.chars().nth(column.wrapping_sub(1)), Some('"' | '\''))
+    }
+
+    fn note(&mut self, word: &Spanned<String>, flaw: Flaw) {
+        self.flaws.push((word.referenced.line(), flaw));
+    }
+
+    fn name(&mut self, name: Spanned<String>) -> String {
+        let word = &name.value;
+        let is_number = word.starts_with(|c: char| c.is_ascii_digit())
+            && !word.contains(['e', 'E'])
+            && word.parse::<f64>().is_ok();
+        let is_truth = is_spelling_of(&YES, word) || is_spelling_of(&NO, word);
+        if (is_number || is_truth) && !self.is_quoted(&name) {
+            self.note(&name, Flaw::Unquoted(word.clone()));
+        }
+        name.value
+    }
+
+    fn has_ancestor(&mut self, word: Option<Spanned<String>>) -> Result<bool> {
+        let Some(word) = word else { return Ok(false) };
+        let (is_yes, words) = choice(&word, &YES, &NO)?;
+        if !is_spelling_of(words, &word.value) || self.is_quoted(&word) {
+            let wanted = if is_yes { "yes, without quotes" } else { "no, without quotes" };
+            self.note(&word, Flaw::Misspelt { found: word.value.clone(), wanted });
+        }
+        Ok(is_yes)
+    }
+
+    fn direction(&mut self, word: Option<Spanned<String>>) -> Result<Direction> {
+        let Some(word) = word else { return Ok(Direction::Asc) };
+        let (is_descending, words) = choice(&word, &["desc", "descending"], &["asc", "ascending"])?;
+        if !words.contains(&&*word.value) {
+            self.note(&word, Flaw::Misspelt { found: word.value.clone(), wanted: words[0] });
+        }
+        Ok(if is_descending { Direction::Desc } else { Direction::Asc })
+    }
+
+    fn entry(&mut self, item: Item) -> Result<Entry> {
+        let line = item.kind.referenced.line();
+        let mut entry = Entry::new(&self.name(item.kind), self.has_ancestor(item.ancestor)?, line);
+        for Property { name, direction, mode, vector_config } in item.properties.unwrap_or_default()
+        {
+            let geospatial = mode.filter(|mode| mode == "geospatial").map(|_| Mode::Geospatial);
+            let mode = vector_config.as_ref().map(Mode::from).or(geospatial);
+            entry.push(&self.name(name), self.direction(direction)?, mode);
+        }
+        Ok(entry)
     }
 }
 
-fn index(item: Item) -> Result<(Index, u64)> {
-    let column = |property: Property| {
-        let descending =
-            choice(property.direction, &["desc", "descending"], &["asc", "ascending"])?;
-        Ok(Column::new(property.name, if descending { Direction::Desc } else { Direction::Asc }))
-    };
-    let index = Index {
-        kind: item.kind.value,
-        ancestor: choice(item.ancestor, &["yes", "true", "on"], &["no", "false", "off"])?,
-        columns: item
-            .properties
-            .unwrap_or_default()
-            .into_iter()
-            .map(column)
-            .collect::<Result<_>>()?,
-    };
-    Ok((index, item.kind.referenced.line()))
+/// Whether the word is among the first in any case, and the list that it is in.
+fn choice(
+    word: &Spanned<String>,
+    first: &'static [&'static str],
+    second: &'static [&'static str],
+) -> Result<(bool, &'static [&'static str])> {
+    let Spanned { value, referenced: at, .. } = word;
+    let has_it = |(_, words): &(bool, &[&str])| words.contains(&&*value.to_ascii_lowercase());
+    [(true, first), (false, second)].into_iter().find(has_it).ok_or_else(|| {
+        let cause = format!("expected {} or {}, found {value:?}", first[0], second[0]);
+        Place::At(at.line(), at.column()).fault(cause)
+    })
 }
 
 /// Plain only where no YAML version could read it as anything but this string.
@@ -105,25 +183,34 @@ fn scalar(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
-/// One entry of the `indexes` list, as Datastore's own errors write it.
-pub fn item(index: &Index) -> String {
-    let mut text = format!("- kind: {}\n", scalar(&index.kind));
-    if index.ancestor {
+pub fn item(entry: &Entry) -> String {
+    let mut text = format!("- kind: {}\n", scalar(&entry.index.kind));
+    if entry.index.ancestor {
         text += "  ancestor: yes\n";
     }
     text += "  properties:\n";
-    for column in &index.columns {
+    for (column, mode) in entry.columns() {
         text += &format!("  - name: {}\n", scalar(&column.name));
-        if column.direction == Direction::Desc {
-            text += "    direction: desc\n";
+        match mode {
+            Some(Mode::Vector { dimension }) => {
+                text +=
+                    &format!("    vectorConfig:\n      dimension: {dimension}\n      flat: {{}}\n")
+            }
+            Some(Mode::Geospatial) => text += "    mode: geospatial\n",
+            None if column.direction == Direction::Desc => text += "    direction: desc\n",
+            None => {}
         }
     }
     text
 }
 
+pub fn write(entries: &[Entry]) -> String {
+    entries.iter().fold("indexes:\n".to_owned(), |text, entry| text + "\n" + &item(entry))
+}
+
 /// What to replace, and with what. New indexes go above `# AUTOGENERATED`, since emulators rewrite
 /// what is below it.
-pub fn insertion(text: &str, indexes: &[Index]) -> (Range<usize>, String) {
+pub fn insertion(text: &str, indexes: &[Entry]) -> (Range<usize>, String) {
     let first_item = content_lines(text).find(|line| line.trim_start().starts_with('-'));
     let indent = first_item.map_or("", |line| &line[..line.len() - line.trim_start().len()]);
     let indented =

@@ -1,12 +1,14 @@
 //! Managed exports and Datastore Admin backups. A shard is a LevelDB log of `EntityProto` records:
 //! 32 KiB blocks of fragments, each with a masked CRC-32C, a length and a type.
 
+mod folder;
 mod proto;
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
 
-use prost::Message;
+pub use folder::{Promise, Shards, is_metadata, sorted_entries};
+#[cfg(any(test, feature = "fuzz"))]
+pub use proto::decode_entity;
 
 use super::{FormatError, Place, Result, Visit};
 
@@ -31,59 +33,6 @@ pub fn is_shard_name(name: &str) -> bool {
 /// Whether the bytes start with a whole fragment whose checksum holds.
 pub fn is_log(bytes: &[u8]) -> bool {
     matches!(fragment(bytes), Ok((FULL | FIRST, _)))
-}
-
-pub fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut entries =
-        std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    entries.sort();
-    Ok(entries)
-}
-
-/// Every shard in and below `folder`. One that a metadata file lists must be there.
-pub fn shards_under(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
-    let mut shards = Vec::new();
-    for entry in sorted_entries(folder)? {
-        let name = entry.file_name().unwrap_or_default().to_string_lossy();
-        if name.starts_with('.') {
-            continue;
-        } else if entry.is_dir() && depth > 0 {
-            shards.extend(shards_under(&entry, depth - 1)?);
-        } else if entry.is_file() && is_shard_name(&name) {
-            shards.push(entry);
-        } else if name.ends_with("export_metadata") {
-            check_listed(&entry, folder).map_err(|error| error.in_file(entry.display()))?;
-        }
-    }
-    Ok(shards)
-}
-
-fn check_listed(metadata: &Path, folder: &Path) -> Result<()> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(metadata)?.take(MAX_RECORD as u64).read_to_end(&mut bytes)?;
-    let mut listed = Vec::new();
-    if is_log(&bytes) {
-        // The first record is a version marker, which is no message and lists nothing.
-        each_record(&bytes[..], &mut |record, _| {
-            listed.extend(
-                proto::Overall::decode(record)
-                    .unwrap_or_default()
-                    .exports
-                    .into_iter()
-                    .map(|export| export.path),
-            );
-            Ok(())
-        })?;
-    } else {
-        let parsed = proto::Metadata::decode(&bytes[..])
-            .map_err(|_| Place::File.fault("the metadata is damaged"))?;
-        listed.extend(parsed.kinds.into_iter().flat_map(|kind| kind.files));
-    }
-    match listed.iter().find(|file| !folder.join(file).exists()) {
-        Some(file) => Err(Place::File
-            .fault(format!("it lists {file}, which is not there; the export is incomplete"))),
-        None => Ok(()),
-    }
 }
 
 /// The type and payload of the fragment that `bytes` start with.

@@ -4,8 +4,8 @@ use prost::Message;
 
 use crate::model::urlsafe::Reference;
 use crate::model::{
-    Embedded, Entity, Field, Invalid, Key, MAX_NESTING, Partition, PathElement, Properties, Value,
-    time,
+    Embedded, Entity, Field, Invalid, Key, MAX_NESTING, Partition, PathElement, Properties,
+    USER_MEANING, Value, time,
 };
 
 const TIMESTAMP: i32 = 7;
@@ -14,8 +14,7 @@ const BLOB: i32 = 14;
 const TEXT: i32 = 15;
 const BYTE_STRING: i32 = 16;
 const EMBEDDED: i32 = 19;
-/// What the REST API calls a user, and a compressed blob.
-const USER: i32 = 20;
+/// What the REST API calls a compressed blob.
 const ZLIB: i32 = 22;
 const EMPTY_LIST: i32 = 24;
 
@@ -29,6 +28,8 @@ pub struct Overall {
 pub struct Export {
     #[prost(string, tag = 2)]
     pub path: String,
+    #[prost(uint64, tag = 3)]
+    pub entities: u64,
 }
 
 #[derive(Message)]
@@ -210,7 +211,7 @@ fn value(property: Property, depth: usize) -> Result<(Value, i32), String> {
             if meaning == GEO_POINT { 0 } else { meaning },
         )
     } else if let Some(user) = value.user {
-        (user_entity(user), USER)
+        (user_entity(user), USER_MEANING)
     } else if let Some(KeyValue { app, database, namespace, elements }) = value.key {
         let path = elements.into_iter().map(|it| PathElement::from_wire(&it.kind, it.id, it.name));
         let partition = Partition::new(&app, &database, &namespace);

@@ -39,6 +39,7 @@ impl Parser<'_> {
             return Ok(Filter::Not(Box::new(inner), self.since(start)));
         }
         if self.sees("(") {
+            self.not_app_engine(start, "parentheses around conditions");
             return self.in_parentheses(Self::disjunction);
         }
         if self.eat_quietly("ANCESTOR IS") {
@@ -76,6 +77,7 @@ impl Parser<'_> {
 
     fn value_first(&mut self, start: Span) -> Result<Filter> {
         let operand = self.operand()?;
+        self.not_app_engine(start, "conditions that start with a value");
         let op = match self.comparison() {
             Some(Cmp::Lt) => Op::Compare(Cmp::Gt, operand),
             Some(Cmp::Le) => Op::Compare(Cmp::Ge, operand),
@@ -189,6 +191,6 @@ impl Parser<'_> {
             return Err(self.unexpected());
         };
         self.bump();
-        Ok(crate::query::lexer::unquote(token.text))
+        Ok(self.unquote(token))
     }
 }

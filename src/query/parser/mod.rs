@@ -8,7 +8,7 @@ mod operand;
 mod statement;
 
 use super::lexer::{self, Token, TokenKind};
-use super::{Defaults, Filter, Ident, Operand, Query, Span};
+use super::{Defaults, Dialect, Filter, Ident, Operand, Query, Span, dialect};
 use crate::model::Partition;
 use crate::model::text::joined;
 
@@ -51,7 +51,10 @@ pub(super) fn statement(
     defaults: &Defaults,
 ) -> (Result<Query>, Vec<(Span, Spelling)>) {
     match Parser::new(source, defaults) {
-        Ok(mut parser) => (parser.statement(), parser.spellings),
+        Ok(mut parser) => {
+            let query = parser.statement();
+            (query.and_then(|query| parser.refused.map_or(Ok(query), Err)), parser.spellings)
+        }
         Err(error) => (Err(error), Vec::new()),
     }
 }
@@ -68,7 +71,7 @@ pub fn parse_value(source: &str) -> Result<Operand> {
 
 /// `partition` is for the keys that name none.
 pub fn parse_value_in(source: &str, partition: &Partition) -> Result<Operand> {
-    let mut parser = Parser::new(source, &Defaults { kind: None, partition: partition.clone() })?;
+    let mut parser = Parser::new(source, &Defaults::within(partition))?;
     let operand = parser.operand()?;
     parser.end().map(|()| operand)
 }
@@ -96,6 +99,11 @@ struct Parser<'a> {
     /// What was looked for at `at` and not found.
     expected: Vec<Expected>,
     spellings: Vec<(Span, Spelling)>,
+    dialect: Dialect,
+    /// The first thing that was understood, and that the dialect does not have.
+    refused: Option<SyntaxError>,
+    /// Where the token after the last name is.
+    after_name: usize,
     kind: Option<String>,
     partition: Partition,
     last_property: Option<String>,
@@ -107,11 +115,13 @@ impl<'a> Parser<'a> {
             let message = "the query is longer than the limit of 1 MiB".to_owned();
             return Err(SyntaxError { span: Span::default(), message });
         }
-        let tokens: Vec<_> =
-            lexer::tokens(source).filter(|t| t.kind != TokenKind::Comment).collect();
+        let tokens: Vec<_> = lexer::tokens_in(source, defaults.dialect)
+            .filter(|t| t.kind != TokenKind::Comment)
+            .collect();
         // Properties may be qualified by the kind, and SELECT names them before FROM does.
         let from = tokens.windows(2).find(|pair| pair[0].text.eq_ignore_ascii_case("FROM"));
-        let kind = from.map(|pair| name_of(&pair[1])).or_else(|| defaults.kind.clone());
+        let kind =
+            from.map(|pair| name_of(&pair[1], defaults.dialect)).or_else(|| defaults.kind.clone());
         Ok(Self {
             tokens,
             at: 0,
@@ -119,6 +129,9 @@ impl<'a> Parser<'a> {
             depth: 0,
             expected: Vec::new(),
             spellings: Vec::new(),
+            dialect: defaults.dialect,
+            refused: None,
+            after_name: usize::MAX,
             kind,
             partition: defaults.partition.clone(),
             last_property: None,
@@ -145,7 +158,11 @@ impl<'a> Parser<'a> {
     fn eat_quietly(&mut self, phrase: &str) -> bool {
         let seen = self.sees(phrase);
         if seen {
+            let start = self.here();
             phrase.split(' ').for_each(|_| self.bump());
+            if self.dialect == Dialect::AppEngine && !dialect::app_engine_has(phrase) {
+                self.not_app_engine(start, phrase.trim_end_matches(" ("));
+            }
         }
         seen
     }
@@ -189,7 +206,32 @@ impl<'a> Parser<'a> {
     }
 
     fn not_cloud(&mut self, start: Span, instead: &'static str) {
-        self.spellings.push((self.since(start), Spelling::NotCloud(instead)));
+        match self.dialect {
+            Dialect::Mixed => self.spellings.push((self.since(start), Spelling::NotCloud(instead))),
+            Dialect::Cloud => {
+                self.refuse(start, format!("Cloud GQL refuses this; it wants {instead}"))
+            }
+            Dialect::AppEngine => {}
+        }
+    }
+
+    fn not_app_engine(&mut self, start: Span, what: &str) {
+        if self.dialect == Dialect::AppEngine {
+            self.refuse(start, format!("App Engine's GQL has no {what}"));
+        }
+    }
+
+    fn refuse(&mut self, start: Span, message: String) {
+        let span = self.since(start);
+        self.refused.get_or_insert(SyntaxError { span, message });
+    }
+
+    /// The content of the quoted token that was just taken.
+    fn unquote(&mut self, token: Token<'_>) -> String {
+        if lexer::has_stray_backslash(token.text) {
+            self.not_cloud(token.span, "this backslash doubled");
+        }
+        lexer::unquote(token.text, self.dialect)
     }
 
     fn unexpected(&self) -> SyntaxError {
@@ -215,13 +257,30 @@ impl<'a> Parser<'a> {
                 "Datastore has no GROUP BY: select properties or aggregates, not both".to_owned()
             }
             Some(token) => {
+                let found: String = token.text.chars().take(40).collect();
                 format!(
-                    "expected {wanted}, found {}",
-                    token.text.chars().take(40).collect::<String>()
+                    "expected {wanted}, found {found}{}",
+                    self.quoting_hint().unwrap_or_default()
                 )
             }
         };
         SyntaxError { span: self.here(), message }
+    }
+
+    /// For a name that stops at a space or a hyphen, and then goes on.
+    fn quoting_hint(&self) -> Option<String> {
+        let (name, next) = (self.tokens.get(self.after_name.checked_sub(1)?)?, self.peek()?);
+        let is_plain =
+            |token: &Token<'_>| token.kind == TokenKind::Word && !lexer::is_keyword(token.text);
+        let rest = match self.tokens.get(self.at + 1) {
+            _ if self.at != self.after_name || !is_plain(name) => return None,
+            Some(after) if next.text == "-" && next.span.start == name.span.end => {
+                format!("-{}", after.text)
+            }
+            _ if is_plain(&next) => format!(" {}", next.text),
+            _ => return None,
+        };
+        Some(format!("; if that is one name, it goes in backquotes: `{}{rest}`", name.text))
     }
 
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -261,7 +320,25 @@ impl<'a> Parser<'a> {
         if token.kind == TokenKind::String || lexer::is_reserved(token.text) {
             self.not_cloud(token.span, "this name in backquotes");
         }
-        Ok(Ident { name: name_of(&token), span: token.span })
+        match token.kind {
+            TokenKind::QuotedName => {
+                self.not_app_engine(token.span, "backquotes; a name goes in double quotes")
+            }
+            TokenKind::String if token.text.contains(char::is_whitespace) => {
+                self.not_app_engine(token.span, "names with spaces")
+            }
+            TokenKind::Word
+                if self.dialect == Dialect::AppEngine
+                    && (token.text.contains('$') || dialect::app_engine_reserves(token.text)) =>
+            {
+                self.not_app_engine(token.span, "such bare name; it goes in double quotes")
+            }
+            _ => {}
+        }
+        self.after_name = self.at;
+        let name =
+            if token.kind == TokenKind::Word { token.text.to_owned() } else { self.unquote(token) };
+        Ok(Ident { name, span: token.span })
     }
 
     fn property(&mut self) -> Result<Ident> {
@@ -270,14 +347,16 @@ impl<'a> Parser<'a> {
         while self.eat_quietly(".") {
             parts.push(self.name(Expected::Property)?.name);
         }
-        let qualified = parts.len() > 1 && Some(&parts[0]) == self.kind.as_ref();
+        let qualified = parts.len() > 1
+            && Some(&parts[0]) == self.kind.as_ref()
+            && self.dialect != Dialect::AppEngine;
         Ok(Ident { name: parts[usize::from(qualified)..].join("."), span: self.since(span) })
     }
 }
 
-fn name_of(token: &Token<'_>) -> String {
+fn name_of(token: &Token<'_>, dialect: Dialect) -> String {
     match token.kind {
-        TokenKind::QuotedName | TokenKind::String => lexer::unquote(token.text),
+        TokenKind::QuotedName | TokenKind::String => lexer::unquote(token.text, dialect),
         _ => token.text.to_owned(),
     }
 }

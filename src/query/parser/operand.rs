@@ -5,7 +5,7 @@ use crate::model::Partition;
 use crate::model::Value;
 use crate::query::lexer::{self, Token, TokenKind};
 use crate::query::print::INTERVAL_UNITS;
-use crate::query::{Operand, Span, literal};
+use crate::query::{Operand, Span, dialect, literal};
 
 impl Parser<'_> {
     pub(super) fn sees_operand(&self) -> bool {
@@ -34,8 +34,11 @@ impl Parser<'_> {
         };
         self.bump();
         let start = token.span;
+        if let Some(what) = foreign_to_app_engine(token) {
+            self.not_app_engine(start, what);
+        }
         let value = match (token.kind, token.text.to_ascii_uppercase().as_str()) {
-            (TokenKind::String, _) => Value::Text(lexer::unquote(token.text)),
+            (TokenKind::String, _) => Value::Text(self.unquote(token)),
             (TokenKind::Number, _) => self.number(start, token.text)?,
             (TokenKind::Binding, _) => {
                 if token.text.starts_with(':') {
@@ -132,6 +135,12 @@ impl Parser<'_> {
             [Operand::Value(Value::Text(text))] => text.as_str(),
             _ => "",
         };
+        if name == "DATETIME" && !text.is_empty() && !is_app_engine_datetime(text) {
+            self.not_app_engine(start, "such time; write DATETIME('2018-02-01 09:30:00')");
+        }
+        if name == "KEY" && arguments.iter().any(|it| matches!(it, Operand::Binding(_))) {
+            self.not_cloud(start, "the whole key as one binding, and none inside KEY(…)");
+        }
         let instead = match name {
             "DATETIME" if is_cloud_datetime(text) => None,
             "DATETIME" | "DATE" | "TIME" => Some("DATETIME('2018-02-01T09:30:00Z')"),
@@ -168,6 +177,7 @@ impl Parser<'_> {
             let is_kind = arguments.len() % 2 == 1;
             if is_kind && !self.sees_operand() {
                 arguments.push(Operand::Value(Value::Text(self.name(Expected::Kind)?.name)));
+                self.not_app_engine(start, "bare kinds in a key; the kind goes in single quotes");
             } else {
                 arguments.push(self.nested(Self::operand)?);
                 if is_kind {
@@ -191,4 +201,26 @@ fn is_cloud_datetime(text: &str) -> bool {
     let signed_offset = bytes.len() >= 25 && matches!(bytes[bytes.len() - 6], b'+' | b'-');
     let offset = text.ends_with(['Z', 'z']) || (signed_offset && !text.ends_with("00:00"));
     bytes.len() >= 20 && bytes[10].eq_ignore_ascii_case(&b'T') && offset
+}
+
+fn is_app_engine_datetime(text: &str) -> bool {
+    jiff::civil::DateTime::strptime("%Y-%m-%d %H:%M:%S", text).is_ok()
+}
+
+/// What App Engine's GQL lacks, if an operand starts with this token.
+fn foreign_to_app_engine(token: Token<'_>) -> Option<&str> {
+    let is_known = |word| {
+        lexer::is_listed("TRUE FALSE NULL", word)
+            || lexer::is_listed(dialect::APP_ENGINE_CONSTRUCTORS, word)
+    };
+    match (token.kind, token.text) {
+        (TokenKind::Binding, text) if text.starts_with('@') => {
+            Some("@; a binding starts with a colon")
+        }
+        (TokenKind::String, text) if text.starts_with('"') => Some("strings in double quotes"),
+        (TokenKind::Number, text) if text.contains(['e', 'E']) => Some("exponents"),
+        (TokenKind::Symbol, "[") => Some("square brackets; a list goes in parentheses"),
+        (TokenKind::Word, word) if !is_known(word) => Some(word),
+        _ => None,
+    }
 }

@@ -21,9 +21,11 @@ impl Parser<'_> {
             self.bump();
             return self.fault(start, "no kind is chosen; start with SELECT * FROM Kind");
         };
-        let query = self.clauses(Query::of_kind(&kind))?;
-        self.spellings.push((start, super::Spelling::NotCloud("SELECT * FROM Kind first")));
-        Ok(query)
+        // Its span is the first word alone.
+        self.at += 1;
+        self.not_cloud(start, "SELECT * FROM Kind first");
+        self.at -= 1;
+        self.clauses(Query::of_kind(&kind))
     }
 
     fn select(&mut self, outermost: bool) -> Result<Query> {
@@ -177,6 +179,13 @@ impl Parser<'_> {
         let start = self.here();
         self.last_property = None;
         let term = self.operand()?;
+        match term {
+            Operand::Value(Value::Int(0)) if keyword == Keyword::Limit => {
+                self.not_app_engine(start, "LIMIT 0")
+            }
+            Operand::Value(Value::Int(_)) => {}
+            _ => self.not_app_engine(start, "bindings or cursors in LIMIT and OFFSET"),
+        }
         paging.add(keyword, term).or_else(|message| self.fault(start, message))
     }
 }

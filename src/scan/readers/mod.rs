@@ -62,8 +62,8 @@ impl Grammar {
     }
 
     pub fn of_file(path: &Path) -> Option<&'static Self> {
-        let extension = path.extension()?.to_str()?;
-        GRAMMARS.iter().find(|grammar| grammar.extensions.contains(&extension))
+        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+        GRAMMARS.iter().find(|grammar| grammar.extensions.contains(&&*extension))
     }
 
     fn parse(&self, text: &str) -> Option<Tree> {
