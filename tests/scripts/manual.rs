@@ -45,6 +45,15 @@ fn examples(page: &Path) -> Vec<String> {
         .collect()
 }
 
+/// A server runs a command that is surely there and soon over, on a free port.
+fn with_an_end(arguments: &[String]) -> Vec<String> {
+    if arguments.first().is_none_or(|first| first != "serve") {
+        return arguments.to_vec();
+    }
+    let own = arguments.iter().take_while(|word| *word != "--").cloned();
+    own.chain(["--", env!("CARGO_BIN_EXE_dslens"), "--version"].map(str::to_owned)).collect()
+}
+
 #[test]
 fn every_example_runs() {
     let mut pages: Vec<PathBuf> =
@@ -60,7 +69,7 @@ fn every_example_runs() {
             let words = shlex::split(&line).unwrap();
             let (command, redirect) =
                 words.split_at(words.iter().position(|word| word == ">").unwrap_or(words.len()));
-            let output = super::dslens(folder.path(), &command[1..])
+            let output = super::dslens(folder.path(), &with_an_end(&command[1..]))
                 .env("DATASTORE_EMULATOR_HOST", &server)
                 .env("DSLENS_ACCESS_TOKEN", "unused")
                 .output()
