@@ -11,7 +11,7 @@ use super::{
 const JOBS: [(&str, &str, &str); 7] = [
     ("Explore data", "dslens books.csv", "query explain facets why-not inspect gql key"),
     ("Check a repository", "dslens check .", "check scan diagnose lint advise indexes"),
-    ("Design a search page", "dslens design page.gql", "design derive recipes refresh codegen"),
+    ("Design a search page", "dslens design", "design derive recipes refresh codegen"),
     ("Run an application", "dslens serve -- pytest", "serve"),
     ("Learn", "dslens learn", "learn rules"),
     (

@@ -33,7 +33,9 @@ impl Usable {
         if !snapshot.recipes_are_current() {
             return Ok(usable);
         }
-        usable.pins = pins_for(query, snapshot)?;
+        if judged.settings().rewrite {
+            usable.pins = pins_for(query, snapshot)?;
+        }
         let (now, off) = (judged.settings().clock(), &judged.settings().switched_off_recipes);
         for recipe in snapshot.recipes() {
             if recipe.kind != kind.name || off.contains(&(recipe.kind.clone(), recipe.name.clone()))
@@ -123,7 +125,7 @@ impl<'a> Router<'a> {
     }
 
     fn pinned(&self, pins: &[Pin]) -> Option<Route> {
-        let query = self.meaning();
+        let query = pins.first().map(|_| self.meaning())?;
         let route = pins
             .iter()
             .find_map(|pin| self.planner().follow(&query, &pin.tactic_for(&query)?, true))?;
@@ -144,8 +146,7 @@ impl<'a> Router<'a> {
     /// With `declared_only`, a route that needs no index beyond those declared.
     pub fn route(&self, strategy: Strategy, declared_only: bool) -> Option<Route> {
         let route = match strategy {
-            Strategy::AsWritten if self.judged.plan().is_none() => return None,
-            Strategy::AsWritten => self.planner().as_written(self.query),
+            Strategy::AsWritten => Route::as_written(self.query, self.judged.plan()?.clone()),
             Strategy::SequenceId => self.planner().by_sequence(&self.meaning())?.ok()?,
             _ => return self.rewrite(Some(strategy), declared_only),
         };

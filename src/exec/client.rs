@@ -7,10 +7,9 @@ use super::bookmark::{self, Bounds};
 use super::merge::Merger;
 use super::{Row, Server, Tail};
 use crate::derive::{self, Recipe};
-use crate::model::Entity;
+use crate::model::{Entity, Stamp};
 use crate::plan::{Answer, Rewrite, Route};
-use crate::query::Cursor;
-use crate::query::{self, Evaluator, Matcher, Select};
+use crate::query::{self, Cursor, Evaluator, Matcher, Select};
 
 /// False positives kept for showing.
 const KEPT_DISCARDS: usize = 200;
@@ -29,6 +28,7 @@ pub struct ClientWork {
     /// After the last row that the offset skipped, and after each row in the window.
     pub skipped_cursor: Option<Cursor>,
     pub cursors: Vec<Cursor>,
+    pub stamps: Vec<Stamp>,
 }
 
 pub struct ClientSide<'a, 't, S> {

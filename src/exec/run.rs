@@ -9,7 +9,7 @@ use super::source::Source;
 use super::stream::Result;
 use super::trace::Tracer;
 use super::{Context, Node, Operator, Sink, Tail, Trace, Usage, Window};
-use crate::model::{Entity, Value};
+use crate::model::{Entity, Stamp, Value};
 use crate::plan::{Rewrite, Route};
 use crate::query::{Cursor, Select};
 use crate::rules::Profile;
@@ -38,6 +38,8 @@ pub struct Run {
     /// If the window asks: after the last of those, and after each of its own rows.
     pub skipped_cursor: Option<Cursor>,
     pub cursors: Vec<Cursor>,
+    /// If the window asks, and its rows are whole entities.
+    pub stamps: Vec<Stamp>,
     pub elapsed: Duration,
     pub trace: Option<Trace>,
 }
@@ -111,6 +113,7 @@ pub fn execute(
         skipped: offset - tail.to_skip,
         skipped_cursor: work.skipped_cursor,
         cursors: work.cursors,
+        stamps: work.stamps,
         elapsed,
     })
 }
@@ -140,7 +143,11 @@ fn pass_through(
         if tail.admit(&outputs, 1) {
             work.cursors.extend(cursor());
             let result = match query.select {
-                Select::Entities => reader.read(source.path())?,
+                Select::Entities => {
+                    let (entity, stamp) = reader.stamped(source.path())?;
+                    work.stamps.extend(tail.window.cursors.then_some(stamp));
+                    entity
+                }
                 _ => tail.project(reader.key(source.path())?, &outputs),
             };
             tail.deliver(result);

@@ -18,7 +18,7 @@ pub struct Window {
     /// Whether to go on past the last wanted row, so that the counts are the whole query's.
     pub finish: bool,
     pub trace: bool,
-    /// Whether to give each row of a query as written its own cursor.
+    /// Whether to give each row of a query as written its own cursor and stamp.
     pub cursors: bool,
 }
 

@@ -18,7 +18,7 @@ use super::scan::Scan;
 use super::stream::{Result, Stream};
 use super::trace::Move;
 use super::{Node, Operator};
-use crate::store::tail;
+use crate::store::{compare, tail};
 
 pub struct ZigZag {
     scans: Vec<Scan>,
@@ -65,10 +65,10 @@ impl ZigZag {
         }
         while turn.agreeing < scans {
             let scan = &mut self.scans[turn.next];
-            let mut standing = scan.position().map(|position| position.cmp(&self.target));
+            let mut standing = scan.position().map(|position| compare(position, &self.target));
             if !scan.started || standing.is_some_and(|standing| standing.is_lt()) {
                 scan.move_to(&self.target)?;
-                standing = scan.position().map(|position| position.cmp(&self.target));
+                standing = scan.position().map(|position| compare(position, &self.target));
             }
             let (Some(standing), Some(position)) = (standing, scan.position()) else {
                 return Ok(());
@@ -103,7 +103,7 @@ impl Stream for ZigZag {
         for scan in &mut self.scans {
             scan.advance()?;
             let Some(position) = scan.position() else { return Ok(()) };
-            if position > &self.target[..] {
+            if compare(position, &self.target).is_gt() {
                 position.clone_into(&mut self.target);
             }
         }

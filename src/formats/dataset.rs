@@ -1,7 +1,11 @@
 //! From paths to readers: what each file is, and the one place that chooses its format.
 
 use std::io::BufRead;
+use std::mem::take;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use csv::StringRecord;
 
 use super::delimited::{RowNotes, Table};
 use super::infer::Interpretation;
@@ -186,14 +190,47 @@ impl Reader<'_> {
         self.read_table(schema, visit)
     }
 
+    /// Splits rows on this thread while another weighs their cells.
+    fn observe_table(
+        &self,
+        table: &Table,
+        columns: &[Option<usize>],
+        schema: &mut Schema<'_>,
+    ) -> Result<RowNotes> {
+        const BATCH_BYTES: usize = 64 << 10;
+        let mut notes = RowNotes::default();
+        std::thread::scope(|scope| {
+            // A batch is its rows' cells, one for each column, and their lines.
+            let (full, to_observe) = mpsc::sync_channel::<(StringRecord, Vec<u64>)>(2);
+            scope.spawn(move || {
+                for (cells, lines) in to_observe {
+                    let mut cells = cells.iter();
+                    for line in lines {
+                        schema.observe_row(columns.iter().copied().zip(&mut cells), line);
+                    }
+                }
+            });
+            let (mut cells, mut lines) = (StringRecord::new(), Vec::new());
+            let read = table.each_row(self.pass("inferring types in")?, &mut |row, line| {
+                notes.observe(table, row, line);
+                cells.extend(row.iter().chain(std::iter::repeat("")).take(columns.len()));
+                lines.push(line);
+                if cells.as_slice().len() + cells.len() > BATCH_BYTES {
+                    // This fails only if the other thread has panicked, which the scope passes on.
+                    let _ = full.send((take(&mut cells), take(&mut lines)));
+                }
+                Ok(())
+            });
+            let _ = full.send((cells, lines));
+            read
+        })?;
+        Ok(notes)
+    }
+
     fn read_table(&self, schema: &mut Schema<'_>, visit: Visit<'_>) -> Result<()> {
         let table = Table::sniff(self.input, self.options)?;
-        let (columns, mut notes) = (schema.header(&table), RowNotes::default());
-        table.each_row(self.pass("inferring types in")?, &mut |row, line| {
-            notes.observe(&table, row, line);
-            schema.observe_row(columns.iter().copied().zip(row), line);
-            Ok(())
-        })?;
+        let columns = schema.header(&table);
+        let notes = self.observe_table(&table, &columns, schema)?;
         // Semicolons are what spreadsheets use where the decimal mark is a comma.
         schema.conclude((table.delimiter != b';').then_some(Interpretation::Number('.')))?;
         schema.notes.extend(table.notes.iter().cloned().chain(notes.worded()));

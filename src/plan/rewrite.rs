@@ -92,8 +92,7 @@ impl Planner<'_> {
 
     /// `query` must be one that the profile accepts, with a value for every operand.
     pub fn as_written(&self, query: &Query) -> Route {
-        let sent = vec![Sent { query: query.clone(), plan: self.plan(query) }];
-        Route { query: query.clone(), sent, rewrite: None, estimate: Estimate::default() }
+        Route::as_written(query, self.plan(query))
     }
 
     /// Reads the whole kind and leaves the rest to the client, which sees unindexed values too.

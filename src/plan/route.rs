@@ -119,6 +119,11 @@ impl Step {
 }
 
 impl Route {
+    pub fn as_written(query: &Query, plan: Plan) -> Self {
+        let sent = vec![Sent { query: query.clone(), plan }];
+        Self { query: query.clone(), sent, rewrite: None, estimate: Estimate::default() }
+    }
+
     pub fn strategy(&self) -> Strategy {
         self.rewrite.as_ref().map_or(Strategy::AsWritten, |rewrite| rewrite.strategy)
     }

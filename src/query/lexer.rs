@@ -1,5 +1,7 @@
 //! Tokens of both GQL dialects. Lexing never fails, so that half-typed text can be coloured.
 
+use std::sync::LazyLock;
+
 use super::{Dialect, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +44,9 @@ pub fn is_listed(list: &str, word: &str) -> bool {
 }
 
 pub fn is_reserved(word: &str) -> bool {
-    is_listed(RESERVED, word)
+    // Every name that is read or printed comes here, so the list is split once.
+    static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| RESERVED.split(' ').collect());
+    WORDS.iter().any(|reserved| reserved.eq_ignore_ascii_case(word))
 }
 
 pub fn is_keyword(word: &str) -> bool {

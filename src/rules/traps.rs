@@ -237,12 +237,15 @@ pub(super) fn replace(query: &mut Query, test: &Test, op: Op) {
 
 fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
     let Some(kind) = subject.stats() else { return Vec::new() };
-    // A rewrite gives OR and NOT their plain meaning.
-    let (query, is_accepted) = (subject.query, subject.accepts());
+    let query = subject.query;
     let sorts = query.order.iter().map(|sort| (&sort.property, sort.span, "sort"));
     let projected =
         query.projection().map(|property| (&property.name, property.span, "projection"));
-    let implied = query.filter.tests().filter(|test| is_accepted && test.op.is_inequality());
+    // A rewrite gives OR and NOT their plain meaning.
+    let is_accepted = std::cell::LazyCell::new(|| subject.accepts());
+    let is_sparse = |name| kind.properties.get(name).is_some_and(|it| it.entities < kind.entities);
+    let ranges = query.filter.tests().filter(|test| test.op.is_inequality());
+    let implied = ranges.filter(|test| is_sparse(&test.property) && *is_accepted);
     let uses =
         sorts.chain(projected).chain(implied.map(|test| (&test.property, test.span, "inequality")));
     let lacking = uses.filter_map(|(name, span, role)| {

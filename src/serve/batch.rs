@@ -7,8 +7,8 @@ use super::service::Service;
 use super::status::{Result, Status};
 use crate::engine::{Answered, Judged, Routed, Routing};
 use crate::exec::Window;
-use crate::model::{Entity, Progress, Stamp};
-use crate::query::{Query, Select};
+use crate::model::{Entity, Progress};
+use crate::query::Query;
 use crate::wire::pb::Ending;
 
 const MOST_ROWS: u64 = 300;
@@ -19,8 +19,6 @@ pub struct Batch {
     pub query: Query,
     pub answered: Answered,
     pub rows: Vec<Entity>,
-    /// For each row, if they are whole entities.
-    pub stamps: Vec<Stamp>,
     pub more: Ending,
 }
 
@@ -29,7 +27,7 @@ impl Batch {
     pub fn fingerprint(&self) -> u64 {
         let (mut hasher, run) = (DefaultHasher::new(), &self.answered.run);
         self.rows.iter().for_each(|row| row.key.hash(&mut hasher));
-        self.stamps.iter().for_each(|stamp| stamp.version.hash(&mut hasher));
+        run.stamps.iter().for_each(|stamp| stamp.version.hash(&mut hasher));
         run.cursors.iter().for_each(|cursor| cursor.0.hash(&mut hasher));
         (run.skipped, format!("{:?}", run.aggregates), self.more).hash(&mut hasher);
         hasher.finish()
@@ -78,7 +76,7 @@ impl Service {
             paging.limit = Some(limit.unwrap_or(u64::MAX).min(MOST_ROWS));
         }
 
-        let (snapshot, mut rows, mut bytes) = (routed.judged.snapshot.clone(), Vec::new(), 0);
+        let (mut rows, mut bytes) = (Vec::new(), 0);
         let mut answered = routed.answer_while(&window, &Progress::default(), |entity| {
             // With its cursor, its times and the names of its fields.
             bytes += entity.size() + entity.key.size() + 100;
@@ -98,14 +96,6 @@ impl Service {
             (false, _) if query.paging.end.is_some() => Ending::MoreResultsAfterCursor,
             (false, _) => Ending::NoMoreResults,
         };
-        let mut stamps = Vec::new();
-        if let Some(snapshot) = snapshot.filter(|_| query.select == Select::Entities) {
-            let mut reader = snapshot.reader(&query.partition);
-            stamps = rows
-                .iter()
-                .map(|row| reader.stamp(&row.key))
-                .collect::<std::result::Result<_, _>>()?;
-        }
-        Ok(Batch { query, answered, rows, stamps, more })
+        Ok(Batch { query, answered, rows, more })
     }
 }

@@ -117,7 +117,7 @@ fn grpc_reply(body: Vec<u8>, code: i32, message: &str) -> Reply {
 impl Server {
     pub fn listen(self, address: SocketAddr) -> io::Result<Listening> {
         let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind(address))?;
         let address = listener.local_addr()?;
         runtime.spawn(Arc::new(self).accept(listener));
@@ -196,8 +196,14 @@ impl Server {
             }
             Err(cause) => return Err(invalid(cause)),
         };
-        // A method may wait for a lock, and the other requests on its connection must not.
-        tokio::task::block_in_place(|| self.route(&head.method, head.uri.path(), framing, &body))
+        self.route(&head.method, head.uri.path(), framing, &body)
+    }
+
+    /// Most calls take less time than waking another thread, so they run on the one worker, and no
+    /// transaction can begin meanwhile. One that may wait for a lock first hands the worker's job on.
+    fn call(&self, method: &str, body: &[u8]) -> Result<Vec<u8>> {
+        let call = || self.service.call(method, body);
+        if self.service.may_wait(method) { tokio::task::block_in_place(call) } else { call() }
     }
 
     fn route(&self, verb: &Method, path: &str, framing: Framing, body: &[u8]) -> Result<Reply> {
@@ -236,7 +242,7 @@ impl Server {
             }
             _ => return Err(invalid("the request is not one gRPC message")),
         };
-        let reply = self.service.call(method, message)?;
+        let reply = self.call(method, message)?;
         Ok(grpc_reply([&[0][..], &(reply.len() as u32).to_be_bytes(), &reply].concat(), 0, ""))
     }
 
@@ -252,7 +258,7 @@ impl Server {
         let project_id = percent_decode_str(project).decode_utf8_lossy().into_owned();
         let start = pb::RollbackRequest { project_id, ..Default::default() }.encode_to_vec();
         if framing == Framing::Protobuf {
-            return Ok(Reply::new(PROTOBUF, self.service.call(&method, &[&start, body].concat())?));
+            return Ok(Reply::new(PROTOBUF, self.call(&method, &[&start, body].concat())?));
         }
         let json = if body.is_empty() {
             json!({})
@@ -260,7 +266,7 @@ impl Server {
             serde_json::from_slice(body).map_err(invalid)?
         };
         let request = wire::json_to_bytes(&format!("{method}Request"), &json, Unknown::Refuse)?;
-        let reply = self.service.call(&method, &[start, request].concat())?;
+        let reply = self.call(&method, &[start, request].concat())?;
         Ok(Reply::new(
             "application/json",
             wire::bytes_to_json(&format!("{method}Response"), &reply)?.to_string(),

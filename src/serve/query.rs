@@ -167,7 +167,7 @@ impl Service {
 }
 
 fn rows(
-    Batch { query, answered, rows, stamps, more }: Batch,
+    Batch { query, answered, rows, more }: Batch,
     mask: Option<&Mask>,
     places: &Places,
 ) -> pb::Batch {
@@ -177,7 +177,8 @@ fn rows(
         Select::Properties(_) => ResultType::Projection,
     };
     let bytes = |cursor: Option<Cursor>| cursor.map(|it| it.0).unwrap_or_default();
-    let (mut stamps, mut cursors) = (stamps.into_iter(), answered.run.cursors.into_iter());
+    let (mut stamps, mut cursors) =
+        (answered.run.stamps.into_iter(), answered.run.cursors.into_iter());
     let results = rows.into_iter().map(|row| {
         let row = if of_type == ResultType::Projection { as_projected(row) } else { row };
         pb::EntityResult {

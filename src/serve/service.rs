@@ -112,6 +112,11 @@ impl Service {
         "ReserveIds" => reserve_ids(ReserveIdsRequest),
     }
 
+    /// Whether the method could have to wait for a later call.
+    pub fn may_wait(&self, method: &str) -> bool {
+        method == "Commit" && lock(&self.state).transactions.hold_anything()
+    }
+
     pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
         lock(&self.traffic)
     }

@@ -170,6 +170,10 @@ impl Transactions {
         )
     }
 
+    pub fn hold_anything(&self) -> bool {
+        self.open.values().any(|it| !it.held.is_empty())
+    }
+
     /// The other transactions that hold one of the keys.
     fn holders(&self, id: Option<&[u8]>, keys: &[Key]) -> Vec<u64> {
         let own = id.and_then(|id| self.read_id(id)).map(|(serial, _)| serial);

@@ -10,6 +10,9 @@ use super::sorter::{Change, Edit, Sorted};
 use super::{Result, StoreError};
 use crate::model::Progress;
 
+/// An entity alone in its block may be a megabyte, so this also bounds the memory.
+const BLOCKS_AT_ONCE: usize = 48;
+
 pub fn apply(draft: &dyn Draft, sorted: Sorted, progress: &Progress) -> Result<()> {
     let runs = match sorted {
         Sorted::Many(runs) => runs,
@@ -90,6 +93,8 @@ struct Appender<'a> {
     packer: Packer,
     /// A finished block, which waits for the next row to settle its bound. The packer is then empty.
     finished: Vec<u8>,
+    /// Entries for the blocks that come before a span's last, and so have new keys.
+    fresh: Vec<(Vec<u8>, Vec<u8>)>,
     low: Vec<u8>,
     last_row: Vec<u8>,
 }
@@ -116,7 +121,7 @@ impl Drain for Appender<'_> {
 impl<'a> Appender<'a> {
     fn new(set: SetId, draft: &'a dyn Draft) -> Self {
         let [finished, low, last_row] = Default::default();
-        Self { set, draft, packer: Packer::default(), finished, low, last_row }
+        Self { set, draft, packer: Packer::default(), finished, fresh: Vec::new(), low, last_row }
     }
 
     /// Whether there is a block to write.
@@ -131,22 +136,24 @@ impl<'a> Appender<'a> {
         if self.finish() {
             let block = Block::new(&self.finished)?;
             block.copy_row(block.len() - 1, &mut self.last_row);
-            self.write(row.get(..=common_prefix(&self.last_row, row)).unwrap_or(row))?;
+            let bound = row.get(..=common_prefix(&self.last_row, row)).unwrap_or(row);
+            self.fresh.push(self.set.entry(&self.low, bound, &self.finished));
+            self.finished.clear();
+            bound.clone_into(&mut self.low);
         }
-        Ok(())
-    }
-
-    fn write(&mut self, bound: &[u8]) -> Result<()> {
-        self.set.put(self.draft, &self.low, bound, &[&self.finished])?;
-        self.finished.clear();
-        bound.clone_into(&mut self.low);
+        if self.fresh.len() == BLOCKS_AT_ONCE {
+            self.draft.put_neighbours(std::mem::take(&mut self.fresh))?;
+        }
         Ok(())
     }
 
     /// Replaces the block that had this bound. If no rows are left, the next takes its stretch over.
     fn end_span(&mut self, bound: &[u8]) -> Result<()> {
+        self.draft.put_neighbours(std::mem::take(&mut self.fresh))?;
         if self.finish() {
-            return self.write(bound);
+            self.set.put(self.draft, &self.low, bound, &[&self.finished])?;
+            self.finished.clear();
+            return Ok(());
         }
         self.set.remove(self.draft, bound)?;
         match self.set.find(self.draft, bound)? {

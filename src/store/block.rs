@@ -65,11 +65,14 @@ fn head(bytes: &[u8]) -> u64 {
     bytes.first_chunk().map_or_else(short, |bytes| u64::from_be_bytes(*bytes))
 }
 
-/// Suffixes are a few bytes long, too short for a call to `memcmp` to pay.
+/// Rows differ within a few words, too soon for a call to `memcmp` to pay.
 #[inline]
-fn compare(a: &[u8], b: &[u8]) -> Ordering {
-    if let Some((x, y)) = a.first_chunk::<8>().zip(b.first_chunk()) {
-        return if x == y { a.cmp(b) } else { u64::from_be_bytes(*x).cmp(&u64::from_be_bytes(*y)) };
+pub fn compare(mut a: &[u8], mut b: &[u8]) -> Ordering {
+    while let Some(((x, a_rest), (y, b_rest))) = a.split_first_chunk().zip(b.split_first_chunk()) {
+        if x != y {
+            return u64::from_be_bytes(*x).cmp(&u64::from_be_bytes(*y));
+        }
+        (a, b) = (a_rest, b_rest);
     }
     a.iter().zip(b).find(|(x, y)| x != y).map_or_else(|| a.len().cmp(&b.len()), |(x, y)| x.cmp(y))
 }

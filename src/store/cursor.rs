@@ -28,6 +28,8 @@ pub struct Cursor {
     row: Vec<u8>,
     /// Blocks entered so far.
     pub blocks: u64,
+    /// Whether the last seek to leave a block passed over others.
+    has_leapt: bool,
 }
 
 impl Cursor {
@@ -65,7 +67,7 @@ impl Cursor {
     fn next_block(&mut self) -> Result<()> {
         self.at = self.span.len();
         let Some(rows) = self.rows.as_ref().filter(|_| !self.span.is_last()) else { return Ok(()) };
-        self.enter(rows.span(self.span.bound())?);
+        self.enter(rows.span_after(&self.span)?);
         self.settle(0)
     }
 
@@ -78,6 +80,21 @@ impl Cursor {
         if let Some(rows) = self.rows.as_ref().filter(|_| !self.span.covers(target)) {
             self.enter(rows.span(target)?);
         }
+        Ok(())
+    }
+
+    /// A merge's target is usually in the very next block. Once it is not, the scans lie far apart.
+    fn seek_in_later_block(&mut self, target: &[u8]) -> Result<()> {
+        if self.row().is_some() && !self.has_leapt {
+            self.next_block()?;
+            let at = self.span.block().lower_bound(self.at, target);
+            if at < self.span.len() {
+                return self.settle(at);
+            }
+        }
+        let from = std::mem::take(&mut self.span);
+        self.jump(target)?;
+        self.has_leapt = !from.bound().is_empty() && from.bound() != self.span.low();
         Ok(())
     }
 
@@ -136,7 +153,7 @@ impl RowCursor for Cursor {
     fn seek(&mut self, target: &[u8]) -> Result<()> {
         match self.span.block().lower_bound(self.at, target) {
             at if at < self.span.len() => self.settle(at),
-            _ => self.jump(target),
+            _ => self.seek_in_later_block(target),
         }
     }
 }

@@ -19,6 +19,15 @@ pub const HEAD: u8 = b'h';
 pub const KINDS: u8 = b'k';
 pub const NOTES: u8 = b'n';
 
+pub const OUT_OF_ORDER: StoreError = StoreError::Damaged("its entries are out of order");
+
+/// With room for a checksum.
+pub fn joined(parts: &[&[u8]]) -> Vec<u8> {
+    let mut value = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 4);
+    parts.iter().for_each(|part| value.extend_from_slice(part));
+    value
+}
+
 #[derive(Clone, Default)]
 pub struct Entry {
     pub key: Arc<[u8]>,
@@ -41,7 +50,7 @@ pub trait Entries: Send + Sync {
             visit(&entry)?;
             next = self.first(Excluded(&entry.key))?;
             if next.as_ref().is_some_and(|next| next.key <= entry.key) {
-                return Err(StoreError::Damaged("its entries are out of order"));
+                return Err(OUT_OF_ORDER);
             }
         }
         Ok(())
@@ -52,6 +61,11 @@ pub trait Entries: Send + Sync {
 pub trait Draft: Entries {
     /// The value is `parts`, one after another.
     fn put(&self, key: &[u8], parts: &[&[u8]]) -> Result<()>;
+
+    /// Keys and values. The keys rise, and no key that is there already is among or between them.
+    fn put_neighbours(&self, entries: Vec<(Vec<u8>, Vec<u8>)>) -> Result<()> {
+        entries.iter().try_for_each(|(key, value)| self.put(key, &[value]))
+    }
 
     fn remove(&self, key: &[u8]) -> Result<()>;
 

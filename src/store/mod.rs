@@ -33,7 +33,7 @@ mod table;
 mod tests;
 mod writer;
 
-pub use block::{Tails, tail};
+pub use block::{Tails, compare, tail};
 pub use cursor::{Cursor, Descending, RowCursor};
 pub use guard::hush_caught_panics;
 pub use handle::Store;

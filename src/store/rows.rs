@@ -11,12 +11,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use super::block::{Block, Layout};
-use super::entries::{BLOCKS, Draft, Entries, Entry};
+use super::entries::{BLOCKS, Draft, Entries, Entry, joined};
 use super::{Result, StoreError};
 use crate::model::encoding;
 
@@ -39,12 +39,21 @@ impl SetId {
     }
 
     fn key(self, bound: &[u8]) -> Vec<u8> {
-        [&[BLOCKS][..], &self.0.to_be_bytes(), bound].concat()
+        let mut key = Vec::with_capacity(SET_BYTES + bound.len());
+        key.push(BLOCKS);
+        key.extend(self.0.to_be_bytes());
+        key.extend_from_slice(bound);
+        key
     }
 
     /// `block` is in parts.
     pub fn put(self, draft: &dyn Draft, low: &[u8], bound: &[u8], block: &[&[u8]]) -> Result<()> {
         draft.put(&self.key(bound), &[block, &[low, &(low.len() as u32).to_le_bytes()]].concat())
+    }
+
+    /// The key and the value that [`Self::put`] would write.
+    pub fn entry(self, low: &[u8], bound: &[u8], block: &[u8]) -> (Vec<u8>, Vec<u8>) {
+        (self.key(bound), joined(&[block, low, &(low.len() as u32).to_le_bytes()]))
     }
 
     pub fn remove(self, draft: &dyn Draft, bound: &[u8]) -> Result<()> {
@@ -72,13 +81,15 @@ pub struct Span {
     entry: Entry,
     layout: Layout,
     low: std::ops::Range<usize>,
+    /// In the cache that gave it.
+    place: usize,
 }
 
 impl Span {
     fn of(entry: Entry) -> Result<Self> {
         let (rest, len) = entry.value.split_last_chunk().ok_or(MISSING)?;
         let start = rest.len().checked_sub(u32::from_le_bytes(*len) as usize).ok_or(MISSING)?;
-        Ok(Self { layout: Layout::of(&rest[..start])?, low: start..rest.len(), entry })
+        Ok(Self { layout: Layout::of(&rest[..start])?, low: start..rest.len(), entry, place: 0 })
     }
 
     #[inline]
@@ -103,6 +114,11 @@ impl Span {
         self.bound() == LAST
     }
 
+    /// Reads a byte of each cache line, so that memory fetches them together and not as they are missed.
+    fn prefetch(&self) {
+        std::hint::black_box(self.entry.value.iter().step_by(64).fold(0, |all, byte| all | byte));
+    }
+
     pub fn covers(&self, row: &[u8]) -> bool {
         self.low() <= row && (row < self.bound() || self.is_last())
     }
@@ -110,8 +126,30 @@ impl Span {
 
 #[derive(Default)]
 struct Cache {
-    spans: BTreeMap<Arc<[u8]>, Span>,
+    spans: Vec<Span>,
+    /// Places in `spans`: by a block's key, and of each block's successor once it has been asked for.
+    places: BTreeMap<Arc<[u8]>, usize>,
+    successors: Vec<Option<usize>>,
     bytes: usize,
+}
+
+impl Cache {
+    fn insert(&mut self, mut span: Span) -> Span {
+        if self.bytes > CACHE_BYTES {
+            *self = Self::default();
+        }
+        span.place = self.spans.len();
+        self.bytes += span.entry.value.len() + 200;
+        self.places.insert(span.entry.key.clone(), span.place);
+        self.spans.push(span.clone());
+        self.successors.push(None);
+        span
+    }
+
+    /// False if it has been emptied since it gave `span`.
+    fn has(&self, span: &Span) -> bool {
+        self.spans.get(span.place).is_some_and(|it| Arc::ptr_eq(&it.entry.value, &span.entry.value))
+    }
 }
 
 /// Where blocks are read from.
@@ -126,10 +164,14 @@ impl Source {
         Arc::new(Self { entries, cache: None })
     }
 
+    fn cache(&self) -> Option<MutexGuard<'_, Cache>> {
+        Some(self.cache.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
     pub fn forget_blocks(&self) {
-        self.cache
-            .iter()
-            .for_each(|it| *it.lock().unwrap_or_else(PoisonError::into_inner) = Cache::default());
+        if let Some(mut cache) = self.cache() {
+            *cache = Cache::default();
+        }
     }
 
     /// For entries that never change.
@@ -153,24 +195,37 @@ impl Rows {
 
     /// The block where `row` belongs.
     pub fn span(&self, row: &[u8]) -> Result<Span> {
-        let read = || self.set.find(&*self.source.entries, row)?.ok_or(MISSING);
-        let Some(cache) = &self.source.cache else { return read() };
-        let cache = || cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = self.set.key(row);
+        if let Some(span) = self.cached(row) {
+            return Ok(span);
+        }
+        let span = self.set.find(&*self.source.entries, row)?.ok_or(MISSING)?;
+        Ok(match self.source.cache() {
+            Some(mut cache) => cache.insert(span),
+            None => span,
+        })
+    }
+
+    fn cached(&self, row: &[u8]) -> Option<Span> {
+        let (cache, key) = (self.source.cache()?, self.set.key(row));
         let after: (Bound<&[u8]>, _) = (Excluded(&key), Unbounded);
-        if let Some((found, span)) = cache().spans.range::<[u8], _>(after).next()
-            && found.starts_with(&key[..SET_BYTES])
-            && span.low() <= row
-        {
-            return Ok(span.clone());
+        let (found, place) = cache.places.range::<[u8], _>(after).next()?;
+        let span = &cache.spans[*place];
+        (found.starts_with(&key[..SET_BYTES]) && span.low() <= row).then(|| span.clone())
+    }
+
+    /// For a walk, which will read much of it. `span` must not be the last.
+    pub fn span_after(&self, span: &Span) -> Result<Span> {
+        let own_cache = || self.source.cache().filter(|cache| cache.has(span));
+        let linked = own_cache().and_then(|it| Some(it.spans[it.successors[span.place]?].clone()));
+        if let Some(next) = linked {
+            next.prefetch();
+            return Ok(next);
         }
-        let (span, mut cache) = (read()?, cache());
-        if cache.bytes > CACHE_BYTES {
-            *cache = Cache::default();
+        let next = self.span(span.bound())?;
+        if let Some(mut cache) = own_cache().filter(|cache| cache.has(&next)) {
+            cache.successors[span.place] = Some(next.place);
         }
-        cache.bytes += span.entry.value.len() + 200;
-        cache.spans.insert(span.entry.key.clone(), span.clone());
-        Ok(span)
+        Ok(next)
     }
 
     /// `span` must not be the first.

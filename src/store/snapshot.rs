@@ -290,16 +290,11 @@ impl EntityReader<'_> {
 
     /// `path` comes from an index row, so the entity must exist.
     pub fn read(&mut self, path: &[u8]) -> Result<Entity> {
-        let found = self.find(self.key(path)?, path)?;
-        Ok(found.ok_or(StoreError::Damaged("an index row has no entity"))?.0)
+        Ok(self.stamped(path)?.0)
     }
 
-    /// Of an entity that exists.
-    pub fn stamp(&mut self, key: &Key) -> Result<Stamp> {
-        Ok(self
-            .find(key.clone(), &encoding::encode_path(key))?
-            .map(|(_, stamp)| stamp)
-            .unwrap_or_default())
+    pub fn stamped(&mut self, path: &[u8]) -> Result<(Entity, Stamp)> {
+        self.find(self.key(path)?, path)?.ok_or(StoreError::Damaged("an index row has no entity"))
     }
 
     fn find(&mut self, key: Key, path: &[u8]) -> Result<Option<(Entity, Stamp)>> {

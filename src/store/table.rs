@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::catalog::Head;
-use super::entries::{Draft, Entries, Entry};
+use super::entries::{Draft, Entries, Entry, OUT_OF_ORDER, joined};
 use super::guard::guarded;
 use super::{FORMAT, Result, StoreError};
 
@@ -105,6 +105,11 @@ impl Transaction {
         self.written_bytes.load(Relaxed)
     }
 
+    fn seal(&self, key: &[u8], value: &mut Vec<u8>) {
+        value.extend(checksum(key, value));
+        self.written_bytes.fetch_add((key.len() + value.len()) as u64, Relaxed);
+    }
+
     fn with<T>(&self, call: impl FnOnce(&redb::WriteTransaction) -> Result<T>) -> Result<T> {
         let txn = self.txn.lock().unwrap_or_else(PoisonError::into_inner);
         guarded(|| call(txn.as_ref().ok_or(StoreError::Outdated)?))
@@ -143,11 +148,26 @@ impl Entries for Transaction {
 
 impl Draft for Transaction {
     fn put(&self, key: &[u8], parts: &[&[u8]]) -> Result<()> {
-        let mut value = Vec::with_capacity(parts.iter().map(|part| part.len()).sum::<usize>() + 4);
-        parts.iter().for_each(|part| value.extend_from_slice(part));
-        value.extend(checksum(key, &value));
-        self.written_bytes.fetch_add((key.len() + value.len()) as u64, Relaxed);
+        let mut value = joined(parts);
+        self.seal(key, &mut value);
         self.with(|txn| Ok(txn.open_table(ENTRIES)?.insert(key, &value[..]).map(drop)?))
+    }
+
+    /// A cursor builds their pages at once, where an insert would copy a branch for each.
+    fn put_neighbours(&self, mut entries: Vec<(Vec<u8>, Vec<u8>)>) -> Result<()> {
+        entries.iter_mut().for_each(|(key, value)| self.seal(key, value));
+        let Some((first, _)) = entries.first() else { return Ok(()) };
+        self.with(|txn| {
+            let mut table = txn.open_table(ENTRIES)?;
+            let mut cursor = table.lower_bound_mut(Bound::Included(&first[..]))?;
+            for (key, value) in &entries {
+                cursor.insert_before(&key[..], &value[..]).map_err(|error| match error {
+                    redb::CursorError::Storage(cause) => cause.into(),
+                    _ => OUT_OF_ORDER,
+                })?;
+            }
+            Ok(cursor.close()?)
+        })
     }
 
     fn remove(&self, key: &[u8]) -> Result<()> {

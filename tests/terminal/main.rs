@@ -36,7 +36,9 @@ fn a_sort_is_swapped_and_its_index_built_and_saved() {
     let gql = "SELECT * FROM Person WHERE birth_year >= 1980 ORDER BY last_name, birth_year";
     let mut pty = Pty::start(folder.path(), &["--profile", "legacy", "--query", gql]);
     pty.wait_for("2  sort by birth_year first").send("2");
-    pty.wait_for("- name: last_name").wait_for("build Person(birth_year, last_name)").send("1");
+    pty.wait_for("181 rows for 182 reads")
+        .wait_for("1  build Person(birth_year, last_name)")
+        .send("1");
     pty.wait_for("legacy runs this as written").send("iW\r").wait_for("added 6 indexes");
     let saved = std::fs::read_to_string(folder.path().join("index.yaml")).unwrap();
     assert!(

@@ -144,8 +144,8 @@ impl<'a> Parser<'a> {
 
     /// Whether the next tokens are these space-separated keywords and symbols.
     fn sees(&self, phrase: &str) -> bool {
-        phrase.split(' ').zip(self.at..).all(|(word, at)| {
-            self.tokens.get(at).is_some_and(|token| token.text.eq_ignore_ascii_case(word))
+        phrase.as_bytes().split(|byte| *byte == b' ').zip(self.at..).all(|(word, at)| {
+            self.tokens.get(at).is_some_and(|it| it.text.as_bytes().eq_ignore_ascii_case(word))
         })
     }
 

@@ -356,12 +356,18 @@ impl Tab for Player {
             trace.events.len(),
             if trace.truncated { ", where the trace stops" } else { "" }
         );
-        let spans = vec![
+        let mut line = Spans::from(vec![
             Span::styled(if self.is_playing() { "▶ " } else { "" }, theme.key()),
             Span::raw(step),
             Span::styled(format!("✓ {}", replay.matches.len()), theme.tone(Tone::Good)),
-            Span::styled("   ◉ cursor  ● entry scanned  ○ not read", DIM),
-        ];
-        paint::put(buffer, legend, [spans.into()]);
+        ]);
+        for mark in
+            ["   ● entry scanned", "  ○ not read", "  ◉ cursor"].map(|it| Span::styled(it, DIM))
+        {
+            if line.width() + mark.width() <= usize::from(legend.width) {
+                line.push_span(mark);
+            }
+        }
+        paint::put(buffer, legend, [line]);
     }
 }
