@@ -116,7 +116,7 @@ fn key_seeds() -> Vec<Vec<u8>> {
     let json = r#"{"partitionId": {"projectId": "p"}, "path": [{"kind": "K", "id": "1"}]}"#;
     let spelt = [full.for_app_engine(), full.for_go(), full.for_java()];
     let mut seeds = texts(
-        [gql, json, "Key('K', 1, namespace='n')", "Shop/north/Item/12"]
+        [gql, json, "Key('K', 1, namespace='n')", "Shop/north/Item/12", "Shop/north//2", "Item/0"]
             .into_iter()
             .chain(spelt.iter().map(String::as_str)),
     );

@@ -136,3 +136,45 @@ impl Stream for ZigZag {
         Node::over(Operator::ZigZag, self.matches, scans)
     }
 }
+
+#[allow(clippy::unwrap_used)]
+#[cfg(test)]
+mod tests {
+    use crate::formats::{Found, ImportOptions, Input};
+    use crate::model::Progress;
+    use crate::store::Store;
+    use crate::{Request, Workspace};
+
+    /// On disk, a second run follows the links that the first left between cached blocks.
+    #[test]
+    fn a_merge_of_names_over_many_blocks_finds_every_match_each_time() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let rows: Vec<_> =
+            (0..12_000).map(|_| [rng.u16(..2), rng.u16(..3), rng.u16(..900)]).collect();
+        let mut csv = "__key__,a,b,c\n".to_owned();
+        for [a, b, c] in &rows {
+            let name: String = (0..rng.usize(12..40)).map(|_| rng.alphabetic()).collect();
+            csv += &format!("{name},{a},{b},{c}\n");
+        }
+        let (workspace, mut found) =
+            (Workspace::over(Store::temporary().unwrap()).unwrap(), Found::default());
+        found.add(Input::embedded("T.csv", csv.leak().as_bytes()));
+        workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
+
+        for wanted in [&[1, 2][..], &[1, 2, 7], &[0, 2], &[1, 2], &[1, 2, 7]] {
+            let tests: Vec<_> = wanted
+                .iter()
+                .zip(["a", "b", "c"])
+                .map(|(n, name)| format!("{name} = {n}"))
+                .collect();
+            let gql = format!("SELECT __key__ FROM T WHERE {}", tests.join(" AND "));
+            let expected = rows.iter().filter(|row| row.starts_with(wanted)).count();
+            assert!(expected > 0, "{gql}");
+            assert_eq!(
+                workspace.run(&Request::new(&gql)).unwrap().results.len(),
+                expected,
+                "{gql}"
+            );
+        }
+    }
+}

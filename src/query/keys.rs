@@ -20,6 +20,14 @@ pub fn parse_key(text: &str, defaults: &Defaults) -> Result<Key, SyntaxError> {
 /// `KEY(Book, 12)`, `Book/12`, an encoded key, a key as Python, Go or Java prints it, or an id or
 /// name of the default kind.
 pub fn parse_full_key(text: &str, defaults: &Defaults) -> Result<FullKey, SyntaxError> {
+    let full = from_any_spelling(text, defaults)?;
+    match full.key.check() {
+        Ok(()) => Ok(full),
+        Err(fault) => Err(SyntaxError { span: Span::default(), message: fault.to_string() }),
+    }
+}
+
+fn from_any_spelling(text: &str, defaults: &Defaults) -> Result<FullKey, SyntaxError> {
     let fault = |message| Err(SyntaxError { span: Span::default(), message });
     let spelt = FullKey::decode(text.trim_matches(['\'', '"']))
         .or_else(|| from_call(text, &defaults.partition));

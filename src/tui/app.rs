@@ -310,6 +310,11 @@ impl App {
                 let (cell, inspected) = (panes.views.results.cell(), panes.inspected().cloned());
                 self.select_after_run(cell);
                 self.refresh();
+                if inspected.is_none() && self.session.awaits_data() {
+                    return Some(
+                        Revision::from(self.session.whole_kind(Some(self.session.kind()))).into(),
+                    );
+                }
                 return inspected.map(|key| links::inspect(&self.session, key));
             }
             Action::UseWorkspace(workspace) => {

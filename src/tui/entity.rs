@@ -56,14 +56,17 @@ fn save(
 }
 
 pub fn set_property(Subject { entity, column, is_inspected }: Subject) -> Action {
-    let initial = column.map_or(String::new(), |name| {
-        let value = entity.properties.get(&name).map(|field| Literal(&field.value).to_string());
+    let initial = column.as_ref().map_or(String::new(), |name| {
+        let value = entity.properties.get(name).map(|field| Literal(&field.value).to_string());
         format!("{name} = {}", value.unwrap_or_default())
     });
     let help = "property = value. Leave the value out to remove the property.";
     let picker =
         Picker::prompt(format!("Edit {}", entity.key), &initial, help, move |session, text| {
-            let (name, text) = text.split_once('=').ok_or("expected property = value")?;
+            let only_a_value =
+                column.as_deref().filter(|_| !text.trim().is_empty()).zip(Some(text));
+            let (name, text) =
+                text.split_once('=').or(only_a_value).ok_or("expected property = value")?;
             let (name, mut edited) = (name.trim(), entity.clone());
             if name.is_empty() || name == KEY {
                 return Err("name a property before the =".to_owned());

@@ -14,6 +14,9 @@ use crate::rules::Profile;
 use crate::serve::Service;
 use crate::workspace::{Distribution, SavedQuery, Workspace};
 
+/// Stands in the query until there is data.
+const ANY_KIND: &str = "Kind";
+
 /// Rows fetched at a time.
 pub const PAGE: u64 = 200;
 
@@ -147,6 +150,11 @@ impl Session {
         if property == KEY { Some(Type::Key) } else { self.stats().main_type(property) }
     }
 
+    /// Whether the query is still the one that an empty workspace opens with.
+    pub fn awaits_data(&self) -> bool {
+        self.draft.text() == Query::of_kind_in(ANY_KIND, self.partition()).to_string()
+    }
+
     /// All of the named kind or else of the first, in this namespace if it has any.
     pub fn whole_kind(&self, wanted: Option<&str>) -> Query {
         let snapshot = self.workspace.snapshot();
@@ -156,7 +164,7 @@ impl Session {
         let declared = snapshot.indexes().first().map(|index| &*index.kind);
         match first {
             Some(kind) => Query::of_kind_in(&kind.name, &kind.partition),
-            None => Query::of_kind_in(wanted.or(declared).unwrap_or("Kind"), self.partition()),
+            None => Query::of_kind_in(wanted.or(declared).unwrap_or(ANY_KIND), self.partition()),
         }
     }
 }

@@ -69,7 +69,8 @@ fn an_edit_is_undone_and_redone() {
     let (_folder, mut pty) = opened_on(&[("Author.csv", AUTHORS)]);
     pty.wait_for("Ada").send("r=\u{15}name = 'Grace'\r").wait_for("u undoes it").wait_for("Grace");
     pty.send("u").wait_until_gone("Grace").wait_for("Ada").let_rest();
-    pty.send("U").wait_for("Grace");
+    pty.send("U").wait_for("Grace").let_rest();
+    pty.send("=\u{15}Hedy\r").wait_until_gone("Grace").assert_row(&["1", "Hedy"]);
 }
 
 #[test]
@@ -82,4 +83,20 @@ fn three_filters_and_a_sort_take_under_forty_keys() {
         .send(keys)
         .wait_for("WHERE mag > 4.0 AND depth < 70.0 AND net = 'us' ORDER BY mag DESC")
         .wait_for("results 88");
+}
+
+#[test]
+fn an_empty_workspace_shows_the_first_kind_that_arrives() {
+    let folder = tempdir().unwrap();
+    let import = |name: &str, rows: &str| {
+        std::fs::write(folder.path().join(name), rows).unwrap();
+        let mut dslens = std::process::Command::new(env!("CARGO_BIN_EXE_dslens"));
+        dslens.current_dir(&folder).args(["import", "--db", "w.redb", name]);
+        assert!(dslens.output().unwrap().status.success());
+    };
+    import("Nothing.csv", "name\n");
+    let mut pty = Pty::start(folder.path(), &["w.redb"]);
+    pty.wait_for("SELECT * FROM Kind");
+    import("Author.csv", AUTHORS);
+    pty.wait_for("SELECT * FROM Author").wait_for("Ada");
 }
