@@ -66,7 +66,8 @@ impl Found {
     }
 
     fn search(&mut self, path: &Path) -> Result<()> {
-        if !path.is_dir() && !(managed::is_metadata(path) && path.exists()) {
+        let leads_to_others = path.is_dir() || (managed::is_metadata(path) && path.exists());
+        if !leads_to_others {
             return Input::at(path).map(|input| self.add(input));
         }
         let managed::Shards { files: shards, promises } = managed::Shards::at(path)?;
