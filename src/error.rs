@@ -59,7 +59,7 @@ pub enum Cause {
     #[error("there is no {0}")]
     NoEntity(Key),
     #[error(
-        "{file} has the kind {kind} already; `dslens {file}` reopens it, and `dslens import` adds to it"
+        "{file} has the kind {kind} already; leave out the data files to use it as it is, or add to it with `dslens import`"
     )]
     KindExists { file: PathBuf, kind: String },
     #[error("this server does not list its kinds; name those to sample with --kind")]

@@ -59,6 +59,8 @@ impl Fault {
             Self::BuiltIn(..) => ("built-in-index", Severity::Warning),
             Self::InFile(Flaw::NativeMode(_)) => ("native-mode-index", Severity::Warning),
             Self::InFile(Flaw::NotReady(..)) => ("index-not-ready", Severity::Warning),
+            Self::InFile(Flaw::Conditional(_)) => ("conditional-index", Severity::Warning),
+            Self::InFile(Flaw::AnotherDatabase) => ("several-databases", Severity::Warning),
             Self::InFile(_) => ("index-syntax", Severity::Error),
             Self::TooManyColumns { .. } | Self::OverQuota { .. } => {
                 ("index-quota", Severity::Error)
@@ -72,6 +74,22 @@ impl Fault {
 }
 
 pub fn lint(indexes: &[Index], profile: &Profile, explosions: &[Explosion]) -> Vec<Finding> {
+    findings(indexes, profile, explosions, true)
+}
+
+/// What a deploy would be refused for.
+pub fn deploy_errors(indexes: &[Index], profile: &Profile) -> Vec<Finding> {
+    let mut errors = findings(indexes, profile, &[], false);
+    errors.retain(|it| it.fault.rule().1 == Severity::Error);
+    errors
+}
+
+fn findings(
+    indexes: &[Index],
+    profile: &Profile,
+    explosions: &[Explosion],
+    seeks_merges: bool,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut pool = unique(indexes.iter().map(Index::normalized).filter(|it| !it.is_built_in()));
     let distinct = pool.len();
@@ -88,7 +106,8 @@ pub fn lint(indexes: &[Index], profile: &Profile, explosions: &[Explosion]) -> V
             report(Fault::BuiltIn(index.clone(), is_refused));
         } else if index.columns.len() > MAX_COLUMNS {
             report(Fault::TooManyColumns { columns: index.columns.len(), limit: MAX_COLUMNS });
-        } else if distinct <= profile.composite_indexes
+        } else if seeks_merges
+            && distinct <= profile.composite_indexes
             && !relied_on.contains(&normal)
             && let Some((held, others)) = stand_in(&normal, &pool, profile)
         {

@@ -12,7 +12,7 @@ pub use check::{Checked, Checker};
 pub use diagnosis::{Declaration, Diagnosis};
 pub use draw::{Drawer, parameters_of};
 pub use index_set::Goal;
-pub use lint::{Fault, Finding, IndexUse};
+pub use lint::{Fault, Finding, IndexUse, deploy_errors};
 pub use review::{Advice, Effort, Review, Unqueried};
 
 use crate::query::Query;

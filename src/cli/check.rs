@@ -8,15 +8,18 @@ use clap::Args;
 use super::Outcome;
 use super::flags::SettingFlags;
 use super::output::{Origin, Painter, tell};
-use super::workload::{Format, Queries, annotation, declared, index_file_of, read_application};
-use crate::advise::{Checked, Checker};
+use super::workload::{
+    Format, Queries, annotation, fault_line, index_file, index_file_of, read_application,
+};
+use crate::advise::{Checked, Checker, Fault, deploy_errors};
 use crate::engine::{Judged, Settings, Verdict};
 use crate::error::{ErrorKind, Result};
-use crate::formats::{Place, index_file};
+use crate::formats::index_file::{IndexFile, append};
+use crate::formats::{Input, Place};
 use crate::model::Progress;
 use crate::model::text::counted;
-use crate::present::{Tone, fix, json, source};
-use crate::query::{Statement, Unresolved};
+use crate::present::{Tone, advice, fix, json, source};
+use crate::query::{Dialect, Statement, Unresolved};
 use crate::rules::{Diagnostic, Severity};
 use crate::workspace::Workspace;
 
@@ -30,7 +33,7 @@ pub struct CheckArgs {
     /// Append the missing indexes to that file
     #[arg(long)]
     fix: bool,
-    /// Fail also on shapes that the code may never run, and on sites that cannot be followed
+    /// Fail also on shapes that the code may never run, on sites that cannot be followed, and on an index file that would not deploy
     #[arg(long)]
     strict: bool,
     /// A workspace, to warn also of wrong types and misspelt names
@@ -57,12 +60,14 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
     let application = read_application(&args.queries.files, &args.queries.query, &defaults)?;
     let (workload, file) =
         (&application.workload, index_file_of(args.indexes.as_deref(), &application)?);
-    let mut checker = checker(args, file.as_deref())?;
+    let (mut checker, faults) = checker(args, file.as_deref())?;
+    let file_name = file.as_deref().unwrap_or(Path::new("the workspace")).display().to_string();
+    write_file_faults(&faults, &file_name, args, out)?;
     if args.fix {
         let file = file.ok_or_else(|| {
             ErrorKind::Usage.because("--fix needs an index file; name one with --indexes")
         })?;
-        let added = index_file::append(&file, &checker.declare_missing(workload))?;
+        let added = append(&file, &checker.declare_missing(workload))?;
         tell(added.iter().map(|it| Tone::Good.line(format!("added {it} to {}", file.display()))));
     }
     let mut tally = Tally::default();
@@ -86,19 +91,52 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
     if args.format != Format::Json {
         writeln!(out, "{}", tally.summary(&checker.settings, workload.unresolved.len()))?;
     }
-    Ok(Outcome::of(tally.failing == 0 && (workload.unresolved.is_empty() || !args.strict)))
+    let has_doubts = !workload.unresolved.is_empty() || !faults.is_empty();
+    let is_misspelt =
+        defaults.dialect != Dialect::Mixed && workload.unresolved.iter().any(|it| it.is_refused);
+    Ok(Outcome::of(tally.failing == 0 && !is_misspelt && !(has_doubts && args.strict)))
 }
 
-fn checker(args: &CheckArgs, index_file: Option<&Path>) -> Result<Checker> {
-    let workspace = args.db.as_ref().map(Workspace::open).transpose()?;
-    let existing =
-        index_file.filter(|file| !args.fix || file.metadata().is_ok_and(|it| it.len() > 0));
-    let indexes = declared(existing, workspace.as_ref().filter(|_| index_file.is_none()))?;
-    Ok(Checker {
-        settings: Settings { indexes: Some(indexes.into()), ..args.settings.settings() },
+/// What could keep the index file from deploying, or from serving as it seems to, each with its line.
+type FileFaults = Vec<(Option<u64>, Fault)>;
+
+fn write_file_faults(
+    faults: &FileFaults,
+    file: &str,
+    args: &CheckArgs,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let severity = if args.strict { Severity::Error } else { Severity::Warning };
+    for (line, fault) in faults {
+        let ((rule, _), message) = (fault.rule(), advice::fault(fault));
+        if args.format == Format::Github {
+            let place = line.map_or(Place::File, Place::Line);
+            writeln!(out, "{}", annotation(severity, file, place, rule, &message))?;
+        } else {
+            tell([fault_line(severity, file, *line, rule, &message)]);
+        }
+    }
+    Ok(())
+}
+
+fn checker(args: &CheckArgs, path: Option<&Path>) -> Result<(Checker, FileFaults)> {
+    let (workspace, settings) =
+        (args.db.as_ref().map(Workspace::open).transpose()?, args.settings.settings());
+    let file = match path.filter(|path| !args.fix || path.metadata().is_ok_and(|it| it.len() > 0)) {
+        Some(path) => IndexFile::read(&Input::at(path)?)?,
+        None => index_file(None, workspace.as_ref().filter(|_| path.is_none()))?,
+    };
+    let flaws = file.flaws.iter().map(|(line, flaw)| (Some(*line), Fault::InFile(flaw.clone())));
+    let errors = deploy_errors(&file.indexes, settings.profile).into_iter();
+    let faults = flaws
+        .chain(errors.map(|it| (it.at.and_then(|at| file.lines.get(at).copied()), it.fault)))
+        .collect();
+    let checker = Checker {
+        settings: Settings { indexes: Some(file.indexes.into()), ..settings },
         snapshot: workspace.as_ref().map(Workspace::snapshot),
         is_strict: args.strict,
-    })
+    };
+    Ok((checker, faults))
 }
 
 impl Tally {

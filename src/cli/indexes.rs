@@ -11,7 +11,7 @@ use super::flags::{Db, SettingFlags, one_of};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
 use super::workload::{
-    Format, Queries, annotation, declared, index_file, index_file_of, read_application,
+    Format, Queries, annotation, declared, fault_line, index_file, index_file_of, read_application,
     read_workload,
 };
 use crate::advise::{Fault, Goal, IndexUse, Review};
@@ -85,9 +85,7 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
                 annotation(severity, &name, line.map_or(Place::File, Place::Line), rule, &message)
             )?,
             Format::Text => {
-                let place = line.map(|line| format!(":{line}")).unwrap_or_default();
-                let text = format!("{name}{place}: {}[{rule}]: {message}", severity.name());
-                painter.write(out, 0, [Tone::of(severity).0.line(text)])?;
+                painter.write(out, 0, [fault_line(severity, &name, *line, rule, &message)])?
             }
         }
     }

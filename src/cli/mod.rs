@@ -29,6 +29,7 @@ use clap::CommandFactory;
 
 use crate::error::{Cause, Error, Result};
 use args::{Cli, Command};
+use output::Unheeding;
 
 /// What a command came to, short of an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,40 +49,17 @@ impl Outcome {
     }
 }
 
-/// A closed pipe ends a stream of rows, which has passed by then. Anything else goes on unheard to
-/// its outcome, so that `check | head` still fails.
-struct Stdout {
-    stops_when_closed: bool,
-}
-
-impl Stdout {
-    fn unless_closed<T>(&self, outcome: std::io::Result<T>, unheard: T) -> std::io::Result<T> {
-        let is_closed =
-            outcome.as_ref().is_err_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe);
-        if is_closed && !self.stops_when_closed { Ok(unheard) } else { outcome }
-    }
-}
-
-impl Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.unless_closed(std::io::stdout().write(bytes), bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        self.unless_closed(std::io::stdout().flush(), ())
-    }
-}
-
 /// Runs `dslens` with this process's arguments. An error is bad usage or unreadable input.
 pub fn run() -> Result<ExitCode, Error> {
     crate::store::hush_caught_panics();
     let cli = Cli::from_arguments();
-    let stops_when_closed = cli.command.as_ref().is_some_and(Command::streams_rows);
-    let mut out = std::io::BufWriter::with_capacity(1 << 16, Stdout { stops_when_closed });
-    let outcome = dispatch(cli, &mut out).and_then(|outcome| {
-        out.get_mut().stops_when_closed = false;
-        Ok(out.flush().map(|()| outcome)?)
-    });
+    let mut out = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout());
+    // A closed pipe ends a stream of rows, which has passed by then.
+    let outcome = match cli.command.as_ref().is_some_and(Command::streams_rows) {
+        true => dispatch(cli, &mut out),
+        false => dispatch(cli, &mut Unheeding(&mut out)),
+    };
+    let outcome = outcome.and_then(|outcome| Ok(Unheeding(&mut out).flush().map(|()| outcome)?));
     match outcome {
         Ok(Outcome::Passed) => Ok(ExitCode::SUCCESS),
         Ok(Outcome::Failed) => Ok(ExitCode::FAILURE),

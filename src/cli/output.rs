@@ -246,3 +246,23 @@ impl<'a> Table<'a> {
         Ok(())
     }
 }
+
+/// Goes on unheard once the pipe has closed, so that `check | head` still comes to its failure.
+pub struct Unheeding<'a>(pub &'a mut dyn Write);
+
+fn unless_closed<T>(outcome: std::io::Result<T>, unheard: T) -> std::io::Result<T> {
+    match outcome {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(unheard),
+        outcome => outcome,
+    }
+}
+
+impl Write for Unheeding<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        unless_closed(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        unless_closed(self.0.flush(), ())
+    }
+}

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -62,6 +62,13 @@ impl ServerFlags {
         usual: Option<&str>,
         stop: Arc<AtomicBool>,
     ) -> Result<Listening> {
+        // Found out at the end, this would lose the recording.
+        if let Some(folder) = self.record.as_ref().and_then(|path| path.parent())
+            && !Path::new(".").join(folder).is_dir()
+        {
+            return Err(ErrorKind::Usage
+                .because(format!("--record: there is no folder {}", folder.display())));
+        }
         let wanted = self.host_port.as_deref().or(usual).unwrap_or(USUAL_ADDRESS);
         let fault =
             |cause: String| ErrorKind::Usage.because(format!("cannot listen on {wanted}: {cause}"));

@@ -12,7 +12,7 @@ use crate::formats::Place;
 use crate::formats::index_file::IndexFile;
 use crate::model::Index;
 use crate::model::text::{joined, printable};
-use crate::present::{Tone, source};
+use crate::present::{Line, Tone, source};
 use crate::query::{Defaults, Workload};
 use crate::rules::Severity;
 use crate::scan::{self, Application};
@@ -87,6 +87,17 @@ pub fn index_file(file: Option<&Path>, workspace: Option<&Workspace>) -> Result<
 
 pub fn declared(file: Option<&Path>, workspace: Option<&Workspace>) -> Result<Vec<Index>> {
     Ok(index_file(file, workspace)?.indexes)
+}
+
+pub fn fault_line(
+    severity: Severity,
+    file: &str,
+    line: Option<u64>,
+    rule: &str,
+    message: &str,
+) -> Line {
+    let place = line.map(|line| format!(":{line}")).unwrap_or_default();
+    Tone::of(severity).0.line(format!("{file}{place}: {}[{rule}]: {message}", severity.name()))
 }
 
 /// A workflow command. Its properties and its message each have their own escapes.

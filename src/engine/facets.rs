@@ -227,12 +227,10 @@ impl Judged {
         mut show: impl FnMut(Facets),
     ) -> Result<Facets> {
         let (query, view) = self.query().zip(self.view()).ok_or(Cause::NoData)?;
-        let whole = Query {
-            select: Select::Entities,
-            aggregates: Vec::new(),
-            distinct_on: Vec::new(),
-            ..query.clone()
-        };
+        // A projection has its own rows and order, so it is run as it is and its entities looked up.
+        let is_projected = matches!(query.select, Select::Properties(_));
+        let select = if is_projected { query.select.clone() } else { Select::Entities };
+        let whole = Query { select, aggregates: Vec::new(), ..query.clone() };
         let routed =
             match self.settings().request(whole).judge(self.snapshot.clone()).route(progress)? {
                 Routing::Routed(routed) => routed,
@@ -251,8 +249,14 @@ impl Judged {
         );
         counter.choose_scale(view, progress)?;
 
-        let mut rows = 0u64;
-        let run = routed.run(&Window::ALL, progress, &mut |entity| {
+        let (mut rows, mut looked_up) = (0u64, foldhash::HashSet::default());
+        let run = routed.run(&Window::ALL, progress, &mut |mut entity| {
+            if is_projected {
+                if !looked_up.insert(entity.key.clone()) {
+                    return Ok(());
+                }
+                entity = view.snapshot.entity(&entity.key)?.unwrap_or(entity);
+            }
             counter.add(entity, true);
             rows += 1;
             if rows.is_multiple_of(ROWS_BETWEEN_UPDATES) {
@@ -260,7 +264,7 @@ impl Judged {
             }
             Ok(())
         })?;
-        let reads = Some(run.reads(self.profile()));
+        let reads = Some(run.reads(self.profile()) + looked_up.len() as u64);
         if rows == entities {
             counter.groups.values_mut().for_each(|group| group.in_kind = group.count);
         } else {

@@ -1,9 +1,10 @@
 //! The first stage: what Datastore would say to the query as written.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Databases, Index, KEY, is_metadata, unique};
+use crate::model::{Index, KEY, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, Later, Profile, Subject};
@@ -54,12 +55,14 @@ impl Request {
     /// With no data, the rules that need some are left out.
     pub(crate) fn judge(mut self, snapshot: Option<Arc<Snapshot>>) -> Judged {
         self.settings.now = Some(self.settings.clock());
-        let unknown = Databases::default();
         let bound = self.written.query.clone().and_then(|mut query| {
             query.bind(&self.settings.bindings)?;
-            let stored = snapshot.as_ref().map_or(&unknown, |it| it.databases());
-            stored.resolve(&mut query.partition);
-            query.resolve_keys(self.settings.databases.as_ref().unwrap_or(stored));
+            if self.settings.guesses_databases {
+                let stored = snapshot.as_ref().map(|it| Cow::Borrowed(it.databases()));
+                let stored = stored.unwrap_or_else(|| Cow::Owned(query.implied_databases()));
+                stored.resolve(&mut query.partition);
+                query.resolve_keys(self.settings.databases.as_ref().unwrap_or(&stored));
+            }
             Ok(query)
         });
         let (declared, diagnostics) = (Vec::new(), Vec::new());

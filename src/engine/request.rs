@@ -27,6 +27,8 @@ pub struct Settings {
     /// Whether a query on a property that is never indexed is answered in the client. Datastore
     /// would find nothing.
     pub sees_unindexed: bool,
+    /// False if the query and its keys name their databases just as they are stored.
+    pub guesses_databases: bool,
     /// What the keys in filters are read against, if that is not the workspace.
     pub databases: Option<Databases>,
     /// In place of the workspace's.
@@ -61,6 +63,7 @@ impl Settings {
             rewrite: true,
             auto_index: false,
             sees_unindexed: false,
+            guesses_databases: true,
             databases: None,
             indexes: None,
             switched_off_indexes: Vec::new(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::ImportOptions;
 use super::infer::{Conversion, Evidence, Interpretation, is_placeholder};
 use crate::model::text::{clipped, counted};
-use crate::model::{Field, KEY, Name, Type, Value, WriteLimits};
+use crate::model::{Field, KEY, Name, PropertyStats, Type, Value, WriteLimits};
 use crate::query::Literal;
 
 pub struct Column {
@@ -118,6 +118,19 @@ impl Column {
         let converted =
             (self.strings > 0 || self.named_type.is_some()).then_some(&self.conversion.to);
         converted.into_iter().chain(native.rev()).map(Type::to_string).collect()
+    }
+
+    /// Keeps it out of the indexes if the stored property is, and says where it differs from that.
+    pub fn follow(&mut self, stored: &PropertyStats) -> Option<String> {
+        if stored.lists == stored.entities && !stored.derived && !self.is_list {
+            return Some(format!(
+                "the stored values are lists, and these are not; --list {} splits text",
+                self.path
+            ));
+        }
+        let follows = stored.indexed == 0 && !self.unindexed;
+        self.unindexed |= follows;
+        follows.then(|| "stored unindexed, as the values already there are".to_owned())
     }
 
     /// Chooses its type, and returns the notes on that. The error is a line and a cause.

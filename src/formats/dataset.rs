@@ -54,6 +54,8 @@ pub struct Found {
     pub recipes: Vec<Input>,
     pub queries: Vec<Input>,
     pub promises: Vec<managed::Promise>,
+    /// For each export whose entities no metadata counts, the name of its first shard.
+    pub uncounted: Vec<String>,
 }
 
 impl Found {
@@ -71,6 +73,8 @@ impl Found {
             return Input::at(path).map(|input| self.add(input));
         }
         let managed::Shards { files: shards, promises } = managed::Shards::at(path)?;
+        let uncounted = shards.first().filter(|_| promises.is_empty());
+        self.uncounted.extend(uncounted.map(|shard| shard.display().to_string()));
         self.promises.extend(promises);
         let mut files = if path.is_dir() { managed::sorted_entries(path)? } else { Vec::new() };
         let known = |file: &PathBuf| {

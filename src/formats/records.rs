@@ -158,6 +158,13 @@ impl<'a> Schema<'a> {
                     .filter(|it| !it.derived)
                     .and_then(|it| it.main_type()),
             };
+            if key.as_deref() == Some(&column.path) {
+                column.named_type =
+                    column.named_type.or(stored.filter(|_| !column.native.is_empty()));
+            } else if let Some(kept) = self.stored.stats.properties.get(&*column.path) {
+                self.notes
+                    .extend(column.follow(kept).map(|note| format!("{}: {note}", column.path)));
+            }
             let hints = Hints {
                 ruled_out: &[&ruled_out[..], by_habit.as_slice()].concat(),
                 excluded: &excluded,

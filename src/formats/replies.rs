@@ -68,6 +68,8 @@ impl Rows {
         }
         let (lists, is_alone) = (lists_in(object), is_object && first_two.len() == 1);
         let is_lines = matches!(extension, "jsonl" | "ndjson");
+        // A line with more fields is likelier an order with its items.
+        let may_be_a_page = !is_lines || object.len() <= 3;
         let is_usual = |path: &&Vec<String>| {
             path.last().is_some_and(|it| USUAL_NAMES.contains(&&*it.to_lowercase()))
         };
@@ -85,12 +87,23 @@ impl Rows {
                 notes.push(format!("read the rows in {} and nothing beside them; --rows . reads the whole as one entity", usual.join(".")));
                 Ok(Self(usual.to_vec()))
             }
-            ([first, ..], usual) if is_alone || (is_object && !is_lines && !usual.is_empty()) => {
+            ([first, ..], usual)
+                if is_alone || (is_object && may_be_a_page && !usual.is_empty()) =>
+            {
                 let path = usual.first().copied().unwrap_or(first).join(".");
                 notes.push(format!(
                     "each whole object is one entity; if the rows are in {path}, pass --rows {path}"
                 ));
                 Ok(whole)
+            }
+            _ if is_alone && !is_lines => {
+                let empty =
+                    object.iter().filter(|(_, json)| json.as_array().is_some_and(Vec::is_empty));
+                let path = empty.map(|(name, _)| vec![name.clone()]).find(|path| is_usual(&path));
+                notes.extend(path.iter().map(|path| {
+                    format!("{} has no rows; --rows . reads the whole as one entity", path[0])
+                }));
+                Ok(path.map_or(whole, Self))
             }
             _ => Ok(whole),
         }

@@ -59,6 +59,10 @@ pub fn flaw(flaw: &Flaw) -> String {
                 "{index} is for Firestore's Native mode, since its API scope is not DATASTORE_MODE_API"
             )
         }
+        Flaw::Conditional(index) => {
+            format!("{index} is left out, since its count or for_each may make none, and Terraform is not evaluated")
+        }
+        Flaw::AnotherDatabase => "this index is for another database than those above it, but all are taken as one set; give each database a file".to_owned(),
         Flaw::NotReady(index, state) => {
             format!("{index} is {state}, so it serves no query and is left out")
         }

@@ -3,7 +3,7 @@
 use super::lexer::{self, Token, TokenKind};
 use super::{Defaults, Op, Operand, Query, Span, SyntaxError, parser};
 use crate::model::text::joined;
-use crate::model::{Databases, FullKey, Id, Key, Partition, PathElement, Value};
+use crate::model::{Databases, FullKey, Id, KEY, Key, Partition, PathElement, Value};
 
 impl Key {
     /// `12`, or `smith/3` under an ancestor.
@@ -131,6 +131,18 @@ fn set(full: FullKey, name: &str, value: &str) -> Option<FullKey> {
 }
 
 impl Query {
+    /// With no data to go by, its home is the database that it names, or that a filter on the key does.
+    pub fn implied_databases(&self) -> Databases {
+        let on_key = self.filter.tests().filter(|test| test.property == KEY);
+        let values = on_key.flat_map(|test| test.op.operands()).flat_map(Operand::values);
+        let mut named = values.filter_map(|value| match value {
+            Value::Key(key) => key.partition.database.clone(),
+            _ => None,
+        });
+        let home = self.partition.database.clone().or_else(|| named.next());
+        Databases::at_home_in(Some(home.unwrap_or_default()))
+    }
+
     /// Gives the keys in its filters the form that they are stored in.
     pub fn resolve_keys(&mut self, databases: &Databases) {
         for test in self.filter.tests_mut() {

@@ -67,6 +67,8 @@ pub struct Unresolved {
     /// All those that it names, if nothing but its kind is unknown.
     pub properties: Option<Vec<String>>,
     pub reason: String,
+    /// Whether its GQL is known, and is not what its parser takes.
+    pub is_refused: bool,
 }
 
 impl Query {

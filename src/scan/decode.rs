@@ -280,6 +280,10 @@ impl<'s> Decoder<'_, 's> {
         }
         match (Written::parse(&text, &Defaults::default()).query, holes.first()) {
             (Ok(query), _) => {
+                let own = Defaults { dialect: self.library.dialect(), ..Defaults::default() };
+                if let (Err(error), []) = (Written::parse(&text, &own).query, &holes[..]) {
+                    self.doubts.push(Doubt::Dialect(error.message));
+                }
                 self.filters.push((Role::Gql, query.filter.clone()));
                 self.projection = query.projection().map(|it| it.name.clone()).collect();
                 self.is_keys_only = query.select == Select::Keys;

@@ -16,6 +16,8 @@ pub enum Doubt {
     Gql,
     #[error("its GQL does not parse: {0}")]
     BadGql(String),
+    #[error("its library will refuse its GQL: {0}")]
+    Dialect(String),
     #[error("the GQL in its comment does not parse: {0}")]
     BadComment(String),
     #[error("it depends on the parameter `{0}`")]
@@ -50,6 +52,6 @@ impl Doubt {
 
     /// Whether the shapes that were found are as the code runs them.
     pub(super) fn leaves_shapes_whole(&self) -> bool {
-        matches!(self, Self::Model(_) | Self::TooManyShapes | Self::Options)
+        matches!(self, Self::Model(_) | Self::Dialect(_) | Self::TooManyShapes | Self::Options)
     }
 }

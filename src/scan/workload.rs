@@ -65,6 +65,7 @@ impl Scan {
                 line: 0,
                 kinds: None,
                 properties: None,
+                is_refused: false,
                 reason,
             });
         }
@@ -110,6 +111,7 @@ fn unresolved(site: &Site) -> Option<Unresolved> {
         reason: site.unresolved()?,
         file: site.excerpt.file.clone(),
         line: site.excerpt.line,
+        is_refused: site.doubts.iter().any(|it| matches!(it, Doubt::BadGql(_) | Doubt::Dialect(_))),
         kinds: (!is_open).then_some(kinds),
         properties: (site.doubts == [Doubt::Kind])
             .then(|| unique(named.map(|(name, _)| name.to_owned()))),

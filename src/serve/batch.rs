@@ -49,12 +49,17 @@ impl Service {
         match judged.route(&Progress::default())? {
             Routing::Routed(routed) => Ok(*routed),
             Routing::Refused(refused) => {
-                if self.traffic().refused(&refused.judged) {
-                    (self.options.on_refusal)(&refused.judged);
-                }
-                Err(Status::of_refusal(&refused.judged))
+                Err(self.refuse(&refused.judged, Status::of_refusal(&refused.judged)))
             }
         }
+    }
+
+    /// Records the refusal, and gives it back.
+    pub(super) fn refuse(&self, judged: &Judged, status: Status) -> Status {
+        if self.traffic().refused(judged, &status.message) {
+            (self.options.on_refusal)(judged);
+        }
+        status
     }
 
     pub(super) fn batch(&self, judged: Judged) -> Result<Batch> {

@@ -9,7 +9,7 @@ use super::mutation::{Mutation, Verb};
 use super::places::Places;
 use super::service::{Service, State};
 use super::status::{Code, Result, invalid, require};
-use super::transactions::{Transaction, contention};
+use super::transactions::contention;
 use crate::model::{Footprint, Id, Key};
 use crate::traffic::Counts;
 use crate::wire::pb::commit_request::{Mode, Within};
@@ -60,11 +60,10 @@ impl Service {
         check_repeats(&mutations, id.is_some())?;
         let keys: Vec<_> = mutations.iter().map(|it| it.entity.key.clone()).collect();
         let mut state = self.wait_for_turn(id, &keys)?;
-        let before = (state.history.latest.clone(), state.history.now());
         let commit_time = |micros| id.map(|_| wire::timestamp(micros));
         if mutations.is_empty() {
             return Ok(pb::CommitResponse {
-                commit_time: commit_time(before.1),
+                commit_time: commit_time(state.history.now()),
                 ..Default::default()
             });
         }
@@ -72,11 +71,15 @@ impl Service {
         if let Some(id) = id {
             state.transactions.hold(id, &keys_to_count(&keys))?;
             let transaction = state.transactions.end(id)?.ok_or_else(contention)?;
-            self.check_queries(&transaction, &state)?;
+            if !self.would_read_the_same(&transaction, &state.history.latest)? {
+                return Err(contention());
+            }
             versions = transaction.versions;
         }
         let bytes = mutations.iter().map(|it| it.entity.size()).sum();
         let (mutation_results, time) = self.write(&mut state, bytes, |writer| {
+            self.note_owner(writer, places)?;
+            // Again, since another process may have written just now.
             for (key, version) in &versions {
                 if writer.read(key)?.map_or(0, |(_, stamp)| stamp.version) != *version {
                     return Err(contention());
@@ -86,7 +89,7 @@ impl Service {
                 mutations.iter_mut().map(|it| it.apply(writer, places)).collect::<Result<_>>()?;
             Ok((results, writer.stamp().updated))
         })?;
-        state.transactions.doom_holders(&keys, &before);
+        state.transactions.doom_holders(&keys);
         drop(state);
         self.traffic().committed(&keys, self.bill(&mutations));
         Ok(pb::CommitResponse {
@@ -107,7 +110,7 @@ impl Service {
                     !transaction.is_read_only,
                     "Cannot modify entities in a read-only transaction.",
                 )?;
-                if transaction.frozen.is_some() {
+                if transaction.is_frozen {
                     return Err(contention());
                 }
             }
@@ -123,17 +126,6 @@ impl Service {
                 .unwrap_or_else(PoisonError::into_inner)
                 .0;
         }
-    }
-
-    fn check_queries(&self, transaction: &Transaction, state: &State) -> Result<()> {
-        for (request, print) in &transaction.queries {
-            if self.batch(request.clone().judge(Some(state.history.latest.clone())))?.fingerprint()
-                != *print
-            {
-                return Err(contention());
-            }
-        }
-        Ok(())
     }
 
     /// Where index rows are billed, each save is counted as an insert.

@@ -9,10 +9,13 @@ use super::status::{Code, Result};
 use crate::engine::{Judged, Request, Settings, Verdict};
 use crate::formats::Input;
 use crate::formats::index_file::IndexFile;
-use crate::model::{Index, Progress, time};
+use crate::model::{Index, Progress, WriteLimits, time};
 use crate::query::Written;
 use crate::store::Snapshot;
 use crate::workspace::{Change, Saving, Workspace};
+
+/// The note that lists the workspace's indexes which a server has built, and may drop again.
+const BUILT: &str = "served indexes";
 
 /// The index file as it was last read.
 #[derive(Default)]
@@ -28,6 +31,12 @@ impl Declared {
         Ok(declared)
     }
 
+    pub fn by_the_user(&self, snapshot: &Snapshot) -> crate::error::Result<Vec<Index>> {
+        let built: Vec<Index> = snapshot.note(BUILT)?;
+        let stored = snapshot.indexes().iter().filter(|it| !built.contains(it));
+        Ok(self.indexes.as_deref().map_or_else(|| stored.cloned().collect(), <[_]>::to_vec))
+    }
+
     /// Builds what an edit has added, and drops what it has removed. Says whether there was an edit.
     fn follow(&mut self, workspace: &Workspace, options: &Options) -> crate::error::Result<bool> {
         let Some(path) = &options.indexes else { return Ok(false) };
@@ -36,10 +45,12 @@ impl Declared {
             return Ok(false);
         }
         let new = IndexFile::read(&Input::at(path)?)?.indexes;
-        if let Some(old) = &self.indexes {
-            workspace.undeclare(&Progress::default(), |all, _| {
-                all.retain(|it| !old.contains(it) || new.contains(it))
-            })?;
+        let built: Vec<Index> = workspace.snapshot().note(BUILT)?;
+        let (kept, dropped): (Vec<_>, Vec<_>) = built.into_iter().partition(|it| new.contains(it));
+        if !dropped.is_empty() {
+            workspace
+                .undeclare(&Progress::default(), |all, _| all.retain(|it| !dropped.contains(it)))?;
+            note_built(workspace, &kept)?;
         }
         build(workspace, options, new.clone())?;
         *self = Self { indexes: Some(new.into()), seen };
@@ -57,7 +68,17 @@ fn build(
     indexes: Vec<Index>,
 ) -> crate::error::Result<()> {
     let saving = Saving { limits: options.profile.write_limits, now: time::now() };
-    workspace.apply(Change::Build(indexes), saving, &Progress::default()).map(drop)
+    let before = workspace.snapshot();
+    workspace.apply(Change::Build(indexes), saving, &Progress::default())?;
+    let (after, mut built) = (workspace.snapshot(), before.note::<Vec<Index>>(BUILT)?);
+    built.extend(after.indexes().iter().filter(|it| !before.indexes().contains(it)).cloned());
+    note_built(workspace, &built)
+}
+
+fn note_built(workspace: &Workspace, built: &[Index]) -> crate::error::Result<()> {
+    workspace.transact(WriteLimits::TODAY, &Progress::default(), |writer| {
+        Ok(writer.set_note(BUILT, &built)?)
+    })
 }
 
 impl Service {
@@ -72,6 +93,7 @@ impl Service {
         }
         let settings = Settings {
             rewrite: false,
+            guesses_databases: false,
             indexes: declared.indexes.clone(),
             ..Settings::under(self.options.profile)
         };
@@ -86,8 +108,10 @@ impl Service {
         }
         let missing = judged.missing_indexes();
         self.traffic().missing.extend(missing.iter().cloned());
-        build(&self.workspace, &self.options, missing)
-            .map_err(|it| Code::FailedPrecondition.because(it))?;
+        build(&self.workspace, &self.options, missing).map_err(|cause| {
+            let message = format!("the index that this query needs cannot be built: {cause}");
+            self.refuse(&judged, Code::FailedPrecondition.because(message))
+        })?;
         // This read's snapshot is from before, and builds the same index for itself.
         let mut request = judged.request;
         request.settings.auto_index = true;

@@ -1,6 +1,6 @@
 //! Between the projects and databases that requests name, and the workspace's.
 //!
-//! The application's project stands for the workspace's home, whatever project the data came from.
+//! The application's project stands for the home's, whatever project the data came from.
 
 use std::sync::Arc;
 
@@ -18,19 +18,26 @@ pub struct Places {
 
 impl Places {
     fn take_in(&self, partition: &mut Partition) {
-        let named = match partition.database.take() {
+        let mut named = match partition.database.take() {
             Some(named) if !named.project.is_empty() => named,
             Some(named) => {
                 Arc::new(Database { project: self.asked.project.clone(), name: named.name.clone() })
             }
             None => self.asked.clone(),
         };
-        partition.database = Some(named).filter(|named| !self.homes.contains(named));
+        let [alias, home] = &self.homes;
+        if named.project == alias.project && alias != home {
+            Arc::make_mut(&mut named).project.clone_from(&home.project);
+        }
+        partition.database = Some(named).filter(|named| named != home);
     }
 
     fn give_out(&self, key: &mut Key) {
-        let home = if self.homes.contains(&self.asked) { &self.asked } else { &self.homes[0] };
-        key.partition.database.get_or_insert_with(|| home.clone());
+        let [alias, home] = &self.homes;
+        let named = key.partition.database.get_or_insert_with(|| home.clone());
+        if named.project == home.project && self.asked.project != home.project {
+            Arc::make_mut(named).project.clone_from(&alias.project);
+        }
     }
 
     /// For what must be in the request's own database. Some clients name it only in the request.

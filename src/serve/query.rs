@@ -9,6 +9,7 @@ use super::paths::Mask;
 use super::places::Places;
 use super::service::{Reading, Service};
 use super::status::{Result, invalid, require};
+use crate::engine::Judged;
 use crate::model::{Entity, Key, Partition, Value};
 use crate::present::query_explain;
 use crate::query::{Cursor, Op, Query, Select};
@@ -70,11 +71,30 @@ impl Service {
         let reading = self.reading(question.read_options, groups.as_deref().unwrap_or_default())?;
         let is_unbounded =
             reading.transaction.is_some() && groups.is_some_and(|groups| groups.is_empty());
-        require(!is_unbounded, "Only ancestor queries are allowed inside transactions.")?;
+        let begun = reading.begun.clone();
+        let answer = self.judge(request, &reading.snapshot).and_then(|judged| {
+            if is_unbounded {
+                let status = invalid("Only ancestor queries are allowed inside transactions.");
+                return Err(self.refuse(&judged, status));
+            }
+            let parsed = judged.query().filter(|_| is_gql).map(|query| places.query_out(query));
+            self.run(judged, parsed, question.explain, reading)
+        });
+        // The client never learns its id, and so cannot end it.
+        if answer.is_err() && !begun.is_empty() {
+            self.state()?.transactions.end(&begun)?;
+        }
+        answer
+    }
 
-        let judged = self.judge(request, &reading.snapshot)?;
-        let parsed = judged.query().filter(|_| is_gql).map(|query| places.query_out(query));
-        if question.explain.is_some_and(|options| !options.analyze) {
+    fn run(
+        &self,
+        judged: Judged,
+        parsed: Option<Query>,
+        explain: Option<pb::ExplainOptions>,
+        reading: Reading,
+    ) -> Result<Answer> {
+        if explain.is_some_and(|options| !options.analyze) {
             let metrics = Some(metrics(&query_explain::plan(&self.route(judged)?.route))?);
             return Ok(Answer { batch: None, parsed, metrics, reading });
         }
@@ -88,10 +108,8 @@ impl Service {
         let run = &batch.answered.run;
         let next = run.end_cursor.as_ref().filter(|_| batch.more == Ending::NotFinished);
         self.traffic().answered(&batch.query, run, &batch.rows, next);
-        let metrics = question
-            .explain
-            .map(|_| metrics(&query_explain::metrics(&batch.answered)))
-            .transpose()?;
+        let metrics =
+            explain.map(|_| metrics(&query_explain::metrics(&batch.answered))).transpose()?;
         Ok(Answer { batch: Some(batch), parsed, metrics, reading })
     }
 
@@ -101,10 +119,6 @@ impl Service {
         places: &Places,
     ) -> Result<pb::RunQueryResponse> {
         let mask = Mask::read(request.property_mask)?;
-        if let (Some(_), Some(pb::run_query_request::Asked::Query(query))) = (&mask, &request.asked)
-        {
-            require(query.projection.is_empty(), "a projection query cannot have a property mask")?;
-        }
         let question = Question {
             asked: request.asked.map(Asked::from),
             partition: request.partition_id,
@@ -113,6 +127,8 @@ impl Service {
             aggregates: false,
         };
         let Answer { batch, parsed, metrics, reading } = self.answer(question, places)?;
+        let is_projected = batch.as_ref().is_some_and(|it| it.query.select != Select::Entities);
+        require(mask.is_none() || !is_projected, "a projection query cannot have a property mask")?;
         let finished =
             pb::Batch { more_results: Ending::NoMoreResults.into(), ..Default::default() };
         let batch = pb::Batch {

@@ -9,7 +9,7 @@ use super::history::History;
 use super::indexes::Declared;
 use super::places::Places;
 use super::status::{Code, Result, invalid, require};
-use super::transactions::{Timeouts, Transactions};
+use super::transactions::{Timeouts, Transaction, Transactions};
 use crate::engine::Judged;
 use crate::model::{Database, Key, Partition, Progress};
 use crate::rules::Profile;
@@ -20,9 +20,12 @@ use crate::wire::pb::transaction_options::Access;
 use crate::wire::{self, pb};
 use crate::workspace::Workspace;
 
+/// The note that names the project which has written to the workspace's home.
+const OWNER: &str = "served project";
+
 pub struct Options {
     pub profile: &'static Profile,
-    /// The application's. Without one, it is the first that a request names.
+    /// The application's. Without one, it is the last that wrote to the home, or else the first to ask.
     pub project: Option<String>,
     /// With a file, a query that it does not serve is refused. Without, indexes are built as needed.
     pub indexes: Option<PathBuf>,
@@ -87,15 +90,17 @@ impl Service {
     pub fn new(workspace: Arc<Workspace>, options: Options) -> crate::error::Result<Self> {
         workspace.keep_open()?;
         let declared = Declared::start(&workspace, &options)?;
-        let mut traffic = Traffic::new(options.profile);
-        traffic.declared = workspace.snapshot().indexes().to_vec();
+        let (mut traffic, snapshot) = (Traffic::new(options.profile), workspace.snapshot());
+        traffic.declared = declared.by_the_user(&snapshot)?;
+        let owner = options.project.clone().or(snapshot.note(OWNER)?);
+        let has_no_past = workspace.path().is_none() || snapshot.commit().0 == 0;
         let transactions = Transactions::new(options.profile, Timeouts::default());
         Ok(Self {
-            state: Mutex::new(State { history: History::new(workspace.snapshot()), transactions }),
+            state: Mutex::new(State { history: History::new(snapshot, has_no_past), transactions }),
             released: Condvar::new(),
             declared: Mutex::new(declared),
             traffic: Mutex::new(traffic),
-            project: options.project.clone().map(OnceLock::from).unwrap_or_default(),
+            project: owner.map(OnceLock::from).unwrap_or_default(),
             workspace,
             options,
         })
@@ -152,6 +157,15 @@ impl Service {
         outcome
     }
 
+    /// So that after a restart no other project is given what the application has written.
+    pub(super) fn note_owner(&self, writer: &mut Writer<'_>, places: &Places) -> Result<()> {
+        let project = Some(&places.asked.project).filter(|it| **it == places.homes[0].project);
+        if project.is_some() && writer.note::<Option<String>>(OWNER)?.as_ref() != project {
+            writer.set_note(OWNER, &project)?;
+        }
+        Ok(())
+    }
+
     fn places(&self, project: &str, database: &str) -> Result<Places> {
         require(
             database != "(default)",
@@ -167,6 +181,8 @@ impl Service {
         } else {
             self.project.get()
         };
+        // A project with data of its own here keeps to that.
+        let project = project.filter(|it| !snapshot.databases().has_other_in(it));
         let called = |name: &str| {
             Arc::new(Database {
                 project: project.cloned().unwrap_or_default(),
@@ -207,10 +223,43 @@ impl Service {
                 state.begin(options).map(|id| (id.clone(), id))?
             }
         };
-        state.transactions.hold(&id, keys)?;
-        let (snapshot, time) =
-            state.transactions.get(&id)?.frozen.clone().unwrap_or((latest.snapshot, latest.time));
+        let seen = self.view_of(&mut state, &id, keys);
+        if seen.is_err() && !begun.is_empty() {
+            state.transactions.end(&id)?;
+        }
+        let (snapshot, time) = seen?;
         Ok(Reading { snapshot, time, transaction: Some(id), begun })
+    }
+
+    /// The latest data, unless that contradicts what the transaction has read. It then stays where it was.
+    fn view_of(&self, state: &mut State, id: &[u8], keys: &[Key]) -> Result<(Arc<Snapshot>, i64)> {
+        state.transactions.hold(id, keys)?;
+        let (transaction, latest) = (state.transactions.get(id)?, &state.history.latest);
+        let has_moved = transaction.seen.as_ref().is_some_and(|it| !Arc::ptr_eq(&it.0, latest));
+        if has_moved && !transaction.is_frozen {
+            transaction.is_frozen = !self.would_read_the_same(transaction, latest)?;
+        }
+        let frozen = transaction.seen.take().filter(|_| transaction.is_frozen);
+        let seen = frozen.unwrap_or_else(|| (latest.clone(), state.history.now()));
+        Ok(transaction.seen.insert(seen).clone())
+    }
+
+    pub(super) fn would_read_the_same(
+        &self,
+        transaction: &Transaction,
+        snapshot: &Arc<Snapshot>,
+    ) -> Result<bool> {
+        for (key, version) in &transaction.versions {
+            if snapshot.stamped(key)?.map_or(0, |(_, stamp)| stamp.version) != *version {
+                return Ok(false);
+            }
+        }
+        for (request, print) in &transaction.queries {
+            if self.batch(request.clone().judge(Some(snapshot.clone())))?.fingerprint() != *print {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn begin_transaction(

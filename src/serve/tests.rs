@@ -9,11 +9,13 @@ use serde_json::{Value as Json, json};
 
 use super::status::{Code, Result};
 use super::{Options, Service};
+use crate::engine::Settings;
 use crate::formats::rest::items;
+use crate::model::{Column, Direction, Index};
 use crate::rules::Profile;
 use crate::store::Store;
 use crate::wire::{self, Unknown};
-use crate::workspace::Workspace;
+use crate::workspace::{Change, Workspace};
 
 struct App(Service);
 
@@ -284,4 +286,113 @@ fn each_habit_is_named_and_good_habits_are_not() {
         found(&|app| ask(app, "SELECT * FROM Task WHERE odd = 1 AND even = 1 LIMIT 5")),
         ["wasteful-merge"]
     );
+}
+
+fn in_place(project: &str, database: &str, n: i64) -> Json {
+    let upsert = json!([{"upsert": task(1, n)}]);
+    json!({"projectId": project, "databaseId": database, "mode": "NON_TRANSACTIONAL", "mutations": upsert})
+}
+
+impl App {
+    /// Another run on the same data.
+    fn restarted(&self, options: Options) -> Self {
+        Self(Service::new(self.0.workspace.clone(), options).unwrap())
+    }
+
+    /// The `n` of the first task that a query finds there, and the project in its key.
+    fn first_in(&self, project: &str, database: &str) -> (Json, Json) {
+        let request = json!({"projectId": project, "databaseId": database, "query": {"kind": [{"name": "Task"}]}});
+        let entity =
+            &self.call("RunQuery", request).unwrap()["batch"]["entityResults"][0]["entity"];
+        (entity["properties"]["n"].clone(), entity["key"]["partitionId"]["projectId"].clone())
+    }
+}
+
+#[test]
+fn a_restart_gives_no_project_the_data_of_another() {
+    let (app, today) = (App::new(&Profile::FIRESTORE), || Options::under(&Profile::FIRESTORE));
+    for (project, database, n) in [("aa", "", 1), ("aa", "eu", 2), ("bb", "", 3)] {
+        app.call("Commit", in_place(project, database, n)).unwrap();
+    }
+    assert_eq!(app.restarted(today()).first_in("cc", ""), (Json::Null, Json::Null));
+    let as_project = |name: &str| app.restarted(Options { project: Some(name.into()), ..today() });
+    assert_eq!(as_project("bb").first_in("bb", ""), (int(3), "bb".into()));
+    assert_eq!(as_project("dev").first_in("dev", ""), (int(1), "dev".into()));
+    assert_eq!(as_project("dev").first_in("dev", "eu"), (int(2), "dev".into()));
+}
+
+#[test]
+fn a_named_home_is_not_the_default_database() {
+    let workspace = Arc::new(Workspace::over(Store::in_memory()).unwrap());
+    let mut entity = task(1, 1);
+    entity["key"]["partitionId"] = json!({"projectId": "shop", "databaseId": "eu"});
+    let entity = crate::formats::rest::entity_from_json(&entity).unwrap();
+    workspace.replace_entity(None, Some(&entity), &Default::default()).unwrap();
+    let app = App(Service::new(workspace, Options::under(&Profile::FIRESTORE)).unwrap());
+    assert_eq!([app.first_in("shop", "").0, app.first_in("shop", "eu").0], [Json::Null, int(1)]);
+}
+
+#[test]
+fn a_transaction_never_sees_two_states() {
+    let app = App::new(&Profile::FIRESTORE);
+    app.fill(2);
+    let transaction = app.begin();
+    let rows = || {
+        let batch = app.gql("SELECT * FROM Task", json!({"transaction": transaction})).unwrap();
+        items(&batch["entityResults"]).len()
+    };
+    assert_eq!(rows(), 2);
+    app.write(json!([{"upsert": task(3, 3)}])).unwrap();
+    assert_eq!(rows(), 2);
+    assert_eq!(app.commit(&transaction, 1, 9), Err(Code::Aborted));
+}
+
+#[test]
+fn a_time_whose_state_was_never_seen_is_too_old() {
+    let folder = tempfile::tempdir().unwrap();
+    let workspace = Workspace::over(Store::create(&folder.path().join("w.redb")).unwrap()).unwrap();
+    let today = || Options::under(&Profile::FIRESTORE);
+    let writer = App(Service::new(Arc::new(workspace), today()).unwrap());
+    writer.fill(1);
+    let idle = writer.restarted(today());
+    let save = |n| {
+        writer.write(json!([{"upsert": task(1, n)}])).unwrap()["mutationResults"][0]["updateTime"]
+            .take()
+    };
+    let (between, last) = (save(2), save(3));
+    for reader in [idle, writer.restarted(today())] {
+        let status = reader.gql("SELECT * FROM Task", json!({"readTime": between})).unwrap_err();
+        assert_eq!(status.code, Code::FailedPrecondition);
+        assert_eq!(reader.get(1, json!({"readTime": last}))["n"], int(3));
+    }
+}
+
+#[test]
+fn a_query_refused_in_a_new_transaction_is_reported_and_leaves_none_open() {
+    let app = App::new(&Profile::LEGACY);
+    for _ in 0..2001 {
+        let status = app.gql("SELECT * FROM Task", json!({"newTransaction": {}})).unwrap_err();
+        assert_eq!(status.code, Code::InvalidArgument);
+    }
+    assert_eq!(app.0.traffic().refusals().count(), 1);
+}
+
+#[test]
+fn the_indexes_that_a_server_builds_are_not_the_users() {
+    let app = App::new(&Profile::FIRESTORE);
+    app.fill(3);
+    let missing_after_a_query = |app: &App| {
+        app.gql("SELECT * FROM Task WHERE odd = 1 ORDER BY n", json!({})).unwrap();
+        app.0.traffic().missing.len()
+    };
+    let today = || Options::under(&Profile::FIRESTORE);
+    assert_eq!(missing_after_a_query(&app), 1);
+    assert_eq!(missing_after_a_query(&app.restarted(today())), 1);
+
+    let own = Index::new("Task", ["even", "n"].map(|name| Column::new(name, Direction::Asc)));
+    let saving = Settings::under(&Profile::FIRESTORE).saving();
+    app.0.workspace.apply(Change::Build(vec![own.clone()]), saving, &Default::default()).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    app.restarted(Options { indexes: Some(file.path().into()), ..today() });
+    assert_eq!(app.0.workspace.snapshot().indexes(), [own]);
 }

@@ -43,8 +43,10 @@ pub struct Transaction {
     age: u64,
     begun: Instant,
     used: Instant,
-    /// What it sees and when that was, if it is read-only or doomed. Else it sees the latest.
-    pub frozen: Option<(Arc<Snapshot>, i64)>,
+    /// The data that it last read, which agrees with all that it has read, and when that was.
+    pub seen: Option<(Arc<Snapshot>, i64)>,
+    /// Whether it is read-only or doomed, and so sees nothing later.
+    pub is_frozen: bool,
     pub is_read_only: bool,
     held: HashSet<Key>,
     /// Checked again at the commit, for what no lock covers: new rows, and other processes' writes.
@@ -117,7 +119,8 @@ impl Transactions {
                 age,
                 begun: now,
                 used: now,
-                frozen,
+                seen: frozen,
+                is_frozen: is_read_only,
                 is_read_only,
                 held,
                 versions,
@@ -177,8 +180,7 @@ impl Transactions {
     /// The other transactions that hold one of the keys.
     fn holders(&self, id: Option<&[u8]>, keys: &[Key]) -> Vec<u64> {
         let own = id.and_then(|id| self.read_id(id)).map(|(serial, _)| serial);
-        let rivals =
-            self.open.iter().filter(|(serial, it)| Some(**serial) != own && it.frozen.is_none());
+        let rivals = self.open.iter().filter(|(serial, it)| Some(**serial) != own && !it.is_frozen);
         let holding =
             rivals.filter(|(_, it)| keys.iter().any(|key| it.held.contains(&self.lock_of(key))));
         holding.map(|(serial, _)| *serial).collect()
@@ -194,10 +196,9 @@ impl Transactions {
         self.entity_groups.is_none() && self.holders(id, keys).iter().any(is_older)
     }
 
-    /// `before` is the data as it was until these keys were written.
-    pub fn doom_holders(&mut self, keys: &[Key], before: &(Arc<Snapshot>, i64)) {
+    pub fn doom_holders(&mut self, keys: &[Key]) {
         for serial in self.holders(None, keys) {
-            self.open.entry(serial).and_modify(|holder| holder.frozen = Some(before.clone()));
+            self.open.entry(serial).and_modify(|holder| holder.is_frozen = true);
         }
     }
 }

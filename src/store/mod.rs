@@ -55,7 +55,7 @@ pub enum StoreError {
     Open { path: PathBuf, cause: String },
     #[error("another process is writing to this workspace; try again when it has finished")]
     Busy,
-    #[error("another process is reading this workspace; try again when it has finished")]
+    #[error("another process is reading or serving this workspace; try again when it has finished")]
     InUse,
     #[error("the workspace has changed since this was read; run it again")]
     Outdated,

@@ -152,8 +152,8 @@ impl Traffic {
         Some(at)
     }
 
-    /// Says whether it is the first of its shape to be refused.
-    pub fn refused(&mut self, judged: &Judged) -> bool {
+    /// Says whether it is the first of its shape to be refused. `answer` is what the client was told.
+    pub fn refused(&mut self, judged: &Judged, answer: &str) -> bool {
         self.missing.extend(judged.missing_indexes());
         let at = match judged.query() {
             Some(query) => self.begin_query(query),
@@ -167,8 +167,9 @@ impl Traffic {
         } else {
             Verdict::Rejected
         };
-        let why = judged.diagnostics.iter().find(|it| it.is_error()).map(|it| it.message.clone());
-        std::mem::replace(&mut shape.refusal, why).is_none()
+        let why =
+            judged.diagnostics.iter().find(|it| it.is_error()).map_or(answer, |it| &it.message);
+        shape.refusal.replace(why.to_owned()).is_none()
     }
 
     /// One batch. `next` is where the next will start, if the query is not finished.
@@ -196,8 +197,10 @@ impl Traffic {
         }
         let nodes = run.tree.nodes();
         for index in nodes.iter().filter_map(|node| node.reach()).map(|reach| &reach.scan.index) {
-            if !index.is_built_in() {
-                self.used.insert(index.normalized());
+            let is_new = !index.is_built_in() && self.used.insert(index.normalized());
+            let is_it = |other: &Index| other.normalized() == index.normalized();
+            if is_new && !self.declared.iter().chain(&self.missing).any(is_it) {
+                self.missing.insert(index.clone());
             }
         }
         let shape = &mut self.shapes[at];

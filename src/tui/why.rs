@@ -210,16 +210,24 @@ pub fn adopt_rewrite(session: &Session) -> Action {
             format!("the rewrite is {} queries; Y copies them", taken.sent.len()),
         );
     };
-    let said = match (&rewrite.residual, rewrite.client_sort) {
-        (Some(residual), _) => {
-            Action::say(Tone::Warn, format!("adopted; its client must still test {residual}"))
-        }
-        (None, true) => Action::say(Tone::Warn, "adopted; its client must still sort the rows"),
-        (None, false) => Action::say(Tone::Good, "adopted; u goes back"),
+    let tests = rewrite.residual.iter().map(|residual| format!("test {residual}"));
+    let mut chores: Vec<_> = tests.chain(rewrite.client_sort.then(|| "sort".to_owned())).collect();
+    // Datastore would count the rows before the client has chosen them.
+    let loses_page = !chores.is_empty()
+        && (taken.query.paging.limit.is_some() || taken.query.paging.offset.is_some());
+    chores.extend(loses_page.then(|| "take the page".to_owned()));
+    let said = if chores.is_empty() {
+        Action::say(Tone::Good, "adopted; u goes back")
+    } else {
+        Action::say(
+            Tone::Warn,
+            format!("adopted; its client must still {}", chores.join(", then ")),
+        )
     };
     let adopt = |query: &mut Query| {
         (query.filter, query.order) = (only.query.filter.clone(), only.query.order.clone());
-        query.paging.offset.take_if(|_| rewrite.answer == Answer::Page);
+        query.paging.offset.take_if(|_| loses_page || rewrite.answer == Answer::Page);
+        query.paging.limit.take_if(|_| loses_page);
     };
     said.and(session.draft.revised(adopt))
 }

@@ -95,6 +95,7 @@ impl Asked {
 }
 
 fn read_gql(gql: pb::GqlQuery, partition: Partition) -> Result<Written> {
+    let places = 1..=gql.positional_bindings.len();
     let positional = (1..).map(|place: u32| place.to_string()).zip(gql.positional_bindings);
     let mut bindings = Bindings::new();
     for (name, binding) in gql.named_bindings.into_iter().chain(positional) {
@@ -114,6 +115,20 @@ fn read_gql(gql: pb::GqlQuery, partition: Partition) -> Result<Written> {
         if let Some(span) = query.first_literal().filter(|_| !gql.allow_literals) {
             let message = "Disallowed literal: bind the value, or set allowLiterals".to_owned();
             return Err(SyntaxError { span, message });
+        }
+        let used = query.unbound();
+        if let Some((name, span)) = used.iter().find(|(name, _)| !bindings.contains_key(*name)) {
+            return Err(SyntaxError {
+                span: *span,
+                message: format!("@{name} has no value in this request"),
+            });
+        }
+        let used: foldhash::HashSet<usize> =
+            used.iter().filter_map(|(name, _)| name.parse().ok()).collect();
+        if let Some(place) = places.into_iter().find(|place| !used.contains(place)) {
+            let message =
+                format!("positional binding {place} is given, and the query does not use it");
+            return Err(SyntaxError { span: Default::default(), message });
         }
         query.bind(&bindings).map(|()| query)
     });

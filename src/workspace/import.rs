@@ -157,8 +157,12 @@ impl Workspace {
                 let stored = writer.kind(partition, &kind).map_or_else(Stored::default, |kind| {
                     Stored { last_id: kind.highest_id, stats: kind.stats.clone() }
                 });
-                let summary =
+                let mut summary =
                     copy(dataset, options, &stored, progress, writer, &mut imported.replaced)?;
+                if found.uncounted.contains(&summary.file) {
+                    let note = "no overall metadata counts this export's entities, so a shard cut between two records would pass";
+                    summary.notes.push(note.to_owned());
+                }
                 found_stored.push(stored);
                 imported.files.push(summary);
             }

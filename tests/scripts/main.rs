@@ -115,6 +115,7 @@ fn a_closed_pipe_is_quiet_and_hides_no_failure() {
     for (line, status) in [
         ("export", 0),
         ("check q.gql", 1),
+        ("query --format json SELEC", 1),
         ("explain --no-rewrite 'SELECT * FROM Book WHERE NOT price = 1'", 1),
     ] {
         let mut command = dslens(folder.path(), &shlex::split(line).unwrap());

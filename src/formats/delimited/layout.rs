@@ -21,13 +21,13 @@ const MAX_COLUMNS: usize = 20_000;
 const ROW_LABELS: &str = "index";
 
 const TYPE_WORDS: [(&str, Option<Type>); 7] = [
-    ("string text str", Some(Type::String)),
-    ("int integer int64 long", Some(Type::Integer)),
-    ("float double float64", Some(Type::Double)),
-    ("bool boolean", Some(Type::Boolean)),
-    ("datetime timestamp date", Some(Type::Timestamp)),
+    ("string text str character char varchar nvarchar chr", Some(Type::String)),
+    ("int integer int32 int64 long smallint bigint", Some(Type::Integer)),
+    ("float double float32 float64 real dbl", Some(Type::Double)),
+    ("bool boolean logical", Some(Type::Boolean)),
+    ("datetime datetime64 timestamp date", Some(Type::Timestamp)),
     ("blob", Some(Type::Blob)),
-    ("key geo array embed null number", None),
+    ("key geo array embed null number numeric decimal object factor", None),
 ];
 
 pub fn is_whole_number(cell: &str) -> bool {
@@ -94,7 +94,9 @@ fn lacks_only_first_name(header: &StringRecord) -> bool {
 fn declared_type(cell: &str) -> Option<DeclaredType> {
     let cell = cell.trim().to_ascii_lowercase();
     let word = cell.trim_end_matches(":noindex");
-    let (_, of) = TYPE_WORDS.iter().find(|(words, _)| words.split(' ').any(|it| it == word))?;
+    // Without the size in `varchar(20)`, or the unit in `datetime64[ns]`.
+    let bare = word.split(['(', '[']).next()?;
+    let (_, of) = TYPE_WORDS.iter().find(|(words, _)| words.split(' ').any(|it| it == bare))?;
     Some(DeclaredType { of: *of, is_unindexed: word != cell })
 }
 
@@ -281,7 +283,11 @@ impl Table {
         {
             return;
         }
-        self.is_numbered = rows.iter().all(|row| is_whole_number(&row[0]));
+        self.is_numbered = [0, 1].into_iter().any(|first| {
+            rows.iter()
+                .zip(first..)
+                .all(|(row, number): (_, u64)| row[0].trim() == number.to_string())
+        });
         if self.is_numbered {
             self.notes.push(
                 "left out the first column, which has no name and numbers the rows".to_owned(),

@@ -9,6 +9,11 @@ use crate::model::Index;
 /// Makes the file if need be. Returns the indexes that it lacked.
 pub fn append(path: &Path, wanted: &[Index]) -> Result<Vec<Index>> {
     let named = |error: FormatError| error.in_file(path.display());
+    if path.to_string_lossy().ends_with(".tf.json") {
+        return Err(named(
+            Place::File.fault("dslens writes Terraform only in its own syntax; name a .tf file"),
+        ));
+    }
     let old = match std::fs::read(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
         read => String::from_utf8(read.map_err(|error| named(error.into()))?).map_err(|_| {

@@ -135,6 +135,10 @@ pub enum Flaw {
     NativeMode(Index),
     /// A listing gives it this state, so it is left out.
     NotReady(Index, String),
+    /// Terraform may make none of it, so it is left out.
+    Conditional(Index),
+    /// Than that of the file's first index.
+    AnotherDatabase,
 }
 
 /// What a reader found.
@@ -180,6 +184,9 @@ impl IndexFile {
         let is_from_error = format != IndexFormat::Terraform && pasted::is_error(text);
         let Parsed { entries, flaws } = match format {
             _ if is_from_error => pasted::parse(text)?.into(),
+            IndexFormat::Xml if text.trim().is_empty() => {
+                Parsed { entries: Vec::new(), flaws: vec![(1, Flaw::Empty)] }
+            }
             IndexFormat::Xml => xml::parse(text)?.into(),
             IndexFormat::Terraform => terraform::parse(text)?,
             IndexFormat::Json => listing::parse(text)?,

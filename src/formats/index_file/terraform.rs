@@ -66,6 +66,11 @@ impl<'a> Node<'a> {
             .ok_or_else(|| self.place(attribute.span()).fault(cause()))
     }
 
+    /// An attribute's expression, as its text.
+    fn written(self, name: &str) -> Option<&'a str> {
+        self.text.get(self.block.body.get_attribute(name)?.value.span()?)
+    }
+
     fn required(self, name: &str) -> Result<&'a str> {
         self.string(name)?.ok_or_else(|| self.fault(format!("this block needs a {name}")))
     }
@@ -93,6 +98,7 @@ fn vocabulary(resource: &str) -> [&'static str; 5] {
 pub fn parse(text: &str) -> Result<Parsed> {
     let body = parse_body(text)?;
     let (mut parsed, mut line, mut counted_to) = (Parsed::default(), 1, 0);
+    let mut first_database = None;
     for (of, node) in resources(&body, text) {
         let start = node.block.span().map_or(counted_to, |span| span.start);
         line += text[counted_to..start].matches('\n').count() as u64;
@@ -101,7 +107,15 @@ pub fn parse(text: &str) -> Result<Parsed> {
         if of == FIRESTORE && node.string("api_scope")? != Some(DATASTORE_MODE) {
             parsed.flaws.push((line, Flaw::NativeMode(entry.index.clone())));
         }
-        parsed.entries.push(entry);
+        let database = node.written("database").filter(|it| *it != "\"(default)\"");
+        if *first_database.get_or_insert(database) != database {
+            parsed.flaws.push((line, Flaw::AnotherDatabase));
+        }
+        if node.written("for_each").is_some() || node.written("count").is_some_and(|it| it != "1") {
+            parsed.flaws.push((line, Flaw::Conditional(entry.index)));
+        } else {
+            parsed.entries.push(entry);
+        }
     }
     Ok(parsed)
 }

@@ -57,7 +57,10 @@ fn content_lines(text: &str) -> impl Iterator<Item = &str> {
 pub fn fault(error: serde_saphyr::Error) -> FormatError {
     let place = error.location().map_or(Place::File, |at| Place::At(at.line(), at.column()));
     let message = error.without_snippet().to_string();
-    place.fault(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    // The rest is advice for whoever calls the parser.
+    let advice = [", set DuplicateKeyPolicy", "; use from_"].iter().find_map(|it| cause.find(it));
+    place.fault(&cause[..advice.unwrap_or(cause.len())])
 }
 
 pub fn parse(text: &str) -> Result<Parsed> {

@@ -44,7 +44,14 @@ impl Parser<'_> {
                 if token.text.starts_with(':') {
                     self.not_cloud(start, "a binding with @");
                 }
-                return Ok(Operand::Binding(token.text[1..].to_owned()));
+                let name = &token.text[1..];
+                if name.starts_with('0') || (name.starts_with("__") && name.ends_with("__")) {
+                    self.not_cloud(
+                        start,
+                        "a binding's number from 1, or a name that is not reserved",
+                    );
+                }
+                return Ok(Operand::Binding(name.to_owned()));
             }
             (_, sign @ ("+" | "-")) => {
                 let digits = self.digits()?;
@@ -195,12 +202,15 @@ impl Parser<'_> {
     }
 }
 
-/// Cloud GQL wants the `T`, the seconds and an offset, and a zero offset only as `Z`.
+/// Cloud GQL wants the `T`, the seconds and an offset, and a zero offset only as `Z`. It has no
+/// leap seconds, and nothing finer than microseconds.
 fn is_cloud_datetime(text: &str) -> bool {
     let bytes = text.as_bytes();
     let signed_offset = bytes.len() >= 25 && matches!(bytes[bytes.len() - 6], b'+' | b'-');
     let offset = text.ends_with(['Z', 'z']) || (signed_offset && !text.ends_with("00:00"));
-    bytes.len() >= 20 && bytes[10].eq_ignore_ascii_case(&b'T') && offset
+    let fraction = bytes.iter().skip(20).take_while(|byte| byte.is_ascii_digit()).count();
+    let is_precise = fraction <= 6 && bytes.get(17) != Some(&b'6');
+    bytes.len() >= 20 && bytes[10].eq_ignore_ascii_case(&b'T') && offset && is_precise
 }
 
 fn is_app_engine_datetime(text: &str) -> bool {

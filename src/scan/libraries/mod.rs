@@ -9,6 +9,7 @@ mod python;
 
 use super::readers::Language;
 use crate::query::Cmp;
+use crate::query::Dialect;
 
 /// Where two could start a query by the same call, the one that asks for more evidence is first.
 pub static LIBRARIES: [&Library; 9] = [
@@ -43,6 +44,13 @@ pub struct Library {
     /// Calls that take a query and give one, to which aggregates can be added.
     pub wrappers: &'static str,
     pub models: Models,
+}
+
+impl Library {
+    /// Python's libraries parse GQL themselves, and the others send it to the service.
+    pub fn dialect(&self) -> Dialect {
+        if self.language == Language::Python { Dialect::AppEngine } else { Dialect::Cloud }
+    }
 }
 
 pub struct Start {
