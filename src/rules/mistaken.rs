@@ -3,7 +3,7 @@
 use super::traps::{WARNING, compares, replace};
 use super::{Effect, Finding, INDEX_DOCS, Profile, Rule, Subject, each, finding};
 use crate::model::text::{joined, nearest};
-use crate::model::{Id, KEY, Key, Partition, PropertyStats, Type, Value, time};
+use crate::model::{Id, KEY, Key, KindStats, Partition, PropertyStats, Type, Value, time};
 use crate::query::{Cmp, Literal, Op, Operand, Query, Test};
 
 pub(super) static RULES: &[Rule] = &[
@@ -125,16 +125,23 @@ fn id_or_name(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
+fn types_but_null(stats: &PropertyStats) -> Vec<Type> {
+    stats.types.keys().copied().filter(|of| *of != Type::Null && !stats.derived).collect()
+}
+
+fn plurals(types: &[Type]) -> String {
+    joined(types.iter().map(|of| format!("{of}s")), " and ")
+}
+
 fn mixed_types(test: &Test, stats: &PropertyStats) -> Option<String> {
-    let types: Vec<_> = stats.types.keys().filter(|of| **of != Type::Null).collect();
+    let types = types_but_null(stats);
     let asked: Vec<_> = test.op.operands().flat_map(Operand::values).map(Value::type_of).collect();
-    if types.len() < 2 || stats.derived || !compares(test) || asked == [Type::Null] {
+    if types.len() < 2 || !compares(test) || asked == [Type::Null] {
         return None;
     }
-    let name = &test.property;
-    let mixed = joined(types.iter().map(|of| format!("{of}s")), " and ");
+    let (name, mixed) = (&test.property, plurals(&types));
     match test.op.is_equality() {
-        _ if types == [&Type::Integer, &Type::Double] => {
+        _ if types == [Type::Integer, Type::Double] => {
             Some(format!("{name} mixes {mixed}, and every integer sorts first"))
         }
         true if types.iter().all(|of| asked.contains(of)) => None,
@@ -221,7 +228,7 @@ fn converted(value: &Value, stored: Type) -> Option<Value> {
 
 fn type_mismatch(subject: &Subject<'_>) -> Vec<Finding> {
     let Some(kind) = subject.stats() else { return Vec::new() };
-    each(subject.query.filter.tests().filter_map(|test| {
+    let in_filters = subject.query.filter.tests().filter_map(|test| {
         let stats = kind.properties.get(&test.property)?;
         let stored = stats.main_type().filter(|stored| *stored != Type::Null)?;
         let foreign =
@@ -255,5 +262,29 @@ fn type_mismatch(subject: &Subject<'_>) -> Vec<Finding> {
             subject.query,
             |query| replace(query, test, op),
         ))
-    }))
+    });
+    each(in_filters.chain(mixed_outside_filters(subject.query, kind)))
+}
+
+fn mixed_outside_filters(query: &Query, kind: &KindStats) -> impl Iterator<Item = Finding> {
+    let types =
+        |name: &str| kind.properties.get(name).map(types_but_null).filter(|types| types.len() > 1);
+    let is_filtered = |name: &str| query.filter.tests().any(|test| test.property == name);
+    let sorts = query.order.iter().filter_map(move |sort| {
+        let (name, types) =
+            (&sort.property, types(&sort.property).filter(|_| !is_filtered(&sort.property))?);
+        Some(finding(
+            [sort.span],
+            format!("{name} mixes {}, and a sort puts all of one type first", plurals(&types)),
+        ))
+    });
+    let sums = query.aggregates.iter().filter_map(move |aggregate| {
+        let name = aggregate.function.property()?;
+        let types = types(name).filter(|types| *types != [Type::Integer, Type::Double])?;
+        Some(finding(
+            [aggregate.span],
+            format!("{name} mixes {}, and only numbers are added up", plurals(&types)),
+        ))
+    });
+    sorts.chain(sums)
 }

@@ -282,19 +282,19 @@ fn null_misses_missing(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
-/// The text, if `upper` ends a range at the very text that it starts at.
+/// The text, if `upper` ends a range at the very text that it starts at, or at that and a wildcard.
 fn empty_prefix<'a>(query: &Query, upper: &'a Test) -> Option<&'a str> {
-    let Op::Compare(Cmp::Lt, end @ Operand::Value(Value::Text(prefix))) = &upper.op else {
+    let Op::Compare(Cmp::Lt | Cmp::Le, Operand::Value(Value::Text(end))) = &upper.op else {
         return None;
     };
+    let prefix = end.strip_suffix(['*', '%']).unwrap_or(end);
     let mut tests = query
         .filter
         .conjuncts()
         .iter()
         .take(crate::rules::Profile::MAX_PARTS)
         .filter_map(|part| part.as_test());
-    let starts_there =
-        |test: &Test| matches!(&test.op, Op::Compare(Cmp::Ge | Cmp::Gt, start) if start == end);
+    let starts_there = |test: &Test| matches!(&test.op, Op::Compare(Cmp::Ge | Cmp::Gt, Operand::Value(Value::Text(start))) if start == prefix);
     tests.any(|test| test.property == upper.property && starts_there(test)).then_some(prefix)
 }
 
@@ -305,8 +305,11 @@ fn empty_prefix_ranges(subject: &Subject<'_>) -> Vec<Finding> {
         let std::ops::Bound::Excluded(end) = Interval::text_prefix(prefix).high else {
             return None;
         };
-        let message =
-            format!("this range ends where it starts; a prefix needs < {}", Literal(&end));
+        let has_wildcard =
+            test.op.operands().any(|it| it.value().and_then(Value::as_text) != Some(prefix));
+        let how =
+            if has_wildcard { "takes its wildcard as a letter" } else { "ends where it starts" };
+        let message = format!("this range {how}; a prefix needs < {}", Literal(&end));
         let title = format!("end the range at < {}", Literal(&end));
         let end = Op::Compare(Cmp::Lt, Operand::Value(end));
         Some(
