@@ -22,7 +22,8 @@ fn assert_works(client: &Command) {
 #[test]
 #[ignore = "needs Node, with @google-cloud/datastore in NODE_PATH"]
 fn node() {
-    assert_works(Command::new("node").arg(program("tasks.js")));
+    let paths = std::env::vars().filter(|(name, _)| ["PATH", "NODE_PATH"].contains(&&**name));
+    assert_works(Command::new("node").envs(paths).arg(program("tasks.js")));
 }
 
 #[test]
