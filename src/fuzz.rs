@@ -116,9 +116,18 @@ fn key_seeds() -> Vec<Vec<u8>> {
     let json = r#"{"partitionId": {"projectId": "p"}, "path": [{"kind": "K", "id": "1"}]}"#;
     let spelt = [full.for_app_engine(), full.for_go(), full.for_java()];
     let mut seeds = texts(
-        [gql, json, "Key('K', 1, namespace='n')", "Shop/north/Item/12", "Shop/north//2", "Item/0"]
-            .into_iter()
-            .chain(spelt.iter().map(String::as_str)),
+        [
+            gql,
+            json,
+            "Key('K', 1, namespace='n')",
+            "Shop/north/Item/12",
+            "Shop/north//2",
+            "Item/0",
+            ") KEY(",
+            "   Key()",
+        ]
+        .into_iter()
+        .chain(spelt.iter().map(String::as_str)),
     );
     seeds.push(encoding::encode_path(&full.key));
     seeds.push(encoding::encode(&crate::model::Value::Key(full.key), Direction::Desc));

@@ -81,11 +81,11 @@ fn printed_path(parts: &[&str]) -> Option<Vec<PathElement>> {
 /// `ndb.Key('Book', 12, namespace='a')`, `<Key('Book', 12), project=shop>`, `Key(urlsafe='…')`, and
 /// GQL's own with its `PROJECT('shop')`.
 fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
-    let (callee, _) = text.split_once('(')?;
+    let (callee, rest) = text.split_once('(')?;
     let names = ["key", "key.from_path"];
     names.iter().find(|name| callee.to_ascii_lowercase().ends_with(*name))?;
     // The Cloud client prints its project without quotes, after the bracket.
-    let (text, after) = text.trim().rsplit_once(')')?;
+    let (arguments, after) = rest.trim().rsplit_once(')')?;
     let mut full = FullKey::from(Key { partition: partition.clone(), path: Vec::new() });
     for (name, value) in after.trim_end_matches('>').split(',').filter_map(|it| it.split_once('='))
     {
@@ -93,8 +93,7 @@ fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
     }
     let is_prefix =
         |it: &Token<'_>| matches!(it.text, "u" | "b" | "L") && it.kind == TokenKind::Word;
-    let tokens: Vec<_> =
-        lexer::tokens(&text[callee.len() + 1..]).filter(|it| !is_prefix(it)).collect();
+    let tokens: Vec<_> = lexer::tokens(arguments).filter(|it| !is_prefix(it)).collect();
     let mut values = Vec::new();
     for argument in tokens.split(|it| it.text == ",") {
         match argument {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value as Json, json};
 
 use crate::emulator::Emulator;
-use crate::fixture::{Folder, RECIPES, items, succeed};
+use crate::fixture::{Folder, PROJECT, RECIPES, items, succeed};
 
 /// A query, and the derived property that its rewrite must use, if any.
 const REWRITES: [(&str, &str); 24] = [
@@ -47,6 +47,17 @@ fn ask(mut command: std::process::Command, gql: &str) -> Json {
     serde_json::from_str(&succeed(command.args(["--format", "json", gql]))).unwrap()
 }
 
+/// Takes it out of every key, each of which must name it.
+fn forget_project(json: &mut Json, project: &str) {
+    let Some(fields) = json.as_object_mut() else { return };
+    if fields.contains_key("path") {
+        let partition = fields["partitionId"].as_object_mut().unwrap();
+        assert_eq!(partition.shift_remove("projectId").unwrap(), project);
+        fields.retain(|_, field| *field != json!({}));
+    }
+    fields.values_mut().for_each(|field| forget_project(field, project));
+}
+
 fn pull_returns_what_was_put_in(emulator: &Emulator) {
     let mut entities = items(1250);
     let child = json!({"path": [{"kind": "Item", "id": "1"}, {"kind": "Review", "name": "良い"}]});
@@ -59,7 +70,9 @@ fn pull_returns_what_was_put_in(emulator: &Emulator) {
     let folder = Folder::new();
     let pull = |db: &str, arguments: &[&str]| {
         succeed(emulator.dslens(&folder, &["pull", "--db", db]).args(arguments));
-        folder.export(db)
+        let mut exported = folder.export(db);
+        exported.iter_mut().for_each(|entity| forget_project(entity, PROJECT));
+        exported
     };
     let sorted = |mut entities: Vec<Json>| {
         entities.sort_by_key(|entity| entity["key"]["path"].to_string());
@@ -117,9 +130,14 @@ fn every_rewrite_finds_the_same_candidates_in_the_legacy_emulator() {
         let answer = ids(results(&report));
         assert!(
             !answer.is_empty() && answer.is_subset(&candidates) && candidates.len() < 250,
-            "{gql}"
+            "{gql} became {queries:?}: {} rows of {} candidates",
+            answer.len(),
+            candidates.len()
         );
-        assert!(answer == candidates || !report["rewrite"]["residual"].is_null(), "{gql}");
+        // A sort in the client drops the entities that lack its property.
+        let discards =
+            !report["rewrite"]["residual"].is_null() || report["rewrite"]["client_sort"] == true;
+        assert!(answer == candidates || discards, "{gql}");
 
         let live = ask(emulator.dslens(&folder, &[&arguments, plan, &["--live"]].concat()), gql);
         assert_eq!(ids(results(&live)), answer, "{gql}, live");
