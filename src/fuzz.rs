@@ -125,6 +125,7 @@ fn key_seeds() -> Vec<Vec<u8>> {
             "Item/0",
             ") KEY(",
             "   Key()",
+            "K\0*\0\0",
         ]
         .into_iter()
         .chain(spelt.iter().map(String::as_str)),

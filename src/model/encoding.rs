@@ -132,11 +132,18 @@ pub fn put_path(out: &mut Vec<u8>, key: &Key) {
     out.push(END);
 }
 
-fn put_int(out: &mut Vec<u8>, n: i64) {
+/// It tells the sign, and how many bytes follow.
+#[inline]
+fn int_tag(n: i64) -> u8 {
     let magnitude = if n < 0 { !n | 1 } else { n };
     let len = (64 - magnitude.leading_zeros()).div_ceil(8) as u8;
-    out.push(if n < 0 { INT_ZERO - len } else { INT_ZERO + len });
-    out.extend_from_slice(&n.to_be_bytes()[8 - usize::from(len)..]);
+    if n < 0 { INT_ZERO - len } else { INT_ZERO + len }
+}
+
+fn put_int(out: &mut Vec<u8>, n: i64) {
+    let tag = int_tag(n);
+    out.push(tag);
+    out.extend_from_slice(&n.to_be_bytes()[8 - usize::from(tag.abs_diff(INT_ZERO))..]);
 }
 
 fn put_double(out: &mut Vec<u8>, x: f64) {
@@ -275,7 +282,8 @@ impl<'a> Decoder<'a> {
     fn int(&mut self, tag: u8) -> Option<i64> {
         let sign = if tag < INT_ZERO { -1 } else { 0 };
         let bytes = self.take(tag.abs_diff(INT_ZERO).into())?;
-        Some(bytes.iter().fold(sign, |n, byte| n << 8 | i64::from(byte ^ self.mask)))
+        let n = bytes.iter().fold(sign, |n, byte| n << 8 | i64::from(byte ^ self.mask));
+        (int_tag(n) == tag).then_some(n)
     }
 
     fn double(&mut self) -> Option<f64> {
