@@ -112,8 +112,12 @@ fn every_rewrite_finds_the_same_candidates_in_the_legacy_emulator() {
     let proposed = "SELECT * FROM Item WHERE mail LIKE '%ple.o%' AND color != 'red' AND tags IN ARRAY('a', 'b')";
     let emulator = Emulator::legacy(None);
     let compare = |gql: &str, property: &str| {
-        // Legacy takes an offset as written, so the sequence id has to be asked for.
-        let plan: &[&str] = if property == "number" { &["--plan", "sequence-id"] } else { &[] };
+        // On so few entities another route may cost no more, so the recipe's is asked for.
+        let plan: &[&str] = match property {
+            "" => &[],
+            "number" => &["--plan", "sequence-id"],
+            _ => &["--plan", "equalities"],
+        };
         let arguments = ["query", "--db", "items.db", "--profile", "legacy", "--auto-index"];
         let report = ask(folder.dslens(&[&arguments, plan].concat()), gql);
         let queries = report["rewrite"]["queries"]
