@@ -20,6 +20,9 @@ use super::trace::Move;
 use super::{Node, Operator};
 use crate::store::{compare, tail};
 
+/// Setting the integer merge up costs several moves, so it waits for this many as a sign that it will pay.
+const PATIENCE: u32 = 12;
+
 pub struct ZigZag {
     scans: Vec<Scan>,
     target: Vec<u8>,
@@ -28,8 +31,8 @@ pub struct ZigZag {
     matches: u64,
     /// Whether only the number of matches is wanted, so that the integer merge need not stop at each.
     counting: bool,
-    /// Since the last attempt to merge as integers.
-    turns: u32,
+    /// Until the next attempt to merge as integers.
+    turns_left: u32,
 }
 
 impl ZigZag {
@@ -41,27 +44,30 @@ impl ZigZag {
             started: false,
             matches: 0,
             counting: false,
-            turns: 0,
+            turns_left: PATIENCE,
         }
     }
 
     fn merge_as_integers(&mut self, turn: &mut Turn) -> Result<()> {
+        self.turns_left = PATIENCE;
         let lanes = self.scans.iter().map(|scan| scan.integer_lane(&self.target));
         let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
         let mut target = tail(&self.target);
         self.matches += integer_merge::run(&mut lanes, &mut target, turn, self.counting);
         self.target.iter_mut().rev().zip(target.to_le_bytes()).for_each(|(old, new)| *old = new);
         let moves: Vec<_> = lanes.iter().map(|lane| lane.moves).collect();
+        if moves.iter().map(|it| it.seeks).sum::<u64>() > u64::from(PATIENCE) / 2 {
+            // It has paid, so it goes on as soon as a scan has entered its next block.
+            self.turns_left = 1;
+        }
         self.scans.iter_mut().zip(moves).try_for_each(|(scan, moves)| scan.catch_up(moves))
     }
 
     fn converge(&mut self) -> Result<()> {
-        // Setting the integer merge up costs several moves, so it waits for a sign that it will pay.
-        const TURNS_BEFORE_SHORTCUT: u32 = 12;
         self.matched = false;
         let (mut turn, scans) = (Turn::default(), self.scans.len());
         if !self.counting {
-            self.turns = 0;
+            self.turns_left = PATIENCE;
         }
         while turn.agreeing < scans {
             let scan = &mut self.scans[turn.next];
@@ -78,8 +84,8 @@ impl ZigZag {
                 position.clone_into(&mut self.target);
             }
             turn.pass(standing.is_eq(), scans);
-            self.turns = (self.turns + 1) % TURNS_BEFORE_SHORTCUT;
-            if self.turns == 0 {
+            self.turns_left -= 1;
+            if self.turns_left == 0 {
                 self.merge_as_integers(&mut turn)?;
             }
         }

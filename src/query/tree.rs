@@ -319,10 +319,17 @@ impl Filter {
 
     /// This filter and all inside it, in the order written.
     pub fn nodes(&self) -> impl Iterator<Item = &Self> {
-        let mut stack = vec![self];
+        // Most rules walk the filter, and one that is not nested takes no allocation.
+        let (mut siblings, mut later) = (std::slice::from_ref(self), Vec::new());
         std::iter::from_fn(move || {
-            let node = stack.pop()?;
-            stack.extend(node.children().iter().rev());
+            if siblings.is_empty() {
+                siblings = later.pop()?;
+            }
+            let node = siblings.split_off_first()?;
+            if !node.children().is_empty() {
+                let rest = std::mem::replace(&mut siblings, node.children());
+                later.extend(Some(rest).filter(|rest| !rest.is_empty()));
+            }
             Some(node)
         })
     }

@@ -9,13 +9,13 @@
 //! block | low | length of low: u32
 //! ```
 
-use std::collections::BTreeMap;
-use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::Bound::{Excluded, Included};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, Layout};
+use super::block::{Block, Layout, compare};
 use super::entries::{BLOCKS, Draft, Entries, Entry, joined};
 use super::{Result, StoreError};
 use crate::model::encoding;
@@ -120,27 +120,36 @@ impl Span {
     }
 
     pub fn covers(&self, row: &[u8]) -> bool {
-        self.low() <= row && (row < self.bound() || self.is_last())
+        compare(self.low(), row).is_le() && (compare(row, self.bound()).is_lt() || self.is_last())
     }
 }
 
 #[derive(Default)]
 struct Cache {
     spans: Vec<Span>,
-    /// Places in `spans`: by a block's key, and of each block's successor once it has been asked for.
-    places: BTreeMap<Arc<[u8]>, usize>,
+    /// Places in `spans`: of each set's blocks in order, and of each block's successor once it has
+    /// been asked for.
+    places: HashMap<SetId, Vec<usize>>,
     successors: Vec<Option<usize>>,
     bytes: usize,
 }
 
 impl Cache {
-    fn insert(&mut self, mut span: Span) -> Span {
+    fn find(&self, set: SetId, row: &[u8]) -> Option<&Span> {
+        let places = self.places.get(&set)?;
+        let passed = places.partition_point(|at| compare(self.spans[*at].bound(), row).is_le());
+        Some(&self.spans[*places.get(passed)?]).filter(|span| compare(span.low(), row).is_le())
+    }
+
+    fn insert(&mut self, set: SetId, mut span: Span) -> Span {
         if self.bytes > CACHE_BYTES {
             *self = Self::default();
         }
         span.place = self.spans.len();
         self.bytes += span.entry.value.len() + 200;
-        self.places.insert(span.entry.key.clone(), span.place);
+        let places = self.places.entry(set).or_default();
+        let before = places.partition_point(|at| self.spans[*at].bound() < span.bound());
+        places.insert(before, span.place);
         self.spans.push(span.clone());
         self.successors.push(None);
         span
@@ -195,22 +204,14 @@ impl Rows {
 
     /// The block where `row` belongs.
     pub fn span(&self, row: &[u8]) -> Result<Span> {
-        if let Some(span) = self.cached(row) {
+        if let Some(span) = self.source.cache().and_then(|it| it.find(self.set, row).cloned()) {
             return Ok(span);
         }
         let span = self.set.find(&*self.source.entries, row)?.ok_or(MISSING)?;
         Ok(match self.source.cache() {
-            Some(mut cache) => cache.insert(span),
+            Some(mut cache) => cache.insert(self.set, span),
             None => span,
         })
-    }
-
-    fn cached(&self, row: &[u8]) -> Option<Span> {
-        let (cache, key) = (self.source.cache()?, self.set.key(row));
-        let after: (Bound<&[u8]>, _) = (Excluded(&key), Unbounded);
-        let (found, place) = cache.places.range::<[u8], _>(after).next()?;
-        let span = &cache.spans[*place];
-        (found.starts_with(&key[..SET_BYTES]) && span.low() <= row).then(|| span.clone())
     }
 
     /// For a walk, which will read much of it. `span` must not be the last.
