@@ -108,10 +108,11 @@ pub fn pulled(pulled: &Pulled) -> Vec<Line> {
     if pulled.replaced > 0 {
         lines.push(Tone::Plain.line(format!("{} replaced", counted(pulled.replaced, "entity"))));
     }
-    lines.push(Tone::Plain.line(match &pulled.read_time {
-        Some(time) => format!("a snapshot, as of {time}"),
-        None => "not a snapshot: this server does not read at a fixed time".to_owned(),
-    }));
+    if let Some(time) = &pulled.read_time {
+        lines.push(Tone::Plain.line(format!("a snapshot, as of {time}")));
+    } else if !pulled.kinds.is_empty() {
+        lines.push(Tone::Plain.line("not a snapshot: this server does not read at a fixed time"));
+    }
     if pulled.index_stats > 0 {
         let indexes = counted(pulled.index_stats as u64, "index");
         lines.push(
