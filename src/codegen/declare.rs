@@ -53,7 +53,14 @@ pub fn technique(language: Language, recipe: &Recipe, it: &Technique, parts: Vec
             "Calendar",
             vec![source(), ("unit", unit(it.unit)), ("zone", zone(language, &it.zone))],
         ),
-        Technique::Ngrams(it) => search("Ngrams", it.fold, Some(("n", it.n))),
+        Technique::Ngrams(it) => {
+            let mut fields =
+                vec![source(), ("fold", truth(it.fold)), ("n", Code(it.n.to_string()))];
+            if it.first_only {
+                fields.push(("first_only", truth(true)));
+            }
+            Record("Ngrams", fields)
+        }
         Technique::Words(_) => Record("Words", vec![source()]),
         Technique::Prefixes(it) => affixes("Prefixes", it),
         Technique::Suffixes(Suffixes(it)) => affixes("Suffixes", it),

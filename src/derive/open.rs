@@ -113,9 +113,7 @@ pub fn for_any_value(clause: &Filter, stated: &[Value], survey: &dyn Survey) -> 
             match parameters.first().map(|parameter| parameter.role) {
                 Some(Role::Start) => vec![Technique::Prefixes(affixes())],
                 Some(Role::End) => vec![Technique::Suffixes(Suffixes(affixes()))],
-                _ => GRAM_SIZES
-                    .map(|n| Technique::Ngrams(Ngrams { source: source(), n, fold }))
-                    .into(),
+                _ => GRAM_SIZES.map(|n| Technique::Ngrams(Ngrams::of(source(), n, fold))).into(),
             }
         }
         Ask::Words(_) => vec![Technique::Words(Words { source: source() })],

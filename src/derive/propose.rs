@@ -89,7 +89,7 @@ fn for_pattern(source: String, pattern: &Pattern) -> Option<Technique> {
             Technique::Extension(Extension { source, fold })
         }
         (_, Some(_)) => Technique::Suffixes(Suffixes(affixes(source))),
-        _ => Technique::Ngrams(Ngrams { source, n: Ngrams::bigrams(), fold }),
+        _ => Technique::Ngrams(Ngrams::of(source, Ngrams::bigrams(), fold)),
     })
 }
 
@@ -153,7 +153,7 @@ impl Buckets {
 pub fn techniques_for(property: &str, survey: &dyn Survey) -> Vec<Technique> {
     let source = || property.to_owned();
     let affixes = || Affixes { source: source(), max: Affixes::usual_max(), fold: false };
-    let ngrams = |n, fold| Technique::Ngrams(Ngrams { source: source(), n, fold });
+    let ngrams = |n, fold| Technique::Ngrams(Ngrams::of(source(), n, fold));
     let calendar = |unit| {
         Technique::Calendar(CalendarBuckets { source: source(), unit, zone: Zone::default() })
     };

@@ -62,9 +62,16 @@ pub struct Ngrams {
     pub n: usize,
     #[serde(default)]
     pub fold: bool,
+    /// Looks up the first gram alone, so that one composite index serves a text of any length.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub first_only: bool,
 }
 
 impl Ngrams {
+    pub(super) fn of(source: String, n: usize, fold: bool) -> Self {
+        Self { source, n, fold, first_only: false }
+    }
+
     pub(super) fn bigrams() -> usize {
         2
     }
@@ -72,10 +79,11 @@ impl Ngrams {
 
 impl Derivation for Ngrams {
     fn describe(&self) -> String {
-        match self.n {
+        let grams = match self.n {
             2 => titled("bigrams", &self.source, self.fold),
             n => titled(&format!("{n}-grams"), &self.source, self.fold),
-        }
+        };
+        if self.first_only { grams + ", searched by the first" } else { grams }
     }
 
     fn sources(&self) -> Vec<&str> {
@@ -99,7 +107,8 @@ impl Derivation for Ngrams {
             .filter(|g| seen.insert(*g))
             .collect();
         let exact = matches!((&pattern.pieces[..], &all[..]), ([Piece::Any, Piece::Text(text), Piece::Any], [gram]) if text == gram);
-        let spread = all.iter().step_by(all.len().div_ceil(MAX_GRAMS).max(1));
+        let most = if self.first_only { 1 } else { MAX_GRAMS };
+        let spread = all.iter().step_by(all.len().div_ceil(most).max(1));
         let terms: Vec<_> = spread.map(|gram| Value::text(*gram)).collect();
         Lookup::all(terms, exact)
     }

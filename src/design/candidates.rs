@@ -5,7 +5,7 @@ use super::cases::Case;
 use super::clause::techniques;
 use super::sample::Sample;
 use crate::advise::Drawer;
-use crate::derive::{self, Ask, Part, Recipe, Survey, Technique, Tokens};
+use crate::derive::{self, Ask, Ngrams, Part, Recipe, Survey, Technique, Tokens};
 use crate::model::KEY;
 
 /// Those that it has, those that its clauses suggest, and the usual ones pooled in a token list.
@@ -24,7 +24,10 @@ pub fn recipes(
                 .flat_map(|it| it.op.operands())
                 .flat_map(|it| it.unbound())
                 .collect();
-            let suggested = techniques(&clause, &drawer.stated_for(&names), survey);
+            let mut suggested = techniques(&clause, &drawer.stated_for(&names), survey);
+            if !brief.profile().merges_composites && !case.shape.effective_order().is_empty() {
+                suggested.splice(..0, searched_by_first_gram(&suggested));
+            }
             let usual = match Ask::of(&clause) {
                 Some((property, Ask::OneOf(_))) if clause.has_bindings() && property != KEY => {
                     Some(derive::copy_of(property))
@@ -53,6 +56,15 @@ pub fn recipes(
         add(&mut all, Technique::Tokens(Tokens { parts, pairs: Vec::new() }), sample);
     }
     all
+}
+
+/// Without merges, a sorted search by all its grams would need an index for each length of text.
+fn searched_by_first_gram(techniques: &[Technique]) -> Vec<Technique> {
+    let narrowed = |technique: &Technique| match technique {
+        Technique::Ngrams(it) => Some(Technique::Ngrams(Ngrams { first_only: true, ..it.clone() })),
+        _ => None,
+    };
+    techniques.iter().filter_map(narrowed).collect()
 }
 
 fn add(all: &mut Vec<Recipe>, technique: Technique, sample: &Sample) {

@@ -104,12 +104,31 @@ impl Brief {
         let choices = search::for_each_goal(&self, &cases, &samples, &parts, &offers, progress)?;
         let counted = trial::count(self.profile(), &cases, &samples, &choices, progress)?;
         let priced = choices.into_iter().zip(counted);
-        let designs = priced
+        let mut designs = priced
             .map(|(choice, counts)| bill::price(&self, &cases, &samples, choice, counts))
             .collect();
+        settle_goals(&mut designs);
         let kinds = samples.into_iter().map(sample::Sample::into_facts).collect();
         Ok(Proposal { brief: self, kinds, cases, designs })
     }
+}
+
+/// The search went by estimates. A design that proves both dearer and slower than another gives up
+/// its goals to that one, and goes if it has none left.
+fn settle_goals(designs: &mut Vec<Design>) {
+    for goal in [Goal::Cheapest, Goal::Balanced, Goal::Fastest] {
+        let Some(holder) = designs.iter().position(|it| it.goals.contains(&goal)) else { continue };
+        let mut best = holder;
+        for (at, design) in designs.iter().enumerate() {
+            if design.beats(&designs[best]) {
+                best = at;
+            }
+        }
+        designs[holder].goals.retain(|it| *it != goal);
+        designs[best].goals.push(goal);
+        designs[best].goals.sort();
+    }
+    designs.retain(|design| !design.goals.is_empty());
 }
 
 impl Proposal {
@@ -159,6 +178,11 @@ impl Proposal {
 }
 
 impl Design {
+    fn beats(&self, other: &Self) -> bool {
+        self.bill.usd() < other.bill.usd()
+            && self.effort.scaled_entries.mean <= other.effort.scaled_entries.mean
+    }
+
     /// The case that costs most each month.
     pub fn dearest(&self) -> usize {
         (0..self.ways.len())

@@ -22,16 +22,16 @@ const NEW_PART: f64 = 100.0;
 /// For each index over the quota, and each limit passed.
 const PENALTY: f64 = 1e15;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Goal {
     /// The best that the workspace's recipes and indexes allow.
     Current,
+    /// The cheapest with no derived properties.
+    Plain,
     Cheapest,
     Balanced,
     Fastest,
-    /// The cheapest with no derived properties.
-    Plain,
 }
 
 impl Goal {

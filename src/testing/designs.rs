@@ -1,5 +1,6 @@
 //! Designs, held to the plain evaluator and to their own figures.
 
+use crate::derive::{Recipe, Technique};
 use crate::design::{Brief, Goal, Prices, Proposal};
 use crate::engine::Settings;
 use crate::formats::{Found, ImportOptions, Input, workload};
@@ -49,6 +50,10 @@ fn an_applied_design_gives_the_right_rows_at_the_counts_that_were_priced() {
         assert!(workspace.snapshot().indexes().is_empty());
         assert!(chosen.bill.usd() * 2.0 < proposal.best_at(Goal::Current).bill.usd());
         assert!(proposal.best_at(Goal::Plain).recipes.is_empty());
+        for other in &proposal.designs {
+            let is_slower = other.effort.scaled_entries.mean > chosen.effort.scaled_entries.mean;
+            assert!(is_slower || other.bill.usd() >= chosen.bill.usd(), "{:?}", other.goals);
+        }
         // A binding means any value, so the one flag is the literal's.
         assert!(
             chosen
@@ -83,6 +88,20 @@ fn an_applied_design_gives_the_right_rows_at_the_counts_that_were_priced() {
             );
         }
     }
+}
+
+#[test]
+fn without_merges_a_sorted_text_search_gets_an_index_on_one_gram() {
+    let page = "-- runs: 100000/day\n-- entities: Book 5000000\n\
+        SELECT * FROM Book WHERE title LIKE CONCAT('%', @text, '%') ORDER BY price LIMIT 5";
+    let proposal = design(&workspace_of(books()), &Profile::GAE2009, page);
+    let chosen = proposal.best_at(Goal::Balanced);
+    let [Recipe { name, technique: Technique::Ngrams(grams), .. }] = &chosen.recipes[..] else {
+        panic!("{:?}", chosen.recipes)
+    };
+    assert!(grams.first_only);
+    let indexes: Vec<_> = chosen.indexes.iter().map(ToString::to_string).collect();
+    assert_eq!(indexes, [format!("Book({name}, price)")]);
 }
 
 #[test]

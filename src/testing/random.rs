@@ -311,7 +311,7 @@ pub fn technique(rng: &mut Rng, name: &str, conditions: &[String]) -> String {
         "calendar" => {
             format!("source = 't', unit = '{}', zone = '{}'", rng.pick(UNITS), rng.pick(ZONES))
         }
-        "ngrams" => format!("{folded}, n = {}", rng.u8(1..4)),
+        "ngrams" => format!("{folded}, n = {}, first_only = {}", rng.u8(1..4), rng.bool()),
         "prefixes" | "suffixes" => format!("{folded}, max = {}", rng.u8(1..4)),
         "reversed" | "extension" => folded,
         "words" => text,

@@ -305,9 +305,10 @@ func (Words) Match(phrase string) *Lookup {
 // Ngrams, like the other techniques with a Fold, serves ILIKE if that is set and LIKE if not.
 // Pass what a user typed through Quote: Like("%" + Quote(text) + "%").
 type Ngrams struct {
-	Source string
-	Fold   bool
-	N      int
+	Source    string
+	Fold      bool
+	N         int
+	FirstOnly bool
 }
 
 func grams(text string, n int) (found []any) {
@@ -336,7 +337,11 @@ func (g Ngrams) Like(source string) *Lookup {
 			}
 		}
 	}
-	for at := 0; at < len(all); at += (len(all) + maxGrams - 1) / maxGrams {
+	step := (len(all) + maxGrams - 1) / maxGrams
+	if g.FirstOnly {
+		step = len(all)
+	}
+	for at := 0; at < len(all); at += step {
 		spread = append(spread, all[at])
 	}
 	return lookup("all", spread, pattern.shape == "%t%" && all[0] == pattern.texts[0])

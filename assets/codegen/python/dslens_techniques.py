@@ -219,6 +219,7 @@ def _grams(text: str, n: int) -> list[str]:
 @dataclass
 class Ngrams(TextSearch):
     n: int
+    first_only: bool = False
 
     def cut(self, text: str) -> Iterable[str]:
         return _grams(text, 1) + _grams(text, self.n)
@@ -228,7 +229,7 @@ class Ngrams(TextSearch):
         grams = list(dict.fromkeys(gram for run in runs for gram in _grams(run, self.n) or _grams(run, 1)))
         if not grams:
             return None
-        step = (len(grams) + MAX_GRAMS - 1) // MAX_GRAMS
+        step = len(grams) if self.first_only else (len(grams) + MAX_GRAMS - 1) // MAX_GRAMS
         return Lookup("all", grams[::step], pattern.pieces == [Wildcard.ANY, grams[0], Wildcard.ANY])
 
 
