@@ -51,7 +51,7 @@ fn launch(workspace: &Path) -> (Duration, Duration) {
     std::thread::sleep(Duration::from_millis(100));
     let pressed = Instant::now();
     keyboard.write_all(b"?").unwrap();
-    let keystroke = wait_for("Keys", pressed);
+    let keystroke = wait_for("Help", pressed);
     child.kill().unwrap();
     child.wait().unwrap();
     (opening, keystroke)
