@@ -159,20 +159,9 @@ impl<'a> Router<'a> {
         if is_open { Some(route) } else { None }
     }
 
-    /// Sizing an index takes a pass over the kind, so only the winner's are sized. If one is too large,
-    /// the search is made again without it.
     fn rewrite(&self, strategy: Option<Strategy>, declared_only: bool) -> Option<Route> {
-        let is_ruled_out =
-            |index: &Index| self.faults.borrow().get(index).is_some_and(Option::is_some);
-        let admits =
-            |route: &Route| self.resumes(route) && !route.missing().iter().any(is_ruled_out);
-        let (query, wish) = (self.meaning(), Wish { strategy, declared_only, admits: &admits });
-        loop {
-            let route = self.planner().rewrite(&query, wish)?;
-            if self.is_buildable(&route) {
-                return Some(route);
-            }
-        }
+        let admits = |route: &Route| self.resumes(route) && self.is_buildable(route);
+        self.planner().rewrite(&self.meaning(), Wish { strategy, declared_only, admits: &admits })
     }
 
     fn resumes(&self, route: &Route) -> bool {
