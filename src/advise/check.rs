@@ -6,8 +6,8 @@ use foldhash::HashSet;
 
 use crate::engine::{Judged, Settings};
 use crate::model::Index;
-use crate::query::{Query, Reach, Source, Standing, Statement, Workload, Written};
-use crate::rules::{Diagnostic, Later, Severity};
+use crate::query::{Certainty, Query, Reach, Source, Statement, Workload, Written};
+use crate::rules::{Diagnostic, LateDiagnostic, Severity};
 use crate::store::Snapshot;
 
 pub struct Checker {
@@ -75,7 +75,7 @@ impl Checker {
         let mut judged = self.judge(written.query.clone().map_or(written, Written::from));
         let unindexed = judged.query().map(|query| on_unindexed(query, source));
         judged.note(unindexed.unwrap_or_default());
-        let is_excused = !self.is_strict && reach.standing != Standing::Certain;
+        let is_excused = !self.is_strict && reach.standing != Certainty::Certain;
         Checked { judged, reach: Some(reach.clone()), is_excused }
     }
 
@@ -101,7 +101,9 @@ impl Checker {
 fn on_unindexed(query: &Query, source: &Source) -> Vec<Diagnostic> {
     let of_kind = source.unindexed.iter().filter(|it| Some(&*it.kind) == query.kind_name());
     let mention = |property: &str| query.mentions().find(|(name, _)| *name == property);
-    of_kind.filter_map(|it| Some(Later::Unindexed(it).at(mention(&it.property)?.1))).collect()
+    of_kind
+        .filter_map(|it| Some(LateDiagnostic::Unindexed(it).at(mention(&it.property)?.1)))
+        .collect()
 }
 
 /// If every shape with some clause has errors, the branch that adds it fails whatever else is taken.
@@ -114,7 +116,7 @@ fn blame_hopeless_parts(shapes: &mut [Checked]) {
     let is_in_doubt = |it: &Checked| {
         it.has_errors()
             && it.is_excused
-            && it.reach.as_ref().is_some_and(|it| it.standing == Standing::Combination)
+            && it.reach.as_ref().is_some_and(|it| it.standing == Certainty::Combination)
     };
     let mut settled: HashSet<_> = shapes
         .iter()

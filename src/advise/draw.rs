@@ -27,7 +27,7 @@ pub fn parameters_of(statement: &Statement) -> Vec<Parameter> {
     all
 }
 
-pub struct Drawer<'a> {
+pub struct BindingSampler<'a> {
     statement: &'a Statement,
     parameters: Vec<Parameter>,
     entities: &'a [Entity],
@@ -35,7 +35,7 @@ pub struct Drawer<'a> {
     rng: Rng,
 }
 
-impl<'a> Drawer<'a> {
+impl<'a> BindingSampler<'a> {
     pub fn new(
         statement: &'a Statement,
         entities: &'a [Entity],

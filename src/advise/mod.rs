@@ -10,7 +10,7 @@ mod review;
 
 pub use check::{Checked, Checker};
 pub use diagnosis::{Declaration, Diagnosis};
-pub use draw::{Drawer, parameters_of};
+pub use draw::{BindingSampler, parameters_of};
 pub use index_set::Goal;
 pub use lint::{Fault, Finding, IndexUse, deploy_errors};
 pub use review::{Advice, Effort, Review, Unqueried};

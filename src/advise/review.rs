@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Demand, Drawer, Finding, Goal, IndexUse, index_set, lint};
+use super::{BindingSampler, Demand, Finding, Goal, IndexUse, index_set, lint};
 use crate::engine::{Judged, Routing, Settings, Verdict};
 use crate::error::{Cause, Result};
 use crate::exec::Window;
@@ -133,7 +133,7 @@ impl Review {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(view.spread(EXAMPLES, progress)?),
             };
-            example.bind(&Drawer::new(statement, entities, &view.kind.stats, 0).draw())?;
+            example.bind(&BindingSampler::new(statement, entities, &view.kind.stats, 0).draw())?;
         }
         example.paging.unbound.clear();
         let routing = self

@@ -19,7 +19,7 @@ use crate::formats::{Input, Place};
 use crate::model::Progress;
 use crate::model::text::counted;
 use crate::present::{Tone, advice, fix, json, source};
-use crate::query::{Dialect, Statement, Unresolved};
+use crate::query::{BlindSpot, Dialect, Statement};
 use crate::rules::{Diagnostic, Severity};
 use crate::workspace::Workspace;
 
@@ -284,7 +284,7 @@ fn place_of(diagnostic: &Diagnostic, judged: &Judged, statement: &Statement) -> 
     }
 }
 
-fn unresolved_annotation(site: &Unresolved, is_strict: bool) -> String {
+fn unresolved_annotation(site: &BlindSpot, is_strict: bool) -> String {
     let severity = if is_strict { Severity::Error } else { Severity::Note };
     let place = if site.line == 0 { Place::File } else { Place::Line(site.line.into()) };
     annotation(severity, &site.file, place, "unresolved", &site.reason)

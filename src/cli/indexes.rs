@@ -21,7 +21,7 @@ use crate::formats::{Input, Place};
 use crate::model::text::counted;
 use crate::model::{Index, IndexStats};
 use crate::present::{self, Tone, advice, fix, source};
-use crate::query::{Unresolved, Workload};
+use crate::query::{BlindSpot, Workload};
 use crate::rules::Severity;
 use crate::workspace::{Change, Explosion, Workspace};
 
@@ -121,11 +121,11 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
     Ok(Outcome::of(findings.iter().all(|(.., fault)| fault.rule().1 != Severity::Error)))
 }
 
-fn usage_json(uses: &[IndexUse], unresolved: &[Unresolved]) -> Vec<serde_json::Value> {
+fn usage_json(uses: &[IndexUse], unresolved: &[BlindSpot]) -> Vec<serde_json::Value> {
     let with_doubts = |one: &IndexUse| {
         let sites = unresolved.iter().filter(|it| it.could_use(&one.index));
         let mut json = json!(one);
-        json["unresolved"] = sites.map(Unresolved::label).collect();
+        json["unresolved"] = sites.map(BlindSpot::label).collect();
         json
     };
     uses.iter().map(with_doubts).collect()

@@ -29,7 +29,7 @@ use clap::CommandFactory;
 
 use crate::error::{Cause, Error, Result};
 use args::{Cli, Command};
-use output::Unheeding;
+use output::IgnoreBrokenPipe;
 
 /// What a command came to, short of an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,9 +57,10 @@ pub fn run() -> Result<ExitCode, Error> {
     // A closed pipe ends a stream of rows, which has passed by then.
     let outcome = match cli.command.as_ref().is_some_and(Command::streams_rows) {
         true => dispatch(cli, &mut out),
-        false => dispatch(cli, &mut Unheeding(&mut out)),
+        false => dispatch(cli, &mut IgnoreBrokenPipe(&mut out)),
     };
-    let outcome = outcome.and_then(|outcome| Ok(Unheeding(&mut out).flush().map(|()| outcome)?));
+    let outcome =
+        outcome.and_then(|outcome| Ok(IgnoreBrokenPipe(&mut out).flush().map(|()| outcome)?));
     match outcome {
         Ok(Outcome::Passed) => Ok(ExitCode::SUCCESS),
         Ok(Outcome::Failed) => Ok(ExitCode::FAILURE),

@@ -248,7 +248,7 @@ impl<'a> Table<'a> {
 }
 
 /// Goes on unheard once the pipe has closed, so that `check | head` still comes to its failure.
-pub struct Unheeding<'a>(pub &'a mut dyn Write);
+pub struct IgnoreBrokenPipe<'a>(pub &'a mut dyn Write);
 
 fn unless_closed<T>(outcome: std::io::Result<T>, unheard: T) -> std::io::Result<T> {
     match outcome {
@@ -257,7 +257,7 @@ fn unless_closed<T>(outcome: std::io::Result<T>, unheard: T) -> std::io::Result<
     }
 }
 
-impl Write for Unheeding<'_> {
+impl Write for IgnoreBrokenPipe<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         unless_closed(self.0.write(bytes), bytes.len())
     }

@@ -8,7 +8,7 @@ use clap::Args;
 use super::Outcome;
 use super::flags::{Db, PlaceFlags, one_of};
 use super::live::LiveArgs;
-use super::output::{Painter, Unheeding, tell, tell_diagnostics};
+use super::output::{IgnoreBrokenPipe, Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
 use super::question::Question;
 use super::report::{Format, Rows, tell_findings, write_aggregates, write_explanation};
@@ -95,7 +95,7 @@ pub fn query(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
     if args.live.live && routing.route().is_some() {
         return args.live.answer(routing, args.format, false, out);
     }
-    let out = if routing.route().is_some() { out } else { &mut Unheeding(out) };
+    let out = if routing.route().is_some() { out } else { &mut IgnoreBrokenPipe(out) };
     let has_rows = routing.route().is_some_and(|route| route.query.aggregates.is_empty());
     let report;
     if args.format == Format::Json || (has_rows && args.format != Format::QueryExplain) {
@@ -134,7 +134,7 @@ pub fn explain(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
     if args.live.live && routing.route().is_some() {
         return args.live.answer(routing, args.format, true, out);
     }
-    let out = if routing.route().is_some() { out } else { &mut Unheeding(out) };
+    let out = if routing.route().is_some() { out } else { &mut IgnoreBrokenPipe(out) };
     let report;
     if args.format == Format::Json {
         let (mut rows, progress) = (Rows::new(Format::Json, Vec::new(), out)?, Progress::default());

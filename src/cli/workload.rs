@@ -15,7 +15,7 @@ use crate::model::text::{joined, printable};
 use crate::present::{Line, Tone, source};
 use crate::query::{Defaults, Workload};
 use crate::rules::Severity;
-use crate::scan::{self, Application};
+use crate::scan::{self, Codebase};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -42,14 +42,14 @@ pub fn read_application(
     files: &[PathBuf],
     typed: &[String],
     defaults: &Defaults,
-) -> Result<Application> {
+) -> Result<Codebase> {
     let mut all = Workload::default();
     for text in typed {
         all.extend(scan::read_typed("--query", text, defaults)?);
     }
     let application = with_bar(|progress| scan::read_paths(files, defaults, progress))?;
     all.extend(application.workload);
-    Ok(Application { workload: all, ..application })
+    Ok(Codebase { workload: all, ..application })
 }
 
 /// Says what it may lack.
@@ -60,7 +60,7 @@ pub fn read_workload(files: &[PathBuf], typed: &[String], defaults: &Defaults) -
 }
 
 /// The one that is named, or else the only one in the application's folders.
-pub fn index_file_of(named: Option<&Path>, application: &Application) -> Result<Option<PathBuf>> {
+pub fn index_file_of(named: Option<&Path>, application: &Codebase) -> Result<Option<PathBuf>> {
     match (named, &application.index_files[..]) {
         (Some(file), _) => Ok(Some(file.to_owned())),
         (None, []) => Ok(None),

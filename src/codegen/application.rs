@@ -32,7 +32,7 @@ pub enum NoFunction {
     Unspellable,
 }
 
-pub struct Application {
+pub struct GeneratedCode {
     /// Each file's name and text.
     pub files: Vec<(String, String)>,
     /// By the statement's label.
@@ -46,7 +46,7 @@ struct Kind<'a> {
     table: String,
 }
 
-pub fn application(language: Language, recipes: &[Recipe], pages: &[Page]) -> Application {
+pub fn application(language: Language, recipes: &[Recipe], pages: &[Page]) -> GeneratedCode {
     let support = Support::of(language);
     let mut writer = Writer::new(Names::beside(language, support.names()));
     // The user's names are claimed first, so that it is never they that get a number.
@@ -84,7 +84,7 @@ pub fn application(language: Language, recipes: &[Recipe], pages: &[Page]) -> Ap
         files.push((own.to_owned(), format!("{}{code}\n", header(language, &support, code))));
         files.push((shared.to_owned(), support.write(identifiers(code, language))));
     }
-    Application { files, without_function }
+    GeneratedCode { files, without_function }
 }
 
 fn header(language: Language, support: &Support, code: &str) -> String {

@@ -15,7 +15,7 @@ mod support;
 mod syntax;
 mod vectors;
 
-pub use application::{Application, NoFunction, Page, application};
+pub use application::{GeneratedCode, NoFunction, Page, application};
 pub use vectors::EXAMPLES_OF_A_KIND;
 
 use crate::derive::{Recipe, Technique};

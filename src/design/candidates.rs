@@ -4,7 +4,7 @@ use super::Brief;
 use super::cases::Case;
 use super::clause::techniques;
 use super::sample::Sample;
-use crate::advise::Drawer;
+use crate::advise::BindingSampler;
 use crate::derive::{self, Ask, Ngrams, Part, Recipe, Survey, Technique, Tokens};
 use crate::model::KEY;
 
@@ -17,7 +17,8 @@ pub fn recipes(
 ) -> Vec<Recipe> {
     let (mut all, mut pooled) = (sample.recipes.clone(), Vec::new());
     for case in cases {
-        let drawer = Drawer::new(&brief.workload.statements[case.statement], &[], &sample.stats, 0);
+        let drawer =
+            BindingSampler::new(&brief.workload.statements[case.statement], &[], &sample.stats, 0);
         for clause in case.shape.filter.clauses() {
             let names: Vec<_> = clause
                 .tests()

@@ -2,7 +2,7 @@
 
 use super::Brief;
 use super::sample::{Sample, query_of};
-use crate::advise::Drawer;
+use crate::advise::BindingSampler;
 use crate::error::Result;
 use crate::query::{Bindings, Keyword, Query};
 use crate::rules::Subject;
@@ -41,7 +41,7 @@ pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<Case>> {
                 open = open.as_datastore_reads_it(|name| stats.is_list(name));
             }
 
-            let mut drawer = Drawer::new(statement, entities, stats, number as u64);
+            let mut drawer = BindingSampler::new(statement, entities, stats, number as u64);
             let (mut searches, mut example) = (Vec::new(), None);
             for _ in 0..if drawer.has_nothing_to_draw() { 1 } else { SEARCHES } {
                 let mut bindings = drawer.draw();

@@ -142,7 +142,7 @@ impl Proposal {
     }
 
     /// The code for a design: each file's name and text, and the statements that get no function.
-    pub fn code(&self, design: &Design, language: Language) -> codegen::Application {
+    pub fn code(&self, design: &Design, language: Language) -> codegen::GeneratedCode {
         let page = |(at, statement): (usize, &'_ Statement)| {
             let own: Vec<_> = self
                 .cases

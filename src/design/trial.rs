@@ -14,7 +14,7 @@ use crate::derive::Recipe;
 use crate::error::{Cause, Error, Result};
 use crate::exec::{self, Bounds, Run, Window};
 use crate::model::{Direction, Entity, Progress, Value, WriteLimits, encoding, unique};
-use crate::plan::{Route, Wish, rows_needed};
+use crate::plan::{RewriteConstraints, Route, rows_needed};
 use crate::query::Operand;
 use crate::rules::Profile;
 use crate::store::{Snapshot, Store};
@@ -197,7 +197,7 @@ fn routes_of(
         let recipes: Vec<_> =
             choice.recipes.iter().filter(|it| it.kind == sample.name).cloned().collect();
         let planner = sample.planner(profile, &recipes, &choice.indexes);
-        let any = Wish { strategy: None, declared_only: true, admits: &|_| true };
+        let any = RewriteConstraints { strategy: None, declared_only: true, admits: &|_| true };
         let route =
             |search| planner.follow(search, tactic, true).or_else(|| planner.rewrite(search, any));
         all.push(

@@ -7,7 +7,7 @@ use super::routed::RowSink;
 use crate::error::Result;
 use crate::exec::{Run, Window};
 use crate::model::{Entity, Progress};
-use crate::rules::{Diagnostic, Later};
+use crate::rules::{Diagnostic, LateDiagnostic};
 
 #[derive(Clone, Debug)]
 pub struct Answered {
@@ -44,9 +44,9 @@ impl Routed {
         let mut fetched =
             run.usage.iter().map(|requests| requests.iter().map(|it| it.rows).sum::<u64>());
         let finding = if run.capped {
-            Later::StoppedAtCap(cap)
+            LateDiagnostic::StoppedAtCap(cap)
         } else if self.route.rewrite.is_some() && fetched.any(|rows| rows > cap) {
-            Later::ReadPastCap(cap)
+            LateDiagnostic::ReadPastCap(cap)
         } else {
             return None;
         };

@@ -7,7 +7,7 @@ use super::{Missing, Request, Settings};
 use crate::model::{Index, KEY, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
-use crate::rules::{self, Data, Diagnostic, Later, Profile, Subject};
+use crate::rules::{self, Data, Diagnostic, LateDiagnostic, Profile, Subject};
 use crate::store::{Kind, Snapshot};
 use crate::workspace::KindView;
 
@@ -139,7 +139,7 @@ impl Judged {
             |name: &str| name == KEY || missing.iter().any(|it| it.index.mentions(name));
         let spans =
             query.mentions().filter(|(name, _)| is_column(name)).map(|(_, span)| span).collect();
-        let diagnostic = Later::MissingIndexes(&plan.missing()).at(Span::default());
+        let diagnostic = LateDiagnostic::MissingIndexes(&plan.missing()).at(Span::default());
         self.diagnostics.insert(0, Diagnostic { spans, ..diagnostic });
         Ruling::Accepted { query, plan, missing }
     }

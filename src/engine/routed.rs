@@ -9,9 +9,9 @@ use crate::error::{Cause, Result};
 use crate::exec::{self, Bounds, Run, Window};
 use crate::formats::{EntityFormat, EntityWriter};
 use crate::model::{Entity, Progress};
-use crate::plan::{Estimate, Route, Wish};
+use crate::plan::{Estimate, RewriteConstraints, Route};
 use crate::query::{Paging, Query, Span};
-use crate::rules::{Diagnostic, Later};
+use crate::rules::{Diagnostic, LateDiagnostic};
 use crate::workspace::Workspace;
 
 /// Takes the rows of a run as they are found.
@@ -73,24 +73,25 @@ fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<D
     if !unbound.is_empty() {
         return Err(unbound
             .into_iter()
-            .map(|(name, span)| Later::Unbound(name).at(span))
+            .map(|(name, span)| LateDiagnostic::Unbound(name).at(span))
             .collect());
     }
     let fault = match router.choose(&usable.pins) {
         Some(route) => match Bounds::of(&route) {
             Some(bounds) => return Ok((route, bounds)),
-            None => Later::BadCursor,
+            None => LateDiagnostic::BadCursor,
         },
         None if !settings.rewrite || !query.paging.has_cursor() => return Err(Vec::new()),
-        None if settings.profile.cursors && could_page(router) => Later::BadCursor,
-        None => Later::CursorLost,
+        None if settings.profile.cursors && could_page(router) => LateDiagnostic::BadCursor,
+        None => LateDiagnostic::CursorLost,
     };
     Err(vec![fault.at(query.paging.offset_span)])
 }
 
 fn could_page(router: &Router<'_>) -> bool {
     let from_the_start = Query { paging: Paging::default(), ..router.meaning() };
-    let wish = Wish { strategy: None, declared_only: true, admits: &Route::has_cursors };
+    let wish =
+        RewriteConstraints { strategy: None, declared_only: true, admits: &Route::has_cursors };
     router.planner().rewrite(&from_the_start, wish).is_some()
 }
 
@@ -98,7 +99,7 @@ fn caveats(router: &Router<'_>, usable: &Usable, route: Option<&Route>) -> Vec<D
     let (judged, query, planner) = (router.judged, router.query, router.planner());
     let mut found = Vec::new();
     for (name, count) in &usable.stale {
-        found.push(Later::StaleFlag(name, *count).at(query.filter.span()));
+        found.push(LateDiagnostic::StaleFlag(name, *count).at(query.filter.span()));
     }
     if let Some(plan) = judged.plan()
         && judged.settings().auto_index
@@ -107,7 +108,7 @@ fn caveats(router: &Router<'_>, usable: &Usable, route: Option<&Route>) -> Vec<D
             found.extend(
                 router
                     .fault_of(&index)
-                    .map(|fault| Later::IndexLimit(&index, &fault).at(Span::default())),
+                    .map(|fault| LateDiagnostic::IndexLimit(&index, &fault).at(Span::default())),
             );
         }
     }
@@ -115,7 +116,7 @@ fn caveats(router: &Router<'_>, usable: &Usable, route: Option<&Route>) -> Vec<D
         && let (Some(id), Some(Err(bar))) = (planner.sequence(), planner.by_sequence(query))
     {
         let span = query.aggregates.first().map_or(query.paging.offset_span, |count| count.span);
-        found.push(Later::SequenceUnusable(&id.name, &bar).at(span));
+        found.push(LateDiagnostic::SequenceUnusable(&id.name, &bar).at(span));
     }
     if let Some(route) = route
         && query.paging.start.is_some()
@@ -124,7 +125,7 @@ fn caveats(router: &Router<'_>, usable: &Usable, route: Option<&Route>) -> Vec<D
     {
         let mut columns = route.sent.iter().flat_map(|sent| &sent.plan.order);
         if let Some(list) = columns.find(|column| planner.is_list(&column.name)) {
-            found.push(Later::CursorRepeats(&list.name).at(query.paging.offset_span));
+            found.push(LateDiagnostic::CursorRepeats(&list.name).at(query.paging.offset_span));
         }
     }
     found

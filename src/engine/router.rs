@@ -9,7 +9,7 @@ use crate::derive::Recipe;
 use crate::error::Result;
 use crate::exec::Bounds;
 use crate::model::{Index, LimitError, Progress};
-use crate::plan::{Pin, Planner, Route, Statistics, Strategy, Wish};
+use crate::plan::{Pin, Planner, RewriteConstraints, Route, Statistics, Strategy};
 use crate::query::Query;
 use crate::workspace::{KindView, pins_for};
 
@@ -161,7 +161,10 @@ impl<'a> Router<'a> {
 
     fn rewrite(&self, strategy: Option<Strategy>, declared_only: bool) -> Option<Route> {
         let admits = |route: &Route| self.resumes(route) && self.is_buildable(route);
-        self.planner().rewrite(&self.meaning(), Wish { strategy, declared_only, admits: &admits })
+        self.planner().rewrite(
+            &self.meaning(),
+            RewriteConstraints { strategy, declared_only, admits: &admits },
+        )
     }
 
     fn resumes(&self, route: &Route) -> bool {

@@ -9,7 +9,7 @@ use crate::exec::{Bounds, Run, Window};
 use crate::model::Progress;
 use crate::plan::{Route, Strategy};
 use crate::query::Span;
-use crate::rules::Later;
+use crate::rules::LateDiagnostic;
 use crate::workspace::{Explosion, RecipePrice};
 
 #[derive(Clone, Debug)]
@@ -113,11 +113,9 @@ impl Judged {
                 Remedy::Build(indexes, _) => {
                     let explosions = view.explosions(indexes, &saving.limits, progress)?;
                     for Explosion { index, over_limit, .. } in &explosions {
-                        warnings.extend(
-                            over_limit
-                                .iter()
-                                .map(|fault| Later::IndexLimit(index, fault).at(Span::default())),
-                        );
+                        warnings.extend(over_limit.iter().map(|fault| {
+                            LateDiagnostic::IndexLimit(index, fault).at(Span::default())
+                        }));
                     }
                     fix.price = Price::Indexes(explosions);
                 }

@@ -13,7 +13,7 @@ mod tactic;
 
 pub use estimate::{Estimate, batches};
 pub use need::{Need, Scan};
-pub use rewrite::{Wish, rows_needed};
+pub use rewrite::{RewriteConstraints, rows_needed};
 pub use route::{
     Answer, MAX_BATCH, Means, Merge, Rewrite, Route, Sent, Step, Strategy, next_batch,
 };

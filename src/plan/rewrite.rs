@@ -32,7 +32,7 @@ const MAX_COMBINATIONS: usize = 256;
 
 /// What a rewrite must be, beside cheap.
 #[derive(Clone, Copy)]
-pub struct Wish<'a> {
+pub struct RewriteConstraints<'a> {
     pub strategy: Option<Strategy>,
     /// Otherwise it may name any index, where that saves reads.
     pub declared_only: bool,
@@ -57,7 +57,7 @@ pub(super) struct Rewriter<'a> {
 
 impl Planner<'_> {
     /// `query` needs a value for every operand. With no wishes there is always a route: a scan.
-    pub fn rewrite(&self, query: &Query, wish: Wish<'_>) -> Option<Route> {
+    pub fn rewrite(&self, query: &Query, wish: RewriteConstraints<'_>) -> Option<Route> {
         let estimator = Estimator::new(self);
         let rewriter = Rewriter {
             planner: self,

@@ -5,7 +5,7 @@ use crate::advise::{Advice, Effort, Fault, Goal, IndexUse, Review};
 use crate::formats::index_file::Flaw;
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Index, IndexStats, time, unique};
-use crate::query::Unresolved;
+use crate::query::BlindSpot;
 
 const SHOWN_LABELS: usize = 6;
 
@@ -104,7 +104,7 @@ fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
 /// `unresolved` is `None` unless the workload was read from source.
 pub fn index_use(
     IndexUse { index, used_by, would_break, production }: &IndexUse,
-    unresolved: Option<&[Unresolved]>,
+    unresolved: Option<&[BlindSpot]>,
 ) -> Line {
     let (users, broken) = (labels(used_by), labels(would_break));
     let mut parts = Vec::new();

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Line, Tone, route, table};
-use crate::codegen::{Application, NoFunction};
+use crate::codegen::{GeneratedCode, NoFunction};
 use crate::design::{Case, Design, Goal, Headroom, Proposal, Way};
 use crate::model::text::{bytes, counted, joined, printable, thousands};
 use crate::plan::Pick;
@@ -334,7 +334,7 @@ pub fn markdown(sections: &[Section]) -> String {
     text
 }
 
-pub fn code_notes(application: &Application) -> Vec<Line> {
+pub fn code_notes(application: &GeneratedCode) -> Vec<Line> {
     let note = |(label, why): &(String, NoFunction)| {
         let why = match why {
             NoFunction::Unnamed => "it has no `-- name:`",
@@ -391,7 +391,7 @@ fn design_json(proposal: &Proposal, design: &Design) -> Json {
 }
 
 /// Each file's name and text, for a folder of its own.
-pub fn files(proposal: &Proposal, design: &Design, code: &Application) -> Vec<(String, String)> {
+pub fn files(proposal: &Proposal, design: &Design, code: &GeneratedCode) -> Vec<(String, String)> {
     // Deploying a file without the old indexes would invite deleting them before the switch.
     let indexes = [&design.indexes[..], &design.migration.spare_indexes].concat();
     let mut files = vec![

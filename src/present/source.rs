@@ -10,8 +10,8 @@ use crate::formats::index_file::{IndexFile, NATIVE_MODE, yaml_item};
 use crate::formats::workload;
 use crate::model::text::{counted, joined, printable};
 use crate::model::{Direction, Index, unique};
-use crate::query::{Excerpt, Filter, Op, Query, Reach, Standing, Unresolved, Workload};
-use crate::scan::{Application, Site, Skipped};
+use crate::query::{BlindSpot, Certainty, Excerpt, Filter, Op, Query, Reach, Workload};
+use crate::scan::{Codebase, Site, Skipped};
 
 const HOW_TO_RESOLVE: &str = "A comment beside a site can give its GQL (`dslens: SELECT …`) or silence it (`dslens: ignore`).";
 
@@ -78,8 +78,8 @@ pub fn skipped(all: &[Skipped]) -> impl Iterator<Item = Line> {
 }
 
 /// What a workload from source may lack.
-pub fn notes(application: &Application) -> Vec<Line> {
-    let Application { workload, sites_in_tests, .. } = application;
+pub fn notes(application: &Codebase) -> Vec<Line> {
+    let Codebase { workload, sites_in_tests, .. } = application;
     let mut lines: Vec<_> = skipped(&application.skipped).collect();
     let sites: Vec<_> = workload.unresolved.iter().filter(|it| it.line > 0).collect();
     lines.extend(
@@ -125,9 +125,9 @@ pub fn read_as(workload: &Workload) -> Vec<Line> {
 }
 
 /// How many sites could be using an index that no known query does.
-pub fn could_use(index: &Index, unresolved: &[Unresolved]) -> String {
+pub fn could_use(index: &Index, unresolved: &[BlindSpot]) -> String {
     let sites: Vec<_> =
-        unresolved.iter().filter(|it| it.could_use(index)).map(Unresolved::label).collect();
+        unresolved.iter().filter(|it| it.could_use(index)).map(BlindSpot::label).collect();
     let count = counted(sites.len() as u64, "unresolved site");
     let which = if sites.is_empty() {
         String::new()
@@ -146,7 +146,7 @@ pub fn reach_notes(shape: &Checked, others: usize) -> Vec<String> {
         .collect();
     if shape.is_excused && shape.has_errors() {
         let why = match standing {
-            Standing::Partial => "More may be added to this query before it runs.",
+            Certainty::Partial => "More may be added to this query before it runs.",
             _ => "This shape needs a combination of branches, which the code may never take.",
         };
         let rest = if others == 0 {

@@ -37,7 +37,7 @@ pub use parser::{
     parse_value_in,
 };
 pub use print::{Literal, quote_name};
-pub use source::{Excerpt, Reach, Source, Standing, Unindexed, Unresolved};
+pub use source::{BlindSpot, Certainty, Excerpt, Reach, Source, Unindexed};
 pub use template::{Choice, MAX_SHAPES, Shape, Template};
 pub use tree::{
     Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Query, Select, Sort, Span, Test,

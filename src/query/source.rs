@@ -29,7 +29,7 @@ pub struct Excerpt {
 /// How the code comes to run one shape.
 #[derive(Clone, Debug)]
 pub struct Reach {
-    pub standing: Standing,
+    pub standing: Certainty,
     /// The file and line of the call that runs it, if that is in another function.
     pub caller: Option<(String, u32)>,
 }
@@ -37,7 +37,7 @@ pub struct Reach {
 /// How sure it is that production runs a shape. The surest is first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum Certainty {
     Certain,
     /// It needs several branches to be taken together, which may never happen.
     Combination,
@@ -58,7 +58,7 @@ pub struct Unindexed {
 
 /// A place that may run queries which the workload lacks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Unresolved {
+pub struct BlindSpot {
     pub file: String,
     /// From 1, or 0 for a whole file.
     pub line: u32,
@@ -96,7 +96,7 @@ impl Excerpt {
     }
 }
 
-impl Unresolved {
+impl BlindSpot {
     pub fn could_use(&self, index: &Index) -> bool {
         let has_columns = |names: &Vec<String>| {
             index.significant_columns().iter().all(|it| names.contains(&it.name))

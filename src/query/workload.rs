@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Operand, Query, Shape, Source, Template, Unresolved, Written};
+use super::{BlindSpot, Operand, Query, Shape, Source, Template, Written};
 
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
@@ -11,7 +11,7 @@ pub struct Workload {
     pub entities: BTreeMap<String, u64>,
     /// By kind.
     pub saves_a_day: BTreeMap<String, f64>,
-    pub unresolved: Vec<Unresolved>,
+    pub unresolved: Vec<BlindSpot>,
 }
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ mod profile;
 mod shape;
 mod traps;
 
-pub use outcomes::{BAD_CURSOR, Later, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND};
+pub use outcomes::{BAD_CURSOR, LateDiagnostic, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND};
 pub use profile::{Aggregations, Billing, Profile, Tariff};
 
 use crate::model::{Key, KindStats, Partition};

@@ -20,7 +20,7 @@ pub(super) static RULES: [&Rule; 11] = [
 ];
 
 /// What a later stage found.
-pub enum Later<'a> {
+pub enum LateDiagnostic<'a> {
     Unbound(&'a str),
     MissingIndexes(&'a [Index]),
     Unindexed(&'a Unindexed),
@@ -45,7 +45,7 @@ pub enum SequenceBar {
     Broken(String),
 }
 
-impl Later<'_> {
+impl LateDiagnostic<'_> {
     pub fn at(self, span: Span) -> Diagnostic {
         let (rule, message) = match self {
             Self::Unbound(name) => (&UNBOUND, format!("@{name} has no value")),

@@ -15,7 +15,7 @@ use super::shapes::standings;
 use super::term::{Spot, Term};
 use super::world::explore;
 use super::{Doubt, Memory};
-use crate::query::{MAX_SHAPES, Standing};
+use crate::query::{Certainty, MAX_SHAPES};
 
 /// How far up from a query's start its callers are looked for.
 pub const MAX_CALLERS_DEEP: usize = 5;
@@ -27,7 +27,7 @@ const WORLDS_IN_ALL: usize = 8 * WORLDS;
 pub struct Finding {
     pub decoded: Decoded,
     pub how: How,
-    pub standing: Standing,
+    pub standing: Certainty,
     pub spot: Option<Spot>,
 }
 
@@ -185,8 +185,8 @@ fn read_use(one: &Use<'_>, worlds_left: &mut usize) -> Vec<Finding> {
         |own: &Vec<String>| shapes.iter().all(|other| own.iter().all(|it| other.contains(it)));
     let standings = shapes
         .iter()
-        .map(|it| if is_least(it) { Standing::Certain } else { Standing::Combination });
-    let finding = |(mut decoded, standing): (Decoded, Standing)| {
+        .map(|it| if is_least(it) { Certainty::Certain } else { Certainty::Combination });
+    let finding = |(mut decoded, standing): (Decoded, Certainty)| {
         if let How::Lost(doubt) = &one.how {
             decoded.needs_callers |= matches!(doubt, Doubt::Parameter(_));
             decoded.doubts.push(doubt.clone());

@@ -39,7 +39,7 @@ pub use doubt::Doubt;
 pub use files::{Skipped, starts_as_gql};
 pub use pasted::read_typed;
 pub use sites::Site;
-pub use workload::{Application, read_paths};
+pub use workload::{Codebase, read_paths};
 
 use crate::formats::{FormatError, Place};
 use crate::model::Progress;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::query::lexer::is_name_char;
-use crate::query::{Cmp, Filter, MAX_SHAPES, Op, Operand, Query, Reach, Select, Standing, Test};
+use crate::query::{Certainty, Cmp, Filter, MAX_SHAPES, Op, Operand, Query, Reach, Select, Test};
 
 #[derive(Clone, Debug)]
 pub struct Found {
@@ -70,7 +70,7 @@ impl Shapes {
 
 /// Each branch is there to be taken, so each part is run. If one shape has just what every shape
 /// with that part has, that branch alone gives it. Any other needs a combination of branches.
-pub fn standings(queries: &[&Query]) -> Vec<Standing> {
+pub fn standings(queries: &[&Query]) -> Vec<Certainty> {
     let shapes: Vec<_> = queries.iter().map(|query| query.shape_parts()).collect();
     let mut shared = HashMap::<&str, Vec<&String>>::default();
     for shape in &shapes {
@@ -83,7 +83,7 @@ pub fn standings(queries: &[&Query]) -> Vec<Standing> {
     }
     let standing = |shape: &Vec<String>| {
         let is_least = shape.iter().any(|part| shared[part.as_str()].len() == shape.len());
-        if is_least { Standing::Certain } else { Standing::Combination }
+        if is_least { Certainty::Certain } else { Certainty::Combination }
     };
     shapes.iter().map(standing).collect()
 }

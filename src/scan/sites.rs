@@ -12,7 +12,7 @@ use super::term::Spot;
 use super::{Doubt, Memory, comments, notation};
 use crate::model::text::joined;
 use crate::model::{KEY, Value, unique};
-use crate::query::{Cmp, Excerpt, MAX_SHAPES, Op, Operand, Query, Reach, Standing, Unindexed};
+use crate::query::{Certainty, Cmp, Excerpt, MAX_SHAPES, Op, Operand, Query, Reach, Unindexed};
 
 #[derive(Clone, Debug)]
 pub struct Site {
@@ -46,7 +46,7 @@ impl Site {
     /// The GQL of what can be judged as production's, and of the rest.
     pub fn statements_by_use(&self) -> (Vec<String>, Vec<String>) {
         let is_run = |it: &&Found| {
-            it.reach.standing != Standing::Test && it.query.kind_name() != Some(UNKNOWN_KIND)
+            it.reach.standing != Certainty::Test && it.query.kind_name() != Some(UNKNOWN_KIND)
         };
         let (run, others): (Vec<_>, Vec<_>) = self.shapes.iter().partition(is_run);
         let written = |shapes: Vec<&Found>| {
@@ -155,9 +155,9 @@ fn merged(project: &Project<'_>, all: &[(&Findings, &Finding)]) -> (Shapes, Vec<
             decoded.doubts.iter().all(Doubt::leaves_shapes_whole) && !decoded.needs_callers;
         let is_final = !(*how == How::Returned && findings.is_called);
         let standing = match findings.is_test {
-            true => Standing::Test,
+            true => Certainty::Test,
             false if is_whole && is_final => *standing,
-            false => Standing::Partial,
+            false => Certainty::Partial,
         };
         let caller = spot.map(|it| (project.units[it.file].file.name.clone(), it.line));
         shapes.add(Found { query: decoded.query.clone(), reach: Reach { standing, caller } });

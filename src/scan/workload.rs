@@ -9,11 +9,11 @@ use super::{Doubt, Scan, Site, Skipped, scan, takes};
 use crate::formats::{FormatError, Input, workload};
 use crate::model::{Progress, unique};
 use crate::query::{
-    Defaults, Reach, Shape, Source, Standing, Statement, Template, Unresolved, Workload,
+    BlindSpot, Certainty, Defaults, Reach, Shape, Source, Statement, Template, Workload,
 };
 
 #[derive(Clone, Debug, Default)]
-pub struct Application {
+pub struct Codebase {
     pub workload: Workload,
     /// Those in its folders.
     pub index_files: Vec<PathBuf>,
@@ -29,14 +29,14 @@ pub fn read_paths(
     paths: &[PathBuf],
     defaults: &Defaults,
     progress: &Progress,
-) -> Result<Application, FormatError> {
+) -> Result<Codebase, FormatError> {
     let (sources, mut query_files): (Vec<_>, Vec<_>) =
         paths.iter().cloned().partition(|path| takes(path));
-    let mut application = Application::default();
+    let mut application = Codebase::default();
     if !sources.is_empty() {
         let scan = scan(&sources, progress)?;
         query_files.extend(scan.query_files.iter().cloned());
-        application = Application {
+        application = Codebase {
             workload: scan.workload(defaults),
             source_files: Some(scan.files),
             sites_in_tests: scan.sites.iter().filter(|site| site.is_test).count(),
@@ -60,7 +60,7 @@ impl Scan {
         }
         for Skipped { file, why, .. } in self.skipped.iter().filter(|it| it.may_have_queries) {
             let reason = why.to_string();
-            workload.unresolved.push(Unresolved {
+            workload.unresolved.push(BlindSpot {
                 file: file.clone(),
                 line: 0,
                 kinds: None,
@@ -80,7 +80,7 @@ fn statements(site: &Site, defaults: &Defaults) -> Vec<Statement> {
     let reach_of = |shape: &Shape| {
         let known =
             shape.written.query.as_ref().ok().and_then(|query| reaches.get(&query.shape_parts()));
-        known.map_or(Reach { standing: Standing::Partial, caller: None }, |it| (*it).clone())
+        known.map_or(Reach { standing: Certainty::Partial, caller: None }, |it| (*it).clone())
     };
     let statement = |text: &String| {
         let template = Template::parse(text, &Defaults::within(&defaults.partition));
@@ -101,13 +101,13 @@ fn statements(site: &Site, defaults: &Defaults) -> Vec<Statement> {
     texts.iter().map(statement).collect()
 }
 
-fn unresolved(site: &Site) -> Option<Unresolved> {
+fn unresolved(site: &Site) -> Option<BlindSpot> {
     let kinds =
         unique(site.shapes.iter().map(|it| it.query.kind_name().unwrap_or_default().to_owned()));
     let is_open =
         kinds.iter().any(|kind| kind == UNKNOWN_KIND) || site.doubts.contains(&Doubt::Kind);
     let named = site.shapes.iter().flat_map(|it| it.query.mentions());
-    Some(Unresolved {
+    Some(BlindSpot {
         reason: site.unresolved()?,
         file: site.excerpt.file.clone(),
         line: site.excerpt.line,

@@ -9,7 +9,7 @@ use crate::engine::Verdict;
 use crate::model::text::{clipped, printable};
 use crate::present::{self, Tone};
 use crate::query::{Excerpt, Span};
-use crate::rules::Later;
+use crate::rules::LateDiagnostic;
 use crate::workspace::SavedQuery;
 
 /// With the verdict of its worst shape.
@@ -54,8 +54,11 @@ pub fn draw(session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
     let inner = session.theme.pane(buffer, area, paint::title(&title), false);
     // The lines before the query are the first to go.
     let before = (excerpt.line - excerpt.first_line).saturating_sub(u32::from(inner.height) / 4);
-    let faults =
-        session.opened.unindexed.iter().map(|it| Later::Unindexed(it).at(Span::default()).message);
+    let faults = session
+        .opened
+        .unindexed
+        .iter()
+        .map(|it| LateDiagnostic::Unindexed(it).at(Span::default()).message);
     let faults = faults.map(|message| Tone::Bad.line(format!("✗ {message}")));
     let lines = faults.chain(present::source::excerpt(excerpt).into_iter().skip(before as usize));
     paint::put(

@@ -6,7 +6,7 @@ use super::Workspace;
 use crate::derive::Recipe;
 use crate::error::{Error, Result};
 use crate::model::{Index, Progress, WriteLimits};
-use crate::query::{Defaults, Excerpt, Statement, Template, Unindexed, Unresolved, Workload};
+use crate::query::{BlindSpot, Defaults, Excerpt, Statement, Template, Unindexed, Workload};
 use crate::store::{Staleness, StoreError, Writer};
 
 const QUERIES: &str = "queries";
@@ -79,7 +79,7 @@ pub(super) fn replace_source(writer: &mut Writer<'_>, workload: &Workload) -> Re
         .map(|it| &it.file)
         .chain(workload.unresolved.iter().map(|it| &it.file));
     let files: foldhash::HashSet<_> = files.collect();
-    let (mut saved, mut unresolved): (Vec<SavedQuery>, Vec<Unresolved>) =
+    let (mut saved, mut unresolved): (Vec<SavedQuery>, Vec<BlindSpot>) =
         (writer.note(QUERIES)?, writer.note(UNRESOLVED)?);
     saved.retain(|old| old.source.as_ref().is_none_or(|it| !files.contains(&it.file)));
     unresolved.retain(|old| !files.contains(&old.file));
@@ -198,7 +198,7 @@ impl Workspace {
 
     /// Places in the imported source that may run queries which are not among those saved.
     /// `None` if no source was imported.
-    pub(crate) fn unresolved(&self) -> Result<Option<Vec<Unresolved>>> {
+    pub(crate) fn unresolved(&self) -> Result<Option<Vec<BlindSpot>>> {
         Ok(self.snapshot().note(UNRESOLVED)?)
     }
 

@@ -6,17 +6,17 @@ use crate::error::Result;
 use crate::formats::{Found, Input};
 use crate::model::Progress;
 use crate::query::Defaults;
-use crate::scan::{self, Application};
+use crate::scan::{self, Codebase};
 
 #[derive(Default)]
 pub struct Contents {
     pub found: Found,
-    pub application: Application,
+    pub application: Codebase,
 }
 
 impl From<Found> for Contents {
     fn from(found: Found) -> Self {
-        Self { found, application: Application::default() }
+        Self { found, application: Codebase::default() }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::formats::{
 };
 use crate::model::{Cancelled, Entity, Key, Progress, WriteLimits, time};
 use crate::query::{Defaults, Statement, Workload};
-use crate::scan::Application;
+use crate::scan::Codebase;
 use crate::store::{Store, StoreError, Writer};
 
 /// Entities handed from the reading thread to the indexing thread at a time, or this many bytes.
@@ -27,7 +27,7 @@ pub struct Imported {
     pub indexes: usize,
     pub recipes: usize,
     pub queries: usize,
-    pub application: Application,
+    pub application: Codebase,
 }
 
 impl Workspace {

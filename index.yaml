@@ -1,7 +1,0 @@
-indexes:
-
-- kind: Odd
-  properties:
-  - name: inner.x
-  - name: tags
-  - name: "n"
