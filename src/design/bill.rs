@@ -9,41 +9,8 @@ use super::{Brief, Design, Way};
 use crate::derive::{self, Recipe};
 use crate::model::{Entity, Footprint, Index, Key};
 use crate::plan::Pin;
+use crate::plan::tariff::{Consumption, DAYS_A_MONTH, insert_writes, update_writes};
 use crate::rules::Profile;
-
-pub const DAYS: f64 = 30.0;
-const GIB: f64 = (1u64 << 30) as f64;
-const USD_PER_GIB: f64 = 0.18;
-/// The free quota.
-const FREE_READS_A_DAY: f64 = 50_000.0;
-const FREE_WRITES_A_DAY: f64 = 20_000.0;
-const FREE_BYTES: f64 = GIB;
-
-#[derive(Clone, Copy, Debug, serde::Serialize)]
-pub struct Prices {
-    pub usd_per_100k_reads: f64,
-    pub usd_per_100k_writes: f64,
-    pub usd_per_gib_month: f64,
-}
-
-impl Prices {
-    pub fn of(profile: &Profile) -> Self {
-        let crate::rules::Billing { usd_per_100k_reads, usd_per_100k_writes, .. } = profile.billing;
-        Self { usd_per_100k_reads, usd_per_100k_writes, usd_per_gib_month: USD_PER_GIB }
-    }
-
-    pub fn of_reads(self, reads: f64) -> f64 {
-        reads * self.usd_per_100k_reads / 1e5
-    }
-
-    pub fn of_writes(self, writes: f64) -> f64 {
-        writes * self.usd_per_100k_writes / 1e5
-    }
-
-    pub fn of_storage(self, bytes: f64) -> f64 {
-        bytes / GIB * self.usd_per_gib_month
-    }
-}
 
 /// Dollars are for a month at the real size, before the free quota.
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -95,7 +62,7 @@ pub fn price(
     choice: Choice,
     counts: Vec<Counted>,
 ) -> Design {
-    let (prices, mut all, mut ways, mut reads) = (brief.prices, Vec::new(), Vec::new(), 0.0);
+    let (prices, mut all, mut ways, mut reads) = (brief.price_list(), Vec::new(), Vec::new(), 0.0);
     for (at, (case, Counted { example, mut searches })) in cases.iter().zip(counts).enumerate() {
         // A scan's cost lies in its rare searches, which a trial that was cut short may not reach.
         if searches.len() < case.searches.len() {
@@ -106,9 +73,14 @@ pub fn price(
         let weight = case.runs_a_day.max(f64::EPSILON) / searches.len() as f64;
         let searches: Vec<_> = searches.into_iter().map(|count| (count, weight)).collect();
         let effort = Effort::of(&searches);
-        let own_reads = effort.scaled_reads.mean * case.runs_a_day * DAYS;
+        let own_reads = effort.scaled_reads.mean * case.runs_a_day * DAYS_A_MONTH;
         let pin = Pin { shape: case.shape.clone(), tactic: choice.tactics[at].clone() };
-        ways.push(Way { pin, example, effort, usd_a_month: prices.of_reads(own_reads) });
+        ways.push(Way {
+            pin,
+            example,
+            effort,
+            usd_a_month: prices.usd(Consumption::of_reads(own_reads)),
+        });
         reads += own_reads;
         all.extend(searches);
     }
@@ -119,33 +91,47 @@ pub fn price(
     for sample in samples {
         let footprints: Vec<_> =
             sample.typical.iter().map(|entity| footprint(entity, &choice)).collect();
-        let mean = |of: fn(&Footprint) -> u64| {
+        let mean = |of: &dyn Fn(&Footprint) -> u64| {
             footprints.iter().map(|it| of(it) as f64).sum::<f64>() / footprints.len() as f64
         };
-        let writes_a_save = if brief.profile().billing.bills_index_writes {
-            mean(Footprint::insert_operations)
-        } else {
-            1.0
-        };
-        writes += writes_a_save * sample.saves_a_day * DAYS;
-        bytes += mean(|it| it.entity_bytes + it.built_in.bytes + it.composite.bytes)
+        let writes_a_save = mean(&|footprint| insert_writes(brief.profile(), footprint));
+        writes += writes_a_save * sample.saves_a_day * DAYS_A_MONTH;
+        bytes += mean(&|it| it.entity_bytes + it.built_in.bytes + it.composite.bytes)
             * sample.real as f64;
-        bill.entries_a_save += mean(Footprint::entries) * sample.real as f64 / everyone;
+        bill.entries_a_save += mean(&Footprint::entries) * sample.real as f64 / everyone;
         if migration.add_changes(sample, &choice) {
             migration.saves += sample.real;
-            migration.usd += prices.of_reads(sample.real as f64)
-                + prices.of_writes(writes_a_save * sample.real as f64);
+            migration.usd += prices.usd(backfill(brief.profile(), sample, &choice));
         }
     }
-    (bill.reads_usd, bill.writes_usd, bill.storage_usd) =
-        (prices.of_reads(reads), prices.of_writes(writes), prices.of_storage(bytes));
-    bill.free_usd = prices.of_reads(reads.min(FREE_READS_A_DAY * DAYS))
-        + prices.of_writes(writes.min(FREE_WRITES_A_DAY * DAYS))
-        + prices.of_storage(bytes.min(FREE_BYTES));
+    let month = Consumption { reads, writes, deletes: 0.0, stored_bytes: bytes };
+    bill.reads_usd = prices.usd(Consumption::of_reads(reads));
+    bill.writes_usd = prices.usd(Consumption::of_writes(writes));
+    bill.storage_usd = prices.usd(Consumption::of_storage(bytes));
+    bill.free_usd = prices.usd(month.within_free_quota());
     (bill.stored_bytes, bill.headroom) =
         (bytes as u64, headroom(brief.profile(), samples, &choice));
     let Choice { goals, recipes, indexes, .. } = choice;
     Design { goals, recipes, indexes, ways, effort: Effort::of(&all), bill, migration }
+}
+
+/// Reading each entity of a kind and saving it again. That is an update, which writes only the
+/// index rows of the new derived values.
+fn backfill(profile: &Profile, sample: &Sample, choice: &Choice) -> Consumption {
+    let mut added_rows = 0.0;
+    for entity in &sample.typical {
+        let mut as_stored = entity.clone();
+        let kept_recipes = choice.recipes.iter().filter(|recipe| sample.recipes.contains(recipe));
+        derive::attach(&mut as_stored, kept_recipes);
+
+        let rows_before = Footprint::of(&as_stored, &choice.indexes).insert_operations();
+        let rows_after = footprint(entity, choice).insert_operations();
+        added_rows += rows_after.saturating_sub(rows_before) as f64;
+    }
+
+    let entities = sample.real as f64;
+    let writes_each = update_writes(profile, added_rows / sample.typical.len() as f64);
+    Consumption { reads: entities, writes: writes_each * entities, ..Consumption::default() }
 }
 
 fn footprint(entity: &Entity, choice: &Choice) -> Footprint {

@@ -13,6 +13,7 @@ mod bits;
 mod candidates;
 mod cases;
 mod clause;
+mod flag_prices;
 mod layouts;
 mod offers;
 mod parts;
@@ -22,8 +23,9 @@ mod search;
 mod trial;
 mod what_if;
 
-pub use bill::{Bill, Headroom, Migration, Prices};
+pub use bill::{Bill, Headroom, Migration};
 pub use cases::Case;
+pub use flag_prices::Prices;
 pub use search::Goal;
 pub use trial::Effort;
 
@@ -33,6 +35,7 @@ use crate::derive::Recipe;
 use crate::engine::Settings;
 use crate::error::{Cause, Result};
 use crate::model::{Index, KindStats, Progress};
+use crate::plan::tariff::PriceList;
 use crate::plan::{Pin, Route};
 use crate::query::{Statement, Workload};
 use crate::rules::Profile;
@@ -88,6 +91,14 @@ pub struct Way {
 }
 
 impl Brief {
+    pub fn new(workload: Workload, settings: Settings) -> Self {
+        Self { workload, prices: Prices::of(settings.profile), settings }
+    }
+
+    pub fn price_list(&self) -> PriceList {
+        self.prices.as_own_list(self.profile()).unwrap_or_else(|| self.settings.price_list())
+    }
+
     pub fn profile(&self) -> &'static Profile {
         self.settings.profile
     }

@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 
 use super::Brief;
-use super::bill::DAYS;
 use super::cases::Case;
 use super::offers::Offer;
 use super::parts::{Part, Parts, Thing, limited};
@@ -14,6 +13,7 @@ use crate::derive::{self, Recipe};
 use crate::error::{Cause, Result};
 use crate::model::{Footprint, Index, Progress};
 use crate::plan::Tactic;
+use crate::plan::tariff::{Consumption, DAYS_A_MONTH, update_writes};
 
 /// In reads. Other things equal, a search should not make a second round trip.
 const ROUND_TRIP: f64 = 0.05;
@@ -142,16 +142,19 @@ impl<'a> Problem<'a> {
         offers: &'a [Vec<Offer>],
     ) -> Self {
         // With reads free, fewer are still better.
-        let (prices, read) = (brief.prices, brief.prices.of_reads(1.0).max(1e-12));
+        let prices = brief.price_list();
+        let read = prices.usd(Consumption::of_reads(1.0)).max(1e-12);
         let price = |part: &Part| {
             let sample = &samples[part.kind];
-            let writes = if brief.profile().billing.bills_index_writes {
-                part.rows * sample.saves_a_day * DAYS
-            } else {
-                0.0
+            let profile = brief.profile();
+            let added_writes = update_writes(profile, part.rows) - update_writes(profile, 0.0);
+            let added = Consumption {
+                writes: added_writes * sample.saves_a_day * DAYS_A_MONTH,
+                stored_bytes: part.bytes * sample.real as f64,
+                ..Consumption::default()
             };
             let novelty = if part.exists { 0.0 } else { NEW_PART * read };
-            prices.of_storage(part.bytes * sample.real as f64) + prices.of_writes(writes) + novelty
+            prices.usd(added) + novelty
         };
         let ranked = |(case, offers): (&Case, &'a Vec<Offer>)| {
             let each = |offer: &Offer| {
@@ -161,7 +164,7 @@ impl<'a> Problem<'a> {
             };
             let mut all: Vec<_> = offers
                 .iter()
-                .map(|it| (each(it) * read * case.runs_a_day.max(1e-3) * DAYS, it))
+                .map(|it| (each(it) * read * case.runs_a_day.max(1e-3) * DAYS_A_MONTH, it))
                 .collect();
             all.sort_by(|a, b| a.0.total_cmp(&b.0));
             undominated(all)

@@ -6,6 +6,7 @@
 
 use super::clause::Narrowing;
 use crate::model::Index;
+use crate::plan::tariff::{QueryWork, billed_reads};
 use crate::plan::{Route, batches, rows_needed};
 use crate::query::Query;
 use crate::rules::{Profile, Tariff};
@@ -65,7 +66,7 @@ struct Branch<'a> {
 impl Model<'_> {
     /// Reads and entries. `narrowings` has one for each clause that Datastore is asked about.
     pub fn cost(&self, search: &Query, narrowings: &[&Narrowing], flow: Flow) -> (f64, f64) {
-        let (billing, tariff) = (self.profile.billing, Tariff::of(&self.route.sent[0].query));
+        let tariff = Tariff::of(&self.route.sent[0].query);
         let batch = rows_needed(search).filter(|_| !self.route.sorts_in_client());
         let (branches, window) = (branches(narrowings), self.window(narrowings));
         let (mut reads, mut entries) = (0.0, 0.0);
@@ -76,14 +77,8 @@ impl Model<'_> {
             let progress = if fetched < available { fetched / available } else { 1.0 };
             let scanned = progress
                 * query.iter().map(|it| self.entries(it, window, flow.available)).sum::<f64>();
-            let mut billed = requests * billing.reads_per_query as f64;
-            if tariff.bills_rows {
-                billed += fetched;
-            }
-            if tariff.bills_entries && billing.bills_entries {
-                billed += (scanned / Tariff::ENTRIES_PER_READ as f64).ceil();
-            }
-            reads += billed.max(requests);
+            let work = QueryWork { requests, rows: fetched, entries: scanned };
+            reads += billed_reads(self.profile, tariff, work).reads;
             entries += scanned;
         }
         if self.route.rewrite.as_ref().is_some_and(|rewrite| rewrite.looks_up) {

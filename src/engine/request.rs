@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::model::{Databases, Index, time};
 use crate::plan::Strategy;
+use crate::plan::tariff::{PriceList, Prices};
 use crate::query::{Bindings, Defaults, Written};
 use crate::rules::Profile;
 use crate::workspace::Saving;
@@ -18,6 +19,8 @@ pub struct Request {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub profile: &'static Profile,
+    /// What operations and storage cost, whatever the profile.
+    pub prices: Prices,
     pub bindings: Bindings,
     /// Microseconds. `None` is the real clock.
     pub now: Option<i64>,
@@ -58,6 +61,7 @@ impl Settings {
     pub fn under(profile: &'static Profile) -> Self {
         Self {
             profile,
+            prices: Prices::default(),
             bindings: Bindings::new(),
             now: None,
             rewrite: true,
@@ -75,6 +79,11 @@ impl Settings {
     /// Takes a query tree, or text that has been parsed.
     pub fn request(&self, query: impl Into<Written>) -> Request {
         Request { written: query.into(), settings: self.clone() }
+    }
+
+    /// The prices under the profile as it is now.
+    pub fn price_list(&self) -> PriceList {
+        self.prices.under(self.profile)
     }
 
     pub fn clock(&self) -> i64 {

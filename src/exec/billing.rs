@@ -1,35 +1,36 @@
-//! From what one request did to what each era would charge for it.
+//! What one request did, kept apart from any profile so that each era can bill the same run.
 
+use crate::plan::tariff::{QueryWork, ReadCharge, billed_reads};
 use crate::query::{Query, Select};
 use crate::rules::{Profile, Tariff};
 
+/// The counts of one request to Datastore.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Usage {
+    /// The index entries that it scanned.
     entries: u64,
+    /// The rows that it returned, and those that an offset skipped.
     pub rows: u64,
-    /// Whole entities fetched, those that an offset skips included.
+    /// How many of those rows were whole entities.
     pub entities: u64,
     tariff: Tariff,
 }
 
 impl Usage {
     pub(super) fn of(query: &Query, entries: u64, rows: u64) -> Self {
-        let is_whole = query.aggregates.is_empty() && query.select == Select::Entities;
-        Self { entries, rows, entities: if is_whole { rows } else { 0 }, tariff: Tariff::of(query) }
+        let returns_entities = query.aggregates.is_empty() && query.select == Select::Entities;
+        let entities = if returns_entities { rows } else { 0 };
+        Self { entries, rows, entities, tariff: Tariff::of(query) }
     }
 
-    pub fn billable_entries(&self, profile: &Profile) -> u64 {
-        if profile.billing.bills_entries && self.tariff.bills_entries { self.entries } else { 0 }
-    }
-
-    /// Before the minimum of one for each request.
-    pub fn metered_reads(&self, profile: &Profile) -> u64 {
-        let rows = if self.tariff.bills_rows { self.rows } else { 0 };
-        let entries = self.billable_entries(profile).div_ceil(Tariff::ENTRIES_PER_READ);
-        profile.billing.reads_per_query + rows + entries
+    /// What the era of `profile` would charge for the request.
+    pub fn charge(&self, profile: &Profile) -> ReadCharge {
+        let work =
+            QueryWork { requests: 1.0, rows: self.rows as f64, entries: self.entries as f64 };
+        billed_reads(profile, self.tariff, work)
     }
 
     pub fn reads(&self, profile: &Profile) -> u64 {
-        self.metered_reads(profile).max(1)
+        self.charge(profile).reads as u64
     }
 }

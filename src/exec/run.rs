@@ -10,6 +10,7 @@ use super::stream::Result;
 use super::trace::Tracer;
 use super::{Context, Node, Operator, Sink, Tail, Trace, Usage, Window};
 use crate::model::{Entity, Stamp, Value};
+use crate::plan::tariff::{Consumption, Prices};
 use crate::plan::{Rewrite, Route};
 use crate::query::{Cursor, Select};
 use crate::rules::Profile;
@@ -57,8 +58,10 @@ impl Run {
         self.looked_up + self.requests().map(|usage| usage.reads(profile)).sum::<u64>()
     }
 
-    pub fn usd_per_million(&self, profile: &Profile) -> f64 {
-        self.reads(profile) as f64 * profile.billing.usd_per_100k_reads * 10.0
+    /// What a million such runs would cost in the era of `profile`.
+    pub fn usd_per_million(&self, profile: &Profile, prices: &Prices) -> f64 {
+        let reads = self.reads(profile) as f64 * 1e6;
+        prices.under(profile).usd(Consumption::of_reads(reads))
     }
 }
 

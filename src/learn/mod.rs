@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 
-use crate::design::{self, Brief, Prices};
+use crate::design::{self, Brief};
 use crate::engine::{Request, Settings};
 use crate::error::{Error, Result};
 use crate::formats::{Input, Place, replace_file, workload};
@@ -127,11 +127,7 @@ impl Lesson {
     pub fn prepare_solution(&self, workspace: &Workspace, progress: &Progress) -> Result<()> {
         if self.solution_designs {
             let workload = workload::parse(&self.id, &self.solution, &Defaults::default())?;
-            let brief = Brief {
-                workload,
-                settings: Settings::under(self.profile()),
-                prices: Prices::of(self.profile()),
-            };
+            let brief = Brief::new(workload, Settings::under(self.profile()));
             let proposal = brief.design(&workspace.snapshot(), progress)?;
             return proposal.apply(proposal.best_at(design::Goal::Balanced), workspace, progress);
         }

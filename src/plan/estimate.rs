@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::tariff::{QueryWork, billed_reads};
 use super::{Branch, MAX_BATCH, Planner, Sent, Slot, next_batch};
 use crate::model::{Direction, KEY};
 use crate::query::{Filter, Interval, Op, Test, ValueSet};
@@ -109,7 +110,6 @@ impl<'a> Estimator<'a> {
 
     /// Of running `sent`, which together stand for the filter `whole`.
     pub fn of_queries(&self, sent: &[Sent], whole: &Filter, flow: Flow) -> Estimate {
-        let billing = self.planner.profile.billing;
         let whole_share = self.share(whole).max(f64::MIN_POSITIVE);
         let mut total = Estimate::default();
         for Sent { query, plan } in sent {
@@ -119,17 +119,8 @@ impl<'a> Estimator<'a> {
             let progress = if fetched < available { fetched / available } else { 1.0 };
             let entries = progress * plan.branches.iter().map(|it| self.entries(it)).sum::<f64>();
 
-            let tariff = Tariff::of(query);
-            let mut reads = requests * billing.reads_per_query as f64;
-            if tariff.bills_entries && billing.bills_entries {
-                reads += entries / Tariff::ENTRIES_PER_READ as f64;
-            }
-            if tariff.bills_rows {
-                // The minimum of one read is paid with the chance that there is no row at all.
-                reads +=
-                    fetched + if billing.reads_per_query == 0 { (-fetched).exp() } else { 0.0 };
-            }
-            total.reads += reads.max(requests);
+            let work = QueryWork { requests, rows: fetched, entries };
+            total.reads += billed_reads(self.planner.profile, Tariff::of(query), work).reads;
             total.entries += entries;
         }
         total

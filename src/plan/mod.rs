@@ -10,6 +10,7 @@ mod route;
 mod select;
 mod sequence;
 mod tactic;
+pub mod tariff;
 
 pub use estimate::{Estimate, batches};
 pub use need::{Need, Scan};

@@ -4,6 +4,7 @@ use super::{Line, Tone, route, table};
 use crate::engine::{Alternative, Answered, Judged};
 use crate::exec::Run;
 use crate::model::text::{bytes, counted, thousands};
+use crate::plan::tariff::Prices;
 use crate::rules::Profile;
 use crate::workspace::Storage;
 
@@ -25,15 +26,20 @@ pub fn summary(answered: &Answered) -> String {
     parts.join(" · ") + if run.complete { "" } else { " so far" }
 }
 
-/// What the same queries would be billed at each era's prices.
+/// [`billing_lines_at`] the default prices.
 pub fn billing_lines(run: &Run) -> Vec<Line> {
-    let mut rows =
-        vec![["at the prices of", "reads", "per million runs"].map(str::to_owned).to_vec()];
+    billing_lines_at(run, &Prices::default())
+}
+
+/// What each era would bill for the same queries.
+pub fn billing_lines_at(run: &Run, prices: &Prices) -> Vec<Line> {
+    let first_heading = format!("at {} prices", prices.tier_name());
+    let mut rows = vec![vec![first_heading, "reads".to_owned(), "per million runs".to_owned()]];
     for profile in Profile::ALL {
         rows.push(vec![
             profile.name.to_owned(),
             thousands(run.reads(profile)),
-            format!("${:.2}", run.usd_per_million(profile)),
+            format!("${:.2}", run.usd_per_million(profile, prices)),
         ]);
     }
     table(&rows)

@@ -7,6 +7,7 @@ use crate::codegen::{GeneratedCode, NoFunction};
 use crate::design::{Case, Design, Goal, Headroom, Proposal, Way};
 use crate::model::text::{bytes, counted, joined, printable, thousands};
 use crate::plan::Pick;
+use crate::plan::tariff::Consumption;
 use crate::query::{Filter, Query};
 
 /// A heading and its lines.
@@ -61,9 +62,10 @@ pub fn summary(proposal: &Proposal) -> String {
     let (shapes, profile) =
         (counted(proposal.cases.len() as u64, "shape"), proposal.brief.profile().name);
     format!(
-        "{shapes} under {profile}, {} a day on {}",
+        "{shapes} under {profile}, {} a day on {}, at {} prices",
         counted(runs, "search"),
-        counted(real, "entity")
+        counted(real, "entity"),
+        proposal.brief.price_list().tier
     )
 }
 
@@ -300,8 +302,9 @@ pub fn savings(proposal: &Proposal, design: &Design) -> Vec<Line> {
     for idle in
         proposal.kinds.iter().map(|kind| &kind.unqueried).filter(|it| !it.properties.is_empty())
     {
-        let (names, saved) =
-            (idle.properties.join(", "), usd(proposal.brief.prices.of_storage(idle.bytes as f64)));
+        let names = idle.properties.join(", ");
+        let storage = Consumption::of_storage(idle.bytes as f64);
+        let saved = usd(proposal.brief.price_list().usd(storage));
         lines.push(
             Tone::Plain.line(format!("No query here uses the indexes of {}: {names}.", idle.kind)),
         );
@@ -357,7 +360,7 @@ pub fn json(proposal: &Proposal, chosen: &Design) -> Json {
     };
     json!({
         "profile": proposal.brief.profile().name,
-        "prices": proposal.brief.prices,
+        "prices": proposal.brief.price_list(),
         "kinds": proposal.kinds.iter().map(kind).collect::<Json>(),
         "chosen": proposal.designs.iter().position(|design| std::ptr::eq(design, chosen)),
         "designs": proposal.designs.iter().map(|design| design_json(proposal, design)).collect::<Json>(),

@@ -3,13 +3,20 @@
 use super::{Line, Tone};
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Entity, Field, Footprint, Index, Stamp, Value, time};
+use crate::plan::tariff::{Consumption, Prices, insert_writes};
 use crate::query::{Literal, Query};
 use crate::rules::Profile;
 use crate::workspace::{IndexRows, Inspection, Link, RowChange};
 
 const SHOWN_ROWS: usize = 40;
 
-pub fn lines(Inspection { entity, stamp, derived, footprint, indexes }: &Inspection) -> Vec<Line> {
+/// [`lines_at`] the default prices.
+pub fn lines(inspection: &Inspection) -> Vec<Line> {
+    lines_at(inspection, &Prices::default())
+}
+
+pub fn lines_at(inspection: &Inspection, prices: &Prices) -> Vec<Line> {
+    let Inspection { entity, stamp, derived, footprint, indexes } = inspection;
     let mut lines = vec![Tone::Heading.line(entity.key.to_string())];
     for (name, field) in &entity.properties.0 {
         match &field.value {
@@ -24,8 +31,9 @@ pub fn lines(Inspection { entity, stamp, derived, footprint, indexes }: &Inspect
         }
     }
     lines.extend(stamp.map(|stamp| Tone::Dim.line(format!("  {}", history(stamp)))));
-    lines.extend([Line::BLANK, Tone::Heading.line("Cost to save")]);
-    lines.extend(cost_to_save(entity, footprint));
+    let cost_heading = format!("Cost to save, at {} prices", prices.tier_name());
+    lines.extend([Line::BLANK, Tone::Heading.line(cost_heading)]);
+    lines.extend(cost_to_save(entity, footprint, prices));
     lines.extend([
         Line::BLANK,
         Tone::Heading.line("Index rows (each built-in row is stored in both directions)"),
@@ -64,7 +72,7 @@ pub fn row_change(RowChange { removed, added }: &RowChange) -> String {
     format!("{} removed, {} added", counted(*removed, "index row"), thousands(*added))
 }
 
-fn cost_to_save(entity: &Entity, footprint: &Footprint) -> Vec<Line> {
+fn cost_to_save(entity: &Entity, footprint: &Footprint, prices: &Prices) -> Vec<Line> {
     let mut lines = Vec::new();
     lines.push(Tone::Plain.line(format!(
         "  {} stored, and {} in {}: {} built-in, {} composite",
@@ -75,9 +83,8 @@ fn cost_to_save(entity: &Entity, footprint: &Footprint) -> Vec<Line> {
         thousands(footprint.composite.entries),
     )));
     for profile in Profile::ALL {
-        let writes =
-            if profile.billing.bills_index_writes { footprint.insert_operations() } else { 1 };
-        let dollars = writes as f64 * profile.billing.usd_per_100k_writes * 10.0;
+        let writes = insert_writes(profile, footprint);
+        let dollars = prices.under(profile).usd(Consumption::of_writes(writes as f64 * 1e6));
         lines.push(match profile.write_limits.check(entity, footprint) {
             Ok(()) => Tone::Plain.line(format!(
                 "  {:<10} {}, ${dollars:.2} per million inserts",

@@ -8,6 +8,7 @@ use crate::engine::{Facets, Group, Label, Measured};
 use crate::formats::{cell_text, plain_json};
 use crate::model::text::{clipped, counted, thousands};
 use crate::model::{Value, time};
+use crate::plan::tariff::{Consumption, PriceList, Prices};
 use crate::rules::Profile;
 
 pub fn label(label: &Label, unit: Option<Unit>) -> String {
@@ -37,15 +38,21 @@ pub fn label(label: &Label, unit: Option<Unit>) -> String {
     }
 }
 
-/// Whose work the counts are, and their price.
+/// [`cost_at`] the default prices.
 pub fn cost(facets: &Facets, profile: &Profile) -> String {
+    cost_at(facets, &Prices::default().under(profile))
+}
+
+/// Whose work the counts are, and their price.
+pub fn cost_at(facets: &Facets, prices: &PriceList) -> String {
     let Some(reads) = facets.reads else {
         return format!("counting: {} so far…", counted(facets.rows, "row"));
     };
-    let usd = reads as f64 * profile.billing.usd_per_100k_reads / 100.0;
+    let usd = prices.usd(Consumption::of_reads(reads as f64 * 1000.0));
     format!(
-        "Counted by the client. On Datastore: {}, ${usd:.2} for 1,000 runs.",
-        counted(reads, "read")
+        "Counted by the client. On Datastore: {}, ${usd:.2} for 1,000 runs at {} prices.",
+        counted(reads, "read"),
+        prices.tier
     )
 }
 

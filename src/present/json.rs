@@ -56,7 +56,14 @@ pub fn before_running(judged: &Judged, route: Option<&Route>, fixes: &[Fix]) -> 
 
 fn add_run(json: &mut Json, answered: &Answered) {
     let run = &answered.run;
-    let cost = |profile: &Profile| json!({"read_operations": run.reads(profile), "usd_per_million_runs": run.usd_per_million(profile)});
+    let prices = &answered.routed().judged.settings().prices;
+    let cost = |profile: &Profile| {
+        json!({
+            "read_operations": run.reads(profile),
+            "usd_per_million_runs": run.usd_per_million(profile, prices),
+            "tier": prices.tier_name(),
+        })
+    };
     json["plan"] = node(&run.tree, None);
     json["stats"] = stats(Some(run), answered.routed().judged.profile());
     json["cost"] = Profile::ALL.iter().map(|profile| (profile.name, cost(profile))).collect();

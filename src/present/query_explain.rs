@@ -12,8 +12,9 @@ use crate::plan::Route;
 pub fn metrics(answered: &Answered) -> Json {
     let (run, Routed { judged, route, .. }) = (&answered.run, answered.routed());
     let profile = judged.profile();
-    let billable: u64 = run.requests().map(|usage| usage.billable_entries(profile)).sum();
-    let at_minimum = run.requests().filter(|usage| usage.metered_reads(profile) == 0).count();
+    let charges = || run.requests().map(|usage| usage.charge(profile));
+    let billable: u64 = charges().map(|charge| charge.billable_entries as u64).sum();
+    let at_minimum = charges().filter(|charge| charge.is_minimum).count();
     let mut stats = json!({});
     let results = if run.aggregates.is_empty() { run.rows } else { 1 };
     if results > 0 {

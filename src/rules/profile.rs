@@ -144,8 +144,6 @@ pub struct Tariff {
 }
 
 impl Tariff {
-    pub const ENTRIES_PER_READ: u64 = 1000;
-
     pub fn of(query: &Query) -> Self {
         // Billing counts the key as a range under any filter, and a sort once there is a range.
         let mut ranges = query.filter.ranged_properties();

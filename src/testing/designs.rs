@@ -1,10 +1,11 @@
 //! Designs, held to the plain evaluator and to their own figures.
 
 use crate::derive::{Recipe, Technique};
-use crate::design::{Brief, Goal, Prices, Proposal};
+use crate::design::{Brief, Goal, Proposal};
 use crate::engine::Settings;
 use crate::formats::{Found, ImportOptions, Input, workload};
 use crate::model::{Entity, Progress, Value};
+use crate::plan::tariff::{OwnPrices, PriceTier, Prices};
 use crate::query::{Defaults, Matcher, Written};
 use crate::rules::Profile;
 use crate::store::Store;
@@ -30,7 +31,7 @@ fn books() -> impl Iterator<Item = String> {
 
 fn design(workspace: &Workspace, profile: &'static Profile, page: &str) -> Proposal {
     let workload = workload::parse("page", page, &Defaults::default()).unwrap();
-    let brief = Brief { workload, settings: Settings::under(profile), prices: Prices::of(profile) };
+    let brief = Brief::new(workload, Settings::under(profile));
     brief.design(&workspace.snapshot(), &Progress::default()).unwrap()
 }
 
@@ -132,4 +133,37 @@ fn a_list_of_one_value_is_an_equality_where_there_is_no_in() {
         .run(&Settings::under(&Profile::LEGACY).request(Written::parse(gql, &Defaults::default())))
         .unwrap();
     assert_eq!(report.answered().unwrap().run.reads(&Profile::LEGACY), 4);
+}
+
+#[test]
+fn the_prices_of_the_settings_reach_designs_and_reports_with_their_tier() {
+    let gql = "SELECT * FROM Book WHERE category = 'poetry' LIMIT 5";
+    let workspace = workspace_of(books());
+    let prices = Prices::new(PriceTier::UsCentral1, OwnPrices::default());
+    let settings = Settings { prices, ..Settings::under(&Profile::FIRESTORE) };
+
+    let request = settings.request(Written::parse(gql, &Defaults::default()));
+    let cost = &workspace.run(&request).unwrap().to_json()["cost"]["firestore"];
+    assert_eq!(cost["tier"], "us-central1");
+    assert_eq!(cost["usd_per_million_runs"], 1.5);
+
+    let workload = workload::parse("page", gql, &Defaults::default()).unwrap();
+    let brief = Brief::new(workload, settings);
+    let regional = brief.design(&workspace.snapshot(), &Progress::default()).unwrap();
+    let usual = design(&workspace, &Profile::FIRESTORE, gql);
+    assert_eq!(regional.brief.price_list().tier, "us-central1");
+    assert_eq!(regional.designs[0].bill.reads_usd * 2.0, usual.designs[0].bill.reads_usd);
+}
+
+#[test]
+fn a_backfill_pays_only_for_the_index_rows_that_it_adds() {
+    let page = "-- runs: 100000/day\n-- entities: Book 100000\n\
+        SELECT * FROM Book WHERE status != 'discontinued' ORDER BY price LIMIT 5";
+    let proposal = design(&workspace_of(books()), &Profile::GAE2009, page);
+    let chosen = proposal.best_at(Goal::Balanced);
+    assert_eq!((chosen.recipes.len(), chosen.indexes.len()), (1, 1));
+
+    // Each entity is read, and written with the flag's two built-in rows and one composite row.
+    let operations = 1.0 + 1.0 + 3.0;
+    assert!((chosen.migration.usd - operations * 0.06).abs() < 1e-9, "{}", chosen.migration.usd);
 }

@@ -4,10 +4,11 @@ use super::fixture::{Fixture, entity, index, key, recipe, request};
 use crate::engine::{Absence, Presence, Remedy, Report, Request, Routing};
 use crate::model::text::joined;
 use crate::model::{Entity, Key, Partition, Progress, Value};
-use crate::plan::Strategy;
+use crate::plan::{Planner, Strategy};
 use crate::present::{fix, route};
 use crate::query::{Defaults, Written};
 use crate::rules::{Effect, Profile};
+use crate::workspace::KindView;
 use crate::{ErrorKind, Workspace};
 
 /// 600 books in six categories, by `created`. One in three is gone.
@@ -216,4 +217,20 @@ fn an_error_has_a_kind_to_match_on() {
         ErrorKind::AlreadyExists
     );
     assert_eq!(Workspace::open("no such file").err().unwrap().kind(), ErrorKind::Storage);
+}
+
+#[test]
+fn an_estimate_from_exact_counts_is_the_bill() {
+    let fixture = books(&["category created"]);
+    let snapshot = &fixture.snapshot;
+    let profile = &Profile::FIRESTORE;
+    let view = KindView::of(snapshot, &Partition::default(), "Book").unwrap();
+    let planner = Planner { statistics: Some(&view), ..Planner::new(profile, snapshot.indexes()) };
+    for gql in [
+        "SELECT * FROM Book WHERE created = 7",
+        "SELECT * FROM Book WHERE category >= 0 AND created >= 0 LIMIT 20",
+    ] {
+        let report = fixture.run(&request(gql, profile));
+        assert_eq!(planner.estimate(report.route()).reads, reads(&report) as f64, "{gql}");
+    }
 }
