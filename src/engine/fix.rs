@@ -224,7 +224,10 @@ impl Finder<'_> {
             && rewrite.strategy != Strategy::SequenceId
             && !query.filter.moves_with_clock();
         let whole = Query { filter: only.query.filter.clone(), ..query.clone() };
-        if is_exact && Subject::new(&whole, judged.profile()).accepts() {
+        // Datastore would count a list's elements where the client counted entities.
+        let as_read = whole.as_datastore_reads_it(|name| self.router.planner().is_list(name));
+        let counts_alike = as_read.select == route.query.select;
+        if is_exact && counts_alike && Subject::new(&whole, judged.profile()).accepts() {
             Some(whole)
         } else {
             None

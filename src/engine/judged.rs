@@ -193,6 +193,15 @@ impl Judged {
         }
     }
 
+    /// Whether every route must give Datastore's answer to it, and not its plain meaning.
+    pub fn has_datastores_meaning(&self) -> bool {
+        match &self.ruling {
+            Ruling::Unreadable => false,
+            Ruling::Rejected(query) => Subject::new(query, self.profile()).has_datastores_meaning(),
+            Ruling::Accepted { .. } => true,
+        }
+    }
+
     pub fn missing(&self) -> &[Missing] {
         match &self.ruling {
             Ruling::Accepted { missing, .. } => missing,

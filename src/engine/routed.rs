@@ -120,7 +120,7 @@ fn caveats(router: &Router<'_>, usable: &Usable, route: Option<&Route>) -> Vec<D
     }
     if let Some(route) = route
         && query.paging.start.is_some()
-        && !route.sorts_in_client()
+        && route.rewrite.is_none()
         && !query.projection().any(|property| planner.is_list(&property.name))
     {
         let mut columns = route.sent.iter().flat_map(|sent| &sent.plan.order);

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::exec::Bounds;
 use crate::model::{Index, LimitError, Progress};
 use crate::plan::{Pin, Planner, RewriteConstraints, Route, Statistics, Strategy};
-use crate::query::Query;
+use crate::query::{Query, Select};
 use crate::workspace::{KindView, pins_for};
 
 /// The kind's recipes, as they can serve at the request's time.
@@ -44,7 +44,9 @@ impl Usable {
             }
             let mut recipe = recipe.clone();
             if recipe.moves_with_clock()
-                && query.mentions().any(|(name, _)| recipe.technique.sources().contains(&name))
+                && query.mentions().any(|(name, _)| {
+                    name == recipe.name || recipe.technique.sources().contains(&name)
+                })
             {
                 // With no entity stale, the saved flag is also the flag for now. Otherwise it
                 // answers only the condition that it was saved under.
@@ -90,7 +92,7 @@ impl<'a> Router<'a> {
     pub fn meaning(&self) -> Query {
         let filter = self.query.filter.at(self.judged.settings().clock());
         let query = Query { filter, ..self.query.clone() };
-        if self.judged.plan().is_none() {
+        if !self.judged.has_datastores_meaning() {
             return query;
         }
         query.as_datastore_reads_it(|name| self.planner().is_list(name))
@@ -129,7 +131,11 @@ impl<'a> Router<'a> {
         let route = pins
             .iter()
             .find_map(|pin| self.planner().follow(&query, &pin.tactic_for(&query)?, true))?;
-        if route.rewrite.is_some() && self.resumes(&route) { Some(route) } else { None }
+        if route.rewrite.is_some() && self.resumes(&route) {
+            Some(with_lookups_past_cursor(route))
+        } else {
+            None
+        }
     }
 
     fn count_is_capped(&self) -> bool {
@@ -161,10 +167,8 @@ impl<'a> Router<'a> {
 
     fn rewrite(&self, strategy: Option<Strategy>, declared_only: bool) -> Option<Route> {
         let admits = |route: &Route| self.resumes(route) && self.is_buildable(route);
-        self.planner().rewrite(
-            &self.meaning(),
-            RewriteConstraints { strategy, declared_only, admits: &admits },
-        )
+        let constraints = RewriteConstraints { strategy, declared_only, admits: &admits };
+        self.planner().rewrite(&self.meaning(), constraints).map(with_lookups_past_cursor)
     }
 
     fn resumes(&self, route: &Route) -> bool {
@@ -192,4 +196,19 @@ impl<'a> Router<'a> {
         };
         self.faults.borrow_mut().entry(index.clone()).or_insert_with(size).clone()
     }
+}
+
+/// Past a cursor, only an entity's own values tell whether an earlier page has returned it. So a
+/// rewrite that can meet an entity twice must then look up those that its queries do not fetch.
+fn with_lookups_past_cursor(mut route: Route) -> Route {
+    let has_start = route.query.paging.start.is_some();
+    let fetches_entities = route.sent.iter().all(|sent| sent.query.select == Select::Entities);
+    if let Some(rewrite) = &mut route.rewrite
+        && has_start
+        && rewrite.may_repeat
+        && !fetches_entities
+    {
+        rewrite.looks_up = true;
+    }
+    route
 }

@@ -4,7 +4,6 @@
 //! Routes with the same order share cursors, so a merge needs only one for all its queries. Queries
 //! that run in turn have no common order, and their position starts with the query's number.
 
-use super::Row;
 use crate::model::encoding::{self, Decoder};
 use crate::model::{Direction, KEY, Value};
 use crate::plan::Route;
@@ -56,13 +55,13 @@ impl Bounds {
     }
 }
 
-/// Writes a row's position in the route's order.
-pub(super) fn place_of(row: &Row, route: &Route, position: &mut Vec<u8>) {
-    position.clear();
+/// Overwrites `place` with where a position of the query numbered `sent` lies in the route's order.
+pub(super) fn write_place(route: &Route, sent: usize, position: &[u8], place: &mut Vec<u8>) {
+    place.clear();
     if route.runs_in_turn() {
-        position.push(row.sent as u8);
+        place.push(sent as u8);
     }
-    position.extend_from_slice(&row.position);
+    place.extend_from_slice(position);
 }
 
 fn is_in_turn(route: &Route) -> bool {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::bookmark::{self, Bounds};
 use super::merge::Merger;
-use super::{Row, Server, Tail};
+use super::{Row, Server, Tail, repeats};
 use crate::derive::{self, Recipe};
 use crate::model::{Entity, Stamp};
 use crate::plan::{Answer, Rewrite, Route};
@@ -39,8 +39,8 @@ pub struct ClientSide<'a, 't, S> {
     residual: Option<Matcher>,
     /// If the client sorts or projects.
     evaluator: Option<Evaluator>,
-    /// Past a cursor, for queries run in turn: their filters, which know what earlier pages had.
-    earlier: Vec<Matcher>,
+    /// Whether an entity that comes now may have been on an earlier page.
+    checks_earlier_pages: bool,
     /// Those to derive before testing an entity, because the server's entities lack them.
     recipes: Vec<&'a Recipe>,
     /// For the client's sort, which sees the rows outside them too.
@@ -60,10 +60,8 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
         if rewrite.client_sort || tail.has_outputs() {
             evaluator = Some(Evaluator::new(&route.query));
         }
-        let mut earlier = Vec::new();
-        if route.runs_in_turn() && !rewrite.client_sort && route.query.paging.start.is_some() {
-            earlier.extend(route.sent.iter().map(|sent| Matcher::new(&sent.query.filter)));
-        }
+        let checks_earlier_pages =
+            rewrite.may_repeat && !rewrite.client_sort && route.query.paging.start.is_some();
         Self {
             route,
             rewrite,
@@ -71,7 +69,7 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
             tail,
             residual: rewrite.residual.as_ref().map(Matcher::new),
             evaluator,
-            earlier,
+            checks_earlier_pages,
             recipes: Vec::new(),
             bounds: Bounds::default(),
             unsorted: Vec::new(),
@@ -81,7 +79,8 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
 
     /// For a workspace, which has cursors, and stores no derived values.
     pub(super) fn locally(mut self, recipes: &'a [Recipe], bounds: Bounds) -> Self {
-        let tested = self.route.sent.iter().take(self.earlier.len()).map(|sent| &sent.query);
+        let tested =
+            self.route.sent.iter().filter(|_| self.checks_earlier_pages).map(|sent| &sent.query);
         let named: Vec<_> =
             tested.chain([&self.route.query]).flat_map(|it| it.mentions()).collect();
         self.recipes =
@@ -127,12 +126,17 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
     }
 
     fn examines(&self) -> bool {
-        self.residual.is_some() || self.evaluator.is_some() || !self.earlier.is_empty()
+        self.residual.is_some() || self.evaluator.is_some() || self.checks_earlier_pages
     }
 
     fn accept(&mut self, row: Row) -> Result<(), S::Error> {
         if !self.rewrite.client_sort {
-            bookmark::place_of(&row, self.route, &mut self.work.last_position);
+            bookmark::write_place(
+                self.route,
+                row.sent,
+                &row.position,
+                &mut self.work.last_position,
+            );
         }
         if !self.examines() {
             return self.emit(&row, None, None);
@@ -146,7 +150,8 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
             with_derived.get_or_insert_with(|| entity.clone()).properties.index_everything();
         }
         let saved = with_derived.as_ref().unwrap_or(&entity);
-        if self.earlier.iter().take(row.sent).any(|filter| filter.matches(saved)) {
+        if self.checks_earlier_pages && repeats::came_before(&self.bounds.start, saved, self.route)
+        {
             return Ok(());
         }
         let passes = self.residual.as_ref().is_none_or(|residual| residual.matches(saved));

@@ -21,6 +21,7 @@ mod integer_merge;
 mod local;
 mod merge;
 mod node;
+mod repeats;
 mod run;
 mod scan;
 mod server;

@@ -1,55 +1,84 @@
 //! What Datastore leaves implicit in a query that it accepts, spelt out for the plain evaluator.
+//!
+//! Datastore reads an index with a column for each sort and each inequality. Two things follow that
+//! the query's text does not say. With `tags` a list:
+//!
+//! ```text
+//! as written                          as Datastore reads it
+//! WHERE a = 1 OR b > 2                WHERE (a = 1 OR b > 2) AND b >= NULL
+//! COUNT(*) … WHERE tags > 'a'         COUNT(*) OVER (SELECT tags … WHERE tags > 'a')
+//! ```
+//!
+//! An entity without `b` has no row in such an index, so it is dropped from every branch. And an
+//! aggregation counts index rows, so it sees an entity once for each element in the range.
+//!
+//! An equality makes no column. So `tags IN ('a', 'b')` counts an entity once however many of the
+//! values it has, just as `tags = 'a' OR tags = 'b'` does.
 
-use super::{Cmp, Filter, Ident, Op, Query, Select, Test};
+use super::{Cmp, Filter, Ident, Query, Select, Test};
 use crate::model::{KEY, Value, unique};
 
 impl Query {
     /// A query whose plain meaning is the answer that Datastore gives to this one.
     ///
-    /// Datastore reads an index with a column for each inequality. So it drops the entities that
-    /// lack such a property, even from other branches of an OR; and an aggregation sees an entity
-    /// once for each list element in those columns. They also break ties, which no one asked for,
-    /// so that is left out.
+    /// The implied columns also break ties. No one asked for that order, so it is left out.
     pub fn as_datastore_reads_it(&self, is_list: impl Fn(&str) -> bool) -> Self {
-        let mut query = self.clone();
-        let (sorts, outputs) = (self.effective_order(), self.output_properties());
-        let sorted = sorts.iter().map(|sort| sort.name.as_str());
-        let ranged = self.filter.ranged_properties();
+        let mut spelt_out = self.clone();
 
-        let mut counted = Vec::new();
-        if !self.aggregates.is_empty() && self.distinct_on.is_empty() {
-            let columns = sorted.clone().chain(ranged.clone()).chain(self.counted_members());
-            counted = unique(columns.filter(|name| is_list(name) && !outputs.contains(name)));
-        }
-        if !counted.is_empty() {
-            let counted = counted.iter().map(|name| Ident::from(*name));
-            query.select = Select::Properties(self.projection().cloned().chain(counted).collect());
+        let counted_lists = self.lists_counted_by_element(is_list);
+        if !counted_lists.is_empty() {
+            let mut selected: Vec<Ident> = self.projection().cloned().collect();
+            selected.extend(counted_lists.iter().map(|name| Ident::from(name.as_str())));
+            spelt_out.select = Select::Properties(selected);
         }
 
-        let mut required = vec![query.filter];
-        for name in ranged {
-            // A sort or an output drops them by itself. On a list, a range beside it would also
-            // let in the elements that an equality rules out.
-            let is_column = sorted.clone().any(|sort| sort == name)
-                || outputs.contains(&name)
-                || counted.contains(&name);
-            let compares = |test: &Test| {
-                test.property == name && (test.op.is_inequality() || test.op.is_equality())
-            };
-            if name != KEY && !is_column && !self.filter.always_has(&compares) {
-                required.push(Filter::compare(name, Cmp::Ge, Value::Null));
-            }
+        let mut required = vec![self.filter.clone()];
+        for name in spelt_out.properties_required_by_implication() {
+            // Null is the least of all values, so this asks only that there is one.
+            required.push(Filter::compare(name, Cmp::Ge, Value::Null));
         }
-        Self { filter: Filter::all(required), ..query }
+        spelt_out.filter = Filter::all(required);
+        spelt_out
     }
 
-    /// The properties whose IN makes an aggregation count an entity once for each value it has.
-    pub fn counted_members(&self) -> Vec<&str> {
-        if self.aggregates.is_empty() {
+    /// The lists that an aggregation sees once for each element, though it does not select them.
+    fn lists_counted_by_element(&self, is_list: impl Fn(&str) -> bool) -> Vec<String> {
+        if self.aggregates.is_empty() || !self.distinct_on.is_empty() {
             return Vec::new();
         }
-        let tests = self.filter.conjuncts().iter().filter_map(Filter::as_test);
-        let lists = tests.filter(|test| matches!(test.op, Op::In(_)) && test.property != KEY);
-        lists.map(|test| test.property.as_str()).collect()
+        let sorted = self.effective_order().into_iter().map(|sort| sort.name);
+        let ranged = self.filter.ranged_properties().into_iter().map(str::to_owned);
+        let outputs = self.output_properties();
+
+        let mut columns = unique(sorted.chain(ranged));
+        columns.retain(|name| is_list(name) && !outputs.contains(&name.as_str()));
+        columns
+    }
+
+    /// The properties with an inequality that an entity could lack and still meet the query as it
+    /// is written. Datastore drops such an entity all the same.
+    pub fn properties_required_by_implication(&self) -> Vec<&str> {
+        let sorts = self.effective_order();
+        let outputs = self.output_properties();
+
+        let mut implied = Vec::new();
+        for name in self.filter.ranged_properties() {
+            // A sort or an output drops those entities by itself. On a list, a range added beside
+            // it would also let in the elements that an equality rules out.
+            let is_column = sorts.iter().any(|sort| sort.name == name) || outputs.contains(&name);
+            let compares_it = |test: &Test| {
+                test.property == name && (test.op.is_inequality() || test.op.is_equality())
+            };
+            if name != KEY && !is_column && !self.filter.always_has(&compares_it) {
+                implied.push(name);
+            }
+        }
+        implied
+    }
+
+    /// The properties that an aggregation needs as columns because of an IN. There are none, since
+    /// an IN counts an entity once.
+    pub fn counted_members(&self) -> Vec<&str> {
+        Vec::new()
     }
 }

@@ -4,7 +4,7 @@ use super::{
     Aggregations, Effect, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding,
 };
 use crate::model::text::thousands;
-use crate::query::{Cmp, Filter, Function, Op, Paging, Select, Test};
+use crate::query::{Cmp, Filter, Function, Op, Paging, Query, Select, Test};
 
 pub(super) static RULES: &[Rule] = &[
     Rule {
@@ -53,14 +53,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Write >= and <=.",
         source: GQL_REFERENCE,
         lesson: "buckets",
-        check: |subject| {
-            let spelt_out = |found: Finding| {
-                found.edit(Effect::KeepsAnswer, "write BETWEEN as >= and <=", subject.query, |q| {
-                    q.filter = without_between(&q.filter)
-                })
-            };
-            each(lacks(subject, |op| matches!(op, Op::Between(..))).into_iter().map(spelt_out))
-        },
+        check: uses_of_between,
         ..RULE
     },
     Rule {
@@ -211,6 +204,49 @@ pub(super) static RULES: &[Rule] = &[
         ..RULE
     },
 ];
+
+impl Subject<'_> {
+    /// Whether the query's answer is the one that Datastore gives, quirks included, and not its
+    /// plain meaning.
+    ///
+    /// That holds if the profile accepts it. It also holds for an aggregation that is refused only
+    /// for BETWEEN, a calendar period or NOW(). Those are other spellings of comparisons, and how a
+    /// range on a list is spelt must not change a count.
+    pub fn has_datastores_meaning(&self) -> bool {
+        if self.query.aggregates.is_empty() {
+            return self.accepts();
+        }
+        // Which values are compared makes no difference to the verdict, so any time will do.
+        let mut filter = without_between(&self.query.filter.at(0));
+        for test in filter.tests_mut() {
+            if let Op::Within(_, moment) = &test.op {
+                test.op = Op::Compare(Cmp::Ge, moment.clone());
+            }
+        }
+        let spelt_out = Query { filter, ..self.query.clone() };
+        Subject::new(&spelt_out, self.profile).accepts()
+    }
+}
+
+fn uses_of_between(subject: &Subject<'_>) -> Vec<Finding> {
+    let findings = lacks(subject, |op| matches!(op, Op::Between(..)));
+    if findings.is_empty() {
+        return findings;
+    }
+    let query = subject.query;
+    let spelt_out = Query { filter: without_between(&query.filter), ..query.clone() };
+
+    // Once Datastore accepts a range inside an OR, it drops the entities that lack the property.
+    let drops_entities = query.aggregates.is_empty()
+        && !spelt_out.properties_required_by_implication().is_empty()
+        && Subject::new(&spelt_out, subject.profile).accepts();
+    let effect = if drops_entities { Effect::ChangesQuestion } else { Effect::KeepsAnswer };
+
+    let with_edit = findings
+        .into_iter()
+        .map(|found| found.edit(effect, "write BETWEEN as >= and <=", &spelt_out, |_| {}));
+    with_edit.collect()
+}
 
 fn tests(
     subject: &Subject<'_>,

@@ -195,8 +195,8 @@ fn repeated_keys(subject: &Subject<'_>) -> Vec<Finding> {
     if query.distinct_on.is_empty() {
         uses.extend(query.projection().map(|it| (&it.name, it.span, "appears")));
         // The client counts entities for a query that Datastore rejects.
-        if !query.aggregates.is_empty() && subject.accepts() {
-            let spreads = |test: &&Test| test.op.is_inequality() || matches!(test.op, Op::In(_));
+        if !query.aggregates.is_empty() && subject.has_datastores_meaning() {
+            let spreads = |test: &&Test| test.op.is_inequality();
             let tests = query.filter.tests().filter(spreads).map(|it| (&it.property, it.span));
             let sorts = query.order.iter().map(|it| (&it.property, it.span));
             uses.extend(tests.chain(sorts).map(|(name, span)| (name, span, "is counted")));
@@ -242,7 +242,7 @@ fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
     let projected =
         query.projection().map(|property| (&property.name, property.span, "projection"));
     // A rewrite gives OR and NOT their plain meaning.
-    let is_accepted = std::cell::LazyCell::new(|| subject.accepts());
+    let is_accepted = std::cell::LazyCell::new(|| subject.has_datastores_meaning());
     let is_sparse = |name| kind.properties.get(name).is_some_and(|it| it.entities < kind.entities);
     let ranges = query.filter.tests().filter(|test| test.op.is_inequality());
     let implied = ranges.filter(|test| is_sparse(&test.property) && *is_accepted);

@@ -108,7 +108,7 @@ fn writes_are_those_of_googles_worked_example() {
 /// entries, reads, and the minimum charge.
 fn metrics(report: &Report) -> [String; 2] {
     let json = &query_explain::metrics(report.answered().unwrap())["explainMetrics"];
-    let text = |json: &Json| json.as_str().unwrap_or("0").to_owned();
+    let text = |json: &Json| json.as_str().unwrap().to_owned();
     let used = items(&json["planSummary"]["indexesUsed"]).iter().map(|used| {
         let scope = match &*text(&used["query_scope"]) {
             "Collection group" => "",
@@ -120,8 +120,10 @@ fn metrics(report: &Report) -> [String; 2] {
     });
     let stats = &json["executionStats"];
     let (debug, billing) = (&stats["debugStats"], &stats["debugStats"]["billing_details"]);
+    let zero = Json::from("0");
     let counts = [
-        &stats["resultsReturned"],
+        // The API leaves this one out when it is zero.
+        stats.get("resultsReturned").unwrap_or(&zero),
         &debug["index_entries_scanned"],
         &debug["documents_scanned"],
         &billing["index_entries_billable"],
@@ -140,6 +142,7 @@ fn assert_metrics(fixture: &Fixture, table: &str) {
         };
         let [used, got] = metrics(&fixture.run(&Request::new(gql).with(|it| it.rewrite = false)));
         let agrees = |got: &str, wanted: &str| wanted == "?" || wanted == got;
+        assert_eq!(got.split(' ').count(), counts.split(' ').count(), "{line}");
         let same = got.split(' ').zip(counts.split(' ')).all(|(got, wanted)| agrees(got, wanted));
         if same && agrees(&used, indexes) {
             None

@@ -135,7 +135,7 @@ pub fn key(path: &str) -> Key {
 
 /// From a path, and properties such as `a = 1; tags = ['x', 'y']`.
 pub fn entity(path: &str, properties: &str) -> Entity {
-    let pairs = properties.split("; ").filter_map(|pair| pair.split_once(" = "));
+    let pairs = properties.split_terminator("; ").map(|pair| pair.split_once(" = ").unwrap());
     let fields = pairs.map(|(name, literal)| (name.into(), value(literal).into()));
     Entity { key: key(path), properties: Properties(fields.collect()) }
 }
