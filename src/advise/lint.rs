@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Demand;
 use crate::formats::index_file::Flaw;
-use crate::model::{Column, Direction, Id, Index, IndexStats, KEY, Key, Value, unique};
+use crate::model::{Column, Id, Index, IndexStats, KEY, Key, Value, unique};
 use crate::plan::{Need, Planner};
 use crate::rules::{Profile, Severity};
 use crate::workspace::Explosion;
@@ -57,11 +57,11 @@ impl Fault {
             Self::Duplicate(_) => ("duplicate-index", Severity::Warning),
             Self::BuiltIn(_, true) => ("built-in-index", Severity::Error),
             Self::BuiltIn(..) => ("built-in-index", Severity::Warning),
+            Self::InFile(flaw) if flaw.stops_deploy() => ("index-syntax", Severity::Error),
             Self::InFile(Flaw::NativeMode(_)) => ("native-mode-index", Severity::Warning),
             Self::InFile(Flaw::NotReady(..)) => ("index-not-ready", Severity::Warning),
             Self::InFile(Flaw::Conditional(_)) => ("conditional-index", Severity::Warning),
-            Self::InFile(Flaw::AnotherDatabase) => ("several-databases", Severity::Warning),
-            Self::InFile(_) => ("index-syntax", Severity::Error),
+            Self::InFile(_) => ("several-databases", Severity::Note),
             Self::TooManyColumns { .. } | Self::OverQuota { .. } => {
                 ("index-quota", Severity::Error)
             }
@@ -101,8 +101,7 @@ fn findings(
         if !seen.insert(normal.clone()) {
             report(Fault::Duplicate(index.clone()));
         } else if index.is_built_in() {
-            let is_ascending = normal.columns.iter().all(|it| it.direction == Direction::Asc);
-            let is_refused = profile.refuses_built_in && is_ascending && !index.ancestor;
+            let is_refused = profile.refuses_built_in && !index.ancestor;
             report(Fault::BuiltIn(index.clone(), is_refused));
         } else if index.columns.len() > MAX_COLUMNS {
             report(Fault::TooManyColumns { columns: index.columns.len(), limit: MAX_COLUMNS });

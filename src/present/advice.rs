@@ -54,15 +54,20 @@ pub fn flaw(flaw: &Flaw) -> String {
         Flaw::Unquoted(name) => {
             format!("Google's parser does not take {name} for text; put it in quotes")
         }
+        Flaw::Refused(reason) => reason.clone(),
         Flaw::NativeMode(index) => {
             format!(
-                "{index} is for Firestore's Native mode, since its API scope is not DATASTORE_MODE_API"
+                "{index} serves no Datastore query: its API scope is not DATASTORE_MODE_API, so it is for Firestore's Native mode"
             )
         }
         Flaw::Conditional(index) => {
-            format!("{index} is left out, since its count or for_each may make none, and Terraform is not evaluated")
+            format!(
+                "{index} is left out, since its count or for_each may make none, and Terraform is not evaluated"
+            )
         }
-        Flaw::AnotherDatabase => "this index is for another database than those above it, but all are taken as one set; give each database a file".to_owned(),
+        Flaw::AnotherDatabase(name) => {
+            format!("the indexes of the database {name} are left out; --database chooses them")
+        }
         Flaw::NotReady(index, state) => {
             format!("{index} is {state}, so it serves no query and is left out")
         }

@@ -1,26 +1,33 @@
 //! Adding indexes to a file, in the format that it has, and changing nothing else.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
-use super::{Entry, IndexFile, IndexFormat, listing, terraform, xml, yaml};
+use super::{
+    BYTE_ORDER_MARK, Entry, IndexFile, IndexFormat, IndexInsertion, listing, terraform, xml, yaml,
+};
 use crate::formats::{FormatError, Place, Result, replace_file};
 use crate::model::Index;
 
-/// Makes the file if need be. Returns the indexes that it lacked.
+/// Returns the text of the index file at `path` with those of `indexes` that it lacks, in the
+/// database that [`IndexFile::read_for`] would read. Empty text makes a new file, whose format goes
+/// by its name. If the format cannot hold one of the indexes, none is added.
+pub fn with_added(text: &str, path: &Path, database: &str, indexes: &[Index]) -> Result<String> {
+    if path.to_string_lossy().ends_with(".tf.json") {
+        let cause = "dslens writes Terraform only in its own syntax; name a .tf file";
+        return Err(Place::File.fault(cause).in_file(path.display()));
+    }
+    edit(text, IndexFormat::of_file(path), database, indexes)
+        .map_err(|error| error.in_file(path.display()))
+}
+
+/// Adds to the file those of `wanted` that it lacks, and returns them. Makes the file if need be.
 pub fn append(path: &Path, wanted: &[Index]) -> Result<Vec<Index>> {
     let named = |error: FormatError| error.in_file(path.display());
-    if path.to_string_lossy().ends_with(".tf.json") {
-        return Err(named(
-            Place::File.fault("dslens writes Terraform only in its own syntax; name a .tf file"),
-        ));
-    }
-    let old = match std::fs::read(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
-        read => String::from_utf8(read.map_err(|error| named(error.into()))?).map_err(|_| {
-            named(Place::File.fault("only a UTF-8 file can be edited; save it as UTF-8"))
-        })?,
-    };
-    let (new, added) = appended(&old, IndexFormat::of_file(path), wanted).map_err(named)?;
+    let old = read_for_editing(path).map_err(named)?;
+    let new = with_added(&old, path, "", wanted)?;
+    let before = IndexFile::parse_for(&old, IndexFormat::of_file(path), "").map_err(named)?;
+    let added = lacking(&before.indexes, wanted);
     if !added.is_empty() {
         replace_file(path, |out| {
             out.write_all(new.as_bytes()).map_err(|error| named(error.into()))
@@ -29,46 +36,90 @@ pub fn append(path: &Path, wanted: &[Index]) -> Result<Vec<Index>> {
     Ok(added)
 }
 
-pub(super) fn appended(
+fn read_for_editing(path: &Path) -> Result<String> {
+    match std::fs::read(path) {
+        Ok(bytes) => String::from_utf8(bytes)
+            .map_err(|_| Place::File.fault("only a UTF-8 file can be edited; save it as UTF-8")),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) fn edit(
     old: &str,
     if_blank: IndexFormat,
+    database: &str,
     wanted: &[Index],
-) -> Result<(String, Vec<Index>)> {
-    if old.trim_start_matches('\u{feff}').trim().is_empty() {
-        let added = crate::model::unique(wanted.iter().cloned());
-        return Ok((if_blank.write(&added), added));
+) -> Result<String> {
+    let format = IndexFormat::of_text(old).unwrap_or(if_blank);
+    let before = IndexFile::parse_for(old, if_blank, database)?;
+    let added = lacking(&before.indexes, wanted);
+    let is_blank = old.trim_start_matches(BYTE_ORDER_MARK).trim().is_empty();
+    if added.is_empty() && !is_blank {
+        return Ok(old.to_owned());
     }
-    let file = IndexFile::parse_or(old, if_blank)?;
-    let (mut expected, mut added) = (file.indexes, Vec::new());
-    for index in wanted {
-        if expected.iter().all(|other| other.normalized() != index.normalized()) {
-            expected.push(index.clone());
-            added.push(index.clone());
-        }
-    }
-    if added.is_empty() {
-        return Ok((old.to_owned(), added));
-    }
-    if file.is_from_error || listing::is_listing(old) {
+    if before.is_from_error || (format != IndexFormat::Terraform && listing::is_listing(old)) {
         let cause = "this reports on indexes and is not deployed; name the file that declares them";
         return Err(Place::File.fault(cause));
     }
+
+    let text = if is_blank && format != IndexFormat::Terraform {
+        format.try_write(&added, &[])?
+    } else {
+        format.check_holds(&added)?;
+        with_inserted(old, format, database, &added)?
+    };
+
+    // The edit is textual, so it is read back before it is trusted.
+    let after = IndexFile::parse_for(&text, if_blank, database).map_err(|_| unusual_layout())?;
+    let expected = sorted(before.indexes.iter().chain(&added));
+    if sorted(after.indexes.iter()) != expected || after.special.len() != before.special.len() {
+        return Err(unusual_layout());
+    }
+    Ok(text)
+}
+
+/// Those of `wanted` that are not among `declared`, each once.
+pub(super) fn lacking(declared: &[Index], wanted: &[Index]) -> Vec<Index> {
+    let mut known: foldhash::HashSet<_> = declared.iter().map(Index::normalized).collect();
+    let mut lacking = Vec::new();
+    for index in wanted {
+        if known.insert(index.normalized()) {
+            lacking.push(index.clone());
+        }
+    }
+    lacking
+}
+
+fn with_inserted(
+    old: &str,
+    format: IndexFormat,
+    database: &str,
+    added: &[Index],
+) -> Result<String> {
     let entries: Vec<_> = added.iter().map(Entry::from).collect();
-    let (replaced, addition) = match IndexFormat::of_text(old).unwrap_or(if_blank) {
-        IndexFormat::Yaml => yaml::insertion(old, &entries),
+    let insertion = match format {
+        IndexFormat::Yaml => Some(yaml::insertion(old, &entries)),
         IndexFormat::Xml => xml::insertion(old, &entries),
-        IndexFormat::Terraform => terraform::insertion(old, &entries)?,
+        IndexFormat::Terraform => Some(terraform::insertion(old, database, &entries)?),
         IndexFormat::Json => listing::insertion(old, &entries),
     };
-    let addition = if old.contains("\r\n") { addition.replace('\n', "\r\n") } else { addition };
-    let new = [&old[..replaced.start], &addition, &old[replaced.end..]].concat();
-    // The edit is textual, so read it back before trusting it.
-    let mut found = IndexFile::parse_or(&new, if_blank).unwrap_or_default().indexes;
-    found.sort();
-    expected.sort();
-    if found != expected {
-        let cause = "its layout is too unusual to edit safely; add the index by hand";
-        return Err(Place::File.fault(cause));
+    let IndexInsertion { replaced, mut text } = insertion.ok_or_else(unusual_layout)?;
+    if old.contains("\r\n") {
+        text = text.replace('\n', "\r\n");
     }
-    Ok((new, added))
+
+    let mut new = old.to_owned();
+    new.replace_range(replaced, &text);
+    Ok(new)
+}
+
+fn sorted<'a>(indexes: impl Iterator<Item = &'a Index>) -> Vec<Index> {
+    let mut sorted: Vec<_> = indexes.map(Index::normalized).collect();
+    sorted.sort();
+    sorted
+}
+
+fn unusual_layout() -> FormatError {
+    Place::File.fault("its layout is too unusual to edit safely; add the index by hand")
 }

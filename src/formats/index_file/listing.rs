@@ -1,184 +1,368 @@
 //! The Admin APIs' form of an index, Datastore's or Firestore's: their replies, gcloud's listings in
-//! JSON or YAML, and firestore.indexes.json. JSON is read as YAML, for the sake of its lines.
-
-use std::ops::Range;
+//! JSON or YAML, and firestore.indexes.json. JSON is read as YAML, whose parser gives each index's
+//! line.
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use serde_saphyr::Spanned;
 
+use super::database::{IndexDatabase, IndexHome};
+use super::firestore::{self, ANCESTOR_SCOPE, FirestoreField, FirestoreIndex, direction_word};
 use super::yaml::{self, VectorConfig};
-use super::{Entry, FIRESTORE_KEY, Flaw, Mode, Parsed};
+use super::{Entry, Flaw, IndexDeclaration, IndexDeclarations, IndexInsertion, Mode, escape_json};
 use crate::formats::{Place, Result};
-use crate::model::{Direction, Index, KEY};
+use crate::model::{Direction, Index};
 
-pub const DATASTORE_MODE: &str = "DATASTORE_MODE_API";
-
+/// A reply of either API, or a firestore.indexes.json.
 #[derive(Deserialize)]
-struct Wrapper {
-    indexes: Option<Vec<Spanned<Listed>>>,
+struct ListedIndexes {
+    indexes: Option<Vec<Spanned<ListedIndex>>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Listed {
-    #[serde(alias = "collectionGroup", alias = "collectionId")]
+struct ListedIndex {
+    state: Option<String>,
+
+    // The Datastore Admin API has these.
     kind: Option<String>,
-    /// `projects/P/databases/D/collectionGroups/KIND/indexes/ID`.
-    name: Option<String>,
     index_id: Option<String>,
-    #[serde(alias = "queryScope")]
     ancestor: Option<String>,
+    #[serde(default)]
+    properties: Vec<ListedProperty>,
+
+    // The Firestore Admin API has these.
+    /// This is `projects/P/databases/D/collectionGroups/KIND/indexes/ID`.
+    name: Option<String>,
+    query_scope: Option<String>,
     api_scope: Option<String>,
     #[serde(default)]
-    properties: Vec<Field>,
-    #[serde(default)]
-    fields: Vec<Field>,
-    state: Option<String>,
+    fields: Vec<ListedField>,
+    density: Option<Json>,
+    multikey: Option<Json>,
+    unique: Option<Json>,
+
+    /// The Firebase CLI has this in place of `name`. Its first files called it `collectionId`.
+    #[serde(alias = "collectionId")]
+    collection_group: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ListedProperty {
+    name: String,
+    direction: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Field {
-    #[serde(alias = "fieldPath")]
-    name: String,
-    #[serde(alias = "order")]
-    direction: Option<String>,
+struct ListedField {
+    field_path: String,
+    order: Option<String>,
+    array_config: Option<String>,
     vector_config: Option<VectorConfig>,
+    search_config: Option<Json>,
+    /// The Firebase CLI still takes this from its first files, for an order or `ARRAY_CONTAINS`.
+    mode: Option<String>,
+}
+
+/// The parts of a Firestore index's resource name.
+struct IndexResourceName<'a> {
+    project: &'a str,
+    database: &'a str,
+    kind: &'a str,
+    id: &'a str,
+}
+
+impl<'a> IndexResourceName<'a> {
+    fn parse(name: &'a str) -> Option<Self> {
+        let (project, rest) = name.strip_prefix("projects/")?.split_once("/databases/")?;
+        let (database, rest) = rest.split_once("/collectionGroups/")?;
+        let (kind, id) = rest.rsplit_once("/indexes/")?;
+        Some(Self { project, database, kind, id })
+    }
 }
 
 /// Whether the text tells what is deployed, as opposed to declaring it.
 pub fn is_listing(text: &str) -> bool {
+    let text = without_comments(text);
     ["indexId", "state"].iter().any(|field| {
         text.contains(&format!("\"{field}\":")) || text.contains(&format!("\n{field}: "))
     })
 }
 
-pub fn parse(text: &str) -> Result<Parsed> {
-    // The Firebase CLI takes comments, and starts a new file with some.
-    let uncommented = |line| if str::trim_start(line).starts_with("//") { "" } else { line };
-    let text = text.lines().map(uncommented).collect::<Vec<_>>().join("\n");
-    let is_wrapped = text.contains("\"indexes\"") || text.split_whitespace().eq(["{}"]);
-    let listed = match text.trim_start().chars().next() {
-        Some('[') => serde_saphyr::from_str(&text),
-        Some('{') if is_wrapped => {
-            serde_saphyr::from_str(&text).map(|it: Wrapper| it.indexes.unwrap_or_default())
-        }
-        _ => serde_saphyr::from_multiple(&text),
-    };
-    let mut parsed = Parsed::default();
-    for Spanned { value: listed, referenced, .. } in listed.map_err(yaml::fault)? {
-        let line = referenced.line();
-        let entry = listed.entry(line).map_err(|cause| Place::Line(line).fault(cause))?;
-        if listed.is_native() {
-            parsed.flaws.push((line, Flaw::NativeMode(entry.index.clone())));
-        }
-        match listed.state.filter(|state| state != "READY") {
-            Some(state) => parsed.flaws.push((line, Flaw::NotReady(entry.index, state))),
-            None => parsed.entries.push(entry),
-        }
+pub fn parse(text: &str) -> Result<IndexDeclarations> {
+    let text = without_comments(text);
+    let mut found = IndexDeclarations::default();
+    if text.trim().is_empty() {
+        found.refuse(1, "the Firebase CLI refuses an empty file; write {\"indexes\": []} in it");
+        return Ok(found);
     }
-    Ok(parsed)
+
+    let mut is_for_firebase = false;
+    for listed in parse_list(&text).map_err(yaml::fault)? {
+        let line = listed.referenced.line();
+        let declaration = listed.value.declaration(line, &mut found);
+        found.declared.push(declaration.map_err(|cause| Place::Line(line).fault(cause))?);
+        is_for_firebase |= listed.value.collection_group.is_some();
+    }
+    if is_for_firebase {
+        found.refuse_repeats("the Firebase CLI");
+    }
+    Ok(found)
 }
 
-/// Of one page of either Admin API: the indexes that serve Datastore's queries now.
+/// The indexes may be in an array, under `indexes`, or each in a document of its own.
+fn parse_list(text: &str) -> Result<Vec<Spanned<ListedIndex>>, serde_saphyr::Error> {
+    let start = text.trim_start();
+    if start.starts_with('[') {
+        return serde_saphyr::from_str(text);
+    }
+    let is_wrapped = text.contains("\"indexes\"")
+        || text.contains("\"fieldOverrides\"")
+        || text.split_whitespace().collect::<String>() == "{}";
+    if start.starts_with('{') && is_wrapped {
+        let wrapper: ListedIndexes = serde_saphyr::from_str(text)?;
+        return Ok(wrapper.indexes.unwrap_or_default());
+    }
+    serde_saphyr::from_multiple(text)
+}
+
+/// Replaces the `//` and `/* */` comments that the Firebase CLI allows in JSON with spaces. Every
+/// other byte keeps its offset and its line. YAML is returned as it is.
+fn without_comments(text: &str) -> String {
+    if !text.trim_start_matches(super::BYTE_ORDER_MARK).trim_start().starts_with(['{', '[', '/']) {
+        return text.to_owned();
+    }
+    let mut kept = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let comment = comment_len(rest);
+        let len = match comment {
+            Some(len) => len,
+            None if first == '"' => string_len(rest),
+            None => first.len_utf8(),
+        };
+        let (piece, after) = rest.split_at(len);
+        if comment.is_some() {
+            kept.extend(piece.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+        } else {
+            kept.push_str(piece);
+        }
+        rest = after;
+    }
+    kept
+}
+
+/// The length in bytes of the comment that `text` starts with, if it starts with one.
+fn comment_len(text: &str) -> Option<usize> {
+    if text.starts_with("//") {
+        return Some(text.find('\n').unwrap_or(text.len()));
+    }
+    let inside = text.strip_prefix("/*")?;
+    Some(inside.find("*/").map_or(text.len(), |end| end + "/**/".len()))
+}
+
+/// The length in bytes of the JSON string that `text` starts with.
+fn string_len(text: &str) -> usize {
+    let mut chars = text.char_indices().skip(1);
+    while let Some((offset, c)) = chars.next() {
+        if c == '"' {
+            return offset + 1;
+        }
+        if c == '\\' {
+            chars.next();
+        }
+    }
+    text.len()
+}
+
+/// The indexes in one page of either Admin API that serve Datastore's queries now.
 pub fn ready_with_ids(reply: &Json) -> Vec<(String, Index)> {
-    let ready = |json: &Json| {
-        let listed = Listed::deserialize(json).ok()?;
-        let entry = listed.entry(1).ok().filter(|entry| entry.modes.is_empty())?;
-        let in_name = listed.name.as_deref().and_then(|name| name.rsplit('/').next());
-        let id = listed.index_id.as_deref().or(in_name).unwrap_or_default();
-        let serves = listed.state.as_deref() == Some("READY") && !listed.is_native();
-        serves.then(|| (id.to_owned(), entry.index.normalized()))
-    };
-    reply["indexes"].as_array().into_iter().flatten().filter_map(ready).collect()
+    let listed = reply["indexes"].as_array().into_iter().flatten();
+    listed.filter_map(ready_with_id).collect()
 }
 
-impl Listed {
-    fn is_native(&self) -> bool {
-        !self.fields.is_empty() && self.api_scope.as_deref() != Some(DATASTORE_MODE)
+fn ready_with_id(json: &Json) -> Option<(String, Index)> {
+    let listed = ListedIndex::deserialize(json).ok()?;
+    let entry = listed.entry(1, &mut IndexDeclarations::default()).ok()?;
+    if listed.state.as_deref() != Some("READY") || !entry.serves_queries() {
+        return None;
+    }
+    let id_in_name = listed.resource_name().map(|name| name.id);
+    let id = listed.index_id.as_deref().or(id_in_name).unwrap_or_default();
+    Some((id.to_owned(), entry.index.normalized()))
+}
+
+impl ListedIndex {
+    fn resource_name(&self) -> Option<IndexResourceName<'_>> {
+        IndexResourceName::parse(self.name.as_deref()?)
     }
 
-    fn entry(&self, line: u64) -> Result<Entry, String> {
-        let in_name = self.name.as_deref().and_then(|name| {
-            Some(name.split_once("/collectionGroups/")?.1.rsplit_once("/indexes/")?.0)
-        });
-        let kind = self.kind.as_deref().or(in_name).ok_or("expected an index, with its kind")?;
-        let mut entry = Entry::new(kind, has_ancestor(self.ancestor.as_deref())?, line);
-        for field in self.properties.iter().chain(&self.fields) {
-            let mode = field.vector_config.as_ref().map(Mode::from);
-            let name = if self.fields.is_empty() { &field.name } else { unquoted(&field.name) };
-            entry.push(name, direction(field.direction.as_deref())?, mode);
+    fn declaration(
+        &self,
+        line: u64,
+        found: &mut IndexDeclarations,
+    ) -> Result<IndexDeclaration, String> {
+        let mut declaration = IndexDeclaration::from(self.entry(line, found)?);
+        if let Some(name) = self.resource_name() {
+            declaration.home = IndexHome {
+                project: Some(name.project.to_owned()),
+                is_project_known: true,
+                database: Some(IndexDatabase::named(name.database)),
+            };
+        }
+        if let Some(state) = &self.state
+            && state != "READY"
+        {
+            let index = declaration.entry.index.clone();
+            declaration.absence = Some(Flaw::NotReady(index, state.clone()));
+        }
+        if self.collection_group.is_some() && declaration.entry.index.ancestor {
+            let reason = format!(
+                "the Firebase CLI refuses the whole file for the scope {ANCESTOR_SCOPE}; \
+                 declare ancestor indexes in index.yaml or in Terraform"
+            );
+            found.refuse(line, reason);
+        }
+        Ok(declaration)
+    }
+
+    fn entry(&self, line: u64, found: &mut IndexDeclarations) -> Result<Entry, String> {
+        if let Some(kind) = &self.kind {
+            return self.datastore_entry(kind, line, found);
+        }
+        let kind_in_name = self.resource_name().map(|name| name.kind);
+        let Some(collection) = self.collection_group.as_deref().or(kind_in_name) else {
+            return Err("expected an index, with its kind".to_owned());
+        };
+
+        let mut settings = Vec::new();
+        let values = [&self.density, &self.multikey, &self.unique];
+        for (name, value) in firestore::SETTINGS.into_iter().zip(values) {
+            if let Some(value) = value {
+                settings.push((name, value.clone()));
+            }
+        }
+        let index = FirestoreIndex {
+            collection,
+            query_scope: self.query_scope.as_deref(),
+            api_scope: self.api_scope.as_deref(),
+            fields: self.fields.iter().map(ListedField::read).collect(),
+            settings,
+        };
+        index.into_entry(line, found)
+    }
+
+    fn datastore_entry(
+        &self,
+        kind: &str,
+        line: u64,
+        found: &mut IndexDeclarations,
+    ) -> Result<Entry, String> {
+        let mut entry = Entry::of(Index::new(kind, []), line);
+        entry.index.ancestor = firestore::has_ancestor(self.ancestor.as_deref())?;
+        for property in &self.properties {
+            let direction = match &property.direction {
+                Some(word) => firestore::direction(word, line, found)?,
+                None => Direction::Asc,
+            };
+            entry.push(&property.name, direction, None);
         }
         Ok(entry)
     }
 }
 
-/// Firestore puts a name that is not an identifier in backquotes.
-pub fn unquoted(field_path: &str) -> &str {
-    let inner = field_path.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
-    inner.filter(|inner| !inner.contains('`')).unwrap_or(field_path)
-}
-
-/// From Datastore's `ancestor`, or Firestore's `queryScope`.
-pub fn has_ancestor(scope: Option<&str>) -> Result<bool, String> {
-    match scope.unwrap_or("NONE") {
-        "ALL_ANCESTORS" | "COLLECTION_RECURSIVE" | "true" => Ok(true),
-        "NONE" | "COLLECTION_GROUP" | "COLLECTION" | "false" => Ok(false),
-        other => Err(format!("expected NONE, ALL_ANCESTORS or a query scope, found {other:?}")),
+impl ListedField {
+    fn read(&self) -> FirestoreField<'_> {
+        let old_mode = self.mode.as_deref();
+        let mode = if let Some(config) = &self.vector_config {
+            Some(Mode::from(config))
+        } else if self.array_config.is_some() || old_mode == Some("ARRAY_CONTAINS") {
+            Some(Mode::Contains)
+        } else if self.search_config.is_some() {
+            Some(Mode::Search)
+        } else {
+            None
+        };
+        let old_order = if mode.is_none() { old_mode } else { None };
+        FirestoreField { path: &self.field_path, order: self.order.as_deref().or(old_order), mode }
     }
-}
-
-pub fn direction(word: Option<&str>) -> Result<Direction, String> {
-    match word.unwrap_or("ASCENDING") {
-        "ASCENDING" | "asc" => Ok(Direction::Asc),
-        "DESCENDING" | "desc" => Ok(Direction::Desc),
-        other => Err(format!("expected ASCENDING or DESCENDING, found {other:?}")),
-    }
-}
-
-pub fn direction_word(direction: Direction) -> &'static str {
-    if direction == Direction::Asc { "ASCENDING" } else { "DESCENDING" }
-}
-
-pub fn query_scope(index: &Index) -> &'static str {
-    if index.ancestor { "COLLECTION_RECURSIVE" } else { "COLLECTION_GROUP" }
-}
-
-pub fn field_path(name: &str) -> &str {
-    if name == KEY { FIRESTORE_KEY } else { name }
 }
 
 fn to_json(entry: &Entry) -> Json {
-    let fields = entry.columns().map(|(column, mode)| match mode {
-        Some(Mode::Vector { dimension }) => {
-            json!({"fieldPath": column.name, "vectorConfig": {"dimension": dimension, "flat": {}}})
+    let mut fields = Vec::new();
+    for (field, mode) in firestore::fields(entry) {
+        let mut json = json!({"fieldPath": field.name});
+        match mode {
+            Some(Mode::Vector { dimension }) => {
+                json["vectorConfig"] = json!({"dimension": dimension, "flat": {}});
+            }
+            Some(Mode::Contains) => json["arrayConfig"] = json!("CONTAINS"),
+            _ => json["order"] = json!(direction_word(field.direction)),
         }
-        _ => json!({"fieldPath": field_path(&column.name), "order": direction_word(column.direction)}),
-    });
-    json!({
+        fields.push(json);
+    }
+
+    let mut json = json!({
         "collectionGroup": entry.index.kind,
-        "queryScope": query_scope(&entry.index),
-        "apiScope": DATASTORE_MODE,
-        "fields": fields.collect::<Vec<_>>(),
-    })
+        "queryScope": firestore::query_scope(entry),
+        "apiScope": firestore::api_scope(entry),
+        "fields": fields,
+    });
+    for (name, value) in firestore::settings(entry) {
+        json[*name] = value.clone();
+    }
+    json
+}
+
+fn pretty(json: &Json) -> String {
+    escape_json(&format!("{json:#}")).into_owned()
 }
 
 pub fn write(entries: &[Entry]) -> String {
     let indexes: Vec<_> = entries.iter().map(to_json).collect();
-    format!("{:#}\n", json!({"indexes": indexes, "fieldOverrides": []}))
+    pretty(&json!({"indexes": indexes, "fieldOverrides": []})) + "\n"
 }
 
-/// What to replace, and with what. New indexes go first, where no commas need to be moved.
-pub fn insertion(text: &str, entries: &[Entry]) -> (Range<usize>, String) {
-    let is_commented =
-        |at: usize| text[..at].rsplit('\n').next().is_some_and(|it| it.contains("//"));
-    let field = text.match_indices("\"indexes\"").map(|(at, _)| at).find(|at| !is_commented(*at));
-    let Some(at) = field.and_then(|field| Some(field + text[field..].find('[')? + 1)) else {
-        return (0..0, String::new());
-    };
-    let items =
-        entries.iter().map(|entry| format!("\n{:#}", to_json(entry)).replace('\n', "\n    "));
-    let end = if text[at..].trim_start().starts_with(']') { "\n  " } else { "," };
-    (at..at, items.collect::<Vec<_>>().join(",") + end)
+/// New indexes go first in the file's list, where no comma needs to be moved.
+pub fn insertion(text: &str, entries: &[Entry]) -> Option<IndexInsertion> {
+    let items: Vec<_> = entries
+        .iter()
+        .map(|entry| format!("\n{}", pretty(&to_json(entry))).replace('\n', "\n    "))
+        .collect();
+    let items = items.join(",");
+
+    let json = without_comments(text);
+    if let Some(start) = start_of_index_list(&json) {
+        let is_empty = json[start..].trim_start().starts_with(']');
+        let end = if is_empty { "\n  " } else { "," };
+        return Some(IndexInsertion::at(start, items + end));
+    }
+    let start = json.find('{')? + 1;
+    let is_empty = json[start..].trim_start().starts_with('}');
+    let end = if is_empty { "\n" } else { "," };
+    Some(IndexInsertion::at(start, format!("\n  \"indexes\": [{items}\n  ]{end}")))
+}
+
+/// The offset just inside the outermost object's `indexes`. Each field override has a list of the
+/// same name, deeper in.
+fn start_of_index_list(json: &str) -> Option<usize> {
+    let mut depth = 0;
+    let mut rest = json;
+    while let Some(first) = rest.chars().next() {
+        let len = if first == '"' { string_len(rest) } else { first.len_utf8() };
+        let (token, after) = rest.split_at(len);
+        match token {
+            "{" | "[" => depth += 1,
+            "}" | "]" => depth -= 1,
+            "\"indexes\"" if depth == 1 => {
+                let value = after.trim_start().strip_prefix(':')?;
+                let inside = value.trim_start().strip_prefix('[')?;
+                return Some(json.len() - inside.len());
+            }
+            _ => {}
+        }
+        rest = after;
+    }
+    None
 }

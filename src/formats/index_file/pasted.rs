@@ -1,17 +1,23 @@
 //! The indexes that errors recommend, after whatever a log did to the text.
+//!
+//! A log may escape the error, put it on one line, or start each line with a prefix of its own, so
+//! the recommendation is no longer YAML. It is read as a series of labels and values: the line
+//! `web[1]: - kind: Task properties: - name: due` has the kind `Task` and the name `due`.
 
-use super::{Entry, xml};
+use super::{BYTE_ORDER_MARK, Entry, IndexDeclarations, xml};
 use crate::formats::{Place, Result};
-use crate::model::{Column, Direction, Index, unique};
+use crate::model::{Direction, Index, unique};
 
 pub const NATIVE_MODE: &str = "A database in Firestore's Native mode answers the Datastore API this way, \
     and index.yaml does not apply to it: check the database's mode in the console";
 
-/// What comes just before a recommendation.
+/// One of these comes just before each recommendation.
 const LEADS: [&str; 3] = ["recommended index is", "index for this query is", "needs this index"];
+/// These mark an error about an index, whether or not it recommends one.
 const SIGNS: [&str; 5] =
     ["no matching index", "NEED_INDEX", "NeedIndex", "requires an index", "not ready to serve"];
-/// How logs, pages and JSON spell what the service sent. The longer of two is first.
+/// How logs, pages and JSON spell what the service sent. Where one spelling holds another, the
+/// longer comes first.
 const SPELLINGS: [(&str, &[&str]); 6] = [
     (
         "\n",
@@ -26,107 +32,142 @@ const SPELLINGS: [(&str, &[&str]); 6] = [
     ("<", &["&lt;", "\\u003c"]),
     (">", &["&gt;", "\\u003e"]),
 ];
-const FIELDS: [&str; 5] = ["kind:", "ancestor:", "properties:", "name:", "direction:"];
+const LABELS: [&str; 5] = ["kind:", "ancestor:", "properties:", "name:", "direction:"];
 /// Past this, a log's lines are no longer those of one recommendation.
 const MAX_BYTES: usize = 64 << 10;
+/// An index has at most 100 properties, of two lines each.
+const MAX_LINES: usize = 250;
 
-/// An index file may quote an error in a comment, and is still a file.
+/// Whether the text is an error about an index. An index file that quotes one in a comment is not.
 pub fn is_error(text: &str) -> bool {
-    let lines = || text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-    let first = lines().find(|line| !line.is_empty() && !line.starts_with('#'));
-    let is_file = first
-        .is_some_and(|line| line.starts_with("- kind:") || line.starts_with("indexes:"))
-        || text.contains("<datastore-indexes");
-    !is_file && LEADS.iter().chain(&SIGNS).any(|words| text.contains(words))
+    let mut lines = text.lines().map(|line| line.trim_start_matches(BYTE_ORDER_MARK).trim());
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let is_yaml_file = first.starts_with("- kind:") || first.starts_with("indexes:");
+    if is_yaml_file || text.contains("<datastore-indexes") {
+        return false;
+    }
+    LEADS.iter().chain(&SIGNS).any(|words| text.contains(words))
 }
 
+/// Whether the text is an error about an index that recommends none.
 pub fn is_bare_error(text: &str) -> bool {
     is_error(text) && !LEADS.iter().any(|lead| text.contains(lead))
 }
 
-/// Each once, since a log repeats its errors.
-pub fn parse(text: &str) -> Result<Vec<Entry>> {
-    let mut text = text.to_owned();
-    for (meaning, spellings) in SPELLINGS {
-        spellings.iter().for_each(|spelling| text = text.replace(spelling, meaning));
-    }
-    LEADS[1..].iter().for_each(|lead| text = text.replace(lead, LEADS[0]));
+/// Gives each recommended index once, since a log repeats its errors.
+pub(super) fn parse(text: &str) -> Result<IndexDeclarations> {
+    let text = as_sent(text);
     let recommendations: Vec<_> = text.split(LEADS[0]).skip(1).collect();
-    let indexes = unique(
-        recommendations
-            .iter()
-            .filter_map(|it| recommended(&it[..it.floor_char_boundary(MAX_BYTES)])),
-    );
-    match (&indexes[..], &recommendations[..]) {
-        ([], []) => {
-            Err(Place::File.fault(format!("this error recommends no index. {NATIVE_MODE}")))
-        }
-        ([], _) => Err(Place::File
-            .fault("this error recommends an index, but it is cut short or cannot be read")),
-        _ => Ok(indexes.iter().map(Entry::from).collect()),
+    if recommendations.is_empty() {
+        return Err(Place::File.fault(format!("this error recommends no index. {NATIVE_MODE}")));
     }
+
+    let indexes = unique(recommendations.into_iter().filter_map(recommended));
+    if indexes.is_empty() {
+        let cause = "this error recommends an index, but it is cut short or cannot be read";
+        return Err(Place::File.fault(cause));
+    }
+    let declared = indexes.iter().map(|index| Entry::from(index).into()).collect();
+    Ok(IndexDeclarations { declared, flaws: Vec::new() })
 }
 
+/// Undoes a log's escapes, and gives every recommendation the same lead.
+fn as_sent(logged: &str) -> String {
+    let mut text = logged.to_owned();
+    for (meaning, spellings) in SPELLINGS {
+        for spelling in spellings {
+            text = text.replace(spelling, meaning);
+        }
+    }
+    for lead in &LEADS[1..] {
+        text = text.replace(lead, LEADS[0]);
+    }
+    text
+}
+
+/// The index at the start of the text, in XML or in what was YAML.
 fn recommended(text: &str) -> Option<Index> {
+    let text = &text[..text.floor_char_boundary(MAX_BYTES)];
     let index = match text.find("<datastore-index ") {
         Some(start) => {
             let element = text[start..].split_inclusive("</datastore-index>").next()?;
-            xml::parse(element).ok()?.pop()?.index
+            xml::parse(element).ok()?.declared.pop()?.entry.index
         }
-        None => from_fields(text)?,
+        None => from_labels(text)?.index,
     };
-    Some(index).filter(|it| !it.columns.is_empty())
+    if index.columns.is_empty() { None } else { Some(index) }
 }
 
-fn from_fields(text: &str) -> Option<Index> {
-    let mut index: Option<Index> = None;
-    for line in text.lines().filter(|line| !line.trim().is_empty()).take(250) {
-        let fields = fields_in(line);
-        if fields.is_empty() && index.is_some() {
+fn from_labels(text: &str) -> Option<Entry> {
+    let mut entry: Option<Entry> = None;
+    for line in text.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES) {
+        let values = labelled_values(line);
+        if values.is_empty() && entry.is_some() {
             break;
         }
-        for (field, value) in fields {
-            match (field, &mut index) {
-                ("kind:", None) => index = Some(Index::new(value, [])),
-                ("kind:", Some(_)) => return index,
-                ("ancestor:", Some(index)) => index.ancestor = matches!(value, "yes" | "true"),
-                ("name:", Some(index)) => index
-                    .columns
-                    .push(Column::asc(value.replace(super::FIRESTORE_KEY, crate::model::KEY))),
-                ("direction:", Some(index)) if value.starts_with("desc") => {
-                    index.columns.last_mut()?.direction = Direction::Desc
+        for (label, value) in values {
+            match (label, &mut entry) {
+                ("kind:", None) => entry = Some(Entry::of(Index::new(value, []), 1)),
+                ("kind:", Some(_)) => return entry,
+                ("ancestor:", Some(entry)) => {
+                    entry.index.ancestor = matches!(value, "yes" | "true")
+                }
+                ("name:", Some(entry)) => entry.push(value, Direction::Asc, None),
+                ("direction:", Some(entry)) if value.starts_with("desc") => {
+                    entry.index.columns.last_mut()?.direction = Direction::Desc;
                 }
                 _ => {}
             }
         }
     }
-    index
+    entry
 }
 
-/// Whatever comes before the first is the log's own.
-fn fields_in(line: &str) -> Vec<(&'static str, &str)> {
-    let starts_word = |at: usize| at == 0 || line[..at].ends_with([' ', '-', '"', '\'']);
-    let found =
-        FIELDS.iter().flat_map(|field| line.match_indices(field).map(|(at, _)| (at, *field)));
-    let mut marks: Vec<_> = found.filter(|(at, _)| starts_word(*at)).collect();
-    marks.sort();
-    let ends = marks.iter().skip(1).map(|(at, _)| *at).chain([line.len()]);
-    let field = |((at, field), end): (&(usize, &'static str), usize)| {
-        let text = line[at + field.len()..end].trim_start();
-        // On one line, nothing but a space parts the last name from the rest of the message.
-        let is_open_ended = marks.len() > 1 && end == line.len();
-        (*field, value_in(text, is_open_ended))
-    };
-    marks.iter().zip(ends).map(field).collect()
-}
+/// Each label in the line, with its value. Whatever comes before the first is the log's own.
+fn labelled_values(line: &str) -> Vec<(&'static str, &str)> {
+    let labels = labels_in(line);
+    let mut values = Vec::new();
+    for (position, &(start, label)) in labels.iter().enumerate() {
+        let next = labels.get(position + 1);
+        let end = next.map_or(line.len(), |(next_start, _)| *next_start);
+        let text = line[start + label.len()..end].trim_start();
 
-fn value_in(text: &str, ends_at_space: bool) -> &str {
-    if let Some(quote @ ('"' | '\'')) = text.chars().next() {
-        return text[1..].split(quote).next().unwrap_or_default();
+        let value = if let Some(quoted) = quoted_value(text) {
+            quoted
+        } else if next.is_none() && labels.len() > 1 {
+            // On one line, only a space parts the last name from the rest of the message.
+            bare_value(text.split(' ').next().unwrap_or_default())
+        } else {
+            bare_value(text)
+        };
+        values.push((label, value));
     }
-    let is_end = |c: char| "\"'`\\<>(){}[],;|".contains(c) || (ends_at_space && c == ' ');
-    let value =
-        text.split(is_end).next().unwrap_or_default().split("  ").next().unwrap_or_default();
+    values
+}
+
+/// The labels that start a word in the line, in order, each with its offset.
+fn labels_in(line: &str) -> Vec<(usize, &'static str)> {
+    let mut labels = Vec::new();
+    for label in LABELS {
+        for (start, _) in line.match_indices(label) {
+            if start == 0 || line[..start].ends_with([' ', '-', '"', '\'']) {
+                labels.push((start, label));
+            }
+        }
+    }
+    labels.sort();
+    labels
+}
+
+fn quoted_value(text: &str) -> Option<&str> {
+    let quote = text.chars().next().filter(|c| matches!(c, '"' | '\''))?;
+    text[1..].split(quote).next()
+}
+
+/// A value without quotes ends at punctuation that names do not have, or at two spaces.
+fn bare_value(text: &str) -> &str {
+    let end = text.find(|c| "\"'`\\<>(){}[],;|".contains(c)).unwrap_or(text.len());
+    let value = text[..end].split("  ").next().unwrap_or_default();
     value.trim_end().trim_end_matches(" -").trim_end_matches('.')
 }
 
@@ -134,6 +175,7 @@ fn value_in(text: &str, ends_at_space: bool) -> &str {
 mod tests {
     use super::super::{IndexFile, yaml_item};
     use super::*;
+    use crate::model::Column;
 
     #[test]
     fn an_error_reads_alike_however_it_was_logged() {

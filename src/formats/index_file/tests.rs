@@ -1,5 +1,23 @@
-use super::edit::appended;
+use super::edit::{edit, lacking, with_added};
 use super::*;
+use crate::formats::write::is_control_or_bidi;
+use crate::model::{Column, Direction, KEY};
+
+fn appended(old: &str, if_blank: IndexFormat, wanted: &[Index]) -> Result<(String, Vec<Index>)> {
+    let new = edit(old, if_blank, "", wanted)?;
+    let before = IndexFile::parse_for(old, if_blank, "")?.indexes;
+    let added = lacking(&before, &IndexFile::parse_for(&new, if_blank, "")?.indexes);
+    Ok((new, added))
+}
+
+fn pair(kind: &str) -> Index {
+    Index::new(kind, [Column::asc("a"), Column::asc("b")])
+}
+
+fn refusals(text: &str) -> Vec<Flaw> {
+    let flaws = IndexFile::parse(text).unwrap().flaws.into_iter();
+    flaws.map(|(_, flaw)| flaw).filter(Flaw::stops_deploy).collect()
+}
 
 const FORMATS: [IndexFormat; 4] =
     [IndexFormat::Yaml, IndexFormat::Xml, IndexFormat::Terraform, IndexFormat::Json];
@@ -84,15 +102,18 @@ fn every_listing_of_an_index_reads_alike() {
         format!("[\n\t{datastore}\n]"),
         format!("\u{feff}{{\"indexes\": [{datastore}], \"nextPageToken\": \"\"}}"),
         format!("[{{\"name\": \"{name}\", {fields}, \"state\": \"READY\"}}]"),
-        format!(
-            "{{\n  // \"indexes\": []\n\"indexes\": [{{\"collectionGroup\": \"Job\", {fields}}}], \"fieldOverrides\": []}}"
-        ),
         gcloud.replace('\n', "\r\n"),
         OLD_TERRAFORM.to_owned(),
     ] {
         let file = IndexFile::parse(&text).unwrap();
         assert_eq!((file.indexes, file.flaws), (vec![jobs()], vec![]), "{text}");
     }
+    let firebase = format!(
+        "{{\n  // \"indexes\": []\n\"indexes\": [{{\"collectionGroup\": \"Job\", {fields}}}], \"fieldOverrides\": []}}"
+    );
+    assert_eq!(IndexFile::parse(&firebase).unwrap().indexes, [jobs()]);
+    assert!(matches!(&refusals(&firebase)[..], [Flaw::Refused(why)] if why.contains("Firebase")));
+
     let file =
         IndexFile::parse(&(gcloud.to_owned() + &gcloud.replace("READY", "CREATING"))).unwrap();
     assert_eq!(
@@ -110,6 +131,9 @@ fn every_listing_of_an_index_reads_alike() {
 #[test]
 fn an_edit_keeps_to_the_files_own_format() {
     for (format, misleading_name) in FORMATS.into_iter().zip(FORMATS.into_iter().rev()) {
+        let ancestor = format != IndexFormat::Json;
+        let awkward = || Index { ancestor, ..awkward() };
+        let jobs = || Index { ancestor, ..jobs() };
         let (new, _) =
             appended(&format.write(&[jobs()]), misleading_name, &[awkward(), jobs()]).unwrap();
         assert_eq!(
@@ -171,4 +195,146 @@ fn what_googles_parser_refuses_is_noted() {
         ),
         []
     );
+}
+
+#[test]
+fn no_writer_spells_out_a_control_character_or_a_template() {
+    let names =
+        ["\u{7f}\u{9b}", "a\u{202e}\u{2066}\u{200f}", "\t\r\n\u{85}", "$${a}%%{b}%{c}$$", "`.\\"];
+    let index = Index::new("K\u{2028}", names.map(Column::asc));
+    let with_escape = Index::new("K", [Column::asc("\u{1b}[2J"), Column::asc("b")]);
+    for format in FORMATS {
+        let mut indexes = vec![index.clone(), with_escape.clone()];
+        if format == IndexFormat::Xml {
+            assert!(format.try_write(&indexes, &[]).unwrap_err().cause.contains("XML cannot"));
+            indexes.pop();
+        }
+        let text = format.try_write(&indexes, &[]).unwrap();
+        assert!(!text.contains(|c| c != '\n' && is_control_or_bidi(c)), "{text:?}");
+        let file = IndexFile::parse(&text).unwrap();
+        assert_eq!((file.indexes, file.flaws), (indexes, vec![]), "{text}");
+    }
+}
+
+#[test]
+fn the_implicit_key_is_written_after_a_descending_field() {
+    let index = Index::new("K", [Column::asc("a"), Column::new("b", Direction::Desc)]);
+    for format in [IndexFormat::Terraform, IndexFormat::Json] {
+        let text = format.write(std::slice::from_ref(&index));
+        assert!(text.contains("__name__"));
+        assert_eq!(IndexFile::parse(&text).unwrap().indexes, std::slice::from_ref(&index));
+        assert!(!format.write(&[pair("K")]).contains("__name__"));
+    }
+}
+
+const NATIVE: &str = r#"{
+  /* Overrides have "indexes": [] too. */
+  "fieldOverrides": [{"collectionGroup": "K", "fieldPath": "x", "indexes": []}],
+  "indexes": [ // Ours.
+    {"collectionGroup": "K", "density": "SPARSE_ALL", "fields": [
+      {"fieldPath": "a", "order": "ASCENDING"}, {"fieldPath": "b", "mode": "ASCENDING"}]},
+    {"collectionGroup": "K", "queryScope": "COLLECTION_GROUP", "fields": [
+      {"fieldPath": "`x.y`", "arrayConfig": "CONTAINS"}, {"fieldPath": "b", "order": "DESCENDING"}]}
+  ]
+}"#;
+
+#[test]
+fn a_native_mode_index_serves_nothing_and_is_kept() {
+    let file = IndexFile::parse(NATIVE).unwrap();
+    assert_eq!(file.indexes, []);
+    assert_eq!(file.flaws[0], (5, Flaw::NativeMode(pair("K"))));
+
+    let unplaced = |entries: &[Entry]| -> Vec<_> {
+        entries.iter().map(|entry| Entry { line: 0, ..entry.clone() }).collect()
+    };
+    for format in [IndexFormat::Terraform, IndexFormat::Json] {
+        let again = IndexFile::parse(&format.write_with(&[], &file.special)).unwrap();
+        assert_eq!(unplaced(&again.special), unplaced(&file.special));
+    }
+    assert!(!IndexFormat::Yaml.holds(&file.special[0]));
+
+    let (text, added) = appended(NATIVE, IndexFormat::Json, &[pair("K")]).unwrap();
+    assert_eq!(added, [pair("K")]);
+    assert_eq!(IndexFile::parse(&text).unwrap().special.len(), 2);
+}
+
+#[test]
+fn an_ancestor_index_is_never_added_to_a_firebase_file() {
+    for old in ["", "{}", NATIVE] {
+        let path = Path::new("firestore.indexes.json");
+        let error = with_added(old, path, "", &[pair("K"), jobs()]).unwrap_err();
+        assert!(error.cause.contains("Firebase CLI"), "{error}");
+        assert!(with_added(old, path, "", &[pair("K")]).is_ok(), "{old}");
+    }
+}
+
+/// A Terraform resource for `pair(kind)`, with one more attribute.
+fn resource(kind: &str, attribute: &str) -> String {
+    let text = IndexFormat::Terraform.write(&[pair(kind)]);
+    text.replace("  collection ", &format!("  {attribute}\n  collection "))
+}
+
+fn kinds_in(text: &str, database: &str) -> Result<Vec<String>> {
+    let file = IndexFile::parse_for(text, IndexFormat::Terraform, database)?;
+    Ok(file.indexes.into_iter().map(|index| index.kind).collect())
+}
+
+#[test]
+fn each_database_has_its_own_indexes() {
+    let default = resource("D", "");
+    let europe = "resource \"google_firestore_database\" \"main\" {\n  name = \"eu\"\n}\n"
+        .to_owned()
+        + &resource("E", "database = google_firestore_database.main.name");
+    let unknown = resource("V", "database = var.db");
+
+    let both = format!("{default}{europe}");
+    assert_eq!(kinds_in(&both, "").unwrap(), ["D"]);
+    assert_eq!(kinds_in(&both, "eu").unwrap(), ["E"]);
+    assert!(kinds_in(&both, "us").unwrap().is_empty());
+    assert_eq!(kinds_in(&europe, "").unwrap(), ["E"]);
+    assert!(kinds_in(&europe, "(default)").unwrap().is_empty());
+    assert_eq!(kinds_in(&unknown, "eu").unwrap(), ["V"]);
+    assert!(kinds_in(&format!("{europe}{unknown}"), "").unwrap_err().cause.contains("eu, var.db"));
+
+    let projects = resource("A", "project = \"a\"") + &resource("B", "project = \"b\"");
+    assert!(kinds_in(&projects, "").unwrap_err().cause.contains("several projects"));
+}
+
+#[test]
+fn an_added_index_goes_in_the_database_that_is_read() {
+    let both = resource("D", "") + &resource("E", "database = \"eu\"");
+    let path = Path::new("main.tf");
+    for (database, expected) in [("", vec!["D", "N"]), ("eu", vec!["E", "N"]), ("us", vec!["N"])] {
+        let text = with_added(&both, path, database, &[pair("N")]).unwrap();
+        assert_eq!(kinds_in(&text, database).unwrap(), expected);
+    }
+    let text = with_added("", path, "eu", &[pair("N")]).unwrap();
+    assert!(kinds_in(&text, "(default)").unwrap().is_empty());
+}
+
+#[test]
+fn what_a_provider_refuses_stops_the_deploy() {
+    let [yaml, xml, terraform, json] = FORMATS.map(|format| format.write(&[pair("K")]));
+    for good in [&yaml, &xml, &terraform, &json] {
+        assert_eq!(refusals(good), []);
+    }
+    for bad in [
+        yaml.replace("name: a", "name: 0x1F"),
+        yaml.replace("name: a", "name: 2020-01-02"),
+        yaml.replace("name: a", "name: a\n    direction: asc\n    mode: geospatial"),
+        yaml.replace("name: b", "name: b\n    vectorConfig: {dimension: 4096, flat: {}}"),
+        xml.replace(" autoGenerate=\"false\"", ""),
+        xml.replace("direction", "order"),
+        terraform.replace("query_scope", "# query_scope"),
+        terraform.replace("order ", "# order "),
+        terraform.replace("ASCENDING", "asc"),
+        terraform.clone() + &terraform.replace("index_k", "other"),
+        terraform.clone() + &terraform.replace("\"K\"", "\"L\""),
+        OLD_TERRAFORM.replace("direction", "# direction"),
+        OLD_TERRAFORM.replace("project  =", "database ="),
+        json.replace("\"order\": \"ASCENDING\"", "\"arrayConfig\": \"CONTAINS\""),
+        IndexFormat::Json.write(&[pair("K"), pair("K")]),
+    ] {
+        assert_ne!(refusals(&bad), [], "{bad}");
+    }
 }
