@@ -5,7 +5,7 @@
 //! | null               | `10`                                                             |
 //! | integer, timestamp | `29 ± n`, then the low `n` bytes, big-endian                     |
 //! | boolean            | `40` or `41`                                                     |
-//! | blob, string       | `50` or `51`, the bytes (`00` as `01 01`, `01` as `01 02`), `00` |
+//! | blob, string       | `51`, the bytes (`00` as `01 01`, `01` as `01 02`), `00`         |
 //! | double             | `60`, 8 bytes: the sign flipped, or every bit if negative        |
 //! | point              | `70`, two such doubles                                           |
 //! | key                | `80`, the escaped namespace, the path                            |
@@ -30,7 +30,6 @@ const INT_ZERO: u8 = 0x29;
 const INT_MAX: u8 = 0x31;
 const FALSE: u8 = 0x40;
 const TRUE: u8 = 0x41;
-const BLOB: u8 = 0x50;
 const TEXT: u8 = 0x51;
 const DOUBLE: u8 = 0x60;
 const POINT: u8 = 0x70;
@@ -93,7 +92,7 @@ pub fn put_value(out: &mut Vec<u8>, value: &Value) {
         Value::Int(n) | Value::Timestamp(n) => put_int(out, *n),
         Value::Bool(truth) => out.push(if *truth { TRUE } else { FALSE }),
         Value::Blob(bytes) => {
-            out.push(BLOB);
+            out.push(TEXT);
             put_escaped(out, bytes);
         }
         Value::Text(text) => put_text(out, text),
@@ -195,15 +194,15 @@ impl<'a> Decoder<'a> {
         self.consumed_by(Self::skip_path)
     }
 
-    /// A timestamp comes back as an integer, as it does from a projection.
+    /// A timestamp comes back as an integer, and a blob that is UTF-8 as a string, as they do
+    /// from a projection.
     pub fn column(&mut self, direction: Direction) -> Option<Value> {
         self.face(direction);
         Some(match self.byte()? {
             NULL => Value::Null,
             tag @ INT_MIN..=INT_MAX => Value::Int(self.int(tag)?),
             tag @ (FALSE | TRUE) => Value::Bool(tag == TRUE),
-            BLOB => Value::Blob(self.escaped()?),
-            TEXT => Value::Text(self.text()?),
+            TEXT => Value::from_index_bytes(self.escaped()?),
             DOUBLE => Value::Double(self.double()?),
             POINT => Value::Point(self.double()?, self.double()?),
             tag @ (KEY | FOREIGN_KEY) => {
@@ -257,7 +256,7 @@ impl<'a> Decoder<'a> {
         match self.byte()? {
             NULL | FALSE | TRUE | UNORDERED => Some(()),
             tag @ INT_MIN..=INT_MAX => self.take(tag.abs_diff(INT_ZERO).into()).map(drop),
-            BLOB | TEXT => self.until_end().map(drop),
+            TEXT => self.until_end().map(drop),
             DOUBLE => self.take(8).map(drop),
             POINT => self.take(16).map(drop),
             KEY => self.until_end().and_then(|_| self.skip_path()),

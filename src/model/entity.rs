@@ -46,7 +46,19 @@ impl Entity {
     }
 
     /// The values that an index on `path` holds for this entity: distinct and in index order.
+    /// A blob whose bytes are UTF-8 comes as a string, as it does from a projection.
     pub fn indexed_values(&self, path: &str) -> Vec<Value> {
+        let mut values = self.indexed_values_as_stored(path);
+        for value in &mut values {
+            if let Value::Blob(bytes) = value {
+                *value = Value::from_index_bytes(std::mem::take(bytes));
+            }
+        }
+        values
+    }
+
+    /// Like [`Self::indexed_values`], but each value keeps its type, which its size depends on.
+    pub(super) fn indexed_values_as_stored(&self, path: &str) -> Vec<Value> {
         if path == super::KEY {
             return vec![Value::Key(self.key.clone())];
         }

@@ -54,7 +54,7 @@ impl Footprint {
     pub fn of<'a>(entity: &Entity, indexes: impl IntoIterator<Item = &'a Index>) -> Self {
         let mut footprint = Self { entity_bytes: entity.size(), ..Self::default() };
         for path in Self::indexed_paths(entity) {
-            for value in entity.indexed_values(&path) {
+            for value in entity.indexed_values_as_stored(&path) {
                 footprint.built_in += IndexLoad::built_in(entity, &path, value.size());
             }
         }

@@ -98,7 +98,9 @@ impl Index {
         if self.ancestor {
             factors.push(entity.key.ancestors().map(Value::Key).collect());
         }
-        factors.extend(self.significant_columns().iter().map(|it| entity.indexed_values(&it.name)));
+        factors.extend(
+            self.significant_columns().iter().map(|it| entity.indexed_values_as_stored(&it.name)),
+        );
         factors
     }
 

@@ -87,7 +87,11 @@ pub enum Type {
 impl Type {
     /// Types of one rank interleave in an index; all of a lower rank come first.
     pub fn rank(self) -> Self {
-        if self == Self::Timestamp { Self::Integer } else { self }
+        match self {
+            Self::Timestamp => Self::Integer,
+            Self::Blob => Self::String,
+            other => other,
+        }
     }
 }
 
@@ -106,9 +110,19 @@ impl Value {
         Self::List(values.into_iter().map(Field::from).collect())
     }
 
+    /// Reads bytes as an index gives them back: a string if they are UTF-8, and else a blob.
+    pub(super) fn from_index_bytes(bytes: Vec<u8>) -> Self {
+        match String::from_utf8(bytes) {
+            Ok(text) => Self::Text(text),
+            Err(error) => Self::Blob(error.into_bytes()),
+        }
+    }
+
+    /// A string, or a blob whose bytes are UTF-8. No query tells the two apart.
     pub fn as_text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
+            Self::Blob(bytes) => str::from_utf8(bytes).ok(),
             _ => None,
         }
     }
@@ -170,6 +184,8 @@ impl Value {
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
             (Self::Blob(a), Self::Blob(b)) => a.cmp(b),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
+            (Self::Blob(a), Self::Text(b)) => a.as_slice().cmp(b.as_bytes()),
+            (Self::Text(a), Self::Blob(b)) => a.as_bytes().cmp(b),
             (Self::Double(a), Self::Double(b)) => doubles(*a, *b),
             (Self::Point(a, x), Self::Point(b, y)) => doubles(*a, *b).then(doubles(*x, *y)),
             (Self::Key(a), Self::Key(b)) => a.cmp(b),

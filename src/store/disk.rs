@@ -29,6 +29,16 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Earlier formats kept blobs apart from strings in their index rows.
+fn rebuild_rows(txn: &Arc<Transaction>, progress: &Progress) -> Result<()> {
+    let catalog = Catalog::read(&**txn)?;
+    let scratch = std::env::temp_dir();
+    let mut writer = Writer::new(txn.clone(), catalog, scratch, WriteLimits::TODAY, progress)?;
+    writer.rebuild()?;
+    writer.finish()?;
+    txn.raise_format()
+}
+
 impl Disk {
     fn new(path: Option<PathBuf>, reader: Reader, writer: Option<Arc<Database>>) -> Self {
         Self {
@@ -61,6 +71,10 @@ impl Disk {
         Ok(lock(&self.catalog).is_none() && table::format_of(&*self.reader)? == Some(1))
     }
 
+    fn is_outdated(&self) -> Result<bool> {
+        Ok(lock(&self.catalog).is_none() && table::format_of(&*self.reader)? < Some(super::FORMAT))
+    }
+
     fn catalog(&self, entries: &dyn Entries, head: Head) -> Result<Catalog> {
         let known = lock(&self.catalog).clone().filter(|known| known.head == head);
         known.map_or_else(|| Catalog::read(entries), Ok)
@@ -68,7 +82,7 @@ impl Disk {
 
     /// Of the latest commit. Format 1 has none.
     pub fn head(&self) -> Result<Option<Head>> {
-        Ok(if self.is_format_1()? { None } else { Some(View::latest(&self.reader)?.head) })
+        Ok(if self.is_outdated()? { None } else { Some(View::latest(&self.reader)?.head) })
     }
 
     pub fn keep_open(&self) -> Result<()> {
@@ -114,7 +128,7 @@ impl Disk {
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        if self.is_format_1()? {
+        if self.is_outdated()? {
             return self.copy()?.snapshot();
         }
         let view = Arc::new(View::latest(&self.reader)?);
@@ -137,6 +151,9 @@ impl Disk {
         } else {
             View::latest(&self.reader)?
                 .each(&[], &mut |entry| txn.put(&entry.key, &[&entry.value]))?;
+        }
+        if self.is_outdated()? {
+            rebuild_rows(&txn, &Progress::default())?;
         }
         txn.commit().map(|()| copy)
     }
@@ -172,6 +189,9 @@ impl Disk {
             if self.is_format_1()? {
                 progress.begin("upgrading the workspace", 0);
                 format_1::convert(&guarded(|| Ok(self.reader.begin_read()?))?, &txn)?;
+            }
+            if self.is_outdated()? {
+                rebuild_rows(&txn, progress)?;
             }
             let catalog = self.catalog(&*txn, Head::read(&*txn)?)?;
             let scratch = self

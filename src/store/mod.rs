@@ -47,7 +47,7 @@ use std::path::PathBuf;
 use crate::model::{Cancelled, Invalid, Key, LimitError, Stamp};
 
 /// The version of the user's data. See `docs/storage.md` before changing it.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -126,6 +126,13 @@ impl Transaction {
         })
     }
 
+    pub fn raise_format(&self) -> Result<()> {
+        self.with(|txn| {
+            txn.open_table(META)?.insert("format", FORMAT.to_string().as_bytes())?;
+            Ok(())
+        })
+    }
+
     pub fn commit(&self) -> Result<()> {
         let txn = self.txn.lock().unwrap_or_else(PoisonError::into_inner).take();
         guarded(|| Ok(txn.ok_or(StoreError::Outdated)?.commit()?))

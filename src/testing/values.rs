@@ -59,6 +59,7 @@ pub fn scalar(rng: &mut Rng) -> Value {
         3 => Value::Timestamp(integer(rng).clamp(first, last)),
         4 => Value::Double(double(rng)),
         5 => Value::Text(text(rng)),
+        6 if rng.bool() => Value::Blob(text(rng).into_bytes()),
         6 => Value::Blob(rng.several(0, 3, |rng| rng.pick(&[0, 1, 2, 0xfe, 0xff]))),
         7 => Value::Point(rng.pick(&[-90.0, -0.0, 0.0, 35.1]), rng.f64() * 360.0 - 180.0),
         _ => Value::Key(key(rng)),
@@ -112,8 +113,8 @@ fn encoded_order_is_value_order() {
 
 #[test]
 fn types_sort_as_datastore_documents() {
-    let rising = "[NULL, -1, DATETIME('1970-01-01T00:00:00Z'), 38, FALSE, TRUE, BLOB('_w'), '', \
-        '\u{ffff}', '😀', -1e999, 37.5, 1e999, DOUBLE('NaN'), GEOPT(1, 9), GEOPT(2, 0), \
+    let rising = "[NULL, -1, DATETIME('1970-01-01T00:00:00Z'), 38, FALSE, TRUE, '', BLOB('YQ'), \
+        'b', '\u{ffff}', '😀', BLOB('_w'), -1e999, 37.5, 1e999, DOUBLE('NaN'), GEOPT(1, 9), GEOPT(2, 0), \
         KEY(A, 2), KEY(A, 2, A, 1), KEY(A, 10), KEY(A, '1'), KEY(B, 1)]";
     let Value::List(values) = super::fixture::value(rising) else { unreachable!() };
     assert!(values.is_sorted_by(|a, b| a.value.index_cmp(&b.value).is_lt()));
