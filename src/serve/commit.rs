@@ -1,216 +1,223 @@
-//! `Commit`, `AllocateIds` and `ReserveIds`.
+//! `Commit`: waiting for its turn, checking its transaction's reads, and applying its mutations.
+//!
+//! A commit is applied whole or not at all, even outside a transaction.
 
-use std::sync::{MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use parking_lot::MutexGuard;
 
+use super::journal::Journal;
 use super::mutation::{Mutation, Verb};
-use super::places::Places;
-use super::service::{Service, State};
+use super::partitions::PartitionMap;
+use super::service::{Service, ServiceState};
 use super::status::{Code, Result, invalid, require};
-use super::transactions::contention;
-use crate::model::{Footprint, Id, Key};
+use super::transactions::{ReadSet, contention};
+use crate::model::{Footprint, Id, Index, Key};
+use crate::store::Writer;
 use crate::traffic::Counts;
 use crate::wire::pb::commit_request::{Mode, Within};
 use crate::wire::{self, pb};
 
-/// A holder that has expired says nothing, so a wait looks again this often.
+/// A holder that expires sends no signal, so a waiting commit looks again this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
+const LOCK_TIMEOUT: &str =
+    "Transaction lock timeout. (an older transaction has read what this commit writes)";
+
+/// What a commit's mutations came to.
+#[derive(Default)]
+struct CommitOutcome {
+    results: Vec<pb::MutationResult>,
+    index_updates: u64,
+    /// The writes and deletes that the profile bills.
+    billed: Counts,
+    time: i64,
+}
 
 impl Service {
     pub(super) fn commit(
         &self,
         request: pb::CommitRequest,
-        places: &Places,
+        partitions: &PartitionMap,
     ) -> Result<pb::CommitResponse> {
-        let id = match (request.mode(), request.within) {
+        let transaction = match (request.mode(), request.within) {
             (Mode::NonTransactional, None) => None,
             (Mode::NonTransactional, Some(_)) => {
                 return Err(invalid("a non-transactional commit cannot have a transaction"));
             }
             (_, None) => return Err(invalid("transactional commit requires a transaction")),
             (_, Some(Within::Transaction(id))) => Some(id),
-            (_, Some(Within::SingleUseTransaction(options))) => Some(self.state()?.begin(options)?),
+            (_, Some(Within::SingleUseTransaction(options))) => {
+                Some(self.state()?.begin_transaction(options)?)
+            }
         };
-        let outcome = self.commit_in(id.as_deref(), request.mutations, places);
+        let outcome = self.commit_in(transaction.as_deref(), request.mutations, partitions);
+
         // Whatever came of it, the transaction is over.
-        if let Some(id) = &id {
+        if let Some(id) = &transaction {
             self.state()?.transactions.end(id)?;
         }
-        self.released.notify_all();
-        outcome
+        self.locks_released.notify_all();
+
+        let outcome = outcome?;
+        Ok(pb::CommitResponse {
+            mutation_results: outcome.results,
+            index_updates: outcome.index_updates.try_into().unwrap_or(i32::MAX),
+            // The API gives the time of a transaction's commit only.
+            commit_time: transaction.map(|_| wire::timestamp(outcome.time)),
+        })
     }
 
     fn commit_in(
         &self,
-        id: Option<&[u8]>,
+        transaction: Option<&[u8]>,
         mutations: Vec<pb::Mutation>,
-        places: &Places,
-    ) -> Result<pb::CommitResponse> {
-        if let Some(most) = self.options.profile.mutations.filter(|most| mutations.len() > *most) {
-            return Err(invalid(format!(
-                "cannot write more than {most} entities in a single call"
-            )));
-        }
-        let mut mutations = mutations
-            .into_iter()
-            .map(|it| Mutation::read(it, places))
-            .collect::<Result<Vec<_>>>()?;
-        check_repeats(&mutations, id.is_some())?;
-        let keys: Vec<_> = mutations.iter().map(|it| it.entity.key.clone()).collect();
-        let mut state = self.wait_for_turn(id, &keys)?;
-        let commit_time = |micros| id.map(|_| wire::timestamp(micros));
+        partitions: &PartitionMap,
+    ) -> Result<CommitOutcome> {
+        let mutations = self.read_mutations(mutations, partitions)?;
+        check_repeated_keys(&mutations, transaction)?;
+        let keys: Vec<Key> = mutations.iter().map(|it| it.entity.key.clone()).collect();
+
+        let mut state = self.wait_for_turn(transaction, &keys)?;
         if mutations.is_empty() {
-            return Ok(pb::CommitResponse {
-                commit_time: commit_time(state.history.now()),
-                ..Default::default()
-            });
+            return Ok(CommitOutcome { time: state.history.now().time, ..Default::default() });
         }
-        let mut versions = HashMap::default();
-        if let Some(id) = id {
-            state.transactions.hold(id, &keys_to_count(&keys))?;
-            let transaction = state.transactions.end(id)?.ok_or_else(contention)?;
-            if !self.would_read_the_same(&transaction, &state.history.latest)? {
-                return Err(contention());
-            }
-            versions = transaction.versions;
-        }
-        let bytes = mutations.iter().map(|it| it.entity.size()).sum();
-        let (mutation_results, time) = self.write(&mut state, bytes, |writer| {
-            self.note_owner(writer, places)?;
-            // Again, since another process may have written just now.
-            for (key, version) in &versions {
-                if writer.read(key)?.map_or(0, |(_, stamp)| stamp.version) != *version {
-                    return Err(contention());
+        let reads = match transaction {
+            Some(id) => Some(end_for_commit(&mut state, id, &keys)?),
+            None => None,
+        };
+
+        let declared = self.declared_indexes(&mut state)?;
+        let limits = self.options.profile.write_limits;
+        let outcome =
+            self.write_making_room(&mut state, limits, &declared, |writer, journal| {
+                if let Some(reads) = &reads {
+                    self.validate_reads(reads, writer)?;
                 }
-            }
-            let results =
-                mutations.iter_mut().map(|it| it.apply(writer, places)).collect::<Result<_>>()?;
-            Ok((results, writer.stamp().updated))
-        })?;
+                partitions.note_owner(writer)?;
+                self.apply_all(&mutations, &declared, writer, journal, partitions)
+            })?;
         state.transactions.doom_holders(&keys);
         drop(state);
-        self.traffic().committed(&keys, self.bill(&mutations));
-        Ok(pb::CommitResponse {
-            mutation_results,
-            index_updates: 0,
-            commit_time: commit_time(time),
-        })
+
+        self.traffic().committed(&keys, outcome.billed);
+        Ok(outcome)
     }
 
-    /// Returns once no older transaction holds any of the keys.
-    fn wait_for_turn(&self, id: Option<&[u8]>, keys: &[Key]) -> Result<MutexGuard<'_, State>> {
-        let (mut state, started) = (self.state()?, Instant::now());
+    fn read_mutations(
+        &self,
+        mutations: Vec<pb::Mutation>,
+        partitions: &PartitionMap,
+    ) -> Result<Vec<Mutation>> {
+        if let Some(most) = self.options.profile.mutations
+            && mutations.len() > most
+        {
+            let message = format!("cannot write more than {most} entities in a single call");
+            return Err(invalid(message));
+        }
+        mutations.into_iter().map(|mutation| Mutation::read(mutation, partitions)).collect()
+    }
+
+    /// Returns with the state locked, once no older transaction holds any of the keys.
+    fn wait_for_turn(
+        &self,
+        transaction: Option<&[u8]>,
+        keys: &[Key],
+    ) -> Result<MutexGuard<'_, ServiceState>> {
+        let started = Instant::now();
+        let mut state = self.state()?;
         loop {
-            if let Some(transaction) = id.map(|id| state.transactions.get(id)).transpose()?
-                && !keys.is_empty()
-            {
-                require(
-                    !transaction.is_read_only,
-                    "Cannot modify entities in a read-only transaction.",
-                )?;
-                if transaction.is_frozen {
+            // The transaction may be doomed, or expire, while it waits.
+            if let Some(id) = transaction {
+                let own = state.transactions.get(id)?;
+                let writes = !keys.is_empty();
+                if writes && own.is_read_only {
+                    return Err(invalid("Cannot modify entities in a read-only transaction."));
+                }
+                if writes && own.is_frozen {
                     return Err(contention());
                 }
             }
-            if !state.transactions.must_wait(id, keys) {
+
+            if !state.transactions.must_wait(transaction, keys) {
                 return Ok(state);
             }
             if started.elapsed() > state.transactions.timeouts.lock {
-                return Err(Code::Aborted.because("Transaction lock timeout. (an older transaction has read what this commit writes)"));
+                return Err(Code::Aborted.because(LOCK_TIMEOUT));
             }
-            state = self
-                .released
-                .wait_timeout(state, LOOK_AGAIN)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            self.locks_released.wait_for(&mut state, LOOK_AGAIN);
         }
     }
 
-    /// Where index rows are billed, each save is counted as an insert.
-    fn bill(&self, mutations: &[Mutation]) -> Counts {
-        let (snapshot, mut billed) = (self.workspace.snapshot(), Counts::default());
-        for Mutation { verb, entity, .. } in mutations {
-            match verb {
-                Verb::Delete => billed.deletes += 1,
-                _ if self.options.profile.billing.bills_index_writes => {
-                    billed.writes += Footprint::of(entity, snapshot.indexes()).insert_operations();
-                }
-                _ => billed.writes += 1,
+    fn apply_all(
+        &self,
+        mutations: &[Mutation],
+        declared: &[Index],
+        writer: &mut Writer<'_>,
+        journal: &mut Journal,
+        partitions: &PartitionMap,
+    ) -> Result<CommitOutcome> {
+        let mut outcome = CommitOutcome { time: writer.stamp().updated, ..Default::default() };
+        for mutation in mutations {
+            let applied = mutation.apply(writer, journal, declared, partitions)?;
+            outcome.results.push(applied.result);
+            outcome.index_updates += applied.index_updates;
+
+            if mutation.verb == Verb::Delete {
+                outcome.billed.deletes += 1;
+            } else if self.options.profile.billing.bills_index_writes {
+                // Where index rows are billed, each save is counted as an insert.
+                outcome.billed.writes +=
+                    Footprint::of(&applied.entity, declared).insert_operations();
+            } else {
+                outcome.billed.writes += 1;
             }
         }
-        billed
-    }
-
-    pub(super) fn allocate_ids(
-        &self,
-        request: pb::AllocateIdsRequest,
-        places: &Places,
-    ) -> Result<pb::AllocateIdsResponse> {
-        let mut keys = request
-            .keys
-            .into_iter()
-            .map(|key| places.key_in(key.into()))
-            .collect::<Result<Vec<_>>>()?;
-        require(keys.iter().all(Key::is_incomplete), "Key path element must not be complete")?;
-        self.write(&mut *self.state()?, 0, |writer| {
-            Ok(keys.iter_mut().try_for_each(|key| writer.allocate_id(key))?)
-        })?;
-        Ok(pb::AllocateIdsResponse {
-            keys: keys.into_iter().map(|key| places.key_out(key)).collect(),
-        })
-    }
-
-    pub(super) fn reserve_ids(
-        &self,
-        request: pb::ReserveIdsRequest,
-        places: &Places,
-    ) -> Result<pb::ReserveIdsResponse> {
-        let keys = request
-            .keys
-            .into_iter()
-            .map(|key| places.complete_key_in(key))
-            .collect::<Result<Vec<_>>>()?;
-        self.write(&mut *self.state()?, 0, |writer| {
-            for last in keys.iter().filter_map(|key| key.path.last()) {
-                if let Id::Int(id) = last.id {
-                    writer.reserve_id(id);
-                }
-            }
-            Ok(pb::ReserveIdsResponse {})
-        })
+        Ok(outcome)
     }
 }
 
-/// Each new root is an entity group of its own, so each gets an id of its own to be counted by.
-fn keys_to_count(keys: &[Key]) -> Vec<Key> {
-    let mut keys = keys.to_vec();
-    let roots = keys.iter_mut().filter_map(|key| key.path.first_mut());
-    roots
-        .filter(|root| root.id == Id::Incomplete)
-        .zip(1..)
-        .for_each(|(root, number)| root.id = Id::Int(-number));
-    keys
+/// Ends a transaction that is about to write `keys`, and returns what it has read.
+fn end_for_commit(state: &mut ServiceState, id: &[u8], keys: &[Key]) -> Result<ReadSet> {
+    // Each new root is an entity group of its own, so each gets a made-up id to be counted by.
+    let mut counted = keys.to_vec();
+    let mut made_up_id = 0;
+    for key in &mut counted {
+        if let Some(root) = key.path.first_mut()
+            && root.id == Id::Incomplete
+        {
+            made_up_id -= 1;
+            root.id = Id::Int(made_up_id);
+        }
+    }
+    state.transactions.hold(id, &counted)?;
+
+    let transaction = state.transactions.end(id)?.ok_or_else(contention)?;
+    Ok(transaction.reads)
 }
 
-fn check_repeats(mutations: &[Mutation], is_transactional: bool) -> Result<()> {
-    let mut last = HashMap::default();
-    for Mutation { verb, entity, .. } in
-        mutations.iter().filter(|it| !it.entity.key.is_incomplete())
-    {
-        let Some(earlier) = last.insert(&entity.key, *verb) else { continue };
+/// Only a transaction may change an entity twice, and only in an order that could succeed.
+fn check_repeated_keys(mutations: &[Mutation], transaction: Option<&[u8]>) -> Result<()> {
+    let mut last_verbs = HashMap::default();
+    for Mutation { verb, entity, .. } in mutations {
+        if entity.key.is_incomplete() {
+            continue;
+        }
+        let Some(earlier) = last_verbs.insert(&entity.key, *verb) else { continue };
         require(
-            is_transactional,
+            transaction.is_some(),
             "A non-transactional commit may not contain multiple mutations affecting the same entity.",
         )?;
-        if (*verb == Verb::Insert && earlier != Verb::Delete)
-            || (*verb == Verb::Update && earlier == Verb::Delete)
-        {
-            return Err(invalid(
-                format!("Cannot {earlier:?} then {verb:?} an entity in the same request.")
-                    .to_lowercase(),
-            ));
+
+        let must_fail = match verb {
+            Verb::Insert => earlier != Verb::Delete,
+            Verb::Update => earlier == Verb::Delete,
+            Verb::Upsert | Verb::Delete => false,
+        };
+        if must_fail {
+            let message =
+                format!("Cannot {earlier:?} then {verb:?} an entity in the same request.");
+            return Err(invalid(message.to_lowercase()));
         }
     }
     Ok(())

@@ -1,4 +1,7 @@
 //! The last few states of the data, for reads at an earlier time.
+//!
+//! A state is given only for a time at which it is known to have been the latest. Any other time is
+//! refused as too old, and never answered with a state that may be wrong.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
@@ -8,13 +11,23 @@ use super::status::{Code, Result, require};
 use crate::model::time;
 use crate::store::Snapshot;
 
+/// In microseconds, as all times here are.
 const HOUR: i64 = 3_600_000_000;
 const MOST_BYTES: u64 = 32 << 20;
 /// About what a commit keeps alive beside its entities: the blocks that it replaced.
 const BYTES_FOR_A_COMMIT: u64 = 64 << 10;
+const TOO_OLD: &str = "The requested 'read_time' is too old. \
+                       (dslens keeps an hour, and at most 500 commits that it has seen)";
+
+/// The data as it was at one time.
+#[derive(Clone)]
+pub struct DataAt {
+    pub snapshot: Arc<Snapshot>,
+    pub time: i64,
+}
 
 /// A state that is no longer the latest.
-struct Earlier {
+struct EarlierState {
     snapshot: Arc<Snapshot>,
     /// When it is known to have been the latest.
     times: RangeInclusive<i64>,
@@ -23,60 +36,86 @@ struct Earlier {
 }
 
 pub struct History {
-    /// Oldest first.
-    earlier: VecDeque<Earlier>,
-    bytes: u64,
+    /// The oldest state is first.
+    earlier: VecDeque<EarlierState>,
+    earlier_bytes: u64,
     pub latest: Arc<Snapshot>,
-    /// Since when it has been the latest, and when that was last checked.
-    since: i64,
-    now: i64,
+    latest_since: i64,
+    /// When `latest` was last seen to be the latest.
+    checked_at: i64,
 }
 
 impl History {
-    /// With no past, `latest` stands for any time before it too.
-    pub fn new(latest: Arc<Snapshot>, has_no_past: bool) -> Self {
-        let since = if has_no_past { i64::MIN } else { latest.commit().1 };
-        Self { earlier: VecDeque::new(), bytes: 0, since, now: latest.commit().1, latest }
+    /// Knows nothing of the time before the snapshot's commit.
+    pub fn since_commit(latest: Arc<Snapshot>) -> Self {
+        let (_, committed_at) = latest.commit();
+        Self {
+            earlier: VecDeque::new(),
+            earlier_bytes: 0,
+            latest,
+            latest_since: committed_at,
+            checked_at: committed_at,
+        }
     }
 
-    /// `written` is the size of the entities that changed.
+    /// Takes the snapshot to have been the data at every earlier time too.
+    pub fn timeless(latest: Arc<Snapshot>) -> Self {
+        Self { latest_since: i64::MIN, ..Self::since_commit(latest) }
+    }
+
+    /// Notes that `next` is the latest state now. `written` is the size of the entities that
+    /// changed, if that is known.
     pub fn advance(&mut self, next: Arc<Snapshot>, written: u64) {
         if !Arc::ptr_eq(&next, &self.latest) {
-            let (commit, time) = next.commit();
-            // Another process's long change is stamped with its start, and was not seen then.
-            let since = time.max(self.now.saturating_add(1));
-            // What stood between two commits that were found together is not known.
-            let until = if commit > self.latest.commit().0 + 1 { self.now } else { since - 1 };
-            let snapshot = std::mem::replace(&mut self.latest, next);
-            let times = std::mem::replace(&mut self.since, since)..=until;
-            self.keep(Earlier { snapshot, times, bytes: BYTES_FOR_A_COMMIT + written });
+            self.replace_latest(next, written);
         }
-        self.now = time::now().max(self.now).max(self.since);
+        self.checked_at = time::now().max(self.checked_at).max(self.latest_since);
     }
 
-    fn keep(&mut self, last: Earlier) {
-        last.snapshot.forget_caches();
-        self.bytes += last.bytes;
-        self.earlier.push_back(last);
-        while self.bytes > MOST_BYTES
+    fn replace_latest(&mut self, next: Arc<Snapshot>, written: u64) {
+        let (commit, committed_at) = next.commit();
+        // Another process's long change is stamped with its start, and was not seen then.
+        let next_since = committed_at.max(self.checked_at.saturating_add(1));
+        // What stood between two commits that were found together is not known.
+        let missed_a_commit = commit > self.latest.commit().0 + 1;
+        let until = if missed_a_commit { self.checked_at } else { next_since - 1 };
+
+        let replaced = EarlierState {
+            snapshot: std::mem::replace(&mut self.latest, next),
+            times: self.latest_since..=until,
+            bytes: BYTES_FOR_A_COMMIT + written,
+        };
+        self.latest_since = next_since;
+        self.keep(replaced);
+    }
+
+    fn keep(&mut self, state: EarlierState) {
+        state.snapshot.forget_caches();
+        self.earlier_bytes += state.bytes;
+        self.earlier.push_back(state);
+        while self.earlier_bytes > MOST_BYTES
             && let Some(oldest) = self.earlier.pop_front()
         {
-            self.bytes -= oldest.bytes;
+            self.earlier_bytes -= oldest.bytes;
         }
     }
 
-    /// A time at which the latest state is the current one.
-    pub fn now(&self) -> i64 {
-        self.now
+    /// The latest state, with a time at which it was the current one.
+    pub fn now(&self) -> DataAt {
+        DataAt { snapshot: self.latest.clone(), time: self.checked_at }
     }
 
-    pub fn at(&self, time: i64) -> Result<Arc<Snapshot>> {
-        require(time <= self.now(), "The requested 'read_time' cannot be in the future.")?;
-        let earlier = || self.earlier.iter().rfind(|it| it.times.contains(&time));
-        let found =
-            if time >= self.since { Some(&self.latest) } else { earlier().map(|it| &it.snapshot) };
-        found.filter(|_| time >= self.now() - HOUR).cloned().ok_or_else(|| {
-            Code::FailedPrecondition.because("The requested 'read_time' is too old. (dslens keeps an hour, and at most 500 commits that it has seen)")
-        })
+    pub fn at(&self, time: i64) -> Result<DataAt> {
+        require(time <= self.checked_at, "The requested 'read_time' cannot be in the future.")?;
+        if time < self.checked_at - HOUR {
+            return Err(Code::FailedPrecondition.because(TOO_OLD));
+        }
+        if time >= self.latest_since {
+            return Ok(DataAt { snapshot: self.latest.clone(), time });
+        }
+        match self.earlier.iter().rfind(|state| state.times.contains(&time)) {
+            Some(state) => Ok(DataAt { snapshot: state.snapshot.clone(), time }),
+            None => Err(Code::FailedPrecondition.because(TOO_OLD)),
+        }
     }
 }

@@ -1,120 +1,244 @@
-//! Which composite indexes the server has: those of a file, or whatever queries need.
+//! Which composite indexes count as declared, and building those that queries need.
+//!
+//! The declared indexes are the index file's, or without a file the user's own in the workspace. A
+//! query is planned from those alone. Without a file, whatever the plan lacks is then built on
+//! demand, and stays in the workspace as a cache that no other plan looks at:
+//!
+//! ```text
+//! WHERE a = 1 ORDER BY p DESC     builds (a, p desc)
+//! WHERE a = 1 AND p > 0           could use that index, but builds (a, p) as it would if it were
+//!                                 the first query. So its order and its cursors never change.
+//! ```
+//!
+//! Nor can such an index make a write fail: see [`Service::write_making_room`].
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::service::{Options, Service, lock};
+use super::journal::Journal;
+use super::service::{Service, ServiceState};
 use super::status::{Code, Result};
-use crate::engine::{Judged, Request, Settings, Verdict};
+use crate::engine::{Judged, Request, Settings};
+use crate::error::Error;
 use crate::formats::Input;
 use crate::formats::index_file::IndexFile;
-use crate::model::{Index, Progress, WriteLimits, time};
+use crate::model::{Index, WriteLimits};
 use crate::query::Written;
-use crate::store::Snapshot;
-use crate::workspace::{Change, Saving, Workspace};
+use crate::store::{Snapshot, StoreError, Writer};
 
-/// The note that lists the workspace's indexes which a server has built, and may drop again.
-const BUILT: &str = "served indexes";
+/// The note that lists the workspace's indexes which a server has built, and so may drop again.
+const BUILT_NOTE: &str = "served indexes";
 
-/// The index file as it was last read.
+/// The declared indexes as they were last read, with what shows whether they are still current.
 #[derive(Default)]
-pub struct Declared {
-    indexes: Option<Arc<[Index]>>,
-    seen: Option<(SystemTime, u64)>,
+pub struct DeclaredIndexes {
+    indexes: Arc<[Index]>,
+    /// With an index file: the state of the file that they came from.
+    file_stamp: Option<IndexFileStamp>,
+    /// Without one: whether they were picked from the workspace since anyone else wrote to it.
+    is_current: bool,
 }
 
-impl Declared {
-    pub fn start(workspace: &Workspace, options: &Options) -> crate::error::Result<Self> {
-        let mut declared = Self::default();
-        declared.follow(workspace, options)?;
-        Ok(declared)
-    }
-
-    pub fn by_the_user(&self, snapshot: &Snapshot) -> crate::error::Result<Vec<Index>> {
-        let built: Vec<Index> = snapshot.note(BUILT)?;
-        let stored = snapshot.indexes().iter().filter(|it| !built.contains(it));
-        Ok(self.indexes.as_deref().map_or_else(|| stored.cloned().collect(), <[_]>::to_vec))
-    }
-
-    /// Builds what an edit has added, and drops what it has removed. Says whether there was an edit.
-    fn follow(&mut self, workspace: &Workspace, options: &Options) -> crate::error::Result<bool> {
-        let Some(path) = &options.indexes else { return Ok(false) };
-        let seen = stamp(path);
-        if seen.is_some() && seen == self.seen {
-            return Ok(false);
-        }
-        let new = IndexFile::read(&Input::at(path)?)?.indexes;
-        let built: Vec<Index> = workspace.snapshot().note(BUILT)?;
-        let (kept, dropped): (Vec<_>, Vec<_>) = built.into_iter().partition(|it| new.contains(it));
-        if !dropped.is_empty() {
-            workspace
-                .undeclare(&Progress::default(), |all, _| all.retain(|it| !dropped.contains(it)))?;
-            note_built(workspace, &kept)?;
-        }
-        build(workspace, options, new.clone())?;
-        *self = Self { indexes: Some(new.into()), seen };
-        Ok(true)
+impl DeclaredIndexes {
+    /// Notes that another writer may have changed the workspace's indexes.
+    pub fn doubt(&mut self) {
+        self.is_current = false;
     }
 }
 
-fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
-    path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok()
+#[derive(PartialEq)]
+struct IndexFileStamp {
+    modified: SystemTime,
+    bytes: u64,
 }
 
-fn build(
-    workspace: &Workspace,
-    options: &Options,
-    indexes: Vec<Index>,
-) -> crate::error::Result<()> {
-    let saving = Saving { limits: options.profile.write_limits, now: time::now() };
-    let before = workspace.snapshot();
-    workspace.apply(Change::Build(indexes), saving, &Progress::default())?;
-    let (after, mut built) = (workspace.snapshot(), before.note::<Vec<Index>>(BUILT)?);
-    built.extend(after.indexes().iter().filter(|it| !before.indexes().contains(it)).cloned());
-    note_built(workspace, &built)
-}
-
-fn note_built(workspace: &Workspace, built: &[Index]) -> crate::error::Result<()> {
-    workspace.transact(WriteLimits::TODAY, &Progress::default(), |writer| {
-        Ok(writer.set_note(BUILT, &built)?)
-    })
+impl IndexFileStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self { modified: metadata.modified().ok()?, bytes: metadata.len() })
+    }
 }
 
 impl Service {
-    /// With no rewriting, and with the index file as it is now.
-    pub(super) fn request(&self, written: Written) -> Result<Request> {
-        let mut declared = lock(&self.declared);
-        if declared
-            .follow(&self.workspace, &self.options)
-            .map_err(|it| Code::FailedPrecondition.because(it))?
-        {
-            self.traffic().declared = declared.indexes.iter().flat_map(|it| it.to_vec()).collect();
+    /// The declared indexes, after any edit to the index file has taken effect.
+    pub(super) fn current_indexes(&self) -> Result<Arc<[Index]>, Error> {
+        let mut state = self.state.lock();
+        if let Some(path) = &self.options.indexes {
+            self.follow_index_file(path, &mut state)?;
         }
+        self.declared_indexes(&mut state)
+    }
+
+    /// The index file as it was last read, or else the user's own indexes as they are now.
+    pub(super) fn declared_indexes(&self, state: &mut ServiceState) -> Result<Arc<[Index]>, Error> {
+        if self.options.indexes.is_none() && !state.declared.is_current {
+            let snapshot = &state.history.latest;
+            let built: Vec<Index> = snapshot.note(BUILT_NOTE)?;
+            let mut own = snapshot.indexes().to_vec();
+            own.retain(|index| !built.contains(index));
+
+            self.traffic().declared.clone_from(&own);
+            state.declared.indexes = own.into();
+            state.declared.is_current = true;
+        }
+        Ok(state.declared.indexes.clone())
+    }
+
+    /// If the file has changed, builds what the edit added and drops what it removed.
+    fn follow_index_file(&self, path: &Path, state: &mut ServiceState) -> Result<(), Error> {
+        let stamp = IndexFileStamp::of(path);
+        if stamp.is_some() && stamp == state.declared.file_stamp {
+            return Ok(());
+        }
+
+        let indexes = IndexFile::read(&Input::at(path)?)?.indexes;
+        self.write::<_, Error>(state, self.options.profile.write_limits, |writer, _| {
+            drop_built_except(writer, &indexes)?;
+            Ok(build(writer, &indexes)?)
+        })?;
+
+        self.traffic().declared.clone_from(&indexes);
+        state.declared.indexes = indexes.into();
+        state.declared.file_stamp = stamp;
+        Ok(())
+    }
+
+    /// Judges a query as it is written, against the declared indexes. Without an index file, it
+    /// also builds what the query lacks.
+    pub(super) fn judge(&self, written: Written, snapshot: &Arc<Snapshot>) -> Result<Judged> {
+        let declared =
+            self.current_indexes().map_err(|cause| Code::FailedPrecondition.because(cause))?;
+        let builds_on_demand = self.options.indexes.is_none();
         let settings = Settings {
             rewrite: false,
             guesses_databases: false,
-            indexes: declared.indexes.clone(),
+            auto_index: builds_on_demand,
+            indexes: Some(declared.clone()),
             ..Settings::under(self.options.profile)
         };
-        Ok(Request { written, settings })
-    }
+        let judged = Request { written, settings }.judge(Some(snapshot.clone()));
 
-    /// Without an index file, first builds what the query lacks.
-    pub(super) fn judge(&self, request: Request, snapshot: &Arc<Snapshot>) -> Result<Judged> {
-        let judged = request.judge(Some(snapshot.clone()));
-        if judged.verdict() != Verdict::NeedsIndex || self.options.indexes.is_some() {
+        let missing = judged.plan().map(|plan| plan.missing()).unwrap_or_default();
+        if missing.is_empty() || !builds_on_demand {
             return Ok(judged);
         }
-        let missing = judged.missing_indexes();
         self.traffic().missing.extend(missing.iter().cloned());
-        build(&self.workspace, &self.options, missing).map_err(|cause| {
-            let message = format!("the index that this query needs cannot be built: {cause}");
-            self.refuse(&judged, Code::FailedPrecondition.because(message))
-        })?;
-        // This read's snapshot is from before, and builds the same index for itself.
+
+        let needed: Vec<Index> = declared.iter().chain(&missing).cloned().collect();
+        let indexed = match self.build_on_demand(&missing, &needed, snapshot) {
+            Ok(indexed) => indexed,
+            Err(cause) => {
+                let message =
+                    format!("the index that this query needs cannot be built: {}", cause.message);
+                return Err(self.refuse(&judged, Code::FailedPrecondition.because(message)));
+            }
+        };
+        let is_over_a_list = has_a_list_column(&judged, &missing);
+        if Arc::ptr_eq(&indexed, snapshot) && !is_over_a_list {
+            return Ok(judged);
+        }
+
         let mut request = judged.request;
-        request.settings.auto_index = true;
-        Ok(request.judge(Some(snapshot.clone())))
+        if is_over_a_list {
+            // The router reads the whole kind to see whether an undeclared index over a list could
+            // be built. These have been built, so it is told that they are declared.
+            request.settings.indexes = Some(needed.into());
+            request.settings.auto_index = false;
+        }
+        Ok(request.judge(Some(indexed)))
     }
+
+    /// Builds those of `missing` that the workspace lacks, and drops none of `needed` to do so.
+    ///
+    /// Returns the snapshot to read: one with the entities of `snapshot` and the new indexes, if
+    /// there is one. Otherwise it is `snapshot`, which builds an index for itself when it must.
+    fn build_on_demand(
+        &self,
+        missing: &[Index],
+        needed: &[Index],
+        snapshot: &Arc<Snapshot>,
+    ) -> Result<Arc<Snapshot>> {
+        let latest = self.workspace.snapshot();
+        if missing.iter().all(|index| is_among(index, latest.indexes())) {
+            return Ok(snapshot.clone());
+        }
+
+        let mut state = self.state()?;
+        let limits = self.options.profile.write_limits;
+        self.write_making_room(&mut state, limits, needed, |writer, _| {
+            Ok(build(writer, missing)?)
+        })?;
+
+        let built = &state.history.latest;
+        let has_same_entities = built.commit().0 == snapshot.commit().0 + 1;
+        Ok(if has_same_entities { built.clone() } else { snapshot.clone() })
+    }
+
+    /// Like [`Self::write`], but no index that was built on demand can make it fail.
+    ///
+    /// Every index counts towards an entity's limit of index entries. So a change that is refused
+    /// is tried again without those indexes, apart from the `needed` ones. If it fails again, they
+    /// come back with the rest of the transaction.
+    pub(super) fn write_making_room<T>(
+        &self,
+        state: &mut ServiceState,
+        limits: WriteLimits,
+        needed: &[Index],
+        mut change: impl FnMut(&mut Writer<'_>, &mut Journal) -> Result<T>,
+    ) -> Result<T> {
+        let refusal = match self.write(state, limits, &mut change) {
+            Err(status) if status.code == Code::InvalidArgument => status,
+            outcome => return outcome,
+        };
+
+        let built: Vec<Index> = state.history.latest.note(BUILT_NOTE)?;
+        if built.iter().all(|index| is_among(index, needed)) {
+            return Err(refusal);
+        }
+        self.write(state, limits, |writer, journal| {
+            drop_built_except(writer, needed)?;
+            change(writer, journal)
+        })
+    }
+}
+
+fn has_a_list_column(judged: &Judged, indexes: &[Index]) -> bool {
+    let Some(view) = judged.view() else { return false };
+    let mut columns = indexes.iter().flat_map(|index| &index.columns);
+    columns.any(|column| view.kind.stats.is_list(&column.name))
+}
+
+/// Whether one of `others` has the same rows as `index`.
+fn is_among(index: &Index, others: &[Index]) -> bool {
+    others.iter().any(|other| {
+        other.kind == index.kind
+            && other.ancestor == index.ancestor
+            && other.significant_columns() == index.significant_columns()
+    })
+}
+
+/// Adds the indexes that the workspace lacks, and notes that they are a server's.
+fn build(writer: &mut Writer<'_>, wanted: &[Index]) -> Result<(), StoreError> {
+    let mut stored = writer.indexes().to_vec();
+    let mut built: Vec<Index> = writer.note(BUILT_NOTE)?;
+    for index in wanted {
+        if !is_among(index, &stored) {
+            stored.push(index.clone());
+            built.push(index.clone());
+        }
+    }
+    writer.define(stored, writer.recipes().to_vec())?;
+    writer.set_note(BUILT_NOTE, &built)
+}
+
+/// Drops the indexes that a server has built, but for those in `kept`. The user's own all stay.
+fn drop_built_except(writer: &mut Writer<'_>, kept: &[Index]) -> Result<(), StoreError> {
+    let mut built: Vec<Index> = writer.note(BUILT_NOTE)?;
+    let dropped: Vec<Index> = built.extract_if(.., |index| !is_among(index, kept)).collect();
+
+    let mut stored = writer.indexes().to_vec();
+    stored.retain(|index| !dropped.contains(index));
+    writer.define(stored, writer.recipes().to_vec())?;
+    writer.set_note(BUILT_NOTE, &built)
 }

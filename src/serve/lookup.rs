@@ -1,33 +1,35 @@
-//! `Lookup`.
+//! `Lookup`. Keys whose entities do not fit in the reply come back as deferred.
 
+use prost::Message;
+
+use super::partitions::PartitionMap;
 use super::paths::Mask;
-use super::places::Places;
+use super::reading::{Reading, find_entity};
+use super::reply_size::{FRAME_BYTES, MOST_RESULT_BYTES};
 use super::service::Service;
 use super::status::{Result, require};
-use crate::model::{Entity, Properties, Stamp, is_metadata, unique};
+use super::version::PublicStamp;
+use crate::model::{Entity, Key, Properties, unique};
 use crate::wire::{self, pb};
 
 const MOST_KEYS: usize = 1000;
-/// A reply ends once it has this much. With one more entity, it is under gRPC's usual 4 MiB.
-pub const REPLY_BYTES: u64 = 2 << 20;
 
-/// A stamp's times are left out if they were never recorded.
-pub fn result(
+/// An entity as a lookup or a query returns it. It has no cursor yet.
+pub fn entity_result(
     mut entity: Entity,
-    stamp: Stamp,
+    stamp: PublicStamp,
     mask: Option<&Mask>,
-    places: &Places,
+    partitions: &PartitionMap,
 ) -> pb::EntityResult {
     if let Some(mask) = mask {
         entity.properties = mask.copy(&entity.properties, Properties::default());
     }
-    let time = |micros: i64| (micros != 0).then(|| wire::timestamp(micros));
     pb::EntityResult {
-        entity: Some(places.entity_out(entity)),
+        entity: Some(partitions.entity_out(entity)),
         cursor: Vec::new(),
-        version: stamp.version.cast_signed(),
-        update_time: time(stamp.updated),
-        create_time: time(stamp.created),
+        version: stamp.version,
+        update_time: stamp.update_time,
+        create_time: stamp.create_time,
     }
 }
 
@@ -35,59 +37,107 @@ impl Service {
     pub(super) fn lookup(
         &self,
         request: pb::LookupRequest,
-        places: &Places,
+        partitions: &PartitionMap,
     ) -> Result<pb::LookupResponse> {
         require(
             request.keys.len() <= MOST_KEYS,
             "cannot get more than 1000 keys in a single call",
         )?;
-        let keys = unique(
-            request
-                .keys
-                .into_iter()
-                .map(|key| places.complete_key_in(key))
-                .collect::<Result<Vec<_>>>()?,
-        );
-        let (mask, reading) =
-            (Mask::read(request.property_mask)?, self.reading(request.read_options, &keys)?);
-        let (snapshot, read_time) = (&reading.snapshot, Some(wire::timestamp(reading.time)));
-        let mut reply =
-            pb::LookupResponse { transaction: reading.begun, read_time, ..Default::default() };
-        let (mut bytes, mut versions) = (0, Vec::new());
-        for key in &keys {
-            if bytes > REPLY_BYTES {
-                reply.deferred.push(places.key_out(key.clone()));
-                continue;
-            }
-            let found = match key.kind() {
-                kind if is_metadata(kind) => {
-                    snapshot.metadata(&key.partition, kind)?.stamped(key)?
-                }
-                _ => snapshot.stamped(key).inspect(|found| {
-                    versions.push((key, found.as_ref().map_or(0, |it| it.1.version)))
-                })?,
-            };
-            if let Some((entity, stamp)) = found {
-                bytes += entity.size();
-                reply.found.push(result(entity, stamp, mask.as_ref(), places));
-            } else {
-                let bare = Entity { key: key.clone(), properties: Properties::default() };
-                reply.missing.push(result(
-                    bare,
-                    Stamp { version: snapshot.commit().0, ..Stamp::default() },
-                    None,
-                    places,
-                ));
-            }
+        let mut keys = Vec::new();
+        for key in request.keys {
+            keys.push(partitions.complete_key_in(key)?);
         }
+        let keys = unique(keys);
+        let mask = Mask::read(request.property_mask)?;
+
+        self.read(request.read_options, &keys, |reading| {
+            self.look_up_keys(&keys, mask.as_ref(), reading, partitions)
+        })
+    }
+
+    fn look_up_keys(
+        &self,
+        keys: &[Key],
+        mask: Option<&Mask>,
+        reading: &Reading,
+        partitions: &PartitionMap,
+    ) -> Result<pb::LookupResponse> {
+        let snapshot = &reading.data.snapshot;
+        let mut reply = pb::LookupResponse {
+            transaction: reading.new_transaction(),
+            read_time: Some(wire::timestamp(reading.data.time)),
+            ..Default::default()
+        };
+        let mut room = LookupRoom::for_keys(keys, partitions);
+        // This has the version that was found for each key that is answered.
+        let mut versions = Vec::new();
+
+        for key in keys {
+            let found = find_entity(snapshot, key)?;
+            let version = found.as_ref().map(|(_, stamp)| stamp.version);
+            let (result, list) = match found {
+                Some((entity, stamp)) => {
+                    let stamp = PublicStamp::of(stamp);
+                    (entity_result(entity, stamp, mask, partitions), &mut reply.found)
+                }
+                None => {
+                    let bare = Entity { key: key.clone(), properties: Properties::default() };
+                    let stamp = PublicStamp::missing_after(snapshot.commit().0);
+                    (entity_result(bare, stamp, None, partitions), &mut reply.missing)
+                }
+            };
+            if !room.take(versions.len(), &result) {
+                break;
+            }
+            list.push(result);
+            versions.push(version);
+        }
+
+        let (answered, deferred) = keys.split_at(versions.len());
+        reply.deferred = deferred.iter().map(|key| partitions.key_out(key.clone())).collect();
+
         if let Some(id) = &reading.transaction {
             let mut state = self.state()?;
-            let known = &mut state.transactions.get(id)?.versions;
-            for (key, version) in versions {
+            let known = &mut state.transactions.get(id)?.reads.versions;
+            for (key, version) in answered.iter().zip(versions) {
                 known.entry(key.clone()).or_insert(version);
             }
         }
-        self.traffic().looked_up(&keys[..keys.len() - reply.deferred.len()]);
+        self.traffic().looked_up(answered);
         Ok(reply)
+    }
+}
+
+/// The size of a lookup's reply as it grows. A reply has every key, as a result or as deferred. So
+/// this starts with all of them deferred, and each result takes the place of its key.
+struct LookupRoom {
+    key_bytes: Vec<usize>,
+    used: usize,
+    most: usize,
+}
+
+impl LookupRoom {
+    fn for_keys(keys: &[Key], partitions: &PartitionMap) -> Self {
+        let mut key_bytes = Vec::new();
+        // A lone key is always answered, so there is nothing to measure.
+        if keys.len() > 1 {
+            for key in keys {
+                key_bytes.push(FRAME_BYTES + partitions.key_out(key.clone()).encoded_len());
+            }
+        }
+
+        let used: usize = key_bytes.iter().sum();
+        // If the keys alone are too large, no reply can be small enough. It makes headway instead.
+        let most =
+            if used > MOST_RESULT_BYTES { used + MOST_RESULT_BYTES } else { MOST_RESULT_BYTES };
+        Self { key_bytes, used, most }
+    }
+
+    /// Counts the result for the key at `position`, and says whether it fits. The first always
+    /// does, since the client would otherwise ask for ever.
+    fn take(&mut self, position: usize, result: &pb::EntityResult) -> bool {
+        let Some(key_bytes) = self.key_bytes.get(position) else { return true };
+        self.used = self.used - key_bytes + FRAME_BYTES + result.encoded_len();
+        position == 0 || self.used <= self.most
     }
 }

@@ -1,17 +1,24 @@
-//! One mutation: reading it, and applying it.
+//! One mutation of a commit: reading it from the request, and applying it.
 
+use std::borrow::Cow;
+
+use super::index_updates;
+use super::journal::Journal;
+use super::partitions::{PartitionMap, require_complete};
 use super::paths::Mask;
-use super::places::Places;
 use super::status::{Result, invalid, require};
 use super::transform::Transform;
-use crate::model::{Entity, Field, Properties, Stamp, Value};
+use super::version::{self, PublicStamp};
+use crate::model::{Entity, Field, Index, Properties, Stamp, Value};
 use crate::store::{Precondition, StoreError, Writer};
 use crate::wire::pb::mutation::{Base, OnConflict, Operation};
 use crate::wire::{self, pb};
 
 const MOST_TRANSFORMS: usize = 500;
-pub const PROJECTED: i32 = 18;
-const LONG_TEXT: i32 = 15;
+/// Marks a value as read from an index, so that a client cannot save a projection back.
+pub const PROJECTED_MEANING: i32 = 18;
+const LONG_TEXT_MEANING: i32 = 15;
+const KNOWN_MEANINGS: std::ops::Range<i32> = 0..32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
@@ -23,127 +30,175 @@ pub enum Verb {
 
 pub struct Mutation {
     pub verb: Verb,
-    /// A delete's has no properties.
+    /// For a delete, this has a key and no properties.
     pub entity: Entity,
     mask: Option<Mask>,
     transforms: Vec<Transform>,
+    /// The version or the update time that the client expects the entity to have.
     base: Option<Precondition>,
-    conflict_fails: bool,
+    on_conflict: OnConflict,
+}
+
+pub struct AppliedMutation<'m> {
+    pub result: pb::MutationResult,
+    /// The entity with its id allocated, and its mask and transforms applied.
+    pub entity: Cow<'m, Entity>,
+    pub index_updates: u64,
+}
+
+/// What the store did with a mutation.
+enum StoreOutcome {
+    /// The stamp is the old one if the entity was there already, just as it is.
+    Saved(Stamp),
+    Deleted,
+    /// The entity is not the one that the mutation was based on, and stays as it is.
+    Conflict,
 }
 
 impl Mutation {
-    pub fn read(mutation: pb::Mutation, places: &Places) -> Result<Self> {
-        let conflict_fails = mutation.conflict_resolution_strategy() == OnConflict::Fail;
-        let (verb, entity) =
-            match mutation.operation.ok_or_else(|| invalid("a mutation needs an operation"))? {
-                Operation::Insert(entity) => (Verb::Insert, entity),
-                Operation::Update(entity) => (Verb::Update, entity),
-                Operation::Upsert(entity) => (Verb::Upsert, entity),
-                Operation::Delete(key) => {
-                    (Verb::Delete, pb::Entity { key: Some(key), ..Default::default() })
-                }
-            };
-        let entity = places.entity_in(entity)?;
-        if matches!(verb, Verb::Update | Verb::Delete) && entity.key.is_incomplete() {
-            return Err(invalid(format!(
-                "Key path element must not be incomplete: [{}: ]",
-                entity.key.kind()
-            )));
+    pub fn read(mutation: pb::Mutation, partitions: &PartitionMap) -> Result<Self> {
+        let on_conflict = mutation.conflict_resolution_strategy();
+        let (verb, entity) = match mutation.operation {
+            None => return Err(invalid("a mutation needs an operation")),
+            Some(Operation::Insert(entity)) => (Verb::Insert, entity),
+            Some(Operation::Update(entity)) => (Verb::Update, entity),
+            Some(Operation::Upsert(entity)) => (Verb::Upsert, entity),
+            Some(Operation::Delete(key)) => {
+                (Verb::Delete, pb::Entity { key: Some(key), ..Default::default() })
+            }
+        };
+        let entity = partitions.entity_in(entity)?;
+        if matches!(verb, Verb::Update | Verb::Delete) {
+            require_complete(&entity.key)?;
         }
         check_meanings(&entity.properties)?;
-        let transforms = mutation.property_transforms;
-        require(transforms.len() <= MOST_TRANSFORMS, "an entity takes at most 500 transforms")?;
-        require(transforms.is_empty() || verb != Verb::Delete, "a delete cannot have transforms")?;
+
+        let transform_count = mutation.property_transforms.len();
+        require(transform_count <= MOST_TRANSFORMS, "an entity takes at most 500 transforms")?;
+        require(transform_count == 0 || verb != Verb::Delete, "a delete cannot have transforms")?;
+        let mut transforms = Vec::new();
+        for transform in mutation.property_transforms {
+            transforms.push(Transform::read(transform, partitions)?);
+        }
+
         let base = match mutation.base {
             None => None,
-            Some(Base::BaseVersion(version)) => {
-                Some(Precondition::Version(version.cast_unsigned()))
-            }
+            Some(Base::BaseVersion(base_version)) => Some(version::precondition_of(base_version)),
             Some(Base::UpdateTime(time)) => Some(Precondition::Updated(wire::micros(time)?)),
         };
-        let transforms =
-            transforms.into_iter().map(|it| Transform::read(it, places)).collect::<Result<_>>()?;
-        Ok(Self {
-            verb,
-            entity,
-            mask: Mask::read(mutation.property_mask)?,
-            transforms,
-            base,
-            conflict_fails,
-        })
+        let mask = Mask::read(mutation.property_mask)?;
+        Ok(Self { verb, entity, mask, transforms, base, on_conflict })
     }
 
-    /// Leaves the entity as it was saved.
+    /// Leaves the mutation as it is, so that a commit can be tried again.
     pub fn apply(
-        &mut self,
+        &self,
         writer: &mut Writer<'_>,
-        places: &Places,
-    ) -> Result<pb::MutationResult> {
-        let (entity, mut result) = (&mut self.entity, pb::MutationResult::default());
+        journal: &mut Journal,
+        declared: &[Index],
+        partitions: &PartitionMap,
+    ) -> Result<AppliedMutation<'_>> {
+        let commit = writer.stamp();
+        let mut result = pb::MutationResult::default();
+        let mut entity = Cow::Borrowed(&self.entity);
+
+        let mut old = None;
         if entity.key.is_incomplete() {
-            writer.allocate_id(&mut entity.key)?;
-            result.key = Some(places.key_out(entity.key.clone()));
+            writer.allocate_id(&mut entity.to_mut().key)?;
+            result.key = Some(partitions.key_out(entity.key.clone()));
+        } else {
+            old = writer.read(&entity.key)?;
         }
+        let old_entity = old.as_ref().map(|(entity, _)| entity);
+        let old_stamp = old.as_ref().map(|(_, stamp)| *stamp);
+
         if let Some(mask) = &self.mask {
-            let old = writer.read(&entity.key)?.map(|(old, _)| old.properties);
-            entity.properties = mask.copy(&entity.properties, old.unwrap_or_default());
+            let kept = old_entity.map(|old| old.properties.clone()).unwrap_or_default();
+            entity.to_mut().properties = mask.copy(&self.entity.properties, kept);
         }
         for transform in &self.transforms {
-            result
-                .transform_results
-                .push(transform.apply(&mut entity.properties, writer.stamp().updated).into());
+            let value = transform.apply(&mut entity.to_mut().properties, commit.updated);
+            result.transform_results.push(value.into());
         }
-        let presence = match self.verb {
-            Verb::Insert => Some(Precondition::Absent),
-            Verb::Update => Some(Precondition::Present),
-            Verb::Upsert | Verb::Delete => None,
-        };
-        let needs: Vec<_> = presence.into_iter().chain(self.base).collect();
-        let applied = match self.verb {
-            Verb::Delete => writer.delete(&entity.key, &needs).map(|()| None),
-            _ => writer.upsert(entity, &needs).map(Some),
-        };
-        let stamp = match applied {
-            Err(StoreError::Unmet { needed, found, .. })
-                if Some(needed) == self.base && !self.conflict_fails =>
-            {
-                (result.conflict_detected, result.transform_results) = (true, Vec::new());
-                found
+
+        let outcome = self.store(&entity, writer)?;
+        let (new_stamp, has_changed) = match outcome {
+            StoreOutcome::Saved(stamp) => (Some(stamp), stamp.version == commit.version),
+            StoreOutcome::Deleted => (None, old.is_some()),
+            StoreOutcome::Conflict => {
+                result.conflict_detected = true;
+                result.transform_results.clear();
+                (old_stamp, false)
             }
-            applied => applied?,
         };
-        let Stamp { version, created, updated } =
-            stamp.unwrap_or(Stamp { version: writer.stamp().version, ..Stamp::default() });
-        let time = |micros: i64| (micros != 0).then(|| wire::timestamp(micros));
-        Ok(pb::MutationResult {
-            version: version.cast_signed(),
-            create_time: time(created),
-            update_time: time(updated),
-            ..result
-        })
+        let public = match new_stamp {
+            Some(stamp) => PublicStamp::of(stamp),
+            None => PublicStamp::missing_after(commit.version),
+        };
+        result.version = public.version;
+        result.create_time = public.create_time;
+        result.update_time = public.update_time;
+
+        let mut index_updates = 0;
+        if has_changed {
+            let new_entity = if self.verb == Verb::Delete { None } else { Some(&*entity) };
+            index_updates = index_updates::count(old_entity, new_entity, declared);
+            journal.record(&entity, old)?;
+        }
+        Ok(AppliedMutation { result, entity, index_updates })
+    }
+
+    fn store(&self, entity: &Entity, writer: &mut Writer<'_>) -> Result<StoreOutcome> {
+        let mut preconditions = Vec::new();
+        match self.verb {
+            Verb::Insert => preconditions.push(Precondition::Absent),
+            Verb::Update => preconditions.push(Precondition::Present),
+            Verb::Upsert | Verb::Delete => {}
+        }
+        preconditions.extend(self.base);
+
+        let outcome = match self.verb {
+            Verb::Delete => {
+                writer.delete(&entity.key, &preconditions).map(|()| StoreOutcome::Deleted)
+            }
+            _ => writer.upsert(entity, &preconditions).map(StoreOutcome::Saved),
+        };
+        match outcome {
+            Err(StoreError::Unmet { needed, .. })
+                if Some(needed) == self.base && self.on_conflict != OnConflict::Fail =>
+            {
+                Ok(StoreOutcome::Conflict)
+            }
+            outcome => Ok(outcome?),
+        }
     }
 }
 
 fn check_meanings(properties: &Properties) -> Result<()> {
-    properties.0.iter().try_for_each(|(name, field)| check_meaning(name, field))
+    for (name, field) in &properties.0 {
+        check_meaning(name, field)?;
+    }
+    Ok(())
 }
 
 fn check_meaning(name: &str, field: &Field) -> Result<()> {
-    match (&field.value, field.meaning) {
-        (_, PROJECTED) => {
-            Err(invalid(format!("{name} comes from a projection, and cannot be saved")))
-        }
-        (Value::Text(_), LONG_TEXT) if field.indexed => {
+    let meaning = field.meaning;
+    if meaning == PROJECTED_MEANING {
+        return Err(invalid(format!("{name} comes from a projection, and cannot be saved")));
+    }
+    if !KNOWN_MEANINGS.contains(&meaning) {
+        return Err(invalid(format!("{name} has the unknown meaning {meaning}")));
+    }
+
+    match &field.value {
+        Value::Text(_) if meaning == LONG_TEXT_MEANING && field.indexed => {
             Err(invalid(format!("{name} has the meaning 15, and cannot be indexed")))
         }
-        (_, ..0 | 32..) => {
-            Err(invalid(format!("{name} has the unknown meaning {}", field.meaning)))
-        }
-        (Value::List(elements), _) => {
+        Value::List(elements) => {
             elements.iter().try_for_each(|element| check_meaning(name, element))
         }
         // Nothing inside an unindexed entity is indexed, whatever it says.
-        (Value::Entity(inner), _) if field.indexed => check_meanings(&inner.properties),
+        Value::Entity(inner) if field.indexed => check_meanings(&inner.properties),
         _ => Ok(()),
     }
 }

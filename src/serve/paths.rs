@@ -1,85 +1,101 @@
 //! The dotted paths of masks and transforms. They lead through embedded entities, and never lists.
 
 use super::status::{Result, invalid};
-use crate::model::{Field, KEY, Properties, Value};
+use crate::model::{Field, KEY, MAX_NESTING, Properties, Value};
 use crate::wire::pb;
 
-pub struct Path(Vec<String>);
+/// The path `a.b.c` has the embedded entities `a` and `b`, and the name `c`.
+pub struct PropertyPath {
+    entities: Vec<String>,
+    name: String,
+}
 
-impl Path {
+impl PropertyPath {
     /// A backslash or backquotes make a dot part of a name.
     pub fn parse(text: &str) -> Result<Self> {
-        let (mut names, mut name, mut is_quoted, mut chars) =
-            (Vec::new(), String::new(), false, text.chars());
-        while let Some(c) = chars.next() {
-            match c {
-                '\\' => name.extend(chars.next()),
+        let mut entities = Vec::new();
+        let mut name = String::new();
+        let mut is_quoted = false;
+
+        let mut characters = text.chars();
+        while let Some(character) = characters.next() {
+            match character {
+                '\\' => name.extend(characters.next()),
                 '`' => is_quoted = !is_quoted,
-                '.' if !is_quoted => names.push(std::mem::take(&mut name)),
-                _ => name.push(c),
+                '.' if !is_quoted => entities.push(std::mem::take(&mut name)),
+                _ => name.push(character),
             }
         }
-        names.push(name);
-        if is_quoted
-            || names.len() > crate::model::MAX_NESTING + 1
-            || names.iter().any(String::is_empty)
-        {
+
+        let has_empty_name = name.is_empty() || entities.iter().any(String::is_empty);
+        if is_quoted || has_empty_name || entities.len() > MAX_NESTING {
             return Err(invalid(format!("{text:?} is not a property path")));
         }
-        Ok(Self(names))
+        Ok(Self { entities, name })
     }
 
     pub fn get<'p>(&self, mut properties: &'p Properties) -> Option<&'p Field> {
-        let (last, outer) = self.0.split_last()?;
-        for name in outer {
-            let Value::Entity(inner) = &properties.get(name)?.value else { return None };
+        for entity in &self.entities {
+            let Value::Entity(inner) = &properties.get(entity)?.value else { return None };
             properties = &inner.properties;
         }
-        properties.get(last)
+        properties.get(&self.name)
     }
 
-    /// `None` removes it. Whatever is in the way of a value gives way to an embedded entity.
-    pub fn set(&self, properties: &mut Properties, field: Option<Field>) {
-        if field.is_some() || self.get(properties).is_some() {
-            set(&self.0, properties, field);
-        }
-    }
-}
-
-fn set(names: &[String], properties: &mut Properties, field: Option<Field>) {
-    match (names, field) {
-        ([], _) => {}
-        ([last], Some(field)) => properties.set(last, field),
-        ([last], None) => properties.0.retain(|(name, _)| **name != **last),
-        ([outer, rest @ ..], field) => {
-            let old =
-                properties.get(outer).filter(|it| matches!(it.value, Value::Entity(_))).cloned();
-            let mut holder = old.unwrap_or_else(|| Value::Entity(Box::default()).into());
-            if let Value::Entity(inner) = &mut holder.value {
-                set(rest, &mut inner.properties, field);
+    /// Makes the embedded entities on the way, in the place of any other value that is there.
+    pub fn set(&self, mut properties: &mut Properties, field: Field) {
+        for entity in &self.entities {
+            if embedded_mut(properties, entity).is_none() {
+                properties.set(entity, Value::Entity(Box::default()));
             }
-            properties.set(outer, holder);
+            let Some(inner) = embedded_mut(properties, entity) else { return };
+            properties = inner;
         }
+        properties.set(&self.name, field);
+    }
+
+    fn remove(&self, mut properties: &mut Properties) {
+        for entity in &self.entities {
+            let Some(inner) = embedded_mut(properties, entity) else { return };
+            properties = inner;
+        }
+        properties.0.retain(|(name, _)| **name != *self.name);
     }
 }
 
-pub struct Mask(Vec<Path>);
+/// The properties of the embedded entity under this name, if there is one.
+fn embedded_mut<'p>(properties: &'p mut Properties, name: &str) -> Option<&'p mut Properties> {
+    let (_, field) = properties.0.iter_mut().find(|(own, _)| **own == *name)?;
+    match &mut field.value {
+        Value::Entity(inner) => Some(&mut inner.properties),
+        _ => None,
+    }
+}
+
+/// The properties that a read returns, or that a write changes.
+pub struct Mask(Vec<PropertyPath>);
 
 impl Mask {
     pub fn read(mask: Option<pb::PropertyMask>) -> Result<Option<Self>> {
-        let paths = |mask: pb::PropertyMask| {
-            mask.paths
-                .iter()
-                .filter(|it| *it != KEY)
-                .map(|it| Path::parse(it))
-                .collect::<Result<_>>()
-        };
-        Ok(mask.map(paths).transpose()?.map(Self))
+        let Some(mask) = mask else { return Ok(None) };
+        let mut paths = Vec::new();
+        for path in &mask.paths {
+            // An entity always has its key.
+            if path != KEY {
+                paths.push(PropertyPath::parse(path)?);
+            }
+        }
+        Ok(Some(Self(paths)))
     }
 
-    /// `base`, with each masked path as `given` has it or lacks it.
-    pub fn copy(&self, given: &Properties, mut base: Properties) -> Properties {
-        self.0.iter().for_each(|path| path.set(&mut base, path.get(given).cloned()));
+    /// Gives `base`, with each masked path set as `source` has it, or removed if `source` lacks it.
+    pub fn copy(&self, source: &Properties, mut base: Properties) -> Properties {
+        for path in &self.0 {
+            match path.get(source) {
+                Some(field) => path.set(&mut base, field.clone()),
+                None => path.remove(&mut base),
+            }
+        }
         base
     }
 }

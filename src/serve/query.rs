@@ -1,220 +1,299 @@
-//! `RunQuery` and `RunAggregationQuery`.
+//! `RunQuery` and `RunAggregationQuery`, which differ only in the form of their replies.
 
+use prost::Message;
 use serde_json::Value as Json;
 
-use super::batch::Batch;
-use super::lookup::result;
-use super::mutation::PROJECTED;
+use super::batch::{BatchOptions, QueryBatch};
+use super::continuation::Continuation;
+use super::lookup::entity_result;
+use super::mutation::PROJECTED_MEANING;
+use super::partitions::PartitionMap;
 use super::paths::Mask;
-use super::places::Places;
-use super::service::{Reading, Service};
+use super::reading::Reading;
+use super::reply_size::{MOST_RESULT_BYTES, WireSizer};
+use super::service::Service;
 use super::status::{Result, invalid, require};
+use super::transactions::ReadBatch;
+use super::version::{PublicStamp, version_after};
 use crate::engine::Judged;
-use crate::model::{Entity, Key, Partition, Value};
+use crate::model::{Key, Partition, Value};
 use crate::present::query_explain;
-use crate::query::{Cursor, Op, Query, Select};
-use crate::wire::pb::{Ending, ResultType};
+use crate::query::{Cursor, Op, Query, Select, Written};
+use crate::wire::pb::{MoreResults, ResultType};
 use crate::wire::{self, Asked, Unknown, pb};
 
-/// What the two requests have in common.
-struct Question {
-    asked: Option<Asked>,
-    partition: Option<pb::PartitionId>,
-    read_options: Option<pb::ReadOptions>,
+/// Kept free in a reply for the indexes that Query Explain lists.
+const EXPLAIN_BYTES: usize = 1 << 20;
+
+/// What the two requests have in common, with the query read and its keys in their stored form.
+struct QueryCall {
+    written: Written,
+    /// The reply to GQL repeats the query as it was parsed, so that the client can page it.
+    echo: Option<Query>,
+    continuation: Option<Continuation>,
     explain: Option<pb::ExplainOptions>,
-    aggregates: bool,
 }
 
-struct Answer {
+/// What the two replies have in common.
+struct QueryOutcome {
     /// `None` if only the plan was wanted.
-    batch: Option<Batch>,
-    /// If it was given as GQL.
-    parsed: Option<Query>,
+    batch: Option<QueryBatch>,
     metrics: Option<pb::ExplainMetrics>,
-    reading: Reading,
+    echo: Option<Query>,
 }
 
-fn metrics(json: &Json) -> Result<pb::ExplainMetrics> {
-    Ok(wire::from_json(&json["explainMetrics"], Unknown::Refuse)?)
-}
+impl QueryCall {
+    fn read(
+        asked: Option<Asked>,
+        partition: Option<pb::PartitionId>,
+        explain: Option<pb::ExplainOptions>,
+        partitions: &PartitionMap,
+    ) -> Result<Self> {
+        let asked = asked.ok_or_else(|| invalid("the request has no query"))?;
+        let is_gql = matches!(asked, Asked::Gql(_));
+        let partition = partition.as_ref().map(Partition::from).unwrap_or_default();
+        let mut call =
+            Self { written: asked.read(partition)?, echo: None, continuation: None, explain };
 
-fn ancestors(query: &Query) -> Vec<Key> {
-    let operands = query
-        .filter
-        .tests()
-        .filter_map(|test| if let Op::HasAncestor(it) = &test.op { it.value() } else { None });
-    operands
-        .filter_map(|value| if let Value::Key(key) = value { Some(key.clone()) } else { None })
-        .collect()
+        // GQL that does not parse is refused when it is judged, so that the report has it.
+        if let Ok(query) = &mut call.written.query {
+            partitions.query_in(query)?;
+            if is_gql {
+                call.echo = Some(partitions.query_out(query));
+            }
+            call.continuation = Continuation::take_from(query);
+        }
+        Ok(call)
+    }
+
+    fn query(&self) -> Option<&Query> {
+        self.written.query.as_ref().ok()
+    }
+
+    /// The bytes of a reply that are left for its rows and cursors.
+    fn room_for_rows(&self) -> usize {
+        let mut room = MOST_RESULT_BYTES;
+        if self.explain.is_some() {
+            room -= EXPLAIN_BYTES;
+        }
+        if let Some(echo) = &self.echo {
+            room = room.saturating_sub(pb::Query::from(echo).encoded_len());
+        }
+        room
+    }
 }
 
 impl Service {
-    fn answer(&self, question: Question, places: &Places) -> Result<Answer> {
-        let asked = question.asked.ok_or_else(|| invalid("the request has no query"))?;
-        let is_gql = matches!(asked, Asked::Gql(_));
-        let mut written =
-            asked.read(question.partition.as_ref().map(Partition::from).unwrap_or_default())?;
-        if let Ok(query) = &mut written.query {
-            places.query_in(query)?;
-            require(
-                question.aggregates || query.aggregates.is_empty(),
-                "an aggregation needs RunAggregationQuery",
-            )?;
-            require(
-                !question.aggregates || !query.aggregates.is_empty(),
-                "RunAggregationQuery needs an aggregation",
-            )?;
-        }
-        let by_group = self.options.profile.entity_groups.is_some();
-        let groups = written.query.as_ref().ok().filter(|_| by_group).map(ancestors);
-        let request = self.request(written)?;
-        let reading = self.reading(question.read_options, groups.as_deref().unwrap_or_default())?;
-        let is_unbounded =
-            reading.transaction.is_some() && groups.is_some_and(|groups| groups.is_empty());
-        let begun = reading.begun.clone();
-        let answer = self.judge(request, &reading.snapshot).and_then(|judged| {
-            if is_unbounded {
-                let status = invalid("Only ancestor queries are allowed inside transactions.");
-                return Err(self.refuse(&judged, status));
-            }
-            let parsed = judged.query().filter(|_| is_gql).map(|query| places.query_out(query));
-            self.run(judged, parsed, question.explain, reading)
-        });
-        // The client never learns its id, and so cannot end it.
-        if answer.is_err() && !begun.is_empty() {
-            self.state()?.transactions.end(&begun)?;
-        }
-        answer
-    }
-
-    fn run(
-        &self,
-        judged: Judged,
-        parsed: Option<Query>,
-        explain: Option<pb::ExplainOptions>,
-        reading: Reading,
-    ) -> Result<Answer> {
-        if explain.is_some_and(|options| !options.analyze) {
-            let metrics = Some(metrics(&query_explain::plan(&self.route(judged)?.route))?);
-            return Ok(Answer { batch: None, parsed, metrics, reading });
-        }
-        let batch = self.batch(judged)?;
-        if let Some(id) = &reading.transaction {
-            let transactions = &mut self.state()?.transactions;
-            transactions.hold(id, batch.rows.iter().map(|row| &row.key))?;
-            let request = batch.answered.routed().judged.request.clone();
-            transactions.get(id)?.queries.push((request, batch.fingerprint()));
-        }
-        let run = &batch.answered.run;
-        let next = run.end_cursor.as_ref().filter(|_| batch.more == Ending::NotFinished);
-        self.traffic().answered(&batch.query, run, &batch.rows, next);
-        let metrics =
-            explain.map(|_| metrics(&query_explain::metrics(&batch.answered))).transpose()?;
-        Ok(Answer { batch: Some(batch), parsed, metrics, reading })
-    }
-
     pub(super) fn run_query(
         &self,
         request: pb::RunQueryRequest,
-        places: &Places,
+        partitions: &PartitionMap,
     ) -> Result<pb::RunQueryResponse> {
         let mask = Mask::read(request.property_mask)?;
-        let question = Question {
-            asked: request.asked.map(Asked::from),
-            partition: request.partition_id,
-            read_options: request.read_options,
-            explain: request.explain_options,
-            aggregates: false,
-        };
-        let Answer { batch, parsed, metrics, reading } = self.answer(question, places)?;
-        let is_projected = batch.as_ref().is_some_and(|it| it.query.select != Select::Entities);
-        require(mask.is_none() || !is_projected, "a projection query cannot have a property mask")?;
-        let finished =
-            pb::Batch { more_results: Ending::NoMoreResults.into(), ..Default::default() };
-        let batch = pb::Batch {
-            snapshot_version: reading.snapshot.commit().0.cast_signed(),
-            read_time: Some(wire::timestamp(reading.time)),
-            ..batch.map_or(finished, |batch| rows(batch, mask.as_ref(), places))
-        };
-        let query = parsed.as_ref().map(pb::Query::from);
-        Ok(pb::RunQueryResponse {
-            batch: Some(batch),
-            query,
-            transaction: reading.begun,
-            explain_metrics: metrics,
+        let asked = request.asked.map(Asked::from);
+        let call =
+            QueryCall::read(asked, request.partition_id, request.explain_options, partitions)?;
+        if let Some(query) = call.query() {
+            require(query.aggregates.is_empty(), "an aggregation needs RunAggregationQuery")?;
+            require(
+                mask.is_none() || query.select == Select::Entities,
+                "a projection query cannot have a property mask",
+            )?;
+        }
+
+        self.read(request.read_options, &self.groups_to_hold(&call), |reading| {
+            let outcome = self.answer(call, reading, partitions)?;
+            let mut batch = match outcome.batch {
+                Some(batch) => result_batch(batch, mask.as_ref(), partitions),
+                None => pb::QueryResultBatch {
+                    more_results: MoreResults::NoMoreResults.into(),
+                    ..Default::default()
+                },
+            };
+            batch.snapshot_version = version_after(reading.data.snapshot.commit().0);
+            batch.read_time = Some(wire::timestamp(reading.data.time));
+
+            Ok(pb::RunQueryResponse {
+                batch: Some(batch),
+                query: outcome.echo.as_ref().map(pb::Query::from),
+                transaction: reading.new_transaction(),
+                explain_metrics: outcome.metrics,
+            })
         })
     }
 
     pub(super) fn run_aggregation_query(
         &self,
         request: pb::RunAggregationQueryRequest,
-        places: &Places,
+        partitions: &PartitionMap,
     ) -> Result<pb::RunAggregationQueryResponse> {
-        let question = Question {
-            asked: request.asked.map(Asked::from),
-            partition: request.partition_id,
-            read_options: request.read_options,
-            explain: request.explain_options,
-            aggregates: true,
-        };
-        let Answer { batch, parsed, metrics, reading } = self.answer(question, places)?;
-        let result = |batch: Batch| {
-            let values = batch
-                .answered
-                .run
-                .aggregates
-                .into_iter()
-                .map(|(alias, value)| (alias, value.into()));
-            pb::AggregationResult { aggregate_properties: values.collect() }
-        };
-        let batch = pb::AggregationBatch {
-            aggregation_results: batch.map(result).into_iter().collect(),
-            more_results: Ending::NoMoreResults.into(),
-            read_time: Some(wire::timestamp(reading.time)),
-        };
-        let query = parsed.as_ref().map(pb::AggregationQuery::from);
-        Ok(pb::RunAggregationQueryResponse {
-            batch: Some(batch),
-            query,
-            transaction: reading.begun,
-            explain_metrics: metrics,
+        let asked = request.asked.map(Asked::from);
+        let call =
+            QueryCall::read(asked, request.partition_id, request.explain_options, partitions)?;
+        if let Some(query) = call.query() {
+            require(!query.aggregates.is_empty(), "RunAggregationQuery needs an aggregation")?;
+        }
+
+        self.read(request.read_options, &self.groups_to_hold(&call), |reading| {
+            let outcome = self.answer(call, reading, partitions)?;
+            let batch = pb::AggregationResultBatch {
+                aggregation_results: outcome.batch.into_iter().map(aggregation_result).collect(),
+                more_results: MoreResults::NoMoreResults.into(),
+                read_time: Some(wire::timestamp(reading.data.time)),
+            };
+
+            Ok(pb::RunAggregationQueryResponse {
+                batch: Some(batch),
+                query: outcome.echo.as_ref().map(pb::AggregationQuery::from),
+                transaction: reading.new_transaction(),
+                explain_metrics: outcome.metrics,
+            })
         })
+    }
+
+    /// Where transactions hold entity groups, a query holds its ancestor's before it runs.
+    fn groups_to_hold(&self, call: &QueryCall) -> Vec<Key> {
+        match call.query() {
+            Some(query) if self.options.profile.entity_groups.is_some() => ancestors_in(query),
+            _ => Vec::new(),
+        }
+    }
+
+    fn answer(
+        &self,
+        call: QueryCall,
+        reading: &Reading,
+        partitions: &PartitionMap,
+    ) -> Result<QueryOutcome> {
+        let most_bytes = call.room_for_rows();
+        let QueryCall { written, echo, continuation, explain } = call;
+        let judged = self.judge(written, &reading.data.snapshot)?;
+        if reading.transaction.is_some() {
+            self.require_ancestor_if_grouped(&judged)?;
+        }
+
+        if explain.is_some_and(|options| !options.analyze) {
+            let plan = query_explain::plan(&self.route(judged)?.route);
+            return Ok(QueryOutcome { batch: None, metrics: Some(explain_metrics(&plan)?), echo });
+        }
+
+        let sizer = WireSizer { added_name_bytes: partitions.added_name_bytes() };
+        let options = BatchOptions { continuation, sizer, most_bytes };
+        let batch = self.run_and_record(judged, options, reading)?;
+        let metrics = match explain {
+            Some(_) => Some(explain_metrics(&query_explain::metrics(&batch.answered))?),
+            None => None,
+        };
+        Ok(QueryOutcome { batch: Some(batch), metrics, echo })
+    }
+
+    /// A transaction that holds entity groups can query only within one.
+    fn require_ancestor_if_grouped(&self, judged: &Judged) -> Result<()> {
+        if self.options.profile.entity_groups.is_some()
+            && let Some(query) = judged.query()
+            && ancestors_in(query).is_empty()
+        {
+            let status = invalid("Only ancestor queries are allowed inside transactions.");
+            return Err(self.refuse(judged, status));
+        }
+        Ok(())
+    }
+
+    /// Runs a batch, and records it in the traffic and in the transaction that reads it.
+    fn run_and_record(
+        &self,
+        judged: Judged,
+        options: BatchOptions,
+        reading: &Reading,
+    ) -> Result<QueryBatch> {
+        let snapshot = &reading.data.snapshot;
+        let batch = match &reading.transaction {
+            None => self.run_batch(judged, snapshot, &options)?,
+            Some(id) => {
+                let request = judged.request.clone();
+                let batch = self.run_batch(judged, snapshot, &options)?;
+                let read = ReadBatch { request, options, fingerprint: batch.fingerprint() };
+
+                let transactions = &mut self.state()?.transactions;
+                transactions.hold(id, batch.rows.iter().map(|row| &row.key))?;
+                transactions.get(id)?.reads.batches.push(read);
+                batch
+            }
+        };
+
+        let run = &batch.answered.run;
+        let next_start = match batch.more {
+            MoreResults::NotFinished => run.end_cursor.as_ref(),
+            _ => None,
+        };
+        self.traffic().answered(&batch.query, run, &batch.rows, next_start);
+        Ok(batch)
     }
 }
 
-fn rows(
-    Batch { query, answered, rows, more }: Batch,
+fn ancestors_in(query: &Query) -> Vec<Key> {
+    let mut ancestors = Vec::new();
+    for test in query.filter.tests() {
+        if let Op::HasAncestor(operand) = &test.op
+            && let Some(Value::Key(key)) = operand.value()
+        {
+            ancestors.push(key.clone());
+        }
+    }
+    ancestors
+}
+
+fn explain_metrics(json: &Json) -> Result<pb::ExplainMetrics> {
+    Ok(wire::from_json(&json["explainMetrics"], Unknown::Refuse)?)
+}
+
+fn aggregation_result(batch: QueryBatch) -> pb::AggregationResult {
+    let mut result = pb::AggregationResult::default();
+    for (alias, value) in batch.answered.run.aggregates {
+        result.aggregate_properties.insert(alias, value.into());
+    }
+    result
+}
+
+fn result_batch(
+    batch: QueryBatch,
     mask: Option<&Mask>,
-    places: &Places,
-) -> pb::Batch {
-    let of_type = match query.select {
+    partitions: &PartitionMap,
+) -> pb::QueryResultBatch {
+    let result_type = match batch.query.select {
         Select::Entities => ResultType::Full,
         Select::Keys => ResultType::KeyOnly,
         Select::Properties(_) => ResultType::Projection,
     };
-    let bytes = |cursor: Option<Cursor>| cursor.map(|it| it.0).unwrap_or_default();
-    let (mut stamps, mut cursors) =
-        (answered.run.stamps.into_iter(), answered.run.cursors.into_iter());
-    let results = rows.into_iter().map(|row| {
-        let row = if of_type == ResultType::Projection { as_projected(row) } else { row };
-        pb::EntityResult {
-            cursor: bytes(cursors.next()),
-            ..result(row, stamps.next().unwrap_or_default(), mask, places)
+    let run = batch.answered.run;
+
+    // Only whole entities have stamps, and a profile may have no cursors.
+    let mut stamps = run.stamps.into_iter();
+    let mut cursors = run.cursors.into_iter();
+    let mut results = Vec::with_capacity(batch.rows.len());
+    for mut row in batch.rows {
+        if result_type == ResultType::Projection {
+            for (_, field) in &mut row.properties.0 {
+                field.meaning = PROJECTED_MEANING;
+            }
         }
-    });
-    pb::Batch {
-        entity_result_type: of_type.into(),
-        entity_results: results.collect(),
-        skipped_cursor: bytes(answered.run.skipped_cursor),
-        end_cursor: bytes(answered.run.end_cursor),
-        more_results: more.into(),
-        skipped_results: answered.run.skipped.try_into().unwrap_or(i32::MAX),
+        let stamp = PublicStamp::of(stamps.next().unwrap_or_default());
+        let mut result = entity_result(row, stamp, mask, partitions);
+        result.cursor = cursor_bytes(cursors.next());
+        results.push(result);
+    }
+
+    pb::QueryResultBatch {
+        entity_result_type: result_type.into(),
+        entity_results: results,
+        skipped_cursor: cursor_bytes(run.skipped_cursor),
+        end_cursor: cursor_bytes(run.end_cursor),
+        more_results: batch.more.into(),
+        skipped_results: run.skipped.try_into().unwrap_or(i32::MAX),
         ..Default::default()
     }
 }
 
-/// Its values are marked as read from an index, so that a client cannot save them back.
-fn as_projected(mut row: Entity) -> Entity {
-    row.properties.0.iter_mut().for_each(|(_, field)| field.meaning = PROJECTED);
-    row
+fn cursor_bytes(cursor: Option<Cursor>) -> Vec<u8> {
+    cursor.map(|cursor| cursor.0).unwrap_or_default()
 }

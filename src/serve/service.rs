@@ -1,35 +1,36 @@
-//! The server's state, and its table of methods.
+//! The server's state, its table of methods, and the one way in which it writes.
+//!
+//! Locks are taken in this order: the state, the store's write lock, and last the traffic.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use prost::Message;
 
 use super::history::History;
-use super::indexes::Declared;
-use super::places::Places;
-use super::status::{Code, Result, invalid, require};
-use super::transactions::{Timeouts, Transaction, Transactions};
+use super::indexes::DeclaredIndexes;
+use super::journal::Journal;
+use super::status::{Code, Result, invalid};
+use super::transactions::Transactions;
 use crate::engine::Judged;
-use crate::model::{Database, Key, Partition, Progress};
+use crate::error::Error;
+use crate::model::{Progress, WriteLimits};
 use crate::rules::Profile;
-use crate::store::{Snapshot, Writer};
+use crate::store::{Snapshot, StoreError, Writer};
 use crate::traffic::Traffic;
-use crate::wire::pb::read_options::Moment;
-use crate::wire::pb::transaction_options::Access;
-use crate::wire::{self, pb};
+use crate::wire::pb;
 use crate::workspace::Workspace;
-
-/// The note that names the project which has written to the workspace's home.
-const OWNER: &str = "served project";
 
 pub struct Options {
     pub profile: &'static Profile,
-    /// The application's. Without one, it is the last that wrote to the home, or else the first to ask.
+    /// The application's project, which sees the workspace's home database. Without one, it is the
+    /// last project that wrote there, or else the first to ask.
     pub project: Option<String>,
-    /// With a file, a query that it does not serve is refused. Without, indexes are built as needed.
+    /// With an index file, a query that it does not serve is refused. Without one, indexes are
+    /// built as queries need them.
     pub indexes: Option<PathBuf>,
-    /// Told of the first refusal of each shape.
+    /// Called for the first refusal of each shape.
     pub on_refusal: fn(&Judged),
 }
 
@@ -43,42 +44,44 @@ pub struct Service {
     pub workspace: Arc<Workspace>,
     pub(super) options: Options,
     /// Held for the whole of a commit, so that commits and the taking of locks have one order.
-    state: Mutex<State>,
-    /// Signalled when a transaction ends or is doomed.
-    pub(super) released: Condvar,
-    pub(super) declared: Mutex<Declared>,
+    pub(super) state: Mutex<ServiceState>,
+    /// Signalled when a transaction ends or is doomed, for the commits that wait on it.
+    pub(super) locks_released: Condvar,
     traffic: Mutex<Traffic>,
-    project: OnceLock<String>,
+    /// The application's project, once it is known.
+    pub(super) project: OnceLock<String>,
 }
 
-pub(super) struct State {
+pub(super) struct ServiceState {
     pub history: History,
     pub transactions: Transactions,
+    pub declared: DeclaredIndexes,
+    journal: Journal,
 }
 
-/// The data that a read sees.
-pub(super) struct Reading {
-    pub snapshot: Arc<Snapshot>,
-    pub time: i64,
-    pub transaction: Option<Vec<u8>>,
-    /// The transaction's id, if this read began it.
-    pub begun: Vec<u8>,
+impl ServiceState {
+    /// Moves on to the workspace's latest snapshot, after `own_commits` commits by this server
+    /// that wrote `bytes` of entities.
+    fn advance(&mut self, latest: Arc<Snapshot>, own_commits: u64, bytes: u64) {
+        let another_has_written = latest.commit().0 != self.history.latest.commit().0 + own_commits;
+        if another_has_written {
+            self.declared.doubt();
+        }
+        self.history.advance(latest, bytes);
+    }
 }
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Every request names its project and its database.
+/// Makes [`Service::call`] from the table of methods. Every request names its project and database.
 macro_rules! methods {
     ($($name:literal => $method:ident($request:ident),)*) => {
-        /// `method` is as gRPC spells it. The request and the reply are protobuf.
+        /// Runs a method, named as gRPC spells it. The request and the reply are protobuf.
         pub fn call(&self, method: &str, body: &[u8]) -> Result<Vec<u8>> {
             match method {
                 $($name => {
                     let request = pb::$request::decode(body).map_err(invalid)?;
-                    let places = self.places(&request.project_id, &request.database_id)?;
-                    Ok(self.$method(request, &places)?.encode_to_vec())
+                    let partitions = self.partitions(&request.project_id, &request.database_id)?;
+                    let reply = self.$method(request, &partitions)?;
+                    Ok(reply.encode_to_vec())
                 })*
                 _ => Err(Code::Unimplemented.because(format!("there is no method {method}"))),
             }
@@ -87,23 +90,29 @@ macro_rules! methods {
 }
 
 impl Service {
-    pub fn new(workspace: Arc<Workspace>, options: Options) -> crate::error::Result<Self> {
+    pub fn new(workspace: Arc<Workspace>, options: Options) -> Result<Self, Error> {
         workspace.keep_open()?;
-        let declared = Declared::start(&workspace, &options)?;
-        let (mut traffic, snapshot) = (Traffic::new(options.profile), workspace.snapshot());
-        traffic.declared = declared.by_the_user(&snapshot)?;
-        let owner = options.project.clone().or(snapshot.note(OWNER)?);
-        let has_no_past = workspace.path().is_none() || snapshot.commit().0 == 0;
-        let transactions = Transactions::new(options.profile, Timeouts::default());
-        Ok(Self {
-            state: Mutex::new(State { history: History::new(snapshot, has_no_past), transactions }),
-            released: Condvar::new(),
-            declared: Mutex::new(declared),
-            traffic: Mutex::new(traffic),
-            project: owner.map(OnceLock::from).unwrap_or_default(),
+        let snapshot = workspace.snapshot();
+
+        // Only a file that has been written to can have held other data at an earlier time.
+        let has_a_past = workspace.path().is_some() && snapshot.commit().0 > 0;
+        let journal = Journal::starting_at(&snapshot);
+        let history =
+            if has_a_past { History::since_commit(snapshot) } else { History::timeless(snapshot) };
+        let transactions = Transactions::new(options.profile);
+        let declared = DeclaredIndexes::default();
+
+        let service = Self {
+            state: Mutex::new(ServiceState { history, transactions, declared, journal }),
+            locks_released: Condvar::new(),
+            traffic: Mutex::new(Traffic::new(options.profile)),
+            project: options.project.clone().map(OnceLock::from).unwrap_or_default(),
             workspace,
             options,
-        })
+        };
+        // A faulty index file is an error at the start, and the report needs the indexes at once.
+        service.current_indexes()?;
+        Ok(service)
     }
 
     methods! {
@@ -117,179 +126,61 @@ impl Service {
         "ReserveIds" => reserve_ids(ReserveIdsRequest),
     }
 
-    /// Whether the method could have to wait for a later call.
+    /// Whether a call of this method could have to wait for a later call.
     pub fn may_wait(&self, method: &str) -> bool {
-        method == "Commit" && lock(&self.state).transactions.hold_anything()
+        method == "Commit" && self.state.lock().transactions.hold_anything()
     }
 
     pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
-        lock(&self.traffic)
+        self.traffic.lock()
     }
 
-    /// Deletes every entity. The indexes and the traffic stay.
+    /// Takes back every change that this server has made to entities, and ends the open
+    /// transactions. Everything else in the workspace stays, and so does the traffic.
     pub fn reset(&self) -> Result<()> {
         let mut state = self.state()?;
+        let declared = self.declared_indexes(&mut state)?;
         state.transactions.end_all();
-        self.write(&mut state, 0, |writer| Ok(writer.clear()?))
-    }
+        self.locks_released.notify_all();
 
-    /// Up to date with what the explorer or another process has written.
-    pub(super) fn state(&self) -> Result<MutexGuard<'_, State>> {
-        let mut state = lock(&self.state);
-        self.workspace.catch_up()?;
-        state.history.advance(self.workspace.snapshot(), 0);
-        Ok(state)
-    }
-
-    /// `bytes` is the size of the entities that it changes.
-    pub(super) fn write<T>(
-        &self,
-        state: &mut State,
-        bytes: u64,
-        change: impl FnOnce(&mut Writer<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let outcome = self.workspace.transact(
-            self.options.profile.write_limits,
-            &Progress::default(),
-            change,
-        );
-        state.history.advance(self.workspace.snapshot(), bytes);
-        outcome
-    }
-
-    /// So that after a restart no other project is given what the application has written.
-    pub(super) fn note_owner(&self, writer: &mut Writer<'_>, places: &Places) -> Result<()> {
-        let project = Some(&places.asked.project).filter(|it| **it == places.homes[0].project);
-        if project.is_some() && writer.note::<Option<String>>(OWNER)?.as_ref() != project {
-            writer.set_note(OWNER, &project)?;
-        }
+        // The seed data was imported under today's limits, whatever the server's profile.
+        self.write_making_room(&mut state, WriteLimits::TODAY, &declared, |writer, journal| {
+            Ok(journal.restore(writer)?)
+        })?;
+        state.journal = Journal::starting_at(&state.history.latest);
         Ok(())
     }
 
-    fn places(&self, project: &str, database: &str) -> Result<Places> {
-        require(
-            database != "(default)",
-            "(default) is not allowed as a database id; leave it empty",
-        )?;
-        let asked =
-            Partition::new(project, database, "").database.filter(|it| !it.project.is_empty());
-        let asked = asked.ok_or_else(|| invalid("the request names no project"))?;
-        let mut snapshot = self.workspace.snapshot();
-        let is_the_application = !snapshot.databases().has_other_in(&asked.project);
-        let project = if is_the_application {
-            Some(self.project.get_or_init(|| asked.project.clone()))
-        } else {
-            self.project.get()
-        };
-        // A project with data of its own here keeps to that.
-        let project = project.filter(|it| !snapshot.databases().has_other_in(it));
-        let called = |name: &str| {
-            Arc::new(Database {
-                project: project.cloned().unwrap_or_default(),
-                name: name.to_owned(),
-            })
-        };
-        if snapshot.databases().home.is_none() {
-            self.write(&mut *self.state()?, 0, |writer| {
-                writer.settle_in(&called(""));
-                Ok(())
-            })?;
-            snapshot = self.workspace.snapshot();
-        }
-        let home = snapshot.databases().home.clone().unwrap_or_default();
-        Ok(Places {
-            asked,
-            homes: [project.map_or_else(|| home.clone(), |_| called(&home.name)), home],
-        })
+    /// Locks the state, and brings it up to date with what other writers have committed.
+    pub(super) fn state(&self) -> Result<MutexGuard<'_, ServiceState>, Error> {
+        let mut state = self.state.lock();
+        self.workspace.catch_up()?;
+        state.advance(self.workspace.snapshot(), 0, 0);
+        Ok(state)
     }
 
-    /// In a transaction, it holds `keys` from now on.
-    pub(super) fn reading(
+    /// Runs `change` in one transaction of the store. It must tell the journal of each entity
+    /// that it changes.
+    pub(super) fn write<T, E: From<StoreError> + From<Error>>(
         &self,
-        options: Option<pb::ReadOptions>,
-        keys: &[Key],
-    ) -> Result<Reading> {
-        let mut state = self.state()?;
-        let (snapshot, time) = (state.history.latest.clone(), state.history.now());
-        let latest = Reading { snapshot, time, transaction: None, begun: Vec::new() };
-        let (id, begun) = match options.and_then(|it| it.moment) {
-            None | Some(Moment::ReadConsistency(_)) => return Ok(latest),
-            Some(Moment::ReadTime(time)) => {
-                let time = wire::micros(time)?;
-                return Ok(Reading { snapshot: state.history.at(time)?, time, ..latest });
-            }
-            Some(Moment::Transaction(id)) => (id, Vec::new()),
-            Some(Moment::NewTransaction(options)) => {
-                state.begin(options).map(|id| (id.clone(), id))?
-            }
-        };
-        let seen = self.view_of(&mut state, &id, keys);
-        if seen.is_err() && !begun.is_empty() {
-            state.transactions.end(&id)?;
-        }
-        let (snapshot, time) = seen?;
-        Ok(Reading { snapshot, time, transaction: Some(id), begun })
-    }
+        state: &mut ServiceState,
+        limits: WriteLimits,
+        change: impl FnOnce(&mut Writer<'_>, &mut Journal) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let journal = &mut state.journal;
+        let outcome = self.workspace.transact(limits, &Progress::default(), |writer| {
+            journal.begin(writer.stamp().version)?;
+            let outcome = change(writer, journal)?;
+            // A commit that fails from here on may still have reached the disk.
+            journal.keep_records();
+            Ok(outcome)
+        });
 
-    /// The latest data, unless that contradicts what the transaction has read. It then stays where it was.
-    fn view_of(&self, state: &mut State, id: &[u8], keys: &[Key]) -> Result<(Arc<Snapshot>, i64)> {
-        state.transactions.hold(id, keys)?;
-        let (transaction, latest) = (state.transactions.get(id)?, &state.history.latest);
-        let has_moved = transaction.seen.as_ref().is_some_and(|it| !Arc::ptr_eq(&it.0, latest));
-        if has_moved && !transaction.is_frozen {
-            transaction.is_frozen = !self.would_read_the_same(transaction, latest)?;
+        if outcome.is_ok() {
+            journal.committed();
+            let bytes = journal.changed_bytes();
+            state.advance(self.workspace.snapshot(), 1, bytes);
         }
-        let frozen = transaction.seen.take().filter(|_| transaction.is_frozen);
-        let seen = frozen.unwrap_or_else(|| (latest.clone(), state.history.now()));
-        Ok(transaction.seen.insert(seen).clone())
-    }
-
-    pub(super) fn would_read_the_same(
-        &self,
-        transaction: &Transaction,
-        snapshot: &Arc<Snapshot>,
-    ) -> Result<bool> {
-        for (key, version) in &transaction.versions {
-            if snapshot.stamped(key)?.map_or(0, |(_, stamp)| stamp.version) != *version {
-                return Ok(false);
-            }
-        }
-        for (request, print) in &transaction.queries {
-            if self.batch(request.clone().judge(Some(snapshot.clone())))?.fingerprint() != *print {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    fn begin_transaction(
-        &self,
-        request: pb::BeginTransactionRequest,
-        _: &Places,
-    ) -> Result<pb::BeginTransactionResponse> {
-        Ok(pb::BeginTransactionResponse {
-            transaction: self.state()?.begin(request.transaction_options.unwrap_or_default())?,
-        })
-    }
-
-    /// Clients roll back after a failed commit, so one that has ended is no error.
-    fn rollback(&self, request: pb::RollbackRequest, _: &Places) -> Result<pb::RollbackResponse> {
-        self.state()?.transactions.end(&request.transaction)?;
-        self.released.notify_all();
-        Ok(pb::RollbackResponse {})
-    }
-}
-
-impl State {
-    pub fn begin(&mut self, options: pb::TransactionOptions) -> Result<Vec<u8>> {
-        match options.access.unwrap_or(Access::ReadWrite(pb::ReadWrite::default())) {
-            Access::ReadWrite(pb::ReadWrite { previous_transaction }) => {
-                self.transactions.begin(None, &previous_transaction)
-            }
-            Access::ReadOnly(pb::ReadOnly { read_time }) => {
-                let time = read_time.map_or(Ok(self.history.now()), wire::micros)?;
-                self.transactions.begin(Some((self.history.at(time)?, time)), &[])
-            }
-        }
+        outcome
     }
 }

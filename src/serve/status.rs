@@ -1,4 +1,4 @@
-//! The API's errors.
+//! The API's errors, and how the rest of the crate's errors become them.
 
 use crate::engine::{Judged, Verdict};
 use crate::error::{Cause, Error, ErrorKind};
@@ -6,7 +6,7 @@ use crate::formats::index_file::yaml_item;
 use crate::store::{Precondition, StoreError};
 use crate::wire::Malformed;
 
-/// With gRPC's numbers.
+/// The kind of an error. Each has the number that gRPC gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     InvalidArgument = 3,
@@ -27,14 +27,14 @@ pub struct Status {
     pub message: String,
 }
 
-pub type Result<T> = std::result::Result<T, Status>;
+pub type Result<T, E = Status> = std::result::Result<T, E>;
 
 impl Code {
     pub fn because(self, message: impl ToString) -> Status {
         Status { code: self, message: message.to_string() }
     }
 
-    /// Its name, and its status over HTTP.
+    /// Gives the code's name, and the HTTP status that goes with it.
     pub fn for_http(self) -> (&'static str, u16) {
         match self {
             Self::InvalidArgument => ("INVALID_ARGUMENT", 400),
@@ -55,12 +55,13 @@ pub fn invalid(message: impl ToString) -> Status {
     Code::InvalidArgument.because(message)
 }
 
+/// Fails with `INVALID_ARGUMENT` unless the condition holds.
 pub fn require(holds: bool, message: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(invalid(message)) }
 }
 
 impl Status {
-    /// In production's words, where they are known.
+    /// Says why a query is refused, in production's words where they are known.
     pub fn of_refusal(judged: &Judged) -> Self {
         if judged.verdict() == Verdict::NeedsIndex {
             let items: String = judged.missing_indexes().iter().map(yaml_item).collect();
@@ -70,12 +71,10 @@ impl Status {
         let Some(first) = judged.diagnostics.iter().find(|it| it.is_error()) else {
             return invalid("the query cannot be run");
         };
-        invalid(
-            first
-                .verbatim
-                .clone()
-                .unwrap_or_else(|| format!("{} (dslens rules {})", first.message, first.rule.id)),
-        )
+        match &first.verbatim {
+            Some(words) => invalid(words),
+            None => invalid(format!("{} (dslens rules {})", first.message, first.rule.id)),
+        }
     }
 }
 
@@ -93,8 +92,8 @@ impl From<StoreError> for Status {
 
 impl From<Error> for Status {
     fn from(error: Error) -> Self {
-        match (error.cause(), error.kind()) {
-            (Cause::Store(StoreError::Unmet { key, needed, .. }), _) => match needed {
+        if let Cause::Store(StoreError::Unmet { key, needed, .. }) = error.cause() {
+            return match needed {
                 Precondition::Absent => {
                     Code::AlreadyExists.because(format!("entity already exists: {key}"))
                 }
@@ -102,9 +101,11 @@ impl From<Error> for Status {
                     Code::NotFound.because(format!("no entity to update: {key}"))
                 }
                 _ => Code::FailedPrecondition.because(error),
-            },
-            (_, ErrorKind::Input | ErrorKind::Limit | ErrorKind::Usage) => invalid(error),
-            (_, ErrorKind::Busy) => Code::Unavailable.because(error),
+            };
+        }
+        match error.kind() {
+            ErrorKind::Input | ErrorKind::Limit | ErrorKind::Usage => invalid(error),
+            ErrorKind::Busy => Code::Unavailable.because(error),
             _ => Code::Internal.because(error),
         }
     }

@@ -3,28 +3,38 @@
 //! A transaction holds what it has read: entities, or in the older profiles their groups. A commit
 //! that writes any of that dooms the holder, which goes on seeing the data as it was and cannot
 //! write. With entity groups the first committer wins. Otherwise only an older transaction may doom
-//! a holder and a younger one waits, so waits never form a cycle: a deadlock aborts its younger side.
+//! a holder and a younger one waits, so waits never form a cycle:
+//!
+//! ```text
+//! old reads A, and young reads B
+//! young commits a write to A     it waits, because an older transaction holds A
+//! old commits a write to B       it goes ahead, and dooms young
+//! young wakes                    it is aborted
+//! ```
+//!
+//! These locks bind this server's own clients. `reading` covers what they cannot: new rows that
+//! match a query, and the writes of other processes.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 
+use super::batch::BatchOptions;
+use super::history::DataAt;
 use super::status::{Code, Result, Status, invalid, require};
 use crate::engine::Request;
 use crate::model::Key;
 use crate::rules::Profile;
-use crate::store::Snapshot;
 
 const MOST_OPEN: usize = 2000;
-/// Keys and queries, over all open transactions.
+/// The keys and queries that all open transactions may have read between them.
 const MOST_READS: usize = 500_000;
 
-#[derive(Clone, Copy)]
 pub struct Timeouts {
     pub lifetime: Duration,
     pub idle: Duration,
+    /// How long a commit waits for an older transaction.
     pub lock: Duration,
 }
 
@@ -38,28 +48,56 @@ impl Default for Timeouts {
     }
 }
 
+/// What a transaction has read, in a form that can be checked against later data.
+#[derive(Default)]
+pub struct ReadSet {
+    /// The version of each entity that it looked up, or `None` for one that was missing.
+    pub versions: HashMap<Key, Option<u64>>,
+    pub batches: Vec<ReadBatch>,
+}
+
+/// One batch of a query: how to run it again, and the fingerprint of what it gave.
+pub struct ReadBatch {
+    pub request: Request,
+    pub options: BatchOptions,
+    pub fingerprint: u64,
+}
+
 pub struct Transaction {
-    /// Lower is older. A retry keeps that of the attempt before, so that it wins in the end.
+    /// Lower is older. A retry keeps the age of the attempt before it, so that it wins in the end.
     age: u64,
-    begun: Instant,
-    used: Instant,
-    /// The data that it last read, which agrees with all that it has read, and when that was.
-    pub seen: Option<(Arc<Snapshot>, i64)>,
-    /// Whether it is read-only or doomed, and so sees nothing later.
+    begun_at: Instant,
+    used_at: Instant,
+    /// The data that it last read, which agrees with all that it has read.
+    pub seen: Option<DataAt>,
+    /// Whether it is read-only or doomed, and so sees nothing later than `seen`.
     pub is_frozen: bool,
     pub is_read_only: bool,
     held: HashSet<Key>,
-    /// Checked again at the commit, for what no lock covers: new rows, and other processes' writes.
-    pub versions: HashMap<Key, u64>,
-    pub queries: Vec<(Request, u64)>,
+    pub reads: ReadSet,
+}
+
+impl Transaction {
+    fn read_count(&self) -> usize {
+        self.held.len() + self.reads.versions.len() + self.reads.batches.len()
+    }
+}
+
+/// What the bytes of an id say, after the server's nonce.
+#[derive(Clone, Copy)]
+struct TransactionId {
+    serial: u64,
+    age: u64,
 }
 
 pub struct Transactions {
+    /// Each is under its serial number.
     open: BTreeMap<u64, Transaction>,
-    serial: u64,
-    /// Tells this server's ids from an earlier one's.
+    last_serial: u64,
+    /// Tells this server's ids from another's.
     nonce: u64,
-    entity_groups: Option<usize>,
+    /// How many entity groups one may hold. `None` where single entities are held.
+    most_groups: Option<usize>,
     pub timeouts: Timeouts,
 }
 
@@ -67,138 +105,158 @@ pub fn contention() -> Status {
     Code::Aborted.because("too much contention on these datastore entities. please try again.")
 }
 
-fn closed() -> Status {
+fn expired() -> Status {
     invalid("The referenced transaction has expired or is no longer valid.")
 }
 
 impl Transactions {
-    pub fn new(profile: &Profile, timeouts: Timeouts) -> Self {
+    pub fn new(profile: &Profile) -> Self {
         Self {
             open: BTreeMap::new(),
-            serial: 0,
+            last_serial: 0,
             nonce: fastrand::u64(..),
-            entity_groups: profile.entity_groups,
-            timeouts,
+            most_groups: profile.entity_groups,
+            timeouts: Timeouts::default(),
         }
     }
 
-    /// The serial number and the age in an id that this server gave.
-    fn read_id(&self, id: &[u8]) -> Option<(u64, u64)> {
+    /// `previous` is the id of the attempt that this one repeats, or is empty.
+    pub fn begin_read_write(&mut self, previous: &[u8]) -> Result<Vec<u8>> {
+        let previous = self.parse_id(previous);
+        if let Some(previous) = previous {
+            self.open.remove(&previous.serial);
+        }
+        self.begin(previous.map(|id| id.age), None)
+    }
+
+    pub fn begin_read_only(&mut self, data: DataAt) -> Result<Vec<u8>> {
+        self.begin(None, Some(data))
+    }
+
+    fn begin(&mut self, age: Option<u64>, frozen_at: Option<DataAt>) -> Result<Vec<u8>> {
+        self.expire();
+        if self.open.len() == MOST_OPEN {
+            let message = format!("{MOST_OPEN} transactions are open already");
+            return Err(Code::ResourceExhausted.because(message));
+        }
+
+        self.last_serial += 1;
+        let serial = self.last_serial;
+        let age = age.unwrap_or(serial);
+        let now = Instant::now();
+        let transaction = Transaction {
+            age,
+            begun_at: now,
+            used_at: now,
+            is_frozen: frozen_at.is_some(),
+            is_read_only: frozen_at.is_some(),
+            seen: frozen_at,
+            held: HashSet::default(),
+            reads: ReadSet::default(),
+        };
+        self.open.insert(serial, transaction);
+        Ok([self.nonce, serial, age].map(u64::to_be_bytes).concat())
+    }
+
+    /// `None` unless this server gave the id.
+    fn parse_id(&self, id: &[u8]) -> Option<TransactionId> {
         let (&[nonce, serial, age], []) = id.as_chunks() else { return None };
-        let [nonce, serial, age] = [nonce, serial, age].map(u64::from_be_bytes);
-        (nonce == self.nonce).then_some((serial, age))
+        if u64::from_be_bytes(nonce) != self.nonce {
+            return None;
+        }
+        Some(TransactionId { serial: u64::from_be_bytes(serial), age: u64::from_be_bytes(age) })
     }
 
     fn expire(&mut self) {
         let Timeouts { lifetime, idle, .. } = self.timeouts;
-        self.open.retain(|_, it| it.begun.elapsed() < lifetime && it.used.elapsed() < idle);
+        self.open.retain(|_, transaction| {
+            transaction.begun_at.elapsed() < lifetime && transaction.used_at.elapsed() < idle
+        });
     }
 
-    /// `frozen` makes it read-only. `previous` is the attempt that it repeats, if any.
-    pub fn begin(
-        &mut self,
-        frozen: Option<(Arc<Snapshot>, i64)>,
-        previous: &[u8],
-    ) -> Result<Vec<u8>> {
-        self.expire();
-        if self.open.len() == MOST_OPEN {
-            return Err(Code::ResourceExhausted
-                .because(format!("{MOST_OPEN} transactions are open already")));
-        }
-        self.serial += 1;
-        let earlier = self.read_id(previous);
-        if let Some((serial, _)) = earlier {
-            self.open.remove(&serial);
-        }
-        let (age, now) = (earlier.map_or(self.serial, |(_, age)| age), Instant::now());
-        let (held, versions, queries) = Default::default();
-        let is_read_only = frozen.is_some();
-        self.open.insert(
-            self.serial,
-            Transaction {
-                age,
-                begun: now,
-                used: now,
-                seen: frozen,
-                is_frozen: is_read_only,
-                is_read_only,
-                held,
-                versions,
-                queries,
-            },
-        );
-        Ok([self.nonce, self.serial, age].map(u64::to_be_bytes).concat())
-    }
-
+    /// Finds an open transaction, and counts this as a use of it.
     pub fn get(&mut self, id: &[u8]) -> Result<&mut Transaction> {
         self.expire();
-        let (serial, _) = self.read_id(id).ok_or_else(closed)?;
-        let transaction = self.open.get_mut(&serial).ok_or_else(closed)?;
-        transaction.used = Instant::now();
+        let id = self.parse_id(id).ok_or_else(expired)?;
+        let transaction = self.open.get_mut(&id.serial).ok_or_else(expired)?;
+        transaction.used_at = Instant::now();
         Ok(transaction)
     }
 
-    /// `None` if it has ended already.
+    /// Gives `None` if it has ended already.
     pub fn end(&mut self, id: &[u8]) -> Result<Option<Transaction>> {
-        let (serial, _) = self.read_id(id).ok_or_else(closed)?;
-        Ok(self.open.remove(&serial))
+        let id = self.parse_id(id).ok_or_else(expired)?;
+        Ok(self.open.remove(&id.serial))
     }
 
     pub fn end_all(&mut self) {
         self.open.clear();
     }
 
-    fn lock_of(&self, key: &Key) -> Key {
-        let len = if self.entity_groups.is_some() { 1 } else { key.path.len() };
-        Key { partition: key.partition.clone(), path: key.path.iter().take(len).cloned().collect() }
+    /// The key that stands for `key` in a lock: itself, or the root of its entity group.
+    fn lock_for(&self, key: &Key) -> Key {
+        if self.most_groups.is_none() {
+            return key.clone();
+        }
+        Key { partition: key.partition.clone(), path: key.path.iter().take(1).cloned().collect() }
     }
 
+    /// Has the transaction hold these keys until it ends.
     pub fn hold<'k>(&mut self, id: &[u8], keys: impl IntoIterator<Item = &'k Key>) -> Result<()> {
-        if self
-            .open
-            .values()
-            .map(|it| it.held.len() + it.versions.len() + it.queries.len())
-            .sum::<usize>()
-            > MOST_READS
-        {
+        let reads: usize = self.open.values().map(Transaction::read_count).sum();
+        if reads > MOST_READS {
             return Err(Code::ResourceExhausted.because("the open transactions have read too much"));
         }
-        let (locks, most): (Vec<_>, _) =
-            (keys.into_iter().map(|key| self.lock_of(key)).collect(), self.entity_groups);
+
+        let locks: Vec<Key> = keys.into_iter().map(|key| self.lock_for(key)).collect();
+        let most_locks = self.most_groups.unwrap_or(usize::MAX);
         let held = &mut self.get(id)?.held;
         held.extend(locks);
         require(
-            most.is_none_or(|most| held.len() <= most),
+            held.len() <= most_locks,
             "operating on too many entity groups in a single transaction.",
         )
     }
 
     pub fn hold_anything(&self) -> bool {
-        self.open.values().any(|it| !it.held.is_empty())
+        self.open.values().any(|transaction| !transaction.held.is_empty())
     }
 
-    /// The other transactions that hold one of the keys.
-    fn holders(&self, id: Option<&[u8]>, keys: &[Key]) -> Vec<u64> {
-        let own = id.and_then(|id| self.read_id(id)).map(|(serial, _)| serial);
-        let rivals = self.open.iter().filter(|(serial, it)| Some(**serial) != own && !it.is_frozen);
-        let holding =
-            rivals.filter(|(_, it)| keys.iter().any(|key| it.held.contains(&self.lock_of(key))));
-        holding.map(|(serial, _)| *serial).collect()
+    /// The serial numbers of the transactions that hold one of the keys and can still write.
+    fn holders(&self, keys: &[Key]) -> Vec<u64> {
+        let mut holders = Vec::new();
+        for (serial, transaction) in &self.open {
+            if transaction.is_frozen {
+                continue;
+            }
+            if keys.iter().any(|key| transaction.held.contains(&self.lock_for(key))) {
+                holders.push(*serial);
+            }
+        }
+        holders
     }
 
-    /// Whether a commit of these keys has to wait. One outside any transaction is the youngest.
+    /// Whether a commit of these keys has to wait for an older transaction. A commit outside any
+    /// transaction is younger than all.
     pub fn must_wait(&mut self, id: Option<&[u8]>, keys: &[Key]) -> bool {
         self.expire();
-        let own =
-            id.and_then(|id| self.read_id(id)).map_or((u64::MAX, 0), |(serial, age)| (age, serial));
-        let is_older =
-            |serial: &u64| self.open.get(serial).is_some_and(|it| (it.age, *serial) < own);
-        self.entity_groups.is_none() && self.holders(id, keys).iter().any(is_older)
+        if self.most_groups.is_some() {
+            return false;
+        }
+
+        let holders = self.holders(keys);
+        let Some(own) = id.and_then(|id| self.parse_id(id)) else {
+            return !holders.is_empty();
+        };
+        holders.into_iter().any(|serial| (self.open[&serial].age, serial) < (own.age, own.serial))
     }
 
+    /// Call this once the keys have been written.
     pub fn doom_holders(&mut self, keys: &[Key]) {
-        for serial in self.holders(None, keys) {
-            self.open.entry(serial).and_modify(|holder| holder.is_frozen = true);
+        for serial in self.holders(keys) {
+            if let Some(holder) = self.open.get_mut(&serial) {
+                holder.is_frozen = true;
+            }
         }
     }
 }

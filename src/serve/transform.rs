@@ -1,96 +1,136 @@
 //! Changes that the server makes to a property, from the value that it has.
+//!
+//! Unlike an index, a transform takes the integer 3 and the double 3.0 for the same number.
 
 use std::cmp::Ordering;
 
-use super::paths::Path;
-use super::places::Places;
+use super::partitions::PartitionMap;
+use super::paths::PropertyPath;
 use super::status::{Result, invalid, require};
 use crate::model::{Field, Properties, Value};
 use crate::wire::pb;
 use crate::wire::pb::transform::{Change, ServerValue};
 
 pub struct Transform {
-    path: Path,
-    step: Step,
+    path: PropertyPath,
+    operation: TransformOperation,
 }
 
-enum Step {
-    RequestTime,
-    Add(Field),
-    /// Takes the operand if it is further this way.
-    Towards(Ordering, Field),
-    Append(Vec<Field>),
-    Remove(Vec<Field>),
+enum TransformOperation {
+    SetToRequestTime,
+    Increment(Field),
+    Maximum(Field),
+    Minimum(Field),
+    AppendMissing(Vec<Field>),
+    RemoveAll(Vec<Field>),
 }
 
 impl Transform {
-    pub fn read(
-        pb::Transform { property, change }: pb::Transform,
-        places: &Places,
-    ) -> Result<Self> {
-        let number = |value| {
-            let field = places.value_in(value)?;
-            require(
-                as_double(&field.value).is_some(),
-                "a transform's operand must be an integer or a double",
-            )
-            .map(|()| field)
-        };
-        let elements = |list: pb::ArrayValue| {
-            list.values.into_iter().map(|it| places.value_in(it)).collect::<Result<_>>()
-        };
-        let step = match change {
+    pub fn read(transform: pb::Transform, partitions: &PartitionMap) -> Result<Self> {
+        use TransformOperation::*;
+
+        let pb::Transform { property, change } = transform;
+        let operation = match change {
             Some(Change::SetToServerValue(which)) if which == ServerValue::RequestTime as i32 => {
-                Step::RequestTime
+                SetToRequestTime
             }
-            Some(Change::Increment(by)) => Step::Add(number(by)?),
-            Some(Change::Maximum(of)) => Step::Towards(Ordering::Greater, number(of)?),
-            Some(Change::Minimum(of)) => Step::Towards(Ordering::Less, number(of)?),
-            Some(Change::AppendMissingElements(list)) => Step::Append(elements(list)?),
-            Some(Change::RemoveAllFromArray(list)) => Step::Remove(elements(list)?),
+            Some(Change::Increment(value)) => Increment(read_number(value, partitions)?),
+            Some(Change::Maximum(value)) => Maximum(read_number(value, partitions)?),
+            Some(Change::Minimum(value)) => Minimum(read_number(value, partitions)?),
+            Some(Change::AppendMissingElements(list)) => {
+                AppendMissing(read_list(list, partitions)?)
+            }
+            Some(Change::RemoveAllFromArray(list)) => RemoveAll(read_list(list, partitions)?),
             _ => return Err(invalid(format!("the transform of {property} says nothing to do"))),
         };
-        Ok(Self { path: Path::parse(&property)?, step })
+        Ok(Self { path: PropertyPath::parse(&property)?, operation })
     }
 
-    /// Returns its result: the new value, or null for a list.
+    /// Returns the transform's result, which is the new value, or null for a list.
     pub fn apply(&self, properties: &mut Properties, now: i64) -> Value {
+        use TransformOperation::*;
+
         let old = self.path.get(properties);
-        let number = old.filter(|old| as_double(&old.value).is_some());
-        let mut elements = match old.map(|old| &old.value) {
-            Some(Value::List(elements)) => elements.clone(),
-            _ => Vec::new(),
-        };
-        let new: Field = match (&self.step, number) {
-            (Step::RequestTime, _) => Value::Timestamp(now - now.rem_euclid(1000)).into(),
-            (Step::Add(operand) | Step::Towards(_, operand), None) => operand.clone(),
-            (Step::Add(operand), Some(old)) => {
-                Field { value: sum(&old.value, &operand.value), ..old.clone() }
-            }
-            (Step::Towards(way, operand), Some(old)) => {
-                let is_further = compare(&operand.value, &old.value)
-                    .map_or(!is_nan(&old.value), |order| order == *way);
-                if is_further { operand.clone() } else { old.clone() }
-            }
-            (Step::Append(wanted), _) => {
+        let new = match &self.operation {
+            // The API gives the request's time to the millisecond.
+            SetToRequestTime => Value::Timestamp(now - now.rem_euclid(1000)).into(),
+            Increment(operand) => increment(old, operand),
+            Maximum(operand) => extreme(old, operand, Ordering::Greater),
+            Minimum(operand) => extreme(old, operand, Ordering::Less),
+            AppendMissing(wanted) => {
+                let mut elements = elements_of(old);
                 for field in wanted {
-                    if !elements.iter().any(|it| is_same(&it.value, &field.value)) {
+                    if !contains(&elements, field) {
                         elements.push(field.clone());
                     }
                 }
                 Value::List(elements).into()
             }
-            (Step::Remove(unwanted), _) => {
-                elements
-                    .retain(|it| !unwanted.iter().any(|field| is_same(&it.value, &field.value)));
+            RemoveAll(unwanted) => {
+                let mut elements = elements_of(old);
+                elements.retain(|element| !contains(unwanted, element));
                 Value::List(elements).into()
             }
         };
-        let result =
-            if matches!(new.value, Value::List(_)) { Value::Null } else { new.value.clone() };
-        self.path.set(properties, Some(new));
+
+        let result = match &new.value {
+            Value::List(_) => Value::Null,
+            value => value.clone(),
+        };
+        self.path.set(properties, new);
         result
     }
+}
+
+fn read_number(value: pb::Value, partitions: &PartitionMap) -> Result<Field> {
+    let field = partitions.value_in(value)?;
+    let is_number = as_double(&field.value).is_some();
+    require(is_number, "a transform's operand must be an integer or a double")?;
+    Ok(field)
+}
+
+fn read_list(list: pb::ArrayValue, partitions: &PartitionMap) -> Result<Vec<Field>> {
+    list.values.into_iter().map(|value| partitions.value_in(value)).collect()
+}
+
+/// Two integers give an integer, which stops at its limits. A property that is no number is
+/// replaced by the operand.
+fn increment(old: Option<&Field>, operand: &Field) -> Field {
+    let Some(old) = old else { return operand.clone() };
+    let sum = match (&old.value, &operand.value) {
+        (Value::Int(a), Value::Int(b)) => Value::Int(a.saturating_add(*b)),
+        (a, b) => match (as_double(a), as_double(b)) {
+            (Some(a), Some(b)) => Value::Double(a + b),
+            _ => return operand.clone(),
+        },
+    };
+    Field { value: sum, ..old.clone() }
+}
+
+/// Takes the operand if it compares with the old value as `wanted`, or if that is no number. NaN
+/// wins against any number.
+fn extreme(old: Option<&Field>, operand: &Field, wanted: Ordering) -> Field {
+    let Some(old) = old else { return operand.clone() };
+    let takes_operand = match compare_numbers(&operand.value, &old.value) {
+        Some(order) => order == wanted,
+        None => !as_double(&old.value).is_some_and(f64::is_nan),
+    };
+    if takes_operand { operand.clone() } else { old.clone() }
+}
+
+/// A property that is no list counts as an empty one.
+fn elements_of(field: Option<&Field>) -> Vec<Field> {
+    match field.map(|field| &field.value) {
+        Some(Value::List(elements)) => elements.clone(),
+        _ => Vec::new(),
+    }
+}
+
+fn contains(elements: &[Field], wanted: &Field) -> bool {
+    elements.iter().any(|element| match compare_numbers(&element.value, &wanted.value) {
+        Some(order) => order.is_eq(),
+        None => element.value == wanted.value,
+    })
 }
 
 fn as_double(value: &Value) -> Option<f64> {
@@ -101,25 +141,10 @@ fn as_double(value: &Value) -> Option<f64> {
     }
 }
 
-fn is_nan(value: &Value) -> bool {
-    as_double(value).is_some_and(f64::is_nan)
-}
-
-fn sum(a: &Value, b: &Value) -> Value {
-    match (a, b) {
-        (Value::Int(a), Value::Int(b)) => Value::Int(a.saturating_add(*b)),
-        _ => Value::Double([a, b].into_iter().filter_map(as_double).sum()),
-    }
-}
-
-/// As numbers, whatever their types. `None` if one is not a number.
-fn compare(a: &Value, b: &Value) -> Option<Ordering> {
+/// `None` if either is NaN or is no number.
+fn compare_numbers(a: &Value, b: &Value) -> Option<Ordering> {
     match (a, b) {
         (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
         _ => as_double(a)?.partial_cmp(&as_double(b)?),
     }
-}
-
-fn is_same(a: &Value, b: &Value) -> bool {
-    compare(a, b).map_or_else(|| a == b, Ordering::is_eq)
 }

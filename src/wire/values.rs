@@ -1,4 +1,7 @@
 //! Keys, values and entities, to the wire and from it.
+//!
+//! Only what the model cannot hold is refused here. `Entity::check` says whether it could be saved.
+//! The wire has an entity's properties as a map, so they come from it in the order of their names.
 
 use prost_types::Timestamp;
 
@@ -9,16 +12,20 @@ use crate::model::{
     Embedded, Entity, Field, Id, Invalid, Key, Partition, PathElement, Properties, Value, time,
 };
 
+const MICROS_PER_SECOND: i64 = 1_000_000;
+const NANOS_PER_MICRO: i32 = 1000;
+
 pub fn timestamp(micros: i64) -> Timestamp {
     Timestamp {
-        seconds: micros.div_euclid(1_000_000),
-        nanos: micros.rem_euclid(1_000_000) as i32 * 1000,
+        seconds: micros.div_euclid(MICROS_PER_SECOND),
+        nanos: micros.rem_euclid(MICROS_PER_SECOND) as i32 * NANOS_PER_MICRO,
     }
 }
 
-/// Finer precision is floored, as Datastore does.
+/// Gives the microseconds since 1970. Finer precision is floored, as Datastore does.
 pub fn micros(Timestamp { seconds, nanos }: Timestamp) -> Result<i64> {
-    let micros = seconds.saturating_mul(1_000_000).saturating_add(i64::from(nanos / 1000));
+    let fraction = i64::from(nanos / NANOS_PER_MICRO);
+    let micros = seconds.saturating_mul(MICROS_PER_SECOND).saturating_add(fraction);
     let is_valid = (0..1_000_000_000).contains(&nanos) && time::RANGE.contains(&micros);
     if is_valid { Ok(micros) } else { Err(malformed(Invalid::Time)) }
 }
@@ -36,33 +43,40 @@ impl From<&Partition> for pb::PartitionId {
     }
 }
 
+impl From<pb::PathElement> for PathElement {
+    fn from(element: pb::PathElement) -> Self {
+        let id = match element.id_type {
+            None => Id::Incomplete,
+            Some(IdType::Id(id)) => Id::Int(id),
+            Some(IdType::Name(name)) => Id::Name(name),
+        };
+        Self { kind: element.kind.into(), id }
+    }
+}
+
+impl From<PathElement> for pb::PathElement {
+    fn from(element: PathElement) -> Self {
+        let id_type = match element.id {
+            Id::Incomplete => None,
+            Id::Int(id) => Some(IdType::Id(id)),
+            Id::Name(name) => Some(IdType::Name(name)),
+        };
+        Self { kind: element.kind.to_string(), id_type }
+    }
+}
+
 impl From<pb::Key> for Key {
     fn from(key: pb::Key) -> Self {
-        let element = |pb::PathElement { kind, id_type }| {
-            let id = match id_type {
-                None => Id::Incomplete,
-                Some(IdType::Id(id)) => Id::Int(id),
-                Some(IdType::Name(name)) => Id::Name(name),
-            };
-            PathElement { kind: kind.into(), id }
-        };
         let partition = key.partition_id.as_ref().map(Partition::from).unwrap_or_default();
-        Self { partition, path: key.path.into_iter().map(element).collect() }
+        Self { partition, path: key.path.into_iter().map(PathElement::from).collect() }
     }
 }
 
 impl From<Key> for pb::Key {
     fn from(key: Key) -> Self {
-        let element = |PathElement { kind, id }| {
-            let id_type = match id {
-                Id::Incomplete => None,
-                Id::Int(id) => Some(IdType::Id(id)),
-                Id::Name(name) => Some(IdType::Name(name)),
-            };
-            pb::PathElement { kind: kind.to_string(), id_type }
-        };
-        let partition_id = (!key.partition.is_default()).then(|| (&key.partition).into());
-        Self { partition_id, path: key.path.into_iter().map(element).collect() }
+        let partition_id =
+            if key.partition.is_default() { None } else { Some((&key.partition).into()) };
+        Self { partition_id, path: key.path.into_iter().map(pb::PathElement::from).collect() }
     }
 }
 
@@ -70,25 +84,27 @@ impl TryFrom<pb::Value> for Field {
     type Error = Malformed;
 
     fn try_from(pb::Value { typed, meaning, exclude_from_indexes }: pb::Value) -> Result<Self> {
-        let value =
-            match typed.ok_or_else(|| malformed("a value needs a type, such as stringValue"))? {
-                Typed::NullValue(_) => Value::Null,
-                Typed::BooleanValue(truth) => Value::Bool(truth),
-                Typed::IntegerValue(n) => Value::Int(n),
-                Typed::DoubleValue(x) => Value::Double(x),
-                Typed::TimestampValue(at) => Value::Timestamp(micros(at)?),
-                Typed::StringValue(text) => Value::Text(text),
-                Typed::BlobValue(bytes) => Value::Blob(bytes),
-                Typed::GeoPointValue(point) => Value::Point(point.latitude, point.longitude),
-                Typed::KeyValue(key) => Value::Key(key.into()),
-                Typed::EntityValue(entity) => Value::Entity(Box::new(entity.try_into()?)),
-                Typed::ArrayValue(_) if exclude_from_indexes => {
-                    return Err(malformed("Exclude from indexes cannot be set on a list value"));
-                }
-                Typed::ArrayValue(list) => {
-                    Value::List(list.values.into_iter().map(Self::try_from).collect::<Result<_>>()?)
-                }
-            };
+        let Some(typed) = typed else {
+            return Err(malformed("a value needs a type, such as stringValue"));
+        };
+        let value = match typed {
+            Typed::NullValue(_) => Value::Null,
+            Typed::BooleanValue(truth) => Value::Bool(truth),
+            Typed::IntegerValue(n) => Value::Int(n),
+            Typed::DoubleValue(x) => Value::Double(x),
+            Typed::TimestampValue(at) => Value::Timestamp(micros(at)?),
+            Typed::StringValue(text) => Value::Text(text),
+            Typed::BlobValue(bytes) => Value::Blob(bytes),
+            Typed::GeoPointValue(point) => Value::Point(point.latitude, point.longitude),
+            Typed::KeyValue(key) => Value::Key(key.into()),
+            Typed::EntityValue(entity) => Value::Entity(Box::new(entity.try_into()?)),
+            Typed::ArrayValue(_) if exclude_from_indexes => {
+                return Err(malformed("Exclude from indexes cannot be set on a list value"));
+            }
+            Typed::ArrayValue(list) => {
+                Value::List(list.values.into_iter().map(Self::try_from).collect::<Result<_>>()?)
+            }
+        };
         Ok(Self { value, indexed: !exclude_from_indexes, meaning })
     }
 }
@@ -126,13 +142,13 @@ impl TryFrom<pb::Entity> for Embedded {
     type Error = Malformed;
 
     fn try_from(entity: pb::Entity) -> Result<Self> {
-        let property = |(name, value): (String, pb::Value)| match value.try_into() {
-            Ok(field) => Ok((name.into(), field)),
-            Err(cause) => Err(malformed(format!("{name}: {cause}"))),
-        };
-        let properties =
-            Properties(entity.properties.into_iter().map(property).collect::<Result<_>>()?);
-        Ok(Self { key: entity.key.map(Key::from), properties })
+        let mut properties = Vec::with_capacity(entity.properties.len());
+        for (name, value) in entity.properties {
+            let field =
+                Field::try_from(value).map_err(|why| malformed(format!("{name}: {why}")))?;
+            properties.push((name.into(), field));
+        }
+        Ok(Self { key: entity.key.map(Key::from), properties: Properties(properties) })
     }
 }
 
@@ -149,7 +165,8 @@ impl TryFrom<pb::Entity> for Entity {
 
     fn try_from(entity: pb::Entity) -> Result<Self> {
         let Embedded { key, properties } = entity.try_into()?;
-        Ok(Self { key: key.ok_or_else(|| malformed("an entity needs a key"))?, properties })
+        let key = key.ok_or_else(|| malformed("an entity needs a key"))?;
+        Ok(Self { key, properties })
     }
 }
 

@@ -6,11 +6,18 @@ use std::process::{Child, ChildStderr, Command, Stdio};
 
 use serde_json::{Value as Json, json};
 
-pub struct Server {
+/// Dropping it kills the process.
+pub struct ServerProcess {
     pub address: String,
     process: Child,
-    said: BufReader<ChildStderr>,
+    stderr: BufReader<ChildStderr>,
     agent: ureq::Agent,
+}
+
+#[derive(Debug)]
+pub struct HttpAnswer {
+    pub status: u16,
+    pub text: String,
 }
 
 pub fn dslens(folder: &Path, args: &[&str]) -> Command {
@@ -19,60 +26,70 @@ pub fn dslens(folder: &Path, args: &[&str]) -> Command {
     command
 }
 
-impl Server {
+impl ServerProcess {
+    /// Returns once the server is listening.
     pub fn start(folder: &Path, args: &[&str]) -> Self {
         let mut command = dslens(folder, &["serve", "--host-port", "127.0.0.1:0"]);
         let mut process = command.args(args).stderr(Stdio::piped()).spawn().unwrap();
-        let mut said = BufReader::new(process.stderr.take().unwrap());
-        let export = (&mut said)
-            .lines()
-            .find_map(|line| Some(line.ok()?.split_once("_HOST=")?.1.to_owned()));
-        let agent =
-            ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
-        Self { address: export.unwrap(), process, said, agent }
+        let mut stderr = BufReader::new(process.stderr.take().unwrap());
+        let address = read_address(&mut stderr);
+
+        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+        Self { address, process, stderr, agent: config.build().into() }
     }
 
-    /// `None` if the server has gone.
-    pub fn post(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Option<(u16, String)> {
-        let request = self.agent.post(format!("http://{}/{path}", self.address));
-        let mut reply = headers
-            .iter()
-            .fold(request, |it, (name, value)| it.header(*name, *value))
-            .send(body)
-            .ok()?;
+    /// Gives `None` if the server has gone.
+    pub fn post(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Option<HttpAnswer> {
+        let mut request = self.agent.post(format!("http://{}/{path}", self.address));
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        let mut reply = request.send(body).ok()?;
         let bytes = reply.body_mut().read_to_vec().ok()?;
-        Some((reply.status().as_u16(), String::from_utf8_lossy(&bytes).into_owned()))
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Some(HttpAnswer { status: reply.status().as_u16(), text })
     }
 
+    /// Calls a method of the API. Gives `None` if the server has gone.
     pub fn call(&self, method: &str, body: &Json) -> Option<Json> {
-        let (_, text) = self.post(&format!("v1/projects/shop:{method}"), &[], &body.to_string())?;
-        Some(serde_json::from_str(&text).unwrap())
+        let answer = self.post(&format!("v1/projects/shop:{method}"), &[], &body.to_string())?;
+        Some(serde_json::from_str(&answer.text).unwrap())
     }
 
     pub fn gql(&self, text: &str) -> Json {
-        self.call("runQuery", &json!({"gqlQuery": {"queryString": text, "allowLiterals": true}}))
-            .unwrap()
+        let request = json!({"gqlQuery": {"queryString": text, "allowLiterals": true}});
+        self.call("runQuery", &request).unwrap()
     }
 
+    /// Unlike `Child::kill`, this can be called while other threads are using the server.
     pub fn kill(&self) {
-        let killed =
-            Command::new("sh").args(["-c", &format!("kill -9 {}", self.process.id())]).status();
-        assert!(killed.unwrap().success());
+        let script = format!("kill -9 {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
     }
 
-    /// Returns its report.
+    /// Returns the server's report.
     pub fn shut_down(mut self) -> String {
         self.post("shutdown", &[], "").unwrap();
         let mut report = String::new();
-        self.said.read_to_string(&mut report).unwrap();
+        self.stderr.read_to_string(&mut report).unwrap();
         assert!(self.process.wait().unwrap().success());
         report
     }
 }
 
-impl Drop for Server {
+impl Drop for ServerProcess {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// Reads as far as the line `export DATASTORE_EMULATOR_HOST=…`.
+fn read_address(stderr: &mut impl BufRead) -> String {
+    for line in stderr.lines() {
+        if let Some((_, address)) = line.unwrap().split_once("_HOST=") {
+            return address.to_owned();
+        }
+    }
+    panic!("the server ended before it gave its address");
 }
