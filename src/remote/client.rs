@@ -1,36 +1,35 @@
-//! The calls: queries, aggregations, kinds and composite indexes.
+//! The calls that read data: lookups, queries and aggregations.
 
-use serde_json::{Value as Json, json};
+use std::sync::Arc;
+
+use prost::Name;
 
 use super::target::Endpoint;
 use super::transport::Transport;
-use super::{Allowance, Explain, Pages, RemoteError, Result, Target};
-use crate::formats::index_file;
-use crate::formats::rest::items;
-use crate::model::{
-    Databases, Entity, Field, Id, Index, IndexStats, Key, Partition, Progress, Value, time,
-};
-use crate::query::{Query, Select};
+use super::{Explain, RemoteError, Result, Target};
+use crate::model::{Database, Databases, Entity, Field, Key, Partition, Progress, Value, time};
+use crate::query::Query;
 use crate::wire::{self, Unknown, pb};
 
-/// Of kinds, and of statistics.
-const MAX_LISTED: u64 = 10_000;
-
-/// By alias.
+/// Each aggregate's alias and value.
 type Aggregates = Vec<(String, Value)>;
 
 pub struct Client {
-    target: Target,
-    transport: Transport,
-    moment: Moment,
+    pub(super) target: Target,
+    pub(super) transport: Transport,
+    read_time: ReadTime,
 }
 
-/// When queries read.
+/// The time at which queries read.
 #[derive(PartialEq)]
-enum Moment {
-    Now,
-    OfNextReply,
-    At(String),
+enum ReadTime {
+    Latest,
+    /// The next query reads the latest data, and those after it read at the same time.
+    FromNextReply,
+    Fixed {
+        micros: i64,
+        text: String,
+    },
 }
 
 impl Client {
@@ -39,7 +38,7 @@ impl Client {
         Ok(Self {
             transport: Transport::new(target, progress)?,
             target: target.clone(),
-            moment: Moment::Now,
+            read_time: ReadTime::Latest,
         })
     }
 
@@ -47,220 +46,194 @@ impl Client {
         self.transport.endpoint != Endpoint::Google
     }
 
-    /// For example `project shop at datastore.googleapis.com`.
+    /// Says what it reads, for example `project shop at datastore.googleapis.com`.
     pub fn describe(&self) -> String {
-        let Target { project, namespace, .. } = &self.target;
-        let part =
-            |what, id: &str| if id.is_empty() { String::new() } else { format!(", {what} {id}") };
-        let (database, namespace) =
-            (part("database", self.target.database_id()), part("namespace", namespace));
-        format!("project {project}{database}{namespace} at {}", self.transport.endpoint.host())
+        let target = &self.target;
+        let mut text = format!("project {}", target.project);
+        for (what, id) in [("database", target.database_id()), ("namespace", &target.namespace)] {
+            if !id.is_empty() {
+                text += &format!(", {what} {id}");
+            }
+        }
+        format!("{text} at {}", self.transport.endpoint.host())
     }
 
-    /// With the database that it reads as the home.
+    /// The databases of a workspace whose home is the one that this reads.
     pub fn databases(&self) -> Databases {
-        Databases::at_home_in(
-            Partition::new(&self.target.project, self.target.database_id(), "").database,
-        )
+        let home = Partition::new(&self.target.project, self.target.database_id(), "");
+        Databases::at_home_in(home.database)
     }
 
-    /// Only keys in other databases name theirs.
-    pub(super) fn entity(&self, json: &Json) -> Result<Entity> {
-        let mut entity = Entity::try_from(wire::from_json::<pb::Entity>(json, Unknown::Ignore)?)?;
-        self.databases().admit(&mut entity);
-        Ok(entity)
+    /// Has every later query read at the time of the next one, if the server tells that time.
+    pub fn begin_snapshot(&mut self) {
+        self.read_time = ReadTime::FromNextReply;
     }
 
-    /// The entities that exist, in any order.
+    /// The time that all the queries since [`Self::begin_snapshot`] have read at.
+    pub fn read_time(&self) -> Option<&str> {
+        match &self.read_time {
+            ReadTime::Fixed { text, .. } => Some(text),
+            ReadTime::Latest | ReadTime::FromNextReply => None,
+        }
+    }
+
+    /// Gives the entities that exist, in any order.
     pub fn look_up(&mut self, keys: &[Key]) -> Result<Vec<Entity>> {
-        let wanted = keys.iter().map(|key| wire::to_json(&pb::Key::from(key.clone())));
-        let mut wanted = wanted.collect::<Result<Vec<_>, _>>()?;
-        wanted
-            .iter_mut()
-            .for_each(|key| key["partitionId"] = self.partition(&self.target.namespace));
+        let mut request = pb::LookupRequest {
+            database_id: self.target.database_id().to_owned(),
+            ..Default::default()
+        };
+        for key in keys {
+            let mut key = pb::Key::from(key.clone());
+            key.partition_id = Some(self.partition_id());
+            request.keys.push(key);
+        }
+
         let mut found = Vec::new();
-        while !wanted.is_empty() {
-            let reply = self.post("lookup", json!({"keys": wanted}))?;
-            for result in items(&reply["found"]) {
-                found.push(self.entity(&result["entity"])?);
+        while !request.keys.is_empty() {
+            let reply: pb::LookupResponse = self.post("lookup", &request)?;
+            for result in reply.found {
+                found.push(self.entity_in(result)?);
             }
-            // The server puts off what does not fit in one reply.
-            let deferred = items(&reply["deferred"]);
-            if deferred.len() >= wanted.len() {
-                return Err(RemoteError::Reply("it defers every key".to_owned()));
+            // The server puts off the keys whose entities do not fit in one reply.
+            if reply.deferred.len() >= request.keys.len() {
+                return Err(RemoteError::reply("it defers every key"));
             }
-            wanted = deferred.to_vec();
+            request.keys = reply.deferred;
         }
         Ok(found)
     }
 
     /// Runs an aggregation with Query Explain. The values come in the query's order.
     pub fn aggregate(&mut self, query: &Query) -> Result<(Aggregates, Option<Explain>)> {
+        use pb::run_aggregation_query_request::Asked;
+
         // The reply is a map, so each aggregate is sent with the alias that Datastore would give it.
-        let mut query = query.clone();
+        let mut query = self.with_keys_placed(query);
         let aliases = query.aliases();
-        query
-            .aggregates
-            .iter_mut()
-            .zip(&aliases)
-            .for_each(|(it, alias)| it.alias = Some(alias.clone()));
-        let body = json!({"aggregationQuery": wire::to_json(&pb::AggregationQuery::from(&query))?});
-        let reply = self.run("runAggregationQuery", body, true)?;
-        let found = &reply["batch"]["aggregationResults"][0]["aggregateProperties"];
-        let value =
-            |alias: String| match wire::from_json::<pb::Value>(&found[&alias], Unknown::Ignore)
-                .and_then(Field::try_from)
-            {
-                Ok(field) => Ok((alias, field.value)),
-                Err(_) => Err(RemoteError::Reply(format!("it has no value for {alias:?}"))),
+        for (aggregate, alias) in query.aggregates.iter_mut().zip(&aliases) {
+            aggregate.alias = Some(alias.clone());
+        }
+
+        let plain = pb::RunAggregationQueryRequest {
+            asked: Some(Asked::AggregationQuery((&query).into())),
+            partition_id: Some(self.partition_id()),
+            database_id: self.target.database_id().to_owned(),
+            ..Default::default()
+        };
+        let full = pb::RunAggregationQueryRequest {
+            read_options: self.read_options(),
+            explain_options: Some(pb::ExplainOptions { analyze: true }),
+            ..plain.clone()
+        };
+        let reply: pb::RunAggregationQueryResponse =
+            self.post_with_fallback("runAggregationQuery", &full, &plain)?;
+
+        let results = reply.batch.unwrap_or_default().aggregation_results;
+        let mut values = results.into_iter().next().unwrap_or_default().aggregate_properties;
+        let mut aggregates = Vec::new();
+        for alias in aliases {
+            let Some(Ok(field)) = values.remove(&alias).map(Field::try_from) else {
+                return Err(RemoteError::reply(&format!("it has no value for {alias:?}")));
             };
-        Ok((aliases.into_iter().map(value).collect::<Result<_>>()?, Explain::in_reply(&reply)))
+            aggregates.push((alias, field.value));
+        }
+        Ok((aggregates, Explain::from_metrics(reply.explain_metrics)))
     }
 
-    /// The namespace's kinds, without Datastore's own statistics.
-    pub fn kinds(&mut self) -> Result<Vec<String>> {
-        let query = Query { select: Select::Keys, ..Query::of_kind("__kind__") };
-        let name = |mut entity: Entity| match entity.key.path.pop()?.id {
-            Id::Name(name) if !(name.starts_with("__") && name.ends_with("__")) => Some(name),
-            _ => None,
-        };
-        Ok(self.all(&query)?.into_iter().filter_map(name).collect())
-    }
+    /// Asks for one batch of a query's results.
+    pub(super) fn run_query(
+        &mut self,
+        query: &Query,
+        explain_options: Option<pb::ExplainOptions>,
+    ) -> Result<pb::RunQueryResponse> {
+        use pb::run_query_request::Asked;
 
-    /// The composite indexes that are ready to serve, by id. `None` if an emulator lists none.
-    pub fn indexes(&mut self) -> Result<Option<Vec<(String, Index)>>> {
-        // Datastore's own path has no place for a database.
-        let url = match (&self.target.project, self.target.database_id()) {
-            (project, "") => self.transport.endpoint.url(&format!("v1/projects/{project}/indexes")),
-            (project, database) => self.transport.endpoint.firestore_url(&format!(
-                "v1/projects/{project}/databases/{database}/collectionGroups/-/indexes"
-            )),
+        let plain = pb::RunQueryRequest {
+            asked: Some(Asked::Query((&self.with_keys_placed(query)).into())),
+            partition_id: Some(self.partition_id()),
+            database_id: self.target.database_id().to_owned(),
+            ..Default::default()
         };
-        let (mut indexes, mut tokens) = (Vec::new(), Vec::<String>::new());
-        loop {
-            let page = tokens.last().map(|token| ("pageToken", token.as_str()));
-            let reply = match self.transport.get(&url, page.as_slice()) {
-                Err(RemoteError::Refused { .. } | RemoteError::Reply(_))
-                    if self.is_emulator() && tokens.is_empty() =>
-                {
-                    return Ok(None);
-                }
-                reply => reply?,
+        let full = pb::RunQueryRequest {
+            read_options: self.read_options(),
+            explain_options,
+            ..plain.clone()
+        };
+        let reply: pb::RunQueryResponse = self.post_with_fallback("runQuery", &full, &plain)?;
+
+        if self.read_time == ReadTime::FromNextReply {
+            let told = reply.batch.as_ref().and_then(|batch| batch.read_time);
+            self.read_time = match told.map(wire::micros) {
+                Some(Ok(micros)) => ReadTime::Fixed { micros, text: time::format(micros) },
+                _ => ReadTime::Latest,
             };
-            indexes.extend(index_file::ready_with_ids(&reply));
-            match reply["nextPageToken"].as_str().filter(|token| !token.is_empty()) {
-                None => return Ok(Some(indexes)),
-                Some(token) if tokens.iter().any(|earlier| earlier == token) => {
-                    return Err(RemoteError::Reply("the list of indexes repeats".to_owned()));
-                }
-                Some(token) => tokens.push(token.to_owned()),
-            }
-        }
-    }
-
-    /// The newest statistics of each of these that has any. They are in the default namespace.
-    pub fn index_stats(&mut self, indexes: &[(String, Index)]) -> Result<Vec<IndexStats>> {
-        let namespace = std::mem::take(&mut self.target.namespace);
-        let entities = self.all(&Query::of_kind("__Stat_Kind_CompositeIndex__"));
-        self.target.namespace = namespace;
-        let mut all: Vec<_> = entities?.iter().filter_map(|it| stats_in(it, indexes)).collect();
-        all.sort_by(|a, b| (&a.index, b.measured).cmp(&(&b.index, a.measured)));
-        all.dedup_by(|later, first| later.index == first.index);
-        Ok(all)
-    }
-
-    fn all(&mut self, query: &Query) -> Result<Vec<Entity>> {
-        let allowance = Allowance { most: MAX_LISTED, page: MAX_LISTED, explain: false };
-        let (mut pages, mut entities) = (Pages::new(query, allowance), Vec::new());
-        while let Some(batch) = pages.next_batch(self)? {
-            entities.extend(batch);
-        }
-        Ok(entities)
-    }
-
-    /// Has every later query read at the time of the next one, if the server tells that time.
-    pub fn begin_snapshot(&mut self) {
-        self.moment = Moment::OfNextReply;
-    }
-
-    /// The time that all the queries since then have read at.
-    pub fn read_time(&self) -> Option<&str> {
-        if let Moment::At(time) = &self.moment { Some(time) } else { None }
-    }
-
-    pub(super) fn run(&mut self, method: &str, mut body: Json, explain: bool) -> Result<Json> {
-        self.place_keys(&mut body);
-        body["partitionId"] = self.partition(&self.target.namespace);
-        let extra = match self.read_time() {
-            Some(time) => Some(("readOptions", json!({"readTime": time}))),
-            None => explain.then(|| ("explainOptions", json!({"analyze": true}))),
-        };
-        if let Some((field, value)) = extra {
-            let mut fuller = body.clone();
-            fuller[field] = value;
-            match self.post(method, fuller) {
-                // An emulator from before Query Explain, or read times, refuses the field.
-                Err(error @ RemoteError::Refused { .. })
-                    if self.is_emulator() && error.is_rejection() =>
-                {
-                    self.moment = Moment::Now
-                }
-                reply => return reply,
-            }
-        }
-        let reply = self.post(method, body)?;
-        if self.moment == Moment::OfNextReply {
-            let time = reply["batch"]["readTime"].as_str().and_then(time::parse);
-            self.moment = time.map_or(Moment::Now, |micros| Moment::At(time::format(micros)));
         }
         Ok(reply)
     }
 
-    fn post(&mut self, method: &str, mut body: Json) -> Result<Json> {
-        if !self.target.database_id().is_empty() {
-            body["databaseId"] = self.target.database_id().into();
-        }
-        self.transport.post(&format!("v1/projects/{}:{method}", self.target.project), &body)
+    /// Takes the entity out of a result. Only its keys in other databases go on naming theirs.
+    pub(super) fn entity_in(&self, result: pb::EntityResult) -> Result<Entity> {
+        let mut entity = Entity::try_from(result.entity.unwrap_or_default())?;
+        self.databases().admit(&mut entity);
+        Ok(entity)
     }
 
-    fn partition(&self, namespace: &str) -> Json {
-        let ids = [
-            ("projectId", self.target.project.as_str()),
-            ("databaseId", self.target.database_id()),
-            ("namespaceId", namespace),
-        ];
-        ids.into_iter().filter(|(_, id)| !id.is_empty()).collect()
-    }
-
-    /// A key in a filter that names no database is in the request's.
-    fn place_keys(&self, json: &mut Json) {
-        if let Some(key) = json
-            .get_mut("keyValue")
-            .filter(|key| key.is_object() && key["partitionId"]["projectId"].is_null())
-        {
-            let namespace = key["partitionId"]["namespaceId"].as_str().unwrap_or_default();
-            key["partitionId"] = self.partition(namespace);
-        }
-        match json {
-            Json::Array(items) => items.iter_mut().for_each(|it| self.place_keys(it)),
-            Json::Object(fields) => fields.values_mut().for_each(|it| self.place_keys(it)),
-            _ => {}
+    /// Sends `full`. An emulator from before Query Explain or read times refuses those options, and
+    /// is then sent `plain`, which lacks them.
+    fn post_with_fallback<Request: Name + PartialEq, Reply: Name + Default>(
+        &mut self,
+        method: &str,
+        full: &Request,
+        plain: &Request,
+    ) -> Result<Reply> {
+        match self.post(method, full) {
+            Err(error @ RemoteError::Refused { .. })
+                if self.is_emulator() && error.is_rejection() && full != plain =>
+            {
+                self.read_time = ReadTime::Latest;
+                self.post(method, plain)
+            }
+            reply => reply,
         }
     }
-}
 
-fn stats_in(entity: &Entity, indexes: &[(String, Index)]) -> Option<IndexStats> {
-    let value = |name: &str| entity.properties.get(name).map(|field| &field.value);
-    let count = |name| if let Value::Int(n) = value(name)? { u64::try_from(*n).ok() } else { None };
-    let time =
-        |name| if let Value::Timestamp(micros) = value(name)? { Some(*micros) } else { None };
-    let id = value("alphanumeric_id")?.as_text()?;
-    Some(IndexStats {
-        index: indexes.iter().find(|(own, _)| own == id)?.1.clone(),
-        entries: count("count")?,
-        bytes: count("bytes")?,
-        measured: time("timestamp")?,
-        tracked_since: time("stat_tracked_since_time"),
-        last_used: time("last_known_usage_timestamp"),
-    })
+    fn post<Reply: Name + Default>(&mut self, method: &str, request: &impl Name) -> Result<Reply> {
+        let path = format!("v1/projects/{}:{method}", self.target.project);
+        let reply = self.transport.post(&path, &wire::to_json(request)?)?;
+        // The fault may quote the reply, and the reply may quote the token.
+        wire::from_json(&reply, Unknown::Ignore)
+            .map_err(|fault| RemoteError::Reply(self.transport.fit_to_show(&fault.0)))
+    }
+
+    fn read_options(&self) -> Option<pb::ReadOptions> {
+        let ReadTime::Fixed { micros, .. } = self.read_time else { return None };
+        let moment = pb::read_options::Moment::ReadTime(wire::timestamp(micros));
+        Some(pb::ReadOptions { moment: Some(moment) })
+    }
+
+    fn partition_id(&self) -> pb::PartitionId {
+        pb::PartitionId {
+            project_id: self.target.project.clone(),
+            database_id: self.target.database_id().to_owned(),
+            namespace_id: self.target.namespace.clone(),
+        }
+    }
+
+    /// Names the request's database in each key of the filter that names no project.
+    fn with_keys_placed(&self, query: &Query) -> Query {
+        let database = Arc::new(Database {
+            project: self.target.project.clone(),
+            name: self.target.database_id().to_owned(),
+        });
+        let mut query = query.clone();
+        for test in query.filter.tests_mut() {
+            test.op.each_key_mut(&|key| {
+                if key.partition.project().is_empty() {
+                    key.partition.database = Some(database.clone());
+                }
+            });
+        }
+        query
+    }
 }

@@ -1,13 +1,14 @@
 //! The figures of Datastore's Query Explain.
 
+use prost_types::Struct;
+use prost_types::value::Kind;
 use serde::Serialize;
-use serde_json::Value as Json;
 
-use crate::formats::rest::{integer, items};
+use crate::wire::pb;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Explain {
-    /// Such as `(a ASC, __name__ ASC)`, one for each scan.
+    /// The index of each scan, such as `(a ASC, __name__ ASC)`.
     pub indexes_used: Vec<String>,
     /// `None` if the server only planned the query.
     pub execution: Option<Execution>,
@@ -24,43 +25,74 @@ pub struct Execution {
 }
 
 impl Explain {
-    pub(super) fn in_reply(reply: &Json) -> Option<Self> {
-        let metrics = &reply["explainMetrics"];
-        let used = items(&metrics["planSummary"]["indexesUsed"]).iter();
-        let count = |json: &Json| integer(json).and_then(|n| u64::try_from(n).ok());
-        let execution = metrics.get("executionStats").map(|stats| {
-            let duration = stats["executionDuration"].as_str().unwrap_or_default();
-            let seconds: f64 = duration.trim_end_matches('s').parse().unwrap_or(0.0);
-            Execution {
-                // Protobuf's JSON leaves a zero out.
-                results_returned: count(&stats["resultsReturned"]).unwrap_or(0),
-                read_operations: count(&stats["readOperations"]).unwrap_or(0),
-                index_entries_scanned: count(&stats["debugStats"]["index_entries_scanned"]),
-                documents_scanned: count(&stats["debugStats"]["documents_scanned"]),
-                elapsed_us: (seconds * 1e6).round() as u64,
+    /// Gives `None` if the reply has no figures.
+    pub(super) fn from_metrics(metrics: Option<pb::ExplainMetrics>) -> Option<Self> {
+        let metrics = metrics?;
+        let mut indexes_used = Vec::new();
+        for index in metrics.plan_summary.unwrap_or_default().indexes_used {
+            if let Some(Kind::StringValue(properties)) = field_of(&index, "properties") {
+                indexes_used.push(properties.clone());
             }
-        });
-        let indexes_used =
-            used.filter_map(|it| it["properties"].as_str()).map(str::to_owned).collect();
-        Some(Self { indexes_used, execution }).filter(|explain| *explain != Self::default())
+        }
+
+        let execution = metrics.execution_stats.map(Execution::from_stats);
+        if indexes_used.is_empty() && execution.is_none() {
+            return None;
+        }
+        Some(Self { indexes_used, execution })
     }
 
     /// The figures of two requests together.
-    pub fn plus(mut self, other: Self) -> Self {
-        let new: Vec<_> =
-            other.indexes_used.into_iter().filter(|it| !self.indexes_used.contains(it)).collect();
-        self.indexes_used.extend(new);
-        let both = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+    pub fn plus(mut self, mut other: Self) -> Self {
+        other.indexes_used.retain(|index| !self.indexes_used.contains(index));
+        self.indexes_used.append(&mut other.indexes_used);
         self.execution = match (self.execution, other.execution) {
-            (Some(a), Some(b)) => Some(Execution {
-                results_returned: a.results_returned.saturating_add(b.results_returned),
-                read_operations: a.read_operations.saturating_add(b.read_operations),
-                index_entries_scanned: both(a.index_entries_scanned, b.index_entries_scanned),
-                documents_scanned: both(a.documents_scanned, b.documents_scanned),
-                elapsed_us: a.elapsed_us.saturating_add(b.elapsed_us),
-            }),
-            (a, b) => a.or(b),
+            (Some(own), Some(other)) => Some(own.plus(other)),
+            (own, other) => own.or(other),
         };
         self
+    }
+}
+
+impl Execution {
+    fn from_stats(stats: pb::ExecutionStats) -> Self {
+        let debug_stats = stats.debug_stats.unwrap_or_default();
+        let duration = stats.execution_duration.unwrap_or_default();
+        let elapsed_us = duration.seconds as f64 * 1e6 + f64::from(duration.nanos) / 1e3;
+        Self {
+            results_returned: stats.results_returned.try_into().unwrap_or(0),
+            read_operations: stats.read_operations.try_into().unwrap_or(0),
+            index_entries_scanned: count_in(&debug_stats, "index_entries_scanned"),
+            documents_scanned: count_in(&debug_stats, "documents_scanned"),
+            elapsed_us: elapsed_us.round() as u64,
+        }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            results_returned: self.results_returned.saturating_add(other.results_returned),
+            read_operations: self.read_operations.saturating_add(other.read_operations),
+            index_entries_scanned: sum(self.index_entries_scanned, other.index_entries_scanned),
+            documents_scanned: sum(self.documents_scanned, other.documents_scanned),
+            elapsed_us: self.elapsed_us.saturating_add(other.elapsed_us),
+        }
+    }
+}
+
+/// A sum is known only if both its parts are.
+fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    Some(a?.saturating_add(b?))
+}
+
+fn field_of<'a>(fields: &'a Struct, name: &str) -> Option<&'a Kind> {
+    fields.fields.get(name)?.kind.as_ref()
+}
+
+/// Datastore gives these counts as strings, though their message would allow numbers.
+fn count_in(fields: &Struct, name: &str) -> Option<u64> {
+    match field_of(fields, name)? {
+        Kind::StringValue(digits) => digits.parse().ok(),
+        Kind::NumberValue(count) if *count >= 0.0 => Some(*count as u64),
+        _ => None,
     }
 }

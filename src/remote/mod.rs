@@ -1,5 +1,10 @@
 //! A read-only client of Datastore's REST API. It has no call that writes.
+//!
+//! Requests and replies are the generated messages of `wire`. A field of a reply that those do not
+//! have is ignored, since it is an addition to the API. Whatever a server says is escaped, and has
+//! the access token taken out, before it goes into an error.
 
+mod admin;
 mod client;
 mod explain;
 mod pages;
@@ -12,7 +17,9 @@ pub use explain::{Execution, Explain};
 pub use pages::{Allowance, Pages};
 pub use target::Target;
 
+use crate::model::text::printable;
 use crate::model::{Cancelled, Index};
+use crate::wire::Malformed;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
@@ -41,28 +48,38 @@ pub enum RemoteError {
 }
 
 impl RemoteError {
-    /// Whether the server understood the request and will not run such a one.
+    /// Whether the server understood the request, and will never run one like it.
     pub fn is_rejection(&self) -> bool {
-        let statuses = ["INVALID_ARGUMENT", "FAILED_PRECONDITION", "UNIMPLEMENTED"];
         match self {
-            Self::Refused { status, .. } => statuses.contains(&status.as_str()),
-            other => matches!(other, Self::MissingIndex { .. }),
+            Self::Refused { status, .. } => matches!(
+                status.as_str(),
+                "INVALID_ARGUMENT" | "FAILED_PRECONDITION" | "UNIMPLEMENTED"
+            ),
+            Self::MissingIndex { .. } => true,
+            _ => false,
         }
+    }
+
+    fn reply(fault: &str) -> Self {
+        Self::Reply(printable(fault).into_owned())
     }
 }
 
 type Result<T, E = RemoteError> = std::result::Result<T, E>;
 
 fn advice(recommended: &Option<Index>) -> String {
-    recommended.as_ref().map_or_else(String::new, |index| format!("; it recommends {index}"))
+    match recommended {
+        Some(index) => format!("; it recommends {index}"),
+        None => String::new(),
+    }
 }
 
 fn tried(attempts: u32) -> String {
     if attempts > 1 { format!(" after {attempts} attempts") } else { String::new() }
 }
 
-impl From<crate::wire::Malformed> for RemoteError {
-    fn from(cause: crate::wire::Malformed) -> Self {
-        Self::Reply(crate::model::text::printable(&cause.0).into_owned())
+impl From<Malformed> for RemoteError {
+    fn from(cause: Malformed) -> Self {
+        Self::reply(&cause.0)
     }
 }

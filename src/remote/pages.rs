@@ -1,36 +1,37 @@
 //! A query's results, batch by batch.
-
-use serde_json::json;
+//!
+//! Each request starts at the cursor that the last reply gave, with the offset and the limit
+//! reduced by what has been skipped and read. A server whose cursor stops moving is an error, so
+//! that no query goes on for ever.
 
 use super::{Client, Explain, RemoteError, Result};
-use crate::formats::rest::{integer, items};
 use crate::model::Entity;
-use crate::model::text::printable;
-use crate::query::Query;
-use crate::wire::{self, pb};
+use crate::query::{Cursor, Query};
+use crate::wire::pb::{self, MoreResults};
 
-/// Empty batches in a row that may leave the cursor where it was.
+/// How many empty batches in a row may leave the cursor where it was.
 const MAX_STALLS: u32 = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Allowance {
-    /// Results to read at most, whatever the query's own limit.
+    /// The most results to read, whatever the query's own limit.
     pub most: u64,
-    /// Results to ask for in one request.
+    /// The results to ask for in one request.
     pub page: u64,
+    /// Whether to ask for the figures of Query Explain.
     pub explain: bool,
 }
 
 pub struct Pages {
+    /// Its start cursor is where the next request begins.
     query: Query,
     allowance: Allowance,
-    cursor: Option<String>,
     to_skip: u64,
     wanted: u64,
     stalls: u32,
     /// Whether the server has shown that there is nothing more.
     pub exhausted: bool,
-    /// Summed over the requests so far.
+    /// The figures, summed over the requests so far.
     pub explain: Option<Explain>,
 }
 
@@ -42,7 +43,6 @@ impl Pages {
             wanted: query.paging.limit.unwrap_or(u64::MAX).min(allowance.most),
             query: query.clone(),
             allowance,
-            cursor: None,
             stalls: 0,
             exhausted: false,
             explain: None,
@@ -54,52 +54,66 @@ impl Pages {
         self.wanted = rows;
     }
 
-    /// A batch may be empty without being the last.
+    /// Gives `None` once there is no more to read. A batch may be empty without being the last.
     pub fn next_batch(&mut self, client: &mut Client) -> Result<Option<Vec<Entity>>> {
         if self.exhausted || self.wanted == 0 {
             return Ok(None);
         }
-        self.query.paging.limit = Some(self.wanted.min(self.allowance.page));
-        self.query.paging.offset = Some(self.to_skip).filter(|count| *count > 0);
-        let mut query = wire::to_json(&pb::Query::from(&self.query))?;
-        if let Some(cursor) = &self.cursor {
-            query["startCursor"] = cursor.as_str().into();
-        }
-        let reply = client.run("runQuery", json!({"query": query}), self.allowance.explain)?;
-        self.explain =
-            self.explain.take().into_iter().chain(Explain::in_reply(&reply)).reduce(Explain::plus);
+        let mut batch = self.request_batch(client)?;
 
-        let fault = |why: &str| RemoteError::Reply(printable(why).into_owned());
-        let batch = reply.get("batch").ok_or_else(|| fault("it has no batch of results"))?;
-        let results = items(&batch["entityResults"]).iter();
-        let entities: Vec<_> = results
-            .take(usize::try_from(self.wanted).unwrap_or(usize::MAX))
-            .map(|result| client.entity(&result["entity"]))
-            .collect::<Result<_>>()?;
-        let skipped =
-            integer(&batch["skippedResults"]).unwrap_or(0).unsigned_abs().min(self.to_skip);
-        self.to_skip = if entities.is_empty() { self.to_skip - skipped } else { 0 };
+        let mut entities = Vec::new();
+        for result in std::mem::take(&mut batch.entity_results) {
+            if entities.len() as u64 == self.wanted {
+                break;
+            }
+            entities.push(client.entity_in(result)?);
+        }
         self.wanted -= entities.len() as u64;
 
-        let advanced = !entities.is_empty() || skipped > 0;
-        self.exhausted = match batch["moreResults"].as_str() {
-            Some("NOT_FINISHED") => false,
-            Some("NO_MORE_RESULTS" | "MORE_RESULTS_AFTER_CURSOR") => true,
-            // The legacy emulator always says MORE_RESULTS_AFTER_LIMIT; only an empty batch ends it.
-            _ => !advanced,
+        // A batch has results only once the whole offset has been skipped.
+        let skipped = u64::from(batch.skipped_results.unsigned_abs()).min(self.to_skip);
+        self.to_skip = if entities.is_empty() { self.to_skip - skipped } else { 0 };
+
+        let has_advanced = !entities.is_empty() || skipped > 0;
+        self.exhausted = match batch.more_results() {
+            MoreResults::NotFinished => false,
+            MoreResults::NoMoreResults | MoreResults::AfterCursor => true,
+            // The legacy emulator always says that there may be more, so an empty batch ends it.
+            _ => !has_advanced,
         };
-        let cursors = [&batch["endCursor"], &batch["skippedCursor"]];
-        match cursors.into_iter().find_map(|it| it.as_str().filter(|it| !it.is_empty())) {
-            _ if self.exhausted => {}
-            Some(cursor) if self.cursor.as_deref() != Some(cursor) => {
-                (self.cursor, self.stalls) = (Some(cursor.to_owned()), 0);
+        if !self.exhausted && !self.move_past(batch) && self.wanted > 0 {
+            if has_advanced || self.stalls == MAX_STALLS {
+                let fault = "it promises more results, but its cursor does not move";
+                return Err(RemoteError::reply(fault));
             }
-            _ if self.wanted == 0 => {}
-            _ if advanced || self.stalls == MAX_STALLS => {
-                return Err(fault("it promises more results, but its cursor does not move"));
-            }
-            _ => self.stalls += 1,
+            self.stalls += 1;
         }
         Ok(Some(entities))
+    }
+
+    fn request_batch(&mut self, client: &mut Client) -> Result<pb::QueryResultBatch> {
+        self.query.paging.limit = Some(self.wanted.min(self.allowance.page));
+        self.query.paging.offset = Some(self.to_skip);
+        let explain = pb::ExplainOptions { analyze: true };
+        let explain = if self.allowance.explain { Some(explain) } else { None };
+        let reply = client.run_query(&self.query, explain)?;
+
+        if let Some(figures) = Explain::from_metrics(reply.explain_metrics) {
+            self.explain = Some(self.explain.take().unwrap_or_default().plus(figures));
+        }
+        reply.batch.ok_or_else(|| RemoteError::reply("it has no batch of results"))
+    }
+
+    /// Has the next request start after the batch, and says whether that is any further on.
+    fn move_past(&mut self, batch: pb::QueryResultBatch) -> bool {
+        let bytes =
+            if batch.end_cursor.is_empty() { batch.skipped_cursor } else { batch.end_cursor };
+        let start = &mut self.query.paging.start;
+        if bytes.is_empty() || start.as_ref().is_some_and(|start| start.0 == bytes) {
+            return false;
+        }
+        *start = Some(Cursor(bytes));
+        self.stalls = 0;
+        true
     }
 }

@@ -12,7 +12,8 @@ pub struct Target {
     /// Empty for the default database.
     pub database: String,
     pub namespace: String,
-    /// Prints an access token. `None` leaves it to the environment, and then to gcloud.
+    /// A command that prints an access token. `None` leaves that to the environment, and then to
+    /// gcloud.
     pub token_command: Option<String>,
 }
 
@@ -27,7 +28,7 @@ impl Target {
         }
     }
 
-    /// As the API spells it: the console's `(default)` is empty.
+    /// The database as the API spells it, where the console's `(default)` is empty.
     pub(super) fn database_id(&self) -> &str {
         if self.database == "(default)" { "" } else { &self.database }
     }
@@ -38,8 +39,8 @@ impl Target {
             return Err(RemoteError::NoProject);
         }
         for (what, id) in [("project", self.project.as_str()), ("database", self.database_id())] {
-            let plain = |c: char| c.is_ascii_alphanumeric() || "-_.:~".contains(c);
-            if !id.chars().all(plain) || id.starts_with('.') {
+            let is_plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:~".contains(c));
+            if !is_plain || id.starts_with('.') {
                 return Err(RemoteError::Target(format!("{id:?} is not a {what} id")));
             }
         }
@@ -47,14 +48,16 @@ impl Target {
     }
 }
 
+/// Reads an environment variable. One that is blank counts as not set.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    let value = std::env::var(name).ok()?.trim().to_owned();
+    if value.is_empty() { None } else { Some(value) }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Endpoint {
     Google,
-    /// Plain HTTP.
+    /// An emulator is reached over plain HTTP.
     Emulator {
         address: String,
         loopback: bool,
@@ -63,7 +66,10 @@ pub enum Endpoint {
 
 impl Endpoint {
     pub fn from_env() -> Result<Self> {
-        variable("DATASTORE_EMULATOR_HOST").map_or(Ok(Self::Google), |host| Self::emulator(&host))
+        match variable("DATASTORE_EMULATOR_HOST") {
+            Some(setting) => Self::emulator(&setting),
+            None => Ok(Self::Google),
+        }
     }
 
     fn emulator(setting: &str) -> Result<Self> {
@@ -73,11 +79,17 @@ impl Endpoint {
             Some(port) => format!("[::1]:{port}"),
             None => address.to_owned(),
         };
-        let authority = address.parse::<Authority>().ok().filter(|_| !address.contains('@'));
-        let authority = authority.ok_or_else(|| {
-            let usage = "DATASTORE_EMULATOR_HOST must be a host and port, such as localhost:8081";
-            RemoteError::Target(usage.to_owned())
-        })?;
+
+        // What comes before an `@` is a user's name, however much it looks like a host.
+        let authority = match address.parse::<Authority>() {
+            Ok(authority) if !address.contains('@') => authority,
+            _ => {
+                let usage =
+                    "DATASTORE_EMULATOR_HOST must be a host and port, such as localhost:8081";
+                return Err(RemoteError::Target(usage.to_owned()));
+            }
+        };
+
         let host = authority.host().trim_matches(['[', ']']);
         let loopback = host.eq_ignore_ascii_case("localhost")
             || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
@@ -96,7 +108,7 @@ impl Endpoint {
         format!("{scheme}://{}/{path}", self.host())
     }
 
-    /// For the Firestore Admin API, which an emulator would serve itself.
+    /// A URL of the Firestore Admin API, which an emulator would serve itself.
     pub fn firestore_url(&self, path: &str) -> String {
         match self {
             Self::Google => format!("https://firestore.googleapis.com/{path}"),

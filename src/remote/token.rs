@@ -12,28 +12,38 @@ const DEFAULT_COMMAND: &str = if cfg!(windows) {
     "gcloud auth print-access-token"
 };
 
-pub struct Token {
+pub struct AccessToken {
     secret: String,
+    /// The command that printed it, and can print another.
     command: Option<String>,
 }
 
-impl Token {
+impl AccessToken {
     /// An emulator needs none, so it gets one only if the user gave one and it is on this host.
     pub fn find(target: &Target, endpoint: &Endpoint) -> Result<Option<Self>> {
         if !endpoint.may_see_token() {
             return Ok(None);
         }
-        let command = match (&target.token_command, variable("DSLENS_ACCESS_TOKEN")) {
-            (Some(command), _) => Some(command.clone()),
-            (None, Some(text)) => return Ok(Some(Self { secret: checked(&text)?, command: None })),
-            (None, None) => variable("DSLENS_TOKEN_COMMAND").or_else(|| {
-                if *endpoint == Endpoint::Google { Some(DEFAULT_COMMAND.to_owned()) } else { None }
-            }),
+
+        let token = if let Some(command) = &target.token_command {
+            Self::printed_by(command)?
+        } else if let Some(text) = variable("DSLENS_ACCESS_TOKEN") {
+            Self { secret: checked(&text)?, command: None }
+        } else if let Some(command) = variable("DSLENS_TOKEN_COMMAND") {
+            Self::printed_by(&command)?
+        } else if *endpoint == Endpoint::Google {
+            Self::printed_by(DEFAULT_COMMAND)?
+        } else {
+            return Ok(None);
         };
-        command.map(|it| Ok(Self { secret: run(&it)?, command: Some(it) })).transpose()
+        Ok(Some(token))
     }
 
-    /// Tokens expire within the hour. Says whether the command gave a different one.
+    fn printed_by(command: &str) -> Result<Self> {
+        Ok(Self { secret: run(command)?, command: Some(command.to_owned()) })
+    }
+
+    /// Runs the command again, since tokens expire within the hour. Says whether the token changed.
     pub fn renew(&mut self) -> Result<bool> {
         let Some(command) = &self.command else { return Ok(false) };
         let old = std::mem::replace(&mut self.secret, run(command)?);
@@ -50,6 +60,7 @@ impl Token {
     }
 }
 
+/// The token goes into a header, so it may hold no space and no control character.
 fn checked(text: &str) -> Result<String> {
     let token = text.trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -64,11 +75,15 @@ fn run(command: &str) -> Result<String> {
     let Some((program, arguments)) = words.split_first() else {
         return Err(RemoteError::Token("the command is empty or has an open quote".to_owned()));
     };
-    let fault = |what: String| RemoteError::Token(format!("{} {what}", printable(program)));
+
+    let name = printable(program);
     let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
-    let output = output.map_err(|error| fault(format!("did not start ({error})")))?;
+    let output =
+        output.map_err(|error| RemoteError::Token(format!("{name} did not start ({error})")))?;
     if !output.status.success() {
-        return Err(fault(format!("failed ({}), so run it yourself to see why", output.status)));
+        let status = output.status;
+        let message = format!("{name} failed ({status}), so run it yourself to see why");
+        return Err(RemoteError::Token(message));
     }
     checked(&String::from_utf8_lossy(&output.stdout))
 }

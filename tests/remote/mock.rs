@@ -3,18 +3,35 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
-pub enum Reply {
+/// One answer of a script.
+pub enum Scripted {
+    /// An HTTP status and a body.
     Json(u16, Json),
-    /// Sent as it is, and then the connection is closed.
+    /// These bytes are sent as they are, and then the connection is closed.
     Raw(String),
 }
 
+impl Scripted {
+    fn into_http(self) -> String {
+        match self {
+            Self::Raw(text) => text,
+            Self::Json(code, body) => {
+                let body = body.to_string();
+                let headers = format!("connection: close\r\ncontent-length: {}", body.len());
+                format!("HTTP/1.1 {code} X\r\n{headers}\r\n\r\n{body}")
+            }
+        }
+    }
+}
+
+/// A request that the mock has been sent.
 #[derive(Clone)]
-pub struct Request {
+pub struct Received {
     /// The request line and the headers, in lower case.
     pub head: String,
     pub body: Json,
@@ -23,17 +40,20 @@ pub struct Request {
 pub struct Mock {
     pub address: String,
     pub folder: tempfile::TempDir,
-    requests: Arc<Mutex<Vec<Request>>>,
+    requests: Arc<Mutex<Vec<Received>>>,
 }
 
-pub struct Outcome {
+pub struct CommandOutput {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
 }
 
 pub fn book(id: u32, title: &str) -> Json {
-    json!({"key": {"path": [{"kind": "Book", "id": id.to_string()}]}, "properties": {"title": {"stringValue": title}}})
+    json!({
+        "key": {"path": [{"kind": "Book", "id": id.to_string()}]},
+        "properties": {"title": {"stringValue": title}},
+    })
 }
 
 pub fn batch_of(entities: impl IntoIterator<Item = Json>, cursor: &str, more: &str) -> Json {
@@ -41,62 +61,62 @@ pub fn batch_of(entities: impl IntoIterator<Item = Json>, cursor: &str, more: &s
     json!({"batch": {"entityResults": results, "endCursor": cursor, "moreResults": more}})
 }
 
-pub fn batch(ids: &[u32], cursor: &str, more: &str) -> Reply {
-    Reply::Json(200, batch_of(ids.iter().map(|id| book(*id, "t")), cursor, more))
+pub fn batch(ids: &[u32], cursor: &str, more: &str) -> Scripted {
+    Scripted::Json(200, batch_of(ids.iter().map(|id| book(*id, "t")), cursor, more))
 }
 
-pub fn last(ids: &[u32]) -> Reply {
+/// The batch that ends a query.
+pub fn last(ids: &[u32]) -> Scripted {
     batch(ids, "ZW5k", "NO_MORE_RESULTS")
 }
 
-pub fn error(code: u16, status: &str, message: &str) -> Reply {
-    Reply::Json(code, json!({"error": {"code": code, "status": status, "message": message}}))
+pub fn error(code: u16, status: &str, message: &str) -> Scripted {
+    Scripted::Json(code, json!({"error": {"code": code, "status": status, "message": message}}))
 }
 
 impl Mock {
-    pub fn new(queries: Vec<Reply>) -> Self {
+    pub fn new(queries: Vec<Scripted>) -> Self {
         Self::with_indexes(queries, Vec::new())
     }
 
     /// Each script answers its requests in turn, and then with 404.
-    pub fn with_indexes(queries: Vec<Reply>, indexes: Vec<Reply>) -> Self {
+    pub fn with_indexes(queries: Vec<Scripted>, indexes: Vec<Scripted>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let requests = Arc::<Mutex<Vec<Request>>>::default();
+        let requests = Arc::<Mutex<Vec<Received>>>::default();
+
         let log = requests.clone();
-        let (mut queries, mut indexes) = (queries.into_iter(), indexes.into_iter());
+        let mut queries = queries.into_iter();
+        let mut indexes = indexes.into_iter();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let request = read(&stream);
-                let script =
-                    if request.head.starts_with("get ") { &mut indexes } else { &mut queries };
-                log.lock().unwrap().push(request);
-                let text = match script.next().unwrap_or_else(|| error(404, "NOT_FOUND", "no more"))
-                {
-                    Reply::Raw(text) => text,
-                    Reply::Json(code, body) => {
-                        let length = body.to_string().len();
-                        format!(
-                            "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}"
-                        )
-                    }
-                };
-                _ = stream.write_all(text.as_bytes());
+                let request = read_request(&stream);
+                let lists_indexes = request.head.starts_with("get ");
+                log.lock().push(request);
+
+                let next = if lists_indexes { indexes.next() } else { queries.next() };
+                let answer = next.unwrap_or_else(|| error(404, "NOT_FOUND", "no more"));
+                _ = stream.write_all(answer.into_http().as_bytes());
             }
         });
         Self { address, folder: tempfile::tempdir().unwrap(), requests }
     }
 
-    pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+    pub fn requests(&self) -> Vec<Received> {
+        self.requests.lock().clone()
     }
 
-    pub fn queries(&self) -> Vec<Request> {
+    pub fn queries(&self) -> Vec<Received> {
         self.requests().into_iter().filter(|request| request.head.starts_with("post ")).collect()
     }
 
-    /// With no PATH, so that no real token command can be found.
-    pub fn run(&self, arguments: &[&str], environment: &[(&str, &str)]) -> Outcome {
+    /// One field of each query that has been sent, as an array.
+    pub fn sent(&self, field: &str) -> Json {
+        self.queries().iter().map(|request| request.body["query"][field].clone()).collect()
+    }
+
+    /// Runs dslens with an empty folder as its PATH, so that no real token command can be found.
+    pub fn run(&self, arguments: &[&str], environment: &[(&str, &str)]) -> CommandOutput {
         let output = Command::new(env!("CARGO_BIN_EXE_dslens"))
             .args(arguments)
             .current_dir(self.folder.path())
@@ -109,26 +129,30 @@ impl Mock {
             .envs(environment.iter().copied())
             .output()
             .unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        Outcome { code: output.status.code().unwrap(), stdout, stderr }
+        CommandOutput {
+            code: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
     }
 
-    pub fn pull(&self, arguments: &[&str]) -> Outcome {
+    pub fn pull(&self, arguments: &[&str]) -> CommandOutput {
         self.run(&[&["pull", "--db", "w.db"], arguments].concat(), &[])
     }
 
     /// The ids in the workspace.
     pub fn pulled(&self) -> Vec<u32> {
-        let id = |line: &str| {
+        let mut ids = Vec::new();
+        for line in self.run(&["export", "--db", "w.db"], &[]).stdout.lines() {
             let entity: Json = serde_json::from_str(line).unwrap();
-            entity["key"]["path"][0]["id"].as_str().unwrap().parse().unwrap()
-        };
-        self.run(&["export", "--db", "w.db"], &[]).stdout.lines().map(id).collect()
+            ids.push(entity["key"]["path"][0]["id"].as_str().unwrap().parse().unwrap());
+        }
+        ids
     }
 }
 
-impl Outcome {
+impl CommandOutput {
+    /// Asserts the exit status, and that these words were printed.
     #[track_caller]
     pub fn expect(&self, code: i32, words: &str) -> &Self {
         let said = format!("{}{}", self.stdout, self.stderr);
@@ -137,13 +161,15 @@ impl Outcome {
     }
 }
 
-fn read(stream: &TcpStream) -> Request {
+fn read_request(stream: &TcpStream) -> Received {
     let mut reader = BufReader::new(stream);
     let mut head = String::new();
+    // The head ends at a line that has nothing but its line break.
     while reader.read_line(&mut head).unwrap() > 2 {}
     let head = head.to_lowercase();
+
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).unwrap();
-    Request { head, body: serde_json::from_slice(&body).unwrap_or_default() }
+    Received { head, body: serde_json::from_slice(&body).unwrap_or_default() }
 }
