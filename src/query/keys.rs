@@ -1,7 +1,7 @@
 //! The ways that people and their libraries write a key.
 
 use super::lexer::{self, Token, TokenKind};
-use super::{Defaults, Op, Operand, Query, Span, SyntaxError, parser};
+use super::{Defaults, Filter, Op, Operand, Query, Span, SyntaxError, parser};
 use crate::model::text::joined;
 use crate::model::{Databases, FullKey, Id, KEY, Key, Partition, PathElement, Value};
 
@@ -147,6 +147,41 @@ impl Query {
         for test in self.filter.tests_mut() {
             test.op.each_key_mut(&|key| databases.resolve(&mut key.partition));
         }
+    }
+}
+
+impl Filter {
+    /// Gives its keys each part of `partition` that they do not name, as the parser would have.
+    pub(super) fn default_keys_to(&mut self, partition: &Partition) {
+        for test in self.tests_mut() {
+            for operand in test.op.operands_mut() {
+                operand.for_each_member(&|member| default_key_to(member, partition));
+            }
+        }
+    }
+}
+
+fn default_key_to(operand: &mut Operand, partition: &Partition) {
+    match operand {
+        Operand::Value(Value::Key(key)) => {
+            let mut names = key.partition.names();
+            for (name, default) in names.iter_mut().zip(partition.names()) {
+                if name.is_empty() {
+                    *name = default;
+                }
+            }
+            let [project, database, namespace] = names;
+            key.partition = Partition::new(project, database, namespace);
+        }
+        // The first arguments of an unfinished key are the names of its partition.
+        Operand::Call(constructor, arguments) if constructor == "KEY" => {
+            for (argument, default) in arguments.iter_mut().zip(partition.names()) {
+                if argument.value().and_then(Value::as_text) == Some("") {
+                    *argument = Operand::Value(Value::text(default));
+                }
+            }
+        }
+        _ => {}
     }
 }
 

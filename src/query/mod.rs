@@ -5,7 +5,6 @@ mod bind;
 pub mod calendar;
 mod dialect;
 mod eval;
-mod form;
 mod keys;
 pub mod lexer;
 mod literal;
@@ -27,7 +26,6 @@ mod written;
 pub use bind::Bindings;
 pub use dialect::Dialect;
 pub use eval::{Evaluator, Row};
-pub use form::Form;
 pub use keys::{parse_full_key, parse_key};
 pub use matcher::Matcher;
 pub use paging::{Cursor, Keyword, Paging};
@@ -36,9 +34,12 @@ pub use parser::{
     Expected, MAX_BYTES, Spelling, SyntaxError, expectations, parse_filter, parse_value,
     parse_value_in,
 };
-pub use print::{Literal, quote_name};
+pub use print::{Literal, quote_kind, quote_name, quote_text};
 pub use source::{BlindSpot, Certainty, Excerpt, Reach, Source, Unindexed};
-pub use template::{Choice, MAX_SHAPES, Shape, Template};
+pub use template::{
+    Choice, ChoiceArm, Enclosure, MAX_SHAPES, PlacedClause, SelectList, Shape, StatementTree,
+    Template, TreeClause, TreeNode,
+};
 pub use tree::{
     Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Query, Select, Sort, Span, Test,
 };

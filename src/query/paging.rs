@@ -80,6 +80,6 @@ impl Paging {
         let cursor = cursor.iter().map(|cursor| format!("CURSOR('{cursor}')"));
         let unbound = self.unbound.iter().filter(|(own, _)| *own == keyword);
         let count = count.map(|count| count.min(i64::MAX as u64).to_string());
-        cursor.chain(unbound.map(|(_, name)| format!("@{name}"))).chain(count).collect()
+        cursor.chain(unbound.map(|(_, name)| super::print::binding(name))).chain(count).collect()
     }
 }

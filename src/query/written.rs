@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Dialect, Filter, Query, Select, Span, Spelling, SyntaxError, Template, parser};
+use super::{
+    Aggregate, Dialect, Filter, Ident, Paging, Query, Select, Span, Spelling, SyntaxError, parser,
+    template,
+};
 use crate::model::Partition;
 
 /// What GQL may leave unsaid.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Defaults {
-    /// For text that starts at WHERE or ORDER BY.
+    /// The kind of text that starts at WHERE or ORDER BY.
     pub kind: Option<String>,
-    /// Of the query, and of the keys in it that name none.
+    /// The partition of the query, and of the keys in it that name none.
     pub partition: Partition,
     pub dialect: Dialect,
 }
@@ -31,12 +34,13 @@ pub struct Written {
 impl Written {
     /// Text with choices in it gives its first shape, which has every optional clause.
     pub fn parse(text: &str, defaults: &Defaults) -> Self {
-        Template::with_first(1, text, defaults).shapes.remove(0).written
+        template::first_shape(text, defaults)
     }
 
-    /// `read` is the text with any choices made.
-    pub fn plain(text: Arc<str>, read: &str, defaults: &Defaults) -> Self {
-        let (query, spellings) = parser::statement(read, defaults);
+    /// Parses `shape`, which is `text` itself or `text` with some of it blanked out. Brackets have
+    /// no meaning here.
+    pub fn plain(text: Arc<str>, shape: &str, defaults: &Defaults) -> Self {
+        let (query, spellings) = parser::statement(shape, defaults);
         Self { text, query, spellings }
     }
 }
@@ -52,19 +56,22 @@ impl Query {
 impl From<Query> for Written {
     fn from(mut query: Query) -> Self {
         let text = query.to_string();
-        Locator { text: &text, from: 0 }.query(&mut query);
+        SpanLocator { text: &text, from: 0 }.query(&mut query);
         Self { text: text.into(), query: Ok(query), spellings: Vec::new() }
     }
 }
 
-/// Points each part's span at the place where it is printed. Parts are visited in printed order.
-struct Locator<'a> {
-    text: &'a str,
-    from: usize,
+/// Points each part's span at the place where it is printed. Parts must be visited in the order
+/// that they are printed.
+pub(super) struct SpanLocator<'a> {
+    pub text: &'a str,
+    /// The byte at which the search for the next part starts.
+    pub from: usize,
 }
 
-impl Locator<'_> {
-    fn find(&mut self, part: impl ToString) -> Span {
+impl SpanLocator<'_> {
+    /// The span is empty if the part is not there.
+    pub fn find(&mut self, part: impl ToString) -> Span {
         let part = part.to_string();
         let Some(offset) = self.text[self.from..].find(&part) else { return Span::default() };
         let start = self.from + offset;
@@ -73,17 +80,7 @@ impl Locator<'_> {
     }
 
     fn query(&mut self, query: &mut Query) {
-        self.find(' ');
-        for aggregate in &mut query.aggregates {
-            aggregate.span = self.find(&*aggregate);
-        }
-        let projected = match &mut query.select {
-            Select::Properties(properties) => &mut properties[..],
-            Select::Entities | Select::Keys => &mut [],
-        };
-        for property in query.distinct_on.iter_mut().chain(projected) {
-            property.span = self.find(&property.name);
-        }
+        self.selection(&mut query.aggregates, &mut query.distinct_on, &mut query.select);
         if let Some(kind) = &mut query.kind {
             self.find(" FROM ");
             kind.span = self.find(&kind.name);
@@ -95,15 +92,37 @@ impl Locator<'_> {
         for sort in &mut query.order {
             sort.span = self.find(&*sort);
         }
-        query.paging.limit_span = self.find("LIMIT");
-        query.paging.offset_span = self.find("OFFSET");
+        self.paging(&mut query.paging);
     }
 
-    fn filter(&mut self, filter: &mut Filter) {
+    pub fn selection(
+        &mut self,
+        aggregates: &mut [Aggregate],
+        distinct_on: &mut [Ident],
+        select: &mut Select,
+    ) {
+        // A name could be found inside the opening keyword, so that is passed over.
+        self.find(' ');
+        for aggregate in aggregates {
+            aggregate.span = self.find(&*aggregate);
+        }
+        for property in distinct_on {
+            property.span = self.find(&property.name);
+        }
+        if let Select::Properties(properties) = select {
+            for property in properties {
+                property.span = self.find(&property.name);
+            }
+        }
+    }
+
+    pub fn filter(&mut self, filter: &mut Filter) {
         match filter {
             Filter::Test(test) => test.span = self.find(&*test),
             Filter::And(parts) | Filter::Or(parts) => {
-                parts.iter_mut().for_each(|part| self.filter(part));
+                for part in parts {
+                    self.filter(part);
+                }
             }
             Filter::Not(inner, span) => {
                 let keyword = self.find("NOT ");
@@ -111,5 +130,10 @@ impl Locator<'_> {
                 *span = keyword.to(inner.span());
             }
         }
+    }
+
+    pub fn paging(&mut self, paging: &mut Paging) {
+        paging.limit_span = self.find("LIMIT");
+        paging.offset_span = self.find("OFFSET");
     }
 }

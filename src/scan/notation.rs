@@ -1,127 +1,166 @@
-//! Shapes as the fewest statements with `[[optional clauses]]` and `[[one | of these]]` that make
-//! exactly those shapes.
+//! Turns a site's shapes into the fewest statements that make exactly those shapes.
+//!
+//! Shapes can share a statement if they differ only in their filters and their order, and if each
+//! order goes with the same sets of filters. Those sets are then factored. For the four sets
+//! `{a, c}`, `{a, d}`, `{a, b, c}` and `{a, b, d}`:
+//!
+//! 1. `a` is in all of them, so it is a plain clause.
+//! 2. Of the rest, `b` varies independently of `c` and `d`, so there are two groups.
+//! 3. Some sets have nothing of the first group, so it is optional. Every set has one filter of the
+//!    second, so that is a one-of.
+//!
+//! The statement is `WHERE a [[AND b]] AND [[c | d]]`. Each arm is factored in the same way.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::text::joined;
 use crate::model::unique;
-use crate::query::{Filter, Op, Operand, Query, Sort};
+use crate::query::{ChoiceArm, Filter, Query, Sort, StatementTree, TreeClause, TreeNode};
 
-/// Places in a list of clauses.
-type Shape = BTreeSet<usize>;
+/// Some filters, as their positions in the list of all the site's filters.
+type FilterSet = BTreeSet<usize>;
 
-const MARK: &str = "dslens_filters";
-const SORT_MARK: &str = "dslens_sorts";
-
-pub fn statements(queries: &[&Query]) -> Vec<String> {
-    let clauses = unique(queries.iter().flat_map(|it| it.filter.conjuncts()).map(written));
-    let shape_of = |query: &Query| -> Shape {
-        let own = query.filter.conjuncts().iter().map(written);
-        own.filter_map(|clause| clauses.iter().position(|it| *it == clause)).collect()
-    };
-    // By frame and then by order, each as first seen.
-    let parts: Vec<_> =
-        queries.iter().map(|it| (frame_of(it), joined(&it.order, ", "), shape_of(it))).collect();
-    let mut statements = Vec::new();
-    for frame in unique(parts.iter().map(|(frame, ..)| frame)) {
-        let own = || parts.iter().filter(|(other, ..)| other == frame);
-        let shapes_by = |order: &String| {
-            own().filter(|it| it.1 == *order).map(|it| it.2.clone()).collect::<BTreeSet<_>>()
-        };
-        let orders: Vec<_> =
-            unique(own().map(|it| &it.1)).into_iter().map(|it| (it, shapes_by(it))).collect();
-        for shapes in unique(orders.iter().map(|(_, shapes)| shapes)) {
-            let orders: Vec<_> =
-                orders.iter().filter(|it| it.1 == *shapes).map(|it| it.0.clone()).collect();
-            let filters = factored(shapes, &clauses);
-            let filters = if filters.is_empty() { filters } else { format!(" WHERE {filters}") };
-            let text = frame.replacen(&format!(" ORDER BY {SORT_MARK}"), &sorts(&orders), 1);
-            statements.push(text.replacen(&format!(" WHERE {MARK} = @{MARK}"), &filters, 1));
-        }
-    }
-    statements
+/// The shapes that differ only in their filters and their order.
+struct ShapeFamily {
+    /// What they have in common: a query with no filter and no order.
+    frame: Query,
+    /// As first seen, each with the sets of filters that it goes with.
+    orders: Vec<(Vec<Sort>, BTreeSet<FilterSet>)>,
 }
 
-fn written(clause: &Filter) -> String {
-    if matches!(clause, Filter::Or(_)) { format!("({clause})") } else { clause.to_string() }
-}
+pub fn statements(queries: &[&Query]) -> Vec<StatementTree> {
+    let mut filters: Vec<Filter> = Vec::new();
+    let mut families: Vec<ShapeFamily> = Vec::new();
+    for query in queries {
+        let conjuncts = query.filter.conjuncts().iter();
+        let set = conjuncts.map(|conjunct| position_of(conjunct, &mut filters)).collect();
 
-/// The query with marks in place of its filters and its sorts.
-fn frame_of(query: &Query) -> String {
-    let filter =
-        Filter::test(MARK, Op::Compare(crate::query::Cmp::Eq, Operand::Binding(MARK.to_owned())));
-    let order = vec![Sort::new(SORT_MARK, crate::model::Direction::Asc)];
-    Query { filter, order, ..query.clone() }.to_string()
-}
-
-fn sorts(orders: &[String]) -> String {
-    let given: Vec<_> = orders.iter().filter(|order| !order.is_empty()).collect();
-    let choice = match given[..] {
-        [] => return String::new(),
-        [only] => only.clone(),
-        _ => format!("[[{}]]", joined(&given, " | ")),
-    };
-    if given.len() < orders.len() {
-        format!(" [[ORDER BY {choice}]]")
-    } else {
-        format!(" ORDER BY {choice}")
-    }
-}
-
-/// The clauses that all the shapes have, and then each group of those that vary together.
-fn factored(shapes: &BTreeSet<Shape>, clauses: &[String]) -> String {
-    let all: Shape = shapes.iter().flatten().copied().collect();
-    let (common, varying): (Shape, Shape) =
-        all.iter().partition(|at| shapes.iter().all(|it| it.contains(at)));
-    let mut text = Vec::new();
-    let joiner = |text: &[String]| if text.is_empty() { "" } else { "AND " };
-    for at in common {
-        text.push(format!("{}{}", joiner(&text), clauses[at]));
-    }
-    for group in independent_groups(shapes, &varying) {
-        let mut ways = within(shapes, &group);
-        let joiner = joiner(&text);
-        text.push(if ways.remove(&Shape::new()) {
-            format!("[[{joiner}{}]]", factored(&ways, clauses))
-        } else {
-            let mut by_first = BTreeMap::<_, BTreeSet<Shape>>::new();
-            for way in ways {
-                by_first.entry(way.first().copied()).or_default().insert(way);
-            }
-            format!(
-                "{joiner}[[{}]]",
-                joined(by_first.values().map(|ways| factored(ways, clauses)), " | ")
-            )
+        let frame = Query { filter: Filter::default(), order: Vec::new(), ..(*query).clone() };
+        let position = families.iter().position(|family| family.frame == frame);
+        let position = position.unwrap_or_else(|| {
+            families.push(ShapeFamily { frame, orders: Vec::new() });
+            families.len() - 1
         });
+        families[position].add(&query.order, set);
     }
-    text.join(" ")
+    families.iter().flat_map(|family| family.statements(&filters)).collect()
 }
 
-fn within(shapes: &BTreeSet<Shape>, group: &Shape) -> BTreeSet<Shape> {
-    shapes.iter().map(|shape| shape & group).collect()
+/// Adds the filter to the list if it is not there yet.
+fn position_of(filter: &Filter, filters: &mut Vec<Filter>) -> usize {
+    if let Some(position) = filters.iter().position(|known| known == filter) {
+        return position;
+    }
+    filters.push(filter.clone());
+    filters.len() - 1
 }
 
-/// Groups such that the shapes are every combination of the groups' ways.
-fn independent_groups(shapes: &BTreeSet<Shape>, varying: &Shape) -> Vec<Shape> {
-    let count = |group: &Shape| within(shapes, group).len();
-    let mut groups: Vec<Shape> = Vec::new();
-    for &at in varying {
-        let mut own = Shape::from([at]);
-        for other in groups
-            .extract_if(.., |other| count(&(&*other | &Shape::from([at]))) != 2 * count(other))
-        {
-            own.extend(other);
+impl ShapeFamily {
+    fn add(&mut self, order: &[Sort], set: FilterSet) {
+        match self.orders.iter_mut().find(|(known, _)| known == order) {
+            Some((_, sets)) => drop(sets.insert(set)),
+            None => self.orders.push((order.to_vec(), BTreeSet::from([set]))),
         }
-        groups.push(own);
+    }
+
+    fn statements(&self, filters: &[Filter]) -> Vec<StatementTree> {
+        let mut trees = Vec::new();
+        for sets in unique(self.orders.iter().map(|(_, sets)| sets)) {
+            let with_these_sets = self.orders.iter().filter(|(_, own)| own == sets);
+            let orders: Vec<_> = with_these_sets.map(|(order, _)| &order[..]).collect();
+
+            let mut tree = StatementTree::from(&self.frame);
+            for node in filter_nodes(sets, filters).into_iter().chain(sort_nodes(&orders)) {
+                tree.push_node(node);
+            }
+            trees.push(tree);
+        }
+        trees
+    }
+}
+
+/// One of the orders. If one of them is empty, the choice between the others is optional.
+fn sort_nodes(orders: &[&[Sort]]) -> Vec<TreeNode> {
+    let mut arms: Vec<ChoiceArm> = Vec::new();
+    for order in orders.iter().filter(|order| !order.is_empty()) {
+        let sorts = order.iter().cloned().map(TreeClause::Sort);
+        arms.push(sorts.map(TreeNode::Clause).collect::<Vec<_>>().into());
+    }
+    let may_be_unsorted = arms.len() < orders.len();
+
+    let nodes = match arms.len() {
+        0 => return Vec::new(),
+        1 => arms.remove(0).nodes,
+        _ => vec![TreeNode::OneOf(arms)],
+    };
+    if may_be_unsorted { vec![TreeNode::Optional(nodes.into())] } else { nodes }
+}
+
+/// The filters that all the sets have, and then a choice for each group that varies together.
+fn filter_nodes(sets: &BTreeSet<FilterSet>, filters: &[Filter]) -> Vec<TreeNode> {
+    let all: FilterSet = sets.iter().flatten().copied().collect();
+    let (common, varying): (FilterSet, FilterSet) =
+        all.iter().partition(|filter| sets.iter().all(|set| set.contains(filter)));
+
+    let mut nodes = Vec::new();
+    for position in common {
+        nodes.push(TreeNode::Clause(TreeClause::Filter(filters[position].clone())));
+    }
+    for group in independent_groups(sets, &varying) {
+        nodes.push(choice_between(restricted_to(sets, &group), filters));
+    }
+    nodes
+}
+
+/// No filter is in all of the sets, so a one-of has at least two arms.
+fn choice_between(mut sets: BTreeSet<FilterSet>, filters: &[Filter]) -> TreeNode {
+    let has_empty_set = sets.remove(&FilterSet::new());
+    if has_empty_set {
+        return TreeNode::Optional(filter_nodes(&sets, filters).into());
+    }
+
+    let mut by_first_filter = BTreeMap::<_, BTreeSet<FilterSet>>::new();
+    for set in sets {
+        by_first_filter.entry(set.first().copied()).or_default().insert(set);
+    }
+    let arms = by_first_filter.values().map(|sets| filter_nodes(sets, filters).into());
+    TreeNode::OneOf(arms.collect())
+}
+
+/// The distinct parts that the sets have of a group.
+fn restricted_to(sets: &BTreeSet<FilterSet>, group: &FilterSet) -> BTreeSet<FilterSet> {
+    sets.iter().map(|set| set & group).collect()
+}
+
+/// Splits the varying filters into groups, such that the sets are every combination of their parts
+/// in each group. If there is no such split, they are all one group.
+fn independent_groups(sets: &BTreeSet<FilterSet>, varying: &FilterSet) -> Vec<FilterSet> {
+    let count_parts = |group: &FilterSet| restricted_to(sets, group).len();
+
+    let mut groups: Vec<FilterSet> = Vec::new();
+    for &filter in varying {
+        let alone = FilterSet::from([filter]);
+        let mut merged = alone.clone();
+        // A filter is independent of a group if each of the group's parts comes with and without it.
+        groups.retain(|group| {
+            let is_independent = count_parts(&(group | &alone)) == 2 * count_parts(group);
+            if !is_independent {
+                merged.extend(group);
+            }
+            is_independent
+        });
+        groups.push(merged);
     }
     groups.sort();
-    let combinations = groups.iter().map(count).fold(1, usize::saturating_mul);
-    if combinations == shapes.len() { groups } else { vec![varying.clone()] }
+
+    // Groups that are independent in pairs may still depend on each other as a whole.
+    let combinations = groups.iter().map(count_parts).fold(1, usize::saturating_mul);
+    if combinations == sets.len() { groups } else { vec![varying.clone()] }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::text::joined;
     use crate::query::{Defaults, Template, Written};
 
     fn query(clauses: &str) -> Query {
@@ -134,7 +173,9 @@ mod tests {
         let template = Template::parse(written, &Defaults::default());
         let queries: Vec<_> =
             template.shapes.iter().map(|it| it.written.query.as_ref().unwrap()).collect();
-        assert_eq!(statements(&queries), [written]);
+        let trees = statements(&queries);
+        assert_eq!(joined(&trees, "; "), written);
+        assert_eq!(trees.first(), template.tree());
     }
 
     #[test]
@@ -152,15 +193,23 @@ mod tests {
             };
             let queries: Vec<_> = (0..12).map(|_| shape()).collect();
             let queries: Vec<_> = queries.iter().take(random.usize(1..=12)).collect();
-            let texts = statements(&queries);
-            let shapes =
-                texts.iter().flat_map(|text| Template::parse(text, &Defaults::default()).shapes);
-            let mut read: Vec<_> =
-                shapes.map(|it| it.written.query.expect(&it.written.text).shape_parts()).collect();
             let mut given = unique(queries.iter().map(|it| it.shape_parts()));
-            read.sort();
             given.sort();
-            assert_eq!(read, given, "{texts:#?}");
+
+            let trees = statements(&queries);
+            let built = trees.iter().cloned().map(Template::from);
+            assert_eq!(sorted_shapes(built), given, "{}", joined(&trees, "; "));
+            let read =
+                trees.iter().map(|it| Template::parse(&it.to_string(), &Defaults::default()));
+            assert_eq!(sorted_shapes(read), given, "{}", joined(&trees, "; "));
         }
+    }
+
+    fn sorted_shapes(templates: impl Iterator<Item = Template>) -> Vec<Vec<String>> {
+        let shapes = templates.flat_map(|template| template.shapes);
+        let mut parts: Vec<_> =
+            shapes.map(|it| it.written.query.expect(&it.written.text).shape_parts()).collect();
+        parts.sort();
+        parts
     }
 }

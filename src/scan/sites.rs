@@ -12,7 +12,9 @@ use super::term::Spot;
 use super::{Doubt, Memory, comments, notation};
 use crate::model::text::joined;
 use crate::model::{KEY, Value, unique};
-use crate::query::{Certainty, Cmp, Excerpt, MAX_SHAPES, Op, Operand, Query, Reach, Unindexed};
+use crate::query::{
+    Certainty, Cmp, Excerpt, MAX_SHAPES, Op, Operand, Query, Reach, StatementTree, Unindexed,
+};
 
 #[derive(Clone, Debug)]
 pub struct Site {
@@ -40,19 +42,24 @@ impl Site {
 
     /// GQL that makes exactly its shapes.
     pub fn statements(&self) -> Vec<String> {
-        notation::statements(&self.shapes.iter().map(|it| &it.query).collect::<Vec<_>>())
+        printed(&self.trees_of(|_| true))
+    }
+
+    /// The statements that make exactly those of its shapes that can be judged as production's.
+    pub fn production_trees(&self) -> Vec<StatementTree> {
+        self.trees_of(is_run_in_production)
     }
 
     /// The GQL of what can be judged as production's, and of the rest.
     pub fn statements_by_use(&self) -> (Vec<String>, Vec<String>) {
-        let is_run = |it: &&Found| {
-            it.reach.standing != Certainty::Test && it.query.kind_name() != Some(UNKNOWN_KIND)
-        };
-        let (run, others): (Vec<_>, Vec<_>) = self.shapes.iter().partition(is_run);
-        let written = |shapes: Vec<&Found>| {
-            notation::statements(&shapes.iter().map(|it| &it.query).collect::<Vec<_>>())
-        };
-        (written(run), written(others))
+        let others = self.trees_of(|shape| !is_run_in_production(shape));
+        (printed(&self.production_trees()), printed(&others))
+    }
+
+    fn trees_of(&self, is_wanted: fn(&Found) -> bool) -> Vec<StatementTree> {
+        let wanted = self.shapes.iter().filter(|shape| is_wanted(shape));
+        let queries: Vec<_> = wanted.map(|shape| &shape.query).collect();
+        notation::statements(&queries)
     }
 
     /// Empty for a kindless query. `None` if it is unknown, or is not always the same.
@@ -62,6 +69,15 @@ impl Site {
             _ => None,
         }
     }
+}
+
+/// A shape of an unknown kind is run too, but there is nothing to judge it against.
+fn is_run_in_production(shape: &Found) -> bool {
+    shape.reach.standing != Certainty::Test && shape.query.kind_name() != Some(UNKNOWN_KIND)
+}
+
+fn printed(trees: &[StatementTree]) -> Vec<String> {
+    trees.iter().map(StatementTree::to_string).collect()
 }
 
 pub fn gather(

@@ -74,31 +74,37 @@ impl Scan {
 }
 
 fn statements(site: &Site, defaults: &Defaults) -> Vec<Statement> {
+    // A statement's shapes are the site's, but in another order, so each is looked up by its parts.
     let reaches: HashMap<_, _> =
-        site.shapes.iter().map(|it| (it.query.shape_parts(), &it.reach)).collect();
-    let (texts, _) = site.statements_by_use();
-    let reach_of = |shape: &Shape| {
-        let known =
-            shape.written.query.as_ref().ok().and_then(|query| reaches.get(&query.shape_parts()));
-        known.map_or(Reach { standing: Certainty::Partial, caller: None }, |it| (*it).clone())
-    };
-    let statement = |text: &String| {
-        let template = Template::parse(text, &Defaults::within(&defaults.partition));
+        site.shapes.iter().map(|shape| (shape.query.shape_parts(), &shape.reach)).collect();
+
+    let mut statements = Vec::new();
+    for mut tree in site.production_trees() {
+        tree.move_to(&defaults.partition);
+        let template = Template::from(tree);
         let source = Source {
             excerpt: site.excerpt.clone(),
-            reaches: template.shapes.iter().map(reach_of).collect(),
+            reaches: template.shapes.iter().map(|shape| reach_of(shape, &reaches)).collect(),
             is_resolved: site.doubts.is_empty(),
             unindexed: site.unindexed.clone(),
         };
-        let line = site.excerpt.line.into();
-        Statement {
-            line,
+        statements.push(Statement {
+            line: site.excerpt.line.into(),
             is_split: site.is_split,
             source: Some(source),
             ..Statement::new(&site.excerpt.file, template)
-        }
-    };
-    texts.iter().map(statement).collect()
+        });
+    }
+    statements
+}
+
+fn reach_of(shape: &Shape, reaches: &HashMap<Vec<String>, &Reach>) -> Reach {
+    if let Ok(query) = &shape.written.query
+        && let Some(reach) = reaches.get(&query.shape_parts())
+    {
+        return (*reach).clone();
+    }
+    Reach { standing: Certainty::Partial, caller: None }
 }
 
 fn unresolved(site: &Site) -> Option<BlindSpot> {

@@ -7,9 +7,12 @@ use super::random::{self, Dice, PROPERTIES};
 use super::{assert_no_faults, oracle, seeds, values, world};
 use crate::engine::{Report, Request, Verdict};
 use crate::exec::Window;
-use crate::model::text::joined;
-use crate::model::{Direction, Progress, Value};
-use crate::query::{self, Cmp, Defaults, Filter, MAX_BYTES, Query, Sort, Span, Written, lexer};
+use crate::model::text::{joined, printable};
+use crate::model::{Direction, Partition, Progress, Value};
+use crate::query::{
+    self, ChoiceArm, Cmp, Defaults, Filter, MAX_BYTES, MAX_SHAPES, Paging, Query, Sort, Span,
+    StatementTree, Template, TreeClause, TreeNode, Written, lexer,
+};
 use crate::rules::Profile;
 
 /// Spellings that the random queries lack.
@@ -98,6 +101,186 @@ fn printing_and_parsing_gives_the_query_back() {
         reprinting_fault(&query)
     };
     assert_no_faults(seeds(1000).filter_map(fault).collect());
+}
+
+/// Text that would be syntax, or would control a terminal, if it were printed as it is.
+fn hostile_text(rng: &mut Rng) -> String {
+    let pieces = [
+        "[[",
+        "]]",
+        "|",
+        "5%:",
+        "--",
+        ";",
+        "\n",
+        " AND ",
+        "order",
+        "K.",
+        ",",
+        "\u{1b}[2J",
+        "\u{7f}",
+        "\u{9b}",
+        "\u{202e}",
+        "\u{2028}",
+        "\\u{41}",
+        "\\",
+        "a",
+    ];
+    let mut text = rng.several(1, 3, |rng| rng.pick(&pieces)).concat();
+    if rng.one_in(3) {
+        text += &values::text(rng);
+    }
+    text
+}
+
+fn hostile_filter(rng: &mut Rng) -> Filter {
+    let value = if rng.bool() { Value::Text(hostile_text(rng)) } else { values::scalar(rng) };
+    let test = Filter::compare(&hostile_text(rng), Cmp::Eq, value);
+    match rng.u8(..6) {
+        0 => Filter::any([test, hostile_filter(rng)]),
+        1 => test.negated(),
+        _ => test,
+    }
+}
+
+fn hostile_filter_clause(rng: &mut Rng) -> TreeClause {
+    TreeClause::Filter(hostile_filter(rng))
+}
+
+fn hostile_sort_clause(rng: &mut Rng) -> TreeClause {
+    TreeClause::Sort(Sort::new(&hostile_text(rng), rng.pick(&[Direction::Asc, Direction::Desc])))
+}
+
+/// Filters and then sorts. At most one choice in a list holds both, so that they stay in order.
+fn random_nodes(rng: &mut Rng, depth: u8, makers: &[fn(&mut Rng) -> TreeClause]) -> Vec<TreeNode> {
+    let mut nodes = Vec::new();
+    for (position, maker) in makers.iter().enumerate() {
+        if position > 0 && depth > 0 && rng.one_in(3) {
+            nodes.push(random_choice(rng, depth, makers));
+        }
+        for _ in 0..rng.u8(..3) {
+            if depth > 0 && rng.one_in(3) {
+                nodes.push(random_choice(rng, depth, &[*maker]));
+            } else {
+                nodes.push(TreeNode::Clause(maker(rng)));
+            }
+        }
+    }
+    nodes
+}
+
+fn random_choice(rng: &mut Rng, depth: u8, makers: &[fn(&mut Rng) -> TreeClause]) -> TreeNode {
+    let mut arms = rng.several(1, 3, |rng| {
+        let share = rng.f64() * 100.0;
+        let percent = rng.pick(&[None, None, Some(20.0), Some(0.0), Some(share)]);
+        ChoiceArm { percent, nodes: random_nodes(rng, depth - 1, makers) }
+    });
+    if arms.len() == 1 {
+        arms.push(ChoiceArm::default());
+    }
+    TreeNode::one_of(arms)
+}
+
+fn random_tree(rng: &mut Rng) -> StatementTree {
+    let head = rng.pick(&["*", "__key__", "DISTINCT a, K.K.b", "COUNT(*)"]);
+    let mut query = Written::parse(&format!("SELECT {head} FROM K"), &over_k()).query.unwrap();
+    if rng.one_in(3) {
+        query.kind = Some(hostile_text(rng).as_str().into());
+    }
+    query.partition = Partition::of_namespace(rng.pick(&["", "", "north"]));
+
+    let mut tree = StatementTree::from(&query);
+    tree.nodes.extend(random_nodes(rng, 2, &[hostile_filter_clause, hostile_sort_clause]));
+    if rng.bool() {
+        tree.push(TreeClause::Paging(Paging::limited(Some(5))));
+    }
+    tree
+}
+
+/// Checks that the text of a tree gives that tree back, and the shapes that the tree itself gives.
+fn tree_fault(tree: &StatementTree) -> Option<String> {
+    let text = tree.to_string();
+    let built = Template::from(tree.clone());
+    if built.tree().is_none() {
+        let is_too_large = built.to_string() == text && text.matches("[[").count() > 4;
+        return (!is_too_large).then(|| format!("{text}\nhas more than {MAX_SHAPES} shapes"));
+    }
+    let read = Template::parse(&text, &Defaults::within(&tree.partition));
+    if printable(&text) != text {
+        return Some(format!("{text:?}\nis not printable"));
+    }
+    if read.tree() != Some(tree) {
+        return Some(format!("{text}\nis read as\n{read}\n{:?}", read.shapes[0].written.query));
+    }
+    shapes_fault(&built, &read)
+}
+
+fn shapes_fault(one: &Template, other: &Template) -> Option<String> {
+    let are_same = one.shapes.len() == other.shapes.len()
+        && one.shapes.iter().zip(&other.shapes).all(|(one, other)| {
+            one.written.query == other.written.query && (one.share - other.share).abs() < 1e-12
+        });
+    let [one, other] = [one, other].map(|template| &template.shapes[0].written.text);
+    (!are_same).then(|| format!("{one}\nhas other shapes than\n{other}"))
+}
+
+#[test]
+fn printing_and_parsing_gives_the_statement_tree_back() {
+    let mut faults = Vec::new();
+    for mut rng in seeds(300) {
+        let mut tree = random_tree(&mut rng);
+        faults.extend(tree_fault(&tree));
+
+        // Any edit leaves a tree that is as good. The first two clauses are SELECT and FROM.
+        let index = rng.usize(2..=tree.clauses().len());
+        match rng.u8(..6) {
+            0 => tree.replace(index, &[]),
+            1 => tree.make_optional(index),
+            2 => tree.make_required(index),
+            3 => tree.bring_to_front(index),
+            4 => tree.push(hostile_filter_clause(&mut rng)),
+            _ => tree.push(hostile_sort_clause(&mut rng)),
+        }
+        faults.extend(tree_fault(&tree));
+    }
+    assert_no_faults(faults);
+}
+
+/// Valid text with brackets around runs of tokens, wherever those fall.
+fn bracketed_text(rng: &mut Rng) -> String {
+    let mut text = valid_text(rng);
+    for _ in 0..rng.u8(1..4) {
+        let spans: Vec<_> = lexer::significant_tokens(&text).map(|token| token.span).collect();
+        let first = rng.usize(..spans.len());
+        let last = rng.usize(first..spans.len().min(first + 9));
+        let run = spans[first].to(spans[last]).range();
+        let old = &text[run.clone()];
+        let new = match rng.u8(..3) {
+            0 => format!(" [[{old} ]] "),
+            1 => format!(" [[30%: {old} | {old} ]] "),
+            _ => format!(" [[{old} | {} ]] ", old.replace(['n', '1'], "s").replace('K', "P")),
+        };
+        text.replace_range(run, &new);
+    }
+    text
+}
+
+#[test]
+fn brackets_anywhere_give_a_tree_with_the_same_shapes() {
+    let mut faults = Vec::new();
+    let mut valid_count = 0;
+    for mut rng in seeds(2000) {
+        let template = Template::parse(&bracketed_text(&mut rng), &over_k());
+        if template.shapes.iter().any(|shape| shape.written.query.is_err()) {
+            continue;
+        }
+        valid_count += 1;
+        let tree = template.tree().unwrap();
+        faults.extend(shapes_fault(&template, &Template::from(tree.clone())));
+        faults.extend(tree_fault(tree));
+    }
+    assert_no_faults(faults);
+    assert!(valid_count > 200, "only {valid_count} statements had no faulty shape");
 }
 
 #[test]

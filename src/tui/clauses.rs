@@ -2,13 +2,15 @@
 
 use super::action::{Action, Picker};
 use super::compose::{property_items, property_picker, reader_for};
-use super::draft::{Place, Revision};
+use super::draft::{EditScope, Place, Revision};
 use super::picker::{Answer, Item, Typed};
 use super::session::Session;
 use crate::model::text::{counted, joined};
 use crate::model::{Direction, KEY, Type, Value};
 use crate::present::Tone;
-use crate::query::{Aggregate, Filter, Function, Op, Operand, Paging, Query, Select, Sort, Test};
+use crate::query::{
+    Aggregate, Filter, Function, Op, Operand, Paging, Query, Select, Sort, Span, Test,
+};
 
 pub fn choose_kind(session: &Session) -> Action {
     let (mut queries, mut items) = (Vec::new(), Vec::new());
@@ -80,47 +82,65 @@ pub fn add_sort(session: &Session) -> Action {
     picker.with_shortcut(("< >", "rising, falling"), by_sign).into()
 }
 
+/// Changes the first shape's limit.
 pub fn set_limit(session: &Session) -> Action {
-    let paging = &session.tree().paging;
+    edit_limit(session, EditScope::FirstShape)
+}
+
+pub fn edit_limit(session: &Session, scope: EditScope) -> Action {
+    let paging = session.draft.query_in(scope).paging;
     let current = joined([paging.limit, paging.offset].into_iter().flatten(), " ");
     let help = "A limit, then an offset if you want one: 20 or 20 100. Empty for none.";
-    let picker = Picker::prompt("Limit", &current, help, |session, text| {
-        let numbers: Result<Vec<u32>, _> = text.split_whitespace().map(str::parse).collect();
-        let (limit, offset) = match numbers.as_deref() {
-            Ok([]) => (None, None),
-            Ok(&[limit]) => (Some(limit.into()), None),
-            Ok(&[limit, offset]) => (Some(limit.into()), Some(offset.into())),
-            _ => return Err("expected one or two whole numbers".to_owned()),
-        };
-        Ok(session
-            .draft
-            .revised(|query| query.paging = Paging { limit, offset, ..Paging::default() })
-            .into())
+    let picker = Picker::prompt("Limit", &current, help, move |session, text| {
+        let paging = read_paging(text).ok_or("expected one or two whole numbers")?;
+        Ok(session.draft.revised_in(scope, |query| query.paging = paging).into())
     });
     picker.into()
 }
 
+/// Reads nothing, a limit, or a limit and an offset.
+fn read_paging(text: &str) -> Option<Paging> {
+    let mut numbers = Vec::new();
+    for word in text.split_whitespace() {
+        numbers.push(u64::from(word.parse::<u32>().ok()?));
+    }
+    match numbers[..] {
+        [] => Some(Paging::default()),
+        [limit] => Some(Paging::limited(Some(limit))),
+        [limit, offset] => Some(Paging { offset: Some(offset), ..Paging::limited(Some(limit)) }),
+        _ => None,
+    }
+}
+
+/// Changes what the first shape selects.
 pub fn choose_selection(session: &Session) -> Action {
-    const COUNT: usize = 1;
-    let (names, properties) = property_items(session);
+    edit_selection(session, EditScope::FirstShape)
+}
+
+pub fn edit_selection(session: &Session, scope: EditScope) -> Action {
+    const COUNT_ITEM: usize = 1;
     let mut items =
         vec![Item::new("*", "whole entities"), Item::new("COUNT(*)", "just the number")];
     let first_property = items.len();
+    let (names, properties) = property_items(session);
     items.extend(properties);
+
     let picker = Picker::new("Select", Typed::OnlySearches, move |session, answer| {
         let Answer::Items(picked) = answer else { return Ok(Action::Nothing) };
-        let projected = picked.iter().filter_map(|at| names.get(at.checked_sub(first_property)?));
-        let revision = session.draft.revised(|query| {
-            query.select = Select::of(projected.map(|name| name.as_str().into()).collect());
-            query.distinct_on.clear();
-            query.aggregates.clear();
-            if picked.contains(&COUNT) {
-                query.aggregates.push(Aggregate {
-                    function: Function::Count,
-                    alias: None,
-                    span: Default::default(),
-                });
+        let mut projected = Vec::new();
+        let mut aggregates = Vec::new();
+        for item in picked {
+            if item == COUNT_ITEM {
+                let function = Function::Count;
+                aggregates.push(Aggregate { function, alias: None, span: Span::default() });
+            } else if item >= first_property {
+                projected.push(names[item - first_property].as_str().into());
             }
+        }
+        let revision = session.draft.revised_in(scope, |query| {
+            query.select = Select::of(projected);
+            query.distinct_on.clear();
+            query.aggregates = aggregates;
         });
         Ok(revision.into())
     });
@@ -139,7 +159,7 @@ pub fn set_ancestor(session: &Session) -> Action {
             Answer::Items(picked) => keys[picked[0]].clone(),
             Answer::Text(text) => session.read_key(&text)?,
         };
-        let existing = session.tree().filter.conjuncts().iter().position(is_ancestor);
+        let existing = session.draft.find_filter(is_ancestor);
         let filter = Filter::test(KEY, Op::HasAncestor(Operand::Value(Value::Key(key))));
         Ok(session
             .draft

@@ -127,7 +127,7 @@ fn forecast(
 ) -> (Verdict, String) {
     let any_values = ["value", "other"].map(|name| Operand::Binding(name.to_owned()));
     let query = match operator.filter(property, any_values.into()) {
-        Ok(filter) => session.draft.with_filter(place, filter).query,
+        Ok(filter) => session.draft.with_filter(place, filter).query(),
         Err(fault) => return (Verdict::Rejected, fault),
     };
     let trial = session.settings.request(query).judge(Some(session.workspace.snapshot()));

@@ -228,8 +228,8 @@ impl<'a> Parser<'a> {
 
     /// The content of the quoted token that was just taken.
     fn unquote(&mut self, token: Token<'_>) -> String {
-        if lexer::has_stray_backslash(token.text) {
-            self.not_cloud(token.span, "this backslash doubled");
+        if let Some(instead) = lexer::cloud_spelling_of_escape(token.text) {
+            self.not_cloud(token.span, instead);
         }
         lexer::unquote(token.text, self.dialect)
     }
