@@ -1,312 +1,244 @@
-//! Every way to answer each shape, with the parts that it needs and its estimated cost.
+//! Every way to answer each shape, with the structures that it needs and its estimated cost.
+//!
+//! An offer is made for each combination of picks, for each tactic that the planner allows with
+//! those picks, and for each layout of indexes that serves the tactic:
+//!
+//! ```text
+//! WHERE category IN @categories AND price >= @low ORDER BY created
+//!
+//! picks                 tactic                  layout
+//! native, price_ranges  whole entities          (category, price_ranges, created)
+//! native, price_ranges  whole entities          (category, created)  (price_ranges, created)
+//! native, price_ranges  keys first              (category, price_ranges, created)
+//! native, the client    whole entities          (category, created)
+//! native, native        the client sorts        (category, price)
+//! …
+//! ```
 
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::DesignInputs;
 use super::cases::Case;
-use super::clause::{Finder, Narrowing, Study};
-use super::parts::{Parts, Thing};
+use super::clause::{ClauseAnalysis, ClauseAnalyzer};
+use super::layouts;
+use super::picks::{self, PickCombination};
 use super::ranking::Ranking;
 use super::sample::Sample;
-use super::what_if::{Counts, Model};
-use super::{Brief, candidates, layouts};
-use crate::derive::{Recipe, Technique};
-use crate::error::{Cause, Result};
+use super::structures::{Definition, Structures};
+use super::what_if::{CostModel, SampleCounts};
+use crate::error::Result;
 use crate::model::{Column, Index, Progress};
-use crate::plan::{Pick, Route, Tactic, rows_needed};
+use crate::plan::{Estimate, Planner, Route, Tactic, rows_needed};
 use crate::query::{Filter, Query};
 use crate::rules::Profile;
-use crate::store::Snapshot;
-use crate::workspace::KindView;
 
-/// Combinations of picks tried for a whole workload, and at least and at most for one shape.
-const COMBINATIONS: usize = 12_000;
-const FOR_ONE_SHAPE: std::ops::RangeInclusive<usize> = 32..=512;
+/// About this many combinations of picks are tried for a whole workload.
+const COMBINATIONS_A_WORKLOAD: usize = 12_000;
+const MIN_COMBINATIONS_A_SHAPE: usize = 32;
+const MAX_COMBINATIONS_A_SHAPE: usize = 512;
 
+/// One way to answer a shape.
 pub struct Offer {
     pub tactic: Tactic,
-    /// Numbers of parts.
+    /// The numbers of the structures that must all be built for it.
     pub needs: Vec<usize>,
-    /// The means for a search.
-    pub reads: f64,
-    pub entries: f64,
+    /// The mean cost of a search at the real size.
+    pub estimate: Estimate,
 }
 
-/// The offers for each case.
-pub fn list(
-    brief: &Brief,
-    cases: &[Case],
-    samples: &mut [Sample],
-    snapshot: &Snapshot,
-    progress: &Progress,
-) -> Result<(Parts, Vec<Vec<Offer>>)> {
-    let mut parts = Parts::default();
+/// All that the search has to choose from.
+pub struct Market {
+    pub structures: Structures,
+    /// For each case, its offers.
+    pub offers: Vec<Vec<Offer>>,
+}
+
+/// Lists the offers for every case, and weighs the structures that they need.
+pub fn list(inputs: DesignInputs<'_>, progress: &Progress) -> Result<Market> {
+    let DesignInputs { profile, cases, samples, .. } = inputs;
+    let even_share = COMBINATIONS_A_WORKLOAD / cases.len();
+    let max_combinations = even_share.clamp(MIN_COMBINATIONS_A_SHAPE, MAX_COMBINATIONS_A_SHAPE);
+
+    let mut structures = Structures::default();
     let mut offers: Vec<_> = cases.iter().map(|_| Vec::new()).collect();
     progress.begin("costing each way to answer each shape", cases.len() as u64);
-    for (kind, sample) in samples.iter_mut().enumerate() {
-        let view = KindView::of(snapshot, &sample.partition, &sample.name).ok_or(Cause::NoData)?;
-        let own: Vec<_> = cases.iter().filter(|case| case.kind == kind).collect();
-        let recipes = candidates::recipes(brief, &own, sample, &view);
-        recipes.iter().for_each(|recipe| sample.note(recipe));
-        let existing = sample
-            .recipes
-            .iter()
-            .cloned()
-            .map(Thing::Recipe)
-            .chain(sample.indexes.iter().cloned().map(Thing::Index));
-        existing.for_each(|thing| _ = parts.number(thing, kind, sample));
+    for (kind, sample) in samples.iter().enumerate() {
+        // What exists is part of the current design, even if no offer needs it.
+        for recipe in &sample.recipes {
+            structures.number_of(Definition::Recipe(recipe.clone()), kind, sample);
+        }
+        for index in &sample.indexes {
+            structures.number_of(Definition::Index(index.clone()), kind, sample);
+        }
 
-        let most = (COMBINATIONS / cases.len()).clamp(*FOR_ONE_SHAPE.start(), *FOR_ONE_SHAPE.end());
-        let lister = Lister { profile: brief.profile(), sample, recipes: &recipes, most };
-        let mut finder = Finder::new(sample, brief.profile());
-        let mut studies: HashMap<(usize, String), Rc<Study>> = HashMap::default();
-        let mut rankings: HashMap<Vec<Column>, Ranking> = HashMap::default();
-        for (case, offers) in cases.iter().zip(&mut offers).filter(|(case, _)| case.kind == kind) {
-            let study = |(at, clause): (usize, Filter)| {
-                let instances = || {
-                    case.searches
-                        .iter()
-                        .map(|it| it.filter.clauses().swap_remove(at))
-                        .collect::<Vec<_>>()
-                };
-                let known = studies.entry((case.statement, clause.to_string()));
-                known
-                    .or_insert_with(|| Rc::new(finder.study(&clause, &instances(), &recipes)))
-                    .clone()
-            };
-            let studied: Vec<_> =
-                case.shape.filter.clauses().into_iter().enumerate().map(study).collect();
-            let ranking = rankings
-                .entry(case.shape.effective_order())
-                .or_insert_with_key(|order| Ranking::new(&sample.entities, order));
-            *offers = lister.offers(case, &studied, ranking, &mut parts);
-            progress.advance(1)?;
+        let mut lister = OfferLister::new(profile, sample, max_combinations);
+        for (position, case) in cases.iter().enumerate() {
+            if case.kind == kind {
+                offers[position] = lister.offers_for(case, &mut structures);
+                progress.advance(1)?;
+            }
         }
     }
-    Ok((parts, offers))
+
+    structures.weigh(samples, progress)?;
+    Ok(Market { structures, offers })
 }
 
-struct Lister<'a> {
+/// Lists the offers for the cases of one kind, and keeps the work that those cases can share.
+struct OfferLister<'a> {
     profile: &'a Profile,
     sample: &'a Sample,
-    recipes: &'a [Recipe],
-    /// Combinations for one shape.
-    most: usize,
+    max_combinations: usize,
+    analyzer: ClauseAnalyzer<'a>,
+    /// The clauses analysed so far, by their statement's position and their text. The shapes of a
+    /// statement have the same values, so they can share a clause's analysis.
+    analyses: HashMap<(usize, String), Rc<ClauseAnalysis>>,
+    /// The sample in each sort order that has come up so far.
+    rankings: HashMap<Vec<Column>, Ranking>,
 }
 
-/// For each clause: its pick with what that sends for each search, or `None` for the client.
-type Combination<'a> = Vec<Option<&'a (Pick, Vec<Narrowing>)>>;
-
-fn narrowings<'a>(combination: &Combination<'a>, search: usize) -> Vec<&'a Narrowing> {
-    combination.iter().flatten().map(|(_, each)| &each[search]).collect()
+/// The right answer to one search on the sample, whatever the tactic.
+struct SampleAnswer {
+    /// How many entities meet every clause.
+    matching: usize,
+    /// The rank of the entity that fills the page, or `None` if it is never full.
+    last_needed_rank: Option<usize>,
 }
 
-impl Lister<'_> {
-    fn offers(
-        &self,
-        case: &Case,
-        studies: &[Rc<Study>],
-        ranking: &mut Ranking,
-        parts: &mut Parts,
-    ) -> Vec<Offer> {
-        let mut answers = Vec::new();
-        for (at, search) in case.searches.iter().enumerate() {
-            let matching = ranking.common_to(studies.iter().map(|study| &study.truth[at]));
-            let last_needed = rows_needed(search)
-                .and_then(|rows| matching.places().nth(rows.saturating_sub(1) as usize));
-            answers.push((matching.count(), last_needed));
+impl<'a> OfferLister<'a> {
+    fn new(profile: &'a Profile, sample: &'a Sample, max_combinations: usize) -> Self {
+        Self {
+            profile,
+            sample,
+            max_combinations,
+            analyzer: ClauseAnalyzer::new(sample, profile),
+            analyses: HashMap::default(),
+            rankings: HashMap::default(),
         }
+    }
+
+    fn offers_for(&mut self, case: &Case, structures: &mut Structures) -> Vec<Offer> {
+        let Self { profile, sample, max_combinations, .. } = *self;
+        let clauses = self.analyze_clauses(case);
+        let ranking = self
+            .rankings
+            .entry(case.shape.effective_order())
+            .or_insert_with_key(|order| Ranking::new(&sample.entities, order));
+        let answers = sample_answers(case, &clauses, ranking);
+
         let mut offers = Vec::new();
-        for combination in self.combinations(studies) {
-            let count = |(at, (matching, last_needed)): (usize, &(usize, Option<usize>))| {
-                let sent = ranking
-                    .common_to(narrowings(&combination, at).into_iter().map(|it| &it.lets_through));
-                Counts {
-                    matching: *matching,
-                    let_through: sent.count(),
-                    until_full: last_needed.map(|it| sent.count_through(it)),
-                }
-            };
-            let counts: Vec<_> = answers.iter().enumerate().map(count).collect();
-            let [poorest, richest] = extremes(case, &combination);
-            for (tactic, route) in self.tactics(&combination, richest) {
-                for indexes in layouts::of(&route, self.profile, self.sample) {
+        for combination in picks::combinations(&clauses, &sample.candidates, max_combinations) {
+            let searches = combination.extreme_searches(case);
+            let planner = sample.planner(profile, &[]);
+            let tactics = planner.tactics(searches.most_demanding, &combination.picks());
+            if tactics.is_empty() {
+                continue;
+            }
+
+            let counts = sample_counts(&combination, &answers, ranking);
+            for (tactic, route) in tactics {
+                for indexes in layouts::of(&route, profile, sample) {
                     // Without merges, each number of values on a list needs an index of its own.
-                    let planner = self.sample.planner(self.profile, self.recipes, &indexes);
-                    if !self.profile.merges_composites
-                        && planner.follow(poorest, &tactic, true).is_none()
-                    {
+                    // So the layout for the most demanding search may not serve the simplest.
+                    let planner = sample.planner(profile, &indexes);
+                    if !profile.merges_composites && !serves(&planner, searches.simplest, &tactic) {
                         continue;
                     }
-                    let entities = self.sample.real as f64;
-                    let model = Model {
-                        profile: self.profile,
-                        route: &route,
-                        fans_out: tactic.fans_out,
-                        indexes: &indexes,
-                        entities,
-                    };
-                    let (reads, entries) = self.mean_cost(&model, case, &combination, &counts);
-                    let needs = self.needs(case, &route, &indexes, parts);
-                    offers.push(Offer { tactic: tactic.clone(), needs, reads, entries });
+
+                    let model = CostModel::new(profile, sample, &tactic, &route, &indexes);
+                    offers.push(Offer {
+                        tactic: tactic.clone(),
+                        needs: needed_structures(case, sample, &route, &indexes, structures),
+                        estimate: model.mean_cost(&case.searches, &combination, &counts),
+                    });
                 }
             }
         }
         offers
     }
 
-    fn is_pooled(&self, pick: &Pick) -> bool {
-        let is_it = |recipe: &&Recipe| matches!(pick, Pick::Recipe(name) if *name == recipe.name);
-        self.recipes
-            .iter()
-            .find(is_it)
-            .is_some_and(|recipe| matches!(recipe.technique, Technique::Tokens(_)))
-    }
-
-    /// With properties of their own, or with a token list: mixing the two gains nothing.
-    fn combinations<'s>(&self, studies: &'s [Rc<Study>]) -> Vec<Combination<'s>> {
-        let every = |wanted: &dyn Fn(&Pick) -> bool| {
-            let options = |study: &'s Rc<Study>| {
-                let mut options: Vec<_> = study
-                    .options
-                    .iter()
-                    .filter(|(pick, _)| *pick == Pick::Native || wanted(pick))
-                    .collect();
-                options.sort_by(|(_, a), (_, b)| looseness(a).total_cmp(&looseness(b)));
-                options.into_iter().map(Some).chain([None]).collect()
-            };
-            self.product(studies.iter().map(options).collect())
-        };
-        let mut all = every(&|pick| !self.is_pooled(pick));
-        all.extend(
-            every(&|pick| self.is_pooled(pick))
-                .into_iter()
-                .filter(|it| it.iter().flatten().any(|(pick, _)| self.is_pooled(pick))),
-        );
-        all
-    }
-
-    /// If there are too many, those nearest to each clause's best, and then the plain ones.
-    fn product<'s>(&self, options: Vec<Combination<'s>>) -> Vec<Combination<'s>> {
-        let mut all = vec![(0, Vec::new())];
-        for choices in &options {
-            let extended = |(distance, earlier): &(usize, Combination<'s>)| -> Vec<_> {
-                choices
-                    .iter()
-                    .enumerate()
-                    .map(|(rank, it)| (distance + rank, [&earlier[..], &[*it]].concat()))
-                    .collect()
-            };
-            all = all.iter().flat_map(extended).collect();
-            all.sort_by_key(|(distance, _)| *distance);
-            all.truncate(self.most);
+    /// The analysis of each clause of the case, in their order.
+    fn analyze_clauses(&mut self, case: &Case) -> Vec<Rc<ClauseAnalysis>> {
+        let mut analyses = Vec::new();
+        for (position, clause) in case.shape.filter.clauses().iter().enumerate() {
+            let entry = self.analyses.entry((case.statement, clause.to_string()));
+            let analysis = entry.or_insert_with(|| {
+                Rc::new(self.analyzer.analyze(clause, &instances_of_clause(case, position)))
+            });
+            analyses.push(analysis.clone());
         }
-        let mut all: Vec<_> = all.into_iter().map(|(_, combination)| combination).collect();
-        if all.len() == self.most {
-            let native = |choices: &Combination<'s>| {
-                choices.iter().flatten().find(|(pick, _)| *pick == Pick::Native).copied()
-            };
-            let equalities = |choices: &Combination<'s>| {
-                native(choices).filter(|(_, each)| each[0].ranged.is_empty())
-            };
-            all.extend([
-                options.iter().map(native).collect(),
-                options.iter().map(equalities).collect(),
-                vec![None; options.len()],
-            ]);
-        }
-        all
-    }
-
-    /// Those that the profile allows, each with its route for `search`.
-    fn tactics(&self, combination: &Combination<'_>, search: &Query) -> Vec<(Tactic, Route)> {
-        let picks: Vec<_> = combination
-            .iter()
-            .map(|it| it.map_or(Pick::Client, |(pick, _)| pick.clone()))
-            .collect();
-        let sends_or = |(clause, pick): (&Filter, &Pick)| {
-            *pick == Pick::Native && clause.nodes().any(|it| matches!(it, Filter::Or(_)))
-        };
-        let must_fan_out =
-            !self.profile.disjunctions || search.filter.clauses().iter().zip(&picks).any(sends_or);
-        let planner = self.sample.planner(self.profile, self.recipes, &[]);
-        let mut found = Vec::new();
-        for (client_sort, keys_first) in [(false, false), (false, true), (true, false)] {
-            if client_sort && search.effective_order().is_empty() {
-                continue;
-            }
-            let follow = |fans_out| {
-                let tactic = Tactic { picks: picks.clone(), client_sort, fans_out, keys_first };
-                // Queries with no order in common cannot be paged as one by a client library.
-                Some((
-                    planner.follow(search, &tactic, false).filter(|it| !it.runs_in_turn())?,
-                    tactic,
-                ))
-            };
-            found.extend(
-                [false, true][usize::from(must_fan_out)..]
-                    .iter()
-                    .copied()
-                    .find_map(follow)
-                    .map(|(route, it)| (it, route)),
-            );
-        }
-        found
-    }
-
-    fn mean_cost(
-        &self,
-        model: &Model<'_>,
-        case: &Case,
-        combination: &Combination<'_>,
-        counts: &[Counts],
-    ) -> (f64, f64) {
-        let (mut reads, mut entries) = (0.0, 0.0);
-        for (at, (search, counts)) in case.searches.iter().zip(counts).enumerate() {
-            let needed = rows_needed(search).filter(|_| !model.route.sorts_in_client());
-            let cost = model.cost(
-                search,
-                &narrowings(combination, at),
-                counts.flow(needed, self.sample.scale()),
-            );
-            (reads, entries) = (reads + cost.0, entries + cost.1);
-        }
-        (reads / counts.len() as f64, entries / counts.len() as f64)
-    }
-
-    fn needs(
-        &self,
-        case: &Case,
-        route: &Route,
-        indexes: &[Index],
-        parts: &mut Parts,
-    ) -> Vec<usize> {
-        let queries = || route.sent.iter().map(|sent| &sent.query).chain([&case.shape]);
-        let is_named = |recipe: &&Recipe| {
-            queries().flat_map(Query::mentions).any(|(name, _)| name == recipe.name)
-        };
-        let recipes = self.recipes.iter().filter(is_named).cloned().map(Thing::Recipe);
-        let composites =
-            indexes.iter().filter(|index| !index.is_built_in()).cloned().map(Thing::Index);
-        recipes.chain(composites).map(|thing| parts.number(thing, case.kind, self.sample)).collect()
+        analyses
     }
 }
 
-/// How much a pick lets through, and in how many queries.
-fn looseness(each: &[Narrowing]) -> f64 {
-    each.iter().map(|it| it.share * (it.branches.len() + it.ranged.len()) as f64).sum()
+/// Whether the planner's indexes are enough to answer the search by the tactic.
+fn serves(planner: &Planner<'_>, search: &Query, tactic: &Tactic) -> bool {
+    let declared_only = true;
+    planner.follow(search, tactic, declared_only).is_some()
 }
 
-/// The searches that send the fewest and the most equalities.
-fn extremes<'a>(case: &'a Case, combination: &Combination<'_>) -> [&'a Query; 2] {
-    let size = |at: &usize| {
-        let each = narrowings(combination, *at);
-        let branches: usize = each.iter().map(|it| it.branches.len()).product();
-        (each.iter().filter_map(|it| it.branches.first()).map(Vec::len).sum::<usize>(), branches)
-    };
-    let fits = |at: &usize| size(at).1 <= Profile::MAX_DISJUNCTS;
-    let places = || (0..case.searches.len()).filter(fits);
-    let most = places().max_by_key(|at| (size(at).1 > 1, size(at)));
-    [places().min_by_key(size), most].map(|at| &case.searches[at.unwrap_or(0)])
+/// The clause at a position of the case's shape, with each search's values.
+fn instances_of_clause(case: &Case, position: usize) -> Vec<Filter> {
+    case.searches.iter().map(|search| search.filter.clauses().swap_remove(position)).collect()
+}
+
+fn sample_answers(
+    case: &Case,
+    clauses: &[Rc<ClauseAnalysis>],
+    ranking: &mut Ranking,
+) -> Vec<SampleAnswer> {
+    let mut answers = Vec::new();
+    for (position, search) in case.searches.iter().enumerate() {
+        let matching = ranking.common_to(clauses.iter().map(|clause| &clause.matching[position]));
+        let last_needed_rank = match rows_needed(search) {
+            Some(rows) => matching.ones().nth(rows.saturating_sub(1) as usize),
+            None => None,
+        };
+        answers.push(SampleAnswer { matching: matching.count_ones(..), last_needed_rank });
+    }
+    answers
+}
+
+/// For each search, how many of the sample's entities the combination would hand to the client.
+fn sample_counts(
+    combination: &PickCombination<'_>,
+    answers: &[SampleAnswer],
+    ranking: &mut Ranking,
+) -> Vec<SampleCounts> {
+    let mut counts = Vec::new();
+    for (position, answer) in answers.iter().enumerate() {
+        let narrowings = combination.narrowings(position);
+        let let_through =
+            ranking.common_to(narrowings.iter().map(|narrowing| &narrowing.lets_through));
+        counts.push(SampleCounts {
+            matching: answer.matching,
+            let_through: let_through.count_ones(..),
+            until_full: answer.last_needed_rank.map(|rank| let_through.count_ones(..rank + 1)),
+        });
+    }
+    counts
+}
+
+/// The numbers of the recipes that the route or the shape itself names, and of the composite
+/// indexes among `indexes`.
+fn needed_structures(
+    case: &Case,
+    sample: &Sample,
+    route: &Route,
+    indexes: &[Index],
+    structures: &mut Structures,
+) -> Vec<usize> {
+    let mut needs = Vec::new();
+    for recipe in &sample.candidates {
+        let queries = route.sent.iter().map(|sent| &sent.query).chain([&case.shape]);
+        if queries.flat_map(Query::mentions).any(|(name, _)| name == recipe.name) {
+            needs.push(structures.number_of(Definition::Recipe(recipe.clone()), case.kind, sample));
+        }
+    }
+    for index in indexes.iter().filter(|index| !index.is_built_in()) {
+        needs.push(structures.number_of(Definition::Index(index.clone()), case.kind, sample));
+    }
+    needs
 }

@@ -1,55 +1,78 @@
 //! A sample in the order that a shape sorts by.
+//!
+//! A search stops when its page is full, so its cost depends on where its matches come in the order.
+//! With sets of entities renumbered by rank, "how many come before the twentieth match" is just a
+//! count of bits.
 
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
-use super::bits::Bits;
+use super::clause::EntitySet;
 use crate::model::{Column, Entity, encoding};
 
 pub struct Ranking {
-    /// For each entity, its place in the order. One that lacks a sorted property has none.
-    places: Vec<Option<usize>>,
-    pub everyone: Bits,
-    /// By the address of the set, which is kept here so that no other can take it.
-    sorted: HashMap<*const Bits, (Rc<Bits>, Rc<Bits>)>,
+    /// Each entity's rank. One that lacks a sorted property has none, and is in no answer.
+    ranks: Vec<Option<usize>>,
+    /// Every rank that an entity has.
+    all_ranks: FixedBitSet,
+    /// The sets that have been renumbered, by the address of the original.
+    renumbered: HashMap<*const FixedBitSet, RenumberedSet>,
+}
+
+struct RenumberedSet {
+    /// Holding the original stops another set from being given its address.
+    _original: EntitySet,
+    by_rank: FixedBitSet,
 }
 
 impl Ranking {
     pub fn new(entities: &[Entity], order: &[Column]) -> Self {
-        let position = |entity: &Entity| {
-            let first = |Column { name, direction }: &Column| {
-                entity
-                    .indexed_values(name)
-                    .iter()
-                    .map(|value| encoding::encode(value, *direction))
-                    .min()
-            };
-            Some(order.iter().map(first).collect::<Option<Vec<_>>>()?.concat())
-        };
-        let mut sorted: Vec<_> =
-            entities.iter().enumerate().filter_map(|(at, it)| Some((position(it)?, at))).collect();
-        sorted.sort_unstable();
-        let mut places = vec![None; entities.len()];
-        sorted.iter().enumerate().for_each(|(place, (_, at))| places[*at] = Some(place));
-        Self {
-            places,
-            everyone: Bits::of(entities.len(), 0..sorted.len()),
-            sorted: HashMap::default(),
+        let mut sorted = Vec::new();
+        for (position, entity) in entities.iter().enumerate() {
+            if let Some(key) = sort_key(entity, order) {
+                sorted.push((key, position));
+            }
         }
+        sorted.sort_unstable();
+
+        let mut ranks = vec![None; entities.len()];
+        for (rank, (_, position)) in sorted.iter().enumerate() {
+            ranks[*position] = Some(rank);
+        }
+
+        let mut all_ranks = FixedBitSet::with_capacity(entities.len());
+        all_ranks.insert_range(..sorted.len());
+        Self { ranks, all_ranks, renumbered: HashMap::default() }
     }
 
-    /// The entities that are in every set, by their places in the order.
-    pub fn common_to<'a>(&mut self, sets: impl IntoIterator<Item = &'a Rc<Bits>>) -> Bits {
-        let mut common = self.everyone.clone();
+    /// The ranks of the entities that are in every one of the sets.
+    pub fn common_to<'a>(&mut self, sets: impl IntoIterator<Item = &'a EntitySet>) -> FixedBitSet {
+        let mut common = self.all_ranks.clone();
         for set in sets {
-            let sort = || {
-                Rc::new(Bits::of(self.places.len(), set.places().filter_map(|at| self.places[at])))
-            };
-            common.keep_those_in(
-                &self.sorted.entry(Rc::as_ptr(set)).or_insert_with(|| (set.clone(), sort())).1,
-            );
+            common.intersect_with(self.by_rank(set));
         }
         common
     }
+
+    fn by_rank(&mut self, set: &EntitySet) -> &FixedBitSet {
+        let renumbered = self.renumbered.entry(Rc::as_ptr(set)).or_insert_with(|| {
+            let mut by_rank = FixedBitSet::with_capacity(self.ranks.len());
+            by_rank.extend(set.ones().filter_map(|position| self.ranks[position]));
+            RenumberedSet { _original: set.clone(), by_rank }
+        });
+        &renumbered.by_rank
+    }
+}
+
+/// Bytes that sort as the entity does. A list sorts by the element that comes first.
+fn sort_key(entity: &Entity, order: &[Column]) -> Option<Vec<u8>> {
+    let mut key = Vec::new();
+    for column in order {
+        let values = entity.indexed_values(&column.name);
+        let first = values.iter().map(|value| encoding::encode(value, column.direction)).min()?;
+        key.extend(first);
+    }
+    Some(key)
 }

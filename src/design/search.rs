@@ -1,333 +1,295 @@
-//! Choosing the parts. Each shape takes its cheapest offer among the parts allowed, and a part is
-//! paid for once however many use it. That is facility location, which is NP-hard, so this is a
-//! local search: it starts with every part allowed, and keeps any change that lowers the total.
+//! Choosing the structures for one goal.
+//!
+//! Each shape takes its cheapest offer among the structures that are allowed, and a structure is
+//! paid for once, however many shapes use it. That is facility location, which is NP-hard, so this
+//! is a local search. It starts with every structure allowed, and keeps any change that lowers the
+//! total. Suppose that every index costs $3 a month, and the shapes' reads cost this much:
+//!
+//! ```text
+//! shape              with its own index     with (a, t) and (b, t)
+//! a = … AND b = …    (a, b, t)   $4         $5, by a merge
+//! a = …              (a, t)      $4         $4
+//! b = …              (b, t)      $4         $4
+//! ```
+//!
+//! At the start each shape takes its own index, for $12 of reads and $9 of indexes. Banning
+//! `(a, b, t)` adds $1 of reads and saves $3, so it stays banned. No other ban helps.
+//!
+//! There are three kinds of move, each built on the one before: [`Problem::thin`] bans a structure,
+//! [`Problem::descend`] lets some back in, and [`Problem::solve`] starts again without a recipe.
 
 use std::collections::BTreeSet;
 
-use super::Brief;
+use fixedbitset::FixedBitSet;
+
 use super::cases::Case;
-use super::offers::Offer;
-use super::parts::{Part, Parts, Thing, limited};
-use super::sample::Sample;
-use crate::derive::{self, Recipe};
-use crate::error::{Cause, Result};
-use crate::model::{Footprint, Index, Progress};
-use crate::plan::Tactic;
+use super::limits::LimitedTotals;
+use super::offers::{Market, Offer};
+use super::structures::{Definition, Structure};
+use super::{DesignInputs, Goal};
+use crate::error::Result;
+use crate::model::Progress;
 use crate::plan::tariff::{Consumption, DAYS_A_MONTH, update_writes};
 
-/// In reads. Other things equal, a search should not make a second round trip.
-const ROUND_TRIP: f64 = 0.05;
-/// In searches of one read a month. Other things equal, less should be built.
-const NEW_PART: f64 = 100.0;
-/// For each index over the quota, and each limit passed.
+/// Other things equal, a search should not make a second round trip. This is its cost in reads.
+const ROUND_TRIP_READS: f64 = 0.05;
+
+/// Other things equal, less should be built. This is what a new structure costs, in reads a month.
+const NEW_STRUCTURE_READS: f64 = 100.0;
+
+/// The dollars added for each index over the quota, and for each limit that is passed.
 const PENALTY: f64 = 1e15;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Goal {
-    /// The best that the workspace's recipes and indexes allow.
-    Current,
-    /// The cheapest with no derived properties.
-    Plain,
-    Cheapest,
-    Balanced,
-    Fastest,
+/// A change must save more than this share of the cost, so that rounding cannot pass for a gain.
+const LEAST_GAIN: f64 = 1e-9;
+
+/// How many of the most promising additions are thinned in each round of [`Problem::descend`].
+const ADDITIONS_TRIED: usize = 24;
+
+/// The market as one goal sees it. Every cost is in dollars a month, by that goal's measure.
+pub struct Problem<'a> {
+    structures: &'a [Structure],
+    /// The cost of each structure.
+    structure_costs: Vec<f64>,
+    /// For each case, the offers that are worth taking, the cheapest first.
+    offers: Vec<Vec<CostedOffer<'a>>>,
+    /// For each kind, what new structures may add to an entity.
+    room: Vec<LimitedTotals>,
+    /// How many composite indexes the profile allows.
+    index_quota: usize,
 }
 
-impl Goal {
-    pub const ALL: [Self; 5] =
-        [Self::Current, Self::Plain, Self::Cheapest, Self::Balanced, Self::Fastest];
-
-    /// What scanning an entry is taken to cost, in reads. Datastore bills few queries for entries,
-    /// but they are its time; `Balanced` gives a read for 10,000, which breaks near ties for speed.
-    fn price_of_entry(self) -> f64 {
-        match self {
-            Self::Balanced => 1e-4,
-            Self::Fastest => 1.0,
-            Self::Current | Self::Cheapest | Self::Plain => 1e-6,
-        }
-    }
-
-    fn allows(self, part: &Part) -> bool {
-        match self {
-            Self::Current => part.exists,
-            Self::Plain => matches!(part.thing, Thing::Index(_)),
-            _ => true,
-        }
-    }
-}
-
-pub struct Choice {
-    pub goals: Vec<Goal>,
-    pub recipes: Vec<Recipe>,
-    pub indexes: Vec<Index>,
-    /// One for each case.
-    pub tactics: Vec<Tactic>,
-    /// For each case: the mean reads and entries that were foreseen at the real size.
-    pub foreseen: Vec<(f64, f64)>,
-}
-
-pub fn for_each_goal(
-    brief: &Brief,
-    cases: &[Case],
-    samples: &[Sample],
-    parts: &Parts,
-    offers: &[Vec<Offer>],
-    progress: &Progress,
-) -> Result<Vec<Choice>> {
-    let mut choices: Vec<Choice> = Vec::new();
-    progress.begin("choosing recipes and indexes", Goal::ALL.len() as u64);
-    for goal in Goal::ALL {
-        let problem = Problem::new(goal, brief, cases, samples, parts, offers);
-        let allowed = parts.0.iter().map(|part| goal.allows(part)).collect();
-        let Some(mut best) = problem.solution(allowed) else {
-            // A query that names a derived property has no plain design.
-            if goal == Goal::Plain {
-                continue;
-            }
-            let unserved = cases.iter().zip(offers).find(|(_, offers)| offers.is_empty());
-            return Err(Cause::Unserved(
-                unserved.map_or("this workload".to_owned(), |(it, _)| it.label.clone()),
-            )
-            .into());
-        };
-        if goal == Goal::Current {
-            best.used = (0..parts.0.len()).filter(|at| parts.0[*at].exists).collect();
-        } else {
-            best = problem.improve(best, progress)?;
-        }
-        let (recipes, mut indexes) = (parts.recipes(&best.used), parts.indexes(&best.used));
-        indexes.sort();
-        let tactics = best.taken.iter().map(|offer| offer.tactic.clone()).collect();
-        let foreseen = best.taken.iter().map(|offer| (offer.reads, offer.entries)).collect();
-        match choices
-            .iter_mut()
-            .find(|it| (&it.recipes, &it.indexes, &it.tactics) == (&recipes, &indexes, &tactics))
-        {
-            Some(same) => same.goals.push(goal),
-            None => choices.push(Choice { goals: vec![goal], recipes, indexes, tactics, foreseen }),
-        }
-        progress.advance(1)?;
-    }
-    Ok(choices)
-}
-
-struct Problem<'a> {
-    goal: Goal,
-    parts: &'a Parts,
-    /// Dollars a month for each part.
-    prices: Vec<f64>,
-    /// For each case: its offers with their dollars a month, cheapest first.
-    offers: Vec<Vec<(f64, &'a Offer)>>,
-    /// For each kind: what its worst entity has left under each limit.
-    room: Vec<[u64; 3]>,
-    quota: usize,
-}
-
-#[derive(Clone)]
-struct Solution<'a> {
-    allowed: Vec<bool>,
-    taken: Vec<&'a Offer>,
-    used: BTreeSet<usize>,
+struct CostedOffer<'a> {
     cost: f64,
+    offer: &'a Offer,
+}
+
+/// A set of allowed structures, and what follows from it. Sets hold the structures' numbers.
+#[derive(Clone)]
+pub struct Solution<'a> {
+    pub allowed: FixedBitSet,
+    /// The offer that each case takes.
+    pub taken: Vec<&'a Offer>,
+    /// The structures that those offers need. Only these are paid for.
+    pub used: FixedBitSet,
+    pub cost: f64,
 }
 
 impl<'a> Problem<'a> {
-    fn new(
-        goal: Goal,
-        brief: &Brief,
-        cases: &[Case],
-        samples: &[Sample],
-        parts: &'a Parts,
-        offers: &'a [Vec<Offer>],
-    ) -> Self {
-        // With reads free, fewer are still better.
-        let prices = brief.price_list();
-        let read = prices.usd(Consumption::of_reads(1.0)).max(1e-12);
-        let price = |part: &Part| {
-            let sample = &samples[part.kind];
-            let profile = brief.profile();
-            let added_writes = update_writes(profile, part.rows) - update_writes(profile, 0.0);
-            let added = Consumption {
-                writes: added_writes * sample.saves_a_day * DAYS_A_MONTH,
-                stored_bytes: part.bytes * sample.real as f64,
-                ..Consumption::default()
-            };
-            let novelty = if part.exists { 0.0 } else { NEW_PART * read };
-            prices.usd(added) + novelty
-        };
-        let ranked = |(case, offers): (&Case, &'a Vec<Offer>)| {
-            let each = |offer: &Offer| {
-                offer.reads
-                    + offer.entries * goal.price_of_entry()
-                    + ROUND_TRIP * f64::from(u8::from(offer.tactic.keys_first))
-            };
-            let mut all: Vec<_> = offers
-                .iter()
-                .map(|it| (each(it) * read * case.runs_a_day.max(1e-3) * DAYS_A_MONTH, it))
-                .collect();
-            all.sort_by(|a, b| a.0.total_cmp(&b.0));
-            undominated(all)
-        };
+    pub fn new(goal: Goal, inputs: DesignInputs<'_>, market: &'a Market) -> Self {
+        let structures = market.structures.all();
+        let limits = inputs.profile.write_limits;
+
+        let mut offers = Vec::new();
+        for (case, own_offers) in inputs.cases.iter().zip(&market.offers) {
+            offers.push(worthwhile_offers(own_offers, case, goal, inputs));
+        }
+
         Self {
-            goal,
-            parts,
-            prices: parts.0.iter().map(price).collect(),
-            offers: cases.iter().zip(offers).map(ranked).collect(),
-            room: samples.iter().map(|sample| room(sample, brief)).collect(),
-            quota: brief.profile().composite_indexes,
+            structures,
+            structure_costs: structures.iter().map(|each| structure_cost(each, inputs)).collect(),
+            offers,
+            room: inputs.samples.iter().map(|kind| LimitedTotals::room_in(kind, limits)).collect(),
+            index_quota: inputs.profile.composite_indexes,
         }
     }
 
-    /// `None` if some shape has no offer.
-    fn solution(&self, allowed: Vec<bool>) -> Option<Solution<'a>> {
-        let mut solution =
-            Solution { allowed, taken: Vec::new(), used: BTreeSet::new(), cost: 0.0 };
+    /// Lets each case take its cheapest offer among the structures allowed. It is `None` if some
+    /// case has no such offer.
+    pub fn solution(&self, allowed: FixedBitSet) -> Option<Solution<'a>> {
+        let mut taken = Vec::with_capacity(self.offers.len());
+        let mut used = FixedBitSet::with_capacity(self.structures.len());
+        let mut cost_of_searches = 0.0;
         for offers in &self.offers {
-            let (cost, offer) = offers
-                .iter()
-                .find(|(_, it)| it.needs.iter().all(|part| solution.allowed[*part]))?;
-            solution.cost += cost;
-            solution.taken.push(offer);
-            solution.used.extend(&offer.needs);
+            let cheapest = offers.iter().find(|costed| costed.needs_only(&allowed))?;
+            cost_of_searches += cheapest.cost;
+            taken.push(cheapest.offer);
+            used.extend(cheapest.offer.needs.iter().copied());
         }
-        solution.cost += solution.used.iter().map(|part| self.prices[*part]).sum::<f64>()
-            + PENALTY * self.excess(&solution.used);
-        Some(solution)
+
+        let cost_of_structures: f64 = used.ones().map(|number| self.structure_costs[number]).sum();
+        let cost = cost_of_searches + (cost_of_structures + PENALTY * self.excess(&used));
+        Some(Solution { allowed, taken, used, cost })
     }
 
-    /// How far the parts are over the limits. Their worst cases are added, which is safe.
-    fn excess(&self, used: &BTreeSet<usize>) -> f64 {
-        let (mut indexes, mut added) = (0usize, vec![[0u64; 3]; self.room.len()]);
-        for part in used.iter().map(|at| &self.parts.0[*at]) {
-            indexes += usize::from(matches!(part.thing, Thing::Index(_)));
-            if !part.exists {
-                added[part.kind]
-                    .iter_mut()
-                    .zip(part.worst)
-                    .for_each(|(sum, own)| *sum = sum.saturating_add(own));
+    /// How far the structures are over the quota and the limits, or zero if they are within them.
+    /// It falls as they come nearer, which leads the search back.
+    fn excess(&self, used: &FixedBitSet) -> f64 {
+        // Adding up the structures' worst cases is safe, even if those are of different entities.
+        let mut added_to_kind = vec![LimitedTotals::default(); self.room.len()];
+        let mut indexes = 0usize;
+        for number in used.ones() {
+            let structure = &self.structures[number];
+            if matches!(structure.definition, Definition::Index(_)) {
+                indexes += 1;
+            }
+            if !structure.exists {
+                let added = &mut added_to_kind[structure.kind];
+                *added = added.saturating_add(structure.worst);
             }
         }
-        let over = added
-            .iter()
-            .flatten()
-            .zip(self.room.iter().flatten())
-            .map(|(added, room)| added.saturating_sub(*room));
-        indexes.saturating_sub(self.quota) as f64
-            + over.map(|over| (over as f64).ln_1p()).sum::<f64>()
-    }
 
-    fn without(&self, solution: &Solution<'a>, part: usize) -> Option<Solution<'a>> {
-        let mut allowed = solution.allowed.clone();
-        allowed[part] = false;
-        self.solution(allowed)
-    }
-
-    fn best_of(
-        current: &Solution<'a>,
-        others: impl Iterator<Item = Solution<'a>>,
-    ) -> Option<Solution<'a>> {
-        others
-            .filter(|it| it.cost < current.cost * (1.0 - 1e-9))
-            .min_by(|a, b| a.cost.total_cmp(&b.cost))
-    }
-
-    /// Bans one part at a time for as long as that helps.
-    fn thin(&self, mut solution: Solution<'a>) -> Solution<'a> {
-        while let Some(better) = Self::best_of(
-            &solution,
-            solution.used.iter().filter_map(|it| self.without(&solution, *it)),
-        ) {
-            solution = better;
+        // The logarithm keeps a limit in bytes from outweighing the others.
+        let mut over_limits = 0.0;
+        for (added, room) in added_to_kind.iter().zip(&self.room) {
+            for over in added.saturating_sub(*room).0 {
+                over_limits += (over as f64).ln_1p();
+            }
         }
-        solution
+        indexes.saturating_sub(self.index_quota) as f64 + over_limits
     }
 
-    /// Allows only what is used, and the parts of `also`.
-    fn settled(&self, solution: &Solution<'a>, also: &[usize]) -> Option<Solution<'a>> {
-        self.solution(
-            (0..self.prices.len())
-                .map(|it| solution.used.contains(&it) || also.contains(&it))
-                .collect(),
-        )
+    /// The best solution that the search can find from `start`.
+    ///
+    /// Swapping a recipe means swapping all its indexes at once, which no small step does. So each
+    /// recipe in use is banned in turn, and the search is started again. A ban that helps is kept.
+    pub fn solve(&self, mut start: Solution<'a>, progress: &Progress) -> Result<Solution<'a>> {
+        let mut best = self.descend(start.clone(), progress)?;
+        let mut tried = FixedBitSet::with_capacity(self.structures.len());
+        while let Some(recipe) = self.untried_recipe(&best, &tried) {
+            tried.insert(recipe);
+            let Some(restart) = self.with_ban(&start, recipe) else { continue };
+            let other = self.descend(restart.clone(), progress)?;
+            if other.cost < best.cost {
+                best = other;
+                start = restart;
+            }
+        }
+        Ok(best)
     }
 
-    /// Thins it, and then tries the few most promising offers in turn, thinning again after each.
+    fn untried_recipe(&self, solution: &Solution<'a>, tried: &FixedBitSet) -> Option<usize> {
+        let mut untried = solution.used.difference(tried);
+        untried.find(|number| matches!(self.structures[*number].definition, Definition::Recipe(_)))
+    }
+
+    /// Thins the solution. Then, for as long as it helps, lets back in what some cheaper offer
+    /// needs, and thins again. Nothing comes in that `start` does not allow.
     fn descend(&self, start: Solution<'a>, progress: &Progress) -> Result<Solution<'a>> {
-        const TRIED: usize = 24;
-        let open = start.allowed.clone();
+        let permitted = start.allowed.clone();
         let mut best = self.thin(start);
         loop {
             progress.check()?;
-            let mut wanted = BTreeSet::new();
-            for (offers, taken) in self.offers.iter().zip(&best.taken) {
-                let cheaper = offers.iter().take_while(|(_, offer)| !std::ptr::eq(*offer, *taken));
-                let new = |(_, it): &(f64, &Offer)| {
-                    it.needs
-                        .iter()
-                        .copied()
-                        .filter(|part| !best.used.contains(part))
-                        .collect::<Vec<_>>()
-                };
-                wanted.extend(cheaper.map(new).filter(|parts| parts.iter().all(|it| open[*it])));
+            let mut grown = Vec::new();
+            for addition in self.additions(&best, &permitted) {
+                let mut allowed = best.used.clone();
+                allowed.extend(addition);
+                grown.extend(self.solution(allowed));
             }
-            wanted.insert(Vec::new());
-            let mut grown: Vec<_> =
-                wanted.iter().filter_map(|parts| self.settled(&best, parts)).collect();
             grown.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-            match Self::best_of(&best, grown.into_iter().take(TRIED).map(|it| self.thin(it))) {
+            grown.truncate(ADDITIONS_TRIED);
+
+            let thinned = grown.into_iter().map(|solution| self.thin(solution));
+            match best.cheapest_improvement(thinned) {
                 Some(better) => best = better,
                 None => return Ok(best),
             }
         }
     }
 
-    /// Swapping a recipe means swapping all its indexes at once, which no small step does. So each
-    /// recipe in use is banned in turn, and the search is started again.
-    fn improve(&self, mut start: Solution<'a>, progress: &Progress) -> Result<Solution<'a>> {
-        let mut best = self.descend(start.clone(), progress)?;
-        let mut tried = BTreeSet::new();
-        let is_recipe = |part: &usize| {
-            matches!(self.parts.0[*part].thing, Thing::Recipe(_)) && self.goal != Goal::Plain
-        };
-        while let Some(recipe) =
-            best.used.iter().copied().find(|it| is_recipe(it) && !tried.contains(it))
-        {
-            tried.insert(recipe);
-            let Some(restart) = self.without(&start, recipe) else { continue };
-            let other = self.descend(restart.clone(), progress)?;
-            if other.cost < best.cost {
-                (best, start) = (other, restart);
+    /// Each set of structures that would let some case take a cheaper offer than it has. The empty
+    /// set is among them, because thinning with only the used structures allowed can also help.
+    fn additions(&self, solution: &Solution<'a>, permitted: &FixedBitSet) -> BTreeSet<Vec<usize>> {
+        let mut additions = BTreeSet::from([Vec::new()]);
+        for (offers, taken) in self.offers.iter().zip(&solution.taken) {
+            for CostedOffer { offer, .. } in offers {
+                // The offers come cheapest first, so the rest are no gain.
+                if std::ptr::eq(*offer, *taken) {
+                    break;
+                }
+                let mut lacking = offer.needs.clone();
+                lacking.retain(|number| !solution.used.contains(*number));
+                if lacking.iter().all(|number| permitted.contains(*number)) {
+                    additions.insert(lacking);
+                }
             }
         }
-        Ok(best)
+        additions
+    }
+
+    /// Bans the structure whose ban saves most, for as long as some ban saves anything.
+    fn thin(&self, mut solution: Solution<'a>) -> Solution<'a> {
+        loop {
+            let with_one_ban =
+                solution.used.ones().filter_map(|each| self.with_ban(&solution, each));
+            match solution.cheapest_improvement(with_one_ban) {
+                Some(better) => solution = better,
+                None => return solution,
+            }
+        }
+    }
+
+    fn with_ban(&self, solution: &Solution<'a>, banned: usize) -> Option<Solution<'a>> {
+        let mut allowed = solution.allowed.clone();
+        allowed.remove(banned);
+        self.solution(allowed)
     }
 }
 
-/// Drops each offer that needs all the parts of a cheaper one.
-fn undominated(ranked: Vec<(f64, &Offer)>) -> Vec<(f64, &Offer)> {
-    let mut kept: Vec<(f64, &Offer)> = Vec::new();
-    for (cost, offer) in ranked {
-        if !kept
-            .iter()
-            .any(|(_, cheaper)| cheaper.needs.iter().all(|part| offer.needs.contains(part)))
-        {
-            kept.push((cost, offer));
+impl Solution<'_> {
+    /// The cheapest of `others`, if it costs less than this solution.
+    fn cheapest_improvement(&self, others: impl Iterator<Item = Self>) -> Option<Self> {
+        let improvements = others.filter(|other| other.cost < self.cost * (1.0 - LEAST_GAIN));
+        improvements.min_by(|a, b| a.cost.total_cmp(&b.cost))
+    }
+}
+
+impl CostedOffer<'_> {
+    fn needs_only(&self, allowed: &FixedBitSet) -> bool {
+        self.offer.needs.iter().all(|number| allowed.contains(*number))
+    }
+
+    fn needs_all_of(&self, other: &Self) -> bool {
+        other.offer.needs.iter().all(|number| self.offer.needs.contains(number))
+    }
+}
+
+/// The price of one read. It is never quite zero: where reads are free, fewer are still better.
+fn usd_a_read(inputs: DesignInputs<'_>) -> f64 {
+    inputs.prices.usd(Consumption::of_reads(1.0)).max(1e-12)
+}
+
+/// What it costs each month to store a structure and to keep it up to date.
+fn structure_cost(structure: &Structure, inputs: DesignInputs<'_>) -> f64 {
+    let sample = &inputs.samples[structure.kind];
+    let writes_with = update_writes(inputs.profile, structure.rows);
+    let writes_without = update_writes(inputs.profile, 0.0);
+    let upkeep = inputs.prices.usd(Consumption {
+        writes: (writes_with - writes_without) * sample.saves_a_day * DAYS_A_MONTH,
+        stored_bytes: structure.bytes * sample.real as f64,
+        ..Consumption::default()
+    });
+
+    if structure.exists { upkeep } else { upkeep + NEW_STRUCTURE_READS * usd_a_read(inputs) }
+}
+
+/// A case's offers, the cheapest first. One that needs all that a cheaper one needs could never be
+/// taken, and is left out.
+fn worthwhile_offers<'a>(
+    offers: &'a [Offer],
+    case: &Case,
+    goal: Goal,
+    inputs: DesignInputs<'_>,
+) -> Vec<CostedOffer<'a>> {
+    // A shape that is said never to run should still get its best offer.
+    let runs_a_day = case.runs_a_day.max(1e-3);
+    let usd_a_read = usd_a_read(inputs);
+
+    let mut ranked = Vec::new();
+    for offer in offers {
+        let mut reads = offer.estimate.reads + offer.estimate.entries * goal.reads_per_entry();
+        if offer.tactic.keys_first {
+            reads += ROUND_TRIP_READS;
+        }
+        ranked.push(CostedOffer { cost: reads * usd_a_read * runs_a_day * DAYS_A_MONTH, offer });
+    }
+    ranked.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+
+    let mut kept: Vec<CostedOffer<'a>> = Vec::new();
+    for offer in ranked {
+        if !kept.iter().any(|cheaper| offer.needs_all_of(cheaper)) {
+            kept.push(offer);
         }
     }
     kept
-}
-
-/// What exists stays until the migration is over, so it counts against the limits.
-fn room(sample: &Sample, brief: &Brief) -> [u64; 3] {
-    let limits = brief.profile().write_limits;
-    let mut room = [limits.entries, limits.composite_bytes, limits.entity_bytes];
-    let whole = room;
-    for entity in &sample.largest {
-        let mut saved = entity.clone();
-        derive::attach(&mut saved, &sample.recipes);
-        let taken = limited(&Footprint::of(&saved, &sample.indexes));
-        (0..room.len()).for_each(|at| room[at] = room[at].min(whole[at].saturating_sub(taken[at])));
-    }
-    room
 }

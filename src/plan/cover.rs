@@ -1,5 +1,15 @@
 //! Covering a clause: finding a filter in Datastore's own operators that every entity meeting the
 //! clause also meets. An exact cover lets through no others.
+//!
+//! ```text
+//! clause                     a cover                               exact?
+//! n != 3                     n < 3 OR n > 3                        yes
+//! title LIKE 'pie%'          title >= 'pie' AND title < 'pif'      yes
+//! title LIKE 'pie%crust'     the same                              no
+//! title LIKE '%pie%'         grams = 'pi' AND grams = 'ie'         no, and it takes a recipe
+//! ```
+//!
+//! A cover may never lose a row. Where it is not exact, the client tests the clause as well.
 
 use super::{Means, Planner, Step};
 use crate::derive::{Recipe, Technique, Terms};
@@ -8,144 +18,206 @@ use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Cmp, Filter, Interval, Op, Test, ValueSet};
 
 #[derive(Clone, Debug)]
-pub(super) struct Cover {
+pub struct Cover {
+    /// What is sent in place of the clause.
     pub filter: Filter,
     pub exact: bool,
-    pub steps: Vec<Step>,
+    /// How each part of the clause was covered.
+    pub(super) steps: Vec<Step>,
 }
 
 impl Cover {
-    pub fn by(means: Means, clause: &Filter, filter: Filter, exact: bool) -> Self {
+    /// A cover that takes one step.
+    fn of_step(means: Means, clause: &Filter, filter: Filter, exact: bool) -> Self {
         let step = Step { clause: clause.clone(), means, filter: Some(filter.clone()), exact };
         Self { filter, exact, steps: vec![step] }
     }
 
-    pub fn by_recipe(recipe: &Recipe, clause: &Filter, filter: Filter, exact: bool) -> Self {
-        Self::by(Means::Recipe(Box::new(recipe.clone())), clause, filter, exact)
+    /// A cover whose `filter` lets through just the entities that meet the clause.
+    pub(super) fn exact(means: Means, clause: &Filter, filter: Filter) -> Self {
+        Self::of_step(means, clause, filter, true)
     }
 
-    /// One branch with no range in it, which any era can merge with others.
-    pub fn is_plain(&self) -> bool {
-        self.filter.normal_size().0 == 1 && self.filter.ranged_properties().is_empty()
-    }
-
-    /// `whole` is false if some part had no cover.
-    fn joined(join: fn(Vec<Filter>) -> Filter, parts: Vec<Self>, whole: bool) -> Self {
+    /// The covers of a clause's parts as one, joined by [`Filter::all`] or [`Filter::any`].
+    fn joined(join: fn(Vec<Filter>) -> Filter, parts: Vec<Self>) -> Self {
         Self {
-            exact: whole && parts.iter().all(|part| part.exact),
+            exact: parts.iter().all(|part| part.exact),
             steps: parts.iter().flat_map(|part| part.steps.clone()).collect(),
             filter: join(parts.into_iter().map(|part| part.filter).collect()),
         }
     }
+
+    /// Whether it is one branch with no range in it, which any era can merge with others.
+    pub(super) fn is_plain(&self) -> bool {
+        self.filter.normal_size().0 == 1 && self.filter.ranged_properties().is_empty()
+    }
 }
 
+/// Finds covers for the clauses of one filter.
 pub(super) struct Coverer<'a> {
     pub planner: &'a Planner<'a>,
+    /// The recipes that [`Self::cover`] may choose among.
     pub recipes: &'a [Recipe],
     /// The query's entire filter.
     pub whole: &'a Filter,
 }
 
+/// How good a recipe's cover is. Lower is better, and the earlier fields matter more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RecipeRank {
+    branches: u128,
+    is_range: bool,
+    is_inexact: bool,
+    /// A token list's index can serve other clauses too, and a property of its own cannot.
+    has_own_property: bool,
+}
+
 impl Coverer<'_> {
-    /// `None` if no index can narrow the clause down.
+    /// The best cover, by a recipe if one serves. It is `None` if no index can narrow the clause down.
     pub fn cover(&self, clause: &Filter) -> Option<Cover> {
-        if let Some(cover) = self.by_recipe(clause) {
+        if let Some(cover) = self.by_best_recipe(clause) {
             return Some(cover);
         }
         match clause {
             Filter::Test(test) => self.natively(clause, test),
             Filter::Not(..) => None,
-            Filter::Or(parts) => {
-                let covers = parts.iter().map(|part| self.cover(part)).collect::<Option<_>>()?;
-                Some(Cover::joined(Filter::any, covers, true))
-            }
+            Filter::Or(parts) => self.of_alternatives(parts),
             Filter::And(parts) => {
+                // Ranges on one property stay together if they can, since a recipe may serve both.
                 let clauses = clause.clauses();
-                let parts = if clauses.len() > 1 { &clauses } else { parts };
-                let covers: Vec<_> = parts.iter().filter_map(|part| self.cover(part)).collect();
-                let whole = covers.len() == parts.len();
-                if covers.is_empty() {
-                    None
-                } else {
-                    Some(Cover::joined(Filter::all, covers, whole))
-                }
+                self.of_conjuncts(if clauses.len() > 1 { &clauses } else { parts })
             }
         }
     }
 
-    fn by_recipe(&self, clause: &Filter) -> Option<Cover> {
+    /// An OR is covered only if every side is. Leaving a side out would lose its rows.
+    fn of_alternatives(&self, parts: &[Filter]) -> Option<Cover> {
+        let covers = parts.iter().map(|part| self.cover(part)).collect::<Option<_>>()?;
+        Some(Cover::joined(Filter::any, covers))
+    }
+
+    /// An AND is covered by any of its parts. Leaving a part out only lets more through.
+    fn of_conjuncts(&self, parts: &[Filter]) -> Option<Cover> {
+        let covers: Vec<_> = parts.iter().filter_map(|part| self.cover(part)).collect();
+        if covers.is_empty() {
+            return None;
+        }
+        let covers_every_part = covers.len() == parts.len();
+        let mut cover = Cover::joined(Filter::all, covers);
+        cover.exact &= covers_every_part;
+        Some(cover)
+    }
+
+    /// The cover by one recipe, whether or not Datastore's own operators would do better.
+    pub fn by_recipe(&self, recipe: &Recipe, clause: &Filter) -> Option<Cover> {
+        self.ranked_by_recipe(recipe, clause).map(|(_, cover)| cover)
+    }
+
+    fn by_best_recipe(&self, clause: &Filter) -> Option<Cover> {
+        // Datastore runs these exactly, so only an exact recipe can be better. If it takes just one
+        // scan, only a token list can.
         let op = clause.as_test().map(|test| &test.op);
-        // Datastore runs these exactly, so only an exact recipe can be better.
         let is_native =
             matches!(op, Some(Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) | Op::In(_)));
-        let is_one_scan =
-            is_native && !matches!(op, Some(Op::In(list)) if list.members().len() > 1);
-        let mut offers = Vec::new();
+        let has_several_values = matches!(op, Some(Op::In(list)) if list.members().len() > 1);
+        let is_one_scan = is_native && !has_several_values;
+
+        let mut ranked = Vec::new();
         for recipe in self.recipes {
-            let pooled = matches!(recipe.technique, Technique::Tokens(_));
-            if is_one_scan && !pooled {
+            if is_one_scan && !is_token_list(recipe) {
                 continue;
             }
-            let Some(lookup) = recipe.technique.lookup(clause) else { continue };
-            // Two ranges on one list would have to be met by the same element.
-            let is_range = matches!(lookup.terms, Terms::Range(_));
-            if (is_range && self.planner.is_list(&recipe.name)) || (is_native && !lookup.exact) {
+            let Some((rank, cover)) = self.ranked_by_recipe(recipe, clause) else { continue };
+            if is_native && rank.is_inexact {
                 continue;
             }
-            let filter = lookup.to_filter(&recipe.name);
-            let rank = (filter.normal_size().0, is_range, !lookup.exact, !pooled);
-            let exact = lookup.exact && self.stands_alone(clause);
-            offers.push((rank, Cover::by_recipe(recipe, clause, filter, exact)));
+            ranked.push((rank, cover));
         }
-        offers.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, cover)| cover)
+        ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, cover)| cover)
+    }
+
+    fn ranked_by_recipe(&self, recipe: &Recipe, clause: &Filter) -> Option<(RecipeRank, Cover)> {
+        let lookup = recipe.technique.lookup(clause)?;
+
+        // Two ranges on one list would have to be met by the same element, which could lose rows.
+        let is_range = matches!(lookup.terms, Terms::Range(_));
+        if is_range && self.planner.is_list(&recipe.name) {
+            return None;
+        }
+
+        let filter = lookup.to_filter(&recipe.name);
+        let rank = RecipeRank {
+            branches: filter.normal_size().0,
+            is_range,
+            is_inexact: !lookup.exact,
+            has_own_property: !is_token_list(recipe),
+        };
+        let exact = lookup.exact && self.stands_alone(clause);
+        Some((rank, Cover::of_step(Means::by_recipe(recipe), clause, filter, exact)))
     }
 
     /// Whether no range outside `clause` has to be met by the same list element as one inside it.
     fn stands_alone(&self, clause: &Filter) -> bool {
-        let ranges = |filter: &Filter, name: &str| {
-            filter.tests().filter(|t| t.property == name && t.op.is_inequality()).count()
-        };
-        let lists =
-            clause.ranged_properties().into_iter().filter(|name| self.planner.is_list(name));
-        lists.into_iter().all(|name| ranges(clause, name) == ranges(self.whole, name))
+        let ranged = clause.ranged_properties().into_iter();
+        let mut ranged_lists = ranged.filter(|name| self.planner.is_list(name));
+        ranged_lists.all(|name| count_ranges(clause, name) == count_ranges(self.whole, name))
     }
 
+    /// The cover in Datastore's own operators of a clause that is just this test.
     fn natively(&self, clause: &Filter, test: &Test) -> Option<Cover> {
-        let as_ranges = |means| {
-            let set = ValueSet::of_op(&test.op).filter(|set| !set.is_empty())?;
-            let ranges = set.intervals().iter().map(|interval| interval.to_filter(&test.property));
-            Some(Cover::by(means, clause, Filter::any(ranges), true))
-        };
         match &test.op {
-            Op::Between(..) | Op::Within(..) => as_ranges(Means::Range),
-            op if op.is_negation() => as_ranges(Means::RangeOnEachSide),
-            Op::In(list) if list.members().is_empty() => None,
-            Op::In(_) => Some(Cover::by(Means::ScanForEachValue, clause, clause.clone(), true)),
-            Op::Compare(..) | Op::HasAncestor(_) => {
-                Some(Cover::by(Means::AsWritten, clause, clause.clone(), true))
+            Op::Between(..) | Op::Within(..) => {
+                Some(Cover::exact(Means::Range, clause, as_ranges(test)?))
             }
-            Op::Like { .. } => self.prefix_range(clause, test),
+            op if op.is_negation() => {
+                Some(Cover::exact(Means::RangeOnEachSide, clause, as_ranges(test)?))
+            }
+            Op::In(list) if list.members().is_empty() => None,
+            Op::In(_) => Some(Cover::exact(Means::ScanForEachValue, clause, clause.clone())),
+            Op::Compare(..) | Op::HasAncestor(_) => {
+                Some(Cover::exact(Means::AsWritten, clause, clause.clone()))
+            }
+            Op::Like { .. } => self.of_pattern(clause, test),
             _ => None,
         }
     }
 
-    fn prefix_range(&self, clause: &Filter, test: &Test) -> Option<Cover> {
-        let pattern =
-            Pattern::of(&test.op).filter(|pattern| !pattern.fold && test.property != KEY)?;
-        let stored = self.planner.statistics.and_then(|s| s.stats().properties.get(&test.property));
-        // LIKE sees unindexed values and any list element; a range does not.
-        if stored.is_some_and(|stats| stats.unindexed > 0 || stats.lists > 0) {
+    /// A pattern with no wildcard is an equality, and one that starts with text lies in a range.
+    fn of_pattern(&self, clause: &Filter, test: &Test) -> Option<Cover> {
+        let pattern = Pattern::of(&test.op)?;
+        if pattern.fold || test.property == KEY {
             return None;
         }
+
+        // LIKE sees unindexed values and any list element; a range does not.
+        let stats = self.planner.stats_of(&test.property);
+        if stats.is_some_and(|stats| stats.unindexed > 0 || stats.lists > 0) {
+            return None;
+        }
+
         if let [Piece::Text(text)] = &pattern.pieces[..] {
-            return Some(Cover::by(
-                Means::Equality,
-                clause,
-                Filter::one_of(&test.property, vec![Value::text(text)]),
-                true,
-            ));
+            let equality = Filter::one_of(&test.property, vec![Value::text(text)]);
+            return Some(Cover::exact(Means::Equality, clause, equality));
         }
         let range = Interval::text_prefix(pattern.prefix()?).to_filter(&test.property);
-        Some(Cover::by(Means::PrefixRange, clause, range, pattern.is_one_ended()))
+        Some(Cover::of_step(Means::PrefixRange, clause, range, pattern.is_one_ended()))
     }
+}
+
+fn is_token_list(recipe: &Recipe) -> bool {
+    matches!(recipe.technique, Technique::Tokens(_))
+}
+
+fn count_ranges(filter: &Filter, property: &str) -> usize {
+    filter.tests().filter(|test| test.property == property && test.op.is_inequality()).count()
+}
+
+/// The values that pass a test, as an OR of ranges. It is `None` if no value does.
+fn as_ranges(test: &Test) -> Option<Filter> {
+    let values = ValueSet::of_op(&test.op)?;
+    if values.is_empty() {
+        return None;
+    }
+    let ranges = values.intervals().iter().map(|interval| interval.to_filter(&test.property));
+    Some(Filter::any(ranges))
 }

@@ -11,18 +11,22 @@
 //! (a, b, c)         has the wrong suffix, and an index is never read backwards
 //! (a, d, c desc)    holds d equal, which the query does not
 //! ```
+//!
+//! Choosing the scans is a set cover, done greedily: the index that covers most of what is still
+//! open is scanned next, until every equality and the ancestor are covered.
 
 use crate::model::{Column, Index, Key, Value};
 use crate::rules::Profile;
 
+/// What an index, or a merge of several, must provide for one branch of a query.
 #[derive(Clone, Debug)]
 pub struct Need {
-    /// Empty for a kindless query.
+    /// This is empty for a kindless query.
     pub kind: String,
     pub ancestor: Option<Key>,
-    /// A list property may be held equal to several values.
+    /// Each property that is held equal, with its value. A list may be here with several values.
     pub equalities: Vec<(String, Value)>,
-    /// Sorts, ranges and outputs. Empty means key order.
+    /// The columns for sorts, ranges and outputs. With none, the rows come in key order.
     pub suffix: Vec<Column>,
 }
 
@@ -33,22 +37,67 @@ pub struct Scan {
     pub prefix: Vec<Value>,
 }
 
+/// What the scans that have been chosen so far cover of a need.
+struct Coverage {
+    /// For each equality, whether some scan holds it.
+    equalities: Vec<bool>,
+    /// Whether the need has an ancestor column that no scan provides yet.
+    lacks_ancestor: bool,
+}
+
+/// A scan that could be chosen next.
+struct CandidateScan {
+    scan: Scan,
+    /// The positions of the equalities that it would be the first to cover.
+    newly_covered: Vec<usize>,
+}
+
+impl Coverage {
+    fn none_of(need: &Need) -> Self {
+        Self {
+            equalities: vec![false; need.equalities.len()],
+            lacks_ancestor: need.has_ancestor_column(),
+        }
+    }
+
+    fn is_complete(&self) -> bool {
+        !self.lacks_ancestor && !self.equalities.contains(&false)
+    }
+
+    /// How many things that are still open the scan would cover.
+    fn gain_from(&self, candidate: &CandidateScan) -> usize {
+        let ancestors = if self.lacks_ancestor && candidate.scan.index.ancestor { 1 } else { 0 };
+        candidate.newly_covered.len() + ancestors
+    }
+
+    fn add(&mut self, candidate: &CandidateScan) {
+        for position in &candidate.newly_covered {
+            self.equalities[*position] = true;
+        }
+        if candidate.scan.index.ancestor {
+            self.lacks_ancestor = false;
+        }
+    }
+}
+
 impl Need {
     /// In key order an ancestor is just a range of keys, and needs no column.
     pub fn has_ancestor_column(&self) -> bool {
         self.ancestor.is_some() && !self.suffix.is_empty()
     }
 
-    /// The one index that serves it alone, with equalities by name as Datastore suggests them.
+    /// The one index that serves it alone, with the equalities by name, as Datastore suggests them.
     pub fn perfect_index(&self, profile: &Profile) -> Index {
         let mut names: Vec<_> = self.equalities.iter().map(|(name, _)| name.as_str()).collect();
         names.sort_unstable();
+        // A list that is held equal to two values needs two columns, unless two scans can be merged.
         if profile.merges_composites {
             names.dedup();
         }
         self.index_on(names, self.has_ancestor_column())
     }
 
+    /// The index that has these equalities as its first columns, and then the suffix.
     pub fn index_on<'a>(
         &self,
         equalities: impl IntoIterator<Item = &'a str>,
@@ -58,83 +107,113 @@ impl Need {
         Index { ancestor, ..Index::new(&self.kind, columns) }
     }
 
-    /// The columns of `index` before the suffix, if it can take part in serving this.
+    /// The columns of `index` before the suffix, if the index can take part in serving this need.
     pub fn prefix_in<'a>(&self, index: &'a Index) -> Option<&'a [Column]> {
+        if index.kind != self.kind || (index.ancestor && self.ancestor.is_none()) {
+            return None;
+        }
         let prefix = index.significant_columns().strip_suffix(&self.suffix[..])?;
-        let held = |column: &Column| self.equalities.iter().any(|(name, _)| *name == column.name);
-        let fits = index.kind == self.kind && (!index.ancestor || self.ancestor.is_some());
-        (fits && prefix.iter().all(held)).then_some(prefix)
+        if prefix.iter().all(|column| self.holds_equal(&column.name)) { Some(prefix) } else { None }
     }
 
-    /// As few scans as cover every equality, or else the smallest index that would complete them.
+    fn holds_equal(&self, property: &str) -> bool {
+        self.equalities.iter().any(|(name, _)| name == property)
+    }
+
+    /// A few scans that cover every equality, or else the smallest index that would complete them.
     pub fn serve(&self, declared: &[Index], profile: &Profile) -> Result<Vec<Scan>, Index> {
-        let built_in: Vec<_> = match &self.equalities[..] {
-            [] => vec![self.index_on([], false)],
-            held => held.iter().map(|(name, _)| self.index_on([name.as_str()], false)).collect(),
-        };
-        let whole = |index: &&Index| {
-            let covers_all = self.scan(index, &vec![false; self.equalities.len()]).1.len()
-                == self.equalities.len();
-            profile.merges_composites
-                || (covers_all && index.ancestor >= self.has_ancestor_column())
-        };
-        let composites =
-            declared.iter().filter(|index| !index.is_built_in() && self.prefix_in(index).is_some());
-        let usable: Vec<_> = built_in
-            .iter()
-            .filter(|index| index.is_built_in())
-            .chain(composites.filter(whole))
-            .collect();
+        let built_in = self.built_in_indexes();
+        let composites = declared.iter().filter(|index| self.can_use_composite(index, profile));
+        let usable: Vec<_> = built_in.iter().chain(composites).collect();
 
-        let mut covered = vec![false; self.equalities.len()];
-        let mut ancestor_open = self.has_ancestor_column();
-        let mut scans = Vec::new();
-        while scans.is_empty() || ancestor_open || covered.contains(&false) {
-            let gain = |scan: &Scan, newly: &[usize]| {
-                newly.len() + usize::from(ancestor_open && scan.index.ancestor)
+        // A need with nothing to cover still takes one scan.
+        let mut coverage = Coverage::none_of(self);
+        let mut chosen = Vec::new();
+        while chosen.is_empty() || !coverage.is_complete() {
+            let Some(next) = self.best_scan(&usable, &coverage) else {
+                return Err(self.completion(&coverage, profile));
             };
-            let offers = usable.iter().rev().map(|index| self.scan(index, &covered));
-            let best = offers.max_by_key(|(scan, newly)| gain(scan, newly));
-            let nothing_to_cover = !ancestor_open && self.equalities.is_empty();
-            let Some((scan, newly)) =
-                best.filter(|(scan, newly)| nothing_to_cover || gain(scan, newly) > 0)
-            else {
-                return Err(self.completion(&covered, ancestor_open, profile));
-            };
-            newly.iter().for_each(|at| covered[*at] = true);
-            ancestor_open &= !scan.index.ancestor;
-            scans.push((newly.into_iter().min(), scan));
+            coverage.add(&next);
+            chosen.push(next);
         }
-        debug_assert!(scans.iter().all(|(_, scan)| scan.index.columns.ends_with(&self.suffix)));
+        debug_assert!(chosen.iter().all(|next| next.scan.index.columns.ends_with(&self.suffix)));
+
         // Production's order is unknown. The order written is at least one that users can steer.
-        scans.sort_by_key(|(first_filter, _)| *first_filter);
-        Ok(scans.into_iter().map(|(_, scan)| scan).collect())
+        chosen.sort_by_key(|next| next.newly_covered.iter().min().copied());
+        Ok(chosen.into_iter().map(|next| next.scan).collect())
     }
 
-    /// A scan of `index` that takes up equalities not yet covered, and which those are.
-    fn scan(&self, index: &Index, covered: &[bool]) -> (Scan, Vec<usize>) {
-        let mut prefix: Vec<_> =
-            self.ancestor.iter().filter(|_| index.ancestor).cloned().map(Value::Key).collect();
-        let mut newly = Vec::new();
-        for column in self.prefix_in(index).unwrap_or_default() {
-            let on_column =
-                || (0..self.equalities.len()).filter(|at| self.equalities[*at].0 == column.name);
-            let fresh = on_column().find(|at| !covered[*at] && !newly.contains(at));
-            newly.extend(fresh);
-            prefix.extend(
-                fresh.or_else(|| on_column().next()).map(|at| self.equalities[at].1.clone()),
-            );
+    /// The built-in indexes that can take part.
+    fn built_in_indexes(&self) -> Vec<Index> {
+        let ancestor = false;
+        let mut indexes = Vec::new();
+        for (name, _) in &self.equalities {
+            indexes.push(self.index_on([name.as_str()], ancestor));
         }
-        (Scan { index: index.normalized(), prefix }, newly)
+        if self.equalities.is_empty() {
+            indexes.push(self.index_on([], ancestor));
+        }
+        indexes.retain(Index::is_built_in);
+        indexes
     }
 
-    fn completion(&self, covered: &[bool], ancestor_open: bool, profile: &Profile) -> Index {
-        let open = self.equalities.iter().zip(covered).filter(|(_, covered)| !**covered);
-        let rest = Self {
-            equalities: open.map(|(equality, _)| equality.clone()).collect(),
-            ancestor: self.ancestor.clone().filter(|_| ancestor_open),
-            ..self.clone()
-        };
+    /// In an era that cannot merge composite indexes, one must cover the whole need by itself.
+    fn can_use_composite(&self, index: &Index, profile: &Profile) -> bool {
+        if index.is_built_in() || self.prefix_in(index).is_none() {
+            return false;
+        }
+        if profile.merges_composites {
+            return true;
+        }
+        let mut coverage = Coverage::none_of(self);
+        coverage.add(&self.scan_of(index, &coverage));
+        coverage.is_complete()
+    }
+
+    /// The scan that covers most of what is open, and the earliest index among equals. It is `None`
+    /// if something is open and no scan would help.
+    fn best_scan(&self, usable: &[&Index], coverage: &Coverage) -> Option<CandidateScan> {
+        // Among equals `max_by_key` takes the last, so go through the indexes backwards.
+        let candidates = usable.iter().rev().map(|index| self.scan_of(index, coverage));
+        let best = candidates.max_by_key(|candidate| coverage.gain_from(candidate))?;
+        if coverage.is_complete() || coverage.gain_from(&best) > 0 { Some(best) } else { None }
+    }
+
+    /// A scan of `index` that takes up as many of the open equalities as it has columns for.
+    fn scan_of(&self, index: &Index, coverage: &Coverage) -> CandidateScan {
+        let mut prefix = Vec::new();
+        if index.ancestor {
+            prefix.extend(self.ancestor.clone().map(Value::Key));
+        }
+
+        let mut newly_covered = Vec::new();
+        for column in self.prefix_in(index).unwrap_or_default() {
+            let positions = 0..self.equalities.len();
+            let mut on_column = positions.filter(|each| self.equalities[*each].0 == column.name);
+            let open = on_column
+                .clone()
+                .find(|each| !coverage.equalities[*each] && !newly_covered.contains(each));
+            newly_covered.extend(open);
+
+            // A column whose equalities are all covered must still be held to one of their values.
+            if let Some(position) = open.or_else(|| on_column.next()) {
+                prefix.push(self.equalities[position].1.clone());
+            }
+        }
+        CandidateScan { scan: Scan { index: index.normalized(), prefix }, newly_covered }
+    }
+
+    /// The perfect index for what is still open.
+    fn completion(&self, coverage: &Coverage, profile: &Profile) -> Index {
+        let mut rest = Self { equalities: Vec::new(), ..self.clone() };
+        for (equality, is_covered) in self.equalities.iter().zip(&coverage.equalities) {
+            if !is_covered {
+                rest.equalities.push(equality.clone());
+            }
+        }
+        if !coverage.lacks_ancestor {
+            rest.ancestor = None;
+        }
         rest.perfect_index(profile)
     }
 }

@@ -1,44 +1,44 @@
 //! One way to answer a query: what Datastore is asked, and what the client does with the rows.
+//!
+//! A route is only a description. The executor runs it, `present` explains it, and the code
+//! generator writes it out. Every route of a query gives the same rows.
 
 use super::{Estimate, Plan};
 use crate::derive::Recipe;
 use crate::model::{Column, Index, unique};
-use crate::query::{Filter, Query};
+use crate::query::{Filter, Query, Select};
 
 #[derive(Clone, Debug)]
 pub struct Route {
-    /// With a value for every operand.
+    /// The query that it answers, with a value for every operand.
     pub query: Query,
+    /// The queries that Datastore is asked.
     pub sent: Vec<Sent>,
-    /// `None` if it runs as written.
+    /// The client's work. It is `None` if the query runs as written.
     pub rewrite: Option<Rewrite>,
-    /// Of a rewrite. [`super::Planner::estimate`] has one for every route.
+    /// Only a rewrite has this filled in. [`super::Planner::estimate`] has one for every route.
     pub(super) estimate: Estimate,
 }
 
-/// A query that the profile accepts. In a rewrite its limit is the first batch; see [`next_batch`].
+/// A query that the profile accepts, and its plan. In a rewrite the query's limit is the size of its
+/// first batch; see [`super::next_batch`].
 #[derive(Clone, Debug)]
 pub struct Sent {
     pub query: Query,
     pub plan: Plan,
 }
 
-/// The size of a query's next batch. Doubling the total wastes at most half of the rows fetched,
-/// and takes few requests however many the client discards.
-pub fn next_batch(first: u64, fetched: u64) -> u64 {
-    first.max(fetched.min(MAX_BATCH))
-}
-
-pub const MAX_BATCH: u64 = 1000;
-
+/// The kinds of route, as users choose among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Strategy {
+    /// Datastore runs the query itself.
     AsWritten,
-    /// Through derived properties.
+    /// Some clause becomes equalities on a derived property.
     Equalities,
-    /// With the built-in operators only.
+    /// The queries use only the built-in operators.
     Subqueries,
+    /// A count or an offset is answered from the entities' numbers.
     SequenceId,
     /// Everything is filtered in the client.
     Scan,
@@ -53,12 +53,14 @@ impl Strategy {
 #[derive(Clone, Debug)]
 pub struct Rewrite {
     pub strategy: Strategy,
+    /// What became of each clause.
     pub steps: Vec<Step>,
     pub merge: Merge,
     /// Whether an entity can come twice at different places, so that its key must be remembered.
     pub may_repeat: bool,
     /// Whether the queries give only keys and sort values, and the entities are looked up by key.
     pub looks_up: bool,
+    /// The clauses that the client tests on each entity.
     pub residual: Option<Filter>,
     pub client_sort: bool,
     /// Whether the client makes one row of several entities, or several rows of one.
@@ -71,19 +73,20 @@ pub struct Rewrite {
 /// How several queries' rows become one stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Merge {
-    /// They share an order.
+    /// The queries share an order, and their rows are interleaved in it.
     InOrder,
+    /// Each query is read to its end before the next is begun.
     InTurn,
 }
 
 /// How the rows that pass the residual filter become the answer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
-    /// By the query's own projection, offset, limit and aggregates.
+    /// The query's own projection, offset, limit and aggregates are applied to them.
     Rows,
-    /// The same, but the offset is already behind them.
+    /// The same is done, except that the rows start after the offset already.
     Page,
-    /// The count is this property of the only row.
+    /// There is one row, and this property of it is the count.
     HighestId(String),
 }
 
@@ -92,30 +95,57 @@ pub enum Answer {
 pub struct Step {
     pub clause: Filter,
     pub means: Means,
-    /// `None` if the clause is left to the client.
+    /// What is sent for the clause. It is `None` if the clause is left to the client.
     pub filter: Option<Filter>,
+    /// Whether that lets through only the entities that meet the clause.
     pub exact: bool,
 }
 
+/// How a clause is turned into what is sent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Means {
     AsWritten,
+    /// A BETWEEN or a period of time becomes a range.
     Range,
+    /// A `!=` or a NOT IN becomes the ranges around its values.
     RangeOnEachSide,
+    /// An IN becomes an equality for each of its values.
     ScanForEachValue,
+    /// A LIKE with no wildcard becomes an equality.
     Equality,
+    /// A LIKE becomes the range of the texts that start as it does.
     PrefixRange,
+    /// The clause is looked up in this recipe's derived property.
     Recipe(Box<Recipe>),
+    /// Nothing is sent, and the client tests the clause.
     ClientFilter,
 }
 
+impl Means {
+    pub(super) fn by_recipe(recipe: &Recipe) -> Self {
+        Self::Recipe(Box::new(recipe.clone()))
+    }
+}
+
 impl Step {
+    pub(super) fn in_client(clause: Filter) -> Self {
+        Self { clause, means: Means::ClientFilter, filter: None, exact: false }
+    }
+
     pub fn recipe(&self) -> Option<&Recipe> {
         match &self.means {
             Means::Recipe(recipe) => Some(recipe),
             _ => None,
         }
     }
+}
+
+/// How good a route is by its estimate. Lower is better, and the earlier fields matter more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RouteRank {
+    thousandths_of_reads: u64,
+    indexes_to_build: usize,
+    entries: u64,
 }
 
 impl Route {
@@ -128,22 +158,35 @@ impl Route {
         self.rewrite.as_ref().map_or(Strategy::AsWritten, |rewrite| rewrite.strategy)
     }
 
+    /// Where a rewrite stands among others of the same query.
+    pub fn rank(&self) -> RouteRank {
+        RouteRank {
+            thousandths_of_reads: (self.estimate.reads * 1000.0).round() as u64,
+            indexes_to_build: self.missing().len(),
+            entries: self.estimate.entries.round() as u64,
+        }
+    }
+
+    /// Every index that it scans, the built-in ones too.
     pub fn indexes(&self) -> Vec<Index> {
         unique(self.sent.iter().flat_map(|sent| sent.plan.indexes()))
     }
 
+    /// The composite indexes that it scans.
     pub fn composites(&self) -> Vec<Index> {
         self.indexes().into_iter().filter(|index| !index.is_built_in()).collect()
     }
 
+    /// The indexes that it scans and that are not declared.
     pub fn missing(&self) -> Vec<Index> {
         unique(self.sent.iter().flat_map(|sent| sent.plan.missing()))
     }
 
-    /// The derived properties that it relies on, by name.
+    /// The names of the derived properties that it relies on, in alphabetical order.
     pub fn recipes(&self) -> Vec<&str> {
         let steps = self.rewrite.iter().flat_map(|rewrite| &rewrite.steps);
-        let mut names = unique(steps.filter_map(|step| Some(step.recipe()?.name.as_str())));
+        let recipes = steps.filter_map(Step::recipe);
+        let mut names = unique(recipes.map(|recipe| recipe.name.as_str()));
         names.sort_unstable();
         names
     }
@@ -156,7 +199,13 @@ impl Route {
         self.rewrite.as_ref().is_some_and(|rewrite| rewrite.merge == Merge::InTurn)
     }
 
-    /// The columns that its rows come in the order of, before the key. In turn, the first query's.
+    /// Whether it is a rewrite whose queries fetch keys or sort values, and not whole entities.
+    pub(super) fn fetches_keys_first(&self) -> bool {
+        self.rewrite.is_some() && self.sent.iter().all(|sent| sent.query.select != Select::Entities)
+    }
+
+    /// The columns that its rows come in the order of, before the key. If its queries run in turn,
+    /// these are the first query's.
     pub fn order(&self) -> Vec<Column> {
         if !self.sorts_in_client() {
             return self.sent.first().map(|sent| sent.plan.order.clone()).unwrap_or_default();
@@ -166,7 +215,11 @@ impl Route {
         order
     }
 
+    /// Whether a cursor can mark a place among its rows.
     pub fn has_cursors(&self) -> bool {
-        self.rewrite.as_ref().is_none_or(|it| !it.regroups && it.answer == Answer::Rows)
+        match &self.rewrite {
+            None => true,
+            Some(rewrite) => !rewrite.regroups && rewrite.answer == Answer::Rows,
+        }
     }
 }

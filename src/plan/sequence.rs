@@ -1,91 +1,129 @@
 //! Counting and paging by a sequence id, for when a count or an offset is capped or costly.
+//!
+//! A sequence recipe numbers a kind's entities from 1, with no gaps. So the highest id is the count,
+//! and a page is a range of ids:
+//!
+//! ```text
+//! SELECT COUNT(*) FROM K                    SELECT * FROM K ORDER BY seq DESC LIMIT 1
+//! SELECT * FROM K LIMIT 20 OFFSET 5000      SELECT * FROM K WHERE seq >= 5001 AND seq < 5021 ORDER BY seq
+//! ```
+//!
+//! That holds only with no filter, and only in an order that the ids are known to agree with.
 
-use super::estimate::{Estimator, Flow};
-use super::{Answer, Means, Merge, Planner, Rewrite, Route, Sent, Step, Strategy};
+use super::estimate::Estimator;
+use super::{Answer, Means, Merge, Planner, Rewrite, Route, RowFlow, Sent, Step, Strategy};
 use crate::derive::{Recipe, SequenceState};
 use crate::model::{Direction, KEY, Value};
 use crate::query::{Cmp, Filter, Function, Paging, Query, Sort};
 use crate::rules::SequenceBar;
 
 impl Planner<'_> {
+    /// The recipe of the kind's sequence id, if it has one.
     pub fn sequence(&self) -> Option<&Recipe> {
         self.recipes.iter().find(|recipe| recipe.is_sequence())
     }
 
-    /// `None` if the kind has no sequence id, or the query has no use for one.
+    /// The route by the sequence id, or what bars it. It is `None` if the kind has no sequence id,
+    /// or the query has no use for one.
     pub fn by_sequence(&self, query: &Query) -> Option<Result<Route, SequenceBar>> {
-        let recipe = self.sequence().filter(|_| query.wants_sequence())?;
+        let recipe = self.sequence()?;
+        if !query.wants_sequence() {
+            return None;
+        }
         if !query.filter.is_empty() {
             return Some(Err(SequenceBar::Filtered));
         }
+
         let agrees_with = match self.statistics?.sequence(&recipe.name)? {
             SequenceState::Dense { agrees_with } => agrees_with,
             SequenceState::Broken(why) => return Some(Err(SequenceBar::Broken(why.clone()))),
         };
-        let agrees = |name: &str| name == recipe.name || agrees_with.iter().any(|it| it == name);
-        let is_same_order = match &query.effective_order()[..] {
-            [] => !query.aggregates.is_empty() || agrees(KEY),
-            [only] => only.direction == Direction::Asc && agrees(&only.name),
+        let rises_with_id =
+            |name: &str| name == recipe.name || agrees_with.iter().any(|other| other == name);
+        let is_in_order_of_ids = match &query.effective_order()[..] {
+            // A count has no order, and any other query without one is in key order.
+            [] => !query.aggregates.is_empty() || rises_with_id(KEY),
+            [only] => only.direction == Direction::Asc && rises_with_id(&only.name),
             _ => false,
         };
-        Some(if is_same_order {
-            Ok(self.route_by(recipe, query))
-        } else {
-            Err(SequenceBar::OtherOrder)
-        })
+        if !is_in_order_of_ids {
+            return Some(Err(SequenceBar::OtherOrder));
+        }
+        Some(Ok(self.route_by_sequence(recipe, query)))
     }
 
-    fn route_by(&self, recipe: &Recipe, query: &Query) -> Route {
-        let id = recipe.name.as_str();
-        let mut sent = query.over_same_kind();
-        let answer = if query.aggregates.is_empty() {
-            let bound = |cmp, n: u64| {
-                Filter::compare(id, cmp, Value::Int(n.try_into().unwrap_or(i64::MAX)))
-            };
-            let first = query.paging.offset.unwrap_or(0).saturating_add(1);
-            let end = query.paging.limit.map(|limit| bound(Cmp::Lt, first.saturating_add(limit)));
-            sent.select = query.select.clone();
-            sent.filter = Filter::all([bound(Cmp::Ge, first)].into_iter().chain(end));
-            sent.order = vec![Sort::new(id, Direction::Asc)];
-            Answer::Page
+    fn route_by_sequence(&self, recipe: &Recipe, query: &Query) -> Route {
+        let (by_id, answer) = if query.aggregates.is_empty() {
+            (page_of_ids(query, &recipe.name), Answer::Page)
         } else {
-            sent.order = vec![Sort::new(id, Direction::Desc)];
-            sent.paging = Paging::limited(Some(1));
-            Answer::HighestId(id.to_owned())
+            (highest_id(query, &recipe.name), Answer::HighestId(recipe.name.clone()))
         };
-        let filter = sent.filter.clone();
-        let sent = vec![Sent { plan: self.plan(&sent), query: sent }];
+        let filter = by_id.filter.clone();
+        let sent = vec![Sent { plan: self.plan(&by_id), query: by_id }];
+
         let estimator = Estimator::new(self);
-        let flow = Flow { available: estimator.entities * estimator.share(&filter), taken: 1.0 };
+        let flow = RowFlow { available: estimator.entities * estimator.share(&filter), taken: 1.0 };
         let estimate = estimator.of_queries(&sent, &filter, flow);
-        let means = Means::Recipe(Box::new(recipe.clone()));
+
+        let step = Step {
+            clause: Filter::default(),
+            means: Means::by_recipe(recipe),
+            filter: Some(filter),
+            exact: true,
+        };
         let rewrite = Rewrite {
             strategy: Strategy::SequenceId,
-            steps: vec![Step {
-                clause: Filter::default(),
-                means,
-                filter: Some(filter),
-                exact: true,
-            }],
+            steps: vec![step],
             merge: Merge::InOrder,
             may_repeat: false,
             looks_up: false,
             residual: None,
             client_sort: false,
             regroups: false,
-            sees_unindexed: false,
             answer,
+            sees_unindexed: false,
         };
         Route { query: query.clone(), sent, rewrite: Some(rewrite), estimate }
     }
 }
 
+/// The query for the ids that `query`'s offset and limit stand for. `id` names their property.
+fn page_of_ids(query: &Query, id: &str) -> Query {
+    let first = query.paging.offset.unwrap_or(0).saturating_add(1);
+    let mut bounds = vec![Filter::compare(id, Cmp::Ge, id_value(first))];
+    if let Some(limit) = query.paging.limit {
+        bounds.push(Filter::compare(id, Cmp::Lt, id_value(first.saturating_add(limit))));
+    }
+
+    Query {
+        select: query.select.clone(),
+        filter: Filter::all(bounds),
+        order: vec![Sort::new(id, Direction::Asc)],
+        ..query.over_same_kind()
+    }
+}
+
+/// The query for the entity of `query`'s kind that has the highest id.
+fn highest_id(query: &Query, id: &str) -> Query {
+    Query {
+        order: vec![Sort::new(id, Direction::Desc)],
+        paging: Paging::limited(Some(1)),
+        ..query.over_same_kind()
+    }
+}
+
+fn id_value(id: u64) -> Value {
+    Value::Int(id.try_into().unwrap_or(i64::MAX))
+}
+
 impl Query {
-    /// Whether it is a plain count or an offset into whole rows.
+    /// Whether it is a plain count, or an offset into whole rows.
     pub fn wants_sequence(&self) -> bool {
+        if !self.output_properties().is_empty() || self.paging.has_cursor() {
+            return false;
+        }
         match &self.aggregates[..] {
-            _ if !self.output_properties().is_empty() || self.paging.has_cursor() => false,
-            [] => self.paging.offset > Some(0),
+            [] => self.paging.offset.is_some_and(|offset| offset > 0),
             [only] => only.function == Function::Count && self.paging.is_empty(),
             _ => false,
         }

@@ -2,25 +2,33 @@
 
 use crate::derive::{Recipe, Technique};
 use crate::design::{Brief, Goal, Proposal};
-use crate::engine::Settings;
+use crate::engine::{Report, Settings};
 use crate::formats::{Found, ImportOptions, Input, workload};
 use crate::model::{Entity, Progress, Value};
 use crate::plan::tariff::{OwnPrices, PriceTier, Prices};
-use crate::query::{Defaults, Matcher, Written};
+use crate::plan::{Pick, Pin, Tactic};
+use crate::query::{Defaults, Matcher, Query};
 use crate::rules::Profile;
 use crate::store::Store;
+use crate::testing::fixture::{parsed, recipe, stored};
 use crate::workspace::Workspace;
 
-use super::fixture::stored;
-
+/// A page of eight shapes, each with a clause that a recipe could serve.
 const PAGE: &str = "-- runs: 100000/day\n-- @low, @high: 0, 3000, 5000, 20000\n\
     SELECT * FROM Book WHERE status != 'discontinued' [[AND category IN @categories]] \
     [[AND price >= @low AND price < @high]] [[AND title LIKE CONCAT('%', @text, '%')]] ORDER BY title LIMIT 5";
 
-fn workspace_of(lines: impl Iterator<Item = String>) -> Workspace {
-    let text: String = lines.map(|line| line + "\n").collect();
-    let (workspace, mut found) = (Workspace::over(Store::in_memory()).unwrap(), Found::default());
+/// A page that is fastest with one index on two lists, which multiplies their rows.
+const TAG_AND_TEXT: &str = "-- runs: 9000000/day\n\
+    SELECT * FROM Book WHERE tags = @tag AND title LIKE CONCAT('%', @text, '%') ORDER BY price LIMIT 5";
+
+/// A workspace in memory, whose `Book` entities are these lines of JSON.
+fn workspace_of(lines: impl IntoIterator<Item = String>) -> Workspace {
+    let text: String = lines.into_iter().map(|line| line + "\n").collect();
+    let mut found = Found::default();
     found.add(Input::embedded("Book.jsonl", text.leak().as_bytes()));
+
+    let workspace = Workspace::over(Store::in_memory()).unwrap();
     workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
     workspace
 }
@@ -35,58 +43,70 @@ fn design(workspace: &Workspace, profile: &'static Profile, page: &str) -> Propo
     brief.design(&workspace.snapshot(), &Progress::default()).unwrap()
 }
 
+fn run(workspace: &Workspace, profile: &'static Profile, query: Query) -> Report {
+    workspace.run(&Settings::under(profile).request(query)).unwrap()
+}
+
 fn titles<'a>(entities: impl IntoIterator<Item = &'a Entity>) -> Vec<String> {
-    let title = |entity: &Entity| {
-        entity.indexed_values("title").iter().filter_map(Value::as_text).collect()
-    };
-    entities.into_iter().map(title).collect()
+    let mut titles = Vec::new();
+    for entity in entities {
+        titles.push(entity.indexed_values("title").iter().filter_map(Value::as_text).collect());
+    }
+    titles
+}
+
+/// The titles that a search of [`PAGE`] should give, by the plain evaluator.
+fn expected_titles(search: &Query, entities: &[Entity]) -> Vec<String> {
+    let matcher = Matcher::new(&search.filter);
+    let mut expected = titles(entities.iter().filter(|entity| matcher.matches(entity)));
+    expected.sort();
+    expected.truncate(5);
+    expected
+}
+
+/// Checks that each design for [`PAGE`] is what its goal says.
+fn assert_goals_are_met(proposal: &Proposal) {
+    let chosen = proposal.best_at(Goal::Balanced);
+    assert!(chosen.bill.usd() * 2.0 < proposal.best_at(Goal::Current).bill.usd());
+    assert!(proposal.best_at(Goal::Plain).recipes.is_empty());
+
+    for other in &proposal.designs {
+        let is_slower = other.effort.scaled_entries.mean > chosen.effort.scaled_entries.mean;
+        assert!(is_slower || other.bill.usd() >= chosen.bill.usd(), "{:?}", other.goals);
+    }
+
+    // A binding means any value, so the one flag is the literal's.
+    for flag in chosen.recipes.iter().filter_map(Recipe::flag) {
+        assert_eq!(flag.when().to_string(), "status != 'discontinued'");
+    }
 }
 
 #[test]
 fn an_applied_design_gives_the_right_rows_at_the_counts_that_were_priced() {
     for profile in Profile::ALL {
         let workspace = workspace_of(books());
+        let entities = stored(&workspace.snapshot());
         let proposal = design(&workspace, profile, PAGE);
-        let (chosen, everyone) = (proposal.best_at(Goal::Balanced), stored(&workspace.snapshot()));
         assert!(workspace.snapshot().indexes().is_empty());
-        assert!(chosen.bill.usd() * 2.0 < proposal.best_at(Goal::Current).bill.usd());
-        assert!(proposal.best_at(Goal::Plain).recipes.is_empty());
-        for other in &proposal.designs {
-            let is_slower = other.effort.scaled_entries.mean > chosen.effort.scaled_entries.mean;
-            assert!(is_slower || other.bill.usd() >= chosen.bill.usd(), "{:?}", other.goals);
-        }
-        // A binding means any value, so the one flag is the literal's.
-        assert!(
-            chosen
-                .recipes
-                .iter()
-                .filter_map(|it| it.flag())
-                .all(|it| it.when().to_string() == "status != 'discontinued'")
-        );
+        assert_goals_are_met(&proposal);
 
+        let chosen = proposal.best_at(Goal::Balanced);
         proposal.apply(chosen, &workspace, &Progress::default()).unwrap();
         for (case, way) in proposal.cases.iter().zip(&chosen.ways) {
-            let (mut reads, mut entries) = (0, 0);
+            let mut reads = 0;
+            let mut entries = 0;
             for search in &case.searches {
-                let report = workspace
-                    .run(&Settings::under(profile).request(Written::from(search.clone())))
-                    .unwrap();
-                let matcher = Matcher::new(&search.filter);
-                let mut expected = titles(everyone.iter().filter(|entity| matcher.matches(entity)));
-                expected.sort();
-                expected.truncate(5);
-                assert_eq!(titles(&report.results), expected, "{search}");
-                let run = &report.answered().unwrap().run;
-                (reads, entries) = (reads + run.reads(profile), entries + run.tree.entries);
+                let report = run(&workspace, profile, search.clone());
+                assert_eq!(titles(&report.results), expected_titles(search, &entities), "{search}");
+                reads += report.run().reads(profile);
+                entries += report.run().tree.entries;
             }
-            let total = |mean: f64| (mean * case.searches.len() as f64).round() as u64;
-            assert_eq!(
-                (reads, entries),
-                (total(way.effort.reads.mean), total(way.effort.entries.mean)),
-                "{}: {}",
-                profile.name,
-                case.written
-            );
+
+            let searches = case.searches.len() as f64;
+            let priced_reads = (way.effort.reads.mean * searches).round() as u64;
+            let priced_entries = (way.effort.entries.mean * searches).round() as u64;
+            assert_eq!(reads, priced_reads, "{}: {}", profile.name, case.written);
+            assert_eq!(entries, priced_entries, "{}: {}", profile.name, case.written);
         }
     }
 }
@@ -112,27 +132,66 @@ fn no_design_takes_the_largest_entity_past_a_limit() {
     let tags: Vec<_> = (0..40).map(|at| format!("t{at}")).collect();
     let giant = serde_json::json!({"title": title, "tags": tags, "price": 1}).to_string();
     let workspace = workspace_of(books().chain([giant]));
-    let page = "-- runs: 9000000/day\nSELECT * FROM Book WHERE tags = @tag AND title LIKE CONCAT('%', @text, '%') ORDER BY price LIMIT 5";
-    let proposal = design(&workspace, &Profile::FIRESTORE, page);
+
+    let proposal = design(&workspace, &Profile::FIRESTORE, TAG_AND_TEXT);
     for design in &proposal.designs {
         let nearest = design.bill.headroom.as_ref().unwrap();
-        assert!(
-            nearest.count <= nearest.limit && nearest.key.to_string() == "KEY(Book, 251)",
-            "{nearest:?}"
-        );
+        assert!(nearest.count <= nearest.limit, "{nearest:?}");
+        assert_eq!(nearest.key.to_string(), "KEY(Book, 251)");
     }
+
     let fastest = proposal.best_at(Goal::Fastest);
     assert!(!fastest.recipes.is_empty());
     proposal.apply(fastest, &workspace, &Progress::default()).unwrap();
 }
 
 #[test]
+fn no_design_passes_a_limit_on_an_entity_that_is_the_largest_only_in_combination() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut book = |title_length: usize, tag_count: usize| {
+        let title: String = (0..title_length).map(|_| random.alphanumeric()).collect();
+        let tags: Vec<_> = (0..tag_count).map(|number| format!("t{number}")).collect();
+        serde_json::json!({"title": title, "tags": tags, "price": 1}).to_string()
+    };
+
+    // Many books have longer titles than the last one, and many have more tags. But only it has
+    // enough of both to pass a limit in an index on its tags and its title's grams.
+    let mut lines: Vec<_> = books().collect();
+    for _ in 0..21 {
+        lines.extend([book(1400, 1), book(5, 45)]);
+    }
+    lines.push(book(1000, 40));
+    let workspace = workspace_of(lines);
+
+    let proposal = design(&workspace, &Profile::FIRESTORE, TAG_AND_TEXT);
+    let fastest = proposal.best_at(Goal::Fastest);
+    assert!(!fastest.recipes.is_empty());
+    proposal.apply(fastest, &workspace, &Progress::default()).unwrap();
+}
+
+#[test]
+fn a_pin_loses_no_row_when_its_recipe_has_become_a_range_on_a_list() {
+    let workspace = workspace_of([r#"{"title": "both", "tags": ["ab", "cd"]}"#.to_owned()]);
+    let query = parsed("SELECT * FROM Book WHERE tags LIKE '%b' AND tags LIKE '%d'");
+    let tactic = Tactic {
+        picks: vec![Pick::Recipe("endings".to_owned()); 2],
+        client_sort: false,
+        fans_out: false,
+        keys_first: false,
+    };
+    let pins = [Pin { shape: query.clone(), tactic }];
+    let recipes = [recipe("Book", "endings", "type = 'reversed', source = 'tags'")];
+    let saving = Settings::under(&Profile::FIRESTORE).saving();
+    workspace.adopt(&[], &recipes, &pins, saving, &Progress::default()).unwrap();
+
+    assert_eq!(titles(&run(&workspace, &Profile::FIRESTORE, query).results), ["both"]);
+}
+
+#[test]
 fn a_list_of_one_value_is_an_equality_where_there_is_no_in() {
-    let gql = "SELECT * FROM Book WHERE category IN ARRAY('poetry') LIMIT 3";
-    let report = workspace_of(books())
-        .run(&Settings::under(&Profile::LEGACY).request(Written::parse(gql, &Defaults::default())))
-        .unwrap();
-    assert_eq!(report.answered().unwrap().run.reads(&Profile::LEGACY), 4);
+    let query = parsed("SELECT * FROM Book WHERE category IN ARRAY('poetry') LIMIT 3");
+    let report = run(&workspace_of(books()), &Profile::LEGACY, query);
+    assert_eq!(report.run().reads(&Profile::LEGACY), 4);
 }
 
 #[test]
@@ -142,7 +201,7 @@ fn the_prices_of_the_settings_reach_designs_and_reports_with_their_tier() {
     let prices = Prices::new(PriceTier::UsCentral1, OwnPrices::default());
     let settings = Settings { prices, ..Settings::under(&Profile::FIRESTORE) };
 
-    let request = settings.request(Written::parse(gql, &Defaults::default()));
+    let request = settings.request(parsed(gql));
     let cost = &workspace.run(&request).unwrap().to_json()["cost"]["firestore"];
     assert_eq!(cost["tier"], "us-central1");
     assert_eq!(cost["usd_per_million_runs"], 1.5);
