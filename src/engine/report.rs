@@ -1,4 +1,7 @@
 //! The finished result, which both front ends show.
+//!
+//! A report is cheap to make: it holds what answering the query has found out already. Pricing the
+//! fixes and comparing the routes take further runs, and wait for [`Report::studied`].
 
 use std::borrow::Cow;
 
@@ -12,20 +15,23 @@ use crate::workspace::Workspace;
 /// What Datastore would say to a query, what dslens ran instead, what that cost, and the rows.
 #[derive(Clone, Debug)]
 pub struct Report {
-    outcome: Outcome,
-    /// Empty if the rows were streamed.
+    resolution: Resolution,
+    /// The rows. There are none here if they were streamed.
     pub(crate) results: Vec<Entity>,
-    study: Option<Study>,
+    /// This is `None` until the report has been studied.
+    appraisal: Option<Appraisal>,
 }
 
+/// The last stage that the query reached.
 #[derive(Clone, Debug)]
-enum Outcome {
+enum Resolution {
     Refused(Box<Refused>),
     Answered(Box<Answered>),
 }
 
+/// The fixes with their prices, and what each other route cost.
 #[derive(Clone, Debug)]
-struct Study {
+struct Appraisal {
     fixes: Vec<Fix>,
     alternatives: Vec<Alternative>,
 }
@@ -35,23 +41,24 @@ impl Workspace {
     /// every row, so give a query over much data a LIMIT.
     pub fn run(&self, request: &Request) -> Result<Report, Error> {
         let progress = Progress::default();
-        self.route(request.clone(), &progress)?.collect(&Window::ALL, &progress)
+        let routing = self.route(request.clone(), &progress)?;
+        routing.collect(&Window::ALL, &progress)
     }
 }
 
 impl Routing {
     /// Runs the route, if there is one, and hands the window's rows to `sink`.
     pub fn stream(self, window: &Window, progress: &Progress, sink: RowSink<'_>) -> Result<Report> {
-        let outcome = match self {
-            Self::Refused(refused) => Outcome::Refused(refused),
+        let resolution = match self {
+            Self::Refused(refused) => Resolution::Refused(refused),
             Self::Routed(routed) => {
-                Outcome::Answered(Box::new(routed.answer(window, progress, sink)?))
+                Resolution::Answered(Box::new(routed.answer(window, progress, sink)?))
             }
         };
-        Ok(Report { outcome, results: Vec::new(), study: None })
+        Ok(Report { resolution, results: Vec::new(), appraisal: None })
     }
 
-    /// The same, but the report keeps the rows.
+    /// Runs the route, if there is one, and keeps the window's rows in the report.
     pub fn collect(self, window: &Window, progress: &Progress) -> Result<Report> {
         let mut results = Vec::new();
         let report = self.stream(window, progress, &mut |entity| {
@@ -66,43 +73,52 @@ impl Report {
     /// Prices the fixes and runs every other route, which can take a pass over the kind for each.
     pub(crate) fn studied(mut self, progress: &Progress) -> Result<Self> {
         let mut fixes = self.fixes().into_owned();
-        let (judged, alternatives) = match &mut self.outcome {
-            Outcome::Refused(refused) => (&mut refused.judged, Vec::new()),
-            Outcome::Answered(answered) => {
-                let alternatives = answered.alternatives(progress)?;
-                (&mut answered.routed.judged, alternatives)
-            }
+        let alternatives = match self.answered() {
+            Some(answered) => answered.alternatives(progress)?,
+            None => Vec::new(),
         };
-        judged.price(&mut fixes, progress)?;
-        Ok(Self { study: Some(Study { fixes, alternatives }), ..self })
+        self.judged_mut().price(&mut fixes, progress)?;
+        Ok(Self { appraisal: Some(Appraisal { fixes, alternatives }), ..self })
     }
 
     pub(crate) fn judged(&self) -> &Judged {
-        match &self.outcome {
-            Outcome::Refused(refused) => &refused.judged,
-            Outcome::Answered(answered) => &answered.routed.judged,
+        match &self.resolution {
+            Resolution::Refused(refused) => &refused.judged,
+            Resolution::Answered(answered) => &answered.routed.judged,
         }
     }
 
-    /// `None` if the query was refused.
+    fn judged_mut(&mut self) -> &mut Judged {
+        match &mut self.resolution {
+            Resolution::Refused(refused) => &mut refused.judged,
+            Resolution::Answered(answered) => &mut answered.routed.judged,
+        }
+    }
+
+    /// The run and its route, or `None` if the query was refused.
     pub(crate) fn answered(&self) -> Option<&Answered> {
-        match &self.outcome {
-            Outcome::Refused(_) => None,
-            Outcome::Answered(answered) => Some(answered),
+        match &self.resolution {
+            Resolution::Refused(_) => None,
+            Resolution::Answered(answered) => Some(answered),
         }
     }
 
-    /// With their prices, if it has been studied.
+    /// The fixes. They have their prices only if the report has been studied.
     pub(crate) fn fixes(&self) -> Cow<'_, [Fix]> {
-        match (&self.study, &self.outcome) {
-            (Some(study), _) => Cow::Borrowed(&study.fixes),
-            (None, Outcome::Refused(refused)) => refused.fixes().into(),
-            (None, Outcome::Answered(answered)) => answered.routed.fixes().into(),
+        if let Some(appraisal) = &self.appraisal {
+            return Cow::Borrowed(&appraisal.fixes);
         }
+        Cow::Owned(match &self.resolution {
+            Resolution::Refused(refused) => refused.fixes(),
+            Resolution::Answered(answered) => answered.routed.fixes(),
+        })
     }
 
-    /// None until it has been studied.
+    /// The other routes. There are none until the report has been studied.
     pub(crate) fn alternatives(&self) -> &[Alternative] {
-        self.study.as_ref().map_or(&[], |study| &study.alternatives)
+        match &self.appraisal {
+            Some(appraisal) => &appraisal.alternatives,
+            None => &[],
+        }
     }
 }

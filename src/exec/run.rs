@@ -1,4 +1,7 @@
 //! Running a route on a workspace from end to end, and what that came to.
+//!
+//! A rewrite goes through the client, which is the same one that reads a live database. A query as
+//! written leaves the client nothing to do, so its rows go straight from the source to the tail.
 
 use std::time::{Duration, Instant};
 
@@ -15,45 +18,55 @@ use crate::plan::{Rewrite, Route};
 use crate::query::{Cursor, Select};
 use crate::rules::Profile;
 
+/// What one run of a route did. Its rows went to the sink, and are not here.
 #[derive(Clone, Debug)]
 pub struct Run {
+    /// The operators that ran, each with its own counts.
     pub tree: Node,
     /// For each of the route's queries, the requests that it took.
     pub usage: Vec<Vec<Usage>>,
-    /// Entities fetched by key.
+    /// How many entities were fetched by key.
     pub looked_up: u64,
-    /// Rows in the answer, or aggregated.
+    /// How many rows are in the answer, or were aggregated.
     pub rows: u64,
+    /// How many entities failed the residual filter.
     pub discarded: u64,
+    /// Some of those entities, to show as examples.
     pub discards: Vec<Entity>,
+    /// Each aggregate's alias and value.
     pub aggregates: Vec<(String, Value)>,
-    /// False if it stopped at the window's end, so that the counts are partial.
+    /// Whether it ran to the end. If it stopped at the window's end, the counts are partial.
     pub complete: bool,
     /// Whether there may be rows past the limit.
     pub more: bool,
     /// Whether that limit was the profile's cap and not the query's.
     pub capped: bool,
+    /// Where the next page starts, if the route has cursors.
     pub end_cursor: Option<Cursor>,
-    /// Rows that the offset passed over.
+    /// How many rows the offset passed over.
     pub skipped: u64,
-    /// If the window asks: after the last of those, and after each of its own rows.
+    /// The cursor after the last row that was skipped, if the window asks for cursors.
     pub skipped_cursor: Option<Cursor>,
+    /// The cursor after each row of the window, if it asks for cursors.
     pub cursors: Vec<Cursor>,
-    /// If the window asks, and its rows are whole entities.
+    /// The stamp of each row, if the window asks for cursors and its rows are whole entities.
     pub stamps: Vec<Stamp>,
     pub elapsed: Duration,
     pub trace: Option<Trace>,
 }
 
 impl Run {
+    /// Every request that was made, of whichever query.
     pub fn requests(&self) -> impl Iterator<Item = &Usage> {
         self.usage.iter().flatten()
     }
 
+    /// The whole entities that the queries returned, and those that were looked up.
     pub fn entities_fetched(&self) -> u64 {
         self.looked_up + self.requests().map(|usage| usage.entities).sum::<u64>()
     }
 
+    /// The reads that the era of `profile` would bill.
     pub fn reads(&self, profile: &Profile) -> u64 {
         self.looked_up + self.requests().map(|usage| usage.reads(profile)).sum::<u64>()
     }
@@ -65,7 +78,8 @@ impl Run {
     }
 }
 
-/// `bounds` are the route's own, from [`Bounds::of`].
+/// Runs the route, and hands the window's rows to `sink`. `bounds` must be the route's own, from
+/// [`Bounds::of`].
 pub fn execute(
     cx: Context<'_>,
     route: &Route,
@@ -75,10 +89,14 @@ pub fn execute(
 ) -> Result<Run> {
     let mut tracer = Tracer::new(window.trace);
     let mut sources = Vec::new();
-    for (at, sent) in route.sent.iter().enumerate() {
-        let source = bounds.for_query(route, at).map(|it| Source::open(cx, sent, it, &mut tracer));
-        sources.push(source.transpose()?);
+    for (position, sent) in route.sent.iter().enumerate() {
+        // A cursor may have left a query behind, and then it is not opened.
+        sources.push(match bounds.for_query(route, position) {
+            Some(own_bounds) => Some(Source::open(cx, sent, own_bounds, &mut tracer)?),
+            None => None,
+        });
     }
+
     // Trial indexes are built by now, and their time is not the query's.
     let started = Instant::now();
     cx.progress.begin("scanning index entries", 0);
@@ -95,14 +113,11 @@ pub fn execute(
     };
     let elapsed = started.elapsed();
 
-    let mut end_cursor = None;
-    if cx.profile.cursors && route.has_cursors() && route.query.aggregates.is_empty() {
-        let unmoved = route.query.paging.start.clone().filter(|_| work.last_position.is_empty());
-        end_cursor = Some(unmoved.unwrap_or_else(|| bookmark::after(&work.last_position, route)));
-    }
+    let is_limited_by_cap = route.rewrite.is_none() && tail.limit != route.query.paging.limit;
     Ok(Run {
         trace: tracer.finish(cx, &route.query.partition, &work.discards)?,
-        tree: tree(route, &server, &work),
+        tree: operator_tree(route, &server, &work),
+        end_cursor: end_cursor(route, cx.profile, &work.last_position),
         looked_up: server.looked_up,
         usage: server.usage(),
         rows: tail.rows,
@@ -110,9 +125,8 @@ pub fn execute(
         aggregates: tail.aggregates(),
         complete: tail.is_complete(),
         more: work.more,
-        capped: work.more && route.rewrite.is_none() && tail.limit != route.query.paging.limit,
+        capped: work.more && is_limited_by_cap,
         discards: work.discards,
-        end_cursor,
         skipped: offset - tail.to_skip,
         skipped_cursor: work.skipped_cursor,
         cursors: work.cursors,
@@ -121,7 +135,19 @@ pub fn execute(
     })
 }
 
-/// A query as written leaves the client nothing to do, so its rows are never copied.
+/// Where the next page starts. `last_position` is empty if the run passed no row.
+fn end_cursor(route: &Route, profile: &Profile, last_position: &[u8]) -> Option<Cursor> {
+    if !profile.cursors || !route.has_cursors() || !route.query.aggregates.is_empty() {
+        return None;
+    }
+    match &route.query.paging.start {
+        // An empty page keeps its place.
+        Some(start) if last_position.is_empty() => Some(start.clone()),
+        _ => Some(bookmark::after(last_position, route)),
+    }
+}
+
+/// Runs a query as written. Its rows go from the source to the tail, and are never copied.
 fn pass_through(
     cx: Context<'_>,
     route: &Route,
@@ -129,32 +155,39 @@ fn pass_through(
     tail: &mut Tail<'_>,
 ) -> Result<ClientWork> {
     let query = &route.query;
-    let (mut reader, mut work) = (cx.snapshot.reader(&query.partition), ClientWork::default());
-    let start = (tail.window.cursors && cx.profile.cursors).then(|| bookmark::after(&[], route));
+    let mut reader = cx.snapshot.reader(&query.partition);
+    let mut work = ClientWork::default();
+
+    // Every cursor of a route starts with the same bytes, so work those out once.
+    let wants_cursors = tail.window.cursors && cx.profile.cursors;
+    let cursor_prefix = if wants_cursors { Some(bookmark::after(&[], route)) } else { None };
+
     source.start();
     if tail.only_counts() {
         tail.rows = source.take_all()?;
     }
     while !tail.is_done() && source.prepare()? {
         source.take();
-        let (outputs, was_skipping) = (source.outputs()?, tail.to_skip > 0);
-        let cursor =
-            || start.as_ref().map(|Cursor(start)| Cursor([start, source.position()].concat()));
-        if was_skipping {
-            work.skipped_cursor = cursor();
+        let outputs = source.outputs()?;
+        if tail.to_skip > 0 {
+            work.skipped_cursor = cursor_after_row(cursor_prefix.as_ref(), source);
         }
+
         if tail.admit(&outputs, 1) {
-            work.cursors.extend(cursor());
-            let result = match query.select {
+            work.cursors.extend(cursor_after_row(cursor_prefix.as_ref(), source));
+            let row = match query.select {
                 Select::Entities => {
                     let (entity, stamp) = reader.stamped(source.path())?;
-                    work.stamps.extend(tail.window.cursors.then_some(stamp));
+                    if tail.window.cursors {
+                        work.stamps.push(stamp);
+                    }
                     entity
                 }
                 _ => tail.project(reader.key(source.path())?, &outputs),
             };
-            tail.deliver(result);
+            tail.deliver(row);
         }
+
         if query.aggregates.is_empty() {
             source.position().clone_into(&mut work.last_position);
         }
@@ -163,23 +196,32 @@ fn pass_through(
     Ok(work)
 }
 
-fn tree(route: &Route, server: &Local<'_>, work: &ClientWork) -> Node {
-    let mut nodes: Vec<_> = server.sources.iter().flatten().map(Source::node).collect();
+/// The cursor after the row that the source is on. There is no `prefix` if no cursors are wanted.
+fn cursor_after_row(prefix: Option<&Cursor>, source: &Source<'_>) -> Option<Cursor> {
+    let Cursor(prefix) = prefix?;
+    Some(Cursor([prefix, source.position()].concat()))
+}
+
+/// The operators of each query, with each step of the client's work stacked on top of them.
+fn operator_tree(route: &Route, server: &Local<'_>, work: &ClientWork) -> Node {
+    let mut queries: Vec<_> = server.sources.iter().flatten().map(Source::node).collect();
     let Some(Rewrite { merge, looks_up, residual, client_sort, .. }) = &route.rewrite else {
-        return nodes.pop().unwrap_or_else(|| Node::over(Operator::Union, 0, Vec::new()));
+        // If a cursor has left the one query behind, nothing ran.
+        return queries.pop().unwrap_or_else(|| Node::over(Operator::Union, 0, Vec::new()));
     };
-    let mut node = match nodes.len() {
-        1 => nodes.remove(0),
-        _ => Node::over(Operator::Subqueries(*merge), work.merged, nodes),
+
+    let mut top = match queries.len() {
+        1 => queries.remove(0),
+        _ => Node::over(Operator::Subqueries(*merge), work.merged, queries),
     };
     if *looks_up {
-        node = Node::over(Operator::LookUp, server.looked_up, vec![node]);
+        top = Node::over(Operator::LookUp, server.looked_up, vec![top]);
     }
     if let Some(residual) = residual {
-        node = Node::over(Operator::Residual(residual.clone()), work.passed, vec![node]);
+        top = Node::over(Operator::Residual(residual.clone()), work.passed, vec![top]);
     }
     if *client_sort {
-        node = Node::over(Operator::ClientSort(route.query.order.clone()), work.passed, vec![node]);
+        top = Node::over(Operator::ClientSort(route.query.order.clone()), work.passed, vec![top]);
     }
-    node
+    top
 }

@@ -1,8 +1,12 @@
 //! The three eras, as data. Rules, the planner and billing read these fields and never a name.
+//!
+//! Each era is written as its differences from the one after it, so start reading at
+//! [`Profile::FIRESTORE`].
 
 use crate::model::{KEY, WriteLimits, unique};
 use crate::query::{Op, Query, Select, Test};
 
+/// One era's rules and limits.
 #[derive(Debug, PartialEq)]
 pub struct Profile {
     pub name: &'static str,
@@ -12,15 +16,19 @@ pub struct Profile {
     /// Whether the server runs `!=`, IN, NOT IN and OR.
     pub disjunctions: bool,
     pub aggregations: Aggregations,
+    /// Whether a query can start or end at a cursor.
     pub cursors: bool,
+    /// Whether a query can select single properties.
     pub projections: bool,
     /// Whether a merge join may use composite indexes.
     pub merges_composites: bool,
     /// Whether `p >= v AND p <= v` is planned as `p = v`.
     pub point_range_is_equality: bool,
+    /// Whether a second sort on the same property is ignored. Otherwise it is an error.
     pub ignores_repeated_sorts: bool,
     /// The cap on results, on the offset and on a count.
     pub row_cap: Option<u64>,
+    /// How many composite indexes a database may have.
     pub composite_indexes: usize,
     /// Whether a deploy fails if it declares an index on one ascending property.
     pub refuses_built_in: bool,
@@ -32,6 +40,7 @@ pub struct Profile {
     pub billing: Billing,
 }
 
+/// Which aggregations an era runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aggregations {
     None,
@@ -39,9 +48,10 @@ pub enum Aggregations {
     All,
 }
 
+/// Which work an era charges for. The formulas and the prices are in `plan::tariff`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Billing {
-    /// Reads charged for a query on top of its entities.
+    /// The reads that each request is charged on top of its entities.
     pub reads_per_query: u64,
     /// Whether index entries are charged, for aggregations and for several ranges.
     pub bills_entries: bool,
@@ -53,9 +63,10 @@ pub struct Billing {
 }
 
 impl Profile {
-    /// Branches of a query in normal form, and subqueries that client libraries would run.
+    /// The most branches that a query may have in normal form. It is also the most subqueries that
+    /// client libraries would run.
     pub const MAX_DISJUNCTS: usize = 30;
-    /// Filters, sorts and the ancestor together.
+    /// The most filters, sorts and ancestors that a query may have in all.
     pub const MAX_PARTS: usize = 100;
 
     pub const GAE2009: Self = Self {
@@ -122,43 +133,56 @@ impl Profile {
         },
     };
 
-    /// Oldest first.
+    /// Every profile, the oldest first.
     pub const ALL: [&'static Self; 3] = [&Self::GAE2009, &Self::LEGACY, &Self::FIRESTORE];
 
     pub fn named(name: &str) -> Option<&'static Self> {
         Self::ALL.into_iter().find(|profile| profile.name == name)
     }
 
+    /// Whether only one property of a query may have inequalities.
     pub fn has_one_range(&self) -> bool {
         self.inequality_properties == 1
     }
 }
 
-/// What one query is charged for, beside the charge for the query itself.
+/// Which of one query's work is charged for, beside the charge for the request itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tariff {
-    /// Whole entities and DISTINCT projections cost a read each. Keys and other projections are free.
+    /// Whether each row costs a read. Whole entities and DISTINCT projections do, while keys and
+    /// other projections are free.
     pub bills_rows: bool,
-    /// Where the era charges for entries at all.
+    /// Whether the scanned entries are charged, in an era that charges for entries at all. They are
+    /// in an aggregation, and in a query with ranges on several properties.
     pub bills_entries: bool,
 }
 
 impl Tariff {
     pub fn of(query: &Query) -> Self {
-        // Billing counts the key as a range under any filter, and a sort once there is a range.
-        let mut ranges = query.filter.ranged_properties();
-        let on_key = |test: &Test| test.property == KEY && !matches!(test.op, Op::HasAncestor(_));
-        if query.filter.tests().any(on_key) {
-            ranges.push(KEY);
+        if !query.aggregates.is_empty() {
+            return Self { bills_rows: false, bills_entries: true };
         }
-        if !ranges.is_empty() {
-            ranges.extend(query.order.iter().map(|sort| &*sort.property).filter(|it| *it != KEY));
-        }
-        let returns_rows = query.aggregates.is_empty();
         Self {
-            bills_rows: returns_rows
-                && (query.select == Select::Entities || !query.distinct_on.is_empty()),
-            bills_entries: !returns_rows || unique(ranges).len() > 1,
+            bills_rows: query.select == Select::Entities || !query.distinct_on.is_empty(),
+            bills_entries: billed_ranges(query) > 1,
         }
     }
+}
+
+/// How many properties billing takes to have a range. That is more than have an inequality: the key
+/// counts under any filter but an ancestor, and so does each sort once there is some range.
+fn billed_ranges(query: &Query) -> usize {
+    let mut properties = query.filter.ranged_properties();
+    if query.filter.tests().any(is_filter_on_key) {
+        properties.push(KEY);
+    }
+    if !properties.is_empty() {
+        let sorted = query.order.iter().map(|sort| sort.property.as_str());
+        properties.extend(sorted.filter(|property| *property != KEY));
+    }
+    unique(properties).len()
+}
+
+fn is_filter_on_key(test: &Test) -> bool {
+    test.property == KEY && !matches!(test.op, Op::HasAncestor(_))
 }
