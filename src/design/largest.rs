@@ -68,11 +68,18 @@ impl LargestEntities {
         self.by_product_of_properties.consider(product_of_sizes, entity);
     }
 
+    /// Each entity once, although it may lead by several measures.
     pub fn into_entities(self) -> Vec<Entity> {
         let mut all = self.by_property_times_lists;
         all.extend([self.by_product_of_properties, self.by_size, self.by_product_of_lists]);
         all.extend(self.by_property);
-        all.into_iter().flat_map(|leaders| leaders.0).map(|(_, entity)| entity).collect()
+
+        let mut entities: Vec<Entity> = Vec::new();
+        for (_, entity) in all.into_iter().flat_map(|leaders| leaders.0) {
+            entities.retain(|earlier| earlier.key != entity.key);
+            entities.push(entity);
+        }
+        entities
     }
 }
 

@@ -23,6 +23,7 @@ use super::DesignInputs;
 use super::cases::Case;
 use super::clause::{ClauseAnalysis, ClauseAnalyzer};
 use super::layouts;
+use super::limits::LimitedTotals;
 use super::picks::{self, PickCombination};
 use super::ranking::Ranking;
 use super::sample::Sample;
@@ -53,6 +54,8 @@ pub struct Market {
     pub structures: Structures,
     /// For each case, its offers.
     pub offers: Vec<Vec<Offer>>,
+    /// For each kind, what new structures may add to an entity.
+    pub room: Vec<LimitedTotals>,
 }
 
 /// Lists the offers for every case, and weighs the structures that they need.
@@ -83,7 +86,8 @@ pub fn list(inputs: DesignInputs<'_>, progress: &Progress) -> Result<Market> {
     }
 
     structures.weigh(samples, progress)?;
-    Ok(Market { structures, offers })
+    let room = samples.iter().map(|sample| LimitedTotals::room_in(sample, profile.write_limits));
+    Ok(Market { structures, offers, room: room.collect() })
 }
 
 /// Lists the offers for the cases of one kind, and keeps the work that those cases can share.

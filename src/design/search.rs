@@ -54,7 +54,7 @@ pub struct Problem<'a> {
     /// For each case, the offers that are worth taking, the cheapest first.
     offers: Vec<Vec<CostedOffer<'a>>>,
     /// For each kind, what new structures may add to an entity.
-    room: Vec<LimitedTotals>,
+    room: &'a [LimitedTotals],
     /// How many composite indexes the profile allows.
     index_quota: usize,
 }
@@ -78,7 +78,6 @@ pub struct Solution<'a> {
 impl<'a> Problem<'a> {
     pub fn new(goal: Goal, inputs: DesignInputs<'_>, market: &'a Market) -> Self {
         let structures = market.structures.all();
-        let limits = inputs.profile.write_limits;
 
         let mut offers = Vec::new();
         for (case, own_offers) in inputs.cases.iter().zip(&market.offers) {
@@ -89,7 +88,7 @@ impl<'a> Problem<'a> {
             structures,
             structure_costs: structures.iter().map(|each| structure_cost(each, inputs)).collect(),
             offers,
-            room: inputs.samples.iter().map(|kind| LimitedTotals::room_in(kind, limits)).collect(),
+            room: &market.room,
             index_quota: inputs.profile.composite_indexes,
         }
     }
@@ -131,7 +130,7 @@ impl<'a> Problem<'a> {
 
         // The logarithm keeps a limit in bytes from outweighing the others.
         let mut over_limits = 0.0;
-        for (added, room) in added_to_kind.iter().zip(&self.room) {
+        for (added, room) in added_to_kind.iter().zip(self.room) {
             for over in added.saturating_sub(*room).0 {
                 over_limits += (over as f64).ln_1p();
             }
