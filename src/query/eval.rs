@@ -4,13 +4,21 @@
 //! Each way to choose a value for every sorted and selected property is one index row. Two lists
 //! make very many, so the search runs over classes of values that the filter cannot tell apart, and
 //! lists a class's members only where each of them is a row of the answer.
+//!
+//! ```text
+//! a = [1, 2, 3, 4], under WHERE a > 1. The classes are {1} and {2, 3, 4}.
+//!
+//! SELECT a                     each value:     rows at 2, 3 and 4
+//! SELECT * … ORDER BY a        the first:      one row, at 2
+//! COUNT(*) OVER (SELECT a …)   their number:   one row that stands for three
+//! ```
 
 use std::ops::ControlFlow::{self, Continue};
 
 use foldhash::HashSet;
 
-use super::matcher::{Fit, Matcher};
-use super::{Aggregate, Query};
+use super::Query;
+use super::matcher::{Matcher, SlotValues, Sought};
 use crate::model::{Column, Direction, Entity, Value, encoding};
 
 /// One result before DISTINCT, OFFSET and LIMIT.
@@ -18,7 +26,7 @@ use crate::model::{Column, Direction, Entity, Value, encoding};
 pub struct Row {
     /// Rows sort by this: the sort values, the key, then the outputs.
     pub position: Vec<u8>,
-    /// One for each of [`Query::output_properties`]. Timestamps are integers, as in an index.
+    /// One for each of [`Query::output_properties`], as an index would give it back.
     pub outputs: Vec<Value>,
     /// How many rows it stands for: more than one only if an aggregation cannot tell them apart.
     pub times: u64,
@@ -26,7 +34,7 @@ pub struct Row {
 
 /// What the answer takes from a sorted or selected property.
 #[derive(Clone, Copy, PartialEq)]
-enum Wanted {
+enum ColumnUse {
     EachValue,
     /// Only where the entity first appears.
     FirstValue,
@@ -34,156 +42,203 @@ enum Wanted {
     Count,
 }
 
-pub struct Evaluator {
-    /// Its first slots are the columns: the sorts, then the other outputs.
-    matcher: Matcher,
-    order: Vec<Column>,
-    columns: Vec<Wanted>,
-    output_slots: Vec<usize>,
-    fit: Fit,
+impl ColumnUse {
+    fn of(query: &Query, property: &str, is_sorted: bool, is_output: bool) -> Self {
+        if !is_output {
+            return Self::FirstValue;
+        }
+        if !query.distinct_on.is_empty() {
+            let is_distinct = query.distinct_on.iter().any(|distinct| distinct.name == property);
+            return if is_distinct { Self::EachValue } else { Self::FirstValue };
+        }
+        let is_summed = query
+            .aggregates
+            .iter()
+            .any(|aggregate| aggregate.function.property() == Some(property));
+        let is_only_counted = !query.aggregates.is_empty() && !is_sorted && !is_summed;
+        if is_only_counted { Self::Count } else { Self::EachValue }
+    }
 }
 
-/// The search through one entity.
-struct Search<'a> {
-    evaluator: &'a Evaluator,
-    entity: &'a Entity,
-    /// For each slot: its values in order, and the class of each, named by its first member's place.
-    values: &'a [(Vec<Value>, Vec<usize>)],
-    /// For each slot: the first member of each class.
-    firsts: &'a [Vec<Value>],
-    chosen: Vec<Option<&'a Value>>,
-    /// Kept only if a row can be reached twice.
-    seen: Option<HashSet<Vec<u8>>>,
-    visit: &'a mut dyn FnMut(Row) -> ControlFlow<()>,
+pub struct Evaluator {
+    /// Its first slots are the columns: the sorts, and then the other outputs.
+    matcher: Matcher,
+    sorts: Vec<Column>,
+    /// One for each column.
+    uses: Vec<ColumnUse>,
+    /// For each output property, the number of its column.
+    output_slots: Vec<usize>,
+    sought: Sought,
 }
 
 impl Evaluator {
     pub fn new(query: &Query) -> Self {
-        let order = query.effective_order();
-        let mut slots = order.clone();
+        let sorts = query.effective_order();
+        let mut columns = sorts.clone();
         let mut output_slots = Vec::new();
         for name in query.output_properties() {
-            let known = slots.iter().position(|slot| slot.name == name);
-            output_slots.push(known.unwrap_or(slots.len()));
-            if known.is_none() {
-                slots.push(Column::asc(name));
+            match columns.iter().position(|column| column.name == name) {
+                Some(slot) => output_slots.push(slot),
+                None => {
+                    output_slots.push(columns.len());
+                    columns.push(Column::asc(name));
+                }
             }
         }
-        let wanted = |(slot, Column { name, .. }): (usize, &Column)| {
-            let is_distinct = query.distinct_on.iter().any(|property| property.name == *name);
-            let sums = |aggregate: &Aggregate| aggregate.function.property() == Some(name);
-            if !output_slots.contains(&slot) || (!query.distinct_on.is_empty() && !is_distinct) {
-                Wanted::FirstValue
-            } else if query.aggregates.is_empty()
-                || is_distinct
-                || slot < order.len()
-                || query.aggregates.iter().any(sums)
-            {
-                Wanted::EachValue
-            } else {
-                Wanted::Count
-            }
-        };
-        let fit = match (&slots[..], &query.aggregates[..]) {
-            ([], _) => Fit::Entity,
-            (_, []) => Fit::Row,
-            _ => Fit::AggregatedRow,
-        };
-        Self {
-            columns: slots.iter().enumerate().map(wanted).collect(),
-            matcher: Matcher::with_columns(&query.filter, &slots),
-            order,
-            output_slots,
-            fit,
+
+        let mut uses = Vec::new();
+        for (slot, column) in columns.iter().enumerate() {
+            let is_sorted = slot < sorts.len();
+            let is_output = output_slots.contains(&slot);
+            uses.push(ColumnUse::of(query, &column.name, is_sorted, is_output));
         }
+
+        let sought = if columns.is_empty() {
+            Sought::Entity
+        } else if query.aggregates.is_empty() {
+            Sought::Row
+        } else {
+            Sought::AggregatedRow
+        };
+        let matcher = Matcher::with_columns(&query.filter, &columns);
+        Self { matcher, sorts, uses, output_slots, sought }
     }
 
     /// Visits the entity's rows in order: one for each combination of output values, at the first
     /// place that it takes in the sort. It has none if it does not match, or lacks a column.
     pub fn each_row(&self, entity: &Entity, visit: &mut dyn FnMut(Row) -> ControlFlow<()>) {
-        let values = self.matcher.classified_values(entity);
-        let firsts: Vec<_> = values.iter().map(Matcher::first_of_each_class).collect();
-        if firsts[..self.columns.len()].iter().any(Vec::is_empty)
-            || !self.matcher.completes(entity, &firsts, &mut Vec::new(), self.fit)
+        let slots = self.matcher.slot_values(entity);
+        let representatives: Vec<Vec<Value>> =
+            slots.iter().map(SlotValues::representatives).collect();
+        let lacks_a_column = representatives[..self.uses.len()].iter().any(Vec::is_empty);
+        if lacks_a_column
+            || !self.matcher.can_complete(entity, &representatives, &mut Vec::new(), self.sought)
         {
             return;
         }
-        let mut columns = self.columns.iter().zip(&firsts);
-        let repeats =
-            columns.any(|(wanted, firsts)| *wanted == Wanted::FirstValue && firsts.len() > 1);
-        let mut search = Search {
+
+        // Different classes of a column that is not in the answer can lead to the same row.
+        let mut columns = self.uses.iter().zip(&representatives);
+        let may_repeat =
+            columns.any(|(used, classes)| *used == ColumnUse::FirstValue && classes.len() > 1);
+        let mut search = RowSearch {
             evaluator: self,
             entity,
-            values: &values,
-            firsts: &firsts,
+            slots: &slots,
+            representatives: &representatives,
             chosen: Vec::new(),
-            seen: if repeats { Some(HashSet::default()) } else { None },
+            seen: if may_repeat { Some(HashSet::default()) } else { None },
             visit,
         };
-        let _ = search.extend(1);
+        // Whether `visit` stopped it early is for the caller to know.
+        let _ = search.choose_next_column(1);
     }
 }
 
-impl Search<'_> {
-    /// Invariant: the values chosen so far can be completed to a row.
-    fn extend(&mut self, times: u64) -> ControlFlow<()> {
-        let Evaluator { matcher, columns, fit, .. } = self.evaluator;
+/// The depth-first search through one entity's values, a column at a time.
+struct RowSearch<'a> {
+    evaluator: &'a Evaluator,
+    entity: &'a Entity,
+    slots: &'a [SlotValues],
+    /// For each slot, the first member of each class.
+    representatives: &'a [Vec<Value>],
+    /// The values chosen so far. They can always be completed to a row, so no branch is a dead end.
+    chosen: Vec<Option<&'a Value>>,
+    /// The rows given so far. They are kept only if one can be reached twice.
+    seen: Option<HashSet<Vec<u8>>>,
+    visit: &'a mut dyn FnMut(Row) -> ControlFlow<()>,
+}
+
+impl<'a> RowSearch<'a> {
+    /// `times` is how many rows the values chosen so far stand for.
+    fn choose_next_column(&mut self, times: u64) -> ControlFlow<()> {
         let slot = self.chosen.len();
-        let Some(wanted) = columns.get(slot) else { return self.emit(times) };
-        let (values, classes) = &self.values[slot];
-        // For each class, at its first member's place: its size, or zero if it leads to no row.
-        let mut sizes = vec![0u64; values.len()];
-        for (at, class) in classes.iter().copied().enumerate() {
-            if at == class {
-                self.chosen.push(Some(&values[at]));
-                let is_open = self.firsts[slot].len() == 1
-                    || matcher.completes(self.entity, self.firsts, &mut self.chosen, *fit);
-                self.chosen.pop();
-                sizes[class] = u64::from(is_open);
-            } else if sizes[class] > 0 {
-                sizes[class] += 1;
+        let Some(&column_use) = self.evaluator.uses.get(slot) else { return self.emit(times) };
+        let SlotValues { values, class_of } = &self.slots[slot];
+        let class_sizes = self.fruitful_class_sizes(slot);
+
+        for (index, value) in values.iter().enumerate() {
+            let class = class_of[index];
+            let is_wanted = column_use == ColumnUse::EachValue || index == class;
+            if !is_wanted || class_sizes[class] == 0 {
+                continue;
             }
-        }
-        for (at, value) in values.iter().enumerate() {
-            let rows = match wanted {
-                Wanted::EachValue => sizes[classes[at]].min(1),
-                Wanted::FirstValue => sizes[at].min(1),
-                Wanted::Count => sizes[at],
-            };
-            if rows > 0 {
-                self.chosen.push(Some(value));
-                self.extend(times.saturating_mul(rows))?;
-                self.chosen.pop();
-            }
+            let rows = if column_use == ColumnUse::Count { class_sizes[class] } else { 1 };
+            self.chosen.push(Some(value));
+            self.choose_next_column(times.saturating_mul(rows))?;
+            self.chosen.pop();
         }
         Continue(())
     }
 
-    fn emit(&mut self, times: u64) -> ControlFlow<()> {
-        let Evaluator { order, columns, output_slots, .. } = self.evaluator;
-        if let Some(seen) = &mut self.seen {
-            let mut identity = Vec::new();
-            for (value, wanted) in self.chosen.iter().flatten().zip(columns) {
-                if *wanted != Wanted::FirstValue {
-                    encoding::put_value(&mut identity, value);
-                }
-            }
-            if !seen.insert(identity) {
-                return Continue(());
+    /// The size of each class of the next slot, at the index of its first member. It is zero for a
+    /// class that leads to no row.
+    fn fruitful_class_sizes(&mut self, slot: usize) -> Vec<u64> {
+        let SlotValues { values, class_of } = &self.slots[slot];
+        // Some class leads to a row, so an only class does.
+        let is_only_class = self.representatives[slot].len() == 1;
+        let mut sizes = vec![0; values.len()];
+        for (index, &class) in class_of.iter().enumerate() {
+            let is_fruitful = if index == class {
+                is_only_class || self.leads_to_row(&values[index])
+            } else {
+                sizes[class] > 0
+            };
+            if is_fruitful {
+                sizes[class] += 1;
             }
         }
-        let as_indexed = |value: &Value| value.as_int().map_or_else(|| value.clone(), Value::Int);
-        let outputs: Vec<_> =
-            output_slots.iter().filter_map(|slot| self.chosen[*slot]).map(as_indexed).collect();
+        sizes
+    }
+
+    fn leads_to_row(&mut self, value: &'a Value) -> bool {
+        let Evaluator { matcher, sought, .. } = self.evaluator;
+        self.chosen.push(Some(value));
+        let leads =
+            matcher.can_complete(self.entity, self.representatives, &mut self.chosen, *sought);
+        self.chosen.pop();
+        leads
+    }
+
+    fn emit(&mut self, times: u64) -> ControlFlow<()> {
+        if self.is_repeat() {
+            return Continue(());
+        }
+        let Evaluator { sorts, output_slots, .. } = self.evaluator;
+        let chosen_outputs = output_slots.iter().filter_map(|slot| self.chosen[*slot]);
+        let outputs: Vec<Value> = chosen_outputs.map(as_indexed).collect();
+
         let mut position = Vec::new();
-        for (value, column) in self.chosen.iter().flatten().zip(order) {
+        for (value, sort) in self.chosen.iter().flatten().zip(sorts) {
             // As in an index, the path that follows stands for a final ascending key.
-            if !column.is_ascending_key() {
-                encoding::put_column(&mut position, value, column.direction);
+            if !sort.is_ascending_key() {
+                encoding::put_column(&mut position, value, sort.direction);
             }
         }
         encoding::put_path(&mut position, &self.entity.key);
-        outputs.iter().for_each(|value| encoding::put_column(&mut position, value, Direction::Asc));
+        for value in &outputs {
+            encoding::put_column(&mut position, value, Direction::Asc);
+        }
         (self.visit)(Row { position, outputs, times })
+    }
+
+    /// Whether an earlier choice gave the same row. It remembers this one.
+    fn is_repeat(&mut self) -> bool {
+        let Some(seen) = &mut self.seen else { return false };
+        let mut identity = Vec::new();
+        for (value, column_use) in self.chosen.iter().flatten().zip(&self.evaluator.uses) {
+            if *column_use != ColumnUse::FirstValue {
+                encoding::put_value(&mut identity, value);
+            }
+        }
+        !seen.insert(identity)
+    }
+}
+
+/// An index holds a timestamp as an integer.
+fn as_indexed(value: &Value) -> Value {
+    match value {
+        Value::Timestamp(micros) => Value::Int(*micros),
+        other => other.clone(),
     }
 }

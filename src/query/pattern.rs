@@ -1,4 +1,12 @@
 //! Text matching: LIKE patterns, case folding and words.
+//!
+//! A pattern is cut at each `%` into *runs* of fixed length. The first run must start the text and
+//! the last must end it. Each run between them takes its leftmost match, which leaves the most for
+//! what follows, so there is no backtracking.
+//!
+//! ```text
+//! a%p_e%s  on "applepies":   "a" starts it,   "p_e" is found at "ple",   "s" ends "pies"
+//! ```
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -8,8 +16,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Op;
 
-/// NFKC, then lower case one character at a time. Lower-casing a whole string would treat a final
-/// sigma specially, and a pattern's pieces must fold as they do inside the text.
+/// Applies NFKC, and then lower case one character at a time. Lower-casing a whole string would
+/// treat a final sigma specially, and a pattern's pieces must fold as they do inside the text.
 pub fn fold(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return Cow::Owned(text.to_ascii_lowercase());
@@ -26,7 +34,7 @@ pub fn words(text: &str) -> Vec<String> {
     segments(&fold(text)).into_iter().map(str::to_owned).collect()
 }
 
-/// The same words as they are written.
+/// The words of `text` as they are written, without the spaces and punctuation between them.
 pub fn segments(text: &str) -> Vec<&str> {
     static SEGMENTER: LazyLock<WordSegmenterBorrowed<'static>> =
         LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
@@ -38,16 +46,26 @@ pub fn segments(text: &str) -> Vec<&str> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
     Text(String),
-    /// `_`
+    /// `_`, which matches one character.
     One,
-    /// `%`
+    /// `%`, which matches any text.
     Any,
+}
+
+impl Piece {
+    fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern {
-    /// Text pieces are folded if the pattern is, and never adjacent; nor are two `%`.
+    /// No two text pieces are neighbours, nor are two `%`. Text is folded if the pattern is.
     pub pieces: Vec<Piece>,
+    /// Whether it ignores case and width, as ILIKE does.
     pub fold: bool,
 }
 
@@ -55,20 +73,22 @@ impl Pattern {
     /// With no ESCAPE, a backslash escapes `%`, `_` and itself, as GQL's string syntax anticipates.
     fn new(source: &str, escape: Option<char>, fold: bool) -> Self {
         let mut pieces = Vec::new();
-        let mut chars = source.chars().peekable();
-        while let Some(c) = chars.next() {
-            let escaped = match escape {
-                Some(escape) => chars.next_if(|_| c == escape),
-                None => chars.next_if(|next| c == '\\' && matches!(next, '%' | '_' | '\\')),
-            };
-            match (escaped, c, pieces.last_mut()) {
-                (None, '%', Some(Piece::Any)) => {}
-                (None, '%', _) => pieces.push(Piece::Any),
-                (None, '_', _) => pieces.push(Piece::One),
-                (_, _, Some(Piece::Text(text))) => text.push(escaped.unwrap_or(c)),
-                _ => pieces.push(Piece::Text(escaped.unwrap_or(c).into())),
+        let mut characters = source.chars().peekable();
+        while let Some(character) = characters.next() {
+            let escaped = characters.next_if(|next| match escape {
+                Some(escape) => character == escape,
+                None => character == '\\' && matches!(next, '%' | '_' | '\\'),
+            });
+            match (escaped, character) {
+                (Some(literal), _) => push_literal(&mut pieces, literal),
+                (None, '%') if pieces.last() == Some(&Piece::Any) => {}
+                (None, '%') => pieces.push(Piece::Any),
+                (None, '_') => pieces.push(Piece::One),
+                (None, literal) => push_literal(&mut pieces, literal),
             }
         }
+
+        // Folding comes last, so that a full-width percent sign does not become a wildcard.
         for piece in &mut pieces {
             if let Piece::Text(text) = piece {
                 *text = fold_if(fold, text).into_owned();
@@ -88,32 +108,34 @@ impl Pattern {
         matches!(self.pieces[..], [Piece::Text(_), Piece::Any] | [Piece::Any, Piece::Text(_)])
     }
 
-    /// Pattern source that matches `text` and nothing else.
+    /// The source of a pattern that matches `text` and nothing else.
     pub fn quote(text: &str) -> String {
         Self::quote_by('\\', text)
     }
 
+    /// The same, for a pattern with its own ESCAPE character.
     pub fn quote_by(escape: char, text: &str) -> String {
         let mut quoted = String::new();
-        for c in text.chars() {
-            if c == escape || c == '%' || c == '_' {
+        for character in text.chars() {
+            if [escape, '%', '_'].contains(&character) {
                 quoted.push(escape);
             }
-            quoted.push(c);
+            quoted.push(character);
         }
         quoted
     }
 
+    /// The pieces of text that every match contains.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.pieces.iter().filter_map(Piece::text)
     }
 
-    /// What every match starts with.
+    /// The text that every match starts with.
     pub fn prefix(&self) -> Option<&str> {
         self.pieces.first()?.text()
     }
 
-    /// What every match ends with.
+    /// The text that every match ends with.
     pub fn suffix(&self) -> Option<&str> {
         self.pieces.last()?.text()
     }
@@ -121,46 +143,56 @@ impl Pattern {
     pub fn matches(&self, text: &str) -> bool {
         let text = fold_if(self.fold, text);
         let mut runs = self.pieces.split(|piece| *piece == Piece::Any);
-        let Some(mut rest) = runs.next().and_then(|first| strip_start(first, &text)) else {
-            return false;
-        };
-        let Some(last) = runs.next_back() else { return rest.is_empty() };
-        // Between two `%`, the leftmost match leaves the most for what follows.
+
+        let first_run = runs.next().unwrap_or_default();
+        let Some(mut rest) = strip_from_start(first_run, &text) else { return false };
+        // With no `%`, the only run must take the whole text.
+        let Some(last_run) = runs.next_back() else { return rest.is_empty() };
+
         for run in runs {
-            match find(run, rest) {
+            match after_leftmost_match(run, rest) {
                 Some(after) => rest = after,
                 None => return false,
             }
         }
-        let strip_end = |text, piece: &Piece| match piece.text() {
-            Some(wanted) => str::strip_suffix(text, wanted),
-            None => str::strip_suffix(text, |_| true),
+        strip_from_end(last_run, rest).is_some()
+    }
+}
+
+fn push_literal(pieces: &mut Vec<Piece>, literal: char) {
+    match pieces.last_mut() {
+        Some(Piece::Text(text)) => text.push(literal),
+        _ => pieces.push(Piece::Text(literal.into())),
+    }
+}
+
+/// The rest of the text, if it starts with a match of `run`.
+fn strip_from_start<'a>(run: &[Piece], mut text: &'a str) -> Option<&'a str> {
+    for piece in run {
+        text = match piece.text() {
+            Some(wanted) => text.strip_prefix(wanted)?,
+            None => text.strip_prefix(|_any_character| true)?,
         };
-        last.iter().rev().try_fold(rest, strip_end).is_some()
     }
+    Some(text)
 }
 
-impl Piece {
-    fn text(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) => Some(text),
-            _ => None,
-        }
+/// The rest of the text, if it ends with a match of `run`.
+fn strip_from_end<'a>(run: &[Piece], mut text: &'a str) -> Option<&'a str> {
+    for piece in run.iter().rev() {
+        text = match piece.text() {
+            Some(wanted) => text.strip_suffix(wanted)?,
+            None => text.strip_suffix(|_any_character| true)?,
+        };
     }
+    Some(text)
 }
 
-fn strip_start<'a>(run: &[Piece], text: &'a str) -> Option<&'a str> {
-    run.iter().try_fold(text, |text, piece| match piece.text() {
-        Some(wanted) => text.strip_prefix(wanted),
-        None => text.strip_prefix(|_| true),
-    })
-}
-
-/// The text after the first match of `run`.
-fn find<'a>(run: &[Piece], text: &'a str) -> Option<&'a str> {
+fn after_leftmost_match<'a>(run: &[Piece], text: &'a str) -> Option<&'a str> {
     match run {
+        // A run of plain text can use the standard library's faster search.
         [Piece::Text(wanted)] => text.split_once(wanted.as_str()).map(|(_, after)| after),
-        _ => text.char_indices().find_map(|(at, _)| strip_start(run, &text[at..])),
+        _ => text.char_indices().find_map(|(start, _)| strip_from_start(run, &text[start..])),
     }
 }
 
