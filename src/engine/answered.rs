@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::Routed;
 use super::routed::RowSink;
 use crate::error::Result;
-use crate::exec::{Run, Window};
+use crate::exec::{Run, Usage, Window};
 use crate::model::{Entity, Progress};
 use crate::rules::{Diagnostic, LateDiagnostic};
 
@@ -16,6 +16,7 @@ pub struct Answered {
 }
 
 impl Routed {
+    /// Runs the route, hands the window's rows to `sink`, and notes what only the run could show.
     pub fn answer(
         mut self,
         window: &Window,
@@ -27,7 +28,7 @@ impl Routed {
         Ok(Answered { routed: self, run })
     }
 
-    /// Stops early once `take` returns false.
+    /// Runs the route, and stops early once `take` returns false for a row.
     pub fn answer_while(
         self,
         window: &Window,
@@ -39,20 +40,27 @@ impl Routed {
         Ok(Answered { routed: self, run })
     }
 
+    /// Warns if the profile's cap on rows cut the answer short, or would have cut a rewrite's query.
     fn row_cap_warning(&self, run: &Run) -> Option<Diagnostic> {
-        let (cap, query) = (self.judged.profile().row_cap?, &self.route.query);
-        let mut fetched =
-            run.usage.iter().map(|requests| requests.iter().map(|it| it.rows).sum::<u64>());
-        let finding = if run.capped {
+        let cap = self.judged.profile().row_cap?;
+        let reads_past_cap = run.usage.iter().any(|requests| rows_fetched(requests) > cap);
+        let warning = if run.capped {
             LateDiagnostic::StoppedAtCap(cap)
-        } else if self.route.rewrite.is_some() && fetched.any(|rows| rows > cap) {
+        } else if self.route.rewrite.is_some() && reads_past_cap {
             LateDiagnostic::ReadPastCap(cap)
         } else {
             return None;
         };
-        let count = query.aggregates.first().map(|count| count.span);
-        Some(finding.at(count.or(query.kind.as_ref().map(|kind| kind.span)).unwrap_or_default()))
+
+        let query = &self.route.query;
+        let count_span = query.aggregates.first().map(|count| count.span);
+        let kind_span = query.kind.as_ref().map(|kind| kind.span);
+        Some(warning.at(count_span.or(kind_span).unwrap_or_default()))
     }
+}
+
+fn rows_fetched(requests: &[Usage]) -> u64 {
+    requests.iter().map(|usage| usage.rows).sum()
 }
 
 impl Answered {
@@ -60,7 +68,7 @@ impl Answered {
         &self.routed
     }
 
-    /// Billed, in the request's profile.
+    /// The reads that the request's profile bills for it.
     pub fn reads(&self) -> u64 {
         self.run.reads(self.routed.judged.profile())
     }

@@ -1,11 +1,15 @@
 //! What could be done about a query, best first.
+//!
+//! Fixes are ordered by their effect on the question: corrections of a slip, then those that keep
+//! the answer, then those that change it. Within each, the one that saves the most reads leads.
 
 use super::routed::Refused;
-use super::router::{Router, Usable};
+use super::router::{IndexesAllowed, Router};
+use super::usable::Usable;
 use super::{Judged, Price, Routed, Routing, Verdict};
-use crate::derive::{self, Recipe, Sequence, Technique};
-use crate::model::{Direction, Index, KEY, Progress, unique};
-use crate::plan::{Planner, Route, Strategy};
+use crate::derive::Recipe;
+use crate::model::{Index, Progress, unique};
+use crate::plan::{Route, Strategy};
 use crate::query::Query;
 use crate::rules::{Diagnostic, Edit, Effect, Profile, Subject};
 use crate::workspace::Change;
@@ -22,10 +26,11 @@ pub struct Fix {
 #[derive(Clone, Debug)]
 pub enum Remedy {
     Edit(Box<Edit>),
-    /// The rewrite, as a query of its own.
+    /// Write the rewrite as a query of its own.
     UseRewrite(Box<Query>),
     Build(Vec<Index>, Purpose),
     Derive(Vec<Recipe>),
+    /// Save the entities whose flags are stale again.
     Refresh,
     Switch(&'static Profile),
 }
@@ -34,13 +39,15 @@ pub enum Remedy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     ServeQuery,
+    /// To serve the query in a merge with the indexes that are declared.
     CompleteMerge,
     ServeRewrite,
+    /// To do in one scan what takes a merge today.
     ReplaceMerge,
 }
 
 impl Remedy {
-    /// `None` if it changes the request and not the workspace.
+    /// What it changes in the workspace. `None` if it changes the request instead.
     pub fn change(&self) -> Option<Change> {
         match self {
             Self::Build(indexes, _) => Some(Change::Build(indexes.clone())),
@@ -62,206 +69,195 @@ impl Routing {
 
 impl Refused {
     pub(super) fn fixes(&self) -> Vec<Fix> {
-        find(&self.judged, &self.usable, None)
+        find_fixes(&self.judged, &self.usable, None)
     }
 }
 
 impl Routed {
     pub(super) fn fixes(&self) -> Vec<Fix> {
-        find(&self.judged, &self.usable, Some(&self.route))
+        find_fixes(&self.judged, &self.usable, Some(&self.route))
     }
 }
 
-impl Judged {
-    /// What `dslens derive` builds. A binding means any value, even if it has been given one.
-    pub fn wanted_recipes(&self, progress: &Progress) -> crate::error::Result<Vec<Recipe>> {
-        let usable = Usable::for_query(self, progress)?;
-        Ok(Router::new(self, &usable.recipes, progress)
-            .map(|router| proposals(&router))
-            .unwrap_or_default())
-    }
-}
-
-struct Finder<'a> {
-    router: Router<'a>,
-    usable: &'a Usable,
-    route: Option<&'a Route>,
-    fixes: Vec<Fix>,
-}
-
-fn find(judged: &Judged, usable: &Usable, route: Option<&Route>) -> Vec<Fix> {
+fn find_fixes(judged: &Judged, usable: &Usable, route: Option<&Route>) -> Vec<Fix> {
     let progress = Progress::default();
     let Some(router) = Router::new(judged, &usable.recipes, &progress) else { return Vec::new() };
-    let mut finder = Finder { router, usable, route, fixes: Vec::new() };
-    finder.edits();
-    finder.missing_indexes();
-    finder.recipes();
+    let mut finder = FixFinder { router, usable, route, fixes: Vec::new() };
+
+    finder.offer_edits();
+    finder.offer_missing_indexes();
+    finder.offer_recipes();
     match judged.verdict() {
-        Verdict::Ok => finder.instead_of_merges(),
+        Verdict::Ok => finder.offer_indexes_for_merges(),
         Verdict::NeedsIndex => {}
-        Verdict::Rejected => finder.for_rejected(),
+        Verdict::Rejected => {
+            finder.offer_indexes_for_rewrite();
+            finder.offer_rewrite_as_query();
+            finder.offer_todays_profile();
+        }
     }
     if !usable.stale.is_empty() {
         finder.offer(Remedy::Refresh, Effect::KeepsAnswer, None);
     }
+
     let mut fixes = finder.fixes;
-    fixes.sort_by(|a, b| a.effect.cmp(&b.effect).then(b.saves.total_cmp(&a.saves)));
-    // Alone, a respelling would pass for the cure.
-    if judged.diagnostics.iter().any(Diagnostic::is_error)
-        && fixes.iter().all(|it| it.effect == Effect::Respells)
-    {
-        fixes.clear();
+    // Offered alone against an error, a respelling would pass for the cure.
+    let has_error = judged.diagnostics.iter().any(Diagnostic::is_error);
+    if has_error && fixes.iter().all(|fix| fix.effect == Effect::Respells) {
+        return Vec::new();
     }
+    fixes.sort_by(|a, b| a.effect.cmp(&b.effect).then(b.saves.total_cmp(&a.saves)));
     fixes
 }
 
-impl Finder<'_> {
-    /// `after` is the route that the query would then take.
-    fn offer(&mut self, remedy: Remedy, effect: Effect, after: Option<Route>) {
-        let saves = after.map_or(0.0, |after| self.saved_by(&after));
+struct FixFinder<'a> {
+    router: Router<'a>,
+    usable: &'a Usable,
+    /// The route that the query takes now. Without one, no fix has a saving to show.
+    route: Option<&'a Route>,
+    fixes: Vec<Fix>,
+}
+
+impl FixFinder<'_> {
+    /// `after` is the route that the query would take once the fix is made.
+    fn offer(&mut self, remedy: Remedy, effect: Effect, after: Option<&Route>) {
+        let saves = after.map_or(0.0, |after| self.reads_saved_by(after));
         self.fixes.push(Fix { remedy, effect, saves, price: Price::Unknown });
     }
 
-    /// In whole reads, so that a rounding error does not decide the order.
-    fn saved_by(&self, after: &Route) -> f64 {
-        let reads = |route| self.router.planner().estimate(route).reads;
-        self.route.map_or(0.0, |now| (reads(now) - reads(after)).round().max(0.0))
+    fn offer_to_build(&mut self, indexes: Vec<Index>, purpose: Purpose, after: Option<&Route>) {
+        self.offer(Remedy::Build(indexes, purpose), Effect::KeepsAnswer, after);
     }
 
-    /// The route that `judged` would take, if there is one to compare it with.
-    fn route_of(&self, judged: &Judged, recipes: &[Recipe]) -> Option<Route> {
+    /// It is rounded to whole reads, so that a rounding error does not decide the order.
+    fn reads_saved_by(&self, after: &Route) -> f64 {
+        let Some(now) = self.route else { return 0.0 };
+        let planner = self.router.planner();
+        let saved = planner.estimate(now).reads - planner.estimate(after).reads;
+        saved.round().max(0.0)
+    }
+
+    /// The route that `judged` would take with `recipes`, if there is a present one to compare with.
+    fn route_to_compare(&self, judged: &Judged, recipes: &[Recipe]) -> Option<Route> {
         self.route?;
         Router::new(judged, recipes, &Progress::default())?.choose(&[])
     }
 
-    fn edits(&mut self) {
+    /// Offers the edits that the broken rules suggest, each once.
+    fn offer_edits(&mut self) {
         let judged = self.router.judged;
         let mut titles = foldhash::HashSet::default();
-        let edits = judged.diagnostics.iter().flat_map(|diagnostic| &diagnostic.edits);
-        for edit in edits.filter(|edit| titles.insert(&edit.title)) {
+        for edit in judged.diagnostics.iter().flat_map(|diagnostic| &diagnostic.edits) {
+            if !titles.insert(&edit.title) {
+                continue;
+            }
+            // A saving means something only if the question stays the same.
             let mut after = None;
             if edit.effect == Effect::KeepsAnswer {
-                let edited =
-                    judged.settings().request(edit.query.clone()).judge(judged.snapshot.clone());
-                after = self.route_of(&edited, &self.usable.recipes);
+                let request = judged.settings().request(edit.query.clone());
+                let edited = request.judge(judged.snapshot.clone());
+                after = self.route_to_compare(&edited, &self.usable.recipes);
             }
-            self.offer(Remedy::Edit(Box::new(edit.clone())), edit.effect, after);
+            self.offer(Remedy::Edit(Box::new(edit.clone())), edit.effect, after.as_ref());
         }
     }
 
-    fn missing_indexes(&mut self) {
+    fn offer_missing_indexes(&mut self) {
         let Router { judged, query, .. } = self.router;
         if judged.missing().is_empty() {
             return;
         }
-        let after = self.route.map(|_| self.router.planner().as_written(query));
-        self.offer(
-            Remedy::Build(judged.missing_indexes(), Purpose::ServeQuery),
-            Effect::KeepsAnswer,
-            after.clone(),
-        );
-        if let Some(smaller) = judged.missing().iter().map(|it| it.completion.clone()).collect() {
-            self.offer(Remedy::Build(smaller, Purpose::CompleteMerge), Effect::KeepsAnswer, after);
+        let mut after = None;
+        if self.route.is_some() {
+            after = Some(self.router.planner().as_written(query));
+        }
+        self.offer_to_build(judged.missing_indexes(), Purpose::ServeQuery, after.as_ref());
+
+        let completions: Option<Vec<Index>> =
+            judged.missing().iter().map(|missing| missing.completion.clone()).collect();
+        if let Some(smaller) = completions {
+            self.offer_to_build(smaller, Purpose::CompleteMerge, after.as_ref());
         }
     }
 
-    fn recipes(&mut self) {
+    fn offer_recipes(&mut self) {
+        if !self.may_gain_from_recipes() {
+            return;
+        }
+        let proposed = self.router.proposed_recipes();
+        if proposed.is_empty() {
+            return;
+        }
+        let judged = self.router.judged;
+        let mut all_recipes = self.usable.recipes.clone();
+        all_recipes.extend(proposed.iter().map(|recipe| recipe.as_of(judged.settings().now)));
+        let after = self.route_to_compare(judged, &all_recipes);
+        self.offer(Remedy::Derive(proposed), Effect::KeepsAnswer, after.as_ref());
+    }
+
+    /// A query that runs as written gains from recipes only if they save it a composite index, or
+    /// take it past the profile's cap on rows.
+    fn may_gain_from_recipes(&self) -> bool {
         let Router { judged, query, .. } = self.router;
-        // An accepted query gains from equalities only if they save it a composite index.
         let uses_composite =
             judged.plan().is_some_and(|plan| !plan.indexes().iter().all(Index::is_built_in));
-        let may_gain = judged.verdict() != Verdict::Ok
+        judged.verdict() != Verdict::Ok
             || (uses_composite && query.order.is_empty())
-            || (judged.profile().row_cap.is_some() && query.wants_sequence());
-        let recipes = if may_gain { proposals(&self.router) } else { Vec::new() };
-        if !recipes.is_empty() {
-            let new = recipes.iter().map(|recipe| recipe.as_of(judged.settings().now));
-            let all: Vec<_> = self.usable.recipes.iter().cloned().chain(new).collect();
-            let after = self.route_of(judged, &all);
-            self.offer(Remedy::Derive(recipes), Effect::KeepsAnswer, after);
-        }
+            || (judged.profile().row_cap.is_some() && query.wants_sequence())
     }
 
-    fn instead_of_merges(&mut self) {
+    /// Offers the one index that would replace each merge of different indexes.
+    fn offer_indexes_for_merges(&mut self) {
         let judged = self.router.judged;
-        let branches = judged.plan().into_iter().flat_map(|plan| &plan.branches);
-        let merges =
-            branches.filter(|it| it.scans.iter().any(|scan| scan.index != it.scans[0].index));
-        let exact = unique(merges.map(|branch| branch.need.perfect_index(judged.profile())));
-        if !exact.is_empty() {
-            self.offer(Remedy::Build(exact, Purpose::ReplaceMerge), Effect::KeepsAnswer, None);
+        let Some(plan) = judged.plan() else { return };
+        let mut perfect = Vec::new();
+        for branch in &plan.branches {
+            if branch.scans.iter().any(|scan| scan.index != branch.scans[0].index) {
+                perfect.push(branch.need.perfect_index(judged.profile()));
+            }
+        }
+        if !perfect.is_empty() {
+            self.offer_to_build(unique(perfect), Purpose::ReplaceMerge, None);
         }
     }
 
-    fn for_rejected(&mut self) {
-        if let Some(route) = self.route {
-            if let Some(ideal) = self.router.cheapest_rewrite(false)
-                && !ideal.missing().is_empty()
-                && self.saved_by(&ideal) > 0.0
-            {
-                self.offer(
-                    Remedy::Build(ideal.missing(), Purpose::ServeRewrite),
-                    Effect::KeepsAnswer,
-                    Some(ideal),
-                );
-            }
-            if let Some(query) = self.standalone(route) {
-                self.offer(Remedy::UseRewrite(Box::new(query)), Effect::KeepsAnswer, None);
-            }
+    fn offer_indexes_for_rewrite(&mut self) {
+        if self.route.is_none() {
+            return;
         }
+        let Some(ideal) = self.router.cheapest_rewrite(IndexesAllowed::Any) else { return };
+        let missing = ideal.missing();
+        if !missing.is_empty() && self.reads_saved_by(&ideal) > 0.0 {
+            self.offer_to_build(missing, Purpose::ServeRewrite, Some(&ideal));
+        }
+    }
+
+    /// Offers the rewrite as a query of its own, if it leaves the client nothing to do.
+    fn offer_rewrite_as_query(&mut self) {
+        let Router { judged, query, .. } = self.router;
+        let Some(route) = self.route else { return };
+        let ([only], Some(rewrite)) = (&route.sent[..], &route.rewrite) else { return };
+        let needs_client = rewrite.residual.is_some()
+            || rewrite.client_sort
+            || rewrite.strategy == Strategy::SequenceId
+            || query.filter.moves_with_clock();
+        if needs_client {
+            return;
+        }
+
+        let standalone = Query { filter: only.query.filter.clone(), ..query.clone() };
+        // Datastore would count a list's elements where the client may have counted entities.
+        let as_read = standalone.as_datastore_reads_it(|name| self.router.planner().is_list(name));
+        let counts_alike = as_read.select == route.query.select;
+        if counts_alike && Subject::new(&standalone, judged.profile()).accepts() {
+            self.offer(Remedy::UseRewrite(Box::new(standalone)), Effect::KeepsAnswer, None);
+        }
+    }
+
+    fn offer_todays_profile(&mut self) {
         let today = &Profile::FIRESTORE;
         if Subject::new(self.router.query, today).accepts() {
             self.offer(Remedy::Switch(today), Effect::ChangesQuestion, None);
         }
     }
-
-    /// The rewrite as a query of its own, if it leaves the client nothing to do.
-    fn standalone(&self, route: &Route) -> Option<Query> {
-        let Router { judged, query, .. } = self.router;
-        let ([only], Some(rewrite)) = (&route.sent[..], &route.rewrite) else { return None };
-        let is_exact = rewrite.residual.is_none()
-            && !rewrite.client_sort
-            && rewrite.strategy != Strategy::SequenceId
-            && !query.filter.moves_with_clock();
-        let whole = Query { filter: only.query.filter.clone(), ..query.clone() };
-        // Datastore would count a list's elements where the client counted entities.
-        let as_read = whole.as_datastore_reads_it(|name| self.router.planner().is_list(name));
-        let counts_alike = as_read.select == route.query.select;
-        if is_exact && counts_alike && Subject::new(&whole, judged.profile()).accepts() {
-            Some(whole)
-        } else {
-            None
-        }
-    }
-}
-
-/// The recipes that would turn the query into equalities, or let it count and page.
-fn proposals(router: &Router<'_>) -> Vec<Recipe> {
-    let Router { query, view: Some(view), judged, .. } = router else { return Vec::new() };
-    let (kind, stats, now) = (&view.kind.name, &view.kind.stats, judged.settings().clock());
-    let existing: Vec<_> = view.snapshot.recipes().iter().filter(|it| it.kind == *kind).collect();
-    if query.wants_sequence()
-        && query.filter.is_empty()
-        && !existing.iter().any(|it| it.is_sequence())
-    {
-        let by = match &query.effective_order()[..] {
-            [] => None,
-            [only] if only.direction == Direction::Desc || stats.is_list(&only.name) => {
-                return Vec::new();
-            }
-            [only] if only.name == KEY => None,
-            [only] => Some(only.name.clone()),
-            _ => return Vec::new(),
-        };
-        return vec![Recipe::named(kind, Technique::Sequence(Sequence { by }), &existing, stats)];
-    }
-    // A stale flag wants refreshing, not a twin.
-    let planner = router.planner();
-    let fresh: Vec<_> = planner.recipes.iter().map(|recipe| recipe.as_of(Some(now))).collect();
-    let wanting = Planner { recipes: &fresh, ..planner }
-        .clauses_wanting_recipes(&query.with_placeholders(), now);
-    let open =
-        judged.request.written.query.as_ref().map(|it| it.filter.clauses()).unwrap_or_default();
-    let clauses: Vec<_> = wanting.into_iter().filter_map(|at| open.get(at).cloned()).collect();
-    derive::propose(kind, &clauses, &existing, view)
 }

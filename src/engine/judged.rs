@@ -1,10 +1,13 @@
 //! The first stage: what Datastore would say to the query as written.
+//!
+//! The bindings are filled in, the rules are applied, and a query that breaks none is planned
+//! against the declared indexes. No index row is read.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Index, KEY, is_metadata, unique};
+use crate::model::{Index, KEY, Key, Partition, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, LateDiagnostic, Profile, Subject};
@@ -33,17 +36,17 @@ impl Verdict {
 
 #[derive(Clone, Debug)]
 pub struct Judged {
-    /// With its clock fixed, so that every stage sees the same time.
+    /// The request with its clock fixed, so that every stage sees the same time.
     pub request: Request,
     pub snapshot: Option<Arc<Snapshot>>,
     /// The kind's composite indexes that count as declared.
     pub declared: Vec<Index>,
-    /// Errors first. Later stages add theirs.
+    /// The errors come first. Later stages add their own diagnostics.
     pub diagnostics: Vec<Diagnostic>,
     ruling: Ruling,
 }
 
-/// Each query has its bindings filled in.
+/// How far the query got. Each query here has its bindings filled in.
 #[derive(Clone, Debug)]
 enum Ruling {
     Unreadable,
@@ -52,80 +55,89 @@ enum Ruling {
 }
 
 impl Request {
-    /// With no data, the rules that need some are left out.
+    /// Without a snapshot, the rules that need data are left out.
     pub(crate) fn judge(mut self, snapshot: Option<Arc<Snapshot>>) -> Judged {
         self.settings.now = Some(self.settings.clock());
-        let bound = self.written.query.clone().and_then(|mut query| {
-            query.bind(&self.settings.bindings)?;
-            if self.settings.guesses_databases {
-                let stored = snapshot.as_ref().map(|it| Cow::Borrowed(it.databases()));
-                let stored = stored.unwrap_or_else(|| Cow::Owned(query.implied_databases()));
-                stored.resolve(&mut query.partition);
-                query.resolve_keys(self.settings.databases.as_ref().unwrap_or(&stored));
-            }
-            Ok(query)
-        });
-        let (declared, diagnostics) = (Vec::new(), Vec::new());
-        let mut judged =
-            Judged { request: self, snapshot, declared, diagnostics, ruling: Ruling::Unreadable };
+        let bound = self.bound_query(snapshot.as_deref());
+        let mut judged = Judged {
+            request: self,
+            snapshot,
+            declared: Vec::new(),
+            diagnostics: Vec::new(),
+            ruling: Ruling::Unreadable,
+        };
         match bound {
             Ok(query) => {
-                if let Some((data, kind)) =
-                    judged.snapshot.clone().zip(query.kind_name().filter(|it| is_metadata(it)))
-                {
-                    judged.snapshot = data.metadata(&query.partition, kind).ok().map(Arc::new);
-                }
+                judged.switch_to_metadata(&query);
                 judged.declared = judged.indexes_for(&query);
                 judged.diagnostics = judged.diagnose(&query);
                 judged.ruling = judged.rule_on(query);
             }
             Err(SyntaxError { span, message }) => {
-                judged.diagnostics.push(rules::SYNTAX.at(span, message))
+                judged.diagnostics.push(rules::SYNTAX.at(span, message));
             }
         }
         judged
     }
+
+    /// The query with its bindings filled in, and with its databases named as they are stored.
+    fn bound_query(&self, snapshot: Option<&Snapshot>) -> Result<Query, SyntaxError> {
+        let mut query = self.written.query.clone()?;
+        query.bind(&self.settings.bindings)?;
+        if self.settings.guesses_databases {
+            let stored = match snapshot {
+                Some(snapshot) => Cow::Borrowed(snapshot.databases()),
+                None => Cow::Owned(query.implied_databases()),
+            };
+            stored.resolve(&mut query.partition);
+            query.resolve_keys(self.settings.databases.as_ref().unwrap_or(&stored));
+        }
+        Ok(query)
+    }
 }
 
+/// The steps of judging.
 impl Judged {
+    /// A metadata kind is not stored. A query on one runs on a snapshot that describes the data.
+    fn switch_to_metadata(&mut self, query: &Query) {
+        if let Some(snapshot) = &self.snapshot
+            && let Some(kind) = query.kind_name()
+            && is_metadata(kind)
+        {
+            self.snapshot = snapshot.metadata(&query.partition, kind).ok().map(Arc::new);
+        }
+    }
+
+    /// The indexes of every kind: those that the request brings, or else the workspace's.
     fn all_indexes(&self) -> &[Index] {
         let stored = self.snapshot.as_deref().map(Snapshot::indexes);
         self.settings().indexes.as_deref().or(stored).unwrap_or_default()
     }
 
     fn indexes_for(&self, query: &Query) -> Vec<Index> {
-        let of_kind = self.all_indexes().iter().filter(|it| Some(&*it.kind) == query.kind_name());
-        of_kind
-            .filter(|index| !self.settings().switched_off_indexes.contains(index))
-            .cloned()
-            .collect()
-    }
-
-    fn kinds_beside<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Kind> {
-        self.snapshot.iter().flat_map(|snapshot| snapshot.kinds_in(&query.partition))
+        let switched_off = &self.settings().switched_off_indexes;
+        let mut indexes = Vec::new();
+        for index in self.all_indexes() {
+            if query.kind_name() == Some(&index.kind) && !switched_off.contains(index) {
+                indexes.push(index.clone());
+            }
+        }
+        indexes
     }
 
     fn diagnose(&self, query: &Query) -> Vec<Diagnostic> {
-        let kinds: Vec<_> = self.kinds_beside(query).map(|kind| kind.name.as_str()).collect();
-        let own = self.kinds_beside(query).find(|kind| Some(&*kind.name) == query.kind_name());
-        let everywhere = self.snapshot.iter().filter(|_| own.is_none()).flat_map(|it| it.kinds());
-        let namesakes = everywhere.filter(|kind| Some(&*kind.name) == query.kind_name());
-        let data = Data {
-            kinds: &kinds,
-            stats: own.map(|kind| &kind.stats),
-            elsewhere: &namesakes.map(|kind| &kind.partition).collect::<Vec<_>>(),
-            has_entity: &|key| {
-                self.snapshot.as_ref().is_some_and(|it| matches!(it.entity(key), Ok(Some(_))))
-            },
-        };
         let subject = Subject {
             spellings: &self.request.written.spellings,
-            data: self.snapshot.as_ref().and_then(|it| it.kinds().next()).map(|_| data),
             ..Subject::new(query, self.profile())
         };
-        subject.diagnose()
+        match self.snapshot.as_deref() {
+            Some(snapshot) if snapshot.kinds().next().is_some() => diagnose_with(snapshot, subject),
+            // In an empty workspace every name would be unknown, which tells the user nothing.
+            _ => subject.diagnose(),
+        }
     }
 
+    /// Plans a query that breaks no rule, and adds the error for any index that it lacks.
     fn rule_on(&mut self, query: Query) -> Ruling {
         if self.diagnostics.iter().any(Diagnostic::is_error) {
             return Ruling::Rejected(query);
@@ -134,16 +146,43 @@ impl Judged {
         if plan.is_served() || self.settings().auto_index {
             return Ruling::Accepted { query, plan, missing: Vec::new() };
         }
+
         let missing = Missing::of(&query, &plan, &self.declared, self.all_indexes());
-        let is_column =
-            |name: &str| name == KEY || missing.iter().any(|it| it.index.mentions(name));
-        let spans =
-            query.mentions().filter(|(name, _)| is_column(name)).map(|(_, span)| span).collect();
+        let mut spans = Vec::new();
+        for (name, span) in query.mentions() {
+            if name == KEY || missing.iter().any(|wanted| wanted.index.mentions(name)) {
+                spans.push(span);
+            }
+        }
         let diagnostic = LateDiagnostic::MissingIndexes(&plan.missing()).at(Span::default());
         self.diagnostics.insert(0, Diagnostic { spans, ..diagnostic });
         Ruling::Accepted { query, plan, missing }
     }
+}
 
+/// Applies the rules, giving them the facts about what is stored.
+fn diagnose_with(snapshot: &Snapshot, subject: Subject<'_>) -> Vec<Diagnostic> {
+    let query = subject.query;
+    let is_queried = |kind: &&Kind| query.kind_name() == Some(&kind.name);
+    let queried_kind = snapshot.kinds_in(&query.partition).find(is_queried);
+    let kind_names: Vec<&str> =
+        snapshot.kinds_in(&query.partition).map(|kind| kind.name.as_str()).collect();
+
+    let mut elsewhere: Vec<&Partition> = Vec::new();
+    if queried_kind.is_none() {
+        elsewhere.extend(snapshot.kinds().filter(is_queried).map(|kind| &kind.partition));
+    }
+    let data = Data {
+        kinds: &kind_names,
+        stats: queried_kind.map(|kind| &kind.stats),
+        elsewhere: &elsewhere,
+        has_entity: &|key: &Key| matches!(snapshot.entity(key), Ok(Some(_))),
+    };
+    Subject { data: Some(data), ..subject }.diagnose()
+}
+
+impl Judged {
+    /// Adds a later stage's diagnostics, keeping the most severe first.
     pub fn note(&mut self, found: impl IntoIterator<Item = Diagnostic>) {
         self.diagnostics.extend(found);
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.rule.severity);
@@ -167,17 +206,19 @@ impl Judged {
 
     /// The verdict of each era, oldest first.
     pub fn verdicts(&self) -> [(&'static Profile, Verdict); 3] {
-        Profile::ALL.map(|profile| {
-            if profile == self.profile() {
-                return (profile, self.verdict());
-            }
-            let mut request = self.request.clone();
-            request.settings.profile = profile;
-            (profile, request.judge(self.snapshot.clone()).verdict())
-        })
+        Profile::ALL.map(|profile| (profile, self.verdict_under(profile)))
     }
 
-    /// `None` if the text does not parse.
+    fn verdict_under(&self, profile: &'static Profile) -> Verdict {
+        if profile == self.profile() {
+            return self.verdict();
+        }
+        let mut request = self.request.clone();
+        request.settings.profile = profile;
+        request.judge(self.snapshot.clone()).verdict()
+    }
+
+    /// The query with its bindings filled in. `None` if the text does not parse.
     pub fn query(&self) -> Option<&Query> {
         match &self.ruling {
             Ruling::Unreadable => None,
@@ -185,7 +226,7 @@ impl Judged {
         }
     }
 
-    /// Of the query as written, unless it is rejected.
+    /// The plan of the query as written. `None` if it is rejected.
     pub fn plan(&self) -> Option<&Plan> {
         match &self.ruling {
             Ruling::Accepted { plan, .. } => Some(plan),
@@ -202,6 +243,7 @@ impl Judged {
         }
     }
 
+    /// The indexes that the query as written lacks, each with its explanation.
     pub fn missing(&self) -> &[Missing] {
         match &self.ruling {
             Ruling::Accepted { missing, .. } => missing,
@@ -219,12 +261,13 @@ impl Judged {
         KindView::of(self.snapshot.as_deref()?, &query.partition, query.kind_name()?)
     }
 
-    /// The properties that it names which have values, and none of them in an index.
+    /// The properties that the query names which have values, but none of them in an index.
     pub fn unindexed(&self) -> Vec<&str> {
         let (Some(query), Some(view)) = (self.query(), self.view()) else { return Vec::new() };
-        let is_unindexed =
-            |name: &&str| view.kind.stats.properties.get(*name).is_some_and(|it| it.indexed == 0);
-        unique(query.mentions().map(|(name, _)| name).filter(is_unindexed))
+        let stored = &view.kind.stats.properties;
+        let mut names = unique(query.mentions().map(|(name, _)| name));
+        names.retain(|name| stored.get(*name).is_some_and(|stats| stats.indexed == 0));
+        names
     }
 
     /// The top-level properties that its rows can have, in the order first stored.
@@ -233,7 +276,10 @@ impl Judged {
         if query.select != Select::Entities {
             return query.projection().map(|property| property.name.clone()).collect();
         }
-        let is_queried = |kind: &&Kind| query.kind_name().is_none_or(|name| name == kind.name);
-        unique(self.kinds_beside(query).filter(is_queried).flat_map(Kind::columns))
+        let Some(snapshot) = &self.snapshot else { return Vec::new() };
+        let queried_kinds = snapshot
+            .kinds_in(&query.partition)
+            .filter(|kind| query.kind_name().is_none_or(|name| name == kind.name));
+        unique(queried_kinds.flat_map(Kind::columns))
     }
 }

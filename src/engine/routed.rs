@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::router::{Router, Usable};
+use super::router::{IndexesAllowed, Router};
+use super::usable::Usable;
 use super::{Judged, Request, Verdict};
 use crate::error::{Cause, Result};
 use crate::exec::{self, Bounds, Run, Window};
@@ -27,11 +28,12 @@ pub enum Routing {
 pub struct Routed {
     pub judged: Judged,
     pub route: Route,
+    /// The query's cursors, as positions in the route's order.
     pub(super) bounds: Bounds,
     pub(super) usable: Usable,
 }
 
-/// Its diagnostics say why.
+/// A query with no route. Its diagnostics say why.
 #[derive(Clone, Debug)]
 pub struct Refused {
     pub judged: Judged,
@@ -47,16 +49,24 @@ impl Workspace {
 impl Judged {
     pub fn route(mut self, progress: &Progress) -> Result<Routing> {
         let usable = Usable::for_query(&self, progress)?;
-        let (mut chosen, mut found) = (None, Vec::new());
+        let mut chosen = None;
+        let mut diagnostics = Vec::new();
         if let Some(router) = Router::new(&self, &usable.recipes, progress) {
             match choose(&router, &usable) {
-                Ok(route) => chosen = Some(route),
-                Err(reasons) => found = reasons,
+                Ok(route_and_bounds) => chosen = Some(route_and_bounds),
+                Err(reasons) => diagnostics = reasons,
             }
-            found.extend(caveats(&router, &usable, chosen.as_ref().map(|(route, _)| route)));
+            diagnostics.extend(stale_flags(router.query, &usable));
+            diagnostics.extend(unbuildable_indexes(&router));
+            diagnostics.extend(unusable_sequence(&router));
+            if let Some((route, _)) = &chosen {
+                diagnostics.extend(repeats_past_cursor(&router, route));
+            }
         }
+        // The router takes a cancelled count for no answer, so its choice cannot be trusted then.
         progress.check()?;
-        self.note(found);
+        self.note(diagnostics);
+
         Ok(match chosen {
             Some((route, bounds)) => {
                 Routing::Routed(Box::new(Routed { judged: self, route, bounds, usable }))
@@ -66,17 +76,20 @@ impl Judged {
     }
 }
 
-/// A refusal has no reasons of its own if the verdict is the reason.
+/// The route and its bounds, or the reasons for refusing. There are none if the verdict is the reason.
 fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<Diagnostic>> {
-    let (query, settings) = (router.query, router.judged.settings());
-    let unbound = query.unbound();
-    if !unbound.is_empty() {
-        return Err(unbound
-            .into_iter()
-            .map(|(name, span)| LateDiagnostic::Unbound(name).at(span))
-            .collect());
+    let query = router.query;
+    let settings = router.judged.settings();
+
+    let mut unbound = Vec::new();
+    for (name, span) in query.unbound() {
+        unbound.push(LateDiagnostic::Unbound(name).at(span));
     }
-    let fault = match router.choose(&usable.pins) {
+    if !unbound.is_empty() {
+        return Err(unbound);
+    }
+
+    let cursor_fault = match router.choose(&usable.pins) {
         Some(route) => match Bounds::of(&route) {
             Some(bounds) => return Ok((route, bounds)),
             None => LateDiagnostic::BadCursor,
@@ -85,50 +98,64 @@ fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<D
         None if settings.profile.cursors && could_page(router) => LateDiagnostic::BadCursor,
         None => LateDiagnostic::CursorLost,
     };
-    Err(vec![fault.at(query.paging.offset_span)])
+    Err(vec![cursor_fault.at(query.paging.offset_span)])
 }
 
+/// Whether some rewrite has cursors. If so, it is this cursor that is at fault, and not the query.
 fn could_page(router: &Router<'_>) -> bool {
     let from_the_start = Query { paging: Paging::default(), ..router.meaning() };
-    let wish =
+    let constraints =
         RewriteConstraints { strategy: None, declared_only: true, admits: &Route::has_cursors };
-    router.planner().rewrite(&from_the_start, wish).is_some()
+    router.planner().rewrite(&from_the_start, constraints).is_some()
 }
 
-fn caveats(router: &Router<'_>, usable: &Usable, route: Option<&Route>) -> Vec<Diagnostic> {
-    let (judged, query, planner) = (router.judged, router.query, router.planner());
-    let mut found = Vec::new();
-    for (name, count) in &usable.stale {
-        found.push(LateDiagnostic::StaleFlag(name, *count).at(query.filter.span()));
+fn stale_flags(query: &Query, usable: &Usable) -> Vec<Diagnostic> {
+    let mut notes = Vec::new();
+    for flag in &usable.stale {
+        notes.push(LateDiagnostic::StaleFlag(&flag.name, flag.entities).at(query.filter.span()));
     }
-    if let Some(plan) = judged.plan()
-        && judged.settings().auto_index
+    notes
+}
+
+/// Warns of the indexes that would be built on demand for the query as written, but cannot be.
+fn unbuildable_indexes(router: &Router<'_>) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    if let Some(plan) = router.judged.plan()
+        && router.judged.settings().auto_index
     {
         for index in plan.missing() {
-            found.extend(
-                router
-                    .fault_of(&index)
-                    .map(|fault| LateDiagnostic::IndexLimit(&index, &fault).at(Span::default())),
-            );
+            if let Some(limit) = router.limit_passed_by(&index) {
+                warnings.push(LateDiagnostic::IndexLimit(&index, &limit).at(Span::default()));
+            }
         }
     }
-    if (judged.verdict() == Verdict::Rejected || judged.profile().row_cap.is_some())
-        && let (Some(id), Some(Err(bar))) = (planner.sequence(), planner.by_sequence(query))
-    {
-        let span = query.aggregates.first().map_or(query.paging.offset_span, |count| count.span);
-        found.push(LateDiagnostic::SequenceUnusable(&id.name, &bar).at(span));
+    warnings
+}
+
+/// Says why the kind's sequence id cannot serve a count or an offset that could have used one.
+fn unusable_sequence(router: &Router<'_>) -> Option<Diagnostic> {
+    let Router { judged, query, .. } = router;
+    if judged.verdict() != Verdict::Rejected && judged.profile().row_cap.is_none() {
+        return None;
     }
-    if let Some(route) = route
-        && query.paging.start.is_some()
-        && route.rewrite.is_none()
-        && !query.projection().any(|property| planner.is_list(&property.name))
-    {
-        let mut columns = route.sent.iter().flat_map(|sent| &sent.plan.order);
-        if let Some(list) = columns.find(|column| planner.is_list(&column.name)) {
-            found.push(LateDiagnostic::CursorRepeats(&list.name).at(query.paging.offset_span));
-        }
+    let planner = router.planner();
+    let sequence = planner.sequence()?;
+    let obstacle = planner.by_sequence(query)?.err()?;
+    let span = query.aggregates.first().map_or(query.paging.offset_span, |count| count.span);
+    Some(LateDiagnostic::SequenceUnusable(&sequence.name, &obstacle).at(span))
+}
+
+/// Warns that Datastore may return an entity of an earlier page again. A rewrite never does.
+fn repeats_past_cursor(router: &Router<'_>, route: &Route) -> Option<Diagnostic> {
+    let query = router.query;
+    let planner = router.planner();
+    // A projected list has a row for each element by design.
+    let projects_list = query.projection().any(|property| planner.is_list(&property.name));
+    if query.paging.start.is_none() || route.rewrite.is_some() || projects_list {
+        return None;
     }
-    found
+    let list = route.order().into_iter().find(|column| planner.is_list(&column.name))?;
+    Some(LateDiagnostic::CursorRepeats(&list.name).at(query.paging.offset_span))
 }
 
 impl Routing {
@@ -148,16 +175,18 @@ impl Routing {
 }
 
 impl Routed {
-    /// Runs the route, and hands the window's rows to `sink`.
+    /// Runs the route, and hands the window's rows to `sink`. An error from that stops the run.
     pub fn run(&self, window: &Window, progress: &Progress, sink: RowSink<'_>) -> Result<Run> {
-        let mut taken = Ok(());
+        let mut sink_result = Ok(());
         let run = self.run_route(&self.route, &self.bounds, window, progress, &mut |entity| {
-            taken = sink(entity);
-            if taken.is_ok() { Continue(()) } else { Break(()) }
+            sink_result = sink(entity);
+            if sink_result.is_ok() { Continue(()) } else { Break(()) }
         })?;
-        taken.map(|()| run)
+        sink_result?;
+        Ok(run)
     }
 
+    /// Runs any route on the same data, under the same profile.
     pub(super) fn run_route(
         &self,
         route: &Route,
@@ -173,16 +202,20 @@ impl Routed {
 
     /// The cheapest rewrite if it could have any index, those declared winning ties.
     pub fn ideal_rewrite(&self, progress: &Progress) -> Option<Route> {
-        Router::new(&self.judged, &self.usable.recipes, progress)?.cheapest_rewrite(false)
+        let router = Router::new(&self.judged, &self.usable.recipes, progress)?;
+        router.cheapest_rewrite(IndexesAllowed::Any)
     }
 
+    /// What the planner expects a route of this query to cost.
     pub fn estimate(&self, route: &Route) -> Estimate {
         let progress = Progress::default();
-        let router = Router::new(&self.judged, &self.usable.recipes, &progress);
-        router.map(|router| router.planner().estimate(route)).unwrap_or_default()
+        match Router::new(&self.judged, &self.usable.recipes, &progress) {
+            Some(router) => router.planner().estimate(route),
+            None => Estimate::default(),
+        }
     }
 
-    /// Writes every row, and returns how many.
+    /// Writes every row, and returns how many there were.
     pub fn export(
         &self,
         format: EntityFormat,

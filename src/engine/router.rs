@@ -1,4 +1,7 @@
 //! The routes that are open to one query, and the choice among them.
+//!
+//! A route is open if the profile accepts its queries, if its indexes are declared or could be
+//! built, and if it can resume from the query's cursors. Every open route gives the same answer.
 
 use std::cell::RefCell;
 
@@ -6,60 +9,18 @@ use foldhash::HashMap;
 
 use super::Judged;
 use crate::derive::Recipe;
-use crate::error::Result;
 use crate::exec::Bounds;
 use crate::model::{Index, LimitError, Progress};
 use crate::plan::{Pin, Planner, RewriteConstraints, Route, Statistics, Strategy};
 use crate::query::{Query, Select};
-use crate::workspace::{KindView, pins_for};
+use crate::workspace::KindView;
 
-/// The kind's recipes, as they can serve at the request's time.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Usable {
-    pub recipes: Vec<Recipe>,
-    /// Flags that the clock has left behind, with how many entities each has wrong.
-    pub stale: Vec<(String, u64)>,
-    /// The tactics that applied designs have fixed.
-    pub pins: Vec<Pin>,
-}
-
-impl Usable {
-    pub fn for_query(judged: &Judged, progress: &Progress) -> Result<Self> {
-        let mut usable = Self::default();
-        let (Some(query), Some(KindView { snapshot, kind })) = (judged.query(), judged.view())
-        else {
-            return Ok(usable);
-        };
-        if !snapshot.recipes_are_current() {
-            return Ok(usable);
-        }
-        if judged.settings().rewrite {
-            usable.pins = pins_for(query, snapshot)?;
-        }
-        let (now, off) = (judged.settings().clock(), &judged.settings().switched_off_recipes);
-        for recipe in snapshot.recipes() {
-            if recipe.kind != kind.name || off.contains(&(recipe.kind.clone(), recipe.name.clone()))
-            {
-                continue;
-            }
-            let mut recipe = recipe.clone();
-            if recipe.moves_with_clock()
-                && query.mentions().any(|(name, _)| {
-                    name == recipe.name || recipe.technique.sources().contains(&name)
-                })
-            {
-                // With no entity stale, the saved flag is also the flag for now. Otherwise it
-                // answers only the condition that it was saved under.
-                match snapshot.stale_entities(kind, &recipe, now, progress, &mut |_| Ok(()))?.stale
-                {
-                    0 => recipe = recipe.as_of(Some(now)),
-                    stale => usable.stale.push((recipe.name.clone(), stale)),
-                }
-            }
-            usable.recipes.push(recipe);
-        }
-        Ok(usable)
-    }
+/// The composite indexes that a route may scan.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum IndexesAllowed {
+    Declared,
+    /// Any that could be built, with the declared ones winning ties.
+    Any,
 }
 
 pub(super) struct Router<'a> {
@@ -68,15 +29,21 @@ pub(super) struct Router<'a> {
     pub view: Option<KindView<'a>>,
     recipes: &'a [Recipe],
     progress: &'a Progress,
-    /// For the undeclared indexes looked at so far: the limit that each would pass.
-    faults: RefCell<HashMap<Index, Option<LimitError>>>,
+    /// What [`Self::limit_passed_by`] has found so far, since each answer takes a pass over the kind.
+    limits_passed: RefCell<HashMap<Index, Option<LimitError>>>,
 }
 
 impl<'a> Router<'a> {
     /// `None` if the text does not parse.
     pub fn new(judged: &'a Judged, recipes: &'a [Recipe], progress: &'a Progress) -> Option<Self> {
-        let (query, view) = (judged.query()?, judged.view());
-        Some(Self { judged, query, view, recipes, progress, faults: RefCell::default() })
+        Some(Self {
+            judged,
+            query: judged.query()?,
+            view: judged.view(),
+            recipes,
+            progress,
+            limits_passed: RefCell::default(),
+        })
     }
 
     pub fn planner(&self) -> Planner<'_> {
@@ -87,114 +54,139 @@ impl<'a> Router<'a> {
         }
     }
 
-    /// The query that every route must answer: at this time and, if Datastore accepts it, as
-    /// Datastore reads it.
+    /// The query whose plain meaning every route must give.
     pub fn meaning(&self) -> Query {
-        let filter = self.query.filter.at(self.judged.settings().clock());
-        let query = Query { filter, ..self.query.clone() };
+        let query = self.query_now();
         if !self.judged.has_datastores_meaning() {
             return query;
         }
         query.as_datastore_reads_it(|name| self.planner().is_list(name))
     }
 
-    /// The route asked for, else the pinned one, else the query as written, else the cheapest rewrite.
+    /// The query with the request's time in place of NOW().
+    fn query_now(&self) -> Query {
+        let filter = self.query.filter.at(self.judged.settings().clock());
+        Query { filter, ..self.query.clone() }
+    }
+
+    /// Takes the first that is open of: the route asked for, the pinned one, the query as written,
+    /// and the cheapest rewrite.
     pub fn choose(&self, pins: &[Pin]) -> Option<Route> {
         let settings = self.judged.settings();
-        let declared_only = !settings.auto_index;
+        let indexes =
+            if settings.auto_index { IndexesAllowed::Any } else { IndexesAllowed::Declared };
         if !settings.rewrite {
-            return self.route(Strategy::AsWritten, declared_only);
+            return self.route(Strategy::AsWritten, indexes);
         }
         if settings.sees_unindexed
             && !self.judged.unindexed().is_empty()
             && !self.query.paging.has_cursor()
         {
-            let filter = self.query.filter.at(settings.clock());
-            return Some(self.planner().in_client(&Query { filter, ..self.query.clone() }));
+            return Some(self.planner().in_client(&self.query_now()));
         }
         if settings.strategy.is_none()
             && let Some(route) = self.pinned(pins)
         {
             return Some(route);
         }
+
         let mut preferred = Vec::from_iter(settings.strategy);
         if self.count_is_capped() {
             preferred.push(Strategy::SequenceId);
         }
         preferred.push(Strategy::AsWritten);
-        let open = preferred.into_iter().find_map(|strategy| self.route(strategy, declared_only));
-        open.or_else(|| self.cheapest_rewrite(declared_only))
-    }
-
-    fn pinned(&self, pins: &[Pin]) -> Option<Route> {
-        let query = pins.first().map(|_| self.meaning())?;
-        let route = pins
-            .iter()
-            .find_map(|pin| self.planner().follow(&query, &pin.tactic_for(&query)?, true))?;
-        if route.rewrite.is_some() && self.resumes(&route) {
-            Some(with_lookups_past_cursor(route))
-        } else {
-            None
+        for strategy in preferred {
+            if let Some(route) = self.route(strategy, indexes) {
+                return Some(route);
+            }
         }
+        self.cheapest_rewrite(indexes)
     }
 
+    /// The rewrite that an applied design has fixed for this query's shape.
+    fn pinned(&self, pins: &[Pin]) -> Option<Route> {
+        if pins.is_empty() {
+            return None;
+        }
+        let query = self.meaning();
+        let route = pins.iter().find_map(|pin| {
+            let tactic = pin.tactic_for(&query)?;
+            self.planner().follow(&query, &tactic, true)
+        })?;
+        if route.rewrite.is_none() || !self.can_resume(&route) {
+            return None;
+        }
+        Some(with_lookups_past_cursor(route))
+    }
+
+    /// Whether a count as written could stop at the profile's cap, and so be wrong.
     fn count_is_capped(&self) -> bool {
         let entities = self.view.map_or(0, |view| view.kind.stats.entities);
-        !self.query.aggregates.is_empty()
-            && self.judged.profile().row_cap.is_some_and(|cap| entities > cap)
+        let is_over_cap = self.judged.profile().row_cap.is_some_and(|cap| entities > cap);
+        is_over_cap && !self.query.aggregates.is_empty()
     }
 
-    pub fn cheapest_rewrite(&self, declared_only: bool) -> Option<Route> {
-        let by_sequence = self.route(Strategy::SequenceId, declared_only);
-        by_sequence.into_iter().chain(self.rewrite(None, declared_only)).min_by_key(Route::rank)
+    pub fn cheapest_rewrite(&self, indexes: IndexesAllowed) -> Option<Route> {
+        let by_sequence = self.route(Strategy::SequenceId, indexes);
+        let by_filters = self.rewrite(None, indexes);
+        by_sequence.into_iter().chain(by_filters).min_by_key(Route::rank)
     }
 
-    /// With `declared_only`, a route that needs no index beyond those declared.
-    pub fn route(&self, strategy: Strategy, declared_only: bool) -> Option<Route> {
+    /// The best route of one strategy, if any is open.
+    pub fn route(&self, strategy: Strategy, indexes: IndexesAllowed) -> Option<Route> {
         let route = match strategy {
             Strategy::AsWritten => Route::as_written(self.query, self.judged.plan()?.clone()),
             Strategy::SequenceId => self.planner().by_sequence(&self.meaning())?.ok()?,
-            _ => return self.rewrite(Some(strategy), declared_only),
+            _ => return self.rewrite(Some(strategy), indexes),
         };
-        if declared_only && !route.missing().is_empty() {
+        if indexes == IndexesAllowed::Declared && !route.missing().is_empty() {
             return None;
         }
-        // A query that runs as written must do so, and a cursor that does not fit it is a fault.
-        let is_open =
-            self.is_buildable(&route) && (strategy == Strategy::AsWritten || self.resumes(&route));
-        if is_open { Some(route) } else { None }
+        // A query that can run as written must do so. A cursor that does not fit it is an error,
+        // and no reason to look for another route.
+        let cursor_allows_it = strategy == Strategy::AsWritten || self.can_resume(&route);
+        if cursor_allows_it && self.is_buildable(&route) { Some(route) } else { None }
     }
 
-    fn rewrite(&self, strategy: Option<Strategy>, declared_only: bool) -> Option<Route> {
-        let admits = |route: &Route| self.resumes(route) && self.is_buildable(route);
-        let constraints = RewriteConstraints { strategy, declared_only, admits: &admits };
-        self.planner().rewrite(&self.meaning(), constraints).map(with_lookups_past_cursor)
+    fn rewrite(&self, strategy: Option<Strategy>, indexes: IndexesAllowed) -> Option<Route> {
+        let constraints = RewriteConstraints {
+            strategy,
+            declared_only: indexes == IndexesAllowed::Declared,
+            admits: &|route| self.can_resume(route) && self.is_buildable(route),
+        };
+        let route = self.planner().rewrite(&self.meaning(), constraints)?;
+        Some(with_lookups_past_cursor(route))
     }
 
-    fn resumes(&self, route: &Route) -> bool {
-        !route.query.paging.has_cursor()
-            || (self.judged.profile().cursors && route.has_cursors() && Bounds::of(route).is_some())
+    /// Whether the query's cursors, if it has any, are places in this route's order.
+    fn can_resume(&self, route: &Route) -> bool {
+        if !route.query.paging.has_cursor() {
+            return true;
+        }
+        self.judged.profile().cursors && route.has_cursors() && Bounds::of(route).is_some()
     }
 
     fn is_buildable(&self, route: &Route) -> bool {
-        route.missing().iter().all(|index| self.fault_of(index).is_none())
+        route.missing().iter().all(|index| self.limit_passed_by(index).is_none())
     }
 
-    /// The limit that some entity would pass in an index that is not built yet.
-    pub fn fault_of(&self, index: &Index) -> Option<LimitError> {
+    /// The limit that some entity would pass if an index were built.
+    pub fn limit_passed_by(&self, index: &Index) -> Option<LimitError> {
         let view = self.view?;
+        // Only lists multiply an entity's entries.
         if !index.columns.iter().any(|column| view.kind.stats.is_list(&column.name)) {
             return None;
         }
-        let size = || {
-            let limits = &self.judged.profile().write_limits;
-            // A kind that cannot be read is reported by the run that follows.
-            view.explosions(std::slice::from_ref(index), limits, self.progress)
-                .ok()?
-                .pop()?
-                .over_limit
-        };
-        self.faults.borrow_mut().entry(index.clone()).or_insert_with(size).clone()
+        let mut known = self.limits_passed.borrow_mut();
+        known.entry(index.clone()).or_insert_with(|| self.measure(view, index)).clone()
+    }
+
+    fn measure(&self, view: KindView<'_>, index: &Index) -> Option<LimitError> {
+        let limits = &self.judged.profile().write_limits;
+        // If the kind cannot be read, the run that follows will report it.
+        let explosions =
+            view.explosions(std::slice::from_ref(index), limits, self.progress).ok()?;
+        explosions.into_iter().next()?.over_limit
     }
 }
 

@@ -1,11 +1,17 @@
 //! Round ranges for a chart: numbers by steps of 1, 2 and 5, and times by the calendar, in UTC.
+//!
+//! For values from 13 to 87 in about 8 bars, a step must be at least 9.25. The first round step
+//! that large is 10, so the edges are 10, 20 and so on up to 90.
 
 use jiff::civil::DateTime;
 use jiff::{Span, Unit};
 
 use crate::model::{Type, Value, time};
 
-/// Each with a length in seconds that is near enough for choosing among them.
+const MICROS_PER_SECOND: f64 = 1e6;
+
+/// The units for times, finest first. Each has a length in seconds that is near enough for choosing
+/// among them, and the multiples of it that are round.
 const CALENDAR: [(Unit, f64, &[i64]); 6] = [
     (Unit::Second, 1.0, &[1, 10]),
     (Unit::Minute, 60.0, &[1, 10]),
@@ -17,89 +23,147 @@ const CALENDAR: [(Unit, f64, &[i64]); 6] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scale {
-    /// Rising. Each range includes its first edge, and not its second.
+    /// The edges in rising order. A range includes its first edge, and not its second.
     pub edges: Vec<Value>,
-    /// For times: what a range is a whole number of.
+    /// For times, the unit that each range is a whole number of.
     pub unit: Option<Unit>,
 }
 
 impl Scale {
-    /// At most about `bars` ranges that cover `low` to `high`. `None` if there are no such.
-    pub fn covering(low: f64, high: f64, of: Type, bars: usize) -> Option<Self> {
+    /// At most about `bars` ranges that cover `low` to `high`. `None` if no round step fits.
+    pub fn covering(low: f64, high: f64, value_type: Type, bars: usize) -> Option<Self> {
         let least_step = (high - low) / bars as f64;
-        if of == Type::Timestamp {
-            return by_calendar(low as i64, high as i64, least_step / 1e6);
+        if value_type == Type::Timestamp {
+            return by_calendar(low as i64, high as i64, least_step / MICROS_PER_SECOND);
         }
-        let power = 10f64.powf(least_step.log10().floor());
-        let step = [1.0, 2.0, 5.0, 10.0]
-            .map(|n| n * power)
-            .into_iter()
-            .find(|step| *step >= least_step)?;
-        let step = Some(if of == Type::Integer { step.max(1.0) } else { step })
-            .filter(|it| it.is_normal())?;
-        let edge = |n: f64| match of {
-            // Through its digits, so that three tenths is 0.3.
-            Type::Double => Value::Double(format!("{:.12e}", n * step).parse().unwrap_or(n * step)),
-            _ => Value::Int((n as i64).saturating_mul(step as i64)),
-        };
-        let first = (low / step).floor();
-        let steps =
-            (0..=bars + 2).map(|n| first + n as f64).take_while(|n| (n - 1.0) * step <= high);
-        Some(Self { edges: steps.map(edge).collect(), unit: None })
+
+        let mut step = round_step(least_step)?;
+        if value_type == Type::Integer {
+            step = step.max(1.0);
+        }
+        if !step.is_normal() {
+            return None;
+        }
+
+        let first_multiple = (low / step).floor();
+        let mut edges = Vec::new();
+        for offset in 0..=bars + 2 {
+            let multiple = first_multiple + offset as f64;
+            let previous_edge = (multiple - 1.0) * step;
+            if previous_edge > high {
+                break;
+            }
+            edges.push(edge(multiple, step, value_type));
+        }
+        Some(Self { edges, unit: None })
     }
 
-    /// The range that holds a value of its type.
+    /// The number of the range that holds a value. `None` if it is outside, or of another type.
     pub fn place(&self, value: &Value) -> Option<usize> {
-        let above = self.edges.partition_point(|edge| edge.index_cmp(value).is_le());
-        let is_alike = self.edges.first()?.type_of() == value.type_of();
-        (is_alike && (1..self.edges.len()).contains(&above)).then(|| above - 1)
+        if self.edges.first()?.type_of() != value.type_of() {
+            return None;
+        }
+        let edges_reached = self.edges.partition_point(|edge| edge.index_cmp(value).is_le());
+        if edges_reached == self.edges.len() {
+            return None;
+        }
+        edges_reached.checked_sub(1)
     }
 }
 
+/// The least of 1, 2 or 5 times a power of ten that is not below `least`.
+fn round_step(least: f64) -> Option<f64> {
+    let power = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0, 10.0].into_iter().map(|factor| factor * power).find(|step| *step >= least)
+}
+
+fn edge(multiple: f64, step: f64, value_type: Type) -> Value {
+    if value_type != Type::Double {
+        return Value::Int((multiple as i64).saturating_mul(step as i64));
+    }
+    // Going through its digits makes three tenths 0.3, and not 0.30000000000000004.
+    let product = multiple * step;
+    Value::Double(format!("{product:.12e}").parse().unwrap_or(product))
+}
+
 fn by_calendar(low: i64, high: i64, least_seconds: f64) -> Option<Scale> {
-    let mut steps = CALENDAR.iter().flat_map(|(unit, seconds, counts)| {
-        counts.iter().map(move |n| (*unit, *n, seconds * *n as f64))
-    });
-    // Days and months are far apart, so a chart may have up to three times its bars to stay with the finer.
-    let (unit, count, _) = steps.find(|(unit, _, seconds)| {
-        *seconds >= least_seconds / if *unit == Unit::Day { 3.0 } else { 1.0 }
-    })?;
-    let (start, span) = (time::to_civil(low)?, Span::new());
-    let floor = |part: i8, from: i64| (i64::from(part) - (i64::from(part) - from) % count) as i8;
-    let (year, month, day) = (start.year(), start.month(), start.day());
-    let (first, span) = match unit {
-        Unit::Year => (
-            DateTime::new((year - year % count as i16).max(1), 1, 1, 0, 0, 0, 0),
-            span.years(count),
-        ),
-        Unit::Month => (DateTime::new(year, floor(month, 1), 1, 0, 0, 0, 0), span.months(count)),
-        Unit::Day => (DateTime::new(year, month, day, 0, 0, 0, 0), span.days(count)),
-        Unit::Hour => {
-            (DateTime::new(year, month, day, floor(start.hour(), 0), 0, 0, 0), span.hours(count))
-        }
-        Unit::Minute => (
-            DateTime::new(year, month, day, start.hour(), floor(start.minute(), 0), 0, 0),
-            span.minutes(count),
-        ),
-        _ => (
-            DateTime::new(
-                year,
-                month,
-                day,
-                start.hour(),
-                start.minute(),
-                floor(start.second(), 0),
-                0,
-            ),
-            span.seconds(count),
-        ),
+    let (unit, count) = calendar_step(least_seconds)?;
+    let first = round_down(time::to_civil(low)?, unit, count)?;
+    let step = match unit {
+        Unit::Year => Span::new().years(count),
+        Unit::Month => Span::new().months(count),
+        Unit::Day => Span::new().days(count),
+        Unit::Hour => Span::new().hours(count),
+        Unit::Minute => Span::new().minutes(count),
+        _ => Span::new().seconds(count),
     };
+
     let mut edges = Vec::new();
-    for edge in first.ok()?.series(span).map(time::from_civil) {
+    for edge in first.series(step).map(time::from_civil) {
         edges.push(Value::Timestamp(edge));
         if edge > high {
             break;
         }
     }
     Some(Scale { edges, unit: Some(unit) })
+}
+
+/// The finest round step that is long enough, as a unit and a number of them.
+fn calendar_step(least_seconds: f64) -> Option<(Unit, i64)> {
+    for (unit, seconds, counts) in CALENDAR {
+        // Days and months are far apart, so a chart may have three times its bars to stay with days.
+        let least = if unit == Unit::Day { least_seconds / 3.0 } else { least_seconds };
+        if let Some(count) = counts.iter().find(|count| seconds * **count as f64 >= least) {
+            return Some((unit, *count));
+        }
+    }
+    None
+}
+
+/// The start of the step of `count` units that holds `moment`.
+fn round_down(moment: DateTime, unit: Unit, count: i64) -> Option<DateTime> {
+    let floor = |part: i8| part - part % count as i8;
+    let date = moment.date();
+    match unit {
+        Unit::Year => {
+            let year = moment.year() - moment.year() % count as i16;
+            DateTime::new(year.max(1), 1, 1, 0, 0, 0, 0).ok()
+        }
+        Unit::Month => {
+            let month = floor(moment.month() - 1) + 1;
+            DateTime::new(moment.year(), month, 1, 0, 0, 0, 0).ok()
+        }
+        Unit::Day => Some(date.at(0, 0, 0, 0)),
+        Unit::Hour => Some(date.at(floor(moment.hour()), 0, 0, 0)),
+        Unit::Minute => Some(date.at(moment.hour(), floor(moment.minute()), 0, 0)),
+        _ => Some(date.at(moment.hour(), moment.minute(), floor(moment.second()), 0)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_go_by_round_steps() {
+        let scale = Scale::covering(13.0, 87.0, Type::Integer, 8).unwrap();
+        assert_eq!(scale.edges, [10, 20, 30, 40, 50, 60, 70, 80, 90].map(Value::Int));
+        let places = [9, 10, 89, 90].map(|value| scale.place(&Value::Int(value)));
+        assert_eq!(places, [None, Some(0), Some(7), None]);
+        assert_eq!(scale.place(&Value::Double(15.0)), None);
+
+        let tenths = Scale::covering(0.15, 0.35, Type::Double, 3).unwrap();
+        assert_eq!(tenths.edges, [0.1, 0.2, 0.3, 0.4].map(Value::Double));
+    }
+
+    #[test]
+    fn times_go_by_the_calendar() {
+        let at = |date: &str| time::parse(date).unwrap();
+        let low = at("2018-05-17") as f64;
+        let high = at("2018-11-02") as f64;
+        let scale = Scale::covering(low, high, Type::Timestamp, 3).unwrap();
+        let quarters = ["2018-04-01", "2018-07-01", "2018-10-01", "2019-01-01"];
+        assert_eq!(scale.edges, quarters.map(|date| Value::Timestamp(at(date))));
+        assert_eq!(scale.unit, Some(Unit::Month));
+    }
 }

@@ -1,15 +1,22 @@
-//! Cursors: a checksum of the kind and column names, each column's direction, and a position.
-//! They are dslens's own, and mean nothing to Datastore.
+//! Cursors, and the positions that lie between them. They are dslens's own, and mean nothing to
+//! Datastore.
+//!
+//! ```text
+//! 4 bytes    a checksum of the kind and the names of the order's columns
+//! 1 byte     the number of columns
+//! n bytes    each column's direction: 1 if descending
+//! the rest   the position of the last row that was returned; empty before the first row
+//! ```
 //!
 //! Routes with the same order share cursors, so a merge needs only one for all its queries. Queries
-//! that run in turn have no common order, and their position starts with the query's number.
+//! that run in turn have no common order, so their positions start with the query's number.
 
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, KEY, Value};
+use crate::model::{Column, Direction, KEY, Value};
 use crate::plan::Route;
 use crate::query::Cursor;
 
-/// The positions between a query's cursors.
+/// The positions between a query's cursors. The start is included, and the end is not.
 #[derive(Clone, Debug, Default)]
 pub struct Bounds {
     pub start: Vec<u8>,
@@ -17,41 +24,54 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// `None` if a cursor is not a place in this route's order.
+    /// Reads the cursors of the route's query. `None` if one is not a place in this route's order.
     pub fn of(route: &Route) -> Option<Self> {
         let mut bounds = Self::default();
         if let Some(start) = &route.query.paging.start {
-            bounds.start = first_past(start, route)?;
+            bounds.start = first_position_past(start, route)?;
         }
         if let Some(end) = &route.query.paging.end {
-            bounds.end = Some(first_past(end, route)?);
+            bounds.end = Some(first_position_past(end, route)?);
         }
         Some(bounds)
     }
 
     pub fn contains(&self, position: &[u8]) -> bool {
-        *position >= *self.start && self.end.as_deref().is_none_or(|end| position < end)
+        position >= self.start.as_slice() && self.is_before_end(position)
     }
 
-    /// The part that one of the route's queries has to read. `None` if it need not be sent.
+    #[inline]
+    pub(super) fn is_before_end(&self, position: &[u8]) -> bool {
+        self.end.as_deref().is_none_or(|end| position < end)
+    }
+
+    /// The part that the query numbered `sent` has to read. `None` if it need not be sent at all.
     pub(super) fn for_query(&self, route: &Route, sent: usize) -> Option<Self> {
         if route.sorts_in_client() {
+            // The cursors are places in the client's order, which no index has.
             return Some(Self::default());
         }
         if !route.runs_in_turn() {
             return Some(self.clone());
         }
-        let number = [sent as u8];
-        let within = |bound: &[u8]| bound.strip_prefix(&number).map(<[u8]>::to_vec);
-        if self.start >= encoding::after(&number) && within(&self.start).is_none() {
-            return None;
+
+        let number = sent as u8;
+        let mut own = Self::default();
+        match self.start.split_first() {
+            Some((first, _)) if *first > number => return None,
+            Some((first, position)) if *first == number => own.start = position.to_vec(),
+            _ => {}
         }
-        let end = match &self.end {
-            Some(end) if end[..] < number[..] => return None,
-            Some(end) => within(end),
-            None => None,
-        };
-        Some(Self { start: within(&self.start).unwrap_or_default(), end })
+        if let Some(end) = &self.end {
+            let (last, position) = end.split_first()?;
+            if *last < number {
+                return None;
+            }
+            if *last == number {
+                own.end = Some(position.to_vec());
+            }
+        }
+        Some(own)
     }
 }
 
@@ -64,72 +84,106 @@ pub(super) fn write_place(route: &Route, sent: usize, position: &[u8], place: &m
     place.extend_from_slice(position);
 }
 
-fn is_in_turn(route: &Route) -> bool {
-    route.runs_in_turn() && !route.sorts_in_client()
-}
-
-fn stamp(route: &Route) -> [u8; 4] {
-    let mut names: Vec<_> = route.query.kind_name().map(str::to_owned).into_iter().collect();
-    if is_in_turn(route) {
-        names.extend(route.sent.iter().map(|sent| format!("{:?}", sent.plan.order)));
-    } else {
-        names.extend(route.order().into_iter().map(|it| it.name).filter(|name| name != KEY));
-    }
-    crc32c::crc32c(names.join("\0").as_bytes()).to_le_bytes()
-}
-
-/// An empty position is the place before every row.
+/// The cursor just after a position. An empty position gives the cursor before every row.
 pub(super) fn after(position: &[u8], route: &Route) -> Cursor {
     let order = route.order();
-    let mut bytes = stamp(route).to_vec();
+    let mut bytes = checksum(route).to_vec();
     bytes.push(order.len() as u8);
-    bytes.extend(order.iter().map(|column| u8::from(column.direction == Direction::Desc)));
+    for column in &order {
+        bytes.push(match column.direction {
+            Direction::Asc => 0,
+            Direction::Desc => 1,
+        });
+    }
     bytes.extend_from_slice(position);
     Cursor(bytes)
 }
 
-/// The first position past the cursor; with DISTINCT, past the rest of that row's group too.
-fn first_past(Cursor(bytes): &Cursor, route: &Route) -> Option<Vec<u8>> {
-    let (count, rest) = bytes.strip_prefix(&stamp(route))?.split_first()?;
-    let (flags, position) = rest.split_at_checked(usize::from(*count))?;
-    let direction = |flag: &u8| if *flag == 1 { Direction::Desc } else { Direction::Asc };
-    let mut was: Vec<_> = flags.iter().map(direction).collect();
+/// Whether the rows come one query after another, and the client leaves them in that order.
+fn is_ordered_by_query(route: &Route) -> bool {
+    route.runs_in_turn() && !route.sorts_in_client()
+}
+
+/// Leaves out the key and the directions, so that a reversed query can share a cursor.
+fn checksum(route: &Route) -> [u8; 4] {
+    let mut names = Vec::new();
+    names.extend(route.query.kind_name().map(str::to_owned));
+    if is_ordered_by_query(route) {
+        names.extend(route.sent.iter().map(|sent| format!("{:?}", sent.plan.order)));
+    } else {
+        let columns = route.order().into_iter().map(|column| column.name);
+        names.extend(columns.filter(|name| name != KEY));
+    }
+    crc32c::crc32c(names.join("\0").as_bytes()).to_le_bytes()
+}
+
+/// Splits a cursor into its directions and its position. `None` if it is not of this route.
+fn unpack<'a>(Cursor(bytes): &'a Cursor, route: &Route) -> Option<(Vec<Direction>, &'a [u8])> {
+    let rest = bytes.strip_prefix(&checksum(route))?;
+    let (column_count, rest) = rest.split_first()?;
+    let (flags, position) = rest.split_at_checked(usize::from(*column_count))?;
+    let directions =
+        flags.iter().map(|flag| if *flag == 1 { Direction::Desc } else { Direction::Asc });
+    Some((directions.collect(), position))
+}
+
+/// The first position past the cursor. With DISTINCT, it is past the rest of that row's group too.
+fn first_position_past(cursor: &Cursor, route: &Route) -> Option<Vec<u8>> {
+    let (written_directions, position) = unpack(cursor, route)?;
     let order = route.order();
-    let mut is: Vec<_> = order.iter().map(|column| column.direction).collect();
-    if position.is_empty() || is_in_turn(route) {
-        return match position {
-            [] if was == is => Some(Vec::new()),
-            [] => Some(encoding::after(&[])),
-            _ => Some(encoding::after(position)),
-        };
+    let directions: Vec<Direction> = order.iter().map(|column| column.direction).collect();
+    let is_same_order = written_directions == directions;
+
+    if position.is_empty() {
+        // The place before every row is, in the reverse order, the place after them all.
+        return Some(if is_same_order { Vec::new() } else { encoding::after(&[]) });
+    }
+    if is_ordered_by_query(route) {
+        return Some(encoding::after(position));
     }
 
     let mut decoder = Decoder::new(position);
-    let mut values =
-        was.iter().map(|direction| decoder.column(*direction)).collect::<Option<Vec<_>>>()?;
-    let key = decoder.key(&route.query.partition)?;
-    let encoded = |values: &[Value]| {
-        let mut bytes = Vec::new();
-        values
-            .iter()
-            .zip(&order)
-            .for_each(|(it, column)| encoding::put_column(&mut bytes, it, column.direction));
-        bytes
-    };
-    if was == is {
-        let group = route.sent.first().and_then(|sent| sent.plan.group_columns(&sent.query));
-        return Some(match group {
-            Some(columns) => encoding::after(&encoded(values.get(..columns)?)),
-            None => encoding::after(&[encoded(&values), encoding::encode_path(&key)].concat()),
-        });
+    let mut values = Vec::new();
+    for direction in &written_directions {
+        values.push(decoder.column(*direction)?);
     }
-    // A query whose last sort is the key may use the cursor with every sort reversed, and then starts
-    // with the cursor's own row. Exactly one of the two orders has the key as a column, descending.
-    let shorter = if was.len() < is.len() { &mut was } else { &mut is };
-    shorter.push(Direction::Asc);
-    if !was.iter().map(|direction| direction.reversed()).eq(is) {
+    let key = decoder.key(&route.query.partition)?;
+    let path = encoding::encode_path(&key);
+
+    if is_same_order {
+        let group_columns =
+            route.sent.first().and_then(|sent| sent.plan.group_columns(&sent.query));
+        let passed = match group_columns {
+            Some(count) => encode_columns(values.get(..count)?, &order),
+            None => [encode_columns(&values, &order), path].concat(),
+        };
+        return Some(encoding::after(&passed));
+    }
+
+    // A query whose last sort is the key may use the cursor with every sort reversed. It then starts
+    // with the cursor's own row.
+    if !are_opposite(written_directions, directions) {
         return None;
     }
-    values.push(Value::Key(key.clone()));
-    Some([encoded(&values), encoding::encode_path(&key)].concat())
+    values.push(Value::Key(key));
+    Some([encode_columns(&values, &order), path].concat())
+}
+
+/// Whether two orders that end with the key are each other's reverse. Only the one with a
+/// descending key has it as a column; in the other, the path stands for it.
+fn are_opposite(mut first: Vec<Direction>, mut second: Vec<Direction>) -> bool {
+    if first.len() < second.len() {
+        first.push(Direction::Asc);
+    } else {
+        second.push(Direction::Asc);
+    }
+    first.iter().map(|direction| direction.reversed()).eq(second)
+}
+
+fn encode_columns(values: &[Value], order: &[Column]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for (value, column) in values.iter().zip(order) {
+        encoding::put_column(&mut bytes, value, column.direction);
+    }
+    bytes
 }

@@ -1,114 +1,104 @@
 //! The zig-zag on plain integers, for as long as every scan stays inside one block.
 //!
-//! Keys with numeric ids differ only in their last few bytes, so a position can be compared as one
-//! number. The moves are exactly those of [`super::zig_zag::ZigZag`], and so are the counts.
+//! Keys with numeric ids differ only in their last few bytes, so the *tail* of a position, its last
+//! eight bytes, can be compared as one number:
+//!
+//! ```text
+//! KEY(Book, 258)    B o o k 00 2b 01 02 00
+//! KEY(Book, 300)    B o o k 00 2b 01 2c 00
+//!                     └───── the tail ───┘
+//! ```
+//!
+//! The moves are exactly those of [`super::zig_zag::ZigZag`], and so are the counts. They are only
+//! tallied here, and each scan catches up with its lane afterwards.
 
 use crate::store::Tails;
 
 /// One scan's share of the merge.
-pub struct Lane<'a> {
+pub struct IntegerLane<'a> {
+    /// The tails of the block's rows, from the one that the scan is on.
     pub tails: Tails<'a>,
     pub moves: Moves,
 }
 
+/// What a lane has done.
 #[derive(Clone, Copy, Default)]
 pub struct Moves {
-    /// Rows between where the scan started and where it is.
+    /// How many rows it is past the one that the scan is on.
     pub distance: usize,
     pub steps: u64,
     pub seeks: u64,
 }
 
-/// Where a zig-zag is in its round.
+/// Where a zig-zag is in its round of the scans.
 #[derive(Clone, Copy, Default)]
 pub struct Turn {
+    /// The scan to visit next.
     pub next: usize,
-    /// Scans in a row that were found on the target.
+    /// How many scans in a row were found on the target. When that is all of them, it is a match.
     pub agreeing: usize,
 }
 
 impl Turn {
+    /// Goes on to the next scan. If this one did not agree, its position is the new target, and it
+    /// is the first to be on that.
     #[inline]
-    pub fn pass(&mut self, agreed: bool, scans: usize) {
+    pub fn pass(&mut self, agreed: bool, scan_count: usize) {
         self.agreeing = if agreed { self.agreeing + 1 } else { 1 };
-        self.next = if self.next + 1 == scans { 0 } else { self.next + 1 };
+        self.next = if self.next + 1 == scan_count { 0 } else { self.next + 1 };
     }
 }
 
-/// Stops before a move that would leave a lane, or on a match unless `counting`.
-/// Returns the matches that it went past.
-pub fn run(lanes: &mut [Lane<'_>], target: &mut u64, turn: &mut Turn, counting: bool) -> u64 {
-    let (scans, mut passed) = (lanes.len(), 0);
+/// What the merge does when every scan is on the target.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnMatch {
+    Stop,
+    /// Only the number of matches is wanted, so it counts this one and goes on.
+    Count,
+}
+
+/// Goes on with a zig-zag from `target` and `turn`, and leaves them where it stops. That is before
+/// any move that would leave a lane, or on a match. Returns how many matches it went past.
+pub fn run(
+    lanes: &mut [IntegerLane<'_>],
+    target: &mut u64,
+    turn: &mut Turn,
+    on_match: OnMatch,
+) -> u64 {
+    let lane_count = lanes.len();
+    let mut matches_passed = 0;
     loop {
-        while turn.agreeing < scans {
-            let Lane { tails, moves } = &mut lanes[turn.next];
+        while turn.agreeing < lane_count {
+            let IntegerLane { tails, moves } = &mut lanes[turn.next];
             let mut position = tails.get(moves.distance);
             if position < *target {
-                let Some(found) = tails.seek(moves.distance + 1, *target) else { return passed };
-                (moves.distance, moves.seeks) = (found, moves.seeks + 1);
+                let Some(found) = tails.seek(moves.distance + 1, *target) else {
+                    return matches_passed;
+                };
+                moves.distance = found;
+                moves.seeks += 1;
                 position = tails.get(found);
             }
-            turn.pass(position == *target, scans);
+            turn.pass(position == *target, lane_count);
             *target = position;
         }
-        if !counting || lanes.iter().any(|lane| lane.moves.distance + 1 == lane.tails.len()) {
-            return passed;
+
+        if on_match == OnMatch::Stop || lanes.iter().any(IntegerLane::is_on_last_row) {
+            return matches_passed;
         }
-        for Lane { tails, moves } in lanes.iter_mut() {
-            (moves.distance, moves.steps) = (moves.distance + 1, moves.steps + 1);
+        for IntegerLane { tails, moves } in lanes.iter_mut() {
+            moves.distance += 1;
+            moves.steps += 1;
             *target = tails.get(moves.distance).max(*target);
         }
-        (passed, *turn) = (passed + 1, Turn::default());
+        matches_passed += 1;
+        *turn = Turn::default();
     }
 }
 
-#[allow(clippy::unwrap_used)]
-#[cfg(test)]
-mod tests {
-    use crate::exec::Window;
-    use crate::formats::{Found, ImportOptions, Input};
-    use crate::model::Progress;
-    use crate::store::Store;
-    use crate::{Request, Workspace};
-
-    /// A traced run never merges as integers, so it is the reference.
-    #[test]
-    fn merging_as_integers_changes_no_row_and_no_count() {
-        let mut rng = fastrand::Rng::with_seed(3);
-        let ids = (1..9000).chain(62_000..70_000).chain((1..4000).map(|n| n << 40 | n));
-        let rows =
-            ids.map(|id: u64| format!("{id},{},{},{}\n", rng.u8(..2), rng.u8(..3), rng.u8(..40)));
-        let csv = format!("__key__,a,b,c\n{}", rows.collect::<String>()).leak();
-        let (workspace, progress) =
-            (Workspace::over(Store::in_memory()).unwrap(), Progress::default());
-        let mut found = Found::default();
-        ["T.csv", "Longer.csv"]
-            .iter()
-            .for_each(|name| found.add(Input::embedded(name, csv.as_bytes())));
-        workspace.import(&found.into(), &ImportOptions::default(), &progress).unwrap();
-
-        for kind in ["T", "Longer"] {
-            let below = format!("a = 0 AND c = 1 AND __key__ < KEY({kind}, 65000)");
-            for filter in [
-                "a = 1",
-                "a = 1 AND b = 2",
-                "a = 0 AND b = 0 AND c = 7",
-                "a = 1 AND c IN ARRAY(1, 2)",
-                &below,
-            ] {
-                for (select, limit) in [("COUNT(*)", ""), ("__key__", ""), ("__key__", "LIMIT 33")]
-                {
-                    let gql = format!("SELECT {select} FROM {kind} WHERE {filter} {limit}");
-                    let [quick, traced] = [false, true].map(|trace| {
-                        let routing = workspace.route(Request::new(&gql), &progress).unwrap();
-                        let report =
-                            routing.collect(&Window { trace, ..Window::ALL }, &progress).unwrap();
-                        let run = report.run();
-                        (format!("{:?} {:?}", run.tree, run.usage), run.rows, report.results)
-                    });
-                    assert!(quick.1 > 0 && quick == traced, "{gql}\n{}\n{}", quick.0, traced.0);
-                }
-            }
-        }
+impl IntegerLane<'_> {
+    #[inline]
+    fn is_on_last_row(&self) -> bool {
+        self.moves.distance + 1 == self.tails.len()
     }
 }

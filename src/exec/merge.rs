@@ -1,78 +1,100 @@
-//! Several Datastore queries read as one. A query's next batch is fetched only once the merge
-//! cannot go on without it.
+//! Several Datastore queries read as one, with each entity once.
+//!
+//! Queries that share an order are merged by position, and others are read in turn. Either way, a
+//! query's next batch is fetched only once the merge cannot go on without it.
 
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
 
-use super::{Row, Server};
+use super::{FetchedRow, Server};
 use crate::plan::{Merge, Rewrite, Route, next_batch};
 
+/// The rows of one query that the server has given and the merge has not yet taken.
 struct Feed {
+    /// The query's place in the route.
+    sent: usize,
+    /// The limit of its first request. `None` if it is sent with no limit.
     first_batch: Option<u64>,
     fetched: u64,
-    waiting: VecDeque<Row>,
+    waiting: VecDeque<FetchedRow>,
     server_has_more: bool,
 }
 
-/// The rows of all of a route's queries, each entity once.
+impl Feed {
+    /// Fetches until a row is waiting or the query has ended.
+    fn refill<S: Server>(&mut self, server: &mut S) -> Result<(), S::Error> {
+        while self.waiting.is_empty() && self.server_has_more {
+            let batch = self.first_batch.map(|first| next_batch(first, self.fetched));
+            self.server_has_more = server.fetch(self.sent, batch, &mut self.waiting)?;
+            self.fetched += self.waiting.len() as u64;
+        }
+        Ok(())
+    }
+}
+
 pub struct Merger {
     feeds: Vec<Feed>,
-    how: Merge,
-    /// Kept only if an entity's rows may not be neighbours.
+    merge: Merge,
+    /// The paths of the rows so far. They are kept only if an entity's rows may not be neighbours.
     seen: Option<HashSet<Vec<u8>>>,
+    /// How many rows it has given.
     pub rows: u64,
 }
 
 impl Merger {
     pub fn new(route: &Route, rewrite: &Rewrite) -> Self {
-        let feeds = route.sent.iter().map(|sent| Feed {
-            first_batch: sent.query.paging.limit,
-            fetched: 0,
-            waiting: VecDeque::new(),
-            server_has_more: true,
-        });
+        let mut feeds = Vec::new();
+        for (number, sent) in route.sent.iter().enumerate() {
+            feeds.push(Feed {
+                sent: number,
+                first_batch: sent.query.paging.limit,
+                fetched: 0,
+                waiting: VecDeque::new(),
+                server_has_more: true,
+            });
+        }
         let seen = if rewrite.may_repeat { Some(HashSet::default()) } else { None };
-        Self { feeds: feeds.collect(), how: rewrite.merge, seen, rows: 0 }
+        Self { feeds, merge: rewrite.merge, seen, rows: 0 }
     }
 
-    pub fn next<S: Server>(&mut self, server: &mut S) -> Result<Option<Row>, S::Error> {
-        while let Some(at) = self.first_in_line(server)? {
-            let Some(row) = self.feeds[at].waiting.pop_front() else { break };
-            if self.how == Merge::InOrder {
-                for feed in &mut self.feeds[at + 1..] {
+    pub fn next<S: Server>(&mut self, server: &mut S) -> Result<Option<FetchedRow>, S::Error> {
+        while let Some(first) = self.first_in_line(server)? {
+            let Some(row) = self.feeds[first].waiting.pop_front() else { break };
+            if self.merge == Merge::InOrder {
+                // Any later query that has the same row has it at its front.
+                for feed in &mut self.feeds[first + 1..] {
                     feed.waiting.pop_front_if(|twin| twin.position == row.position);
                 }
             }
-            if self.seen.as_mut().is_none_or(|seen| seen.insert(row.path().to_vec())) {
-                self.rows += 1;
-                return Ok(Some(row));
+            if let Some(seen) = &mut self.seen
+                && !seen.insert(row.path().to_vec())
+            {
+                continue;
             }
+            self.rows += 1;
+            return Ok(Some(row));
         }
         Ok(None)
     }
 
-    /// The earliest feed with the least row.
+    /// The number of the feed whose row comes next. Of several with the least row, the earliest.
     fn first_in_line<S: Server>(&mut self, server: &mut S) -> Result<Option<usize>, S::Error> {
-        let mut first: Option<(usize, &[u8])> = None;
-        for (at, feed) in self.feeds.iter_mut().enumerate() {
-            while feed.waiting.is_empty() && feed.server_has_more {
-                let batch = feed.first_batch.map(|first| next_batch(first, feed.fetched));
-                feed.server_has_more = server.fetch(at, batch, &mut feed.waiting)?;
-                feed.fetched += feed.waiting.len() as u64;
-            }
+        let mut least: Option<&FetchedRow> = None;
+        for feed in &mut self.feeds {
+            feed.refill(server)?;
             let Some(head) = feed.waiting.front() else { continue };
-            if self.how == Merge::InTurn {
-                return Ok(Some(at));
+            if self.merge == Merge::InTurn {
+                return Ok(Some(feed.sent));
             }
-            if first.is_none_or(|(_, least)| head.position[..] < *least) {
-                first = Some((at, &head.position));
+            if least.is_none_or(|least| head.position < least.position) {
+                least = Some(head);
             }
         }
-        Ok(first.map(|(at, _)| at))
+        Ok(least.map(|row| row.sent))
     }
 
-    /// Without asking the server, so the next page may yet be empty.
+    /// Answers without asking the server, so the next page may yet be empty.
     pub fn may_have_more(&self) -> bool {
         self.feeds.iter().any(|feed| feed.server_has_more || !feed.waiting.is_empty())
     }

@@ -9,14 +9,19 @@
 //!   └ server   this workspace, or a live database; batches and their bill
 //!     └ source one query as Datastore runs it: duplicates dropped, cursors
 //!       └ union  of its disjuncts
-//!         └ sieve     later ranges, tested on index entries
-//!           └ zig-zag of scans that share a suffix
-//!             └ scan  one range of one index
+//!         └ fill      the order's columns that a disjunct holds equal
+//!           └ sieve     later ranges, tested on index entries
+//!             └ zig-zag of scans that share a suffix
+//!               └ scan  one range of one index
 //! ```
+//!
+//! `run.rs` puts the top half together, and `assemble.rs` the bottom half.
 
+mod assemble;
 mod billing;
 mod bookmark;
 mod client;
+mod fill;
 mod integer_merge;
 mod local;
 mod merge;
@@ -25,11 +30,13 @@ mod repeats;
 mod run;
 mod scan;
 mod server;
+mod sieve;
 mod source;
 mod stream;
 mod tail;
 mod tally;
 mod trace;
+mod union;
 mod zig_zag;
 
 pub use billing::Usage;
@@ -37,7 +44,7 @@ pub use bookmark::Bounds;
 pub use client::ClientSide;
 pub use node::{Node, Operator, Reach};
 pub use run::{Run, execute};
-pub use server::{Row, Server};
+pub use server::{FetchedRow, Server};
 pub use tail::{Sink, Tail, Window};
 pub use trace::{Event, Move, Trace};
 
@@ -45,6 +52,7 @@ use crate::model::Progress;
 use crate::rules::Profile;
 use crate::store::Snapshot;
 
+/// What every part of a run needs.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub snapshot: &'a Snapshot,

@@ -1,4 +1,4 @@
-//! What ran, as a tree of operators with their counts.
+//! What ran, as a tree of operators with their counts. It is built after the run, for showing.
 
 use std::sync::Arc;
 
@@ -12,7 +12,9 @@ pub enum Operator {
     ZigZag,
     /// Tests entries against the ranges that could not narrow the scan.
     Sieve(Filter),
+    /// Datastore's own merge of the branches of an OR.
     Union,
+    /// The client's merge of several queries.
     Subqueries(Merge),
     LookUp,
     Residual(Filter),
@@ -22,21 +24,24 @@ pub enum Operator {
 /// The rows that one scan covers.
 #[derive(Clone, Debug)]
 pub struct Reach {
-    /// For a kindless query, the index is of the kind that this scan reads.
+    /// The index and its prefix. For a kindless query, the index names the kind that is being read.
     pub scan: plan::Scan,
-    /// The first column after the prefix, or else the key, and its values that are read.
+    /// The first column after the prefix, or the key if there is none.
     pub column: String,
+    /// The values of that column that are read.
     pub interval: Interval,
     /// An ancestor that is read as a range of keys.
     pub under: Option<Key>,
 }
 
-/// Entries and seeks include those of the children.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub operator: Operator,
+    /// Index entries landed on, those of the children included.
     pub entries: u64,
+    /// Seeks, those of the children included.
     pub seeks: u64,
+    /// Rows that it handed on.
     pub rows: u64,
     pub children: Vec<Node>,
 }
@@ -48,12 +53,16 @@ impl Node {
         Self { operator, entries, seeks, rows, children }
     }
 
-    /// Depth first.
+    /// This node and all below it, depth first.
     pub fn nodes(&self) -> Vec<&Self> {
-        [self].into_iter().chain(self.children.iter().flat_map(Self::nodes)).collect()
+        let mut nodes = vec![self];
+        for child in &self.children {
+            nodes.extend(child.nodes());
+        }
+        nodes
     }
 
-    /// `None` unless it is a scan.
+    /// What it covers, if it is a scan.
     pub fn reach(&self) -> Option<&Reach> {
         match &self.operator {
             Operator::Scan(reach) => Some(reach),
@@ -61,21 +70,30 @@ impl Node {
         }
     }
 
-    /// What this operator looked at and threw away.
+    /// How many rows or entries this operator looked at and threw away.
     pub fn waste(&self) -> u64 {
-        let taken: u64 = self.children.iter().map(|child| child.rows).sum();
         match self.operator {
             Operator::Scan(_) | Operator::LookUp | Operator::ClientSort(_) => 0,
-            Operator::ZigZag => self.entries.saturating_sub(self.rows * self.children.len() as u64),
-            _ => taken.saturating_sub(self.rows),
+            Operator::ZigZag => self.entries.saturating_sub(self.useful_work()),
+            _ => {
+                let taken: u64 = self.children.iter().map(|child| child.rows).sum();
+                taken.saturating_sub(self.rows)
+            }
         }
     }
 
-    /// The operator that wastes the most, or else the longest scan.
+    /// What its rows would have taken with no waste: one entry from each child.
+    fn useful_work(&self) -> u64 {
+        self.rows * self.children.len() as u64
+    }
+
+    /// The operator that wastes the most, if any wastes more than it uses, or else the longest scan.
     pub fn costliest(&self) -> Option<&Self> {
-        let nodes = self.nodes().into_iter();
-        let wasteful = nodes.clone().filter(|it| it.waste() > it.rows * it.children.len() as u64);
-        let scans = nodes.filter(|node| node.reach().is_some() && node.entries > 0);
-        wasteful.max_by_key(|node| node.waste()).or(scans.max_by_key(|node| node.entries))
+        let wasteful = self.nodes().into_iter().filter(|node| node.waste() > node.useful_work());
+        if let Some(worst) = wasteful.max_by_key(|node| node.waste()) {
+            return Some(worst);
+        }
+        let scans = self.nodes().into_iter().filter(|node| node.reach().is_some());
+        scans.filter(|scan| scan.entries > 0).max_by_key(|scan| scan.entries)
     }
 }

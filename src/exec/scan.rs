@@ -2,46 +2,79 @@
 //!
 //! The counting follows production: landing on a row is one entry, however far the seek went, and
 //! reaching the end of a range is free.
+//!
+//! This is the innermost loop of every query, so nothing here allocates once a scan is open.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::integer_merge::{Lane, Moves};
+use super::integer_merge::{IntegerLane, Moves};
 use super::stream::{Result, Stream};
-use super::trace::{Move, Recorder};
+use super::trace::{LaneRecorder, Move};
 use super::{Context, Node, Operator, Reach};
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, Progress};
-use crate::plan;
+use crate::model::{Direction, Index, Progress};
 use crate::store::{Cursor, Descending, Kind, RowCursor, StoreError};
 
-/// What a scan covers. It can be opened again, as the trace does to look around.
+/// How many entries are read between reports of progress, which is also when a cancel is noticed.
+const ENTRIES_PER_REPORT: u64 = 4096;
+
+/// What a scan covers. It can be opened more than once, as the trace does to look around.
 #[derive(Clone)]
 pub struct Extent<'a> {
+    /// `None` if the kind has no entities.
     pub kind: Option<&'a Kind>,
     pub reach: Arc<Reach>,
-    /// Of positions.
+    /// The positions to read.
     pub range: Range<Vec<u8>>,
 }
 
-enum Rows {
+/// The store's cursor under a scan. It is an enum so that the inner loop makes no dynamic call.
+enum ScanCursor {
     Index(Cursor),
-    /// The entities themselves, whose rows go on past the position.
+    /// Over the entities themselves. Their rows go on past the position, with the properties.
     Keys(Cursor),
+    /// A built-in index is stored once, so its descending twin is read backwards.
     Descending(Descending),
 }
 
-pub struct Scan {
-    rows: Rows,
+impl ScanCursor {
+    fn open(cx: Context<'_>, kind: Option<&Kind>, index: &Index) -> Result<Self> {
+        let Some(kind) = kind else { return Ok(Self::Index(Cursor::default())) };
+        Ok(match index.significant_columns() {
+            [] => Self::Keys(cx.snapshot.key_cursor(kind)),
+            [only] if index.is_built_in() => {
+                let cursor = cx.snapshot.property_cursor(kind, &only.name);
+                match only.direction {
+                    Direction::Asc => Self::Index(cursor),
+                    Direction::Desc => Self::Descending(Descending::new(cursor)),
+                }
+            }
+            _ => Self::Index(cx.snapshot.composite_cursor(kind, index, cx.progress)?),
+        })
+    }
+}
+
+/// Whether all of one block lies before the scan's end. It is worked out once for each block.
+#[derive(Default)]
+struct BlockVerdict {
+    block_number: u64,
+    is_before_end: bool,
+}
+
+pub struct IndexScan {
+    cursor: ScanCursor,
+    /// The length of the equality prefix, which every row starts with.
     prefix_len: usize,
     /// The prefix, followed by the latest seek's target.
     target: Vec<u8>,
+    /// The first position of the range.
     start: Vec<u8>,
+    /// The first row past the range, with its prefix.
     end: Vec<u8>,
-    /// Where the position ends in the current row. `None` before the first seek and after the last row.
+    /// Where the position ends in the current row. `None` before the first seek and past the end.
     position_end: Option<usize>,
-    /// For the block with this number, whether all of it is before the end.
-    within: (u64, bool),
+    block: BlockVerdict,
     pub started: bool,
     entries: u64,
     /// The entries that `progress` has been told of.
@@ -49,134 +82,139 @@ pub struct Scan {
     seeks: u64,
     reach: Arc<Reach>,
     progress: Progress,
-    pub lane: Option<(Recorder, usize)>,
+    /// Records its moves, if a trace follows it.
+    pub recorder: Option<LaneRecorder>,
 }
 
-impl Scan {
+impl IndexScan {
     pub fn open(cx: Context<'_>, extent: &Extent<'_>) -> Result<Self> {
-        let plan::Scan { index, prefix: values } = &extent.reach.scan;
-        let rows = match (extent.kind, index.significant_columns()) {
-            (None, _) => Rows::Index(Cursor::default()),
-            (Some(kind), []) => Rows::Keys(cx.snapshot.key_cursor(kind)),
-            (Some(kind), [only]) if index.is_built_in() => {
-                match (cx.snapshot.property_cursor(kind, &only.name), only.direction) {
-                    (cursor, Direction::Asc) => Rows::Index(cursor),
-                    (cursor, Direction::Desc) => Rows::Descending(Descending::new(cursor)),
-                }
-            }
-            (Some(kind), _) => {
-                Rows::Index(cx.snapshot.composite_cursor(kind, index, cx.progress)?)
-            }
-        };
+        let planned = &extent.reach.scan;
         let mut prefix = Vec::new();
-        values
-            .iter()
-            .zip(index.directions())
-            .for_each(|(value, way)| encoding::put_column(&mut prefix, value, way));
+        for (value, direction) in planned.prefix.iter().zip(planned.index.directions()) {
+            encoding::put_column(&mut prefix, value, direction);
+        }
         Ok(Self {
-            rows,
+            cursor: ScanCursor::open(cx, extent.kind, &planned.index)?,
             prefix_len: prefix.len(),
             start: extent.range.start.clone(),
             end: [&prefix[..], &extent.range.end].concat(),
             target: prefix,
             position_end: None,
-            within: (0, false),
+            block: BlockVerdict::default(),
             started: false,
             entries: 0,
             reported: 0,
             seeks: 0,
             reach: extent.reach.clone(),
             progress: cx.progress.clone(),
-            lane: None,
+            recorder: None,
         })
+    }
+
+    /// Seeks without first checking whether it is there already. The caller knows that it is not.
+    #[inline]
+    pub fn move_to(&mut self, target: &[u8]) -> Result<()> {
+        // Only the first seek can aim before the range.
+        let target = if self.started { target } else { target.max(&self.start) };
+        self.target.truncate(self.prefix_len);
+        self.target.extend_from_slice(target);
+        self.started = true;
+        self.seeks += 1;
+        match &mut self.cursor {
+            ScanCursor::Index(cursor) | ScanCursor::Keys(cursor) => cursor.seek(&self.target)?,
+            ScanCursor::Descending(cursor) => cursor.seek(&self.target)?,
+        }
+        self.land(Move::Seek)
+    }
+
+    /// The rest of its block as integers, for [`super::integer_merge`]. `None` unless those
+    /// positions are like `target` in all but their last eight bytes.
+    pub fn integer_lane(&self, target: &[u8]) -> Option<IntegerLane<'_>> {
+        let ScanCursor::Index(cursor) = &self.cursor else { return None };
+        if self.recorder.is_some() {
+            // A trace must see every move.
+            return None;
+        }
+        let position = self.position()?;
+        let stem = &target[..target.len().saturating_sub(8)];
+        if position.len() != target.len() || !position.starts_with(stem) {
+            return None;
+        }
+        let (block, row_in_block) = cursor.place();
+        let tails = block.tails(row_in_block, position, &self.end)?;
+        Some(IntegerLane { tails, moves: Moves::default() })
+    }
+
+    /// Makes, all at once, the moves that its integer lane has made.
+    pub fn catch_up(&mut self, moves: Moves) -> Result<()> {
+        if let ScanCursor::Index(cursor) = &mut self.cursor {
+            cursor.skip(moves.distance)?;
+        }
+        self.entries += moves.steps + moves.seeks;
+        self.seeks += moves.seeks;
+        self.report_progress()
     }
 
     #[inline]
     fn row(&self) -> Option<&[u8]> {
-        match &self.rows {
-            Rows::Index(cursor) | Rows::Keys(cursor) => cursor.row(),
-            Rows::Descending(cursor) => cursor.row(),
+        match &self.cursor {
+            ScanCursor::Index(cursor) | ScanCursor::Keys(cursor) => cursor.row(),
+            ScanCursor::Descending(cursor) => cursor.row(),
         }
     }
 
     /// Spares each row of the block a comparison with the end.
     #[inline]
-    fn block_is_within(&mut self) -> bool {
-        let (Rows::Index(cursor) | Rows::Keys(cursor)) = &self.rows else { return false };
-        if self.within.0 != cursor.blocks {
-            self.within = (cursor.blocks, cursor.bound() <= &self.end[..]);
+    fn block_is_before_end(&mut self) -> bool {
+        let (ScanCursor::Index(cursor) | ScanCursor::Keys(cursor)) = &self.cursor else {
+            return false;
+        };
+        if self.block.block_number != cursor.blocks {
+            self.block.block_number = cursor.blocks;
+            self.block.is_before_end = cursor.bound() <= &self.end[..];
         }
-        self.within.1
+        self.block.is_before_end
     }
 
+    /// Takes note of the row that the cursor has moved to, and counts it if it is in the range.
     #[inline]
     fn land(&mut self, how: Move) -> Result<()> {
-        let is_within = self.block_is_within();
-        let row = self.row().filter(|row| is_within || **row < *self.end);
-        self.position_end = match (row, &self.rows) {
-            (Some(row), Rows::Keys(_)) => Some(
-                Decoder::new(row)
-                    .raw_path()
-                    .ok_or(StoreError::Damaged("a key is unreadable"))?
-                    .len(),
-            ),
-            _ => row.map(<[u8]>::len),
+        let is_surely_in_range = self.block_is_before_end();
+        let row = self.row().filter(|row| is_surely_in_range || **row < *self.end);
+        self.position_end = match (row, &self.cursor) {
+            (None, _) => None,
+            (Some(row), ScanCursor::Keys(_)) => Some(path_length(row)?),
+            (Some(row), _) => Some(row.len()),
         };
-        self.entries += u64::from(self.position_end.is_some());
-        if let Some((recorder, lane)) = &self.lane {
-            recorder.record(how, *lane, self.position());
+        if self.position_end.is_some() {
+            self.entries += 1;
         }
-        self.report()
+        if let Some(recorder) = &self.recorder {
+            recorder.record(how, self.position());
+        }
+        self.report_progress()
     }
 
+    /// A scan that finds nothing reports too, so that a run of empty scans can be cancelled.
     #[inline]
-    fn report(&mut self) -> Result<()> {
-        if self.entries - self.reported >= 4096 || self.entries == 0 {
-            self.progress.advance(self.entries - self.reported)?;
+    fn report_progress(&mut self) -> Result<()> {
+        let unreported = self.entries - self.reported;
+        if unreported >= ENTRIES_PER_REPORT || self.entries == 0 {
+            self.progress.advance(unreported)?;
             self.reported = self.entries;
         }
         Ok(())
     }
-
-    /// `None` unless its next positions are like `target` in all but their last eight bytes.
-    pub fn integer_lane(&self, target: &[u8]) -> Option<Lane<'_>> {
-        let (Rows::Index(cursor), None, Some(position)) = (&self.rows, &self.lane, self.position())
-        else {
-            return None;
-        };
-        let stem = &target[..target.len().saturating_sub(8)];
-        if position.len() != target.len() || !position.starts_with(stem) {
-            return None;
-        }
-        let (block, at) = cursor.place();
-        Some(Lane { tails: block.tails(at, position, &self.end)?, moves: Moves::default() })
-    }
-
-    pub fn catch_up(&mut self, Moves { distance, steps, seeks }: Moves) -> Result<()> {
-        if let Rows::Index(cursor) = &mut self.rows {
-            cursor.skip(distance)?;
-        }
-        self.entries += steps + seeks;
-        self.seeks += seeks;
-        self.report()
-    }
-
-    /// A seek that the caller knows to be a move forward.
-    #[inline]
-    pub fn move_to(&mut self, target: &[u8]) -> Result<()> {
-        self.target.truncate(self.prefix_len);
-        self.target.extend_from_slice(if self.started { target } else { target.max(&self.start) });
-        self.started = true;
-        self.seeks += 1;
-        match &mut self.rows {
-            Rows::Index(cursor) | Rows::Keys(cursor) => cursor.seek(&self.target)?,
-            Rows::Descending(cursor) => cursor.seek(&self.target)?,
-        }
-        self.land(Move::Seek)
-    }
 }
 
-impl Stream for Scan {
+/// The length of the path that an entity's row starts with.
+#[inline]
+fn path_length(row: &[u8]) -> Result<usize> {
+    let path = Decoder::new(row).raw_path().ok_or(StoreError::Damaged("a key is unreadable"))?;
+    Ok(path.len())
+}
+
+impl Stream for IndexScan {
     #[inline]
     fn position(&self) -> Option<&[u8]> {
         self.row()?.get(self.prefix_len..self.position_end?)
@@ -184,9 +222,9 @@ impl Stream for Scan {
 
     #[inline]
     fn advance(&mut self) -> Result<()> {
-        match &mut self.rows {
-            Rows::Index(cursor) | Rows::Keys(cursor) => cursor.advance()?,
-            Rows::Descending(cursor) => cursor.advance()?,
+        match &mut self.cursor {
+            ScanCursor::Index(cursor) | ScanCursor::Keys(cursor) => cursor.advance()?,
+            ScanCursor::Descending(cursor) => cursor.advance()?,
         }
         self.land(Move::Step)
     }
@@ -199,12 +237,11 @@ impl Stream for Scan {
     }
 
     fn node(&self) -> Node {
-        let Self { entries, seeks, .. } = *self;
         Node {
             operator: Operator::Scan(self.reach.clone()),
-            entries,
-            seeks,
-            rows: entries,
+            entries: self.entries,
+            seeks: self.seeks,
+            rows: self.entries,
             children: Vec::new(),
         }
     }

@@ -1,44 +1,45 @@
-//! One query as Datastore runs it: its plan turned into streams, and its rows without duplicates.
-
-use std::ops::Range;
-use std::sync::Arc;
+//! One query as Datastore runs it: the rows between its cursors, without duplicates.
+//!
+//! A row is read in two steps. [`Source::prepare`] moves to it, which scans index entries, and
+//! [`Source::take`] counts it as returned. So looking past a limit, to see whether there are more,
+//! costs an entry but no row.
 
 use foldhash::HashSet;
 
-use super::scan::{Extent, Scan};
-use super::stream::{Fill, Result, Sieve, Stream, UNREADABLE, Union};
+use super::stream::{Result, Stream, UNREADABLE};
 use super::trace::Tracer;
-use super::zig_zag::ZigZag;
-use super::{Bounds, Context, Node, Reach, Usage};
+use super::{Bounds, Context, Node, Usage, assemble};
+use crate::model::Value;
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, KEY, Partition, Value};
-use crate::plan::{Branch, Plan, Sent, Slot};
-use crate::query::{Filter, Interval, Query, ValueSet};
+use crate::plan::{Plan, Sent};
+use crate::query::Query;
 
 pub struct Source<'a> {
     query: &'a Query,
     plan: &'a Plan,
     stream: Box<dyn Stream>,
     bounds: Bounds,
-    /// For each output property, its column. `None` is the key.
-    outputs: Vec<Option<usize>>,
+    /// For each output property, the number of its column. `None` stands for the key.
+    output_columns: Vec<Option<usize>>,
+    /// With DISTINCT, how many leading columns make a group.
     group_columns: Option<usize>,
-    /// Kept only if a list could bring a row back.
+    /// The outputs and path of each row so far. They are kept only if a list could bring one back.
     seen: Option<HashSet<Vec<u8>>>,
     /// Where each column of the current position ends.
     column_ends: Vec<usize>,
-    state: State,
-    /// Taken since the last bill.
-    rows: u64,
+    state: SourceState,
+    unbilled_rows: u64,
     billed_entries: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum SourceState {
     Unsent,
+    /// It has been sent, but has not moved to its first row.
     Started,
-    /// On a row that has not been taken.
+    /// It is on a row that has not been taken.
     Ready,
+    /// It is on a row that has been taken, or that is a duplicate.
     Taken,
     Done,
 }
@@ -50,218 +51,160 @@ impl<'a> Source<'a> {
         bounds: Bounds,
         tracer: &mut Tracer<'a>,
     ) -> Result<Self> {
-        let partition = &query.partition;
-        let mut streams = Vec::new();
-        for branch in &plan.branches {
-            for extents in extents(cx, branch, partition) {
-                let mut scans =
-                    extents.iter().map(|it| Scan::open(cx, it)).collect::<Result<Vec<_>>>()?;
-                tracer.follow(branch, &extents, &mut scans);
-                let merged = sieved(Box::new(ZigZag::new(scans)), branch, partition);
-                streams.push(Fill::around(merged, &plan.order, &branch.slots, partition));
-            }
+        let stream = assemble::stream_for(cx, plan, &query.partition, tracer)?;
+
+        let mut output_columns = Vec::new();
+        for name in query.output_properties() {
+            output_columns.push(plan.order.iter().position(|column| column.name == name));
         }
-        let column = |name: &str| plan.order.iter().position(|column| column.name == name);
-        let kind = query.kind_name().and_then(|kind| cx.snapshot.kind(partition, kind));
-        let has_list =
-            kind.is_some_and(|kind| plan.order.iter().any(|it| kind.stats.is_list(&it.name)));
-        // Aggregations count every index row.
-        let drops_repeats = has_list && query.aggregates.is_empty();
+
+        let kind = query.kind_name().and_then(|name| cx.snapshot.kind(&query.partition, name));
+        let has_list_column = kind
+            .is_some_and(|kind| plan.order.iter().any(|column| kind.stats.is_list(&column.name)));
+        // An aggregation counts every index row, so it drops none.
+        let drops_repeats = has_list_column && query.aggregates.is_empty();
+
         Ok(Self {
             query,
             plan,
-            stream: Union::of(streams),
+            stream,
             bounds,
-            outputs: query.output_properties().into_iter().map(column).collect(),
+            output_columns,
             group_columns: plan.group_columns(query),
             seen: if drops_repeats { Some(HashSet::default()) } else { None },
             column_ends: Vec::new(),
-            state: State::Unsent,
-            rows: 0,
+            state: SourceState::Unsent,
+            unbilled_rows: 0,
             billed_entries: 0,
         })
     }
 
-    /// A query is billed once it is sent, even with LIMIT 0.
+    /// Marks it as sent. A query is billed from then on, even if LIMIT 0 keeps it from reading.
     pub fn start(&mut self) {
-        self.state = State::Started;
+        self.state = SourceState::Started;
     }
 
     pub fn has_started(&self) -> bool {
-        self.state != State::Unsent
+        self.state != SourceState::Unsent
     }
 
-    /// Moves to the next row unless the current one is still to be taken, and says if there is one.
+    /// Moves to the next row, unless the current one is still to be taken. Says if there is a row.
     #[inline]
     pub fn prepare(&mut self) -> Result<bool> {
-        while self.state != State::Ready && self.state != State::Done {
-            match (self.state, self.group_columns) {
-                (State::Unsent | State::Started, _) => self.stream.seek(&self.bounds.start)?,
-                (_, Some(columns)) => {
-                    let group = &self.position()[..self.column_ends[columns - 1]];
-                    self.stream.seek(&encoding::after(group))?;
-                }
-                _ => self.stream.advance()?,
-            }
-            let within =
-                |position: &&[u8]| self.bounds.end.as_deref().is_none_or(|end| *position < end);
-            let Some(position) = self.stream.position().filter(within) else {
-                self.state = State::Done;
-                break;
+        while self.state != SourceState::Ready && self.state != SourceState::Done {
+            self.move_stream()?;
+            self.state = if !self.read_position()? {
+                SourceState::Done
+            } else if self.is_repeat() {
+                SourceState::Taken
+            } else {
+                SourceState::Ready
             };
-            let mut decoder = Decoder::new(position);
-            self.column_ends.clear();
-            for column in &self.plan.order {
-                decoder.raw_column(column.direction).ok_or(UNREADABLE)?;
-                self.column_ends.push(position.len() - decoder.rest().len());
-            }
-            self.state = if self.is_repeat() { State::Taken } else { State::Ready };
         }
-        Ok(self.state == State::Ready)
+        Ok(self.state == SourceState::Ready)
     }
 
-    /// Takes all the remaining rows at once and says how many, unless each has to be looked at.
+    /// Moves to the start, to the next group of a DISTINCT, or to the next position.
+    #[inline]
+    fn move_stream(&mut self) -> Result<()> {
+        if matches!(self.state, SourceState::Unsent | SourceState::Started) {
+            return self.stream.seek(&self.bounds.start);
+        }
+        let Some(columns) = self.group_columns else { return self.stream.advance() };
+        let group = &self.position()[..self.column_ends[columns - 1]];
+        self.stream.seek(&encoding::after(group))
+    }
+
+    /// Finds where the columns of the stream's position end. False if it is past the last row.
+    #[inline]
+    fn read_position(&mut self) -> Result<bool> {
+        let Some(position) = self.stream.position() else { return Ok(false) };
+        if !self.bounds.is_before_end(position) {
+            return Ok(false);
+        }
+        let mut decoder = Decoder::new(position);
+        self.column_ends.clear();
+        for column in &self.plan.order {
+            decoder.raw_column(column.direction).ok_or(UNREADABLE)?;
+            self.column_ends.push(position.len() - decoder.rest().len());
+        }
+        Ok(true)
+    }
+
+    /// Whether an earlier row had the same key and the same outputs. It remembers this one.
+    #[inline]
+    fn is_repeat(&mut self) -> bool {
+        if self.seen.is_none() {
+            return false;
+        }
+        let mut identity = Vec::new();
+        for column in self.output_columns.iter().flatten() {
+            identity.extend_from_slice(self.column(*column));
+        }
+        identity.extend_from_slice(self.path());
+        self.seen.as_mut().is_some_and(|seen| !seen.insert(identity))
+    }
+
+    /// Counts the current row as returned. It stays readable until the next `prepare`.
+    pub fn take(&mut self) {
+        debug_assert!(self.state == SourceState::Ready);
+        self.state = SourceState::Taken;
+        self.unbilled_rows += 1;
+    }
+
+    /// Takes all the remaining rows at once, and says how many there were. If each has to be looked
+    /// at, it takes none.
     pub fn take_all(&mut self) -> Result<u64> {
         if self.bounds.end.is_some() || self.seen.is_some() || self.group_columns.is_some() {
             return Ok(0);
         }
         self.prepare()?;
         let count = self.stream.count()?;
-        (self.rows, self.state) = (self.rows + count, State::Done);
+        self.unbilled_rows += count;
+        self.state = SourceState::Done;
         Ok(count)
-    }
-
-    fn is_repeat(&mut self) -> bool {
-        let Some(mut seen) = self.seen.take() else { return false };
-        let outputs = self.outputs.iter().flatten().flat_map(|column| self.column(*column));
-        let repeat = !seen.insert(outputs.chain(self.path()).copied().collect());
-        self.seen = Some(seen);
-        repeat
-    }
-
-    /// Counts the current row as returned. It stays readable until the next `prepare`.
-    pub fn take(&mut self) {
-        debug_assert!(self.state == State::Ready);
-        self.state = State::Taken;
-        self.rows += 1;
     }
 
     pub fn position(&self) -> &[u8] {
         self.stream.position().unwrap_or_default()
     }
 
-    fn column(&self, at: usize) -> &[u8] {
-        let start = if at == 0 { 0 } else { self.column_ends[at - 1] };
-        &self.position()[start..self.column_ends[at]]
-    }
-
+    /// The encoded path of the current row's key.
     pub fn path(&self) -> &[u8] {
-        &self.position()[self.column_ends.last().copied().unwrap_or(0)..]
+        let start = self.column_ends.last().copied().unwrap_or(0);
+        &self.position()[start..]
     }
 
-    /// The query's output properties, read from the index row.
+    fn column(&self, number: usize) -> &[u8] {
+        let start = if number == 0 { 0 } else { self.column_ends[number - 1] };
+        &self.position()[start..self.column_ends[number]]
+    }
+
+    /// The values of the query's output properties, read from the current index row.
     pub fn outputs(&self) -> Result<Vec<Value>> {
-        let value = |column: &Option<usize>| match column {
-            Some(at) => Decoder::new(self.column(*at)).column(self.plan.order[*at].direction),
-            None => Decoder::new(self.path()).key(&self.query.partition).map(Value::Key),
-        };
-        self.outputs.iter().map(value).collect::<Option<_>>().ok_or(UNREADABLE)
+        let mut values = Vec::with_capacity(self.output_columns.len());
+        for column in &self.output_columns {
+            let value = match *column {
+                Some(number) => {
+                    Decoder::new(self.column(number)).column(self.plan.order[number].direction)
+                }
+                None => Decoder::new(self.path()).key(&self.query.partition).map(Value::Key),
+            };
+            values.push(value.ok_or(UNREADABLE)?);
+        }
+        Ok(values)
     }
 
     pub fn node(&self) -> Node {
         self.stream.node()
     }
 
-    /// What it has done since the last bill.
+    /// Closes one request, and gives what it has done since the last.
     pub fn bill(&mut self) -> Usage {
-        let entries = self.node().entries;
-        let unbilled = entries - std::mem::replace(&mut self.billed_entries, entries);
-        Usage::of(self.query, unbilled, std::mem::take(&mut self.rows))
+        let all_entries = self.node().entries;
+        let usage = Usage::of(self.query, all_entries - self.billed_entries, self.unbilled_rows);
+        self.billed_entries = all_entries;
+        self.unbilled_rows = 0;
+        usage
     }
-}
-
-/// For each range that the branch reads, the scans to merge over it.
-fn extents<'a>(cx: Context<'a>, branch: &Branch, partition: &Partition) -> Vec<Vec<Extent<'a>>> {
-    let kinds = match branch.need.kind.as_str() {
-        "" => cx.snapshot.kinds_in(partition).map(Some).collect(),
-        name => vec![cx.snapshot.kind(partition, name)],
-    };
-    let (column, under) = match branch.need.suffix.first() {
-        Some(first) => (first.name.as_str(), None),
-        None => (KEY, branch.need.ancestor.clone()),
-    };
-    let mut merges = Vec::new();
-    for (interval, range) in ranges(branch) {
-        for kind in &kinds {
-            let mut extents = Vec::new();
-            for mut scan in branch.scans.iter().cloned() {
-                if let Some(kind) = kind {
-                    scan.index.kind.clone_from(&kind.name);
-                }
-                let reach = Reach {
-                    scan,
-                    column: column.to_owned(),
-                    interval: interval.clone(),
-                    under: under.clone(),
-                };
-                extents.push(Extent { kind: *kind, reach: Arc::new(reach), range: range.clone() });
-            }
-            merges.push(extents);
-        }
-    }
-    merges
-}
-
-/// The values that the first suffix column, or else the key, may have, and their positions.
-fn ranges(branch: &Branch) -> Vec<(Interval, Range<Vec<u8>>)> {
-    let all = ValueSet::from(Interval::ALL);
-    if let Some((first, allowed)) = branch.need.suffix.first().zip(stored_sets(branch).next()) {
-        let intervals = allowed.unwrap_or(&all).intervals().iter();
-        return intervals.map(|it| (it.clone(), it.rows(first.direction))).collect();
-    }
-    let path = |value: &Value| {
-        if let Value::Key(key) = value { encoding::encode_path(key) } else { Vec::new() }
-    };
-    let family = branch.need.ancestor.as_ref().map(encoding::ancestor_prefix).unwrap_or_default();
-    let key_range = |interval: &Interval| {
-        let Range { start, end } = interval.rows_by(Direction::Asc, path);
-        (interval.clone(), start.max(family.clone())..end.min(encoding::after(&family)))
-    };
-    branch.keys.as_ref().unwrap_or(&all).intervals().iter().map(key_range).collect()
-}
-
-fn stored_sets(branch: &Branch) -> impl Iterator<Item = Option<&ValueSet>> {
-    branch.slots.iter().filter_map(|slot| {
-        if let Slot::Stored(allowed) = slot { Some(allowed.as_ref()) } else { None }
-    })
-}
-
-fn sieved(inner: Box<dyn Stream>, branch: &Branch, partition: &Partition) -> Box<dyn Stream> {
-    let later = [None].into_iter().chain(stored_sets(branch).skip(1));
-    let columns: Vec<_> = branch.need.suffix.iter().zip(later).collect();
-    let keys = branch
-        .keys
-        .as_ref()
-        .filter(|_| !columns.is_empty() && columns.iter().all(|(column, _)| column.name != KEY));
-    let tested = columns
-        .iter()
-        .filter_map(|(column, allowed)| Some((column.name.as_str(), (*allowed)?)))
-        .chain(keys.map(|keys| (KEY, keys)));
-    let filter = Filter::all(tested.map(|(name, allowed)| {
-        Filter::any(allowed.intervals().iter().map(|it| it.to_filter(name)))
-    }));
-    if filter.is_empty() {
-        return inner;
-    }
-    Box::new(Sieve {
-        inner,
-        columns: columns
-            .into_iter()
-            .map(|(column, allowed)| (column.direction, allowed.cloned()))
-            .collect(),
-        keys: keys.cloned(),
-        partition: partition.clone(),
-        filter,
-        rows: 0,
-    })
 }

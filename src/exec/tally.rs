@@ -1,19 +1,49 @@
-//! COUNT, SUM and AVG.
+//! COUNT, SUM and AVG, as Datastore works them out.
+//!
+//! Values that are not numbers are skipped, and timestamps arrive as integers. A sum is an integer
+//! until it meets a double or overflows. An average is always a double, or null over no numbers.
 
 use crate::model::Value;
 use crate::query::{Function, Query};
 
-/// The numbers seen for one property. Anything else is skipped, and timestamps come as integers.
+/// The numbers seen for one property.
 #[derive(Clone, Copy, Default)]
 struct Sum {
     integers: i128,
+    /// `None` until a double has been seen.
     doubles: Option<f64>,
     count: u64,
 }
 
 impl Sum {
+    fn add(&mut self, value: &Value, times: u64) {
+        match value {
+            Value::Int(integer) => {
+                let product = i128::from(*integer) * i128::from(times);
+                self.integers = self.integers.saturating_add(product);
+            }
+            Value::Double(double) => *self.doubles.get_or_insert(0.0) += double * times as f64,
+            _ => return,
+        }
+        self.count += times;
+    }
+
     fn as_double(self) -> f64 {
         self.integers as f64 + self.doubles.unwrap_or(0.0)
+    }
+
+    fn total(self) -> Value {
+        match i64::try_from(self.integers) {
+            Ok(exact) if self.doubles.is_none() => Value::Int(exact),
+            _ => Value::Double(self.as_double()),
+        }
+    }
+
+    fn average(self) -> Value {
+        match self.count {
+            0 => Value::Null,
+            count => Value::Double(self.as_double() / count as f64),
+        }
     }
 }
 
@@ -28,43 +58,34 @@ impl<'a> Tally<'a> {
         Self { query, sums: vec![Sum::default(); query.output_properties().len()] }
     }
 
+    /// Adds a row that comes `times` over.
     pub fn add(&mut self, outputs: &[Value], times: u64) {
         for (sum, value) in self.sums.iter_mut().zip(outputs) {
-            match value {
-                Value::Int(n) => {
-                    sum.integers = sum.integers.saturating_add(i128::from(*n) * i128::from(times))
-                }
-                Value::Double(x) => *sum.doubles.get_or_insert(0.0) += x * times as f64,
-                _ => continue,
-            }
-            sum.count += times;
+            sum.add(value, times);
         }
     }
 
-    /// By alias.
+    /// The value of each aggregate, with its alias. `rows` is how many rows there were in all.
     pub fn finish(&self, rows: u64) -> Vec<(String, Value)> {
-        let properties = self.query.output_properties();
-        let sum_of = |name: &str| {
-            properties
-                .iter()
-                .position(|property| *property == name)
-                .map(|at| self.sums[at])
-                .unwrap_or_default()
-        };
-        let count = |n: u64| Value::Int(i64::try_from(n).unwrap_or(i64::MAX));
-        let results = self.query.aggregates.iter().map(|aggregate| match &aggregate.function {
-            Function::Count => count(rows),
-            Function::CountUpTo(most) => count(rows.min(*most)),
-            Function::Sum(name) => {
-                let sum = sum_of(name);
-                let exact = i64::try_from(sum.integers).ok().filter(|_| sum.doubles.is_none());
-                exact.map_or(Value::Double(sum.as_double()), Value::Int)
-            }
-            Function::Avg(name) => match sum_of(name) {
-                Sum { count: 0, .. } => Value::Null,
-                sum => Value::Double(sum.as_double() / sum.count as f64),
-            },
-        });
-        self.query.aliases().into_iter().zip(results).collect()
+        let mut results = Vec::new();
+        for (alias, aggregate) in self.query.aliases().into_iter().zip(&self.query.aggregates) {
+            let value = match &aggregate.function {
+                Function::Count => count_value(rows),
+                Function::CountUpTo(most) => count_value(rows.min(*most)),
+                Function::Sum(property) => self.sum_of(property).total(),
+                Function::Avg(property) => self.sum_of(property).average(),
+            };
+            results.push((alias, value));
+        }
+        results
     }
+
+    fn sum_of(&self, property: &str) -> Sum {
+        let index = self.query.output_properties().iter().position(|name| *name == property);
+        index.map(|index| self.sums[index]).unwrap_or_default()
+    }
+}
+
+fn count_value(count: u64) -> Value {
+    Value::Int(i64::try_from(count).unwrap_or(i64::MAX))
 }

@@ -1,11 +1,15 @@
 //! The executor's own moves, with the index rows around them, for watching a merge join.
+//!
+//! While the query runs, each scan that is followed records only where it lands. Such a scan is a
+//! *lane*. Afterwards the lanes are walked again, uncounted, to find the rows beside the landings
+//! and how many rows each seek skipped.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::scan::{Extent, Scan};
+use super::scan::{Extent, IndexScan};
 use super::stream::{Result, Stream, UNREADABLE};
 use super::{Context, Reach};
 use crate::model::encoding::Decoder;
@@ -13,7 +17,8 @@ use crate::model::{Column, Entity, Key, Partition, Value};
 use crate::plan::Branch;
 
 const MAX_EVENTS: usize = 2000;
-/// Rows kept on each side of one that a scan landed on.
+const MAX_UNION_LANES: usize = 6;
+/// How many rows are shown on each side of one that a scan landed on.
 const NEIGHBOURS: usize = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,20 +29,6 @@ pub enum Move {
     Match,
 }
 
-type Recorded = (Move, usize, Option<Vec<u8>>);
-
-#[derive(Clone, Default)]
-pub struct Recorder(Rc<RefCell<Vec<Recorded>>>);
-
-impl Recorder {
-    pub fn record(&self, how: Move, lane: usize, position: Option<&[u8]>) {
-        let mut events = self.0.borrow_mut();
-        if events.len() < MAX_EVENTS {
-            events.push((how, lane, position.map(<[u8]>::to_vec)));
-        }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Trace {
     pub lanes: Vec<Arc<Reach>>,
@@ -45,7 +36,7 @@ pub struct Trace {
     pub columns: Vec<Column>,
     /// False if the lanes are the branches of a union.
     pub is_merge: bool,
-    /// In index order: the rows landed on and their neighbours.
+    /// The rows landed on and their neighbours, in index order.
     pub rows: Vec<TraceRow>,
     pub events: Vec<Event>,
     /// Whether the query went on past the last event.
@@ -67,127 +58,178 @@ pub struct TraceRow {
 pub struct Event {
     pub how: Move,
     pub lane: usize,
-    /// Into [`Trace::rows`]. `None` when the scan ran out.
+    /// An index into [`Trace::rows`]. It is `None` when the scan ran out.
     pub row: Option<usize>,
 }
 
-/// Chooses the scans that a trace follows: the first merge, or else scans that share an order.
+struct RecordedMove {
+    how: Move,
+    lane: usize,
+    /// `None` when the scan ran out.
+    position: Option<Vec<u8>>,
+}
+
+/// The moves of all lanes, in the order that they were made.
+type MoveLog = Rc<RefCell<Vec<RecordedMove>>>;
+
+/// What one scan writes its moves with.
+pub struct LaneRecorder {
+    lane: usize,
+    log: MoveLog,
+}
+
+impl LaneRecorder {
+    pub fn record(&self, how: Move, position: Option<&[u8]>) {
+        let mut log = self.log.borrow_mut();
+        if log.len() < MAX_EVENTS {
+            log.push(RecordedMove { how, lane: self.lane, position: position.map(<[u8]>::to_vec) });
+        }
+    }
+}
+
+/// Chooses the scans that a trace follows, and makes the trace from their moves.
 pub struct Tracer<'a> {
-    recorder: Option<Recorder>,
+    /// `None` if no trace is wanted.
+    log: Option<MoveLog>,
     lanes: Vec<Extent<'a>>,
+    /// The columns that the lanes share.
     suffix: &'a [Column],
     is_merge: bool,
 }
 
 impl<'a> Tracer<'a> {
-    const MAX_UNION_LANES: usize = 6;
-
     pub fn new(is_on: bool) -> Self {
-        let recorder = if is_on { Some(Recorder::default()) } else { None };
-        Self { recorder, lanes: Vec::new(), suffix: &[], is_merge: false }
+        let log = if is_on { Some(MoveLog::default()) } else { None };
+        Self { log, lanes: Vec::new(), suffix: &[], is_merge: false }
     }
 
-    pub fn follow(&mut self, branch: &'a Branch, extents: &[Extent<'a>], scans: &mut [Scan]) {
-        let Some(recorder) = &self.recorder else { return };
+    /// Offers it the scans of one range of a branch. It follows the first that it is offered. If
+    /// that is a single scan, it also follows later single scans in the same order.
+    pub fn follow(&mut self, branch: &'a Branch, extents: &[Extent<'a>], scans: &mut [IndexScan]) {
+        let Some(log) = &self.log else { return };
+        let is_merge = scans.len() > 1;
         if self.lanes.is_empty() {
-            (self.suffix, self.is_merge) = (&branch.need.suffix, scans.len() > 1);
-        } else if self.is_merge
-            || scans.len() > 1
-            || self.suffix != branch.need.suffix
-            || self.lanes.len() == Self::MAX_UNION_LANES
-        {
-            return;
+            self.suffix = &branch.need.suffix;
+            self.is_merge = is_merge;
+        } else {
+            let joins_union = !self.is_merge && !is_merge && self.suffix == branch.need.suffix;
+            if !joins_union || self.lanes.len() == MAX_UNION_LANES {
+                return;
+            }
         }
         for (extent, scan) in extents.iter().zip(scans) {
-            scan.lane = Some((recorder.clone(), self.lanes.len()));
+            scan.recorder = Some(LaneRecorder { lane: self.lanes.len(), log: log.clone() });
             self.lanes.push(extent.clone());
         }
     }
 
-    /// Walks the lanes again to find the rows that the recorded moves passed. None of it is counted.
+    /// Makes the trace. `discards` are the entities that the residual filter threw away.
     pub fn finish(
         self,
         cx: Context<'_>,
         partition: &Partition,
         discards: &[Entity],
     ) -> Result<Option<Trace>> {
-        let Some(recorder) = self.recorder.filter(|_| !self.lanes.is_empty()) else {
+        let Some(log) = &self.log else { return Ok(None) };
+        if self.lanes.is_empty() {
             return Ok(None);
-        };
-        let recorded = recorder.0.take();
-        let mut shown = BTreeSet::new();
-        for (lane, extent) in self.lanes.iter().enumerate() {
-            let landings = recorded
-                .iter()
-                .filter(|event| event.1 == lane)
-                .filter_map(|event| event.2.as_deref());
-            collect_neighbours(cx, extent, landings, &mut shown)?;
         }
-        let positions: Vec<_> = shown.into_iter().collect();
+        let moves = log.take();
+        let positions = self.positions_to_show(cx, &moves)?;
+
         let mut rows = Vec::new();
         for position in &positions {
-            let mut decoder = Decoder::new(position);
-            let values: Option<_> =
-                self.suffix.iter().map(|column| decoder.column(column.direction)).collect();
-            let (values, key) = values.zip(decoder.key(partition)).ok_or(UNREADABLE)?;
-            rows.push(TraceRow {
-                discarded: discards.iter().any(|entity| entity.key == key),
-                values,
-                key,
-                places: Vec::new(),
-            });
+            rows.push(self.decode_row(position, partition, discards).ok_or(UNREADABLE)?);
         }
         for extent in &self.lanes {
-            let (mut scan, mut before) = (Scan::open(cx, extent)?, 0);
-            scan.seek(&[])?;
-            for (row, position) in rows.iter_mut().zip(&positions) {
-                while scan.position().is_some_and(|own| own < position.as_slice()) {
-                    before += 1;
-                    scan.advance()?;
-                }
-                row.places.push((before, scan.position() == Some(position)));
-            }
+            add_places(IndexScan::open(cx, extent)?, &positions, &mut rows)?;
         }
-        let event = |(how, lane, position): &Recorded| Event {
-            how: *how,
-            lane: *lane,
-            row: position.as_ref().and_then(|position| positions.binary_search(position).ok()),
-        };
+
+        let mut events = Vec::new();
+        for RecordedMove { how, lane, position } in &moves {
+            let row = position.as_ref().and_then(|landing| positions.binary_search(landing).ok());
+            events.push(Event { how: *how, lane: *lane, row });
+        }
         Ok(Some(Trace {
             lanes: self.lanes.into_iter().map(|extent| extent.reach).collect(),
             columns: self.suffix.to_vec(),
             is_merge: self.is_merge,
             rows,
-            events: recorded.iter().map(event).collect(),
-            truncated: recorded.len() == MAX_EVENTS,
+            events,
+            truncated: moves.len() == MAX_EVENTS,
         }))
+    }
+
+    /// Every landing and its neighbours, in order.
+    fn positions_to_show(&self, cx: Context<'_>, moves: &[RecordedMove]) -> Result<Vec<Vec<u8>>> {
+        let mut shown = BTreeSet::new();
+        for (lane, extent) in self.lanes.iter().enumerate() {
+            let own_moves = moves.iter().filter(|recorded| recorded.lane == lane);
+            let landings = own_moves.filter_map(|recorded| recorded.position.as_deref());
+            collect_neighbours(IndexScan::open(cx, extent)?, landings, &mut shown)?;
+        }
+        Ok(shown.into_iter().collect())
+    }
+
+    /// The row has no places yet. `None` if the position is damaged.
+    fn decode_row(
+        &self,
+        position: &[u8],
+        partition: &Partition,
+        discards: &[Entity],
+    ) -> Option<TraceRow> {
+        let mut decoder = Decoder::new(position);
+        let mut values = Vec::new();
+        for column in self.suffix {
+            values.push(decoder.column(column.direction)?);
+        }
+        let key = decoder.key(partition)?;
+        let discarded = discards.iter().any(|entity| entity.key == key);
+        Some(TraceRow { values, key, places: Vec::new(), discarded })
     }
 }
 
+/// Walks one lane from its start, and adds to `shown` each landing with the rows beside it.
 fn collect_neighbours<'a>(
-    cx: Context<'_>,
-    extent: &Extent<'_>,
+    mut scan: IndexScan,
     landings: impl Iterator<Item = &'a [u8]>,
     shown: &mut BTreeSet<Vec<u8>>,
 ) -> Result<()> {
-    let mut scan = Scan::open(cx, extent)?;
-    scan.seek(&[])?;
     let mut landings = landings.peekable();
+    // The latest rows that were passed over, in case the next one is a landing.
     let mut behind = VecDeque::new();
-    let mut owed = 0;
-    while let Some(position) = scan.position().filter(|_| owed > 0 || landings.peek().is_some()) {
+    let mut still_to_show = 0;
+
+    scan.seek(&[])?;
+    while still_to_show > 0 || landings.peek().is_some() {
+        let Some(position) = scan.position() else { break };
         while landings.next_if(|landing| *landing <= position).is_some() {
             shown.extend(behind.drain(..));
-            owed = NEIGHBOURS + 1;
+            still_to_show = NEIGHBOURS + 1;
         }
-        if owed > 0 {
-            owed -= 1;
+        if still_to_show > 0 {
+            still_to_show -= 1;
             shown.insert(position.to_vec());
         } else {
             behind.push_front(position.to_vec());
             behind.truncate(NEIGHBOURS);
         }
         scan.advance()?;
+    }
+    Ok(())
+}
+
+/// Walks one lane from its start, and gives each row its place in that lane.
+fn add_places(mut scan: IndexScan, positions: &[Vec<u8>], rows: &mut [TraceRow]) -> Result<()> {
+    let mut rows_before = 0;
+    scan.seek(&[])?;
+    for (row, position) in rows.iter_mut().zip(positions) {
+        while scan.position().is_some_and(|own| own < position.as_slice()) {
+            rows_before += 1;
+            scan.advance()?;
+        }
+        let is_in_lane = scan.position() == Some(position);
+        row.places.push((rows_before, is_in_lane));
     }
     Ok(())
 }

@@ -13,87 +13,107 @@
 //!
 //! Each landing is one entry, so the work follows how the scans interleave, and not their lengths.
 
-use super::integer_merge::{self, Turn};
-use super::scan::Scan;
+use std::cmp::Ordering;
+
+use super::integer_merge::{self, Moves, OnMatch, Turn};
+use super::scan::IndexScan;
 use super::stream::{Result, Stream};
 use super::trace::Move;
 use super::{Node, Operator};
 use crate::store::{compare, tail};
 
-/// Setting the integer merge up costs several moves, so it waits for this many as a sign that it will pay.
-const PATIENCE: u32 = 12;
+/// Setting up the integer merge costs several moves. So it waits for this many turns, as a sign
+/// that it will pay.
+const TURNS_BEFORE_INTEGER_MERGE: u32 = 12;
 
 pub struct ZigZag {
-    scans: Vec<Scan>,
+    scans: Vec<IndexScan>,
+    /// No position before this one is in all the scans, but for the matches already given.
     target: Vec<u8>,
+    /// Whether every scan is on the target.
     matched: bool,
     started: bool,
     matches: u64,
-    /// Whether only the number of matches is wanted, so that the integer merge need not stop at each.
-    counting: bool,
-    /// Until the next attempt to merge as integers.
-    turns_left: u32,
+    /// What the integer merge is to do on a match.
+    on_match: OnMatch,
+    turns_until_integer_merge: u32,
 }
 
 impl ZigZag {
-    pub fn new(scans: Vec<Scan>) -> Self {
+    pub fn new(scans: Vec<IndexScan>) -> Self {
         Self {
             scans,
             target: Vec::new(),
             matched: false,
             started: false,
             matches: 0,
-            counting: false,
-            turns_left: PATIENCE,
+            on_match: OnMatch::Stop,
+            turns_until_integer_merge: TURNS_BEFORE_INTEGER_MERGE,
         }
     }
 
-    fn merge_as_integers(&mut self, turn: &mut Turn) -> Result<()> {
-        self.turns_left = PATIENCE;
-        let lanes = self.scans.iter().map(|scan| scan.integer_lane(&self.target));
-        let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
-        let mut target = tail(&self.target);
-        self.matches += integer_merge::run(&mut lanes, &mut target, turn, self.counting);
-        self.target.iter_mut().rev().zip(target.to_le_bytes()).for_each(|(old, new)| *old = new);
-        let moves: Vec<_> = lanes.iter().map(|lane| lane.moves).collect();
-        if moves.iter().map(|it| it.seeks).sum::<u64>() > u64::from(PATIENCE) / 2 {
-            // It has paid, so it goes on as soon as a scan has entered its next block.
-            self.turns_left = 1;
-        }
-        self.scans.iter_mut().zip(moves).try_for_each(|(scan, moves)| scan.catch_up(moves))
-    }
-
+    /// Raises the target until every scan is on it, or until one runs out.
     fn converge(&mut self) -> Result<()> {
         self.matched = false;
-        let (mut turn, scans) = (Turn::default(), self.scans.len());
-        if !self.counting {
-            self.turns_left = PATIENCE;
+        if self.on_match == OnMatch::Stop {
+            // The integer merge would stop at the next match, so earlier turns say nothing for it.
+            self.turns_until_integer_merge = TURNS_BEFORE_INTEGER_MERGE;
         }
-        while turn.agreeing < scans {
+
+        let scan_count = self.scans.len();
+        let mut turn = Turn::default();
+        while turn.agreeing < scan_count {
             let scan = &mut self.scans[turn.next];
-            let mut standing = scan.position().map(|position| compare(position, &self.target));
-            if !scan.started || standing.is_some_and(|standing| standing.is_lt()) {
+            let mut ordering = scan.position().map(|position| compare(position, &self.target));
+            if !scan.started || ordering == Some(Ordering::Less) {
                 scan.move_to(&self.target)?;
-                standing = scan.position().map(|position| compare(position, &self.target));
+                ordering = scan.position().map(|position| compare(position, &self.target));
             }
-            let (Some(standing), Some(position)) = (standing, scan.position()) else {
+            let (Some(ordering), Some(position)) = (ordering, scan.position()) else {
                 return Ok(());
             };
-            debug_assert!(standing.is_ge(), "a seek never lands before its target");
-            if standing.is_ne() {
+            debug_assert!(ordering.is_ge(), "a seek never lands before its target");
+            if ordering.is_ne() {
                 position.clone_into(&mut self.target);
             }
-            turn.pass(standing.is_eq(), scans);
-            self.turns_left -= 1;
-            if self.turns_left == 0 {
+            turn.pass(ordering.is_eq(), scan_count);
+
+            self.turns_until_integer_merge -= 1;
+            if self.turns_until_integer_merge == 0 {
                 self.merge_as_integers(&mut turn)?;
             }
         }
+
         debug_assert!(self.scans.iter().all(|scan| scan.position() == Some(&self.target)));
         self.matched = !self.scans.is_empty();
         self.matches += 1;
-        if let Some((recorder, lane)) = self.scans.first().and_then(|scan| scan.lane.as_ref()) {
-            recorder.record(Move::Match, *lane, Some(&self.target));
+        if let Some(recorder) = self.scans.first().and_then(|scan| scan.recorder.as_ref()) {
+            recorder.record(Move::Match, Some(&self.target));
+        }
+        Ok(())
+    }
+
+    /// Hands the walk to the integer merge, if every scan's block suits it, and takes it back.
+    fn merge_as_integers(&mut self, turn: &mut Turn) -> Result<()> {
+        self.turns_until_integer_merge = TURNS_BEFORE_INTEGER_MERGE;
+        let lanes = self.scans.iter().map(|scan| scan.integer_lane(&self.target));
+        let Some(mut lanes) = lanes.collect::<Option<Vec<_>>>() else { return Ok(()) };
+
+        let mut target_tail = tail(&self.target);
+        self.matches += integer_merge::run(&mut lanes, &mut target_tail, turn, self.on_match);
+        // From the end, since a position may be shorter than a tail.
+        for (byte, new_byte) in self.target.iter_mut().rev().zip(target_tail.to_le_bytes()) {
+            *byte = new_byte;
+        }
+
+        let moves: Vec<Moves> = lanes.iter().map(|lane| lane.moves).collect();
+        let seeks: u64 = moves.iter().map(|moves| moves.seeks).sum();
+        if seeks > u64::from(TURNS_BEFORE_INTEGER_MERGE) / 2 {
+            // It has paid, so it goes on as soon as a scan has entered its next block.
+            self.turns_until_integer_merge = 1;
+        }
+        for (scan, moves) in self.scans.iter_mut().zip(moves) {
+            scan.catch_up(moves)?;
         }
         Ok(())
     }
@@ -126,16 +146,17 @@ impl Stream for ZigZag {
     }
 
     fn count(&mut self) -> Result<u64> {
-        let earlier = self.matches - u64::from(self.matched);
-        self.counting = true;
+        // The current match is in `matches` already, and belongs to this count.
+        let earlier_matches = if self.matched { self.matches - 1 } else { self.matches };
+        self.on_match = OnMatch::Count;
         while self.matched {
             self.advance()?;
         }
-        Ok(self.matches - earlier)
+        Ok(self.matches - earlier_matches)
     }
 
     fn node(&self) -> Node {
-        let mut scans: Vec<_> = self.scans.iter().map(Scan::node).collect();
+        let mut scans: Vec<Node> = self.scans.iter().map(IndexScan::node).collect();
         if scans.len() == 1 {
             return scans.remove(0);
         }
@@ -143,44 +164,94 @@ impl Stream for ZigZag {
     }
 }
 
-#[allow(clippy::unwrap_used)]
 #[cfg(test)]
 mod tests {
+    use crate::exec::Window;
     use crate::formats::{Found, ImportOptions, Input};
-    use crate::model::Progress;
+    use crate::model::text::joined;
+    use crate::model::{Entity, Progress};
     use crate::store::Store;
     use crate::{Request, Workspace};
+
+    /// Imports the same CSV once under each of the file names, which give the kinds.
+    fn import(store: Store, file_names: &[&'static str], csv: String) -> Workspace {
+        let csv = csv.leak().as_bytes();
+        let mut found = Found::default();
+        for name in file_names {
+            found.add(Input::embedded(name, csv));
+        }
+        let workspace = Workspace::over(store).unwrap();
+        workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
+        workspace
+    }
 
     /// On disk, a second run follows the links that the first left between cached blocks.
     #[test]
     fn a_merge_of_names_over_many_blocks_finds_every_match_each_time() {
         let mut rng = fastrand::Rng::with_seed(4);
-        let rows: Vec<_> =
+        let rows: Vec<[u16; 3]> =
             (0..12_000).map(|_| [rng.u16(..2), rng.u16(..3), rng.u16(..900)]).collect();
         let mut csv = "__key__,a,b,c\n".to_owned();
         for [a, b, c] in &rows {
             let name: String = (0..rng.usize(12..40)).map(|_| rng.alphabetic()).collect();
             csv += &format!("{name},{a},{b},{c}\n");
         }
-        let (workspace, mut found) =
-            (Workspace::over(Store::temporary().unwrap()).unwrap(), Found::default());
-        found.add(Input::embedded("T.csv", csv.leak().as_bytes()));
-        workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
+        let workspace = import(Store::temporary().unwrap(), &["T.csv"], csv);
 
         for wanted in [&[1, 2][..], &[1, 2, 7], &[0, 2], &[1, 2], &[1, 2, 7]] {
-            let tests: Vec<_> = wanted
-                .iter()
-                .zip(["a", "b", "c"])
-                .map(|(n, name)| format!("{name} = {n}"))
-                .collect();
-            let gql = format!("SELECT __key__ FROM T WHERE {}", tests.join(" AND "));
+            let pairs = ["a", "b", "c"].iter().zip(wanted);
+            let filter = joined(pairs.map(|(name, value)| format!("{name} = {value}")), " AND ");
+            let gql = format!("SELECT __key__ FROM T WHERE {filter}");
             let expected = rows.iter().filter(|row| row.starts_with(wanted)).count();
             assert!(expected > 0, "{gql}");
-            assert_eq!(
-                workspace.run(&Request::new(&gql)).unwrap().results.len(),
-                expected,
-                "{gql}"
-            );
+
+            let report = workspace.run(&Request::new(&gql)).unwrap();
+            assert_eq!(report.results.len(), expected, "{gql}");
+        }
+    }
+
+    /// The counts of every operator and request, and the rows, of which there must be some.
+    fn counts_and_rows(workspace: &Workspace, gql: &str, window: &Window) -> (String, Vec<Entity>) {
+        let progress = Progress::default();
+        let routing = workspace.route(Request::new(gql), &progress).unwrap();
+        let report = routing.collect(window, &progress).unwrap();
+        let run = report.run();
+        assert!(run.rows > 0, "{gql}");
+        (format!("{} {:?} {:?}", run.rows, run.tree, run.usage), report.results)
+    }
+
+    /// A traced run never merges as integers, so it is the reference.
+    #[test]
+    fn merging_as_integers_changes_no_row_and_no_count() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        // The ids cross from one length of encoding to the next.
+        let large_ids = (1..4000u64).map(|number| number << 40 | number);
+        let mut csv = "__key__,a,b,c\n".to_owned();
+        for id in (1..9000).chain(62_000..70_000).chain(large_ids) {
+            csv += &format!("{id},{},{},{}\n", rng.u8(..2), rng.u8(..3), rng.u8(..40));
+        }
+        // With the shorter kind, a whole position is shorter than a tail.
+        let workspace = import(Store::in_memory(), &["T.csv", "Longer.csv"], csv);
+        let traced = Window { trace: true, ..Window::ALL };
+
+        for kind in ["T", "Longer"] {
+            for filter in [
+                "a = 1",
+                "a = 1 AND b = 2",
+                "a = 0 AND b = 0 AND c = 7",
+                "a = 1 AND c IN ARRAY(1, 2)",
+                &format!("a = 0 AND c = 1 AND __key__ < KEY({kind}, 65000)"),
+            ] {
+                for gql in [
+                    format!("SELECT COUNT(*) FROM {kind} WHERE {filter}"),
+                    format!("SELECT __key__ FROM {kind} WHERE {filter}"),
+                    format!("SELECT __key__ FROM {kind} WHERE {filter} LIMIT 33"),
+                ] {
+                    let quick = counts_and_rows(&workspace, &gql, &Window::ALL);
+                    let reference = counts_and_rows(&workspace, &gql, &traced);
+                    assert!(quick == reference, "{gql}\n{}\n{}", quick.0, reference.0);
+                }
+            }
         }
     }
 }
