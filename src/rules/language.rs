@@ -1,10 +1,13 @@
 //! Operators and features that an era does not have.
+//!
+//! The first rules hold in every era: they are for the operators that dslens adds to GQL, and
+//! answers by a rewrite. The others are for what Datastore gained over the years.
 
 use super::{
     Aggregations, Effect, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding,
 };
 use crate::model::text::thousands;
-use crate::query::{Cmp, Filter, Function, Op, Paging, Query, Select, Test};
+use crate::query::{Cmp, Filter, Function, Op, Query, Select, Span, Test};
 
 pub(super) static RULES: &[Rule] = &[
     Rule {
@@ -14,7 +17,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save n-grams, prefixes or suffixes as a list, and filter on them with =.",
         source: GQL_REFERENCE,
         lesson: "substrings",
-        check: |subject| lacks(subject, |op| matches!(op, Op::Like { .. })),
+        check: |subject| uses_of(subject, |op| matches!(op, Op::Like { .. })),
         ..RULE
     },
     Rule {
@@ -23,7 +26,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the words as a list, and filter on each with =.",
         source: GQL_REFERENCE,
         lesson: "substrings",
-        check: |subject| lacks(subject, |op| matches!(op, Op::Match(_))),
+        check: |subject| uses_of(subject, |op| matches!(op, Op::Match(_))),
         ..RULE
     },
     Rule {
@@ -31,7 +34,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "An entity without a property has no row in its index, so no scan can find it.",
         remedy: "Save a flag, or save null in place of leaving the property out.",
         lesson: "missing-and-null",
-        check: |subject| lacks(subject, |op| *op == Op::Missing),
+        check: |subject| uses_of(subject, |op| *op == Op::Missing),
         ..RULE
     },
     Rule {
@@ -40,11 +43,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the condition as a flag.",
         source: GQL_REFERENCE,
         lesson: "or-and-in",
-        check: |subject| {
-            let negations =
-                subject.query.filter.nodes().filter(|node| matches!(node, Filter::Not(..)));
-            each(negations.map(|node| finding([node.span()], "Datastore has no NOT")))
-        },
+        check: uses_of_not,
         ..RULE
     },
     Rule {
@@ -62,13 +61,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Save the period as a bucket, or work out the range in the client.",
         source: GQL_REFERENCE,
         lesson: "buckets",
-        check: |subject| {
-            tests(
-                subject,
-                |op| matches!(op, Op::Within(..)),
-                |_| "Datastore has no calendar tests".into(),
-            )
-        },
+        check: uses_of_calendar,
         ..RULE
     },
     Rule {
@@ -77,7 +70,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Work out the time in the client, or save a flag and refresh it from cron.",
         source: GQL_REFERENCE,
         lesson: "buckets",
-        check: |subject| tests(subject, Op::moves_with_clock, |_| "Datastore has no NOW()".into()),
+        check: uses_of_clock,
         ..RULE
     },
     Rule {
@@ -86,7 +79,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "The rows below a value and the rows above it are two ranges, and a query is one.",
         remedy: "Run < and > and merge them, as client libraries did, or save a flag.",
         lesson: "or-and-in",
-        check: |subject| lacks_in_era(subject, Op::is_negation),
+        check: |subject| uses_before_its_era(subject, Op::is_negation),
         ..RULE
     },
     Rule {
@@ -95,7 +88,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Each value is a separate range of the index, and a query is one.",
         remedy: "Run a query for each value and merge them, or save a flag or a bitmask list.",
         lesson: "or-and-in",
-        check: |subject| lacks_in_era(subject, |op| matches!(op, Op::In(_))),
+        check: |subject| uses_before_its_era(subject, |op| matches!(op, Op::In(_))),
         ..RULE
     },
     Rule {
@@ -104,14 +97,7 @@ pub(super) static RULES: &[Rule] = &[
         reason: "Each side of an OR is a separate index scan, and a query is one.",
         remedy: "Run a query for each side and merge them, or save a flag.",
         lesson: "or-and-in",
-        check: |subject| {
-            let ors = subject.query.filter.nodes().filter(|node| matches!(node, Filter::Or(_)));
-            each(
-                ors.map(|node| {
-                    finding([node.span()], format!("{} has no OR", subject.profile.name))
-                }),
-            )
-        },
+        check: uses_of_or,
         ..RULE
     },
     Rule {
@@ -121,22 +107,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Count keys in the client, or read the highest sequence id.",
         source: "https://cloud.google.com/datastore/docs/release-notes",
         lesson: "counting-and-paging",
-        check: |subject| {
-            let counts = subject.profile.aggregations == Aggregations::CountOnly;
-            let refused = subject
-                .query
-                .aggregates
-                .iter()
-                .filter(|a| !counts || a.function.property().is_some());
-            each(refused.map(|aggregate| {
-                let name = match aggregate.function {
-                    Function::Count | Function::CountUpTo(_) => "COUNT",
-                    Function::Sum(_) => "SUM",
-                    Function::Avg(_) => "AVG",
-                };
-                finding([aggregate.span], format!("{} has no {name}", subject.profile.name))
-            }))
-        },
+        check: uses_of_aggregates,
         ..RULE
     },
     Rule {
@@ -146,23 +117,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Select * and drop properties in the client.",
         source: SDK_NOTES,
         lesson: "price-of-writes",
-        check: |subject| {
-            let named = subject.query.distinct_on.iter().chain(subject.query.projection());
-            let span = named.map(|property| property.span).reduce(|a, b| a.to(b));
-            each(span.map(|span| {
-                let message =
-                    format!("{} has no projections and no DISTINCT", subject.profile.name);
-                finding([span], message).edit(
-                    Effect::ChangesQuestion,
-                    "select whole entities",
-                    subject.query,
-                    |query| {
-                        query.select = Select::Entities;
-                        query.distinct_on.clear();
-                    },
-                )
-            }))
-        },
+        check: use_of_projection,
         ..RULE
     },
     Rule {
@@ -172,15 +127,7 @@ pub(super) static RULES: &[Rule] = &[
         remedy: "Filter on the last key or sort value that you saw.",
         source: SDK_NOTES,
         lesson: "counting-and-paging",
-        check: |subject| {
-            let Paging { start, end, offset_span, limit_span, .. } = &subject.query.paging;
-            let used = [(start, offset_span), (end, limit_span)].into_iter();
-            let message = format!("{} has no cursors", subject.profile.name);
-            each(
-                used.filter(|(cursor, _)| cursor.is_some())
-                    .map(|(_, span)| finding([*span], &message)),
-            )
-        },
+        check: uses_of_cursors,
         ..RULE
     },
     Rule {
@@ -191,16 +138,7 @@ pub(super) static RULES: &[Rule] = &[
         datastore_says: Some("Too big query offset."),
         source: SDK_NOTES,
         lesson: "counting-and-paging",
-        check: |subject| {
-            let over =
-                subject.profile.row_cap.filter(|cap| subject.query.paging.offset > Some(*cap));
-            each(over.map(|cap| {
-                finding(
-                    [subject.query.paging.offset_span],
-                    format!("the offset is over the cap of {}", thousands(cap)),
-                )
-            }))
-        },
+        check: offset_over_cap,
         ..RULE
     },
 ];
@@ -216,7 +154,7 @@ impl Subject<'_> {
         if self.query.aggregates.is_empty() {
             return self.accepts();
         }
-        // Which values are compared makes no difference to the verdict, so any time will do.
+        // Which time is compared makes no difference to the verdict, so any will do.
         let mut filter = without_between(&self.query.filter.at(0));
         for test in filter.tests_mut() {
             if let Op::Within(_, moment) = &test.op {
@@ -228,8 +166,52 @@ impl Subject<'_> {
     }
 }
 
+fn tests_with<'a>(
+    subject: &Subject<'a>,
+    is_wanted: fn(&Op) -> bool,
+) -> impl Iterator<Item = &'a Test> {
+    subject.query.filter.tests().filter(move |test| is_wanted(&test.op))
+}
+
+/// Finds the tests with an operator that no era has.
+fn uses_of(subject: &Subject<'_>, is_wanted: fn(&Op) -> bool) -> Vec<Finding> {
+    each(
+        tests_with(subject, is_wanted).map(|test| lacks("Datastore", test.op.keyword(), test.span)),
+    )
+}
+
+/// Finds the tests with an operator that a later era has.
+fn uses_before_its_era(subject: &Subject<'_>, is_wanted: fn(&Op) -> bool) -> Vec<Finding> {
+    let era = subject.profile.name;
+    each(tests_with(subject, is_wanted).map(|test| lacks(era, test.op.keyword(), test.span)))
+}
+
+fn lacks(who: &str, feature: impl std::fmt::Display, span: Span) -> Finding {
+    finding([span], format!("{who} has no {feature}"))
+}
+
+fn uses_of_not(subject: &Subject<'_>) -> Vec<Finding> {
+    let negations = subject.query.filter.nodes().filter(|node| matches!(node, Filter::Not(..)));
+    each(negations.map(|node| lacks("Datastore", "NOT", node.span())))
+}
+
+fn uses_of_or(subject: &Subject<'_>) -> Vec<Finding> {
+    let ors = subject.query.filter.nodes().filter(|node| matches!(node, Filter::Or(_)));
+    each(ors.map(|node| lacks(subject.profile.name, "OR", node.span())))
+}
+
+fn uses_of_calendar(subject: &Subject<'_>) -> Vec<Finding> {
+    let tests = tests_with(subject, |op| matches!(op, Op::Within(..)));
+    each(tests.map(|test| lacks("Datastore", "calendar tests", test.span)))
+}
+
+fn uses_of_clock(subject: &Subject<'_>) -> Vec<Finding> {
+    let tests = tests_with(subject, Op::moves_with_clock);
+    each(tests.map(|test| lacks("Datastore", "NOW()", test.span)))
+}
+
 fn uses_of_between(subject: &Subject<'_>) -> Vec<Finding> {
-    let findings = lacks(subject, |op| matches!(op, Op::Between(..)));
+    let findings = uses_of(subject, |op| matches!(op, Op::Between(..)));
     if findings.is_empty() {
         return findings;
     }
@@ -242,27 +224,8 @@ fn uses_of_between(subject: &Subject<'_>) -> Vec<Finding> {
         && Subject::new(&spelt_out, subject.profile).accepts();
     let effect = if drops_entities { Effect::ChangesQuestion } else { Effect::KeepsAnswer };
 
-    let with_edit = findings
-        .into_iter()
-        .map(|found| found.edit(effect, "write BETWEEN as >= and <=", &spelt_out, |_| {}));
-    with_edit.collect()
-}
-
-fn tests(
-    subject: &Subject<'_>,
-    wanted: fn(&Op) -> bool,
-    message: impl Fn(&Op) -> String,
-) -> Vec<Finding> {
-    let found = subject.query.filter.tests().filter(|test| wanted(&test.op));
-    each(found.map(|test| finding([test.span], message(&test.op))))
-}
-
-fn lacks(subject: &Subject<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
-    tests(subject, wanted, |op| format!("Datastore has no {}", op.keyword()))
-}
-
-fn lacks_in_era(subject: &Subject<'_>, wanted: fn(&Op) -> bool) -> Vec<Finding> {
-    tests(subject, wanted, |op| format!("{} has no {}", subject.profile.name, op.keyword()))
+    let title = "write BETWEEN as >= and <=";
+    findings.into_iter().map(|found| found.edit(effect, title, &spelt_out, |_| {})).collect()
 }
 
 fn without_between(filter: &Filter) -> Filter {
@@ -275,5 +238,56 @@ fn without_between(filter: &Filter) -> Filter {
         Filter::And(parts) => Filter::all(parts.iter().map(without_between)),
         Filter::Or(parts) => Filter::any(parts.iter().map(without_between)),
         Filter::Not(inner, _) => without_between(inner).negated(),
+    }
+}
+
+fn uses_of_aggregates(subject: &Subject<'_>) -> Vec<Finding> {
+    let can_count = subject.profile.aggregations == Aggregations::CountOnly;
+    let mut findings = Vec::new();
+    for aggregate in &subject.query.aggregates {
+        let name = match aggregate.function {
+            Function::Count | Function::CountUpTo(_) if can_count => continue,
+            Function::Count | Function::CountUpTo(_) => "COUNT",
+            Function::Sum(_) => "SUM",
+            Function::Avg(_) => "AVG",
+        };
+        findings.push(lacks(subject.profile.name, name, aggregate.span));
+    }
+    each(findings)
+}
+
+fn use_of_projection(subject: &Subject<'_>) -> Vec<Finding> {
+    let query = subject.query;
+    let named = query.distinct_on.iter().chain(query.projection());
+    let Some(span) = named.map(|property| property.span).reduce(Span::to) else {
+        return Vec::new();
+    };
+    let found = lacks(subject.profile.name, "projections and no DISTINCT", span);
+    vec![found.edit(Effect::ChangesQuestion, "select whole entities", query, |edited| {
+        edited.select = Select::Entities;
+        edited.distinct_on.clear();
+    })]
+}
+
+fn uses_of_cursors(subject: &Subject<'_>) -> Vec<Finding> {
+    let paging = &subject.query.paging;
+    let mut findings = Vec::new();
+    if paging.start.is_some() {
+        findings.push(lacks(subject.profile.name, "cursors", paging.offset_span));
+    }
+    if paging.end.is_some() {
+        findings.push(lacks(subject.profile.name, "cursors", paging.limit_span));
+    }
+    findings
+}
+
+fn offset_over_cap(subject: &Subject<'_>) -> Vec<Finding> {
+    let paging = &subject.query.paging;
+    match (paging.offset, subject.profile.row_cap) {
+        (Some(offset), Some(cap)) if offset > cap => {
+            let message = format!("the offset is over the cap of {}", thousands(cap));
+            vec![finding([paging.offset_span], message)]
+        }
+        _ => Vec::new(),
     }
 }
