@@ -6,15 +6,15 @@ use serde_json::Value as Json;
 use super::assert_no_faults;
 use super::fixture::{Fixture, entity, index, key, request, value};
 use crate::engine::{Judged, Report, Request, Verdict};
-use crate::formats::rest::items;
 use crate::model::text::joined;
 use crate::model::{Entity, Footprint, IndexLoad, Key, Partition, Properties, Value};
 use crate::present::query_explain;
 use crate::rules::Profile;
 
+/// Judges a query with one composite index of the kind `K` declared.
 fn judge(gql: &str, profile: &'static Profile, columns: &str) -> Judged {
     let indexes = Some([index("K", columns)].into());
-    request(gql, profile).with(|it| it.indexes = indexes).judge(None)
+    request(gql, profile).with(|settings| settings.indexes = indexes).judge(None)
 }
 
 #[test]
@@ -58,8 +58,9 @@ fn two_ranges_after_a_sort_are_served_today_and_were_refused_twice_over() {
         index("K", "a ref lo hi")
     );
     let legacy = judge(gql, &Profile::LEGACY, "a ref lo hi");
-    let errors = legacy.diagnostics.iter().filter(|it| it.is_error()).map(|it| it.rule.id);
-    assert_eq!(joined(errors, " "), "one-inequality-property inequality-sorted-first");
+    let errors = legacy.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+    let rules: Vec<&str> = errors.map(|error| error.rule.id).collect();
+    assert_eq!(rules, ["one-inequality-property", "inequality-sorted-first"]);
 }
 
 #[test]
@@ -104,53 +105,72 @@ fn writes_are_those_of_googles_worked_example() {
     assert_eq!(["A -B", "A -B -C", "ancestor A -B -C"].map(writes), [16, 20, 38]);
 }
 
-/// The indexes scanned without their final key, then: results, entries, documents, billable
-/// entries, reads, and the minimum charge.
-fn metrics(report: &Report) -> [String; 2] {
-    let json = &query_explain::metrics(report.answered().unwrap())["explainMetrics"];
-    let text = |json: &Json| json.as_str().unwrap().to_owned();
-    let used = items(&json["planSummary"]["indexesUsed"]).iter().map(|used| {
-        let scope = match &*text(&used["query_scope"]) {
-            "Collection group" => "",
-            "Includes ancestors" => "ancestor",
-            other => panic!("the scope is {other}"),
-        };
-        let columns = text(&used["properties"]).replace(", __name__ ASC", "");
-        format!("{scope}{}", columns.replace(" ASC", ""))
-    });
-    let stats = &json["executionStats"];
-    let (debug, billing) = (&stats["debugStats"], &stats["debugStats"]["billing_details"]);
-    let zero = Json::from("0");
-    let counts = [
-        // The API leaves this one out when it is zero.
-        stats.get("resultsReturned").unwrap_or(&zero),
-        &debug["index_entries_scanned"],
-        &debug["documents_scanned"],
-        &billing["index_entries_billable"],
-        &stats["readOperations"],
-        &billing["min_query_cost"],
-    ];
-    [joined(used, " "), joined(counts.map(text), " ")]
+/// What Query Explain says of a run, in the notation of the tables below.
+struct Explained {
+    /// The indexes scanned, each without its final key.
+    indexes: String,
+    /// Results, entries, documents, billable entries, reads, and the minimum charge.
+    counts: String,
 }
 
-/// Each line is `name | GQL | indexes | counts`, with `?` for what was not recorded.
-fn assert_metrics(fixture: &Fixture, table: &str) {
-    let fault = |line: &str| {
-        let [_, gql, indexes, counts] = line.split('|').map(str::trim).collect::<Vec<_>>()[..]
-        else {
-            panic!("{line}")
-        };
-        let [used, got] = metrics(&fixture.run(&Request::new(gql).with(|it| it.rewrite = false)));
-        let agrees = |got: &str, wanted: &str| wanted == "?" || wanted == got;
-        assert_eq!(got.split(' ').count(), counts.split(' ').count(), "{line}");
-        let same = got.split(' ').zip(counts.split(' ')).all(|(got, wanted)| agrees(got, wanted));
-        if same && agrees(&used, indexes) {
-            None
-        } else {
-            Some(format!("{}\ngot {used} | {got}", line.trim()))
-        }
+impl Explained {
+    fn of(report: &Report) -> Self {
+        let metrics = &query_explain::metrics(report.answered().unwrap())["explainMetrics"];
+        let used = metrics["planSummary"]["indexesUsed"].as_array().unwrap();
+
+        let stats = &metrics["executionStats"];
+        let debug = &stats["debugStats"];
+        let billing = &debug["billing_details"];
+        let counts = [
+            // The API leaves this one out when it is zero.
+            stats.get("resultsReturned").map_or("0", text),
+            text(&debug["index_entries_scanned"]),
+            text(&debug["documents_scanned"]),
+            text(&billing["index_entries_billable"]),
+            text(&stats["readOperations"]),
+            text(&billing["min_query_cost"]),
+        ];
+        Self { indexes: joined(used.iter().map(index_notation), " "), counts: counts.join(" ") }
+    }
+
+    /// A `?` stands for a figure that was not recorded.
+    fn agrees_with(&self, indexes: &str, counts: &str) -> bool {
+        let got: Vec<&str> = self.counts.split(' ').collect();
+        let wanted: Vec<&str> = counts.split(' ').collect();
+        assert_eq!(got.len(), wanted.len(), "{counts}");
+        let mut pairs = got.into_iter().zip(wanted).chain([(self.indexes.as_str(), indexes)]);
+        pairs.all(|(got, wanted)| wanted == "?" || wanted == got)
+    }
+}
+
+fn text(json: &Json) -> &str {
+    json.as_str().unwrap()
+}
+
+/// Such as `ancestor(a, b DESC)`.
+fn index_notation(used: &Json) -> String {
+    let scope = match text(&used["query_scope"]) {
+        "Collection group" => "",
+        "Includes ancestors" => "ancestor",
+        other => panic!("the scope is {other}"),
     };
-    assert_no_faults(table.trim().lines().filter_map(fault).collect());
+    let columns = text(&used["properties"]).replace(", __name__ ASC", "").replace(" ASC", "");
+    format!("{scope}{columns}")
+}
+
+/// Runs each line of a table as written. A line is `name | GQL | indexes | counts`.
+fn assert_metrics(fixture: &Fixture, table: &str) {
+    let mut faults = Vec::new();
+    for line in table.trim().lines() {
+        let cells: Vec<&str> = line.split('|').map(str::trim).collect();
+        let [_name, gql, indexes, counts] = cells[..] else { panic!("{line}") };
+        let request = Request::new(gql).with(|settings| settings.rewrite = false);
+        let got = Explained::of(&fixture.run(&request));
+        if !got.agrees_with(indexes, counts) {
+            faults.push(format!("{}\ngot {} | {}", line.trim(), got.indexes, got.counts));
+        }
+    }
+    assert_no_faults(faults);
 }
 
 #[test]
@@ -170,33 +190,34 @@ fn explain_matches_datastore_in_production() {
     let indexes = vec![index("Character", "ancestor appearances"), index("C", "ancestor T I")];
     let fixture = Fixture::new(&entities, indexes);
 
-    let got = "FROM Character WHERE __key__ HAS ANCESTOR KEY(Book, 'GoT')";
+    let in_book = "FROM Character WHERE __key__ HAS ANCESTOR KEY(Book, 'GoT')";
     let under = "WHERE __key__ HAS ANCESTOR KEY(P, 1)";
     let table = format!(
         "
         P1 | SELECT * FROM Character | (__name__) | 8 8 8 0 8 0
-        P1 | SELECT * {got} | (__name__) | 8 8 8 0 8 0
-        P2 | SELECT SUM(appearances) {got} | ancestor(appearances) | 1 8 0 8 1 0
-        P3 | SELECT COUNT(*), SUM(appearances), AVG(appearances) {got} | ancestor(appearances) | 1 ? ? ? 1 0
+        P1 | SELECT * {in_book} | (__name__) | 8 8 8 0 8 0
+        P2 | SELECT SUM(appearances) {in_book} | ancestor(appearances) | 1 8 0 8 1 0
+        P3 | SELECT COUNT(*), SUM(appearances), AVG(appearances) {in_book} | ancestor(appearances) | 1 ? ? ? 1 0
         P4 | SELECT * FROM C {under} AND T = 7 ORDER BY I | ancestor(T, I) | 3 3 3 ? 3 0
         P5 | SELECT * FROM A WHERE age = 19 OR age = 20 | ? | 2 2 ? ? 2 0
         P6 | SELECT COUNT(*) FROM A WHERE age = 19 OR age = 20 | ? | 1 2 ? ? 1 0
         P6 | SELECT COUNT(*) FROM A | ? | 1 2 ? ? 1 0
         P7 | SELECT * FROM A {under} | ? | 1 1 ? ? 1 0
         P7 | SELECT COUNT(*) FROM A {under} | ? | 1 1 ? ? 1 0
-        != | SELECT * {got} AND appearances != 9 | ? | 6 ? ? ? ? ?
-        IN | SELECT * {got} AND appearances IN ARRAY(9, 25) | ? | 3 ? ? ? ? ?
-        NOT IN | SELECT * {got} AND appearances NOT IN ARRAY(9, 25) | ? | 5 ? ? ? ? ?"
+        != | SELECT * {in_book} AND appearances != 9 | ? | 6 ? ? ? ? ?
+        IN | SELECT * {in_book} AND appearances IN ARRAY(9, 25) | ? | 3 ? ? ? ? ?
+        NOT IN | SELECT * {in_book} AND appearances NOT IN ARRAY(9, 25) | ? | 5 ? ? ? ? ?"
     );
     assert_metrics(&fixture, &table);
-    let sum = fixture.run(&Request::new(format!("SELECT SUM(appearances) {got}")));
+    let sum = fixture.run(&Request::new(format!("SELECT SUM(appearances) {in_book}")));
     assert_eq!(sum.run().aggregates, [("property_1".to_owned(), Value::Int(187))]);
 }
 
 #[test]
 fn explain_matches_the_recorded_scans() {
     let qn = |i: u8| {
-        let (g, h) = (["even", "odd"][usize::from(i % 2)], i % 3);
+        let g = if i.is_multiple_of(2) { "even" } else { "odd" };
+        let h = i % 3;
         let tags = format!("[{h}, {}]", (i + 1) % 3);
         entity(&format!("qn, 'd{i}'"), &format!("n = {i}; g = '{g}'; h = {h}; tags = {tags}"))
     };
@@ -230,7 +251,7 @@ fn explain_matches_the_recorded_scans() {
     let cursor = first.run().end_cursor.as_ref().unwrap();
     let rest = fixture
         .run(&Request::new(format!("SELECT * FROM qn ORDER BY n OFFSET CURSOR('{cursor}')")));
-    assert_eq!(metrics(&rest), ["(n)", "4 4 4 0 4 0"]);
+    assert!(Explained::of(&rest).agrees_with("(n)", "4 4 4 0 4 0"));
 }
 
 /// Production's order of scans follows no known rule and dslens scans in the order written, so the

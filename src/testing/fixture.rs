@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crate::derive::Recipe;
 use crate::engine::{Judged, Report, Request, Routing, Settings};
-use crate::exec::Run;
-use crate::exec::Window;
+use crate::exec::{Run, Window};
 use crate::formats::recipe_file;
 use crate::model::{
     Column, Direction, Entity, Index, Key, Progress, Properties, Value, WriteLimits,
@@ -16,6 +15,7 @@ use crate::rules::Profile;
 use crate::store::{Snapshot, Store, StoreError, Writer};
 
 pub struct Fixture {
+    /// The store as of its latest write.
     pub snapshot: Arc<Snapshot>,
     pub store: Store,
 }
@@ -24,14 +24,18 @@ impl Fixture {
     pub fn new(entities: &[Entity], indexes: Vec<Index>) -> Self {
         let store = Store::in_memory();
         let mut fixture = Self { snapshot: Arc::new(store.snapshot().unwrap()), store };
-        let fill = |writer: &mut Writer<'_>| {
+        let outcome = fixture.write(|writer| {
             writer.define(indexes, Vec::new())?;
-            entities.iter().try_for_each(|entity| writer.put(entity).map(drop))
-        };
-        fixture.write(fill).unwrap();
+            for entity in entities {
+                writer.put(entity)?;
+            }
+            Ok(())
+        });
+        outcome.unwrap();
         fixture
     }
 
+    /// Makes one change under today's limits, and takes a new snapshot.
     pub fn write<T>(
         &mut self,
         change: impl FnOnce(&mut Writer<'_>) -> Result<T, StoreError>,
@@ -60,9 +64,10 @@ impl Fixture {
         self.judge(request).route(&Progress::default()).unwrap()
     }
 
+    /// Declares the recipes that `dslens derive` would propose for the request.
     pub fn derive_for(&mut self, request: &Request) {
-        self.declare(&[], &self.judge(request).wanted_recipes(&Progress::default()).unwrap())
-            .unwrap();
+        let recipes = self.judge(request).wanted_recipes(&Progress::default()).unwrap();
+        self.declare(&[], &recipes).unwrap();
     }
 
     pub fn run(&self, request: &Request) -> Report {
@@ -71,6 +76,7 @@ impl Fixture {
 }
 
 impl Request {
+    /// The same query under changed settings.
     pub(crate) fn with(&self, change: impl FnOnce(&mut Settings)) -> Self {
         let mut changed = self.clone();
         change(&mut changed.settings);
@@ -82,14 +88,19 @@ impl Request {
         self.settings.request(Self::new(gql).written)
     }
 
+    /// Names the request in a failure's message.
     pub(crate) fn heading(&self) -> String {
         format!("{}: {}", self.settings.profile.name, self.written.text)
     }
 }
 
 impl Report {
+    /// Fails the test if the query was refused.
     pub(crate) fn run(&self) -> &Run {
-        &self.answered().unwrap_or_else(|| panic!("refused: {:?}", self.judged().diagnostics)).run
+        match self.answered() {
+            Some(answered) => &answered.run,
+            None => panic!("refused: {:?}", self.judged().diagnostics),
+        }
     }
 
     pub(crate) fn route(&self) -> &Route {
@@ -112,14 +123,14 @@ pub fn stored(snapshot: &Snapshot) -> Vec<Entity> {
 }
 
 pub fn request(gql: &str, profile: &'static Profile) -> Request {
-    Request::new(gql).with(|it| it.profile = profile)
+    Request::new(gql).with(|settings| settings.profile = profile)
 }
 
 pub fn parsed(gql: &str) -> Query {
     Request::new(gql).written.query.unwrap()
 }
 
-/// From a GQL literal.
+/// Reads a GQL literal.
 pub fn value(literal: &str) -> Value {
     match query::parse_value(literal).unwrap() {
         Operand::Value(value) => value,
@@ -127,31 +138,34 @@ pub fn value(literal: &str) -> Value {
     }
 }
 
-/// From a path such as `Book, 1`.
+/// Reads a path such as `Book, 1`.
 pub fn key(path: &str) -> Key {
     let Value::Key(key) = value(&format!("KEY({path})")) else { unreachable!() };
     key
 }
 
-/// From a path, and properties such as `a = 1; tags = ['x', 'y']`.
+/// Reads a path, and properties such as `a = 1; tags = ['x', 'y']`.
 pub fn entity(path: &str, properties: &str) -> Entity {
     let pairs = properties.split_terminator("; ").map(|pair| pair.split_once(" = ").unwrap());
     let fields = pairs.map(|(name, literal)| (name.into(), value(literal).into()));
     Entity { key: key(path), properties: Properties(fields.collect()) }
 }
 
-/// From columns such as `ancestor a -b`.
+/// Reads columns such as `ancestor a -b`, where a minus sign makes one descending.
 pub fn index(kind: &str, columns: &str) -> Index {
-    let column = |name: &str| match name.strip_prefix('-') {
-        Some(name) => Column::new(name, Direction::Desc),
-        None => Column::asc(name),
-    };
-    let rest = columns.strip_prefix("ancestor ");
-    let columns = rest.unwrap_or(columns).split_whitespace().map(column);
-    Index { ancestor: rest.is_some(), ..Index::new(kind, columns) }
+    let after_ancestor = columns.strip_prefix("ancestor ");
+    let words = after_ancestor.unwrap_or(columns).split_whitespace();
+    Index { ancestor: after_ancestor.is_some(), ..Index::new(kind, words.map(column)) }
 }
 
-/// From the fields of an inline TOML table.
+fn column(word: &str) -> Column {
+    match word.strip_prefix('-') {
+        Some(name) => Column::new(name, Direction::Desc),
+        None => Column::asc(word),
+    }
+}
+
+/// Reads the fields of an inline TOML table.
 pub fn recipe(kind: &str, name: &str, technique: &str) -> Recipe {
     let text = format!("recipe = [{{ kind = '{kind}', name = '{name}', {technique} }}]");
     recipe_file::parse(&text).unwrap_or_else(|error| panic!("{text}: {error}")).remove(0)

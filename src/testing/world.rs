@@ -6,26 +6,39 @@ use fastrand::Rng;
 
 use super::fixture::{Fixture, index};
 use super::random::{self, Dice, KIND, PROPERTIES};
-use crate::model::{Entity, Key, Partition};
+use crate::derive;
+use crate::model::{Entity, Partition};
 
 /// A few dozen entities, some of another kind or in another namespace, under a few indexes.
 pub fn fixture(rng: &mut Rng) -> Fixture {
-    let untidy: Vec<_> = ["n", "s", "t", "e"].into_iter().filter(|_| rng.one_in(3)).collect();
-    let mut entities = BTreeMap::new();
+    // Each of these may hold lists and unindexed values in one world out of three.
+    let mut untidy = Vec::new();
+    for name in ["n", "s", "t", "e"] {
+        if rng.one_in(3) {
+            untidy.push(name);
+        }
+    }
+
+    // Keys are few, so a later entity often replaces an earlier one.
+    let mut by_key = BTreeMap::new();
     for mut entity in rng.several(15, 40, |rng| random::entity(rng, &untidy)) {
         if rng.one_in(15) {
-            entity.key = Key { partition: Partition::of_namespace("other"), ..entity.key };
+            entity.key.partition = Partition::of_namespace("other");
         }
-        entities.insert(entity.key.clone(), entity);
+        by_key.insert(entity.key.clone(), entity);
     }
+    let entities: Vec<Entity> = by_key.into_values().collect();
+
     let indexes = rng.several(0, 5, |rng| index(KIND, &random::columns(rng, PROPERTIES)));
-    Fixture::new(&entities.into_values().collect::<Vec<_>>(), indexes)
+    Fixture::new(&entities, indexes)
 }
 
-/// What a query in the default namespace can see, derived properties included.
+/// The entities that a query in the default namespace can see, with their derived properties.
 pub fn visible(fixture: &Fixture) -> Vec<Entity> {
     let mut entities = fixture.entities();
     entities.retain(|entity| entity.key.partition.is_default());
-    entities.iter_mut().for_each(|it| crate::derive::attach(it, fixture.snapshot.recipes()));
+    for entity in &mut entities {
+        derive::attach(entity, fixture.snapshot.recipes());
+    }
     entities
 }
