@@ -210,12 +210,13 @@ impl Steps<'_> {
                 };
                 ("one_of", vec![language.pick(list.clone(), Expr::Spread(Box::new(list)))])
             }
-            Ask::Range([Some((low, _)), Some((high, _))])
+            Ask::Range { low: Some(low), high: Some(high) }
                 if matches!(technique, Technique::Calendar(_)) =>
             {
-                ("between", vec![self.value(low)?, self.value(high)?])
+                ("between", vec![self.value(low.operand)?, self.value(high.operand)?])
             }
-            Ask::Range(ends) => {
+            Ask::Range { low, high } => {
+                let ends = [low, high].map(|end| end.map(|end| (end.operand, end.is_included)));
                 let mut interval = Code(language.pick("Interval()", "Everything()").to_owned());
                 for (end, [open, closed]) in
                     ends.into_iter().zip([["above", "at_least"], ["below", "at_most"]])

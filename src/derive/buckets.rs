@@ -1,46 +1,51 @@
-//! Ranges saved as labels: numeric buckets and calendar periods.
+//! A range of numbers as equalities on the labels of buckets.
+//!
+//! The edges 1000 and 3000 make the buckets `p<1000`, `1000<=p<3000` and `3000<=p`. `price >= 1000`
+//! is exactly the last two. `price >= 2000` is looked up by the same two, but not exactly.
+//!
+//! Buckets are intervals of Datastore's whole order, so they agree with a range filter even on nulls
+//! and on values of another type.
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Derivation, Lookup, Scalar, Term, Terms, each_indexed, wanted_values};
+use super::{Derivation, Lookup, Scalar, Term, Terms, each_indexed, wanted_range};
 use crate::model::{Entity, Value};
-use crate::query::calendar::{Calendar, Unit, Zone};
 use crate::query::{self, Filter, Interval, Literal, Operand, ValueSet};
 
-/// More would never fit in one IN or one set of subqueries.
-const MAX_LOOKED_UP: usize = 30;
+const MAX_BUCKETS: usize = 200;
 
-/// Buckets are intervals of Datastore's whole order, so they agree with a range filter even on
-/// nulls and on values of another type.
+/// A bucket's label, and the values that it holds.
+type Bucket = (String, Interval);
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "BucketsText", into = "BucketsText")]
 pub struct Buckets {
     text: BucketsText,
-    buckets: Vec<(String, Interval)>,
+    buckets: Vec<Bucket>,
 }
 
+/// Buckets as a recipe file writes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BucketsText {
     source: String,
-    /// Cuts the order into half-open buckets.
+    /// These cut the order into half-open buckets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     edges: Vec<Scalar>,
-    /// Such as `3000<=p<=5000`; they may overlap.
+    /// Each of these, such as `3000<=p<=5000`, is one more bucket. They may overlap.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     ranges: Vec<String>,
 }
 
 impl From<BucketsText> for Buckets {
+    /// A range that cannot be read is left out here, and `validate` reports it.
     fn from(text: BucketsText) -> Self {
-        let edges = || text.edges.iter().map(Scalar::to_value);
-        let lows = [Unbounded].into_iter().chain(edges().map(Included));
-        let highs = edges().map(Excluded).chain(edges().take(1).map(|_| Unbounded));
-        let cut = lows.zip(highs).map(|(low, high)| Interval { low, high });
-        let intervals = cut.chain(text.ranges.iter().filter_map(|range| parse_range(range)));
-        Self { buckets: intervals.map(|interval| (label(&interval), interval)).collect(), text }
+        let mut intervals = cut_at(&text.edges);
+        intervals.extend(text.ranges.iter().filter_map(|range| parse_range(range)));
+        let buckets = intervals.into_iter().map(|interval| (label(&interval), interval)).collect();
+        Self { text, buckets }
     }
 }
 
@@ -50,32 +55,66 @@ impl From<Buckets> for BucketsText {
     }
 }
 
-fn label(interval: &Interval) -> String {
-    let side = |bound: &Bound<Value>| match bound {
-        Unbounded => (String::new(), ""),
-        Included(value) => (Literal(value).to_string(), "<="),
-        Excluded(value) => (Literal(value).to_string(), "<"),
-    };
-    let ((low, from), (high, to)) = (side(&interval.low), side(&interval.high));
-    format!("{low}{from}p{to}{high}")
+/// One more interval than there are edges, or none if there is no edge.
+fn cut_at(edges: &[Scalar]) -> Vec<Interval> {
+    let mut intervals = Vec::new();
+    let mut low = Unbounded;
+    for edge in edges {
+        intervals.push(Interval { low, high: Excluded(edge.to_value()) });
+        low = Included(edge.to_value());
+    }
+    if !edges.is_empty() {
+        intervals.push(Interval { low, high: Unbounded });
+    }
+    intervals
 }
 
+/// Spells an interval as `1000<=p<3000`. Entities save this text, so it must never change.
+fn label(interval: &Interval) -> String {
+    let low = match &interval.low {
+        Included(value) => format!("{}<=", Literal(value)),
+        Excluded(value) => format!("{}<", Literal(value)),
+        Unbounded => String::new(),
+    };
+    let high = match &interval.high {
+        Included(value) => format!("<={}", Literal(value)),
+        Excluded(value) => format!("<{}", Literal(value)),
+        Unbounded => String::new(),
+    };
+    format!("{low}p{high}")
+}
+
+/// Reads what [`label`] writes, if the bounds are numbers.
 fn parse_range(text: &str) -> Option<Interval> {
-    let number = |text: &str| match query::parse_value(text).ok()? {
+    let (low, high) = text.split_once('p')?;
+    Some(Interval { low: parse_low(low.trim())?, high: parse_high(high.trim())? })
+}
+
+fn parse_low(text: &str) -> Option<Bound<Value>> {
+    if text.is_empty() {
+        return Some(Unbounded);
+    }
+    match text.strip_suffix("<=") {
+        Some(number) => parse_number(number).map(Included),
+        None => parse_number(text.strip_suffix('<')?).map(Excluded),
+    }
+}
+
+fn parse_high(text: &str) -> Option<Bound<Value>> {
+    if text.is_empty() {
+        return Some(Unbounded);
+    }
+    match text.strip_prefix("<=") {
+        Some(number) => parse_number(number).map(Included),
+        None => parse_number(text.strip_prefix('<')?).map(Excluded),
+    }
+}
+
+fn parse_number(text: &str) -> Option<Value> {
+    match query::parse_value(text).ok()? {
         Operand::Value(value @ (Value::Int(_) | Value::Double(_))) => Some(value),
         _ => None,
-    };
-    let (low, high) = text.split_once('p')?;
-    let (low, high) = (low.trim(), high.trim());
-    let side = |text: &str, inclusive: Option<&str>, exclusive: Option<&str>| match inclusive {
-        _ if text.is_empty() => Some(Unbounded),
-        Some(rest) => number(rest).map(Included),
-        None => number(exclusive?).map(Excluded),
-    };
-    Some(Interval {
-        low: side(low, low.strip_suffix("<="), low.strip_suffix('<'))?,
-        high: side(high, high.strip_prefix("<="), high.strip_prefix('<'))?,
-    })
+    }
 }
 
 impl Buckets {
@@ -96,9 +135,19 @@ impl Buckets {
         self.text.edges.is_empty() && self.text.ranges.is_empty()
     }
 
-    /// Each with its label.
-    pub fn buckets(&self) -> &[(String, Interval)] {
+    /// Each bucket's label and interval.
+    pub fn buckets(&self) -> &[Bucket] {
         &self.buckets
+    }
+
+    fn has_sound_edges(&self) -> bool {
+        let edges = &self.text.edges;
+        let rise_in_one_type = edges.windows(2).all(|pair| {
+            let lower = pair[0].to_value();
+            let higher = pair[1].to_value();
+            lower.type_of() == higher.type_of() && lower.index_cmp(&higher).is_lt()
+        });
+        rise_in_one_type && edges.iter().all(Scalar::is_finite)
     }
 }
 
@@ -113,41 +162,31 @@ impl Derivation for Buckets {
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
         each_indexed(entity, &self.text.source, |value| {
-            let holding = self.buckets.iter().filter(|(_, interval)| interval.contains(value));
-            holding.for_each(|(label, _)| emit(Term::Text(label)));
+            for (label, interval) in &self.buckets {
+                if interval.contains(value) {
+                    emit(Term::Text(label));
+                }
+            }
         });
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
-        let wanted =
-            wanted_values(clause, &self.text.source).filter(|set| set.points().is_none())?;
-        let union = |buckets: &[&(String, Interval)]| {
-            ValueSet::union(buckets.iter().map(|(_, it)| it.clone()))
-        };
-        let inside = |bucket: &&(String, Interval)| union(&[bucket]).is_subset(&wanted);
-        let mut chosen: Vec<_> =
-            self.buckets.iter().filter(|b| wanted.without(&union(&[b])) != wanted).collect();
-        if !wanted.is_subset(&union(&chosen)) {
+        let wanted = wanted_range(clause, &self.text.source)?;
+        let touched: Vec<&Bucket> =
+            self.buckets.iter().filter(|bucket| overlaps(bucket, &wanted)).collect();
+        if !wanted.is_subset(&union(&touched)) {
             return None;
         }
-        // Overlapping buckets leave a choice: give up those that spill over first, then the narrowest.
-        let mut spare = chosen.clone();
-        let holds = |outer: &Interval| {
-            chosen.iter().filter(|b| union(&[b]).is_subset(&outer.clone().into())).count()
-        };
-        spare.sort_by_cached_key(|bucket| (inside(bucket), holds(&bucket.1)));
-        for bucket in spare {
-            let others: Vec<_> =
-                chosen.iter().copied().filter(|other| !std::ptr::eq(*other, bucket)).collect();
-            if wanted.is_subset(&union(&others)) {
-                chosen = others;
-            }
-        }
-        if union(&chosen).complement().is_empty() || chosen.len() > MAX_LOOKED_UP {
+
+        let chosen = without_spares(&wanted, touched);
+        let narrows_nothing = union(&chosen).complement().is_empty();
+        if narrows_nothing || chosen.len() > Lookup::MAX_ALTERNATIVES {
             return None;
         }
+
         let labels = chosen.iter().map(|(label, _)| Value::text(label)).collect();
-        Some(Lookup { terms: Terms::Any(labels), exact: chosen.iter().all(inside) })
+        let exact = chosen.iter().all(|bucket| is_inside(bucket, &wanted));
+        Some(Lookup { terms: Terms::Any(labels), exact })
     }
 
     fn is_list(&self) -> bool {
@@ -155,82 +194,81 @@ impl Derivation for Buckets {
     }
 
     fn validate(&self) -> Result<(), String> {
-        let BucketsText { edges, ranges, .. } = &self.text;
-        if let Some(bad) = ranges.iter().find(|range| parse_range(range).is_none()) {
+        if let Some(bad) = self.text.ranges.iter().find(|range| parse_range(range).is_none()) {
             return Err(format!("{bad:?} is not a range such as \"3000<=p<5000\" or \"p<=10\""));
         }
-        let rising = edges.is_sorted_by(|a, b| a.to_value().index_cmp(&b.to_value()).is_lt());
-        let one_type = edges
-            .windows(2)
-            .all(|pair| pair[0].to_value().type_of() == pair[1].to_value().type_of());
-        if !(rising && one_type && edges.iter().all(Scalar::is_finite)) {
+        if !self.has_sound_edges() {
             return Err("edges must rise, and be all integers or all doubles".to_owned());
         }
-        if self.buckets.is_empty() || self.buckets.len() > 200 {
-            return Err("give 1 to 200 edges or ranges, or a source that holds numbers".to_owned());
+        if !(1..=MAX_BUCKETS).contains(&self.buckets.len()) {
+            return Err(format!(
+                "give 1 to {MAX_BUCKETS} edges or ranges, or a source that holds numbers"
+            ));
         }
         Ok(())
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct CalendarBuckets {
-    pub source: String,
-    pub unit: Unit,
-    #[serde(default)]
-    pub zone: Zone,
+fn union(buckets: &[&Bucket]) -> ValueSet {
+    ValueSet::union(buckets.iter().map(|(_, interval)| interval.clone()))
 }
 
-impl CalendarBuckets {
-    fn calendar(&self) -> Calendar {
-        Calendar { unit: self.unit, zone: self.zone.clone() }
-    }
+fn overlaps(bucket: &Bucket, values: &ValueSet) -> bool {
+    values.without(&union(&[bucket])) != *values
 }
 
-impl Derivation for CalendarBuckets {
-    fn describe(&self) -> String {
-        format!("{} of {} in {}", self.unit.keyword().to_lowercase(), self.source, self.zone.name())
-    }
+fn is_inside(bucket: &Bucket, values: &ValueSet) -> bool {
+    union(&[bucket]).is_subset(values)
+}
 
-    fn sources(&self) -> Vec<&str> {
-        vec![&self.source]
-    }
+/// Chooses among overlapping buckets. It gives up those that spill over, and then the narrowest, for
+/// as long as the rest cover what is wanted.
+///
+/// For `p >= 10`, among `p<20`, `10<=p<20`, `20<=p` and `10<=p`, the first goes because it spills
+/// over. The next two go because the last holds them both, which leaves one equality.
+fn without_spares<'a>(wanted: &ValueSet, touched: Vec<&'a Bucket>) -> Vec<&'a Bucket> {
+    let mut least_useful_first = touched.clone();
+    least_useful_first.sort_by_cached_key(|bucket| {
+        let own_values = ValueSet::from(bucket.1.clone());
+        let buckets_held = touched.iter().filter(|other| is_inside(other, &own_values)).count();
+        (is_inside(bucket, wanted), buckets_held)
+    });
 
-    fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
-        let calendar = self.calendar();
-        each_indexed(entity, &self.source, |value| {
-            if let Some(label) = value.as_int().and_then(|micros| calendar.label(micros)) {
-                emit(Term::Text(&label));
-            }
-        });
-    }
-
-    fn lookup(&self, clause: &Filter) -> Option<Lookup> {
-        let wanted = wanted_values(clause, &self.source).filter(|set| set.points().is_none())?;
-        let calendar = self.calendar();
-        let (mut labels, mut exact) = (Vec::new(), true);
-        for Interval { low, high } in wanted.intervals() {
-            let moment = |bound: &Bound<Value>, past: bool| match bound {
-                Included(value) => value.as_int()?.checked_add(past.into()),
-                Excluded(value) => value.as_int()?.checked_add((!past).into()),
-                Unbounded => None,
-            };
-            let (mut at, end) = (moment(low, false)?, moment(high, true)?);
-            while at < end {
-                let period = calendar
-                    .period(at)
-                    .filter(|p| p.contains(&at) && labels.len() < MAX_LOOKED_UP)?;
-                exact &= period.start == at && period.end <= end;
-                labels.push(Value::Text(calendar.label(at)?));
-                at = period.end;
-            }
+    let mut chosen = touched;
+    for spare in least_useful_first {
+        let mut others = chosen.clone();
+        others.retain(|other| !std::ptr::eq(*other, spare));
+        if wanted.is_subset(&union(&others)) {
+            chosen = others;
         }
-        labels.dedup();
-        if labels.is_empty() { None } else { Some(Lookup { terms: Terms::Any(labels), exact }) }
+    }
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn look_up(buckets: &Buckets, condition: &str) -> Option<(String, bool)> {
+        let lookup = buckets.lookup(&query::parse_filter(condition).unwrap())?;
+        let Terms::Any(labels) = lookup.terms else { panic!("{:?}", lookup.terms) };
+        let labels: Vec<_> = labels.iter().filter_map(Value::as_text).collect();
+        Some((labels.join(" "), lookup.exact))
     }
 
-    fn is_list(&self) -> bool {
-        false
+    #[test]
+    fn a_range_is_exact_only_at_the_edges() {
+        let buckets = Buckets::at_edges("n", vec![Scalar::Int(1000), Scalar::Int(3000)]);
+        let upper_two = "1000<=p<3000 3000<=p".to_owned();
+        assert_eq!(look_up(&buckets, "n >= 1000"), Some((upper_two.clone(), true)));
+        assert_eq!(look_up(&buckets, "n >= 2000"), Some((upper_two, false)));
+        assert_eq!(look_up(&buckets, "n >= 0"), None);
+    }
+
+    #[test]
+    fn the_widest_bucket_that_fits_replaces_the_others() {
+        let ranges = ["p<20", "10<=p<20", "20<=p", "10<=p"].map(|text| parse_range(text).unwrap());
+        let buckets = Buckets::at_edges("n", Vec::new()).and_ranges(&ranges);
+        assert_eq!(look_up(&buckets, "n >= 10"), Some(("10<=p".to_owned(), true)));
     }
 }

@@ -1,6 +1,6 @@
 //! Recipes for a clause with bindings. They must serve every value, so none is a flag.
 
-use super::propose::{bitmask, scalars};
+use super::propose::{bitmask_from_data, sorted_scalars};
 use super::{
     Affixes, Bitmask, Buckets, CalendarBuckets, Exact, Ngrams, Scalar, Suffixes, Survey, Technique,
     Words,
@@ -16,47 +16,67 @@ const GRAM_SIZES: [usize; 4] = [2, 3, 4, 5];
 /// What a clause asks of its one property, in the ways that a recipe can look up.
 #[derive(Clone, Copy)]
 pub enum Ask<'a> {
-    /// `=` has one operand, and IN a list.
+    /// The one operand of `=`, or the list of IN.
     OneOf(&'a Operand),
-    /// Each end with whether it is included.
-    Range([Option<(&'a Operand, bool)>; 2]),
+    Range {
+        low: Option<RangeEnd<'a>>,
+        high: Option<RangeEnd<'a>>,
+    },
     Like {
         pattern: &'a Operand,
         fold: bool,
     },
+    /// The phrase of MATCH.
     Words(&'a Operand),
+    /// A test such as `IN MONTH(…)`.
     Period(&'a Op),
 }
 
+#[derive(Clone, Copy)]
+pub struct RangeEnd<'a> {
+    pub operand: &'a Operand,
+    pub is_included: bool,
+}
+
 impl<'a> Ask<'a> {
+    /// The clause's property and what it asks, if it is one test or the two ends of a range.
     pub fn of(clause: &'a Filter) -> Option<(&'a str, Self)> {
         let tests: Vec<&Test> =
             clause.conjuncts().iter().map(Filter::as_test).collect::<Option<_>>()?;
-        let property = tests.first()?.property.as_str();
-        let mut ends = [None, None];
-        for Test { op, .. } in &tests {
-            let (at, end) = match op {
-                Op::Compare(cmp @ (Cmp::Gt | Cmp::Ge), low) => (0, (low, *cmp == Cmp::Ge)),
-                Op::Compare(cmp @ (Cmp::Lt | Cmp::Le), high) => (1, (high, *cmp == Cmp::Le)),
-                _ if tests.len() > 1 => return None,
-                Op::Between(low, high) => {
-                    return Some((property, Self::Range([Some((low, true)), Some((high, true))])));
-                }
-                Op::Compare(Cmp::Eq, values) | Op::In(values) => {
-                    return Some((property, Self::OneOf(values)));
-                }
-                Op::Like { pattern, escape: None, fold } => {
-                    return Some((property, Self::Like { pattern, fold: *fold }));
-                }
-                Op::Match(phrase) => return Some((property, Self::Words(phrase))),
-                Op::Within(..) => return Some((property, Self::Period(op))),
-                _ => return None,
-            };
-            if ends[at].replace(end).is_some() {
-                return None;
+        let ask = match tests[..] {
+            [only] => Self::of_op(&only.op)?,
+            [first, second] => Self::of_op(&first.op)?.joined(Self::of_op(&second.op)?)?,
+            _ => return None,
+        };
+        Some((&tests[0].property, ask))
+    }
+
+    fn of_op(op: &'a Op) -> Option<Self> {
+        let end = |operand, is_included| Some(RangeEnd { operand, is_included });
+        let ask = match op {
+            Op::Compare(Cmp::Gt, low) => Self::Range { low: end(low, false), high: None },
+            Op::Compare(Cmp::Ge, low) => Self::Range { low: end(low, true), high: None },
+            Op::Compare(Cmp::Lt, high) => Self::Range { low: None, high: end(high, false) },
+            Op::Compare(Cmp::Le, high) => Self::Range { low: None, high: end(high, true) },
+            Op::Between(low, high) => Self::Range { low: end(low, true), high: end(high, true) },
+            Op::Compare(Cmp::Eq, values) | Op::In(values) => Self::OneOf(values),
+            Op::Like { pattern, escape: None, fold } => Self::Like { pattern, fold: *fold },
+            Op::Match(phrase) => Self::Words(phrase),
+            Op::Within(..) => Self::Period(op),
+            _ => return None,
+        };
+        Some(ask)
+    }
+
+    /// One range, if one of the two has just its low end and the other just its high end.
+    fn joined(self, other: Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Range { low, high: None }, Self::Range { low: None, high })
+            | (Self::Range { low: None, high }, Self::Range { low, high: None }) => {
+                Some(Self::Range { low, high })
             }
+            _ => None,
         }
-        Some((property, Self::Range(ends)))
     }
 
     /// Whether the technique's lookups take this, for whatever value.
@@ -65,59 +85,47 @@ impl<'a> Ask<'a> {
             (_, Technique::Tokens(tokens)) => {
                 tokens.parts.iter().any(|part| self.suits(&part.technique))
             }
-            (Self::Range([Some((_, true)), Some((_, false))]), Technique::Calendar(_)) => true,
-            (Self::Period(Op::Within(asked, _)), Technique::Calendar(it)) => {
-                (asked.unit, &asked.zone) == (it.unit, &it.zone)
-            }
             (Self::OneOf(_), Technique::Bitmask(_) | Technique::Value(_)) => true,
-            (Self::Range(_), Technique::Buckets(_)) | (Self::Words(_), Technique::Words(_)) => true,
-            (Self::Like { fold, .. }, Technique::Ngrams(it)) => fold == it.fold,
+            (Self::Range { .. }, Technique::Buckets(_)) => true,
+            // Periods are half-open, so only such a range can be whole periods.
+            (Self::Range { low: Some(low), high: Some(high) }, Technique::Calendar(_)) => {
+                low.is_included && !high.is_included
+            }
+            (Self::Period(Op::Within(asked, _)), Technique::Calendar(saved)) => {
+                asked.unit == saved.unit && asked.zone == saved.zone
+            }
+            (Self::Words(_), Technique::Words(_)) => true,
+            (Self::Like { fold, .. }, Technique::Ngrams(ngrams)) => fold == ngrams.fold,
             (
                 Self::Like { fold, .. },
-                Technique::Prefixes(it) | Technique::Suffixes(Suffixes(it)),
-            ) => fold == it.fold,
+                Technique::Prefixes(affixes) | Technique::Suffixes(Suffixes(affixes)),
+            ) => fold == affixes.fold,
             _ => false,
         }
     }
 }
 
-/// The usual choice first. `stated` holds the values that the bindings can take, if they are known.
+/// The techniques that could serve the clause, the usual choice first. `stated` holds the values
+/// that its bindings can take, and is empty if they are not known.
 pub fn for_any_value(clause: &Filter, stated: &[Value], survey: &dyn Survey) -> Vec<Technique> {
-    let Some((property, ask)) = Ask::of(clause) else { return Vec::new() };
-    let source = || property.to_owned();
-    let calendar =
-        |unit, zone| Technique::Calendar(CalendarBuckets { source: source(), unit, zone });
+    let Some((source, ask)) = Ask::of(clause) else { return Vec::new() };
+    let is_in = matches!(clause.as_test(), Some(Test { op: Op::In(_), .. }));
+    let holds_times = survey.stats().main_type(source) == Some(Type::Timestamp);
+
     let mut techniques = match ask {
-        Ask::OneOf(Operand::Binding(_) | Operand::List(_))
-            if matches!(clause.as_test(), Some(Test { op: Op::In(_), .. })) =>
-        {
-            let options = scalars(stated.to_vec())
-                .filter(|it| (2..=Bitmask::COMFORTABLE_OPTIONS).contains(&it.len()));
-            match options {
-                Some(options) => vec![Technique::Bitmask(Bitmask { source: source(), options })],
-                None => Vec::from_iter(bitmask(property, survey, &[])),
-            }
+        Ask::OneOf(Operand::Binding(_) | Operand::List(_)) if is_in => {
+            Vec::from_iter(bitmask(source, stated, survey))
         }
         Ask::OneOf(_) => Vec::new(),
-        Ask::Range(_) if survey.stats().main_type(property) == Some(Type::Timestamp) => {
-            [Unit::Month, Unit::Day, Unit::Week, Unit::Year]
-                .map(|unit| calendar(unit, Zone::default()))
-                .into()
+        Ask::Range { .. } if holds_times => [Unit::Month, Unit::Day, Unit::Week, Unit::Year]
+            .map(|unit| CalendarBuckets::technique(source, unit, Zone::default()))
+            .into(),
+        Ask::Range { low, high } => buckets(source, low, high, stated, survey),
+        Ask::Like { fold, .. } => for_pattern(clause, source, fold),
+        Ask::Words(_) => vec![Technique::Words(Words { source: source.to_owned() })],
+        Ask::Period(Op::Within(calendar, _)) => {
+            vec![CalendarBuckets::technique(source, calendar.unit, calendar.zone.clone())]
         }
-        Ask::Range(ends) => {
-            buckets(property, ends.map(|end| end.map(|(_, included)| included)), stated, survey)
-        }
-        Ask::Like { fold, .. } => {
-            let affixes = || Affixes { source: source(), max: Affixes::usual_max(), fold };
-            let parameters = Query { filter: clause.clone(), ..Query::default() }.parameters();
-            match parameters.first().map(|parameter| parameter.role) {
-                Some(Role::Start) => vec![Technique::Prefixes(affixes())],
-                Some(Role::End) => vec![Technique::Suffixes(Suffixes(affixes()))],
-                _ => GRAM_SIZES.map(|n| Technique::Ngrams(Ngrams::of(source(), n, fold))).into(),
-            }
-        }
-        Ask::Words(_) => vec![Technique::Words(Words { source: source() })],
-        Ask::Period(Op::Within(it, _)) => vec![calendar(it.unit, it.zone.clone())],
         Ask::Period(_) => Vec::new(),
     };
     techniques.retain(|technique| ask.suits(technique) && technique.validate().is_ok());
@@ -129,42 +137,123 @@ pub fn copy_of(property: &str) -> Technique {
     Technique::Value(Exact { source: property.to_owned() })
 }
 
-/// Cut at the edges; and the same with a bucket for each range that the clause can make of them.
+/// Where values are stated, the options are those or nothing. A design's recipes are written into
+/// files that people commit, so stored values must not take their place.
+fn bitmask(source: &str, stated: &[Value], survey: &dyn Survey) -> Option<Technique> {
+    if stated.is_empty() {
+        return bitmask_from_data(source, survey, &[]);
+    }
+    Bitmask::proposed(source, sorted_scalars(stated.to_vec())?)
+}
+
+fn for_pattern(clause: &Filter, source: &str, fold: bool) -> Vec<Technique> {
+    let parameters = Query { filter: clause.clone(), ..Query::default() }.parameters();
+    match parameters.first().map(|parameter| parameter.role) {
+        Some(Role::Start) => vec![Technique::Prefixes(Affixes::usual(source, fold))],
+        Some(Role::End) => vec![Technique::Suffixes(Suffixes(Affixes::usual(source, fold)))],
+        _ => GRAM_SIZES.map(|n| Technique::Ngrams(Ngrams::of(source, n, fold))).into(),
+    }
+}
+
+/// Buckets cut at the edges; and the same with one more bucket for each range that the clause can
+/// make of those edges, so that any such search is one equality.
 fn buckets(
     source: &str,
-    ends: [Option<bool>; 2],
+    low: Option<RangeEnd<'_>>,
+    high: Option<RangeEnd<'_>>,
     stated: &[Value],
     survey: &dyn Survey,
 ) -> Vec<Technique> {
-    let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Double(_));
-    let edges: Vec<Scalar> = match scalars(stated.to_vec()) {
-        Some(edges) if !edges.is_empty() && stated.iter().all(is_number) => edges,
+    let are_numbers = stated.iter().all(|value| matches!(value, Value::Int(_) | Value::Double(_)));
+    let edges = match sorted_scalars(stated.to_vec()) {
+        Some(edges) if are_numbers && !edges.is_empty() => edges,
         _ => Buckets::edges_from(source, survey),
     };
     let cut = Buckets::at_edges(source, edges.clone());
-    let sides = |end: Option<bool>, open: Cmp, closed: Cmp| match end {
-        Some(included) => edges
-            .iter()
-            .map(|it| Filter::compare(source, if included { closed } else { open }, it.to_value()))
-            .collect(),
-        None => vec![Filter::default()],
-    };
-    let (lows, highs): (Vec<_>, Vec<_>) =
-        (sides(ends[0], Cmp::Gt, Cmp::Ge), sides(ends[1], Cmp::Lt, Cmp::Le));
-    let mut ranges: Vec<Interval> = Vec::new();
-    for low in lows.iter().filter(|_| edges.len() <= MAX_PAIRED_EDGES || ends.contains(&None)) {
+    let mut techniques = vec![Technique::Buckets(cut.clone())];
+
+    let has_both_ends = low.is_some() && high.is_some();
+    if has_both_ends && edges.len() > MAX_PAIRED_EDGES {
+        return techniques;
+    }
+
+    let above = low.map(|end| if end.is_included { Cmp::Ge } else { Cmp::Gt });
+    let below = high.map(|end| if end.is_included { Cmp::Le } else { Cmp::Lt });
+    let mut ranges = ranges_between(source, &edges, above, below);
+    ranges.retain(|range| {
+        let is_a_bucket = cut.buckets().iter().any(|(_, bucket)| bucket == range);
+        range.as_point().is_none() && !is_a_bucket
+    });
+    if !ranges.is_empty() {
+        techniques.push(Technique::Buckets(cut.and_ranges(&ranges)));
+    }
+    techniques
+}
+
+/// Every range that the two comparisons make when each is given one of the edges.
+fn ranges_between(
+    source: &str,
+    edges: &[Scalar],
+    above: Option<Cmp>,
+    below: Option<Cmp>,
+) -> Vec<Interval> {
+    let highs = comparisons(source, below, edges);
+    let mut ranges = Vec::new();
+    for low in comparisons(source, above, edges) {
         for high in &highs {
-            let clause = Filter::all([low.clone(), high.clone()]);
-            let wanted =
-                ValueSet::of(&clause).map(|(_, set)| set.intervals().to_vec()).unwrap_or_default();
-            ranges.extend(wanted.into_iter().filter(|it| {
-                it.as_point().is_none() && cut.buckets().iter().all(|(_, own)| own != it)
-            }));
+            if let Some((_, wanted)) = ValueSet::of(&Filter::all([low.clone(), high.clone()])) {
+                ranges.extend_from_slice(wanted.intervals());
+            }
         }
     }
-    let mut all = vec![Technique::Buckets(cut.clone())];
-    if !ranges.is_empty() {
-        all.push(Technique::Buckets(cut.and_ranges(&ranges)));
+    ranges
+}
+
+/// A comparison with each edge. An open end has just the filter that lets everything through.
+fn comparisons(source: &str, cmp: Option<Cmp>, edges: &[Scalar]) -> Vec<Filter> {
+    match cmp {
+        Some(cmp) => {
+            edges.iter().map(|edge| Filter::compare(source, cmp, edge.to_value())).collect()
+        }
+        None => vec![Filter::default()],
     }
-    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::KindStats;
+    use crate::query::parse_filter;
+
+    /// A property that holds two texts.
+    struct TwoValues(KindStats);
+
+    impl Survey for TwoValues {
+        fn stats(&self) -> &KindStats {
+            &self.0
+        }
+
+        fn distinct(&self, _: &str, _: usize) -> Option<Vec<Value>> {
+            Some(vec![Value::text("stored"), Value::text("stored too")])
+        }
+
+        fn quantiles(&self, _: &str, _: usize) -> Vec<Value> {
+            Vec::new()
+        }
+    }
+
+    #[test]
+    fn stored_values_never_replace_stated_ones_as_options() {
+        let clause = parse_filter("size IN @sizes").unwrap();
+        let survey = TwoValues(KindStats::default());
+        let for_so_many = |count| {
+            let stated: Vec<Value> = (0..count).map(Value::Int).collect();
+            for_any_value(&clause, &stated, &survey)
+        };
+
+        let stated_pair = Bitmask::proposed("size", vec![Scalar::Int(0), Scalar::Int(1)]);
+        assert_eq!(for_so_many(2), [stated_pair.unwrap()]);
+        assert_eq!(for_so_many(1), []);
+        assert_eq!(for_so_many(9), []);
+    }
 }

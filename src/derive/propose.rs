@@ -1,16 +1,22 @@
 //! Choosing recipes: for the clauses of a query, or for a property.
+//!
+//! A recipe that serves other values too is preferred, and a flag is the last resort, since it
+//! serves only its own condition.
 
 use std::ops::Bound::{Excluded, Included};
 
-use super::text::extension;
+use super::text::is_just_an_extension;
 use super::{
     Affixes, Bitmask, Buckets, CalendarBuckets, Extension, Flag, Ngrams, Recipe, Reversed, Scalar,
-    Sequence, Suffixes, Technique, Words,
+    Sequence, Suffixes, Technique, Words, for_any_value,
 };
 use crate::model::{KEY, KindStats, Type, Value};
 use crate::query::calendar::{Unit, Zone};
 use crate::query::pattern::Pattern;
 use crate::query::{Cmp, Filter, Interval, Op, Test, ValueSet};
+
+/// How many buckets of about equal size a property is cut into.
+const PROPOSED_BUCKETS: usize = 8;
 
 /// What a proposal needs to know of one kind's data.
 pub trait Survey {
@@ -23,216 +29,188 @@ pub trait Survey {
     fn quantiles(&self, property: &str, parts: usize) -> Vec<Value>;
 }
 
-/// Recipes that turn each of `clauses` into equality filters, named so as to clash with nothing.
+/// New recipes that turn each of `clauses` into equality filters, named so as to clash with nothing.
 pub fn propose(
     kind: &str,
     clauses: &[Filter],
     existing: &[&Recipe],
     survey: &dyn Survey,
 ) -> Vec<Recipe> {
-    let mut recipes: Vec<Recipe> = Vec::new();
-    for technique in clauses.iter().filter_map(|clause| for_clause(clause, survey)) {
-        let known = || existing.iter().copied().chain(&recipes);
-        if technique.validate().is_ok()
-            && known().all(|recipe| recipe.as_of(None).technique != technique)
-        {
-            let recipe =
-                Recipe::named(kind, technique, &known().collect::<Vec<_>>(), survey.stats());
-            recipes.push(recipe);
+    let mut proposed: Vec<Recipe> = Vec::new();
+    for clause in clauses {
+        let Some(technique) = for_clause(clause, survey) else { continue };
+        let known: Vec<&Recipe> = existing.iter().copied().chain(&proposed).collect();
+        let is_known = known.iter().any(|recipe| recipe.as_of(None).technique == technique);
+        if !is_known && technique.validate().is_ok() {
+            let recipe = Recipe::named(kind, technique, &known, survey.stats());
+            proposed.push(recipe);
         }
     }
-    recipes
+    proposed
 }
 
 fn for_clause(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
     if clause.has_bindings() {
-        return super::for_any_value(clause, &[], survey).into_iter().next();
+        return for_any_value(clause, &[], survey).into_iter().next();
     }
     for_literal(clause, survey)
 }
 
+/// The usual technique for a clause with no binding. A clause gets none if it is an equality or an
+/// ancestor already, or if it tests a derived property.
 pub fn for_literal(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
-    let flag = || Technique::Flag(Flag::new(clause.clone(), None));
-    let stored = |test: &Test| {
-        test.property == KEY
-            || survey.stats().properties.get(&test.property).is_none_or(|p| !p.derived)
-    };
-    if !clause.tests().all(stored) {
+    if clause.tests().any(|test| is_derived(&test.property, survey.stats())) {
         return None;
     }
-    let Some(Test { property, op, .. }) = clause.as_test() else {
-        return Some(for_values(clause, survey).unwrap_or_else(flag));
+
+    let general = match clause.as_test() {
+        None => for_values(clause, survey),
+        Some(Test { property: source, op, .. }) => match op {
+            Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) if !op.moves_with_clock() => return None,
+            Op::Like { .. } => for_pattern(source, &Pattern::of(op)?),
+            Op::Match(_) => Some(Technique::Words(Words { source: source.clone() })),
+            Op::Within(calendar, _) => {
+                Some(CalendarBuckets::technique(source, calendar.unit, calendar.zone.clone()))
+            }
+            _ => for_values(clause, survey),
+        },
     };
-    let source = property.clone();
-    Some(match op {
-        Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) if !op.moves_with_clock() => return None,
-        Op::Like { .. } => for_pattern(source, &Pattern::of(op)?).unwrap_or_else(flag),
-        Op::Match(_) => Technique::Words(Words { source }),
-        Op::Within(calendar, _) => Technique::Calendar(CalendarBuckets {
-            source,
-            unit: calendar.unit,
-            zone: calendar.zone.clone(),
-        }),
-        _ => for_values(clause, survey).unwrap_or_else(flag),
-    })
+    Some(general.unwrap_or_else(|| Technique::Flag(Flag::new(clause.clone(), None))))
 }
 
-fn for_pattern(source: String, pattern: &Pattern) -> Option<Technique> {
-    let fold = pattern.fold;
-    let affixes = |source| Affixes { source, max: Affixes::usual_max(), fold };
+fn is_derived(property: &str, stats: &KindStats) -> bool {
+    property != KEY && stats.properties.get(property).is_some_and(|own| own.derived)
+}
+
+/// Gives `None` for a pattern that is all wildcards.
+fn for_pattern(source: &str, pattern: &Pattern) -> Option<Technique> {
     pattern.texts().next()?;
-    Some(match (pattern.prefix(), pattern.suffix()) {
-        (Some(_), _) => Technique::Prefixes(affixes(source)),
-        (_, Some(suffix))
-            if extension(suffix).is_some_and(|after| after.len() + 1 == suffix.len()) =>
-        {
-            Technique::Extension(Extension { source, fold })
+    let fold = pattern.fold;
+    let technique = match (pattern.prefix(), pattern.suffix()) {
+        (Some(_), _) => Technique::Prefixes(Affixes::usual(source, fold)),
+        (None, Some(suffix)) if is_just_an_extension(suffix) => {
+            Technique::Extension(Extension { source: source.to_owned(), fold })
         }
-        (_, Some(_)) => Technique::Suffixes(Suffixes(affixes(source))),
-        _ => Technique::Ngrams(Ngrams::of(source, Ngrams::bigrams(), fold)),
-    })
+        (None, Some(_)) => Technique::Suffixes(Suffixes(Affixes::usual(source, fold))),
+        (None, None) => Technique::Ngrams(Ngrams::of(source, Ngrams::bigrams(), fold)),
+    };
+    Some(technique)
 }
 
-/// A recipe that also serves other choices of values: a bitmask list or buckets.
+/// A bitmask list for several values, or buckets for a half-open range of numbers.
 fn for_values(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
-    let (source, set) = ValueSet::of(clause)?;
-    if let Some(points) = set.points() {
-        return bitmask(source, survey, &points).filter(|_| points.len() > 1);
+    let (source, wanted) = ValueSet::of(clause)?;
+    match wanted.points() {
+        Some(points) if points.len() > 1 => bitmask_from_data(source, survey, &points),
+        Some(_) => None,
+        None => buckets_around(source, &wanted, survey),
     }
-    let [Interval { low: Included(low), high: Excluded(high) }] = set.intervals() else {
+}
+
+/// The wanted range becomes one bucket, and the data's own edges cut up what lies outside it.
+fn buckets_around(source: &str, wanted: &ValueSet, survey: &dyn Survey) -> Option<Technique> {
+    let [Interval { low: Included(low), high: Excluded(high) }] = wanted.intervals() else {
         return None;
     };
-    if !matches!((low, high), (Value::Int(_), Value::Int(_)) | (Value::Double(_), Value::Double(_)))
-    {
+    let number_type = low.type_of();
+    if !matches!(number_type, Type::Integer | Type::Double) || high.type_of() != number_type {
         return None;
     }
-    let outside = Buckets::edges_from(source, survey).into_iter().map(|edge| edge.to_value());
-    let outside = outside.filter(|edge| edge.type_of() == low.type_of() && !set.contains(edge));
-    let edges = scalars(outside.chain([low.clone(), high.clone()]).collect())?;
-    Some(Technique::Buckets(Buckets::at_edges(source, edges)))
+
+    let mut edges: Vec<Value> =
+        Buckets::edges_from(source, survey).iter().map(Scalar::to_value).collect();
+    edges.retain(|edge| edge.type_of() == number_type && !wanted.contains(edge));
+    edges.extend([low.clone(), high.clone()]);
+    Some(Technique::Buckets(Buckets::at_edges(source, sorted_scalars(edges)?)))
 }
 
-pub(super) fn bitmask(source: &str, survey: &dyn Survey, also: &[&Value]) -> Option<Technique> {
+/// The options are the property's values and those in `also`, if they are few enough.
+pub(super) fn bitmask_from_data(
+    source: &str,
+    survey: &dyn Survey,
+    also: &[&Value],
+) -> Option<Technique> {
     let mut values = survey.distinct(source, Bitmask::COMFORTABLE_OPTIONS)?;
     values.retain(|value| *value != Value::Null);
     values.extend(also.iter().copied().cloned());
-    let options = scalars(values)
-        .filter(|options| (2..=Bitmask::COMFORTABLE_OPTIONS).contains(&options.len()))?;
-    Some(Technique::Bitmask(Bitmask { source: source.to_owned(), options }))
+    Bitmask::proposed(source, sorted_scalars(values)?)
 }
 
-pub(super) fn scalars(mut values: Vec<Value>) -> Option<Vec<Scalar>> {
+/// The values in index order, each once. Gives `None` if a recipe file cannot spell one of them.
+pub(super) fn sorted_scalars(mut values: Vec<Value>) -> Option<Vec<Scalar>> {
     values.sort_by(Value::index_cmp);
     values.dedup_by(|a, b| a.index_eq(b));
     values.iter().map(Scalar::of).collect()
 }
 
 impl Buckets {
-    /// The property's octiles, rounded to two significant digits.
+    /// Round numbers near the property's octiles. There are none unless it mostly holds numbers.
     pub fn edges_from(source: &str, survey: &dyn Survey) -> Vec<Scalar> {
-        let rounded = |x: f64| format!("{x:.1e}").parse().unwrap_or(x);
         let main_type = survey.stats().main_type(source);
-        let edges =
-            survey.quantiles(source, 8).into_iter().filter_map(|value| match (value, main_type?) {
-                (Value::Int(n), Type::Integer)
-                    if n.unsigned_abs() < 10_000 && n.unsigned_abs() % 100 != 0 =>
-                {
-                    Some(Value::Int(n - n % 10 * i64::from(n.unsigned_abs() > 100)))
+        let mut edges = Vec::new();
+        for octile in survey.quantiles(source, PROPOSED_BUCKETS) {
+            match (octile, main_type) {
+                (Value::Int(number), Some(Type::Integer)) => {
+                    edges.push(Value::Int(round_integer(number)));
                 }
-                (Value::Int(n), Type::Integer) => Some(Value::Int(rounded(n as f64) as i64)),
-                (Value::Double(x), Type::Double) if x.is_finite() => {
-                    Some(Value::Double(rounded(x)))
+                (Value::Double(number), Some(Type::Double)) if number.is_finite() => {
+                    edges.push(Value::Double(to_two_digits(number)));
                 }
-                _ => None,
-            });
-        scalars(edges.collect()).unwrap_or_default()
+                _ => {}
+            }
+        }
+        sorted_scalars(edges).unwrap_or_default()
     }
+}
+
+/// An integer below 10,000 may be a year, so it loses at most its last digit: 1987 becomes 1980.
+fn round_integer(number: i64) -> i64 {
+    let size = number.unsigned_abs();
+    if size >= 10_000 || size.is_multiple_of(100) {
+        to_two_digits(number as f64) as i64
+    } else if size > 100 {
+        number - number % 10
+    } else {
+        number
+    }
+}
+
+/// Rounds to two significant digits, by way of text so that the result prints as it was meant.
+fn to_two_digits(number: f64) -> f64 {
+    format!("{number:.1e}").parse().unwrap_or(number)
 }
 
 /// Every technique that suits a property's type, with usual settings.
 pub fn techniques_for(property: &str, survey: &dyn Survey) -> Vec<Technique> {
-    let source = || property.to_owned();
-    let affixes = || Affixes { source: source(), max: Affixes::usual_max(), fold: false };
-    let ngrams = |n, fold| Technique::Ngrams(Ngrams::of(source(), n, fold));
-    let calendar = |unit| {
-        Technique::Calendar(CalendarBuckets { source: source(), unit, zone: Zone::default() })
-    };
     let mut techniques = match survey.stats().main_type(property) {
-        Some(Type::String) => vec![
-            ngrams(2, false),
-            ngrams(2, true),
-            ngrams(3, false),
-            Technique::Words(Words { source: source() }),
-            Technique::Prefixes(affixes()),
-            Technique::Suffixes(Suffixes(affixes())),
-            Technique::Reversed(Reversed { source: source(), fold: false }),
-            Technique::Extension(Extension { source: source(), fold: false }),
-        ],
-        Some(Type::Timestamp) => Unit::ALL.map(calendar).into(),
-        _ => vec![Technique::Buckets(Buckets::at_edges(
-            property,
-            Buckets::edges_from(property, survey),
-        ))],
+        Some(Type::String) => text_techniques(property),
+        Some(Type::Timestamp) => {
+            Unit::ALL.map(|unit| CalendarBuckets::technique(property, unit, Zone::default())).into()
+        }
+        _ => {
+            let edges = Buckets::edges_from(property, survey);
+            vec![Technique::Buckets(Buckets::at_edges(property, edges))]
+        }
     };
-    techniques.extend(bitmask(property, survey, &[]));
+
+    techniques.extend(bitmask_from_data(property, survey, &[]));
     techniques.push(Technique::Flag(Flag::new(Filter::test(property, Op::Missing), None)));
-    techniques.push(Technique::Sequence(Sequence { by: Some(source()) }));
+    techniques.push(Technique::Sequence(Sequence { by: Some(property.to_owned()) }));
     techniques.retain(|technique| technique.validate().is_ok());
     techniques
 }
 
-impl Recipe {
-    /// With a name that says what it holds and that no property or other recipe has.
-    pub fn named(kind: &str, technique: Technique, others: &[&Self], stats: &KindStats) -> Self {
-        let folded =
-            |fold: bool, what: &str| format!("{}{what}", if fold { "folded_" } else { "" });
-        let source =
-            technique.sources().first().map(|source| format!("{source}_")).unwrap_or_default();
-        let stem = match &technique {
-            Technique::Flag(flag) => flag_name(flag.when()),
-            Technique::Bitmask(_) => source + "masks",
-            Technique::Buckets(_) if technique.is_list() => source + "ranges",
-            Technique::Buckets(_) => source + "bucket",
-            Technique::Calendar(it) => source + &it.unit.keyword().to_lowercase(),
-            Technique::Ngrams(it @ Ngrams { n: 2, .. }) => source + &folded(it.fold, "grams"),
-            Technique::Ngrams(it) => source + &folded(it.fold, &format!("{}grams", it.n)),
-            Technique::Words(_) => source + "words",
-            Technique::Prefixes(it) => source + &folded(it.fold, "prefixes"),
-            Technique::Suffixes(it) => source + &folded(it.0.fold, "suffixes"),
-            Technique::Reversed(it) => source + &folded(it.fold, "reversed"),
-            Technique::Extension(it) => source + &folded(it.fold, "extension"),
-            Technique::Value(_) => source + "copy",
-            Technique::Tokens(_) => "tokens".to_owned(),
-            Technique::Sequence(_) => "seq".to_owned(),
-        };
-        let words = stem.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let stem: String = words.collect::<Vec<_>>().join("_").chars().take(40).collect();
-        let free = |name: &String| {
-            !stats.properties.contains_key(name) && others.iter().all(|r| r.name != *name)
-        };
-        let name = [stem.clone()]
-            .into_iter()
-            .chain((2..).map(|n| format!("{stem}_{n}")))
-            .find(free)
-            .unwrap_or(stem);
-        Self { kind: kind.to_owned(), name, technique }
-    }
-}
-
-/// `depth < 70.0` becomes `depth lt 70`.
-fn flag_name(when: &Filter) -> String {
-    let spelt = [
-        ("!=", "not"),
-        ("<=", "le"),
-        (">=", "ge"),
-        ("<", "lt"),
-        (">", "gt"),
-        ("=", "is"),
-        ("ARRAY", ""),
-        ("DATETIME", ""),
-        ("T00:00:00Z", ""),
-        ("INTERVAL", ""),
-        (".0 ", " "),
-    ];
-    spelt.iter().fold(format!("{when} "), |text, (from, to)| text.replace(from, to)).to_lowercase()
+fn text_techniques(source: &str) -> Vec<Technique> {
+    let bigrams = Ngrams::of(source, 2, false);
+    let affixes = Affixes::usual(source, false);
+    vec![
+        Technique::Ngrams(bigrams.clone()),
+        Technique::Ngrams(Ngrams { fold: true, ..bigrams.clone() }),
+        Technique::Ngrams(Ngrams { n: 3, ..bigrams }),
+        Technique::Words(Words { source: source.to_owned() }),
+        Technique::Prefixes(affixes.clone()),
+        Technique::Suffixes(Suffixes(affixes)),
+        Technique::Reversed(Reversed { source: source.to_owned(), fold: false }),
+        Technique::Extension(Extension { source: source.to_owned(), fold: false }),
+    ]
 }

@@ -12,6 +12,7 @@ pub const MAX_TOKEN_CHARS: usize = 100;
 /// A long pattern is looked up by a spread of its grams, and the residual filter does the rest.
 const MAX_GRAMS: usize = 16;
 
+/// Calls `visit` with each string of `source`, indexed or not.
 fn each_text(entity: &Entity, source: &str, fold: bool, mut visit: impl FnMut(&str)) {
     entity.properties.visit_path(source, &mut |value, _| {
         if let Some(text) = value.as_text() {
@@ -20,40 +21,54 @@ fn each_text(entity: &Entity, source: &str, fold: bool, mut visit: impl FnMut(&s
     });
 }
 
-/// Folding can join a character to its neighbour, so folded tokens cannot serve plain LIKE.
+/// The clause's pattern, if it is a LIKE on `source` that folds just as the recipe does. Folding can
+/// join a character to its neighbour, so folded tokens cannot serve a plain LIKE.
 fn pattern_of(clause: &Filter, source: &str, fold: bool) -> Option<Pattern> {
-    let test = clause.as_test().filter(|test| test.property == source)?;
-    Pattern::of(&test.op).filter(|pattern| pattern.fold == fold)
+    Pattern::of(op_on(clause, source)?).filter(|pattern| pattern.fold == fold)
 }
 
+/// The clause's operator, if it is a single test of `source`.
+fn op_on<'a>(clause: &'a Filter, source: &str) -> Option<&'a Op> {
+    let test = clause.as_test()?;
+    if test.property == source { Some(&test.op) } else { None }
+}
+
+/// At most so many characters from the start of a text.
 fn head(text: &str, chars: usize) -> &str {
-    text.char_indices().nth(chars).map_or(text, |(at, _)| &text[..at])
-}
-
-fn tail(text: &str, chars: usize) -> &str {
-    text.char_indices().rev().take(chars).last().map_or("", |(at, _)| &text[at..])
-}
-
-fn grams(text: &str, n: usize) -> impl Iterator<Item = &str> {
-    let after = move |at: usize| (at + 1..=text.len()).find(|at| text.is_char_boundary(*at));
-    let first = (0..n).try_fold(0, |end, _| after(end)).map(|end| (0, end));
-    let spans = std::iter::successors(first, move |(start, end)| after(*start).zip(after(*end)));
-    spans.map(|(start, end)| &text[start..end])
-}
-
-fn titled(what: &str, source: &str, fold: bool) -> String {
-    format!("{}{what} of {source}", if fold { "folded " } else { "" })
-}
-
-fn within_cap(what: &str, chars: usize) -> Result<(), String> {
-    if (1..=MAX_TOKEN_CHARS).contains(&chars) {
-        Ok(())
-    } else {
-        Err(format!("{what} must be 1 to {MAX_TOKEN_CHARS}"))
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => &text[..end],
+        None => text,
     }
 }
 
-/// Single characters and runs of `n`.
+/// At most so many characters from the end of a text.
+fn tail(text: &str, chars: usize) -> &str {
+    match text.char_indices().rev().take(chars).last() {
+        Some((start, _)) => &text[start..],
+        None => "",
+    }
+}
+
+/// Every run of `n` characters: "abc" has the bigrams "ab" and "bc". A shorter text has none.
+fn grams(text: &str, n: usize) -> impl Iterator<Item = &str> {
+    let starts = text.char_indices().map(|(at, _)| at);
+    let ends = text.char_indices().map(|(at, c)| at + c.len_utf8());
+    starts.zip(ends.skip(n.saturating_sub(1))).map(|(start, end)| &text[start..end])
+}
+
+fn description(what: &str, source: &str, fold: bool) -> String {
+    let folded = if fold { "folded " } else { "" };
+    format!("{folded}{what} of {source}")
+}
+
+fn validate_length(setting: &str, chars: usize) -> Result<(), String> {
+    if !(1..=MAX_TOKEN_CHARS).contains(&chars) {
+        return Err(format!("{setting} must be 1 to {MAX_TOKEN_CHARS}"));
+    }
+    Ok(())
+}
+
+/// Saves a text's single characters, and its runs of `n`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ngrams {
@@ -68,20 +83,35 @@ pub struct Ngrams {
 }
 
 impl Ngrams {
-    pub(super) fn of(source: String, n: usize, fold: bool) -> Self {
-        Self { source, n, fold, first_only: false }
+    pub(super) fn of(source: &str, n: usize, fold: bool) -> Self {
+        Self { source: source.to_owned(), n, fold, first_only: false }
     }
 
     pub(super) fn bigrams() -> usize {
         2
+    }
+
+    /// The longest saved grams that every match has, each once and in the pattern's order.
+    fn grams_of<'a>(&self, pattern: &'a Pattern) -> Vec<&'a str> {
+        let mut seen = foldhash::HashSet::default();
+        let mut distinct = Vec::new();
+        for text in pattern.texts() {
+            let size = if text.chars().count() >= self.n { self.n } else { 1 };
+            for gram in grams(text, size) {
+                if seen.insert(gram) {
+                    distinct.push(gram);
+                }
+            }
+        }
+        distinct
     }
 }
 
 impl Derivation for Ngrams {
     fn describe(&self) -> String {
         let grams = match self.n {
-            2 => titled("bigrams", &self.source, self.fold),
-            n => titled(&format!("{n}-grams"), &self.source, self.fold),
+            2 => description("bigrams", &self.source, self.fold),
+            n => description(&format!("{n}-grams"), &self.source, self.fold),
         };
         if self.first_only { grams + ", searched by the first" } else { grams }
     }
@@ -92,32 +122,37 @@ impl Derivation for Ngrams {
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
         each_text(entity, &self.source, self.fold, |text| {
-            grams(text, 1).for_each(|gram| emit(Term::Text(gram)));
-            grams(text, self.n).for_each(|gram| emit(Term::Text(gram)));
+            for gram in grams(text, 1) {
+                emit(Term::Text(gram));
+            }
+            for gram in grams(text, self.n) {
+                emit(Term::Text(gram));
+            }
         });
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
         let pattern = pattern_of(clause, &self.source, self.fold)?;
-        let size = |text: &str| if text.chars().nth(self.n - 1).is_some() { self.n } else { 1 };
-        let mut seen = foldhash::HashSet::default();
-        let all: Vec<_> = pattern
-            .texts()
-            .flat_map(|text| grams(text, size(text)))
-            .filter(|g| seen.insert(*g))
-            .collect();
-        let exact = matches!((&pattern.pieces[..], &all[..]), ([Piece::Any, Piece::Text(text), Piece::Any], [gram]) if text == gram);
+        let grams = self.grams_of(&pattern);
+
+        // Having a gram is the same as matching only if the pattern is `%gram%`.
+        let exact = match &pattern.pieces[..] {
+            [Piece::Any, Piece::Text(text), Piece::Any] => grams == [text.as_str()],
+            _ => false,
+        };
+
         let most = if self.first_only { 1 } else { MAX_GRAMS };
-        let spread = all.iter().step_by(all.len().div_ceil(most).max(1));
-        let terms: Vec<_> = spread.map(|gram| Value::text(*gram)).collect();
-        Lookup::all(terms, exact)
+        let step = grams.len().div_ceil(most).max(1);
+        let spread = grams.into_iter().step_by(step).map(Value::text);
+        Lookup::all(spread.collect(), exact)
     }
 
     fn validate(&self) -> Result<(), String> {
-        within_cap("n", self.n)
+        validate_length("n", self.n)
     }
 }
 
+/// Saves a text's words, folded, to serve MATCH.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Words {
@@ -126,7 +161,7 @@ pub struct Words {
 
 impl Derivation for Words {
     fn describe(&self) -> String {
-        titled("words", &self.source, false)
+        description("words", &self.source, false)
     }
 
     fn sources(&self) -> Vec<&str> {
@@ -135,30 +170,26 @@ impl Derivation for Words {
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
         each_text(entity, &self.source, false, |text| {
-            pattern::words(text)
-                .iter()
-                .for_each(|word| emit(Term::Text(head(word, MAX_TOKEN_CHARS))));
+            for word in pattern::words(text) {
+                emit(Term::Text(head(&word, MAX_TOKEN_CHARS)));
+            }
         });
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
-        let Op::Match(text) = &clause.as_test().filter(|test| test.property == self.source)?.op
-        else {
-            return None;
-        };
-        let words = pattern::words(text.value()?.as_text()?);
-        let exact = words.len() <= MAX_GRAMS
-            && words.iter().all(|word| word.chars().count() < MAX_TOKEN_CHARS);
-        let terms: Vec<_> = words
-            .iter()
-            .take(MAX_GRAMS)
-            .map(|word| Value::text(head(word, MAX_TOKEN_CHARS)))
-            .collect();
-        Lookup::all(terms, exact)
+        let Op::Match(phrase) = op_on(clause, &self.source)? else { return None };
+        let words = pattern::words(phrase.value()?.as_text()?);
+
+        // A word of the full length could be the start of a longer one that was cut.
+        let are_whole = words.iter().all(|word| word.chars().count() < MAX_TOKEN_CHARS);
+        let exact = are_whole && words.len() <= MAX_GRAMS;
+        let terms =
+            words.iter().take(MAX_GRAMS).map(|word| Value::text(head(word, MAX_TOKEN_CHARS)));
+        Lookup::all(terms.collect(), exact)
     }
 }
 
-/// Every prefix of up to `max` characters.
+/// Saves every prefix of up to `max` characters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Affixes {
@@ -169,41 +200,41 @@ pub struct Affixes {
     pub fold: bool,
 }
 
-/// Every suffix of up to `max` characters.
+/// Saves every suffix of up to `max` characters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suffixes(pub Affixes);
 
-/// Takes so many characters from one end of a text.
-type Cut = fn(&str, usize) -> &str;
+/// Takes so many characters from one end of a text. It is [`head`] or [`tail`].
+type TakeAffix = fn(&str, usize) -> &str;
 
 impl Affixes {
-    pub(super) fn usual_max() -> usize {
+    pub(super) fn usual(source: &str, fold: bool) -> Self {
+        Self { source: source.to_owned(), max: Self::usual_max(), fold }
+    }
+
+    fn usual_max() -> usize {
         10
     }
 
-    fn emit_cuts(&self, cut: Cut, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
+    fn emit_affixes(&self, take: TakeAffix, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
         each_text(entity, &self.source, self.fold, |text| {
-            (1..=text.chars().take(self.max).count())
-                .for_each(|len| emit(Term::Text(cut(text, len))));
+            let longest = text.chars().take(self.max).count();
+            for length in 1..=longest {
+                emit(Term::Text(take(text, length)));
+            }
         });
     }
 
-    fn look_up_cut(
-        &self,
-        cut: Cut,
-        end: fn(&Pattern) -> Option<&str>,
-        clause: &Filter,
-    ) -> Option<Lookup> {
-        let pattern = pattern_of(clause, &self.source, self.fold)?;
-        let text = end(&pattern)?;
-        let token = cut(text, self.max);
-        Some(Lookup::one(Value::text(token), token == text && pattern.is_one_ended()))
+    /// Asks for as much of the pattern's `affix` as entities save.
+    fn look_up_affix(&self, take: TakeAffix, pattern: &Pattern, affix: &str) -> Lookup {
+        let term = take(affix, self.max);
+        Lookup::one(Value::text(term), term == affix && pattern.is_one_ended())
     }
 }
 
 impl Derivation for Affixes {
     fn describe(&self) -> String {
-        titled("prefixes", &self.source, self.fold)
+        description("prefixes", &self.source, self.fold)
     }
 
     fn sources(&self) -> Vec<&str> {
@@ -211,21 +242,22 @@ impl Derivation for Affixes {
     }
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
-        self.emit_cuts(head, entity, emit);
+        self.emit_affixes(head, entity, emit);
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
-        self.look_up_cut(head, Pattern::prefix, clause)
+        let pattern = pattern_of(clause, &self.source, self.fold)?;
+        Some(self.look_up_affix(head, &pattern, pattern.prefix()?))
     }
 
     fn validate(&self) -> Result<(), String> {
-        within_cap("max", self.max)
+        validate_length("max", self.max)
     }
 }
 
 impl Derivation for Suffixes {
     fn describe(&self) -> String {
-        titled("suffixes", &self.0.source, self.0.fold)
+        description("suffixes", &self.0.source, self.0.fold)
     }
 
     fn sources(&self) -> Vec<&str> {
@@ -233,11 +265,12 @@ impl Derivation for Suffixes {
     }
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
-        self.0.emit_cuts(tail, entity, emit);
+        self.0.emit_affixes(tail, entity, emit);
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
-        self.0.look_up_cut(tail, Pattern::suffix, clause)
+        let pattern = pattern_of(clause, &self.0.source, self.0.fold)?;
+        Some(self.0.look_up_affix(tail, &pattern, pattern.suffix()?))
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -245,7 +278,7 @@ impl Derivation for Suffixes {
     }
 }
 
-/// The text backwards, so that a suffix becomes a prefix range.
+/// Saves the text backwards, so that a suffix becomes a prefix range.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Reversed {
@@ -260,7 +293,7 @@ fn reversed(text: &str) -> String {
 
 impl Derivation for Reversed {
     fn describe(&self) -> String {
-        titled("reversed copy", &self.source, self.fold)
+        description("reversed copy", &self.source, self.fold)
     }
 
     fn sources(&self) -> Vec<&str> {
@@ -284,7 +317,7 @@ impl Derivation for Reversed {
     }
 }
 
-/// What follows the last dot.
+/// Saves what follows the last dot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Extension {
@@ -293,15 +326,19 @@ pub struct Extension {
     pub fold: bool,
 }
 
-pub(super) fn extension(text: &str) -> Option<&str> {
-    text.rsplit_once('.')
-        .map(|(_, after)| after)
-        .filter(|after| after.chars().count() <= MAX_TOKEN_CHARS)
+fn extension(text: &str) -> Option<&str> {
+    let (_, after_dot) = text.rsplit_once('.')?;
+    if after_dot.chars().count() <= MAX_TOKEN_CHARS { Some(after_dot) } else { None }
+}
+
+/// Whether a suffix is a dot and an extension, with nothing before them, as `.png` is.
+pub(super) fn is_just_an_extension(suffix: &str) -> bool {
+    extension(suffix).is_some_and(|after_dot| after_dot.len() + 1 == suffix.len())
 }
 
 impl Derivation for Extension {
     fn describe(&self) -> String {
-        titled("file extension", &self.source, self.fold)
+        description("file extension", &self.source, self.fold)
     }
 
     fn sources(&self) -> Vec<&str> {
@@ -310,21 +347,32 @@ impl Derivation for Extension {
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
         each_text(entity, &self.source, self.fold, |text| {
-            extension(text).map(Term::Text).into_iter().for_each(&mut *emit)
+            if let Some(after_dot) = extension(text) {
+                emit(Term::Text(after_dot));
+            }
         });
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
         let pattern = pattern_of(clause, &self.source, self.fold)?;
         let suffix = pattern.suffix()?;
-        let after_dot = extension(suffix)?;
-        Some(Lookup::one(
-            Value::text(after_dot),
-            after_dot.len() + 1 == suffix.len() && pattern.is_one_ended(),
-        ))
+        let exact = is_just_an_extension(suffix) && pattern.is_one_ended();
+        Some(Lookup::one(Value::text(extension(suffix)?), exact))
     }
 
     fn is_list(&self) -> bool {
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn texts_are_cut_by_characters() {
+        assert_eq!(Vec::from_iter(grams("a京😀b", 2)), ["a京", "京😀", "😀b"]);
+        assert_eq!(grams("a京", 3).count(), 0);
+        assert_eq!([head("京都府", 2), tail("京都府", 2), tail("京", 5)], ["京都", "都府", "京"]);
     }
 }

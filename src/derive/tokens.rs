@@ -1,4 +1,7 @@
 //! Many searchable fields in one list of labelled tokens, so that each sort order needs one index.
+//!
+//! A red item with 12 in stock may save `color:red` and `stock#12`. If the two labels are a pair, it
+//! saves `color:red|stock#12` too, and a search for both is then one scan in place of a merge.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,15 +28,19 @@ impl Derivation for Exact {
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
         each_indexed(entity, &self.source, |value| {
-            Term::of(value).into_iter().for_each(&mut *emit)
+            if let Some(term) = Term::of(value) {
+                emit(term);
+            }
         });
     }
 
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
         let wanted = wanted_values(clause, &self.source)?;
-        let values = wanted.points()?.into_iter().map(|value| Term::of(value).map(Term::to_value));
-        let terms = values.collect::<Option<Vec<_>>>().filter(|terms| !terms.is_empty())?;
-        Some(Lookup { terms: Terms::Any(terms), exact: true })
+        let mut terms = Vec::new();
+        for value in wanted.points()? {
+            terms.push(Term::of(value)?.to_value());
+        }
+        Lookup::any(terms, true)
     }
 }
 
@@ -41,11 +48,12 @@ impl Derivation for Exact {
 #[serde(deny_unknown_fields)]
 pub struct Tokens {
     pub parts: Vec<Part>,
-    /// Labels that are often filtered together. Their combined token is one scan in place of two.
+    /// Each pair holds the labels of two parts that are often filtered together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairs: Vec<[String; 2]>,
 }
 
+/// One field of a token list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub label: String,
@@ -54,15 +62,42 @@ pub struct Part {
 }
 
 impl Part {
-    /// `label:text`, `label#12` or `label?true`. A `|` joins a pair, so one in the text is escaped.
+    /// Gives `label:text`, `label#12` or `label?true`. A `|` joins a pair, so one in a text is escaped.
     fn token(&self, term: Term<'_>) -> String {
         match term {
             Term::Text(text) if !text.contains(['\\', '|']) => [&self.label, ":", text].concat(),
             Term::Text(text) => {
                 format!("{}:{}", self.label, text.replace('\\', "\\\\").replace('|', "\\|"))
             }
-            Term::Int(n) => format!("{}#{n}", self.label),
+            Term::Int(number) => format!("{}#{number}", self.label),
             Term::Bool(truth) => format!("{}?{truth}", self.label),
+        }
+    }
+
+    fn tokens(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().filter_map(Term::of).map(|term| Value::Text(self.token(term))).collect()
+    }
+
+    /// The technique's lookup, in the terms of the token list. Labels do not keep a range in order.
+    fn lookup(&self, clause: &Filter) -> Option<Lookup> {
+        let Lookup { terms, exact } = self.technique.lookup(clause)?;
+        let terms = match terms {
+            Terms::All(values) => Terms::All(self.tokens(&values)),
+            Terms::Any(values) => Terms::Any(self.tokens(&values)),
+            Terms::Range(_) => return None,
+        };
+        Some(Lookup { terms, exact })
+    }
+
+    fn validate_technique(&self) -> Result<(), String> {
+        match &self.technique {
+            Technique::Tokens(_) | Technique::Sequence(_) | Technique::Reversed(_) => {
+                Err(format!("a {} cannot be part of a token list", self.technique.describe()))
+            }
+            Technique::Flag(flag) if flag.when().moves_with_clock() => {
+                Err("a flag that uses NOW() needs a property of its own".to_owned())
+            }
+            technique => technique.validate(),
         }
     }
 }
@@ -72,18 +107,29 @@ fn has_label(token: &str, label: &str) -> bool {
 }
 
 impl Tokens {
-    /// Replaces two required tokens by their combined one, for each hot pair that they make.
+    /// Replaces two required tokens by their combined one, for each pair that they make.
     pub fn combine(&self, mut required: Vec<String>) -> Vec<String> {
         let mut combined = Vec::new();
-        for [first, second] in &self.pairs {
-            let find = |label: &str| required.iter().position(|token| has_label(token, label));
-            if let (Some(a), Some(b)) = (find(first), find(second)) {
-                combined.push(format!("{}|{}", required[a], required[b]));
-                required.remove(a.max(b));
-                required.remove(a.min(b));
-            }
+        for [first_label, second_label] in &self.pairs {
+            let first = required.iter().position(|token| has_label(token, first_label));
+            let second = required.iter().position(|token| has_label(token, second_label));
+            let (Some(first), Some(second)) = (first, second) else { continue };
+
+            combined.push(format!("{}|{}", required[first], required[second]));
+            // The later one goes first, so that the other keeps its place.
+            required.remove(first.max(second));
+            required.remove(first.min(second));
         }
-        combined.into_iter().chain(required).collect()
+        combined.extend(required);
+        combined
+    }
+
+    fn parts_labelled(&self, label: &str) -> usize {
+        self.parts.iter().filter(|part| part.label == label).count()
+    }
+
+    fn is_pair_of_labels(&self, [first, second]: &[String; 2]) -> bool {
+        first != second && self.parts_labelled(first) == 1 && self.parts_labelled(second) == 1
     }
 }
 
@@ -103,60 +149,43 @@ impl Derivation for Tokens {
         }
         tokens.sort_unstable();
         tokens.dedup();
-        tokens.iter().for_each(|token| emit(Term::Text(token)));
-        for [first, second] in &self.pairs {
-            let seconds: Vec<_> = tokens.iter().filter(|token| has_label(token, second)).collect();
-            for a in tokens.iter().filter(|token| has_label(token, first)) {
-                seconds.iter().for_each(|b| emit(Term::Text(&format!("{a}|{b}"))));
+        for token in &tokens {
+            emit(Term::Text(token));
+        }
+
+        for [first_label, second_label] in &self.pairs {
+            let seconds: Vec<_> =
+                tokens.iter().filter(|token| has_label(token, second_label)).collect();
+            for first in tokens.iter().filter(|token| has_label(token, first_label)) {
+                for second in &seconds {
+                    emit(Term::Text(&format!("{first}|{second}")));
+                }
             }
         }
     }
 
+    /// Takes the part that needs the fewest queries, and of those an exact one.
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
-        let lookups = self.parts.iter().filter_map(|part| {
-            let Lookup { terms, exact } = part.technique.lookup(clause)?;
-            let label = |values: Vec<Value>| {
-                values
-                    .iter()
-                    .filter_map(Term::of)
-                    .map(|term| Value::Text(part.token(term)))
-                    .collect()
-            };
-            let terms = match terms {
-                Terms::All(values) => Terms::All(label(values)),
-                Terms::Any(values) => Terms::Any(label(values)),
-                Terms::Range(_) => return None,
-            };
-            Some(Lookup { terms, exact })
-        });
-        lookups.min_by_key(|lookup| (lookup.to_filter("").normal_size().0, !lookup.exact))
+        let lookups = self.parts.iter().filter_map(|part| part.lookup(clause));
+        lookups.min_by_key(|lookup| {
+            let queries = lookup.to_filter("").normal_size().0;
+            (queries, !lookup.exact)
+        })
     }
 
     fn validate(&self) -> Result<(), String> {
-        let uses = |label: &str| self.parts.iter().filter(|part| part.label == label).count();
-        for Part { label, technique } in &self.parts {
-            if label.is_empty() || label.contains([':', '#', '?', '|', '\\']) || uses(label) > 1 {
+        for part in &self.parts {
+            let label = &part.label;
+            let is_plain = !label.is_empty() && !label.contains([':', '#', '?', '|', '\\']);
+            if !is_plain || self.parts_labelled(label) > 1 {
                 return Err(format!(
                     "the label {label:?} must be unique and free of : # ? | and \\"
                 ));
             }
-            match technique {
-                Technique::Tokens(_) | Technique::Sequence(_) | Technique::Reversed(_) => {
-                    return Err(format!(
-                        "{label}: a {} cannot be part of a token list",
-                        technique.describe()
-                    ));
-                }
-                Technique::Flag(flag) if flag.when().moves_with_clock() => {
-                    return Err(format!(
-                        "{label}: a flag that uses NOW() needs a property of its own"
-                    ));
-                }
-                _ => technique.validate().map_err(|fault| format!("{label}: {fault}"))?,
-            }
+            part.validate_technique().map_err(|fault| format!("{label}: {fault}"))?;
         }
-        if self.parts.is_empty() || self.pairs.iter().any(|[a, b]| a == b || uses(a) + uses(b) != 2)
-        {
+
+        if self.parts.is_empty() || !self.pairs.iter().all(|pair| self.is_pair_of_labels(pair)) {
             return Err("tokens need parts, and each pair names two of their labels".to_owned());
         }
         Ok(())
