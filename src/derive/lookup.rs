@@ -12,10 +12,11 @@ pub enum Term<'a> {
 }
 
 impl<'a> Term<'a> {
-    /// A timestamp becomes its integer, as in an index. Other types have no term.
+    /// As in an index, a timestamp is its integer and a blob that is UTF-8 is its string. Doubles,
+    /// points, keys and nulls have no term.
     pub(super) fn of(value: &'a Value) -> Option<Self> {
         match value {
-            Value::Text(text) => Some(Self::Text(text)),
+            Value::Text(_) | Value::Blob(_) => value.as_text().map(Self::Text),
             Value::Bool(truth) => Some(Self::Bool(*truth)),
             other => other.as_int().map(Self::Int),
         }

@@ -41,7 +41,7 @@ use crate::query::{Filter, ValueSet};
 
 /// Raised whenever a technique could derive other values than before, as with new Unicode tables.
 /// Rows built under another version serve no query until they are built again.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {

@@ -191,3 +191,24 @@ impl Derivation for Tokens {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Id, Key, Properties};
+
+    #[test]
+    fn a_copy_takes_a_blob_for_the_string_of_its_bytes() {
+        let copy = Exact { source: "code".to_owned() };
+        let mut properties = Properties::default();
+        properties.set("code", Value::list([Value::Blob(b"ab".to_vec()), Value::Blob(vec![255])]));
+        let entity = Entity { key: Key::root("K", Id::Int(1)), properties };
+
+        let mut saved = Vec::new();
+        copy.derive(&entity, &mut |term| saved.push(term.to_value()));
+        assert_eq!(saved, [Value::text("ab")]);
+
+        let clause = Filter::one_of("code", vec![Value::Blob(b"ab".to_vec())]);
+        assert!(matches!(copy.lookup(&clause).unwrap().terms, Terms::Any(terms) if terms == saved));
+    }
+}
