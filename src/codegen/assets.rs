@@ -1,33 +1,46 @@
-//! The fixed files, each with its name. A file comes after those that it uses.
+//! The fixed files of `assets/codegen`. A Python file is listed after those that it imports.
 
 use super::Language;
 
-type Files = &'static [(&'static str, &'static str)];
+pub struct Asset {
+    pub name: &'static str,
+    pub text: &'static str,
+}
 
-macro_rules! files {
+macro_rules! assets {
     ($folder:literal: $($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../assets/codegen/", $folder, "/", $name)))),*]
+        &[$(Asset {
+            name: $name,
+            text: include_str!(concat!("../../assets/codegen/", $folder, "/", $name)),
+        }),*]
     };
 }
 
-pub fn techniques(language: Language) -> Files {
+/// What recipes need. These use no client library.
+pub fn techniques(language: Language) -> &'static [Asset] {
     match language {
-        Language::Go => files!("go": "values.go", "conditions.go", "techniques.go", "tokens.go"),
-        _ => files!("python": "dslens_values.py", "dslens_conditions.py", "dslens_techniques.py"),
+        Language::Python | Language::Ndb => assets!("python":
+            "dslens_values.py", "dslens_arguments.py", "dslens_conditions.py", "dslens_techniques.py"
+        ),
+        Language::Go => assets!("go":
+            "values.go", "arguments.go", "conditions.go", "techniques.go", "text.go", "tokens.go"
+        ),
     }
 }
 
-pub fn searches(language: Language) -> Files {
+/// What a design's searches need beside the techniques.
+pub fn searches(language: Language) -> &'static [Asset] {
     match language {
-        Language::Python => files!("python": "dslens_search.py", "dslens_client.py"),
-        Language::Ndb => files!("python": "dslens_search.py", "dslens_ndb.py"),
-        Language::Go => files!("go": "search.go", "client.go"),
+        Language::Python => assets!("python": "dslens_search.py", "dslens_client.py"),
+        Language::Ndb => assets!("python": "dslens_search.py", "dslens_ndb.py"),
+        Language::Go => assets!("go": "search.go", "merge.go", "client.go"),
     }
 }
 
-pub fn tests(language: Language) -> Files {
+/// The program that runs the vectors.
+pub fn tests(language: Language) -> &'static [Asset] {
     match language {
-        Language::Go => files!("go": "recipes_test.go"),
-        _ => files!("python": "test_recipes.py"),
+        Language::Python | Language::Ndb => assets!("python": "test_recipes.py"),
+        Language::Go => assets!("go": "recipes_test.go"),
     }
 }

@@ -1,224 +1,175 @@
-//! A technique, and a flag's condition, as an expression over the fixed files.
+//! A technique as an expression that constructs its counterpart in the fixed files.
 
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use super::Language;
-use super::signature::Signature;
-use super::syntax::Expr::{self, Call, Code, List, Record};
-use super::syntax::quoted;
-use crate::derive::{Affixes, Derivation, Recipe, Suffixes, Technique};
-use crate::model::Value;
-use crate::model::text::joined;
-use crate::query::calendar::{Unit, Zone};
-use crate::query::{Cmp, Filter, Interval, Op, Operand, Test};
+use super::argument::searchable_types;
+use super::conditions::{self, ConditionWriter};
+use super::syntax::Expression::{self, Code, Record};
+use super::syntax::{checked_type_name, quoted};
+use crate::derive::{
+    Affixes, Bitmask, Buckets, Derivation, Ngrams, Recipe, Suffixes, Technique, Tokens,
+};
+use crate::model::{KindStats, Type, Value};
+use crate::query::Interval;
 
-/// A token list names its parts, which are declared before it.
-pub fn technique(language: Language, recipe: &Recipe, it: &Technique, parts: Vec<Expr>) -> Expr {
-    let source = || ("source", it.sources().first().copied().unwrap_or_default().into());
-    let truth = |truth| Expr::Value(Value::Bool(truth));
-    let search = |name, fold, size: Option<(&'static str, usize)>| {
-        let size = size.map(|(name, chars)| (name, Code(chars.to_string())));
-        Record(name, [source(), ("fold", truth(fold))].into_iter().chain(size).collect())
-    };
-    let affixes = |name, it: &Affixes| search(name, it.fold, Some(("longest", it.max)));
-    match it {
-        Technique::Flag(flag) => Record(
-            "Flag",
-            vec![(
-                "when",
-                Scope { language, signature: None }.condition(flag.when()).unwrap_or(nothing()),
-            )],
-        ),
-        Technique::Bitmask(bitmask) => {
-            let options = bitmask.options.iter().map(|option| Expr::Value(option.to_value()));
-            Record("Bitmask", vec![source(), ("options", List("any", options.collect()))])
-        }
-        Technique::Buckets(buckets) => {
-            let bucket = |(label, interval): &(String, Interval)| {
-                let narrow = |code, (side, bound): (&str, Value)| {
-                    format!("{code}.{}({})", language.member(side), language.literal(&bound))
-                };
-                let all = language.pick("Interval()", "Everything()").to_owned();
-                let (label, code) = (quoted(label), sides(interval).fold(all, narrow));
-                Code(
-                    language
-                        .pick(format!("Bucket({label}, {code})"), format!("{{{label}, {code}}}")),
-                )
-            };
-            let all = List("Bucket", buckets.buckets().iter().map(bucket).collect());
-            let overlapping = ("overlapping", truth(buckets.is_list()));
-            Record("Buckets", vec![source(), overlapping, ("buckets", all)])
-        }
-        Technique::Calendar(it) => Record(
-            "Calendar",
-            vec![source(), ("unit", unit(it.unit)), ("zone", zone(language, &it.zone))],
-        ),
-        Technique::Ngrams(it) => {
-            let mut fields =
-                vec![source(), ("fold", truth(it.fold)), ("n", Code(it.n.to_string()))];
-            if it.first_only {
-                fields.push(("first_only", truth(true)));
-            }
-            Record("Ngrams", fields)
-        }
-        Technique::Words(_) => Record("Words", vec![source()]),
-        Technique::Prefixes(it) => affixes("Prefixes", it),
-        Technique::Suffixes(Suffixes(it)) => affixes("Suffixes", it),
-        Technique::Reversed(it) => search("Reversed", it.fold, None),
-        Technique::Extension(it) => search("Extension", it.fold, None),
-        Technique::Value(_) => Record("Value", vec![source()]),
-        Technique::Tokens(tokens) => {
-            let pair = |[first, second]: &[String; 2]| {
-                Record("Pair", vec![("first", (**first).into()), ("second", (**second).into())])
-            };
-            let pairs = List("Pair", tokens.pairs.iter().map(pair).collect());
-            Record("Tokens", vec![("parts", List("Part", parts)), ("pairs", pairs)])
-        }
-        Technique::Sequence(_) => {
-            let counter = format!("{}.{}", recipe.kind, recipe.name);
-            Record("Sequence", vec![("counter", counter.as_str().into())])
-        }
-    }
-}
+type Fields = Vec<(&'static str, Expression)>;
 
-/// The methods that narrow a generated `Interval` to this one, each with its argument.
-pub fn sides(interval: &Interval) -> impl Iterator<Item = (&'static str, Value)> {
-    let ends = [(&interval.low, "at_least", "above"), (&interval.high, "at_most", "below")];
-    ends.into_iter().filter_map(|(bound, inclusive, exclusive)| match bound {
-        Included(value) => Some((inclusive, value.clone())),
-        Excluded(value) => Some((exclusive, value.clone())),
-        Unbounded => None,
-    })
-}
-
-fn unit(unit: Unit) -> Expr {
-    unit.keyword().to_lowercase().as_str().into()
-}
-
-fn zone(language: Language, zone: &Zone) -> Expr {
-    language.pick(zone.name().into(), Call("zone", vec![zone.name().into()]))
-}
-
-fn nothing() -> Expr {
-    Call("any_of", Vec::new())
-}
-
-/// Where an expression stands: in a search function, which has arguments, or outside any.
-#[derive(Clone, Copy)]
-pub struct Scope<'a> {
+/// Declares one recipe's technique, or those of its parts.
+pub struct Declarer<'a> {
     pub language: Language,
-    pub signature: Option<&'a Signature>,
+    pub recipe: &'a Recipe,
+    /// With these, buckets and copies check the types asked for. A design's searches go without, as
+    /// they have checked their arguments already.
+    pub stats: Option<&'a KindStats>,
 }
 
-impl Scope<'_> {
-    /// `None` if it has a binding in a place where the language cannot spell one.
-    pub fn condition(&self, filter: &Filter) -> Option<Expr> {
-        let name = match filter {
-            Filter::Test(test) if filter.has_bindings() => return self.test(test),
-            // As in the evaluator, a test whose operand is of no use matches nothing.
-            Filter::Test(test) => return self.test(test).or(Some(nothing())),
-            Filter::And(_) => "all_of",
-            Filter::Or(_) => "any_of",
-            Filter::Not(..) => "negation",
-        };
-        Some(Call(
-            name,
-            filter.children().iter().map(|part| self.condition(part)).collect::<Option<_>>()?,
-        ))
-    }
-
-    pub fn operand(&self, operand: &Operand) -> Option<Expr> {
-        match operand {
-            Operand::Value(value) => Some(Expr::Value(value.clone())),
-            Operand::Now(offset) => Some(Code(format!("Now({offset})"))),
-            Operand::Binding(name) => self.signature?.value_of(name).map(Code),
-            Operand::Call(name, arguments) if name == "KEY" => {
-                let mut path =
-                    arguments.iter().map(|it| self.operand(it)).collect::<Option<Vec<_>>>()?;
-                // The project and the database are the client's.
-                let namespace = path.drain(..3).next_back()?;
-                let path = self.language.pick(Expr::Tuple(path.clone()), List("any", path));
-                let [path, namespace] = [path, namespace].map(|it| self.language.render(&it, 0));
-                Some(Code(self.language.pick(
-                    format!("Key({path}, {namespace})"),
-                    format!("Key{{{path}, {namespace}}}"),
-                )))
+impl Declarer<'_> {
+    /// A token list refers to its `parts`, which are declared before it.
+    pub fn technique(&self, technique: &Technique, parts: Vec<Expression>) -> Expression {
+        match technique {
+            Technique::Flag(flag) => {
+                let writer = ConditionWriter { language: self.language, signature: None };
+                let when =
+                    writer.condition(flag.when()).unwrap_or_else(conditions::matching_nothing);
+                Record("Flag", vec![("when", when)])
             }
-            Operand::Call(..) | Operand::List(_) => None,
+            Technique::Bitmask(bitmask) => Record("Bitmask", bitmask_fields(bitmask)),
+            Technique::Buckets(buckets) => Record("Buckets", self.buckets_fields(buckets)),
+            Technique::Calendar(calendar) => {
+                let mut fields = source_field(&calendar.source);
+                fields.push(("unit", conditions::unit(calendar.unit)));
+                fields.push(("zone", conditions::zone(self.language, &calendar.zone)));
+                Record("Calendar", fields)
+            }
+            Technique::Ngrams(ngrams) => Record("Ngrams", ngrams_fields(ngrams)),
+            Technique::Words(words) => Record("Words", source_field(&words.source)),
+            Technique::Prefixes(affixes) => Record("Prefixes", affixes_fields(affixes)),
+            Technique::Suffixes(Suffixes(affixes)) => Record("Suffixes", affixes_fields(affixes)),
+            Technique::Reversed(reversed) => {
+                Record("Reversed", text_fields(&reversed.source, reversed.fold))
+            }
+            Technique::Extension(extension) => {
+                Record("Extension", text_fields(&extension.source, extension.fold))
+            }
+            Technique::Value(copy) => Record("Value", self.copy_fields(&copy.source)),
+            Technique::Tokens(tokens) => Record("Tokens", tokens_fields(tokens, parts)),
+            Technique::Sequence(_) => {
+                let counter = format!("{}.{}", self.recipe.kind, self.recipe.name);
+                Record("Sequence", vec![("counter", Expression::text(&counter))])
+            }
         }
     }
 
-    /// What CONCAT takes from a binding is the user's text, so it is quoted.
-    pub fn pattern(&self, pattern: &Operand, escape: Option<char>) -> Option<Expr> {
-        let part = |part: &Operand| match part {
-            Operand::Binding(_) if escape.is_none() => {
-                Some(Call("quote", vec![self.operand(part)?]))
-            }
-            _ => Some(part.value()?.as_text()?.into()),
-        };
-        match pattern {
-            Operand::Binding(_) => self.operand(pattern),
-            Operand::Call(name, parts) if name == "CONCAT" => {
-                let parts = parts.iter().map(part).collect::<Option<Vec<_>>>()?;
-                let sum = joined(parts.iter().map(|it| self.language.render(it, 0)), " + ");
-                Some(self.language.pick(Code(sum), Call("concat", parts)))
-            }
-            _ => part(pattern),
+    fn copy_fields(&self, source: &str) -> Fields {
+        let mut fields = source_field(source);
+        let types = self.stats.map(|stats| searchable_types(source, stats)).unwrap_or_default();
+        if !types.is_empty() {
+            let names = types.into_iter().filter_map(checked_type_name).map(Expression::text);
+            fields.push(("types", Expression::list("string", names.collect())));
         }
+        fields
     }
 
-    fn test(&self, Test { property, op, .. }: &Test) -> Option<Expr> {
-        let call = |name, rest: Vec<Expr>| {
-            Call(name, [property.as_str().into()].into_iter().chain(rest).collect())
-        };
-        let compare =
-            |sign: &str, with| Some(call("compare", vec![sign.into(), self.operand(with)?]));
-        let members = |list: &Operand| match list {
-            Operand::Binding(_) => Some(vec![Expr::Spread(Box::new(self.operand(list)?))]),
-            _ => list.members().iter().map(|it| self.operand(it)).collect(),
-        };
-        Some(match op {
-            Op::Compare(cmp, with) => compare(sign(*cmp), with)?,
-            Op::In(list) => call("is_in", members(list)?),
-            Op::NotIn(list) => call("not_in", members(list)?),
-            Op::Between(low, high) => {
-                Call("all_of", vec![compare(">=", low)?, compare("<=", high)?])
-            }
-            Op::HasAncestor(Operand::Value(other)) if !matches!(other, Value::Key(_)) => {
-                return None;
-            }
-            Op::HasAncestor(key) => Call("has_ancestor", vec![self.operand(key)?]),
-            Op::Like { pattern, escape, fold } => {
-                let mut arguments = vec![self.pattern(pattern, *escape)?];
-                if escape.is_some() || self.language == Language::Go {
-                    arguments.push(String::from_iter(escape).as_str().into());
-                }
-                call(if *fold { "ilike" } else { "like" }, arguments)
-            }
-            Op::Match(phrase) => call(
-                "has_words",
-                vec![self.pattern(phrase, None).filter(|_| !matches!(phrase, Operand::Call(..)))?],
-            ),
-            Op::Missing => call("is_missing", Vec::new()),
-            Op::Within(calendar, moment) => call(
-                "same_period",
-                vec![
-                    unit(calendar.unit),
-                    zone(self.language, &calendar.zone),
-                    self.operand(moment)?,
-                ],
-            ),
-        })
+    fn buckets_fields(&self, buckets: &Buckets) -> Fields {
+        let mut each = Vec::new();
+        for (label, interval) in buckets.buckets() {
+            let label = quoted(label);
+            let interval = self.interval(interval);
+            each.push(Code(
+                self.language.pick(
+                    format!("Bucket({label}, {interval})"),
+                    format!("{{{label}, {interval}}}"),
+                ),
+            ));
+        }
+
+        let mut fields = source_field(buckets.source());
+        let bound_type = self.stats.and_then(|stats| bound_type(buckets, stats));
+        if let Some(name) = bound_type.and_then(checked_type_name) {
+            fields.push(("bound_type", Expression::text(name)));
+        }
+        fields.push(("overlapping", Expression::boolean(buckets.is_list())));
+        fields.push(("buckets", Expression::list("Bucket", each)));
+        fields
+    }
+
+    fn interval(&self, interval: &Interval) -> String {
+        let language = self.language;
+        let mut code = whole_interval(language).to_owned();
+        for (method, bound) in narrowing_calls(interval) {
+            code += &format!(".{}({})", language.member(method), language.literal(&bound));
+        }
+        code
     }
 }
 
-pub fn sign(cmp: Cmp) -> &'static str {
-    match cmp {
-        Cmp::Eq => "=",
-        Cmp::Ne => "!=",
-        Cmp::Lt => "<",
-        Cmp::Le => "<=",
-        Cmp::Gt => ">",
-        Cmp::Ge => ">=",
+/// The type that a search's bounds must have: the commonest in the source, or else the edges' own.
+pub fn bound_type(buckets: &Buckets, stats: &KindStats) -> Option<Type> {
+    let stored = stats.main_type(buckets.source());
+    if stored.and_then(checked_type_name).is_some() {
+        return stored;
     }
+    let mut calls = buckets.buckets().iter().flat_map(|(_, interval)| narrowing_calls(interval));
+    calls.next().map(|(_, edge)| edge.type_of())
+}
+
+/// The code for the interval that holds every value.
+pub fn whole_interval(language: Language) -> &'static str {
+    language.pick("Interval()", "Everything()")
+}
+
+/// The methods that narrow the whole interval to this one, each with its argument.
+pub fn narrowing_calls(interval: &Interval) -> Vec<(&'static str, Value)> {
+    let mut calls = Vec::new();
+    match &interval.low {
+        Included(value) => calls.push(("at_least", value.clone())),
+        Excluded(value) => calls.push(("above", value.clone())),
+        Unbounded => {}
+    }
+    match &interval.high {
+        Included(value) => calls.push(("at_most", value.clone())),
+        Excluded(value) => calls.push(("below", value.clone())),
+        Unbounded => {}
+    }
+    calls
+}
+
+fn source_field(source: &str) -> Fields {
+    vec![("source", Expression::text(source))]
+}
+
+fn text_fields(source: &str, fold: bool) -> Fields {
+    vec![("source", Expression::text(source)), ("fold", Expression::boolean(fold))]
+}
+
+fn bitmask_fields(bitmask: &Bitmask) -> Fields {
+    let options = bitmask.options.iter().map(|option| Expression::Literal(option.to_value()));
+    let mut fields = source_field(&bitmask.source);
+    fields.push(("options", Expression::list("any", options.collect())));
+    fields
+}
+
+fn ngrams_fields(ngrams: &Ngrams) -> Fields {
+    let mut fields = text_fields(&ngrams.source, ngrams.fold);
+    fields.push(("n", Expression::number(ngrams.n)));
+    if ngrams.first_only {
+        fields.push(("first_only", Expression::boolean(true)));
+    }
+    fields
+}
+
+fn affixes_fields(affixes: &Affixes) -> Fields {
+    let mut fields = text_fields(&affixes.source, affixes.fold);
+    fields.push(("longest", Expression::number(affixes.max)));
+    fields
+}
+
+fn tokens_fields(tokens: &Tokens, parts: Vec<Expression>) -> Fields {
+    let mut pairs = Vec::new();
+    for [first, second] in &tokens.pairs {
+        let labels = vec![("first", Expression::text(first)), ("second", Expression::text(second))];
+        pairs.push(Record("Pair", labels));
+    }
+    vec![("parts", Expression::list("Part", parts)), ("pairs", Expression::list("Pair", pairs))]
 }

@@ -1,25 +1,40 @@
 //! Code for an application in Python or Go: its recipes with test vectors, or a whole design.
 //!
 //! The techniques and the search are fixed files in `assets/codegen`. Only what calls them is made
-//! here, and a user's text reaches it as a quoted literal or a one-line comment.
+//! here. Two things hold of all of it:
+//!
+//! - A user's text reaches it only as a quoted literal or a one-line comment.
+//! - People commit these files, so no stored value reaches them. They are made from recipes,
+//!   statements and the types in a kind's statistics, and no entity is passed in.
 
 mod application;
+mod argument;
 mod assets;
 mod branches;
+mod checks;
+mod conditions;
 mod declare;
-mod lookups;
-mod module;
+mod function;
+mod identifiers;
+mod names;
+mod recipe_writer;
+mod recipes_alone;
+mod saving;
 mod signature;
 mod steps;
 mod support;
 mod syntax;
 mod vectors;
 
+#[cfg(test)]
+mod tests;
+
 pub use application::{GeneratedCode, NoFunction, Page, application};
-pub use vectors::EXAMPLES_OF_A_KIND;
+
+use std::collections::BTreeMap;
 
 use crate::derive::{Recipe, Technique};
-use crate::model::Entity;
+use crate::model::KindStats;
 use crate::query::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,17 +58,21 @@ impl Language {
     }
 }
 
-/// Each file's name and text. `examples` become test vectors, beside awkward made-up entities.
+/// The statistics of each kind that has entities, by the kind's name.
+pub type StatsByKind<'a> = BTreeMap<&'a str, &'a KindStats>;
+
+/// The recipes as code with test vectors. Returns each file's name and text.
 pub fn generate(
     language: Language,
     recipes: &[Recipe],
-    examples: &[Entity],
+    stats: &StatsByKind<'_>,
 ) -> Vec<(String, String)> {
-    let declarations = language.pick("recipes.py", "recipes.go");
-    let mut files = vec![(declarations.to_owned(), module::write(language, recipes))];
-    let fixed = [assets::techniques(language), assets::tests(language)].concat();
-    files.extend(fixed.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())));
-    files.push(("vectors.json".to_owned(), vectors::write(recipes, examples)));
+    let own_name = language.pick("recipes.py", "recipes.go");
+    let mut files = vec![(own_name.to_owned(), recipes_alone::write(language, recipes, stats))];
+    for asset in assets::techniques(language).iter().chain(assets::tests(language)) {
+        files.push((asset.name.to_owned(), asset.text.to_owned()));
+    }
+    files.push(("vectors.json".to_owned(), vectors::write(recipes, stats)));
     files
 }
 
@@ -62,14 +81,18 @@ pub fn needs_segmenter(technique: &Technique) -> bool {
     match technique {
         Technique::Words(_) => true,
         Technique::Flag(flag) => flag.when().tests().any(|test| matches!(test.op, Op::Match(_))),
-        Technique::Tokens(tokens) => tokens.parts.iter().any(|it| needs_segmenter(&it.technique)),
+        Technique::Tokens(tokens) => {
+            tokens.parts.iter().any(|part| needs_segmenter(&part.technique))
+        }
         _ => false,
     }
 }
 
 /// Each kind with its recipes, in order of name.
-fn by_kind(recipes: &[Recipe]) -> std::collections::BTreeMap<&str, Vec<&Recipe>> {
-    let mut kinds = std::collections::BTreeMap::<_, Vec<_>>::new();
-    recipes.iter().for_each(|recipe| kinds.entry(recipe.kind.as_str()).or_default().push(recipe));
+fn by_kind(recipes: &[Recipe]) -> BTreeMap<&str, Vec<&Recipe>> {
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    for recipe in recipes {
+        kinds.entry(recipe.kind.as_str()).or_default().push(recipe);
+    }
     kinds
 }

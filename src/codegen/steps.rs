@@ -1,259 +1,336 @@
 //! One shape's tactic, as the calls that set up its search.
+//!
+//! A method gives `None` if the shape has an operand that the language cannot spell.
 
-use super::declare::{Scope, sign};
-use super::module::Declared;
-use super::syntax::Expr::{self, Code, List, Method};
-use crate::derive::{Ask, Technique};
+use super::Language;
+use super::conditions::ConditionWriter;
+use super::declare::whole_interval;
+use super::recipe_writer::DeclaredRecipe;
+use super::syntax::Expression::{self, Code};
+use crate::derive::{Ask, RangeEnd, Technique};
 use crate::model::{Column, Direction, KEY};
 use crate::plan::{Pick, Pin, Route};
 use crate::query::pattern::{Pattern, Piece};
-use crate::query::{Filter, Keyword, Op, Operand, Test};
+use crate::query::{Filter, Keyword, Op, Operand, Query, Test};
 
-pub struct Steps<'a> {
-    pub scope: Scope<'a>,
-    /// Those of the kind.
-    pub recipes: &'a [Declared<'a>],
+pub struct StepWriter<'a> {
+    pub conditions: ConditionWriter<'a>,
+    /// The recipes of the shape's kind.
+    pub recipes: &'a [DeclaredRecipe<'a>],
 }
 
 /// A property, an operator and a value, as the client libraries take them.
-type Sent = [Expr; 3];
+type SentFilter = [Expression; 3];
 
-fn call(method: &'static str, arguments: impl Into<Vec<Expr>>) -> Expr {
-    Method("search".to_owned(), method, arguments.into())
+/// How `!=` and NOT IN reach Datastore.
+#[derive(Clone, Copy, PartialEq)]
+enum Negations {
+    AsWritten,
+    /// As a query for each gap between the values.
+    AsRanges,
 }
 
-impl Steps<'_> {
-    /// `None` if the shape has an operand that the language cannot spell.
-    pub fn of(&self, Pin { shape, tactic }: &Pin, example: &Route) -> Option<Vec<Expr>> {
+/// A call of one of the search's methods.
+fn step(method: &'static str, arguments: impl Into<Vec<Expression>>) -> Expression {
+    Expression::method("search", method, arguments.into())
+}
+
+impl StepWriter<'_> {
+    fn language(&self) -> Language {
+        self.conditions.language
+    }
+
+    pub fn steps(&self, pin: &Pin, example: &Route) -> Option<Vec<Expression>> {
+        let Pin { shape, tactic } = pin;
+        let negations = if tactic.fans_out { Negations::AsRanges } else { Negations::AsWritten };
+
         let mut steps = Vec::new();
         for (clause, pick) in shape.filter.clauses().iter().zip(&tactic.picks) {
-            steps.extend(match pick {
-                Pick::Client => vec![self.keep(clause)?],
-                Pick::Native => self.natively(clause, tactic.fans_out)?,
-                Pick::Recipe(name) => {
-                    self.by_recipe(clause, self.recipes.iter().find(|it| it.recipe.name == *name)?)?
-                }
-            });
-        }
-        let mut order = example.order();
-        // Production breaks ties by ascending key, and the merge relies on that. Google's Firestore
-        // emulator follows the last sort unless it is told.
-        if order.last().is_some_and(|last| last.direction == Direction::Desc && last.name != KEY) {
-            order.push(Column::asc(KEY));
-        }
-        let sorts = order.into_iter().map(|column| {
-            let sign = if column.direction == Direction::Desc { "-" } else { "" };
-            Expr::from(format!("{sign}{}", column.name).as_str())
-        });
-        let sorts: Vec<_> = sorts.collect();
-        if !sorts.is_empty() {
-            steps.push(call(if tactic.client_sort { "sort_in_client" } else { "order_by" }, sorts));
-        }
-        if let Some((_, binding)) =
-            shape.paging.unbound.iter().find(|(keyword, _)| *keyword == Keyword::Limit)
-        {
-            steps.push(call("limit", [self.scope.operand(&Operand::Binding(binding.clone()))?]));
-        } else if let Some(limit) = shape.paging.limit {
-            steps.push(call("limit", [Code(limit.to_string())]));
-        }
-        for (method, is_wanted) in [("fan_out", tactic.fans_out), ("keys_first", tactic.keys_first)]
-        {
-            if is_wanted {
-                steps.push(call(method, []));
+            match pick {
+                Pick::Client => steps.push(self.keep(clause)?),
+                Pick::Native => steps.extend(self.natively(clause, negations)?),
+                Pick::Recipe(name) => steps.extend(self.by_recipe(clause, name)?),
             }
+        }
+
+        let sorts = sorts_of(example);
+        if !sorts.is_empty() {
+            steps.push(step(if tactic.client_sort { "sort_in_client" } else { "order_by" }, sorts));
+        }
+        steps.extend(self.limit(shape)?);
+        if tactic.fans_out {
+            steps.push(step("fan_out", []));
+        }
+        if tactic.keys_first {
+            steps.push(step("keys_first", []));
         }
         Some(steps)
     }
 
-    fn keep(&self, clause: &Filter) -> Option<Expr> {
-        Some(call("keep", [self.scope.condition(clause)?]))
+    /// One step, or none if the shape has no limit.
+    fn limit(&self, shape: &Query) -> Option<Vec<Expression>> {
+        let bound = shape.paging.unbound.iter().find(|(keyword, _)| *keyword == Keyword::Limit);
+        let size = match (bound, shape.paging.limit) {
+            (Some((_, binding)), _) => self.value(&Operand::Binding(binding.clone()))?,
+            (None, Some(limit)) => Expression::number(limit),
+            (None, None) => return Some(Vec::new()),
+        };
+        Some(vec![step("limit", [size])])
     }
 
-    /// Queries are built before they run, so the clock is read now.
-    fn value(&self, operand: &Operand) -> Option<Expr> {
+    fn keep(&self, clause: &Filter) -> Option<Expression> {
+        Some(step("keep", [self.conditions.condition(clause)?]))
+    }
+
+    /// An operand for a query. Queries are built before they run, so the clock is read now.
+    fn value(&self, operand: &Operand) -> Option<Expression> {
         match operand {
-            Operand::Now(0) => Some(Code(format!("search.{}", self.scope.language.member("now")))),
-            Operand::Now(offset) => Some(call("moment", [Code(offset.to_string())])),
+            Operand::Now(0) => Some(Code(format!("search.{}", self.language().member("now")))),
+            Operand::Now(offset) => Some(step("moment", [Expression::number(offset)])),
             Operand::List(members) => {
-                Some(List("any", members.iter().map(|it| self.value(it)).collect::<Option<_>>()?))
+                let members = members.iter().map(|member| self.value(member));
+                Some(Expression::list("any", members.collect::<Option<_>>()?))
             }
-            _ => self.scope.operand(operand),
+            _ => self.conditions.operand(operand),
         }
     }
 
-    fn natively(&self, clause: &Filter, fans_out: bool) -> Option<Vec<Expr>> {
+    fn list_of_one(&self, operand: &Operand) -> Option<Expression> {
+        Some(Expression::list("any", vec![self.value(operand)?]))
+    }
+
+    /// The steps that send a clause in Datastore's own operators.
+    fn natively(&self, clause: &Filter, negations: Negations) -> Option<Vec<Expression>> {
         let mut steps = Vec::new();
         for part in clause.conjuncts() {
-            let Some(Test { property, op, .. }) = part.as_test() else {
-                let each =
-                    self.alternatives(part)?.into_iter().map(|filters| self.filter_list(filters));
-                steps.push(call("either", each.collect::<Vec<_>>()));
-                continue;
-            };
-            let name = || Expr::from(property.as_str());
-            match op {
-                Op::HasAncestor(key) => steps.push(call("under", [self.value(key)?])),
-                Op::Like { pattern: Operand::Call(_, parts), .. } => {
-                    steps.push(call("starts_with", [name(), self.value(parts.first()?)?]))
-                }
-                Op::Like { .. } => {
-                    steps.extend(self.fixed_prefix(part, name(), &Pattern::of(op)?)?)
-                }
-                Op::NotIn(list) if fans_out => {
-                    steps.push(call("outside", [name(), self.value(list)?]))
-                }
-                Op::Compare(_, value) if fans_out && op.is_negation() => {
-                    steps.push(call("outside", [name(), List("any", vec![self.value(value)?])]))
-                }
-                _ => steps
-                    .extend(self.sent(property, op)?.into_iter().map(|sent| call("where", sent))),
+            match part.as_test() {
+                Some(test) => steps.extend(self.native_test(part, test, negations)?),
+                None => steps.push(self.either(part)?),
             }
         }
         Some(steps)
     }
 
-    fn fixed_prefix(&self, clause: &Filter, name: Expr, pattern: &Pattern) -> Option<Vec<Expr>> {
-        if let [Piece::Text(text)] = &pattern.pieces[..] {
-            return Some(vec![call("where", [name, "=".into(), text.as_str().into()])]);
-        }
-        let range = call("starts_with", [name, pattern.prefix()?.into()]);
-        Some(if pattern.is_one_ended() { vec![range] } else { vec![range, self.keep(clause)?] })
-    }
-
-    fn sent(&self, property: &str, op: &Op) -> Option<Vec<Sent>> {
-        let one = |operator: &str, operand| {
-            Some([property.into(), operator.into(), self.value(operand)?])
-        };
-        let language = self.scope.language;
-        Some(match op {
-            Op::Compare(cmp, operand) => vec![one(sign(*cmp), operand)?],
-            Op::In(list) => vec![one(language.pick("IN", "in"), list)?],
-            Op::NotIn(list) => vec![one(language.pick("NOT_IN", "not-in"), list)?],
-            Op::Between(low, high) => vec![one(">=", low)?, one("<=", high)?],
-            _ => return None,
-        })
-    }
-
-    /// The filters of each query. An OR is always sent so, and then a `!=` is both its sides.
-    fn alternatives(&self, filter: &Filter) -> Option<Vec<Vec<Sent>>> {
-        let mut all = Vec::new();
-        for tests in branches(filter) {
-            let mut each = vec![Vec::new()];
-            for Test { property, op, .. } in tests {
-                let ways = match op {
-                    Op::Compare(_, value) if op.is_negation() => {
-                        let side = |sign: &str| {
-                            Some(vec![[property.as_str().into(), sign.into(), self.value(value)?]])
-                        };
-                        vec![side("<")?, side(">")?]
-                    }
-                    Op::NotIn(_) => return None,
-                    _ => vec![self.sent(property, op)?],
-                };
-                each = product(&each, &ways);
+    fn native_test(
+        &self,
+        clause: &Filter,
+        test: &Test,
+        negations: Negations,
+    ) -> Option<Vec<Expression>> {
+        let property = Expression::text(&test.property);
+        let as_ranges = negations == Negations::AsRanges && test.op.is_negation();
+        let steps = match &test.op {
+            Op::HasAncestor(key) => vec![step("under", [self.value(key)?])],
+            // The only pattern with a binding that is sent natively is `CONCAT(@start, '%')`.
+            Op::Like { pattern: Operand::Call(_, parts), .. } => {
+                vec![step("starts_with", [property, self.value(parts.first()?)?])]
             }
-            all.extend(each);
+            Op::Like { .. } => self.fixed_prefix(clause, property, &Pattern::of(&test.op)?)?,
+            Op::NotIn(list) if as_ranges => vec![step("outside", [property, self.value(list)?])],
+            Op::Compare(_, value) if as_ranges => {
+                vec![step("outside", [property, self.list_of_one(value)?])]
+            }
+            _ => self.filters(test)?.into_iter().map(|filter| step("where", filter)).collect(),
+        };
+        Some(steps)
+    }
+
+    fn fixed_prefix(
+        &self,
+        clause: &Filter,
+        property: Expression,
+        pattern: &Pattern,
+    ) -> Option<Vec<Expression>> {
+        if let [Piece::Text(text)] = &pattern.pieces[..] {
+            let equality = [property, Expression::text("="), Expression::text(text)];
+            return Some(vec![step("where", equality)]);
         }
-        Some(all)
+
+        let mut steps = vec![step("starts_with", [property, Expression::text(pattern.prefix()?)])];
+        if !pattern.is_one_ended() {
+            steps.push(self.keep(clause)?);
+        }
+        Some(steps)
     }
 
-    fn filter_list(&self, filters: Vec<Sent>) -> Expr {
-        List("Filter", filters.into_iter().map(|sent| Expr::Tuple(sent.into())).collect())
+    fn filter(&self, property: &str, operator: &str, operand: &Operand) -> Option<SentFilter> {
+        Some([Expression::text(property), Expression::text(operator), self.value(operand)?])
     }
 
-    fn by_recipe(&self, clause: &Filter, declared: &Declared<'_>) -> Option<Vec<Expr>> {
-        let recipe = declared.recipe;
+    /// The filters that say the same as a test, in one query.
+    fn filters(&self, test: &Test) -> Option<Vec<SentFilter>> {
+        let property = &test.property;
+        let language = self.language();
+        let filters = match &test.op {
+            Op::Compare(cmp, operand) => vec![self.filter(property, cmp.symbol(), operand)?],
+            Op::In(list) => vec![self.filter(property, language.pick("IN", "in"), list)?],
+            Op::NotIn(list) => {
+                vec![self.filter(property, language.pick("NOT_IN", "not-in"), list)?]
+            }
+            Op::Between(low, high) => {
+                vec![self.filter(property, ">=", low)?, self.filter(property, "<=", high)?]
+            }
+            _ => return None,
+        };
+        Some(filters)
+    }
+
+    /// An OR is always sent as a query for each of its branches.
+    fn either(&self, filter: &Filter) -> Option<Expression> {
+        let mut alternatives = Vec::new();
+        for tests in branches(filter) {
+            let mut queries = vec![Vec::new()];
+            for test in tests {
+                queries = product(&queries, &self.queries_within_or(test)?);
+            }
+            for filters in queries {
+                let tuples = filters.into_iter().map(|filter| Expression::Tuple(filter.into()));
+                alternatives.push(Expression::list("Filter", tuples.collect()));
+            }
+        }
+        Some(step("either", alternatives))
+    }
+
+    /// The filters of each query for a test inside an OR, where a `!=` is both its sides.
+    fn queries_within_or(&self, test: &Test) -> Option<Vec<Vec<SentFilter>>> {
+        match &test.op {
+            Op::Compare(_, value) if test.op.is_negation() => {
+                let below = self.filter(&test.property, "<", value)?;
+                let above = self.filter(&test.property, ">", value)?;
+                Some(vec![vec![below], vec![above]])
+            }
+            Op::NotIn(_) => None,
+            _ => Some(vec![self.filters(test)?]),
+        }
+    }
+
+    fn by_recipe(&self, clause: &Filter, name: &str) -> Option<Vec<Expression>> {
+        let declared = self.recipes.iter().find(|declared| declared.recipe.name == name)?;
+
+        // The lookup for a fixed clause is worked out here, and its terms are written as literals.
         if !clause.has_bindings() && !clause.moves_with_clock() {
-            let lookup = recipe.technique.lookup(clause)?;
-            let mut steps = self.natively(&lookup.to_filter(&recipe.name), false)?;
+            let lookup = declared.recipe.technique.lookup(clause)?;
+            let mut steps = self.natively(&lookup.to_filter(name), Negations::AsWritten)?;
             if !lookup.exact {
                 steps.push(self.keep(clause)?);
             }
             return Some(steps);
         }
-        let (property, ask) = Ask::of(clause)?;
-        let lookup = match &recipe.technique {
-            Technique::Tokens(tokens) => {
-                let mut parts = tokens.parts.iter().zip(&declared.parts);
-                let (part, [own, labelled]) = parts.find(|(it, _)| {
-                    it.technique.sources() == [property] && ask.suits(&it.technique)
-                })?;
-                Method(
-                    labelled.clone(),
-                    "tokens",
-                    vec![self.lookup(own, &part.technique, clause, ask)?],
-                )
-            }
-            technique => self.lookup(&declared.name, technique, clause, ask)?,
-        };
-        Some(vec![call(
-            "look_up",
-            [recipe.name.as_str().into(), lookup, self.scope.condition(clause)?],
-        )])
+
+        let lookup = self.recipe_lookup(clause, declared)?;
+        let condition = self.conditions.condition(clause)?;
+        Some(vec![step("look_up", [Expression::text(name), lookup, condition])])
     }
 
-    fn lookup(
+    /// The code that asks the recipe for its lookup when the search runs.
+    fn recipe_lookup(&self, clause: &Filter, declared: &DeclaredRecipe<'_>) -> Option<Expression> {
+        let (property, ask) = Ask::of(clause)?;
+        let technique = &declared.recipe.technique;
+        let Technique::Tokens(tokens) = technique else {
+            return self.technique_lookup(&declared.name, technique, clause, ask);
+        };
+
+        let (part, names) = tokens.parts.iter().zip(&declared.parts).find(|(part, _)| {
+            part.technique.sources() == [property] && ask.suits(&part.technique)
+        })?;
+        let lookup = self.technique_lookup(&names.technique, &part.technique, clause, ask)?;
+        Some(Expression::method(&names.labelled, "tokens", vec![lookup]))
+    }
+
+    fn technique_lookup(
         &self,
-        name: &str,
+        constant: &str,
         technique: &Technique,
         clause: &Filter,
         ask: Ask<'_>,
-    ) -> Option<Expr> {
-        let language = self.scope.language;
+    ) -> Option<Expression> {
+        let is_calendar = matches!(technique, Technique::Calendar(_));
         let (method, arguments) = match ask {
-            Ask::OneOf(values) => {
-                let is_list = matches!(clause.as_test(), Some(Test { op: Op::In(_), .. }));
-                let list = if is_list {
-                    self.value(values)?
-                } else {
-                    List("any", vec![self.value(values)?])
-                };
-                ("one_of", vec![language.pick(list.clone(), Expr::Spread(Box::new(list)))])
-            }
-            Ask::Range { low: Some(low), high: Some(high) }
-                if matches!(technique, Technique::Calendar(_)) =>
-            {
+            Ask::OneOf(values) => ("one_of", vec![self.wanted_values(clause, values)?]),
+            Ask::Range { low: Some(low), high: Some(high) } if is_calendar => {
                 ("between", vec![self.value(low.operand)?, self.value(high.operand)?])
             }
-            Ask::Range { low, high } => {
-                let ends = [low, high].map(|end| end.map(|end| (end.operand, end.is_included)));
-                let mut interval = Code(language.pick("Interval()", "Everything()").to_owned());
-                for (end, [open, closed]) in
-                    ends.into_iter().zip([["above", "at_least"], ["below", "at_most"]])
-                {
-                    if let Some((value, is_included)) = end {
-                        interval = Method(
-                            language.render(&interval, 0),
-                            if is_included { closed } else { open },
-                            vec![self.value(value)?],
-                        );
-                    }
-                }
-                ("within", vec![interval])
-            }
-            Ask::Like { pattern, .. } => ("like", vec![self.scope.pattern(pattern, None)?]),
+            Ask::Range { low, high } => ("within", vec![self.interval(low, high)?]),
+            Ask::Like { pattern, .. } => ("like", vec![self.conditions.pattern(pattern, None)?]),
             Ask::Words(phrase) => ("match", vec![self.value(phrase)?]),
             Ask::Period(op) => ("containing", vec![self.value(op.operands().next()?)?]),
         };
-        Some(Method(name.to_owned(), method, arguments))
+        Some(Expression::method(constant, method, arguments))
+    }
+
+    /// What `one_of` takes: a list in Python, and in Go its members.
+    fn wanted_values(&self, clause: &Filter, values: &Operand) -> Option<Expression> {
+        let is_in = matches!(clause.as_test(), Some(Test { op: Op::In(_), .. }));
+        let list = if is_in { self.value(values)? } else { self.list_of_one(values)? };
+        Some(if self.language() == Language::Go {
+            Expression::Spread(Box::new(list))
+        } else {
+            list
+        })
+    }
+
+    fn interval(
+        &self,
+        low: Option<RangeEnd<'_>>,
+        high: Option<RangeEnd<'_>>,
+    ) -> Option<Expression> {
+        let mut calls = Vec::new();
+        if let Some(low) = low {
+            calls.push((if low.is_included { "at_least" } else { "above" }, low.operand));
+        }
+        if let Some(high) = high {
+            calls.push((if high.is_included { "at_most" } else { "below" }, high.operand));
+        }
+
+        let mut interval = Code(whole_interval(self.language()).to_owned());
+        for (method, bound) in calls {
+            let receiver = self.language().render(&interval);
+            interval = Expression::method(&receiver, method, vec![self.value(bound)?]);
+        }
+        Some(interval)
     }
 }
 
-/// Unlike `Filter::disjuncts`, this leaves an IN whole, since its list may be a binding.
+/// The names to sort by, each after a minus sign if it descends.
+fn sorts_of(route: &Route) -> Vec<Expression> {
+    let mut order = route.order();
+    // Production breaks ties by ascending key, and the merge relies on that. Google's Firestore
+    // emulator follows the last sort unless it is told.
+    if order.last().is_some_and(|last| last.direction == Direction::Desc && last.name != KEY) {
+        order.push(Column::asc(KEY));
+    }
+
+    let mut sorts = Vec::new();
+    for column in order {
+        let sign = if column.direction == Direction::Desc { "-" } else { "" };
+        sorts.push(Expression::text(&format!("{sign}{}", column.name)));
+    }
+    sorts
+}
+
+/// The tests of each branch of an OR. Unlike `Filter::disjuncts`, this leaves an IN whole, since its
+/// list may be a binding.
 fn branches(filter: &Filter) -> Vec<Vec<&Test>> {
     match filter {
         Filter::Test(test) => vec![vec![test]],
         Filter::Or(parts) => parts.iter().flat_map(branches).collect(),
-        _ => filter
-            .children()
-            .iter()
-            .fold(vec![Vec::new()], |all, part| product(&all, &branches(part))),
+        _ => {
+            let mut all = vec![Vec::new()];
+            for part in filter.children() {
+                all = product(&all, &branches(part));
+            }
+            all
+        }
     }
 }
 
+/// Joins each of the first lists with each of the second.
 fn product<T: Clone>(firsts: &[Vec<T>], seconds: &[Vec<T>]) -> Vec<Vec<T>> {
-    firsts
-        .iter()
-        .flat_map(|first| seconds.iter().map(move |second| [&first[..], second].concat()))
-        .collect()
+    let mut all = Vec::new();
+    for first in firsts {
+        for second in seconds {
+            all.push([first.as_slice(), second].concat());
+        }
+    }
+    all
 }

@@ -1,242 +1,273 @@
-//! Expressions, literals and names in either language.
+//! Expressions and literals in either language. Go comes out as gofmt would leave it.
 
 use super::Language::{self, Go, Ndb, Python};
 use crate::model::text::{joined, printable};
-use crate::model::{Id, PathElement, Value, time};
+use crate::model::{Id, Key, Type, Value, time};
 
-const WIDTH: usize = 100;
+/// An expression longer than this is broken into lines, which leaves room for what comes before it.
+const WIDTH: usize = 80;
+const INDENT_WIDTH: usize = 4;
 
-/// Names of functions and fields are in snake case, which Go turns into camel case.
+/// An expression for either language. Its names are in snake case, which Go turns into camel case.
 #[derive(Clone)]
-pub enum Expr {
+pub enum Expression {
+    /// Code that is written already.
     Code(String),
-    Value(Value),
-    Call(&'static str, Vec<Expr>),
-    /// With the code of its receiver.
-    Method(String, &'static str, Vec<Expr>),
-    /// A list, as the last arguments of a call.
-    Spread(Box<Expr>),
-    Tuple(Vec<Expr>),
-    Record(&'static str, Vec<(&'static str, Expr)>),
-    /// With the type of its items in Go.
-    List(&'static str, Vec<Expr>),
+    Literal(Value),
+    Call(&'static str, Vec<Expression>),
+    Method {
+        receiver: String,
+        name: &'static str,
+        arguments: Vec<Expression>,
+    },
+    /// A list, passed as the last arguments of a call.
+    Spread(Box<Expression>),
+    Tuple(Vec<Expression>),
+    /// A class with keyword arguments, or a struct with named fields.
+    Record(&'static str, Vec<(&'static str, Expression)>),
+    List {
+        go_item_type: &'static str,
+        items: Vec<Expression>,
+    },
 }
 
-impl From<&str> for Expr {
-    fn from(text: &str) -> Self {
-        Self::Value(Value::text(text))
+impl Expression {
+    pub fn text(text: &str) -> Self {
+        Self::Literal(Value::text(text))
+    }
+
+    pub fn boolean(truth: bool) -> Self {
+        Self::Literal(Value::Bool(truth))
+    }
+
+    pub fn number(number: impl ToString) -> Self {
+        Self::Code(number.to_string())
+    }
+
+    pub fn method(receiver: &str, name: &'static str, arguments: Vec<Self>) -> Self {
+        Self::Method { receiver: receiver.to_owned(), name, arguments }
+    }
+
+    pub fn list(go_item_type: &'static str, items: Vec<Self>) -> Self {
+        Self::List { go_item_type, items }
     }
 }
 
 impl Language {
+    /// Chooses between the two syntaxes. ndb's is Python's.
     pub(super) fn pick<T>(self, python: T, go: T) -> T {
         if self == Go { go } else { python }
     }
 
-    /// A function's or a field's name.
-    pub(super) fn member(self, snake: &str) -> String {
-        self.pick(snake.to_owned(), snake.split('_').map(capitalised).collect())
+    /// Spells the name of a function or a field.
+    pub(super) fn member(self, snake_case: &str) -> String {
+        self.pick(snake_case.to_owned(), camel_case(snake_case))
     }
 
-    /// One line, whatever the text holds.
+    /// Makes a comment of one line, whatever the text holds.
     pub(super) fn comment(self, text: &str) -> String {
-        let text = printable(text).replace('\u{feff}', "\\u{feff}");
-        // gofmt turns two single quotes into one curly one.
-        self.pick(
-            format!("# {text}\n"),
-            format!("// {}\n", text.replace("''", "\"\"").replace("``", "\"")),
-        )
+        let text = on_one_line(text);
+        match self {
+            Python | Ndb => format!("# {text}\n"),
+            // gofmt would turn two single quotes or two backticks into a curly quote.
+            Go => format!("// {}\n", text.replace("''", "\"\"").replace("``", "\"")),
+        }
     }
 
+    fn indent(self) -> &'static str {
+        self.pick("    ", "\t")
+    }
+
+    /// Indents each line that is not empty by one level.
     pub(super) fn indented(self, lines: &str) -> String {
-        lines.lines().map(|line| format!("{}{line}\n", self.pick("    ", "\t"))).collect()
+        let mut text = String::new();
+        for line in lines.lines() {
+            if !line.is_empty() {
+                text += self.indent();
+            }
+            text += line;
+            text += "\n";
+        }
+        text
     }
 
-    pub(super) fn render(self, expr: &Expr, depth: usize) -> String {
-        let each = |items: &[Expr]| items.iter().map(|it| self.render(it, depth + 1)).collect();
-        let (open, items, close): (_, Vec<String>, _) = match expr {
-            Expr::Code(code) => return code.clone(),
-            Expr::Value(value) => return self.literal(value),
-            Expr::Call(name, arguments) => (self.member(name) + "(", each(arguments), ")"),
-            Expr::Method(receiver, name, arguments) => {
-                (format!("{receiver}.{}(", self.member(name)), each(arguments), ")")
+    pub(super) fn render(self, expression: &Expression) -> String {
+        self.render_at(expression, 0)
+    }
+
+    /// `depth` counts the brackets that are open around the expression.
+    fn render_at(self, expression: &Expression, depth: usize) -> String {
+        match expression {
+            Expression::Code(code) => code.clone(),
+            Expression::Literal(value) => self.literal(value),
+            Expression::Call(name, arguments) => {
+                self.bracketed(&format!("{}(", self.member(name)), arguments, ")", depth)
             }
-            Expr::Spread(list) => {
-                let list = self.render(list, depth);
-                return self.pick(format!("*{list}"), format!("{list}..."));
+            Expression::Method { receiver, name, arguments } => {
+                self.bracketed(&format!("{receiver}.{}(", self.member(name)), arguments, ")", depth)
             }
-            Expr::Tuple(items) => {
-                (self.pick("(", "{").to_owned(), each(items), self.pick(")", "}"))
+            Expression::Spread(list) => {
+                let list = self.render_at(list, depth);
+                self.pick(format!("*{list}"), format!("{list}..."))
             }
-            // On lines of their own, gofmt would line the fields' values up.
-            Expr::Record(name, fields) if self == Go => {
-                let field = |(name, value): &(&str, Expr)| {
-                    format!("{}: {}", self.member(name), self.render(value, depth))
-                };
-                return format!("{name}{{{}}}", joined(fields.iter().map(field), ", "));
+            Expression::Tuple(items) => {
+                self.bracketed(self.pick("(", "{"), items, self.pick(")", "}"), depth)
             }
-            Expr::List(of, items) => {
-                (self.pick("[".to_owned(), format!("[]{of}{{")), each(items), self.pick("]", "}"))
-            }
-            Expr::Record(name, fields) => {
-                let field = |(name, value): &(&str, Expr)| {
-                    format!("{name}={}", self.render(value, depth + 1))
-                };
-                (format!("{name}("), fields.iter().map(field).collect(), ")")
-            }
-        };
+            Expression::List { go_item_type, items } => match self {
+                Python | Ndb => self.bracketed("[", items, "]", depth),
+                Go => self.bracketed(&format!("[]{go_item_type}{{"), items, "}", depth),
+            },
+            Expression::Record(name, fields) => self.record(name, fields, depth),
+        }
+    }
+
+    fn record(self, name: &str, fields: &[(&str, Expression)], depth: usize) -> String {
+        if self == Go {
+            // The fields share a line, because on lines of their own gofmt would line them up.
+            let fields = fields.iter().map(|(field, value)| {
+                format!("{}: {}", self.member(field), self.render_at(value, depth))
+            });
+            return format!("{name}{{{}}}", joined(fields, ", "));
+        }
+
+        let mut keywords = Vec::new();
+        for (field, value) in fields {
+            let value = self.render_at(value, depth + 1);
+            keywords.push(Expression::Code(format!("{field}={value}")));
+        }
+        self.bracketed(&format!("{name}("), &keywords, ")", depth)
+    }
+
+    /// Puts the items on one line if they fit, and otherwise each on its own.
+    fn bracketed(self, open: &str, items: &[Expression], close: &str, depth: usize) -> String {
+        let items: Vec<String> = items.iter().map(|item| self.render_at(item, depth + 1)).collect();
         let line = format!("{open}{}{close}", items.join(", "));
-        if line.len() + 4 * depth <= WIDTH - 20 && !line.contains('\n') {
+        if line.len() + INDENT_WIDTH * depth <= WIDTH && !line.contains('\n') {
             return line;
         }
-        let indent = |depth| self.pick("    ", "\t").repeat(depth);
-        let lines = items.iter().map(|item| format!("{}{item},\n", indent(depth + 1)));
-        format!("{open}\n{}{}{close}", joined(lines, ""), indent(depth))
+
+        let margin = self.indent().repeat(depth);
+        let mut text = format!("{open}\n");
+        for item in items {
+            text += &format!("{margin}{}{item},\n", self.indent());
+        }
+        text + &margin + close
     }
 
     pub(super) fn literal(self, value: &Value) -> String {
-        let double = |x: f64| self.literal(&Value::Double(x));
-        match (value, self) {
-            (Value::Bool(truth), Python | Ndb) => capitalised(&truth.to_string()),
-            (Value::Bool(truth), Go) => truth.to_string(),
-            (Value::Int(n), Go) if i32::try_from(*n).is_err() => format!("int64({n})"),
-            (Value::Int(n), _) => n.to_string(),
-            (Value::Double(x), _) if x.is_finite() => format!("{x:?}"),
-            (Value::Double(x), Python | Ndb) => format!("float(\"{x}\")"),
-            (Value::Double(x), Go) if x.is_nan() => "notANumber".to_owned(),
-            (Value::Double(x), Go) => format!("{}infinity", if *x < 0.0 { "-" } else { "" }),
-            (Value::Timestamp(micros), _) => self.timestamp(*micros),
-            (Value::Text(text), _) => quoted(text),
-            (Value::Blob(bytes), _) => {
+        match value {
+            Value::Bool(true) => self.pick("True", "true").to_owned(),
+            Value::Bool(false) => self.pick("False", "false").to_owned(),
+            Value::Int(number) => self.integer(*number),
+            Value::Double(number) => self.double(*number),
+            Value::Timestamp(micros) => self.timestamp(*micros),
+            Value::Text(text) => quoted(text),
+            Value::Blob(bytes) => {
                 let bytes = joined(bytes, ", ");
                 self.pick(format!("bytes([{bytes}])"), format!("[]byte{{{bytes}}}"))
             }
-            (Value::Point(latitude, longitude), _) => {
-                let both = format!("{}, {}", double(*latitude), double(*longitude));
+            Value::Point(latitude, longitude) => {
+                let both = format!("{}, {}", self.double(*latitude), self.double(*longitude));
                 self.pick(format!("GeoPoint({both})"), format!("GeoPoint{{{both}}}"))
             }
-            (Value::Key(key), _) => {
-                let element = |PathElement { kind, id }: &PathElement| match id {
-                    Id::Incomplete => format!("{}, 0", quoted(kind)),
-                    Id::Int(n) => format!("{}, {}", quoted(kind), self.literal(&Value::Int(*n))),
-                    Id::Name(name) => format!("{}, {}", quoted(kind), quoted(name)),
-                };
-                let path = joined(key.path.iter().map(element), ", ");
-                let namespace = quoted(&key.partition.namespace);
-                self.pick(
-                    format!("Key(({path}), {namespace})"),
-                    format!("Key{{[]any{{{path}}}, {namespace}}}"),
-                )
-            }
+            Value::Key(key) => self.key(key),
             // GQL has no literal for an embedded entity, and lists arrive as their members.
-            (Value::Null | Value::Entity(_) | Value::List(_), _) => {
-                self.pick("None", "nil").to_owned()
-            }
+            Value::Null | Value::Entity(_) | Value::List(_) => self.pick("None", "nil").to_owned(),
+        }
+    }
+
+    fn integer(self, number: i64) -> String {
+        // An untyped constant becomes Go's `int`, which may have only 32 bits.
+        if self == Go && i32::try_from(number).is_err() {
+            return format!("int64({number})");
+        }
+        number.to_string()
+    }
+
+    fn double(self, number: f64) -> String {
+        match self {
+            _ if number.is_finite() => format!("{number:?}"),
+            Python | Ndb => format!("float(\"{number}\")"),
+            Go if number.is_nan() => "notANumber".to_owned(),
+            Go if number < 0.0 => "-infinity".to_owned(),
+            Go => "infinity".to_owned(),
         }
     }
 
     fn timestamp(self, micros: i64) -> String {
-        let Some(at) = time::to_civil(micros) else { return self.literal(&Value::Int(micros)) };
-        let clock = joined([at.month(), at.day(), at.hour(), at.minute(), at.second()], ", ");
-        let (year, nanos) = (at.year(), at.subsec_nanosecond());
+        let Some(at) = time::to_civil(micros) else { return self.integer(micros) };
+        let year = at.year();
+        let month_to_second =
+            joined([at.month(), at.day(), at.hour(), at.minute(), at.second()], ", ");
+        let nanos = at.subsec_nanosecond();
         self.pick(
-            format!("datetime({year}, {clock}, {}, timezone.utc)", nanos / 1000),
-            format!("time.Date({year}, {clock}, {nanos}, time.UTC)"),
+            format!("datetime({year}, {month_to_second}, {}, timezone.utc)", nanos / 1000),
+            format!("time.Date({year}, {month_to_second}, {nanos}, time.UTC)"),
         )
+    }
+
+    fn key(self, key: &Key) -> String {
+        let mut parts = Vec::new();
+        for element in &key.path {
+            parts.push(quoted(&element.kind));
+            parts.push(match &element.id {
+                Id::Incomplete => "0".to_owned(),
+                Id::Int(id) => self.integer(*id),
+                Id::Name(name) => quoted(name),
+            });
+        }
+
+        let path = parts.join(", ");
+        let namespace = quoted(&key.partition.namespace);
+        self.pick(
+            format!("Key(({path}), {namespace})"),
+            format!("Key{{[]any{{{path}}}, {namespace}}}"),
+        )
+    }
+}
+
+/// The name by which the generated checks know a type. Only single values that can be searched for
+/// have one.
+pub fn checked_type_name(of_type: Type) -> Option<&'static str> {
+    match of_type {
+        Type::Integer => Some("integer"),
+        Type::Timestamp => Some("timestamp"),
+        Type::Boolean => Some("boolean"),
+        Type::Blob => Some("blob"),
+        Type::String => Some("string"),
+        Type::Double => Some("double"),
+        Type::Point => Some("point"),
+        Type::Key => Some("key"),
+        Type::Null | Type::Entity | Type::List => None,
     }
 }
 
 /// A string literal that both languages read alike. Only letters and digits go beyond ASCII.
 pub fn quoted(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        ' '..='~' => c.to_string(),
-        _ if c.is_alphanumeric() => c.to_string(),
-        '\0'..='\u{ffff}' => format!("\\u{:04x}", u32::from(c)),
-        _ => format!("\\U{:08x}", u32::from(c)),
-    };
-    format!("\"{}\"", joined(text.chars().map(escape), ""))
-}
-
-fn capitalised(word: &str) -> String {
-    let mut chars = word.chars();
-    chars.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(chars).collect()
-}
-
-/// Makes identifiers that are ASCII and distinct, whatever the names that they stand for.
-pub struct Names {
-    pub language: Language,
-    taken: foldhash::HashSet<String>,
-}
-
-impl Names {
-    /// What generated Python takes from its support file.
-    pub const IMPORTED: &str = "Bitmask Bucket Buckets Calendar ClientSource Derived Extension Flag GeoPoint \
-        Interval Key NdbSource Ngrams Now Page Pair Part Prefixes Properties Reversed Search Sequence \
-        Suffixes Technique Tokens Value Words add_derived all_of any_of backfill compare derive \
-        has_ancestor has_words ilike is_in is_missing like negation not_in quote same_period";
-    const PYTHON: &str = "and as assert async await break class continue def del elif else except finally \
-        for from global if import in is lambda nonlocal not or pass raise return try while with yield \
-        bool bytes datastore datetime dict float int ndb str timezone type";
-
-    /// For the top level of a file, which sees the `fixed` names too.
-    pub fn beside<'a>(language: Language, fixed: impl IntoIterator<Item = &'a str>) -> Self {
-        let reserved =
-            Self::PYTHON.split(' ').chain(["RECIPES", "DERIVE", "Derive", "derive"]).chain(fixed);
-        Self { language, taken: reserved.map(str::to_owned).collect() }
-    }
-
-    pub fn for_arguments(language: Language) -> Self {
-        let locals = language.pick("client model search cursor", "Cursor Namespace");
-        Self::beside(
-            language,
-            locals.split(' ').chain(language.pick(Self::IMPORTED, "").split(' ')),
-        )
-    }
-
-    pub fn for_labels(language: Language) -> Self {
-        Self { language, taken: foldhash::HashSet::default() }
-    }
-
-    /// Go shares a package with the techniques, so a suffix keeps clear of their names.
-    pub fn constant(&mut self, parts: &[&str], go_suffix: &str) -> String {
-        let snake = snake_case(parts);
-        self.claim(self.language.pick(snake.to_uppercase(), Go.member(&snake) + go_suffix))
-    }
-
-    pub fn function(&mut self, parts: &[&str]) -> String {
-        self.claim(self.language.member(&snake_case(parts)))
-    }
-
-    /// For a name that the user chose, which may be in camel case.
-    pub fn chosen(&mut self, name: &str) -> String {
-        let mut spaced = String::new();
-        for c in name.chars() {
-            if c.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
-                spaced.push(' ');
-            }
-            spaced.push(c);
+    let mut literal = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => literal.extend(['\\', c]),
+            ' '..='~' => literal.push(c),
+            _ if c.is_alphanumeric() => literal.push(c),
+            '\0'..='\u{ffff}' => literal += &format!("\\u{:04x}", u32::from(c)),
+            _ => literal += &format!("\\U{:08x}", u32::from(c)),
         }
-        self.function(&[&spaced])
     }
-
-    pub fn class(&mut self, parts: &[&str]) -> String {
-        self.claim(Go.member(&snake_case(parts)))
-    }
-
-    pub fn claim(&mut self, wanted: String) -> String {
-        let mut name = wanted.clone();
-        let mut tries = 1;
-        while !self.taken.insert(name.clone()) {
-            tries += 1;
-            name = format!("{wanted}_{tries}");
-        }
-        name
-    }
+    literal + "\""
 }
 
-fn snake_case(parts: &[&str]) -> String {
-    let words = parts.iter().flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()));
-    let name = joined(words.filter(|word| !word.is_empty()), "_").to_ascii_lowercase();
-    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("x{name}") }
+/// Escapes whatever could end a comment. Go also refuses a byte order mark after the first byte.
+pub fn on_one_line(text: &str) -> String {
+    printable(text).replace('\u{feff}', "\\u{feff}")
+}
+
+pub fn camel_case(snake_case: &str) -> String {
+    let mut name = String::new();
+    for word in snake_case.split('_') {
+        let mut chars = word.chars();
+        name.extend(chars.next().map(|first| first.to_ascii_uppercase()));
+        name.extend(chars);
+    }
+    name
 }

@@ -1,27 +1,22 @@
-//! A workspace's recipes as code, tested on some of its entities.
+//! A workspace's recipes as code. No entity is read, so no stored value can reach the files.
 
 use super::Workspace;
-use crate::codegen::{self, EXAMPLES_OF_A_KIND, Language};
-use crate::error::{Error, Result};
-use crate::model::Progress;
+use crate::codegen::{self, Language, StatsByKind};
+use crate::error::Result;
 
 impl Workspace {
-    /// Each file's name and text.
+    /// Returns each file's name and text.
     pub(crate) fn generate(&self, language: Language) -> Result<Vec<(String, String)>> {
         let snapshot = self.snapshot();
-        let (recipes, mut examples) = (snapshot.recipes(), Vec::new());
-        for kind in snapshot.kinds().filter(|kind| recipes.iter().any(|it| it.kind == kind.name)) {
-            // Spread through the kind, because its first entities tend to be alike.
-            let step = (kind.stats.entities / EXAMPLES_OF_A_KIND as u64).max(1);
-            let mut place = 0u64;
-            snapshot.each_entity::<Error>(kind, &Progress::default(), |entity| {
-                if place.is_multiple_of(step) {
-                    examples.push(entity);
-                }
-                place += 1;
-                Ok(())
-            })?;
+
+        // A kind may be in several namespaces. The largest says what types its properties have.
+        let mut stats = StatsByKind::new();
+        for kind in snapshot.kinds() {
+            let largest = stats.entry(&kind.name).or_insert(&kind.stats);
+            if kind.stats.entities > largest.entities {
+                *largest = &kind.stats;
+            }
         }
-        Ok(codegen::generate(language, recipes, &examples))
+        Ok(codegen::generate(language, snapshot.recipes(), &stats))
     }
 }

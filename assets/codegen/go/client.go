@@ -28,21 +28,13 @@ func hasFilterField() bool {
 	return ok
 }
 
+// native turns this package's keys and points into the client library's.
 func (s *searcher) native(value any) any {
 	switch v := value.(type) {
 	case GeoPoint:
 		return datastore.GeoPoint{Lat: v.Latitude, Lng: v.Longitude}
 	case Key:
-		var key *datastore.Key
-		for at := 0; at < len(v.Path); at += 2 {
-			key = &datastore.Key{Kind: v.Path[at].(string), Parent: key, Namespace: v.Namespace}
-			key.ID, _ = plain(v.Path[at+1]).(int64)
-			key.Name, _ = v.Path[at+1].(string)
-			if key.Namespace == "" {
-				key.Namespace = s.namespace
-			}
-		}
-		return key
+		return s.nativeKey(v)
 	case []any:
 		members := make([]any, len(v))
 		for at, member := range v {
@@ -53,6 +45,26 @@ func (s *searcher) native(value any) any {
 	return value
 }
 
+func (s *searcher) nativeKey(own Key) *datastore.Key {
+	namespace := own.Namespace
+	if namespace == "" {
+		namespace = s.namespace
+	}
+
+	var key *datastore.Key
+	for at := 0; at < len(own.Path); at += 2 {
+		key = &datastore.Key{Kind: own.Path[at].(string), Parent: key, Namespace: namespace}
+		switch id := plain(own.Path[at+1]).(type) {
+		case int64:
+			key.ID = id
+		case string:
+			key.Name = id
+		}
+	}
+	return key
+}
+
+// query asks for the least that the search needs. Streams that are merged need the sorted values.
 func (s *searcher) query(filters []Filter, isMerged bool) *datastore.Query {
 	query := datastore.NewQuery(s.kind).Namespace(s.namespace)
 	if s.ancestor != nil {
@@ -65,37 +77,45 @@ func (s *searcher) query(filters []Filter, isMerged bool) *datastore.Query {
 			query = query.Filter(strconv.Quote(f.Property)+f.Operator, s.native(f.Value))
 		}
 	}
+
 	var projection []string
 	for _, sorted := range s.sorts {
 		name := strings.TrimPrefix(sorted, "-")
-		query = query.Order(strings.TrimSuffix(sorted, name) + strconv.Quote(name))
+		sign := strings.TrimSuffix(sorted, name)
+		query = query.Order(sign + strconv.Quote(name))
 		if name != "__key__" && isMerged {
 			projection = append(projection, name)
 		}
 	}
-	if !s.isKeysFirst {
+
+	switch {
+	case !s.isKeysFirst:
 		return query
-	} else if projection == nil {
+	case projection == nil:
 		return query.KeysOnly()
 	}
 	return query.Project(projection...)
 }
 
 // fill gives each stream that has run out its next batch, all at the same time.
-func (s *searcher) fill(ctx context.Context, client *datastore.Client, streams []*stream) (err error) {
-	done, running := make(chan error), 0
-	for _, it := range streams {
-		if len(it.waiting) == 0 && it.position != finished {
+func (s *searcher) fill(ctx context.Context, client *datastore.Client, streams []*stream) error {
+	isMerged := len(streams) > 1
+	done := make(chan error)
+	running := 0
+	for _, source := range streams {
+		if len(source.waiting) == 0 && source.position != finished {
 			running++
-			go func(it *stream) { done <- s.fetch(ctx, client, it, len(streams) > 1) }(it)
+			go func(into *stream) { done <- s.fetch(ctx, client, into, isMerged) }(source)
 		}
 	}
+
+	var failure error
 	for ; running > 0; running-- {
-		if failure := <-done; failure != nil {
-			err = failure
+		if err := <-done; err != nil {
+			failure = err
 		}
 	}
-	return err
+	return failure
 }
 
 func (s *searcher) fetch(ctx context.Context, client *datastore.Client, into *stream, isMerged bool) error {
@@ -103,20 +123,16 @@ func (s *searcher) fetch(ctx context.Context, client *datastore.Client, into *st
 	if err != nil {
 		return ErrCursor
 	}
-	size := into.fetched
-	if s.size == 0 || size > maxBatch {
-		size = maxBatch
-	}
-	if size < s.size {
-		size = s.size
-	}
+
+	size := into.batchSize(s.size)
 	results := client.Run(ctx, s.query(into.filters, isMerged).Start(start).Limit(size))
 	for {
 		var list datastore.PropertyList
 		key, err := results.Next(&list)
 		if errors.Is(err, iterator.Done) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		after, err := results.Cursor()
@@ -125,7 +141,9 @@ func (s *searcher) fetch(ctx context.Context, client *datastore.Client, into *st
 		}
 		into.waiting = append(into.waiting, found{key, list, propertiesOf(key, list), after.String()})
 	}
-	into.fetched, into.hasMore = into.fetched+len(into.waiting), len(into.waiting) == size
+
+	into.fetched += len(into.waiting)
+	into.hasMore = len(into.waiting) == size
 	if len(into.waiting) == 0 {
 		into.position = finished
 	}
@@ -146,44 +164,59 @@ func withoutMissing(err error) error {
 	return nil
 }
 
+// isGone says whether a GetMulti that failed only for missing entities missed this one.
 func isGone(err error, at int) bool {
 	var each datastore.MultiError
 	return errors.As(err, &each) && each[at] != nil
 }
 
-func getEntities(ctx context.Context, client *datastore.Client, rows []found) (whole []found, _ error) {
-	keys, lists := make([]*datastore.Key, len(rows)), make([]datastore.PropertyList, len(rows))
-	for at, it := range rows {
-		keys[at] = it.key
+// getEntities returns the rows' whole entities, without those that are gone.
+func getEntities(ctx context.Context, client *datastore.Client, rows []found) ([]found, error) {
+	keys := make([]*datastore.Key, len(rows))
+	for at, result := range rows {
+		keys[at] = result.key
 	}
-	err := client.GetMulti(ctx, keys, lists)
+	lists := make([]datastore.PropertyList, len(rows))
+	read := client.GetMulti(ctx, keys, lists)
+	if err := withoutMissing(read); err != nil {
+		return nil, err
+	}
+
+	var whole []found
 	for at, key := range keys {
-		if !isGone(err, at) {
+		if !isGone(read, at) {
 			whole = append(whole, found{key: key, stored: lists[at], properties: propertiesOf(key, lists[at])})
 		}
 	}
-	return whole, withoutMissing(err)
+	return whole, nil
 }
 
 func propertiesOf(key *datastore.Key, list []datastore.Property) Properties {
 	properties := Properties{"__key__": key}
 	for _, property := range list {
-		var members []any
-		for _, member := range elements(property.Value) {
+		members := elements(property.Value)
+		for at, member := range members {
 			if inner, ok := member.(*datastore.Entity); ok && inner != nil {
-				member = propertiesOf(inner.Key, inner.Properties)
+				members[at] = propertiesOf(inner.Key, inner.Properties)
 			}
-			members = append(members, member)
 		}
-		properties[property.Name] = members
+
+		if property.NoIndex {
+			properties[property.Name] = Unindexed{members}
+		} else {
+			properties[property.Name] = members
+		}
 	}
 	return properties
 }
 
-func withoutDerived(list []datastore.Property, derived map[string]Technique) (own datastore.PropertyList) {
+// withoutDerived keeps a sequence's id, which cannot be derived again.
+func withoutDerived(list []datastore.Property, derived map[string]Technique) datastore.PropertyList {
+	var own datastore.PropertyList
 	for _, property := range list {
-		technique, isDerived := derived[property.Name]
-		if _, isKept := technique.(allocated); !isDerived || isKept {
+		technique, hasRecipe := derived[property.Name]
+		_, isAllocated := technique.(allocated)
+		if !hasRecipe || isAllocated {
 			own = append(own, property)
 		}
 	}
@@ -191,16 +224,22 @@ func withoutDerived(list []datastore.Property, derived map[string]Technique) (ow
 }
 
 // load leaves the derived properties out, so that a struct needs no fields for them.
-func load(into any, key *datastore.Key, list []datastore.Property, derived map[string]Technique) (err error) {
+func load(into any, key *datastore.Key, list []datastore.Property, derived map[string]Technique) error {
+	own := withoutDerived(list, derived)
+	var err error
 	if loader, ok := into.(datastore.PropertyLoadSaver); ok {
-		err = loader.Load(withoutDerived(list, derived))
+		err = loader.Load(own)
 	} else {
-		err = datastore.LoadStruct(into, withoutDerived(list, derived))
+		err = datastore.LoadStruct(into, own)
 	}
-	if loader, ok := into.(datastore.KeyLoader); ok && err == nil {
+	if err != nil {
+		return err
+	}
+
+	if loader, ok := into.(datastore.KeyLoader); ok {
 		return loader.LoadKey(key)
 	}
-	return err
+	return nil
 }
 
 func get(ctx context.Context, client *datastore.Client, key *datastore.Key, into any, derived map[string]Technique) error {
@@ -211,17 +250,36 @@ func get(ctx context.Context, client *datastore.Client, key *datastore.Key, into
 	return load(into, key, list, derived)
 }
 
-func withDerived(key *datastore.Key, source any, derived map[string]Technique) (*datastore.PropertyList, error) {
-	save := func() ([]datastore.Property, error) { return datastore.SaveStruct(source) }
+func saved(source any) ([]datastore.Property, error) {
 	if saver, ok := source.(datastore.PropertyLoadSaver); ok {
-		save = saver.Save
+		return saver.Save()
 	}
-	saved, err := save()
-	list := withoutDerived(saved, derived)
+	return datastore.SaveStruct(source)
+}
+
+// returnMistake is deferred, to turn a panic with a Mistake into the function's error.
+func returnMistake(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case Mistake:
+		*err = cause
+	default:
+		panic(cause)
+	}
+}
+
+func withDerived(key *datastore.Key, source any, derived map[string]Technique) (_ *datastore.PropertyList, err error) {
+	defer returnMistake(&err)
+	all, err := saved(source)
+	if err != nil {
+		return nil, err
+	}
+
+	list := withoutDerived(all, derived)
 	for name, value := range derive(derived, propertiesOf(key, list), time.Now()) {
 		list = append(list, datastore.Property{Name: name, Value: value})
 	}
-	return &list, err
+	return &list, nil
 }
 
 func put(ctx context.Context, client *datastore.Client, key *datastore.Key, source any, derived map[string]Technique) (*datastore.Key, error) {
@@ -238,27 +296,34 @@ func backfill(ctx context.Context, client *datastore.Client, kind, namespace, cu
 	if err != nil {
 		return "", err
 	}
-	results := client.Run(ctx, datastore.NewQuery(kind).Namespace(namespace).KeysOnly().Start(start).Limit(backfillBatch))
+
+	query := datastore.NewQuery(kind).Namespace(namespace).KeysOnly()
+	results := client.Run(ctx, query.Start(start).Limit(backfillBatch))
 	for count := 0; count < backfillBatch; count += maxEntityGroups {
 		keys, err := nextKeys(results, maxEntityGroups)
 		if err != nil || len(keys) == 0 {
 			return "", err
 		}
-		inTransaction := func(tx *datastore.Transaction) error { return saveAgain(tx, keys, derived) }
-		if _, err := client.RunInTransaction(ctx, inTransaction); err != nil {
+		_, err = client.RunInTransaction(ctx, func(tx *datastore.Transaction) error {
+			return saveAgain(tx, keys, derived)
+		})
+		if err != nil {
 			return "", err
 		}
 	}
+
 	end, err := results.Cursor()
 	return end.String(), err
 }
 
-func nextKeys(results *datastore.Iterator, most int) (keys []*datastore.Key, _ error) {
+func nextKeys(results *datastore.Iterator, most int) ([]*datastore.Key, error) {
+	var keys []*datastore.Key
 	for len(keys) < most {
 		key, err := results.Next(nil)
 		if errors.Is(err, iterator.Done) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		keys = append(keys, key)
@@ -272,15 +337,16 @@ func saveAgain(tx *datastore.Transaction, keys []*datastore.Key, derived map[str
 	if err := withoutMissing(read); err != nil {
 		return err
 	}
+
 	for at, key := range keys {
 		if isGone(read, at) {
 			continue
 		}
 		list, err := withDerived(key, &lists[at], derived)
-		if err == nil {
-			_, err = tx.Put(key, list)
-		}
 		if err != nil {
+			return err
+		}
+		if _, err := tx.Put(key, list); err != nil {
 			return err
 		}
 	}

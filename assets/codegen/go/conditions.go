@@ -13,20 +13,30 @@ type Now int64
 // Condition is a test of an entity. All the ranges on one property must be met by one element of a
 // list. Each other test may be met by any element, and a missing property meets no comparison.
 type Condition struct {
-	test   func(row) bool
+	test func(row) bool
+	// ranged names the properties for which a row has a value chosen.
 	ranged []string
 }
 
-// row is an entity, with one value chosen for each ranged property, or "" if it has no value.
+// row is an entity, with the place of one value chosen for each ranged property that has any.
 type row struct {
 	properties Properties
 	now        time.Time
 	chosen     map[string]string
 }
 
+// resolve reads the clock, and puts a key that names no namespace in the entity's, as GQL does.
 func (r row) resolve(operand any) any {
-	if offset, ok := operand.(Now); ok {
-		return r.now.UnixMicro() + int64(offset)
+	switch v := operand.(type) {
+	case Now:
+		if r.now.IsZero() {
+			panic(Mistake("this flag moves with the clock, so it needs now"))
+		}
+		return r.now.UnixMicro() + int64(v)
+	case Key:
+		if own, hasKey := plain(r.properties["__key__"]).(Key); hasKey && v.Namespace == "" {
+			return Key{v.Path, own.Namespace}
+		}
 	}
 	return plain(operand)
 }
@@ -41,20 +51,25 @@ func (r row) isAmong(place string, operands []any) bool {
 }
 
 func (c Condition) Holds(properties Properties, now time.Time) bool {
-	return c.search(row{properties, now, map[string]string{}}, c.ranged)
+	return c.tryEachChoice(row{properties, now, map[string]string{}}, c.ranged)
 }
 
-func (c Condition) search(r row, open []string) bool {
+// tryEachChoice tries each way to choose one value of every property in open.
+func (c Condition) tryEachChoice(r row, open []string) bool {
 	if len(open) == 0 {
 		return c.test(r)
 	}
-	candidates := values(r.properties, open[0])
-	if _, chosen := r.chosen[open[0]]; chosen || len(candidates) == 0 {
-		return c.search(r, open[1:])
+
+	path := open[0]
+	candidates := values(r.properties, path)
+	if _, isChosen := r.chosen[path]; isChosen || len(candidates) == 0 {
+		return c.tryEachChoice(r, open[1:])
 	}
-	defer delete(r.chosen, open[0])
+
+	defer delete(r.chosen, path)
 	for _, value := range candidates {
-		if r.chosen[open[0]] = order(value); c.search(r, open[1:]) {
+		r.chosen[path] = order(value)
+		if c.tryEachChoice(r, open[1:]) {
 			return true
 		}
 	}
@@ -62,46 +77,58 @@ func (c Condition) search(r row, open []string) bool {
 }
 
 func ranged(path string, accepts func(r row, place string) bool) Condition {
-	test := func(r row) bool { return r.chosen[path] != "" && accepts(r, r.chosen[path]) }
+	test := func(r row) bool {
+		place, hasValue := r.chosen[path]
+		return hasValue && accepts(r, place)
+	}
 	return Condition{test, []string{path}}
 }
 
-// joined gives the decisive answer as soon as one part does.
-func joined(decisive bool, parts []Condition) (whole Condition) {
+func rangedIn(parts []Condition) []string {
+	var paths []string
 	for _, part := range parts {
-		whole.ranged = append(whole.ranged, part.ranged...)
+		paths = append(paths, part.ranged...)
 	}
-	whole.test = func(r row) bool {
-		for _, part := range parts {
-			if part.test(r) == decisive {
-				return decisive
-			}
-		}
-		return !decisive
-	}
-	return whole
+	return paths
 }
 
-func AllOf(parts ...Condition) Condition { return joined(false, parts) }
-func AnyOf(parts ...Condition) Condition { return joined(true, parts) }
+func AllOf(parts ...Condition) Condition {
+	test := func(r row) bool {
+		for _, part := range parts {
+			if !part.test(r) {
+				return false
+			}
+		}
+		return true
+	}
+	return Condition{test, rangedIn(parts)}
+}
+
+func AnyOf(parts ...Condition) Condition {
+	test := func(r row) bool {
+		for _, part := range parts {
+			if part.test(r) {
+				return true
+			}
+		}
+		return false
+	}
+	return Condition{test, rangedIn(parts)}
+}
 
 func Negation(inner Condition) Condition {
 	return Condition{test: func(r row) bool { return !inner.Holds(r.properties, r.now) }}
 }
 
-func anyValue(path string, accepts func(r row, value any) bool) Condition {
+func IsIn(path string, operands ...any) Condition {
 	return Condition{test: func(r row) bool {
 		for _, value := range values(r.properties, path) {
-			if accepts(r, value) {
+			if r.isAmong(order(value), operands) {
 				return true
 			}
 		}
 		return false
 	}}
-}
-
-func IsIn(path string, operands ...any) Condition {
-	return anyValue(path, func(r row, value any) bool { return r.isAmong(order(value), operands) })
 }
 
 func NotIn(path string, operands ...any) Condition {
@@ -115,17 +142,29 @@ func Compare(path, sign string, operand any) Condition {
 	case "!=":
 		return NotIn(path, operand)
 	}
+
 	return ranged(path, func(r row, place string) bool {
-		side := strings.Compare(place, order(r.resolve(operand)))
-		return strings.IndexByte(sign, "<=>"[side+1]) >= 0
+		bound := order(r.resolve(operand))
+		switch sign {
+		case "<":
+			return place < bound
+		case "<=":
+			return place <= bound
+		case ">":
+			return place > bound
+		}
+		return place >= bound
 	})
 }
 
 func SamePeriod(path, unit string, zone *time.Location, moment any) Condition {
 	return ranged(path, func(r row, place string) bool {
-		micros, ok := r.resolve(moment).(int64)
+		micros, isTime := r.resolve(moment).(int64)
+		if !isTime {
+			return false
+		}
 		_, start, end := period(unit, zone, micros)
-		return ok && order(start) <= place && place < order(end)
+		return order(start) <= place && place < order(end)
 	})
 }
 
@@ -138,10 +177,14 @@ func Ilike(path, pattern, escape string) Condition {
 }
 
 func matching(path string, pattern Pattern) Condition {
-	return anyValue(path, func(_ row, value any) bool {
-		text, ok := value.(string)
-		return ok && pattern.Matches(text)
-	})
+	return Condition{test: func(r row) bool {
+		for _, text := range texts(r.properties, path, false) {
+			if pattern.Matches(text) {
+				return true
+			}
+		}
+		return false
+	}}
 }
 
 func HasWords(path, phrase string) Condition {
@@ -152,6 +195,7 @@ func HasWords(path, phrase string) Condition {
 				present[word] = true
 			}
 		}
+
 		wanted := words(phrase)
 		for _, word := range wanted {
 			if !present[word] {
@@ -163,10 +207,15 @@ func HasWords(path, phrase string) Condition {
 }
 
 func IsMissing(path string) Condition {
-	return Condition{test: func(r row) bool { return path != "__key__" && len(stored(r.properties, path)) == 0 }}
+	return Condition{test: func(r row) bool {
+		return path != "__key__" && len(stored(r.properties, path, indexedOrNot)) == 0
+	}}
 }
 
 func HasAncestor(ancestor any) Condition {
-	start := strings.TrimSuffix(order(ancestor), "\x00")
-	return anyValue("__key__", func(_ row, key any) bool { return strings.HasPrefix(order(key), start) })
+	return Condition{test: func(r row) bool {
+		// Without its end mark, a key's place is how the places of its descendants start.
+		start := strings.TrimSuffix(order(r.resolve(ancestor)), "\x00")
+		return strings.HasPrefix(order(testedKey(r.properties)), start)
+	}}
 }

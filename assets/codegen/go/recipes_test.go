@@ -16,6 +16,7 @@ import (
 
 type object = map[string]any
 
+// vector is a save if it has an Entity, and otherwise a call of a recipe or of one of its parts.
 type vector struct {
 	Kind, Name, Part, Call string
 	Arguments              []any
@@ -38,18 +39,30 @@ func readJSON[T any](text []byte) (value T, err error) {
 	return value, err
 }
 
-func decodeKey(inner object) (key Key) {
-	partition, _ := inner["partitionId"].(object)
+func decodeKey(encoded object) Key {
+	var key Key
+	partition, _ := encoded["partitionId"].(object)
 	key.Namespace, _ = partition["namespaceId"].(string)
-	for _, it := range inner["path"].([]any) {
-		element := it.(object)
-		id, named := element["name"]
-		if !named {
-			id, _ = strconv.ParseInt(fmt.Sprint(element["id"]), 10, 64)
+	for _, element := range encoded["path"].([]any) {
+		fields := element.(object)
+		id, isNamed := fields["name"]
+		if !isNamed {
+			id, _ = strconv.ParseInt(fmt.Sprint(fields["id"]), 10, 64)
 		}
-		key.Path = append(key.Path, element["kind"], id)
+		key.Path = append(key.Path, fields["kind"], id)
 	}
 	return key
+}
+
+func decodeEntity(encoded object) Properties {
+	properties := Properties{}
+	for name, field := range encoded["properties"].(object) {
+		properties[name] = decode(field)
+		if field.(object)["excludeFromIndexes"] == true {
+			properties[name] = Unindexed{properties[name]}
+		}
+	}
+	return properties
 }
 
 func decodeAll(list any) []any {
@@ -61,39 +74,37 @@ func decodeAll(list any) []any {
 	return all
 }
 
-// decode reads the JSON of Datastore's REST API.
+func decodeDouble(encoded any) float64 { return must(strconv.ParseFloat(fmt.Sprint(encoded), 64)) }
+
+// decode reads a value in the JSON of Datastore's REST API.
 func decode(value any) any {
-	number := func(it any) float64 { return must(strconv.ParseFloat(fmt.Sprint(it), 64)) }
-	for ofType, inner := range value.(object) {
+	for member, inner := range value.(object) {
 		fields, _ := inner.(object)
-		switch ofType {
+		switch member {
 		case "booleanValue", "stringValue":
 			return inner
 		case "integerValue":
 			return must(strconv.ParseInt(inner.(string), 10, 64))
 		case "doubleValue":
-			return number(inner)
+			return decodeDouble(inner)
 		case "blobValue":
 			return must(base64.StdEncoding.DecodeString(inner.(string)))
 		case "timestampValue":
 			return must(time.Parse(time.RFC3339, inner.(string)))
 		case "geoPointValue":
-			return GeoPoint{number(fields["latitude"]), number(fields["longitude"])}
+			return GeoPoint{decodeDouble(fields["latitude"]), decodeDouble(fields["longitude"])}
 		case "keyValue":
 			return decodeKey(fields)
 		case "arrayValue":
 			return decodeAll(fields["values"])
 		case "entityValue":
-			properties := Properties{}
-			for name, field := range fields["properties"].(object) {
-				properties[name] = decode(field)
-			}
-			return properties
+			return decodeEntity(fields)
 		}
 	}
 	return nil
 }
 
+// counters stands in for the transaction that a sequence allocates in.
 type counters map[string]int64
 
 func (c counters) ReadCounter(name string) (int64, error) { return c[name], nil }
@@ -120,27 +131,39 @@ func lookUp(technique Technique, call string, arguments []any) *Lookup {
 	case "page":
 		return technique.(Sequence).Page(arguments[0].(int64), arguments[1].(int64))
 	}
-	sides := map[any]func(Interval, any) Interval{
-		"at_least": Interval.AtLeast, "above": Interval.Above, "below": Interval.Below, "at_most": Interval.AtMost,
+	return technique.(Buckets).Within(intervalOf(arguments))
+}
+
+// intervalOf takes methods of Interval and their bounds in turn.
+func intervalOf(arguments []any) Interval {
+	methods := map[any]func(Interval, any) Interval{
+		"at_least": Interval.AtLeast,
+		"above":    Interval.Above,
+		"below":    Interval.Below,
+		"at_most":  Interval.AtMost,
 	}
 	interval := Everything()
 	for at := 0; at < len(arguments); at += 2 {
-		interval = sides[arguments[at]](interval, arguments[at+1])
+		interval = methods[arguments[at]](interval, arguments[at+1])
 	}
-	return technique.(Buckets).Within(interval)
+	return interval
 }
 
 func (v vector) run() any {
-	technique, arguments := Recipes[v.Kind][v.Name], decodeAll(v.Arguments)
-	switch {
-	case v.Entity != nil:
-		properties := decode(object{"entityValue": v.Entity}).(Properties)
+	if v.Entity != nil {
+		properties := decodeEntity(v.Entity)
 		properties["__key__"] = decodeKey(v.Entity["key"].(object))
 		return Derive[v.Kind](properties, decode(v.Now).(time.Time))
+	}
+
+	technique := Recipes[v.Kind][v.Name]
+	arguments := decodeAll(v.Arguments)
+	switch {
 	case v.Call == "combine":
 		return technique.(Tokens).Combine(arguments...)
 	case v.Call == "allocate":
-		ids, store := make([]int64, arguments[0].(int64)), counters{}
+		store := counters{}
+		ids := make([]int64, arguments[0].(int64))
 		for at := range ids {
 			ids[at] = must(technique.(Sequence).Allocate(store))
 		}
@@ -155,15 +178,18 @@ func (v vector) run() any {
 	return lookUp(technique, v.Call, arguments)
 }
 
+type vectorFile struct {
+	Saves, Lookups []vector
+	Segments       map[string][]string
+}
+
 func TestVectors(t *testing.T) {
-	vectors := must(readJSON[struct {
-		Saves, Lookups []vector
-		Segments       map[string][]string
-	}](must(os.ReadFile("vectors.json"))))
+	vectors := must(readJSON[vectorFile](must(os.ReadFile("vectors.json"))))
 	if len(vectors.Segments) > 0 && Segmenter == nil {
 		t.Log("No Segmenter is set, so word boundaries are taken from the vectors and not tested.")
 		Segmenter = func(text string) []string { return vectors.Segments[text] }
 	}
+
 	for _, v := range append(vectors.Saves, vectors.Lookups...) {
 		actual := must(json.Marshal(v.run()))
 		if !reflect.DeepEqual(must(readJSON[any](actual)), v.Expected) {

@@ -5,16 +5,10 @@ package recipes
 import (
 	"fmt"
 	"sort"
-	"strings"
 	"time"
-	"unicode/utf8"
 )
 
-const (
-	maxTokenChars = 100
-	maxGrams      = 16
-	maxLookedUp   = 30
-)
+const maxLookedUp = 30
 
 // Lookup holds the terms to ask of a derived property. It is nil where the property cannot narrow
 // the search.
@@ -35,13 +29,15 @@ type Filter struct {
 }
 
 // Filters may hold "in", which needs Firestore. Queries never does.
-func (l *Lookup) Filters(property string) (filters []Filter) {
-	switch {
-	case l.Mode == "range":
+func (l *Lookup) Filters(property string) []Filter {
+	if l.Mode == "range" {
 		return []Filter{{property, ">=", l.Terms[0]}, {property, "<", l.Terms[1]}}
-	case l.Mode == "any" && len(l.Terms) != 1:
+	}
+	if l.Mode == "any" && len(l.Terms) != 1 {
 		return []Filter{{property, "in", l.Terms}}
 	}
+
+	var filters []Filter
 	for _, term := range l.Terms {
 		filters = append(filters, Filter{property, "=", term})
 	}
@@ -49,24 +45,32 @@ func (l *Lookup) Filters(property string) (filters []Filter) {
 }
 
 // Queries returns the filters of each query to send and merge, in operators that every era has.
-func (l *Lookup) Queries(property string) (queries [][]Filter) {
+func (l *Lookup) Queries(property string) [][]Filter {
 	if l.Mode != "any" {
 		return [][]Filter{l.Filters(property)}
 	}
+
+	var queries [][]Filter
 	for _, term := range l.Terms {
 		queries = append(queries, []Filter{{property, "=", term}})
 	}
 	return queries
 }
 
-func lookup(mode string, terms []any, exact bool) *Lookup {
+// lookUpAll returns nil if there is no term to narrow the search by.
+func lookUpAll(terms []any, exact bool) *Lookup {
 	if len(terms) == 0 {
 		return nil
 	}
-	return &Lookup{mode, terms, exact}
+	return &Lookup{"all", terms, exact}
 }
 
+// lookUpNothing returns the lookup that no entity meets.
+func lookUpNothing() *Lookup { return &Lookup{"any", []any{}, true} }
+
+// Technique is a way to derive a property.
 type Technique interface {
+	// terms returns an entity's terms, in any order and with repeats.
 	terms(properties Properties, now time.Time) []any
 }
 
@@ -84,23 +88,29 @@ func derive(recipes map[string]Technique, properties Properties, now time.Time) 
 		if _, isAllocated := technique.(allocated); isAllocated {
 			continue
 		}
+
 		terms := distinct(technique.terms(properties, now))
-		if single, ok := technique.(singleValued); !ok || !single.isSingle() || len(terms) > 1 {
+		single, mayBeSingle := technique.(singleValued)
+		switch {
+		case !mayBeSingle || !single.isSingle() || len(terms) > 1:
 			derived[name] = terms
-		} else {
-			derived[name] = append(terms, nil)[0]
+		case len(terms) == 1:
+			derived[name] = terms[0]
+		default:
+			derived[name] = nil
 		}
 	}
 	return derived
 }
 
+// Flag is the answer to a fixed condition.
 type Flag struct{ When Condition }
 
 func (f Flag) terms(p Properties, now time.Time) []any { return []any{f.When.Holds(p, now)} }
 
 func (Flag) isSingle() bool { return true }
 
-func (Flag) Holds(truth bool) *Lookup { return lookup("all", []any{truth}, true) }
+func (Flag) Holds(truth bool) *Lookup { return lookUpAll([]any{truth}, true) }
 
 // Bitmask has option i as bit i. An entity saves every mask that includes one of its values.
 type Bitmask struct {
@@ -108,21 +118,23 @@ type Bitmask struct {
 	Options []any
 }
 
-func (b Bitmask) mask(wanted []any) (mask int64, allKnown bool) {
-	bits := map[string]int64{}
+// bit returns 0 for a value that is not an option.
+func (b Bitmask) bit(value any) int64 {
 	for at, option := range b.Options {
-		bits[order(option)] = 1 << at
+		if order(option) == order(value) {
+			return 1 << at
+		}
 	}
-	allKnown = true
-	for _, value := range wanted {
-		bit := bits[order(value)]
-		mask, allKnown = mask|bit, allKnown && bit != 0
-	}
-	return mask, allKnown
+	return 0
 }
 
-func (b Bitmask) terms(p Properties, _ time.Time) (masks []any) {
-	own, _ := b.mask(values(p, b.Source))
+func (b Bitmask) terms(p Properties, _ time.Time) []any {
+	var own int64
+	for _, value := range values(p, b.Source) {
+		own |= b.bit(value)
+	}
+
+	var masks []any
 	for mask := int64(1); mask < 1<<len(b.Options); mask++ {
 		if mask&own != 0 {
 			masks = append(masks, mask)
@@ -131,11 +143,20 @@ func (b Bitmask) terms(p Properties, _ time.Time) (masks []any) {
 	return masks
 }
 
+// OneOf returns nil if any of the values is not an option.
 func (b Bitmask) OneOf(wanted ...any) *Lookup {
-	if mask, allKnown := b.mask(wanted); allKnown && mask != 0 {
-		return lookup("all", []any{mask}, true)
+	if len(wanted) == 0 {
+		return lookUpNothing()
 	}
-	return nil
+
+	var mask int64
+	for _, value := range wanted {
+		if b.bit(value) == 0 {
+			return nil
+		}
+		mask |= b.bit(value)
+	}
+	return lookUpAll([]any{mask}, true)
 }
 
 type Bucket struct {
@@ -143,15 +164,19 @@ type Bucket struct {
 	Interval Interval
 }
 
+// Buckets saves the labels of the intervals that hold a value.
 type Buckets struct {
 	Source      string
 	Overlapping bool
 	Buckets     []Bucket
+	// BoundType is Datastore's type for the source's values. If it is empty, any bound is taken.
+	BoundType string
 }
 
 func (b Buckets) isSingle() bool { return !b.Overlapping }
 
-func (b Buckets) terms(p Properties, _ time.Time) (labels []any) {
+func (b Buckets) terms(p Properties, _ time.Time) []any {
+	var labels []any
 	for _, value := range values(p, b.Source) {
 		for _, bucket := range b.Buckets {
 			if bucket.Interval.Contains(value) {
@@ -162,65 +187,90 @@ func (b Buckets) terms(p Properties, _ time.Time) (labels []any) {
 	return labels
 }
 
-func keep(buckets []*Bucket, wanted func(*Bucket) bool) (kept []*Bucket) {
-	for _, bucket := range buckets {
-		if wanted(bucket) {
-			kept = append(kept, bucket)
-		}
-	}
-	return kept
-}
-
-func cover(wanted Interval, buckets []*Bucket) bool {
-	sorted := append([]*Bucket(nil), buckets...)
-	sort.Slice(sorted, func(a, b int) bool { return sorted[a].Interval.start < sorted[b].Interval.start })
-	for _, bucket := range sorted {
-		if bucket.Interval.start <= wanted.start && wanted.start < bucket.Interval.end {
-			wanted.start = bucket.Interval.end
-		}
-	}
-	return wanted.start >= wanted.end
-}
-
-// Within takes bounds of the stored type, as in Everything().AtLeast(3000).Below(5000).
+// Within takes an interval such as Everything().AtLeast(3000).Below(5000). A bound that cannot be
+// of the source's type is a Mistake.
 func (b Buckets) Within(wanted Interval) *Lookup {
-	if wanted.start >= wanted.end {
-		return &Lookup{"any", nil, true}
+	wanted = Interval{b.typed("the low bound", wanted.start), b.typed("the high bound", wanted.end)}
+	if wanted.isEmpty() {
+		return lookUpNothing()
 	}
-	var chosen []*Bucket
+
+	var touched []*Bucket
 	for at := range b.Buckets {
 		if b.Buckets[at].Interval.overlaps(wanted) {
-			chosen = append(chosen, &b.Buckets[at])
+			touched = append(touched, &b.Buckets[at])
 		}
 	}
-	if !cover(wanted, chosen) {
+	if !isCovered(wanted, touched) {
 		return nil
 	}
-	// Overlapping buckets leave a choice: give up those that spill over, then the narrowest.
-	worth := map[*Bucket]int{}
+	chosen := withoutSpares(wanted, touched)
+	if isCovered(Everything(), chosen) || len(chosen) > maxLookedUp {
+		return nil
+	}
+
+	lookup := Lookup{Mode: "any", Exact: true}
 	for _, bucket := range chosen {
-		worth[bucket] = len(keep(chosen, func(it *Bucket) bool { return it.Interval.isInside(bucket.Interval) }))
-		if bucket.Interval.isInside(wanted) {
-			worth[bucket] += len(chosen)
+		lookup.Terms = append(lookup.Terms, bucket.Label)
+		lookup.Exact = lookup.Exact && bucket.Interval.isInside(wanted)
+	}
+	return &lookup
+}
+
+func (b Buckets) typed(name string, bound cut) cut {
+	if !bound.hasValue || b.BoundType == "" {
+		return bound
+	}
+	checked := mustBeOfType(name+" of "+b.Source, []any{bound.value}, b.BoundType)
+	return cutAt(checked[0], bound.isAfter)
+}
+
+func isCovered(wanted Interval, buckets []*Bucket) bool {
+	sorted := append([]*Bucket(nil), buckets...)
+	sort.Slice(sorted, func(a, b int) bool { return sorted[a].Interval.start.place < sorted[b].Interval.start.place })
+
+	reached := wanted.start.place
+	for _, bucket := range sorted {
+		if bucket.Interval.start.place <= reached && reached < bucket.Interval.end.place {
+			reached = bucket.Interval.end.place
 		}
 	}
-	spares := append([]*Bucket(nil), chosen...)
+	return reached >= wanted.end.place
+}
+
+// withoutSpares chooses among overlapping buckets. It gives up those that spill over, and then the
+// narrowest, for as long as the rest cover what is wanted.
+func withoutSpares(wanted Interval, touched []*Bucket) []*Bucket {
+	worth := map[*Bucket]int{}
+	for _, bucket := range touched {
+		for _, other := range touched {
+			if other.Interval.isInside(bucket.Interval) {
+				worth[bucket]++
+			}
+		}
+		if bucket.Interval.isInside(wanted) {
+			worth[bucket] += len(touched)
+		}
+	}
+	spares := append([]*Bucket(nil), touched...)
 	sort.SliceStable(spares, func(a, b int) bool { return worth[spares[a]] < worth[spares[b]] })
+
+	chosen := touched
 	for _, spare := range spares {
-		if others := keep(chosen, func(it *Bucket) bool { return it != spare }); cover(wanted, others) {
+		var others []*Bucket
+		for _, bucket := range chosen {
+			if bucket != spare {
+				others = append(others, bucket)
+			}
+		}
+		if isCovered(wanted, others) {
 			chosen = others
 		}
 	}
-	if cover(Everything(), chosen) || len(chosen) > maxLookedUp {
-		return nil
-	}
-	labels, exact := []any{}, true
-	for _, bucket := range chosen {
-		labels, exact = append(labels, bucket.Label), exact && bucket.Interval.isInside(wanted)
-	}
-	return lookup("any", labels, exact)
+	return chosen
 }
 
+// Calendar saves the label of the year, month, week or day that holds a time.
 type Calendar struct {
 	Source string
 	Unit   string
@@ -229,207 +279,43 @@ type Calendar struct {
 
 func (Calendar) isSingle() bool { return true }
 
-func (c Calendar) terms(p Properties, _ time.Time) (labels []any) {
+func (c Calendar) terms(p Properties, _ time.Time) []any {
+	var labels []any
 	for _, value := range values(p, c.Source) {
-		if micros, ok := value.(int64); ok {
-			if label, _, _ := period(c.Unit, c.Zone, micros); label != "" {
-				labels = append(labels, label)
-			}
+		micros, isTime := value.(int64)
+		if !isTime {
+			continue
+		}
+		if label, _, _ := period(c.Unit, c.Zone, micros); label != "" {
+			labels = append(labels, label)
 		}
 	}
 	return labels
 }
 
-// Containing finds the period that holds moment: "this month" is Containing(now).
+// Containing asks for the period that holds moment: "this month" is Containing(now).
 func (c Calendar) Containing(moment time.Time) *Lookup {
-	return lookup("any", c.terms(Properties{c.Source: moment}, moment), true)
-}
-
-// Between runs from one moment up to but not including another.
-func (c Calendar) Between(from, until time.Time) *Lookup {
-	labels, exact := []any{}, true
-	for at, stop := from.UnixMicro(), until.UnixMicro(); at < stop; {
-		label, start, end := period(c.Unit, c.Zone, at)
-		if at < start || at >= end || len(labels) == maxLookedUp {
-			return nil
-		}
-		labels, exact, at = append(labels, label), exact && start == at && end <= stop, end
-	}
-	return &Lookup{"any", labels, exact}
-}
-
-func head(text string, count int) string {
-	if chars := []rune(text); len(chars) > count {
-		return string(chars[:count])
-	}
-	return text
-}
-
-func tail(text string, count int) string {
-	if chars := []rune(text); len(chars) > count {
-		return string(chars[len(chars)-count:])
-	}
-	return text
-}
-
-func cutEach(p Properties, source string, folded bool, cut func(string) []any) (terms []any) {
-	for _, text := range texts(p, source, folded) {
-		terms = append(terms, cut(text)...)
-	}
-	return terms
-}
-
-// Words needs a library: see Segmenter.
-type Words struct{ Source string }
-
-func (w Words) terms(p Properties, _ time.Time) []any {
-	return cutEach(p, w.Source, false, func(text string) (terms []any) {
-		for _, word := range words(text) {
-			terms = append(terms, head(word, maxTokenChars))
-		}
-		return terms
-	})
-}
-
-func (Words) Match(phrase string) *Lookup {
-	terms, exact := []any{}, true
-	for at, word := range words(phrase) {
-		if at < maxGrams {
-			terms = append(terms, head(word, maxTokenChars))
-		}
-		exact = exact && at < maxGrams && utf8.RuneCountInString(word) < maxTokenChars
-	}
-	return lookup("all", terms, exact)
-}
-
-// Ngrams, like the other techniques with a Fold, serves ILIKE if that is set and LIKE if not.
-// Pass what a user typed through Quote: Like("%" + Quote(text) + "%").
-type Ngrams struct {
-	Source    string
-	Fold      bool
-	N         int
-	FirstOnly bool
-}
-
-func grams(text string, n int) (found []any) {
-	chars := []rune(text)
-	for at := 0; at+n <= len(chars); at++ {
-		found = append(found, string(chars[at:at+n]))
-	}
-	return found
-}
-
-func (g Ngrams) terms(p Properties, _ time.Time) []any {
-	return cutEach(p, g.Source, g.Fold, func(text string) []any { return append(grams(text, 1), grams(text, g.N)...) })
-}
-
-func (g Ngrams) Like(source string) *Lookup {
-	pattern, seen := NewPattern(source, g.Fold, ""), map[any]bool{}
-	var all, spread []any
-	for _, text := range pattern.texts {
-		found := grams(text, g.N)
-		if found == nil {
-			found = grams(text, 1)
-		}
-		for _, gram := range found {
-			if !seen[gram] {
-				all, seen[gram] = append(all, gram), true
-			}
-		}
-	}
-	step := (len(all) + maxGrams - 1) / maxGrams
-	if g.FirstOnly {
-		step = len(all)
-	}
-	for at := 0; at < len(all); at += step {
-		spread = append(spread, all[at])
-	}
-	return lookup("all", spread, pattern.shape == "%t%" && all[0] == pattern.texts[0])
-}
-
-type Prefixes struct {
-	Source  string
-	Fold    bool
-	Longest int
-}
-
-type Suffixes Prefixes
-
-func (a Prefixes) cuts(p Properties, cut func(string, int) string) []any {
-	return cutEach(p, a.Source, a.Fold, func(text string) (terms []any) {
-		text = cut(text, a.Longest)
-		for count := utf8.RuneCountInString(text); count > 0; count-- {
-			terms = append(terms, cut(text, count))
-		}
-		return terms
-	})
-}
-
-func (a Prefixes) find(source string, end func(Pattern) string, cut func(string, int) string) *Lookup {
-	pattern := NewPattern(source, a.Fold, "")
-	if term := cut(end(pattern), a.Longest); term != "" {
-		return lookup("all", []any{term}, term == end(pattern) && pattern.isOneEnded())
-	}
-	return nil
-}
-
-func (a Prefixes) terms(p Properties, _ time.Time) []any { return a.cuts(p, head) }
-
-func (a Suffixes) terms(p Properties, _ time.Time) []any { return Prefixes(a).cuts(p, tail) }
-
-func (a Prefixes) Like(source string) *Lookup { return a.find(source, Pattern.prefix, head) }
-
-func (a Suffixes) Like(source string) *Lookup { return Prefixes(a).find(source, Pattern.suffix, tail) }
-
-type Reversed struct {
-	Source string
-	Fold   bool
-}
-
-func backwards(text string) (reversed string) {
-	for _, c := range tail(text, maxTokenChars) {
-		reversed = string(c) + reversed
-	}
-	return reversed
-}
-
-func (Reversed) isSingle() bool { return true }
-
-func (r Reversed) terms(p Properties, _ time.Time) []any {
-	return cutEach(p, r.Source, r.Fold, func(text string) []any { return []any{backwards(text)} })
-}
-
-func (r Reversed) Like(source string) *Lookup {
-	pattern := NewPattern(source, r.Fold, "")
-	start := backwards(pattern.suffix())
-	if start == "" {
+	label, _, _ := period(c.Unit, c.Zone, moment.UnixMicro())
+	if label == "" {
 		return nil
 	}
-	return lookup("range", []any{start, afterPrefix(start)}, len(start) == len(pattern.suffix()) && pattern.isOneEnded())
+	return &Lookup{"any", []any{label}, true}
 }
 
-type Extension struct {
-	Source string
-	Fold   bool
-}
-
-func afterDot(text string) []any {
-	if at := strings.LastIndexByte(text, '.'); at >= 0 && utf8.RuneCountInString(text[at+1:]) <= maxTokenChars {
-		return []any{text[at+1:]}
+// Between asks for the times from one moment up to but not including another.
+func (c Calendar) Between(from, until time.Time) *Lookup {
+	lookup := lookUpNothing()
+	stop := until.UnixMicro()
+	for at := from.UnixMicro(); at < stop; {
+		label, start, end := period(c.Unit, c.Zone, at)
+		if at < start || at >= end || len(lookup.Terms) == maxLookedUp {
+			return nil
+		}
+		lookup.Terms = append(lookup.Terms, label)
+		lookup.Exact = lookup.Exact && start == at && end <= stop
+		at = end
 	}
-	return nil
-}
-
-func (Extension) isSingle() bool { return true }
-
-func (e Extension) terms(p Properties, _ time.Time) []any {
-	return cutEach(p, e.Source, e.Fold, afterDot)
-}
-
-func (e Extension) Like(source string) *Lookup {
-	pattern := NewPattern(source, e.Fold, "")
-	exact := strings.LastIndexByte(pattern.suffix(), '.') == 0 && pattern.isOneEnded()
-	return lookup("all", afterDot(pattern.suffix()), exact)
+	return lookup
 }
 
 // Transaction reads and writes a named counter in the transaction that saves the new entity.
@@ -455,7 +341,14 @@ func (s Sequence) Allocate(transaction Transaction) (int64, error) {
 	return highest + 1, transaction.WriteCounter(s.Counter, highest+1)
 }
 
-// Page needs a sort by the id and no other filter. Offset 2000 starts at id 2001.
+// Page needs a sort by the id and no other filter. Offset 2000 starts at id 2001. A negative offset
+// or a limit below 1 is a Mistake.
 func (Sequence) Page(offset, limit int64) *Lookup {
-	return lookup("range", []any{offset + 1, offset + 1 + limit}, true)
+	if offset < 0 {
+		panic(Mistake(fmt.Sprintf("offset must be 0 or more, not %d", offset)))
+	}
+	if limit < 1 {
+		panic(Mistake(fmt.Sprintf("limit must be 1 or more, not %d", limit)))
+	}
+	return &Lookup{"range", []any{offset + 1, offset + 1 + limit}, true}
 }

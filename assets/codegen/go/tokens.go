@@ -9,9 +9,15 @@ import (
 )
 
 // Value is a copy of a property's strings, integers and booleans.
-type Value struct{ Source string }
+type Value struct {
+	Source string
+	// Types are Datastore's types for the source's values. If it is empty, any value is taken.
+	Types []string
+}
 
-func asTerms(all []any) (terms []any) {
+// asTerms leaves out the values of a type that is not copied.
+func asTerms(all []any) []any {
+	var terms []any
 	for _, value := range all {
 		switch term := plain(value).(type) {
 		case string, int64, bool:
@@ -23,29 +29,40 @@ func asTerms(all []any) (terms []any) {
 
 func (v Value) terms(p Properties, _ time.Time) []any { return asTerms(values(p, v.Source)) }
 
-func (Value) OneOf(wanted ...any) *Lookup {
-	if terms := asTerms(wanted); len(terms) == len(wanted) {
-		return lookup("any", distinct(terms), true)
+// OneOf returns nil if any of the values is of a type that is not copied. A value that cannot be
+// of one of the source's types is a Mistake.
+func (v Value) OneOf(wanted ...any) *Lookup {
+	if len(v.Types) > 0 {
+		wanted = mustBeOfType("each of wanted", wanted, v.Types...)
 	}
-	return nil
+
+	terms := asTerms(wanted)
+	if len(terms) != len(wanted) {
+		return nil
+	}
+	return &Lookup{"any", distinct(terms), true}
 }
 
+// Part is one field of a token list.
 type Part struct {
 	Label     string
 	Technique Technique
 }
 
+// escapeBar is for a text in a token, because a bar joins a pair.
 var escapeBar = strings.NewReplacer(`\`, `\\`, `|`, `\|`)
 
-func (p Part) label(terms []any) (tokens []any) {
-	for _, term := range terms {
+// label returns each term as label:text, label?true or label#12.
+func (p Part) label(terms []any) []any {
+	tokens := make([]any, len(terms))
+	for at, term := range terms {
 		switch t := term.(type) {
 		case string:
-			tokens = append(tokens, p.Label+":"+escapeBar.Replace(t))
+			tokens[at] = p.Label + ":" + escapeBar.Replace(t)
 		case bool:
-			tokens = append(tokens, fmt.Sprintf("%s?%t", p.Label, t))
+			tokens[at] = fmt.Sprintf("%s?%t", p.Label, t)
 		default:
-			tokens = append(tokens, fmt.Sprintf("%s#%d", p.Label, t))
+			tokens[at] = fmt.Sprintf("%s#%d", p.Label, t)
 		}
 	}
 	return tokens
@@ -59,17 +76,21 @@ func (p Part) Tokens(l *Lookup) *Lookup {
 	return &Lookup{l.Mode, p.label(l.Terms), l.Exact}
 }
 
+// Pair holds the labels of two parts that are often filtered together.
 type Pair struct{ First, Second string }
 
+// Tokens puts many searchable fields in one list, so that each sort order needs one index.
 type Tokens struct {
 	Parts []Part
 	Pairs []Pair
 }
 
 // labelled returns the places of the tokens that have a label.
-func labelled(tokens []any, label string) (places []int) {
+func labelled(tokens []any, label string) []int {
+	var places []int
 	for at, token := range tokens {
-		if text, _ := token.(string); strings.HasPrefix(text, label) && strings.IndexAny(text, ":#?") == len(label) {
+		text, _ := token.(string)
+		if strings.HasPrefix(text, label) && strings.IndexAny(text, ":#?") == len(label) {
 			places = append(places, at)
 		}
 	}
@@ -77,30 +98,39 @@ func labelled(tokens []any, label string) (places []int) {
 }
 
 func (t Tokens) terms(p Properties, now time.Time) []any {
-	var single, combined []any
+	var single []any
 	for _, part := range t.Parts {
-		single = append(single, part.label(distinct(part.Technique.terms(p, now)))...)
+		terms := distinct(part.Technique.terms(p, now))
+		single = append(single, part.label(terms)...)
 	}
+
+	var combined []any
 	for _, pair := range t.Pairs {
 		seconds := labelled(single, pair.Second)
-		for _, a := range labelled(single, pair.First) {
-			for _, b := range seconds {
-				combined = append(combined, fmt.Sprintf("%s|%s", single[a], single[b]))
+		for _, first := range labelled(single, pair.First) {
+			for _, second := range seconds {
+				combined = append(combined, fmt.Sprintf("%s|%s", single[first], single[second]))
 			}
 		}
 	}
 	return append(single, combined...)
 }
 
-// Combine replaces two required tokens by their combined one, for each pair that they make.
+// Combine replaces two required tokens by their combined one, for each pair that they make. A token
+// that is not a string is a Mistake.
 func (t Tokens) Combine(required ...any) []any {
-	rest, combined := append([]any(nil), required...), []any{}
+	rest := mustBeOfType("each of required", required, "string")
+	combined := []any{}
 	for _, pair := range t.Pairs {
-		if a, b := labelled(rest, pair.First), labelled(rest, pair.Second); a != nil && b != nil {
-			combined = append(combined, fmt.Sprintf("%s|%s", rest[a[0]], rest[b[0]]))
-			rest[a[0]], rest[b[0]] = nil, nil
+		firsts := labelled(rest, pair.First)
+		seconds := labelled(rest, pair.Second)
+		if len(firsts) > 0 && len(seconds) > 0 {
+			combined = append(combined, fmt.Sprintf("%s|%s", rest[firsts[0]], rest[seconds[0]]))
+			rest[firsts[0]] = nil
+			rest[seconds[0]] = nil
 		}
 	}
+
 	for _, token := range rest {
 		if token != nil {
 			combined = append(combined, token)

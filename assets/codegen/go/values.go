@@ -12,19 +12,38 @@ import (
 	"time"
 	_ "time/tzdata" // Zones must not depend on what the host has installed.
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
 
 // Properties holds nil, bool, integers, floats, string, []byte, time.Time, keys and points (these
-// or the client library's), nested Properties, and pointers to and slices of those. A value of any
-// other type is a programming error and panics.
+// or the client library's), nested Properties, pointers to and slices of those, and Unindexed. The
+// entity's key is the property __key__. A value of any other type is a Mistake.
 type Properties = map[string]any
+
+// Unindexed wraps a property that is saved with noindex, which no comparison can see.
+type Unindexed struct{ Value any }
+
+// Mistake is a programming error. A function that returns no error panics with one.
+type Mistake string
+
+func (m Mistake) Error() string { return string(m) }
 
 // Key has kinds and ids (int64 or string) in turn as its Path, from the root.
 type Key struct {
 	Path      []any
 	Namespace string
+}
+
+// isComplete says whether every kind has an id or a name yet.
+func (k Key) isComplete() bool {
+	for _, part := range k.Path {
+		if part == "" || plain(part) == int64(0) {
+			return false
+		}
+	}
+	return len(k.Path) > 0 && len(k.Path)%2 == 0
 }
 
 type GeoPoint struct{ Latitude, Longitude float64 }
@@ -33,16 +52,28 @@ type GeoPoint struct{ Latitude, Longitude float64 }
 var infinity, notANumber = math.Inf(1), math.NaN()
 
 // plain follows pointers, and turns named and narrower types into bool, int64, float64, string, Key
-// and GeoPoint. A time becomes microseconds, because an index does not tell it from an integer.
+// and GeoPoint. A time becomes microseconds, and a blob that is UTF-8 a string, because no query
+// tells them apart.
 func plain(value any) any {
-	if moment, ok := value.(time.Time); ok {
-		return moment.UnixMicro()
+	simple := simplified(value)
+	switch v := simple.(type) {
+	case time.Time:
+		return v.UnixMicro()
+	case []byte:
+		if utf8.Valid(v) {
+			return string(v)
+		}
 	}
+	return simple
+}
+
+// simplified is plain, except that it leaves a time and a blob as they are.
+func simplified(value any) any {
 	switch v := reflect.ValueOf(value); {
 	case v.Kind() == reflect.Pointer && v.IsNil():
 		return nil
 	case v.Kind() == reflect.Pointer:
-		return plain(v.Elem().Interface())
+		return simplified(v.Elem().Interface())
 	case v.Kind() == reflect.Struct:
 		return fromClient(v)
 	case v.CanInt():
@@ -59,18 +90,22 @@ func plain(value any) any {
 
 // fromClient reads the client library's keys and points by their fields, so as not to import it.
 func fromClient(v reflect.Value) any {
-	if lat, lng := v.FieldByName("Lat"), v.FieldByName("Lng"); lat.CanFloat() && lng.CanFloat() {
-		return GeoPoint{lat.Float(), lng.Float()}
+	latitude := v.FieldByName("Lat")
+	longitude := v.FieldByName("Lng")
+	if latitude.CanFloat() && longitude.CanFloat() {
+		return GeoPoint{latitude.Float(), longitude.Float()}
 	}
 	if !v.FieldByName("Parent").IsValid() || !v.FieldByName("Kind").IsValid() {
 		return v.Interface()
 	}
+
 	var id any = v.FieldByName("ID").Int()
 	if name := v.FieldByName("Name").String(); name != "" {
 		id = name
 	}
 	parent, _ := plain(v.FieldByName("Parent").Interface()).(Key)
-	return Key{append(parent.Path, v.FieldByName("Kind").String(), id), v.FieldByName("Namespace").String()}
+	path := append(parent.Path, v.FieldByName("Kind").String(), id)
+	return Key{path, v.FieldByName("Namespace").String()}
 }
 
 // afterPrefix returns the first value after every text that starts so. Floats come after all texts.
@@ -79,61 +114,69 @@ func afterPrefix(prefix string) any {
 	if len(stem) == 0 {
 		return math.Inf(-1)
 	}
+
 	last := len(stem) - 1
-	if stem[last]++; stem[last] == 0xd800 {
+	stem[last]++
+	// The code points after U+D7FF are surrogates, which no text holds.
+	if stem[last] == 0xd800 {
 		stem[last] = 0xe000
 	}
 	return string(stem)
 }
 
-func word(bits uint64) string { return string(binary.BigEndian.AppendUint64(nil, bits)) }
+func bigEndian(bits uint64) string { return string(binary.BigEndian.AppendUint64(nil, bits)) }
 
+// escapeBytes frees the zero byte to end a text, and keeps the order.
 var escapeBytes = strings.NewReplacer("\x00", "\x01\x01", "\x01", "\x01\x02")
 
-// order sorts as an index does: by type first, so every integer precedes every float.
+// order returns a value's place in an index, as a string that Go sorts the same way. Its first
+// character is the rank of the type, so every integer precedes every float.
 func order(value any) string {
+	const signBit = 1 << 63
 	switch v := plain(value).(type) {
 	case nil:
 		return "0"
 	case int64:
-		return "1" + word(uint64(v)^1<<63)
+		return "1" + bigEndian(uint64(v)^signBit)
 	case bool:
 		return fmt.Sprint("2", v)
 	case []byte:
 		return "3" + escapeBytes.Replace(string(v)) + "\x00"
 	case string:
-		return "4" + escapeBytes.Replace(v) + "\x00"
+		return "3" + escapeBytes.Replace(v) + "\x00"
 	case float64:
-		switch {
-		case math.IsNaN(v):
-			return "5" + word(math.MaxUint64)
-		case v < 0:
-			return "5" + word(^math.Float64bits(v))
+		if math.IsNaN(v) {
+			return "4" + bigEndian(math.MaxUint64)
 		}
-		return "5" + word(math.Float64bits(v)|1<<63)
+		if v < 0 {
+			return "4" + bigEndian(^math.Float64bits(v))
+		}
+		return "4" + bigEndian(math.Float64bits(v)|signBit)
 	case GeoPoint:
-		return "6" + order(v.Latitude) + order(v.Longitude)
+		return "5" + order(v.Latitude) + order(v.Longitude)
 	case Key:
-		encoded := "7" + order(v.Namespace)
+		encoded := "6" + order(v.Namespace)
 		for _, part := range v.Path {
 			encoded += order(part)
 		}
 		return encoded + "\x00"
 	}
-	panic(fmt.Sprintf("Datastore has no value of type %T", value))
+	panic(Mistake(fmt.Sprintf("Datastore has no value of type %T", value)))
 }
 
-// distinct returns the terms in index order, each once.
-func distinct(terms []any) []any {
+// distinct returns the values in index order, each once.
+func distinct(repeated []any) []any {
 	byOrder := map[string]any{}
-	for _, term := range terms {
-		byOrder[order(term)] = term
+	for _, value := range repeated {
+		byOrder[order(value)] = value
 	}
+
 	places := make([]string, 0, len(byOrder))
 	for place := range byOrder {
 		places = append(places, place)
 	}
 	sort.Strings(places)
+
 	sorted := make([]any, len(places))
 	for at, place := range places {
 		sorted[at] = byOrder[place]
@@ -141,11 +184,13 @@ func distinct(terms []any) []any {
 	return sorted
 }
 
+// elements returns the members of a slice of any type, or a single value as a list of one.
 func elements(field any) []any {
 	list := reflect.ValueOf(field)
 	if _, isBlob := field.([]byte); isBlob || list.Kind() != reflect.Slice {
 		return []any{field}
 	}
+
 	all := make([]any, list.Len())
 	for at := range all {
 		all[at] = list.Index(at).Interface()
@@ -153,15 +198,31 @@ func elements(field any) []any {
 	return all
 }
 
+// visibility says whether unindexed values count.
+type visibility bool
+
+const (
+	indexedOnly  visibility = false
+	indexedOrNot visibility = true
+)
+
 // stored returns everything under a dotted path, with lists flattened.
-func stored(properties Properties, path string) (found []any) {
+func stored(properties Properties, path string, seen visibility) []any {
+	var found []any
 	for name, field := range properties {
+		if wrapped, isUnindexed := field.(Unindexed); isUnindexed {
+			if seen == indexedOnly {
+				continue
+			}
+			field = wrapped.Value
+		}
+
 		if name == path {
 			found = append(found, elements(field)...)
 		} else if strings.HasPrefix(path, name+".") {
 			for _, element := range elements(field) {
 				if inner, ok := element.(Properties); ok {
-					found = append(found, stored(inner, path[len(name)+1:])...)
+					found = append(found, stored(inner, path[len(name)+1:], seen)...)
 				}
 			}
 		}
@@ -169,19 +230,39 @@ func stored(properties Properties, path string) (found []any) {
 	return found
 }
 
-// values returns what an index on path holds.
-func values(properties Properties, path string) (found []any) {
-	for _, value := range stored(properties, path) {
-		if _, embedded := value.(Properties); !embedded {
+// testedKey returns the entity's key, for a condition that cannot be answered without it.
+func testedKey(properties Properties) Key {
+	key, ok := plain(properties["__key__"]).(Key)
+	if !ok {
+		panic(Mistake("a flag tests the key, so pass that as the property __key__"))
+	}
+	return key
+}
+
+// values returns what an index on path holds, which is all that a comparison or a sort can see.
+func values(properties Properties, path string) []any {
+	if path == "__key__" {
+		key := testedKey(properties)
+		if !key.isComplete() {
+			panic(Mistake("a flag compares the key, so allocate the entity's id before saving it"))
+		}
+		return []any{key}
+	}
+
+	var found []any
+	for _, value := range stored(properties, path, indexedOnly) {
+		if _, isEmbedded := value.(Properties); !isEmbedded {
 			found = append(found, plain(value))
 		}
 	}
 	return found
 }
 
-func texts(properties Properties, path string, folded bool) (found []string) {
-	for _, value := range values(properties, path) {
-		if text, ok := value.(string); ok {
+// texts returns the strings under path, indexed or not: long text is what people search in.
+func texts(properties Properties, path string, folded bool) []string {
+	var found []string
+	for _, value := range stored(properties, path, indexedOrNot) {
+		if text, ok := plain(value).(string); ok {
 			found = append(found, fold(text, folded))
 		}
 	}
@@ -201,11 +282,17 @@ func fold(text string, wanted bool) string {
 // as ICU's BreakIterator does.
 var Segmenter func(text string) []string
 
-func words(text string) (found []string) {
+func isAlphanumeric(c rune) bool {
+	return unicode.In(c, unicode.L, unicode.N, unicode.Other_Alphabetic)
+}
+
+// words returns the folded segments that hold a letter or a digit.
+func words(text string) []string {
 	if Segmenter == nil {
-		panic("word recipes need a library: set Segmenter")
+		panic(Mistake("word recipes need a library: set Segmenter"))
 	}
-	isAlphanumeric := func(c rune) bool { return unicode.In(c, unicode.L, unicode.N, unicode.Other_Alphabetic) }
+
+	var found []string
 	for _, segment := range Segmenter(fold(text, true)) {
 		if strings.IndexFunc(segment, isAlphanumeric) >= 0 {
 			found = append(found, segment)
@@ -222,9 +309,9 @@ func Quote(text string) string {
 // Concat joins the parts of a pattern.
 func Concat(parts ...string) string { return strings.Join(parts, "") }
 
-// Pattern is a parsed LIKE pattern.
+// Pattern is a parsed LIKE pattern. Its pieces are wildcards and runs of text: "ab%%c_" has the
+// shape "t%t_", and the texts "ab" and "c".
 type Pattern struct {
-	// shape has 't', '_' or '%' for each piece, and texts the text of each 't'.
 	shape  string
 	texts  []string
 	folded bool
@@ -235,27 +322,41 @@ func NewPattern(source string, folded bool, escape string) Pattern {
 	p := Pattern{folded: folded}
 	chars := strings.Split(source, "")
 	for at := 0; at < len(chars); at++ {
-		c := chars[at]
-		if at+1 < len(chars) && (c == escape || escape == "" && c == `\` && strings.Contains(`%_\`, chars[at+1])) {
+		switch c := chars[at]; {
+		case at+1 < len(chars) && escapes(c, chars[at+1], escape):
 			at++
-			c = chars[at]
-		} else if c == "%" || c == "_" {
-			if c == "_" || !strings.HasSuffix(p.shape, "%") {
-				p.shape += c
-			}
-			continue
+			p.addText(chars[at])
+		case c == "%" && strings.HasSuffix(p.shape, "%"):
+			// A second % in a row adds nothing.
+		case c == "%" || c == "_":
+			p.shape += c
+		default:
+			p.addText(c)
 		}
-		if !strings.HasSuffix(p.shape, "t") {
-			p.shape, p.texts = p.shape+"t", append(p.texts, "")
-		}
-		p.texts[len(p.texts)-1] += c
 	}
+
 	for at, text := range p.texts {
 		p.texts[at] = fold(text, folded)
 	}
 	return p
 }
 
+func escapes(c, following, escape string) bool {
+	if escape != "" {
+		return c == escape
+	}
+	return c == `\` && strings.Contains(`%_\`, following)
+}
+
+func (p *Pattern) addText(c string) {
+	if !strings.HasSuffix(p.shape, "t") {
+		p.shape += "t"
+		p.texts = append(p.texts, "")
+	}
+	p.texts[len(p.texts)-1] += c
+}
+
+// prefix returns what every match starts with.
 func (p Pattern) prefix() string {
 	if !strings.HasPrefix(p.shape, "t") {
 		return ""
@@ -263,6 +364,7 @@ func (p Pattern) prefix() string {
 	return p.texts[0]
 }
 
+// suffix returns what every match ends with.
 func (p Pattern) suffix() string {
 	if !strings.HasSuffix(p.shape, "t") {
 		return ""
@@ -272,26 +374,32 @@ func (p Pattern) suffix() string {
 
 func (p Pattern) isOneEnded() bool { return p.shape == "t%" || p.shape == "%t" }
 
-// Matches is the residual filter for a lookup that is not exact.
+// Matches is the residual filter for a lookup that is not exact. It tracks every place in the text
+// where the pieces so far can end, so it never backtracks.
 func (p Pattern) Matches(text string) bool {
-	chars, pending := []rune(fold(text, p.folded)), p.texts
+	chars := []rune(fold(text, p.folded))
+	pending := p.texts
 	reached := make([]bool, len(chars)+1)
 	reached[0] = true
+
 	for _, piece := range p.shape {
-		if piece == '%' {
-			for at := range chars {
-				reached[at+1] = reached[at+1] || reached[at]
+		next := make([]bool, len(chars)+1)
+		switch piece {
+		case '%':
+			for end := range next {
+				next[end] = reached[end] || end > 0 && next[end-1]
 			}
-			continue
+		case '_':
+			copy(next[1:], reached)
+		default:
+			wanted := pending[0]
+			pending = pending[1:]
+			length := len([]rune(wanted))
+			for start := 0; start+length <= len(chars); start++ {
+				next[start+length] = reached[start] && string(chars[start:start+length]) == wanted
+			}
 		}
-		wanted := []rune{'_'}
-		if piece == 't' {
-			wanted, pending = []rune(pending[0]), pending[1:]
-		}
-		for end := len(chars); end >= 0; end-- {
-			start := end - len(wanted)
-			reached[end] = start >= 0 && reached[start] && (piece == '_' || string(chars[start:end]) == string(wanted))
-		}
+		reached = next
 	}
 	return reached[len(chars)]
 }
@@ -305,15 +413,17 @@ func Zone(name string) *time.Location {
 	return zone
 }
 
+func offsetAt(moment time.Time, zone *time.Location) time.Duration {
+	_, seconds := moment.In(zone).Zone()
+	return time.Duration(seconds) * time.Second
+}
+
 // midnight takes the first of a repeated midnight and the end of a skipped one, where time.Date
 // promises neither.
 func midnight(day time.Time, zone *time.Location) int64 {
-	offset := func(at time.Time) time.Duration {
-		_, seconds := at.In(zone).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offset(day.AddDate(0, 0, -1)), offset(day.AddDate(0, 0, 1))
-	if offset(day.Add(-before)) != before && offset(day.Add(-after)) == after {
+	before := offsetAt(day.AddDate(0, 0, -1), zone)
+	after := offsetAt(day.AddDate(0, 0, 1), zone)
+	if offsetAt(day.Add(-before), zone) != before && offsetAt(day.Add(-after), zone) == after {
 		return day.Add(-after).UnixMicro()
 	}
 	return day.Add(-before).UnixMicro()
@@ -324,50 +434,83 @@ func midnight(day time.Time, zone *time.Location) int64 {
 func period(unit string, zone *time.Location, micros int64) (label string, start, end int64) {
 	year, month, day := time.UnixMicro(micros).In(zone).Date()
 	first := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-	next, layout := first.AddDate(0, 0, 1), "2006-01-02"
+
+	var next time.Time
 	switch unit {
 	case "year":
 		first = first.AddDate(0, 0, 1-first.YearDay())
-		next, layout = first.AddDate(1, 0, 0), "2006"
+		next = first.AddDate(1, 0, 0)
+		label = first.Format("2006")
 	case "month":
 		first = first.AddDate(0, 0, 1-day)
-		next, layout = first.AddDate(0, 1, 0), "2006-01"
+		next = first.AddDate(0, 1, 0)
+		label = first.Format("2006-01")
 	case "week":
-		first = first.AddDate(0, 0, -(int(first.Weekday())+6)%7)
+		sinceMonday := (int(first.Weekday()) + 6) % 7
+		first = first.AddDate(0, 0, -sinceMonday)
 		next = first.AddDate(0, 0, 7)
+		isoYear, week := first.ISOWeek()
+		label = fmt.Sprintf("%04d-W%02d", isoYear, week)
 	case "sunday_week":
 		first = first.AddDate(0, 0, -int(first.Weekday()))
 		next = first.AddDate(0, 0, 7)
+		label = first.Format("2006-01-02")
+	default:
+		next = first.AddDate(0, 0, 1)
+		label = first.Format("2006-01-02")
 	}
+
 	if first.Year() < 1 || year > 9999 {
 		return "", 0, 0
-	}
-	label = first.Format(layout)
-	if unit == "week" {
-		isoYear, week := first.ISOWeek()
-		label = fmt.Sprintf("%04d-W%02d", isoYear, week)
 	}
 	return label, midnight(first, zone), midnight(next, zone)
 }
 
-// Interval holds the values between two cuts. A cut lies just before a value or just after it.
-type Interval struct{ start, end string }
+// cut lies in the order just before a value or just after it. The cuts before and after everything
+// have no value.
+type cut struct {
+	place    string
+	value    any
+	hasValue bool
+	isAfter  bool
+}
+
+func cutAt(value any, isAfter bool) cut {
+	place := order(value)
+	if isAfter {
+		place += "\xff"
+	}
+	return cut{place: place, value: value, hasValue: true, isAfter: isAfter}
+}
+
+// Interval holds the values between two cuts. Each method moves one end.
+type Interval struct{ start, end cut }
 
 // Everything returns the whole order, to be narrowed: Everything().AtLeast(3000).Below(5000).
-func Everything() Interval { return Interval{"", "\xff"} }
+func Everything() Interval { return Interval{cut{place: ""}, cut{place: "\xff"}} }
 
-func (i Interval) AtLeast(value any) Interval { return Interval{order(value), i.end} }
-func (i Interval) Above(value any) Interval   { return Interval{order(value) + "\xff", i.end} }
-func (i Interval) Below(value any) Interval   { return Interval{i.start, order(value)} }
-func (i Interval) AtMost(value any) Interval  { return Interval{i.start, order(value) + "\xff"} }
+func (i Interval) AtLeast(value any) Interval { return Interval{cutAt(value, false), i.end} }
+
+func (i Interval) Above(value any) Interval { return Interval{cutAt(value, true), i.end} }
+
+func (i Interval) Below(value any) Interval { return Interval{i.start, cutAt(value, false)} }
+
+func (i Interval) AtMost(value any) Interval { return Interval{i.start, cutAt(value, true)} }
 
 func (i Interval) Contains(value any) bool {
 	place := order(value)
-	return i.start <= place && place < i.end
+	return i.start.place <= place && place < i.end.place
 }
+
+func (i Interval) isEmpty() bool { return i.start.place >= i.end.place }
 
 func (i Interval) overlaps(other Interval) bool {
-	return i.start < i.end && other.start < other.end && i.start < other.end && other.start < i.end
+	if i.isEmpty() || other.isEmpty() {
+		return false
+	}
+	return i.start.place < other.end.place && other.start.place < i.end.place
 }
 
-func (i Interval) isInside(other Interval) bool { return other.start <= i.start && i.end <= other.end }
+func (i Interval) isInside(other Interval) bool {
+	return other.start.place <= i.start.place && i.end.place <= other.end.place
+}

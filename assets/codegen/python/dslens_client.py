@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Optional
 
@@ -11,31 +12,85 @@ from google.cloud import datastore
 from google.cloud.datastore.helpers import GeoPoint as ClientPoint
 from google.cloud.datastore.query import PropertyFilter
 
-from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, Found, Search, Stream
+from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, WRONG_CURSOR, Found, Search, Stream, short_digest
 from dslens_values import GeoPoint, Key, Properties, as_datetime
 
 Deriver = Callable[[Properties, datetime], dict[str, Any]]
 
 
-def properties_of(entity: datastore.Entity) -> Properties:
-    return {**entity, "__key__": entity.key}
+@dataclass
+class BatchPosition:
+    """A place inside a batch, for which the library gives no cursor.
+
+    The next page fetches the batch again from `start`. Entities may have come and gone by then, so
+    it finds its place by the rows on either side, which are named by digests of their keys.
+    """
+
+    start: str = ""
+    taken: int = 0
+    last_taken: str = ""
+    first_left: str = ""
+
+    def encode(self) -> str:
+        return f"{self.start}:{self.taken}:{self.last_taken}:{self.first_left}"
+
+    @staticmethod
+    def decode(position: Optional[str]) -> BatchPosition:
+        if not position:
+            return BatchPosition()
+        fields = position.split(":")
+        if len(fields) != 4 or not fields[1].isdecimal():
+            raise ValueError(WRONG_CURSOR)
+        return BatchPosition(fields[0], int(fields[1]), fields[2], fields[3])
+
+    def rows_to_drop(self, names: list[str]) -> int:
+        """If both rows are gone, none is dropped: a row may then come twice, but none is lost."""
+        places = []
+        if self.last_taken in names:
+            places.append(names.index(self.last_taken) + 1)
+        if self.first_left in names:
+            places.append(names.index(self.first_left))
+        return min(places, default=0)
 
 
 class ClientSource:
-    """The library gives a cursor only after a batch, so a position is "rows to drop:cursor"."""
+    has_naive_times = False
 
     def __init__(self, client: Any) -> None:
         self.client = client
+        self.namespace: str = client.namespace or ""
 
     def fill(self, search: Search, streams: list[Stream]) -> None:
         with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda stream: self._fetch(search, stream), streams))
+            fetches = [pool.submit(self._fetch, search, stream) for stream in streams]
+            for fetch in fetches:
+                fetch.result()
 
     def look_up(self, keys: list[Any]) -> list[Found]:
         entities = {entity.key: entity for entity in self.client.get_multi(keys)}
-        return [Found(entities[key], properties_of(entities[key])) for key in keys if key in entities]
+        return [Found(entities[key], entities[key]) for key in keys if key in entities]
 
     def _fetch(self, search: Search, stream: Stream) -> None:
+        position = BatchPosition.decode(stream.position)
+        size = max(stream.batch_size(search.size), position.taken + 1)
+        results = self._query(search, stream).fetch(limit=size, start_cursor=position.start or None)
+        rows = [Found(entity, entity) for entity in results]
+
+        names = [short_digest(found.key_order()) for found in rows]
+        for at, found in enumerate(rows):
+            following = names[at + 1] if at + 1 < len(rows) else ""
+            found.position = BatchPosition(position.start, at + 1, names[at], following).encode()
+
+        has_more = len(rows) == size and results.next_page_token is not None
+        if has_more:
+            rows[-1].position = BatchPosition(results.next_page_token.decode()).encode()
+
+        new_rows = rows[position.rows_to_drop(names) :]
+        if has_more and not new_rows:
+            stream.position = rows[-1].position
+        stream.receive(new_rows, has_more)
+
+    def _query(self, search: Search, stream: Stream) -> Any:
         query = self.client.query(
             kind=search.kind,
             ancestor=self._native(search.ancestor),
@@ -44,17 +99,10 @@ class ClientSource:
         )
         for name, operator, value in stream.filters:
             query.add_filter(filter=PropertyFilter(name, operator, self._native(value)))
-        taken, _, start = (stream.position or "0:").partition(":")
-        size = max(stream.batch_size(search.size), int(taken) + 1)
-        results = query.fetch(limit=size, start_cursor=start or None)
-        rows = [Found(it, properties_of(it), f"{count}:{start}") for count, it in enumerate(results, 1)]
-        has_more = len(rows) == size and results.next_page_token is not None
-        if has_more:
-            rows[-1].position = "0:" + results.next_page_token.decode()
-        stream.receive(rows[int(taken) :], has_more)
+        return query
 
     def _native(self, value: Any) -> Any:
-        if isinstance(value, (list, tuple, set, frozenset)):
+        if isinstance(value, list):
             return [self._native(member) for member in value]
         if isinstance(value, Key):
             return self.client.key(*value.flat_path, namespace=value.namespace or self.client.namespace)
@@ -63,22 +111,28 @@ class ClientSource:
         return as_datetime(value)
 
 
-def add_derived(entity: datastore.Entity, derive: Deriver) -> bool:
-    """Says whether that changed the entity."""
-    derived = derive(properties_of(entity), datetime.now(timezone.utc))
-    is_changed = any(name not in entity or entity[name] != value for name, value in derived.items())
+def add_derived(entity: datastore.Entity, deriver: Deriver) -> bool:
+    """Sets the entity's derived properties, indexed, and says whether that changed it."""
+    derived = deriver(entity, datetime.now(timezone.utc))
+    is_changed = not entity.exclude_from_indexes.isdisjoint(derived)
+    for name, value in derived.items():
+        # The texts are compared, because Python takes True for 1.
+        if name not in entity or repr(entity[name]) != repr(value):
+            is_changed = True
+
     entity.update(derived)
     entity.exclude_from_indexes -= set(derived)
     return is_changed
 
 
-def backfill(client: Any, kind: str, derive: Deriver, cursor: Optional[str]) -> Optional[str]:
+def backfill(client: Any, kind: str, deriver: Deriver, cursor: Optional[str]) -> Optional[str]:
     """Reads and writes in transactions, so that it never undoes a change made meanwhile."""
     results = client.query(kind=kind, projection=["__key__"]).fetch(limit=BACKFILL_BATCH, start_cursor=cursor)
     keys = [entity.key for entity in results]
     for start in range(0, len(keys), MAX_ENTITY_GROUPS):
         with client.transaction():
             entities = client.get_multi(keys[start : start + MAX_ENTITY_GROUPS])
-            client.put_multi([entity for entity in entities if add_derived(entity, derive)])
+            client.put_multi([entity for entity in entities if add_derived(entity, deriver)])
+
     token: Optional[bytes] = results.next_page_token
     return token.decode() if token and len(keys) == BACKFILL_BATCH else None

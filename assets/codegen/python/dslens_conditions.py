@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Optional
 
-from dslens_values import Key, Order, Pattern, Properties, as_int, as_key, order, period, stored, texts, values, words
+from dslens_values import Key, Order, Pattern, Properties
+from dslens_values import as_int, as_key, key_of, order, period, stored, tested_key, texts, values, words
 
 COMPARISONS = {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -27,18 +28,24 @@ class Now:
 
 @dataclass(frozen=True)
 class Row:
-    """An entity, with one value chosen for each ranged property. None if it has no value."""
+    """An entity, with one value chosen for each ranged property, or None where it has no value."""
 
     properties: Properties
     now: Optional[datetime]
     chosen: dict[str, Optional[Order]]
 
     def resolve(self, operand: Any) -> Any:
-        if not isinstance(operand, Now):
-            return operand
-        if (now := as_int(self.now)) is None:
-            raise ValueError("this flag moves with the clock, so it needs `now`")
-        return now + operand.offset
+        """Reads the clock, and puts a key that names no namespace in the entity's, as GQL does."""
+        if isinstance(operand, Now):
+            now = as_int(self.now)
+            if now is None:
+                raise ValueError("this flag moves with the clock, so it needs `now`")
+            return now + operand.offset
+
+        if isinstance(operand, Key) and not operand.namespace:
+            own_key = as_key(key_of(self.properties))
+            return Key(operand.flat_path, own_key.namespace if own_key else "")
+        return operand
 
     def order_of(self, operand: Any) -> Order:
         return order(self.resolve(operand))
@@ -46,28 +53,42 @@ class Row:
 
 @dataclass(frozen=True)
 class Condition:
+    """A test of an entity. `ranged` names the properties for which a row has a value chosen."""
+
     test: Callable[[Row], bool]
     ranged: frozenset[str] = frozenset()
 
     def holds(self, properties: Properties, now: Optional[datetime]) -> bool:
-        names = list(self.ranged)
-        candidates: list[list[Optional[Order]]] = [
-            [order(value) for value in values(properties, name)] or [None] for name in names
-        ]
-        choices = itertools.product(*candidates)
-        return any(self.test(Row(properties, now, dict(zip(names, choice)))) for choice in choices)
+        """Tries each way to choose one value of every ranged property."""
+        paths = list(self.ranged)
+        candidates: list[list[Optional[Order]]] = []
+        for path in paths:
+            candidates.append([order(value) for value in values(properties, path)] or [None])
+
+        for choice in itertools.product(*candidates):
+            if self.test(Row(properties, now, dict(zip(paths, choice)))):
+                return True
+        return False
 
 
 def _ranged(path: str, accepts: Callable[[Row, Order], bool]) -> Condition:
-    return Condition(lambda row: (value := row.chosen[path]) is not None and accepts(row, value), frozenset([path]))
+    def test(row: Row) -> bool:
+        value = row.chosen[path]
+        return value is not None and accepts(row, value)
+
+    return Condition(test, frozenset([path]))
+
+
+def _ranged_in(parts: tuple[Condition, ...]) -> frozenset[str]:
+    return frozenset(path for part in parts for path in part.ranged)
 
 
 def all_of(*parts: Condition) -> Condition:
-    return Condition(lambda row: all(it.test(row) for it in parts), frozenset(n for it in parts for n in it.ranged))
+    return Condition(lambda row: all(part.test(row) for part in parts), _ranged_in(parts))
 
 
 def any_of(*parts: Condition) -> Condition:
-    return Condition(lambda row: any(it.test(row) for it in parts), frozenset(n for it in parts for n in it.ranged))
+    return Condition(lambda row: any(part.test(row) for part in parts), _ranged_in(parts))
 
 
 def negation(inner: Condition) -> Condition:
@@ -76,7 +97,8 @@ def negation(inner: Condition) -> Condition:
 
 def is_in(path: str, *operands: Any) -> Condition:
     def test(row: Row) -> bool:
-        return not set(map(row.order_of, operands)).isdisjoint(map(order, values(row.properties, path)))
+        wanted = {row.order_of(operand) for operand in operands}
+        return any(order(value) in wanted for value in values(row.properties, path))
 
     return Condition(test)
 
@@ -101,20 +123,20 @@ def same_period(path: str, unit: str, zone: str, moment: Any) -> Condition:
 
 
 def like(path: str, pattern: str, escape: str = "") -> Condition:
-    return _matching(path, Pattern(pattern, False, escape))
+    return _matching(path, Pattern(pattern, folded=False, escape=escape))
 
 
 def ilike(path: str, pattern: str, escape: str = "") -> Condition:
-    return _matching(path, Pattern(pattern, True, escape))
+    return _matching(path, Pattern(pattern, folded=True, escape=escape))
 
 
 def _matching(path: str, pattern: Pattern) -> Condition:
-    return Condition(lambda row: any(map(pattern.matches, texts(row.properties, path, False))))
+    return Condition(lambda row: any(pattern.matches(text) for text in texts(row.properties, path, folded=False)))
 
 
 def has_words(path: str, phrase: str) -> Condition:
     def test(row: Row) -> bool:
-        present = {word for text in texts(row.properties, path, False) for word in words(text)}
+        present = {word for text in texts(row.properties, path, folded=False) for word in words(text)}
         wanted = words(phrase)
         return bool(wanted) and present.issuperset(wanted)
 
@@ -127,7 +149,8 @@ def is_missing(path: str) -> Condition:
 
 def has_ancestor(ancestor: Any) -> Condition:
     def test(row: Row) -> bool:
-        key, above = as_key(row.properties["__key__"]), as_key(ancestor)
-        return bool(key and above and Key(key.flat_path[: len(above.flat_path)], key.namespace) == above)
+        key = tested_key(row.properties)
+        above = as_key(row.resolve(ancestor))
+        return above is not None and Key(key.flat_path[: len(above.flat_path)], key.namespace) == above
 
     return Condition(test)

@@ -7,65 +7,88 @@ from datetime import datetime, timezone
 from typing import Any, Optional
 
 from google.cloud import ndb
+from google.cloud.datastore.helpers import entity_from_protobuf
+from google.cloud.ndb import _datastore_api, _options
 
-from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, Found, Search, Stream
+from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, WRONG_CURSOR, Found, Search, Stream
 from dslens_techniques import Technique, saved_terms
-from dslens_values import GeoPoint, Key, Properties, as_datetime
+from dslens_values import GeoPoint, Key, Properties, Record, as_datetime
 
 
 class Derived(ndb.ComputedProperty):
     """A recipe as a property of a model. ndb computes it on every put."""
 
     def __init__(self, name: str, technique: Technique, repeated: bool = False) -> None:
-        def compute(entity: ndb.Model) -> Any:
-            terms = saved_terms(technique, properties_of(entity), datetime.now(timezone.utc))
-            return terms if repeated else next(iter(terms), None)
+        super().__init__(lambda entity: self.value_for(properties_of(entity)), name=name, repeated=repeated)
+        self.technique = technique
 
-        super().__init__(compute, name=name, repeated=repeated)
+    def value_for(self, properties: Properties) -> Any:
+        terms = saved_terms(self.technique, properties, datetime.now(timezone.utc))
+        if self._repeated:
+            return terms
+        if len(terms) > 1:
+            raise ValueError(f"{self._name} has a list as its source, so declare it with repeated=True")
+        return terms[0] if terms else None
+
+    def _to_datastore(self, entity: ndb.Model, *arguments: Any, **keywords: Any) -> Any:
+        """Computes the value again, because ndb may set a source with auto_now after computing it."""
+        self._get_value(entity)
+        return super()._to_datastore(entity, *arguments, **keywords)
 
 
 def properties_of(entity: ndb.Model) -> Properties:
-    """By their stored names, which may not be those in the code."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, list):
-            return [plain(member) for member in value]
-        return properties_of(value) if isinstance(value, ndb.Model) else value
-
-    properties = {"__key__": entity.key}
-    for name, field in entity._properties.items():
-        is_projected = any(name in (path, path.partition(".")[0]) for path in entity._projection)
-        if is_projected if entity._projection else not isinstance(field, Derived):
-            properties[name] = plain(field._get_value(entity))
+    """Returns the values by their stored names, which may not be those in the code."""
+    properties = Record()
+    # Until its first put, an entity may have no key at all.
+    properties["__key__"] = entity.key or ndb.Key(entity._get_kind(), None)
+    for name, declared in entity._properties.items():
+        if _is_loaded(entity, name, declared):
+            properties[name] = _unwrapped(declared._get_value(entity))
+        if not declared._indexed:
+            properties.exclude_from_indexes.add(name)
     return properties
 
 
+def _is_loaded(entity: ndb.Model, name: str, declared: ndb.Property) -> bool:
+    """A projection has only what it names. Otherwise a derived property is left out, or it would recurse."""
+    if entity._projection:
+        return any(name in (path, path.partition(".")[0]) for path in entity._projection)
+    return not isinstance(declared, Derived)
+
+
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unwrapped(member) for member in value]
+    return properties_of(value) if isinstance(value, ndb.Model) else value
+
+
 class NdbSource:
+    has_naive_times = True
+
     def __init__(self, model: type[ndb.Model]) -> None:
         self.model = model
+        self.namespace: str = ndb.get_context().get_namespace() or ""
 
     def fill(self, search: Search, streams: list[Stream]) -> None:
-        for future in [self._fetch(search, stream) for stream in streams]:
-            future.result()
+        fetches = [self._fetch(search, stream) for stream in streams]
+        for fetch in fetches:
+            fetch.result()
 
     def look_up(self, keys: list[Any]) -> list[Found]:
         return [Found(entity, properties_of(entity)) for entity in ndb.get_multi(keys) if entity]
 
     @ndb.tasklet
     def _fetch(self, search: Search, stream: Stream) -> Generator[Any, Any, None]:
-        filters = [
-            ndb.FilterNode(name, operator.lower(), _native(value), server_op=True)
-            for name, operator, value in stream.filters
-        ]
-        query = self.model.query(*filters, ancestor=_native(search.ancestor), order_by=search.sorts)
-        size, projection = stream.batch_size(search.size), search.projection()
+        size = stream.batch_size(search.size)
+        projection = search.projection()
         is_keys_only = projection == ["__key__"]
-        results = query.iter(
+        results = self._query(search, stream).iter(
             limit=size,
-            start_cursor=ndb.Cursor(urlsafe=stream.position) if stream.position else None,
+            start_cursor=_start_cursor(stream.position),
             keys_only=is_keys_only,
             projection=projection if projection and not is_keys_only else None,
         )
+
         rows = []
         while (yield results.has_next_async()):
             item = results.next()
@@ -73,12 +96,27 @@ class NdbSource:
             rows.append(Found(item, properties, results.cursor_after().urlsafe().decode()))
         stream.receive(rows, has_more=len(rows) == size)
 
+    def _query(self, search: Search, stream: Stream) -> Any:
+        filters = []
+        for name, operator, value in stream.filters:
+            filters.append(ndb.FilterNode(name, operator.lower(), _native(value), server_op=True))
+        return self.model.query(*filters, ancestor=_native(search.ancestor), order_by=search.sorts)
+
+
+def _start_cursor(position: Optional[str]) -> Optional[ndb.Cursor]:
+    try:
+        return ndb.Cursor(urlsafe=position) if position else None
+    except ValueError as error:
+        raise ValueError(WRONG_CURSOR) from error
+
 
 def _native(value: Any) -> Any:
-    if isinstance(value, (list, tuple, set, frozenset)):
+    if isinstance(value, list):
         return [_native(member) for member in value]
+    if isinstance(value, Key) and value.namespace:
+        return ndb.Key(*value.flat_path, namespace=value.namespace)
     if isinstance(value, Key):
-        return ndb.Key(*value.flat_path, namespace=value.namespace) if value.namespace else ndb.Key(*value.flat_path)
+        return ndb.Key(*value.flat_path)
     if isinstance(value, GeoPoint):
         return ndb.GeoPt(value.latitude, value.longitude)
     return as_datetime(value)
@@ -86,13 +124,24 @@ def _native(value: Any) -> Any:
 
 def backfill(model: type[ndb.Model], cursor: Optional[str]) -> Optional[str]:
     """Reads and writes in transactions, so that it never undoes a change made meanwhile."""
-
-    @ndb.transactional(xg=True)
-    def save_again(keys: list[ndb.Key]) -> None:
-        ndb.put_multi([entity for entity in ndb.get_multi(keys) if entity])
-
-    start_cursor = ndb.Cursor(urlsafe=cursor) if cursor else None
+    start_cursor = _start_cursor(cursor)
     keys, end, _ = model.query().fetch_page(BACKFILL_BATCH, keys_only=True, start_cursor=start_cursor)
     for start in range(0, len(keys), MAX_ENTITY_GROUPS):
-        save_again(keys[start : start + MAX_ENTITY_GROUPS])
+        _save_again(model, keys[start : start + MAX_ENTITY_GROUPS])
     return str(end.urlsafe().decode()) if end and len(keys) == BACKFILL_BATCH else None
+
+
+@ndb.transactional(xg=True)
+def _save_again(model: type[ndb.Model], keys: list[ndb.Key]) -> None:
+    """Goes beneath the model, whose put would reset auto_now, run hooks and drop undeclared properties."""
+    lookups = [_datastore_api.lookup(key._key, _options.ReadOptions()) for key in keys]
+    for lookup in lookups:
+        if lookup.result() is _datastore_api._NOT_FOUND:
+            continue
+        entity = entity_from_protobuf(lookup.result())
+        for name, declared in model._properties.items():
+            if isinstance(declared, Derived):
+                entity[name] = declared.value_for(entity)
+                entity.exclude_from_indexes.discard(name)
+        # The transaction's commit sends this, and raises its errors.
+        _datastore_api.put(entity, _options.Options())

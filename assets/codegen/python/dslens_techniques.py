@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Optional, Protocol
 
+from dslens_arguments import checked_count, checked_list, checked_value
 from dslens_conditions import Condition
-from dslens_values import Interval, Pattern, Properties, Wildcard
-from dslens_values import after_prefix, as_int, order, period, quote, texts, values, words
+from dslens_values import Bound, Interval, Pattern, Properties, Wildcard
+from dslens_values import after_prefix, as_int, as_text, distinct, order, period, quote, texts, values, words
 
 MAX_TOKEN_CHARS = 100
 MAX_GRAMS = 16
 MAX_LOOKED_UP = 30
 
+#: The present moment, which only a flag that uses NOW() needs.
 Clock = Optional[datetime]
 
 
@@ -32,33 +35,45 @@ class Lookup:
     exact: bool
 
     def filters(self, name: str) -> list[tuple[str, str, Any]]:
-        """As (property, operator, value), for `PropertyFilter(*filter)`. IN needs Firestore."""
+        """Returns each (property, operator, value), for `PropertyFilter(*filter)`. IN needs Firestore."""
         if self.mode == "range":
-            return [(name, sign, term) for sign, term in zip((">=", "<"), self.terms)]
+            start, end = self.terms
+            return [(name, ">=", start), (name, "<", end)]
         if self.mode == "any" and len(self.terms) != 1:
             return [(name, "IN", self.terms)]
         return [(name, "=", term) for term in self.terms]
 
     def queries(self, name: str) -> list[list[tuple[str, str, Any]]]:
-        """The filters of each query to send and merge, in operators that ndb and every era have."""
-        return [[(name, "=", term)] for term in self.terms] if self.mode == "any" else [self.filters(name)]
+        """Returns the filters of each query to send and merge, in operators that ndb and every era have."""
+        if self.mode == "any":
+            return [[(name, "=", term)] for term in self.terms]
+        return [self.filters(name)]
+
+
+def _nothing() -> Lookup:
+    """Returns the lookup that no entity meets."""
+    return Lookup("any", [], exact=True)
 
 
 class Technique:
-    """Its lookups give None where the derived property cannot narrow the search."""
+    """A way to derive a property. Its lookups give None where that cannot narrow the search."""
 
     #: An allocated property is saved once, and never derived.
     is_allocated = False
 
     def is_list(self) -> bool:
+        """Says whether the property is saved as a list even when it has one value."""
         return True
 
     def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
+        """Returns the entity's terms, in any order and with repeats."""
         raise NotImplementedError
 
 
 @dataclass
 class Flag(Technique):
+    """The answer to a fixed condition."""
+
     when: Condition
 
     def is_list(self) -> bool:
@@ -68,7 +83,7 @@ class Flag(Technique):
         return [self.when.holds(properties, now)]
 
     def holds(self, truth: bool = True) -> Lookup:
-        return Lookup("all", [truth], True)
+        return Lookup("all", [checked_value("truth", truth, "boolean")], exact=True)
 
 
 @dataclass
@@ -79,16 +94,21 @@ class Bitmask(Technique):
     options: list[Any]
 
     def _mask(self, wanted: Iterable[Any]) -> int:
-        present = set(map(order, wanted))
-        return sum(1 << at for at, option in enumerate(self.options) if order(option) in present)
+        present = {order(value) for value in wanted}
+        return sum(1 << bit for bit, option in enumerate(self.options) if order(option) in present)
 
     def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
         own = self._mask(values(properties, self.source))
         return [mask for mask in range(1, 1 << len(self.options)) if mask & own]
 
     def one_of(self, wanted: Collection[Any]) -> Optional[Lookup]:
-        known = wanted and all(self._mask([value]) for value in wanted)
-        return Lookup("all", [self._mask(wanted)], True) if known else None
+        """Gives None if any of the values is not an option."""
+        wanted = checked_list("wanted", wanted)
+        if not wanted:
+            return _nothing()
+        if not all(self._mask([value]) for value in wanted):
+            return None
+        return Lookup("all", [self._mask(wanted)], exact=True)
 
 
 @dataclass
@@ -97,45 +117,74 @@ class Bucket:
     interval: Interval
 
 
+def _is_covered(interval: Interval, buckets: Iterable[Bucket]) -> bool:
+    return interval.is_covered_by(bucket.interval for bucket in buckets)
+
+
 @dataclass
 class Buckets(Technique):
+    """The labels of the intervals that hold a value. `bound_type` is the type of the source's values."""
+
     source: str
     overlapping: bool
     buckets: list[Bucket]
+    bound_type: str = ""
 
     def is_list(self) -> bool:
         return self.overlapping
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
-        own = values(properties, self.source)
-        return [it.label for it in self.buckets if any(map(it.interval.contains, own))]
+    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+        for value in values(properties, self.source):
+            for bucket in self.buckets:
+                if bucket.interval.contains(value):
+                    yield bucket.label
 
     def within(self, wanted: Interval) -> Optional[Lookup]:
-        """For example `Interval().at_least(3000).below(5000)`, with bounds of the stored type."""
+        """Takes an interval such as `Interval().at_least(3000).below(5000)`."""
+        if not isinstance(wanted, Interval):
+            raise TypeError(f"wanted must be an Interval, not {type(wanted).__name__}")
+        wanted = Interval(self._typed("the low bound", wanted.low), self._typed("the high bound", wanted.high))
+        if wanted.is_empty():
+            return _nothing()
 
-        def cover(interval: Interval, buckets: list[Bucket]) -> bool:
-            return interval.is_covered_by(it.interval for it in buckets)
-
-        def inside(bucket: Bucket) -> bool:
-            return bucket.interval.is_covered_by([wanted])
-
-        if wanted.start >= wanted.end:
-            return Lookup("any", [], True)
-        chosen = [it for it in self.buckets if it.interval.overlaps(wanted)]
-        if not chosen or not cover(wanted, chosen):
+        touched = [bucket for bucket in self.buckets if bucket.interval.overlaps(wanted)]
+        if not _is_covered(wanted, touched):
             return None
-        # Overlapping buckets leave a choice: give up those that spill over, then the narrowest.
-        for spare in sorted(chosen, key=lambda it: (inside(it), sum(cover(b.interval, [it]) for b in chosen))):
-            others = [it for it in chosen if it is not spare]
-            if cover(wanted, others):
+        chosen = self._without_spares(wanted, touched)
+        if _is_covered(Interval(), chosen) or len(chosen) > MAX_LOOKED_UP:
+            return None
+
+        exact = all(bucket.interval.is_covered_by([wanted]) for bucket in chosen)
+        return Lookup("any", [bucket.label for bucket in chosen], exact)
+
+    def _typed(self, name: str, bound: Optional[Bound]) -> Optional[Bound]:
+        if bound is None or not self.bound_type:
+            return bound
+        return Bound(checked_value(f"{name} of {self.source}", bound.value, self.bound_type), bound.is_included)
+
+    def _without_spares(self, wanted: Interval, touched: list[Bucket]) -> list[Bucket]:
+        """Overlapping buckets leave a choice. This gives up those that spill over, then the narrowest."""
+
+        def worth(bucket: Bucket) -> tuple[bool, int]:
+            held = [other for other in touched if _is_covered(other.interval, [bucket])]
+            return bucket.interval.is_covered_by([wanted]), len(held)
+
+        chosen = touched
+        for spare in sorted(touched, key=worth):
+            others = [bucket for bucket in chosen if bucket is not spare]
+            if _is_covered(wanted, others):
                 chosen = others
-        if cover(Interval(), chosen) or len(chosen) > MAX_LOOKED_UP:
-            return None
-        return Lookup("any", [it.label for it in chosen], all(map(inside, chosen)))
+        return chosen
+
+
+def _checked_micros(name: str, moment: Any) -> int:
+    return as_int(checked_value(name, moment, "timestamp")) or 0
 
 
 @dataclass
 class Calendar(Technique):
+    """The label of the year, month, week or day that holds a time."""
+
     source: str
     unit: str
     zone: str
@@ -144,18 +193,20 @@ class Calendar(Technique):
         return False
 
     def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
-        for micros in map(as_int, values(properties, self.source)):
+        for value in values(properties, self.source):
+            micros = as_int(value)
             if micros is not None and (found := period(self.unit, self.zone, micros)):
                 yield found.label
 
     def containing(self, moment: datetime) -> Optional[Lookup]:
-        """The period that holds `moment`: "this month" is `containing(now)`."""
-        labels = list(self.derive({self.source: moment}, None))
-        return Lookup("any", labels, True) if labels else None
+        """Asks for the period that holds `moment`: "this month" is `containing(now)`."""
+        found = period(self.unit, self.zone, _checked_micros("moment", moment))
+        return Lookup("any", [found.label], exact=True) if found else None
 
     def between(self, start: datetime, end: datetime) -> Optional[Lookup]:
-        """From `start` up to but not including `end`."""
-        at, stop = as_int(start) or 0, as_int(end) or 0
+        """Asks for the times from `start` up to but not including `end`."""
+        at = _checked_micros("start", start)
+        stop = _checked_micros("end", end)
         labels: list[str] = []
         exact = True
         while at < stop:
@@ -170,17 +221,21 @@ class Calendar(Technique):
 
 @dataclass
 class Words(Technique):
-    """Needs a library: see `dslens_values.segmenter`."""
+    """The words of a text. This needs a library: see `segmenter`."""
 
     source: str
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
-        return [word[:MAX_TOKEN_CHARS] for text in texts(properties, self.source, False) for word in words(text)]
+    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+        for text in texts(properties, self.source, folded=False):
+            for word in words(text):
+                yield word[:MAX_TOKEN_CHARS]
 
     def match(self, phrase: str) -> Optional[Lookup]:
-        found = words(phrase)
+        found = words(checked_value("phrase", phrase, "string"))
+        if not found:
+            return None
         exact = len(found) <= MAX_GRAMS and all(len(word) < MAX_TOKEN_CHARS for word in found)
-        return Lookup("all", [word[:MAX_TOKEN_CHARS] for word in found[:MAX_GRAMS]], exact) if found else None
+        return Lookup("all", [word[:MAX_TOKEN_CHARS] for word in found[:MAX_GRAMS]], exact)
 
 
 @dataclass
@@ -191,25 +246,28 @@ class TextSearch(Technique):
     fold: bool
 
     def cut(self, text: str) -> Iterable[str]:
+        """Returns the terms that one text saves."""
         raise NotImplementedError
 
     def find(self, pattern: Pattern) -> Optional[Lookup]:
+        """Returns terms that every match of the pattern has saved."""
         raise NotImplementedError
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
-        return [term for text in texts(properties, self.source, self.fold) for term in self.cut(text)]
+    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+        for text in texts(properties, self.source, self.fold):
+            yield from self.cut(text)
 
     def like(self, pattern: str) -> Optional[Lookup]:
-        return self.find(Pattern(pattern, self.fold))
+        return self.find(Pattern(checked_value("pattern", pattern, "string"), self.fold))
 
     def contains(self, text: str) -> Optional[Lookup]:
-        return self.like(f"%{quote(text)}%")
+        return self.like("%" + quote(checked_value("text", text, "string")) + "%")
 
     def starts_with(self, text: str) -> Optional[Lookup]:
-        return self.like(f"{quote(text)}%")
+        return self.like(quote(checked_value("text", text, "string")) + "%")
 
     def ends_with(self, text: str) -> Optional[Lookup]:
-        return self.like(f"%{quote(text)}")
+        return self.like("%" + quote(checked_value("text", text, "string")))
 
 
 def _grams(text: str, n: int) -> list[str]:
@@ -218,6 +276,8 @@ def _grams(text: str, n: int) -> list[str]:
 
 @dataclass
 class Ngrams(TextSearch):
+    """Single characters, and runs of `n`."""
+
     n: int
     first_only: bool = False
 
@@ -225,12 +285,19 @@ class Ngrams(TextSearch):
         return _grams(text, 1) + _grams(text, self.n)
 
     def find(self, pattern: Pattern) -> Optional[Lookup]:
-        runs = [piece for piece in pattern.pieces if isinstance(piece, str)]
-        grams = list(dict.fromkeys(gram for run in runs for gram in _grams(run, self.n) or _grams(run, 1)))
+        repeated: list[str] = []
+        for piece in pattern.pieces:
+            if isinstance(piece, str):
+                repeated += _grams(piece, self.n) or _grams(piece, 1)
+        grams = list(dict.fromkeys(repeated))
         if not grams:
             return None
-        step = len(grams) if self.first_only else (len(grams) + MAX_GRAMS - 1) // MAX_GRAMS
-        return Lookup("all", grams[::step], pattern.pieces == [Wildcard.ANY, grams[0], Wildcard.ANY])
+
+        # A long pattern is looked up by an even spread of its grams.
+        most = 1 if self.first_only else MAX_GRAMS
+        step = math.ceil(len(grams) / most)
+        exact = pattern.pieces == [Wildcard.ANY, grams[0], Wildcard.ANY]
+        return Lookup("all", grams[::step], exact)
 
 
 @dataclass
@@ -238,12 +305,14 @@ class Prefixes(TextSearch):
     longest: int
 
     def cut(self, text: str) -> Iterable[str]:
-        return [text[: at + 1] for at in range(min(len(text), self.longest))]
+        return [text[:length] for length in range(1, min(len(text), self.longest) + 1)]
 
     def find(self, pattern: Pattern) -> Optional[Lookup]:
-        text = pattern.end(at_start=True)
-        exact = len(text) <= self.longest and pattern.is_one_ended()
-        return Lookup("all", [text[: self.longest]], exact) if text else None
+        prefix = pattern.prefix()
+        if not prefix:
+            return None
+        exact = len(prefix) <= self.longest and pattern.is_one_ended()
+        return Lookup("all", [prefix[: self.longest]], exact)
 
 
 @dataclass
@@ -251,15 +320,19 @@ class Suffixes(TextSearch):
     longest: int
 
     def cut(self, text: str) -> Iterable[str]:
-        return [text[-at - 1 :] for at in range(min(len(text), self.longest))]
+        return [text[-length:] for length in range(1, min(len(text), self.longest) + 1)]
 
     def find(self, pattern: Pattern) -> Optional[Lookup]:
-        text = pattern.end(at_start=False)
-        exact = len(text) <= self.longest and pattern.is_one_ended()
-        return Lookup("all", [text[-self.longest :]], exact) if text else None
+        suffix = pattern.suffix()
+        if not suffix:
+            return None
+        exact = len(suffix) <= self.longest and pattern.is_one_ended()
+        return Lookup("all", [suffix[-self.longest :]], exact)
 
 
 class Reversed(TextSearch):
+    """The text backwards, so that a suffix becomes a range."""
+
     def is_list(self) -> bool:
         return False
 
@@ -267,13 +340,17 @@ class Reversed(TextSearch):
         return [text[::-1][:MAX_TOKEN_CHARS]]
 
     def find(self, pattern: Pattern) -> Optional[Lookup]:
-        if not (suffix := pattern.end(at_start=False)):
+        suffix = pattern.suffix()
+        if not suffix:
             return None
-        start = self.cut(suffix)[0]
-        return Lookup("range", [start, after_prefix(start)], len(start) == len(suffix) and pattern.is_one_ended())
+        [start] = self.cut(suffix)
+        exact = len(start) == len(suffix) and pattern.is_one_ended()
+        return Lookup("range", [start, after_prefix(start)], exact)
 
 
 class Extension(TextSearch):
+    """What follows the last dot."""
+
     def is_list(self) -> bool:
         return False
 
@@ -282,38 +359,52 @@ class Extension(TextSearch):
         return [after] if dot and len(after) <= MAX_TOKEN_CHARS else []
 
     def find(self, pattern: Pattern) -> Optional[Lookup]:
-        suffix = pattern.end(at_start=False)
+        suffix = pattern.suffix()
         terms = self.cut(suffix)
-        return Lookup("all", terms, suffix == "." + terms[0] and pattern.is_one_ended()) if terms else None
+        if not terms:
+            return None
+        exact = suffix == "." + terms[0] and pattern.is_one_ended()
+        return Lookup("all", terms, exact)
 
 
 def _term(value: Any) -> Any:
-    return value if isinstance(value, (str, bool)) else as_int(value)
-
-
-def _distinct(terms: Iterable[Any]) -> list[Any]:
-    by_order = {order(term): term for term in terms}
-    return [by_order[place] for place in sorted(by_order)]
+    """Returns the value as a derived property saves it, or None if it is of a type that is not copied."""
+    if isinstance(value, bool):
+        return value
+    text = as_text(value)
+    return as_int(value) if text is None else text
 
 
 @dataclass
 class Value(Technique):
-    """A copy of a property's strings, integers and booleans."""
+    """A copy of a property's strings, integers and booleans. `types` are those that it holds, if known."""
 
     source: str
+    types: list[str] = field(default_factory=list)
 
     def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
-        return [term for term in map(_term, values(properties, self.source)) if term is not None]
+        terms = [_term(value) for value in values(properties, self.source)]
+        return [term for term in terms if term is not None]
 
     def one_of(self, wanted: Collection[Any]) -> Optional[Lookup]:
+        """Gives None if any of the values is of a type that is not copied."""
+        wanted = checked_list("wanted", wanted)
+        if self.types:
+            wanted = [checked_value("each of wanted", value, *self.types) for value in wanted]
+
         terms = [_term(value) for value in wanted]
-        return Lookup("any", _distinct(terms), True) if terms and None not in terms else None
+        if None in terms:
+            return None
+        return Lookup("any", distinct(terms), exact=True)
 
 
 def _token(label: str, term: Any) -> str:
+    """Returns `label:text`, `label?true` or `label#12`. A `|` joins a pair, so one in a text is escaped."""
     if isinstance(term, str):
         return label + ":" + term.replace("\\", "\\\\").replace("|", "\\|")
-    return f"{label}?{str(term).lower()}" if isinstance(term, bool) else f"{label}#{term}"
+    if isinstance(term, bool):
+        return f"{label}?{str(term).lower()}"
+    return f"{label}#{int(term)}"
 
 
 def _labelled(tokens: Iterable[str], label: str) -> list[str]:
@@ -322,41 +413,55 @@ def _labelled(tokens: Iterable[str], label: str) -> list[str]:
 
 @dataclass
 class Part:
+    """One field of a token list."""
+
     label: str
     technique: Technique
 
     def tokens(self, lookup: Optional[Lookup]) -> Optional[Lookup]:
-        """A lookup of this part's technique, in the terms of the token list."""
-        return lookup and Lookup(lookup.mode, [_token(self.label, term) for term in lookup.terms], lookup.exact)
+        """Puts a lookup of this part's technique in the terms of the token list."""
+        if lookup is None:
+            return None
+        return Lookup(lookup.mode, [_token(self.label, term) for term in lookup.terms], lookup.exact)
 
 
 @dataclass
 class Pair:
+    """The labels of two parts that are often filtered together."""
+
     first: str
     second: str
 
 
 @dataclass
 class Tokens(Technique):
+    """Many searchable fields in one list, so that each sort order needs one index."""
+
     parts: list[Part]
     pairs: list[Pair] = field(default_factory=list)
 
     def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
-        tokens = {_token(it.label, term) for it in self.parts for term in it.technique.derive(properties, now)}
+        tokens: set[str] = set()
+        for part in self.parts:
+            tokens.update(_token(part.label, term) for term in part.technique.derive(properties, now))
         yield from tokens
+
         for pair in self.pairs:
             seconds = _labelled(tokens, pair.second)
-            yield from (f"{a}|{b}" for a in _labelled(tokens, pair.first) for b in seconds)
+            for first in _labelled(tokens, pair.first):
+                yield from (f"{first}|{second}" for second in seconds)
 
     def combine(self, required: list[str]) -> list[str]:
         """Replaces two required tokens by their combined one, for each pair that they make."""
-        rest, combined = list(required), []
+        rest = [checked_value("each of required", token, "string") for token in checked_list("required", required)]
+        combined = []
         for pair in self.pairs:
-            both = _labelled(rest, pair.first)[:1] + _labelled(rest, pair.second)[:1]
-            if len(both) == 2:
-                combined.append("|".join(both))
-                rest.remove(both[0])
-                rest.remove(both[1])
+            firsts = _labelled(rest, pair.first)
+            seconds = _labelled(rest, pair.second)
+            if firsts and seconds:
+                combined.append(f"{firsts[0]}|{seconds[0]}")
+                rest.remove(firsts[0])
+                rest.remove(seconds[0])
         return combined + rest
 
 
@@ -382,25 +487,30 @@ class Sequence(Technique):
         return []
 
     def allocate(self, transaction: Transaction) -> int:
-        """The id of a new entity. If the transaction fails, so does this, and no gap is left."""
+        """Returns the id of a new entity. If the transaction fails, so does this, and no gap is left."""
         number = transaction.read_counter(self.counter) + 1
         transaction.write_counter(self.counter, number)
         return number
 
     def page(self, offset: int, limit: int) -> Lookup:
         """Sort by the id and add no other filter. Offset 2000 starts at id 2001."""
-        return Lookup("range", [offset + 1, offset + 1 + limit], True)
+        first = checked_count("offset", offset, least=0) + 1
+        return Lookup("range", [first, first + checked_count("limit", limit, least=1)], exact=True)
 
 
 def saved_terms(technique: Technique, properties: Properties, now: Clock) -> list[Any]:
-    return _distinct(technique.derive(properties, now))
+    return distinct(technique.derive(properties, now))
 
 
 def derive(recipes: dict[str, Technique], properties: Properties, now: Clock) -> dict[str, Any]:
     """A property with no value is None or an empty list, so that saving it clears an older one."""
-    derived = {}
+    derived: dict[str, Any] = {}
     for name, technique in recipes.items():
-        if not technique.is_allocated:
-            terms = saved_terms(technique, properties, now)
-            derived[name] = terms if technique.is_list() or len(terms) > 1 else next(iter(terms), None)
+        if technique.is_allocated:
+            continue
+        terms = saved_terms(technique, properties, now)
+        if technique.is_list() or len(terms) > 1:
+            derived[name] = terms
+        else:
+            derived[name] = terms[0] if terms else None
     return derived

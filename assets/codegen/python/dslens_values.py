@@ -12,14 +12,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from enum import Enum
+from functools import cached_property
 from typing import Any, Optional, Union
 from zoneinfo import ZoneInfo
 
+#: An entity's values by name. Like a `datastore.Entity`, it may have the attributes `key` and
+#: `exclude_from_indexes`. A plain dictionary holds its key as the property `__key__`.
 Properties = Mapping[str, Any]
+
+#: A value's place in an index, as a tuple that Python sorts the same way.
 Order = tuple[Any, ...]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 MICROSECOND = timedelta(microseconds=1)
+MAX_INTEGER = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,10 @@ class Key:
     flat_path: tuple[Union[str, int], ...]
     namespace: str = ""
 
+    def is_complete(self) -> bool:
+        """Says whether the last kind has an id or a name yet."""
+        return len(self.flat_path) % 2 == 0 and all(self.flat_path)
+
 
 @dataclass(frozen=True)
 class GeoPoint:
@@ -36,26 +46,51 @@ class GeoPoint:
     longitude: float
 
 
+class Record(dict[str, Any]):
+    """Properties that know which of them are excluded from indexes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.exclude_from_indexes: set[str] = set()
+
+
 def as_datetime(value: Any) -> Any:
-    """A date or a time of day as ndb stores it. Any other value is left as it is."""
+    """Turns a date or a time of day into what ndb stores for it, and leaves any other value alone."""
     if isinstance(value, time):
         return datetime.combine(EPOCH, value)
-    return datetime.combine(value, time()) if type(value) is date else value
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return datetime.combine(value, time())
+    return value
 
 
 def as_key(value: Any) -> Optional[Key]:
+    """Reads a key of either client library by its attributes, so as to import neither."""
     if hasattr(value, "flat_path"):
         return Key(tuple(value.flat_path), value.namespace or "")
-    return Key(value.flat(), value.namespace() or "") if hasattr(value, "flat") else None
+    if hasattr(value, "flat") and hasattr(value, "namespace"):
+        return Key(value.flat(), value.namespace() or "")
+    return None
 
 
 def as_int(value: Any) -> Optional[int]:
-    """An integer, or a time in microseconds: an index does not tell them apart."""
+    """Returns an integer, or a time in microseconds: an index does not tell them apart."""
     value = as_datetime(value)
     if isinstance(value, datetime):
         aware = value if value.tzinfo else value.replace(tzinfo=timezone.utc)
         return (aware - EPOCH) // MICROSECOND
-    return value if isinstance(value, int) and not isinstance(value, bool) else None
+    if isinstance(value, int) and not isinstance(value, bool):
+        return value
+    return None
+
+
+def as_text(value: Any) -> Optional[str]:
+    """Returns a string, or the text of a blob that is UTF-8: no query tells them apart."""
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return None
+    return value if isinstance(value, str) else None
 
 
 def order(value: Any) -> Order:
@@ -64,47 +99,85 @@ def order(value: Any) -> Order:
         return (0, 0)
     if (number := as_int(value)) is not None:
         return (1, number)
-    for rank, of_type in ((2, bool), (3, bytes), (4, str)):
-        if isinstance(value, of_type):
-            return (rank, value)
+    if isinstance(value, bool):
+        return (2, value)
+    if isinstance(value, (str, bytes)):
+        # A string and a blob of the same bytes are one value.
+        return (3, value.encode() if isinstance(value, str) else value)
     if isinstance(value, float):
-        return (5, (1, 0.0) if math.isnan(value) else (0, value))
+        # NaN comes after every other double.
+        return (4, (1, 0.0) if math.isnan(value) else (0, value))
     if hasattr(value, "latitude"):
-        return (6, (order(float(value.latitude)), order(float(value.longitude))))
+        return (5, (order(float(value.latitude)), order(float(value.longitude))))
     if key := as_key(value):
-        return (7, (key.namespace, *map(order, key.flat_path)))
+        return (6, (key.namespace, *map(order, key.flat_path)))
     raise TypeError(f"Datastore has no value of type {type(value).__name__}")
 
 
+def distinct(repeated: Iterable[Any]) -> list[Any]:
+    """Returns the values in index order, each once."""
+    by_order = {order(value): value for value in repeated}
+    return [by_order[place] for place in sorted(by_order)]
+
+
 def after_prefix(prefix: str) -> Any:
-    """The first value after every text that starts so. Floats come next after all texts."""
-    if not (stem := prefix.rstrip("\U0010ffff")):
+    """Returns the first value after every text that starts so. Floats come next after all texts."""
+    stem = prefix.rstrip("\U0010ffff")
+    if not stem:
         return float("-inf")
-    return stem[:-1] + ("\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1))
+
+    # The code points after U+D7FF are surrogates, which no text holds.
+    following = "\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1)
+    return stem[:-1] + following
 
 
-def stored(properties: Properties, path: str) -> Iterator[Any]:
-    """Everything under a dotted path, with lists flattened."""
+def key_of(properties: Properties) -> Any:
+    """Returns the entity's key as it was given, or None."""
+    return properties.get("__key__") or getattr(properties, "key", None)
+
+
+def tested_key(properties: Properties) -> Key:
+    """Returns the key for a condition that cannot be answered without it."""
+    key = as_key(key_of(properties))
+    if key is None:
+        raise ValueError("a flag tests the key, so pass the entity itself, or its key as the property __key__")
+    return key
+
+
+def stored(properties: Properties, path: str, indexed_only: bool = False) -> Iterator[Any]:
+    """Yields everything under a dotted path, with lists flattened."""
+    skipped = getattr(properties, "exclude_from_indexes", ()) if indexed_only else ()
     for name, field in properties.items():
-        for element in field if isinstance(field, (list, tuple)) else [field]:
+        if name in skipped:
+            continue
+        elements = field if isinstance(field, (list, tuple)) else [field]
+        for element in elements:
             if name == path:
                 yield element
             elif path.startswith(name + ".") and isinstance(element, Mapping):
-                yield from stored(element, path[len(name) + 1 :])
+                yield from stored(element, path[len(name) + 1 :], indexed_only)
 
 
 def values(properties: Properties, path: str) -> list[Any]:
-    """What an index on `path` holds."""
-    return [value for value in stored(properties, path) if not isinstance(value, Mapping)]
+    """Returns what an index on `path` holds, which is all that a comparison or a sort can see."""
+    if path == "__key__":
+        key = tested_key(properties)
+        if not key.is_complete():
+            raise ValueError("a flag compares the key, so allocate the entity's id before saving it")
+        return [key]
+    return [value for value in stored(properties, path, indexed_only=True) if not isinstance(value, Mapping)]
 
 
 def fold(text: str, wanted: bool = True) -> str:
-    """NFKC, then lower case one character at a time, so that a final sigma is not special."""
-    return "".join(c.lower() for c in unicodedata.normalize("NFKC", text)) if wanted else text
+    """Applies NFKC, then lower case one character at a time, so that a final sigma is not special."""
+    if not wanted:
+        return text
+    return "".join(character.lower() for character in unicodedata.normalize("NFKC", text))
 
 
 def texts(properties: Properties, path: str, folded: bool) -> list[str]:
-    return [fold(value, folded) for value in stored(properties, path) if isinstance(value, str)]
+    """Returns the strings under `path`, indexed or not: long text is what people search in."""
+    return [fold(text, folded) for text in map(as_text, stored(properties, path)) if text is not None]
 
 
 #: Word segmentation needs a library. Set this to a function that cuts a text at its Unicode word
@@ -113,9 +186,10 @@ segmenter: Optional[Callable[[str], Iterable[str]]] = None
 
 
 def words(text: str) -> list[str]:
+    """Returns the folded segments that hold a letter or a digit."""
     if segmenter is None:
         raise RuntimeError(f"word recipes need a library: set {__name__}.segmenter")
-    return [word for word in segmenter(fold(text)) if any(c.isalnum() for c in word)]
+    return [segment for segment in segmenter(fold(text)) if any(character.isalnum() for character in segment)]
 
 
 class Wildcard(Enum):
@@ -124,42 +198,59 @@ class Wildcard(Enum):
 
 
 def quote(text: str) -> str:
-    """The LIKE pattern that matches `text` and nothing else."""
+    """Returns the LIKE pattern that matches `text` and nothing else."""
     return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
 
 
+def _read_pattern(source: str, escape: str) -> Iterator[Union[str, Wildcard]]:
+    """Yields each wildcard and each plain character, with the escapes taken out."""
+    at = 0
+    while at < len(source):
+        character = source[at]
+        following = source[at + 1 : at + 2]
+        is_escape = character == escape if escape else character == "\\" and following in "%_\\"
+        if is_escape and following:
+            yield following
+            at += 2
+        else:
+            yield Wildcard(character) if character in "%_" else character
+            at += 1
+
+
 class Pattern:
-    """A LIKE pattern. With no `escape`, a backslash escapes `%`, `_` and itself."""
+    """A LIKE pattern. With no `escape`, a backslash escapes `%`, `_` and itself.
+
+    Its pieces are wildcards and runs of text: "ab%%c_" has "ab", ANY, "c" and ONE.
+    """
 
     def __init__(self, source: str, folded: bool, escape: str = "") -> None:
         pieces: list[Union[str, Wildcard]] = []
-        at = 0
-        while at < len(source):
-            c, following = source[at], source[at + 1 : at + 2]
-            escapes = c == escape if escape else c == "\\" and following in "%_\\"
-            at += 1
-            if escapes and following:
-                c, at = following, at + 1
-            elif c in "%_":
-                if c == "_" or pieces[-1:] != [Wildcard.ANY]:
-                    pieces.append(Wildcard(c))
-                continue
-            if pieces and isinstance(last := pieces[-1], str):
-                pieces[-1] = last + c
-            else:
-                pieces.append(c)
-        self.pieces = [fold(it, folded) if isinstance(it, str) else it for it in pieces]
+        for piece in _read_pattern(source, escape):
+            last = pieces[-1] if pieces else None
+            if isinstance(piece, str) and isinstance(last, str):
+                pieces[-1] = last + piece
+            elif piece is not Wildcard.ANY or last is not Wildcard.ANY:
+                pieces.append(piece)
+
+        self.pieces = [fold(piece, folded) if isinstance(piece, str) else piece for piece in pieces]
         self.folded = folded
 
-    def end(self, at_start: bool) -> str:
-        """What every match starts or ends with."""
-        piece = self.pieces[0 if at_start else -1] if self.pieces else ""
-        return piece if isinstance(piece, str) else ""
+    def prefix(self) -> str:
+        """Returns what every match starts with."""
+        first = self.pieces[0] if self.pieces else ""
+        return first if isinstance(first, str) else ""
+
+    def suffix(self) -> str:
+        """Returns what every match ends with."""
+        last = self.pieces[-1] if self.pieces else ""
+        return last if isinstance(last, str) else ""
 
     def is_one_ended(self) -> bool:
+        """Says whether the pattern is just "text%" or "%text"."""
         return len(self.pieces) == 2 and Wildcard.ANY in self.pieces and Wildcard.ONE not in self.pieces
 
     def matches(self, text: str) -> bool:
+        """Tracks every place in the text where the pieces so far can end, so it never backtracks."""
         text = fold(text, self.folded)
         reached = {0}
         for piece in self.pieces:
@@ -181,55 +272,85 @@ class Period:
     end: int
 
 
+def _days_around(unit: str, day: date) -> tuple[str, date, int]:
+    """Returns the label, the first day and the number of days of the period that holds `day`."""
+    if unit == "year":
+        first = date(day.year, 1, 1)
+        return f"{day.year:04}", first, (date(day.year, 12, 31) - first).days + 1
+    if unit == "month":
+        first = day.replace(day=1)
+        days = 31 if day.month == 12 else (first.replace(month=day.month + 1) - first).days
+        return first.isoformat()[:7], first, days
+    if unit == "week":
+        monday = day - timedelta(day.weekday())
+        year, week, _ = monday.isocalendar()
+        return f"{year:04}-W{week:02}", monday, 7
+    if unit == "sunday_week":
+        sunday = day - timedelta(day.isoweekday() % 7)
+        return sunday.isoformat(), sunday, 7
+    return day.isoformat(), day, 1
+
+
 def period(unit: str, zone: str, micros: int) -> Optional[Period]:
-    """The year, month, week, sunday_week or day that holds a moment. None outside the calendar."""
+    """Returns the year, month, week, sunday_week or day that holds a moment, or None outside the calendar."""
     place = timezone.utc if zone == "UTC" else ZoneInfo(zone)
 
-    def midnight(day: date) -> int:
-        return (datetime(day.year, day.month, day.day, tzinfo=place) - EPOCH) // MICROSECOND
+    def midnight(ordinal: int) -> int:
+        if ordinal > date.max.toordinal():
+            return MAX_INTEGER
+        return (datetime.combine(date.fromordinal(ordinal), time(), place) - EPOCH) // MICROSECOND
 
     try:
-        first = (EPOCH + micros * MICROSECOND).astimezone(place).date()
-        if unit == "year":
-            first = date(first.year, 1, 1)
-            label, days = f"{first.year:04}", (date(first.year, 12, 31) - first).days + 1
-        elif unit == "month":
-            first = first.replace(day=1)
-            label = first.isoformat()[:7]
-            days = 31 if first.month == 12 else (first.replace(month=first.month + 1) - first).days
-        elif unit == "week":
-            first -= timedelta(first.weekday())
-            label, days = "{:04}-W{:02}".format(*first.isocalendar()), 7
-        elif unit == "sunday_week":
-            first -= timedelta(first.isoweekday() % 7)
-            label, days = first.isoformat(), 7
-        else:
-            label, days = first.isoformat(), 1
+        day = (EPOCH + micros * MICROSECOND).astimezone(place).date()
+        label, first, days = _days_around(unit, day)
     except OverflowError:
         return None
-    last = first.toordinal() + days
-    end = midnight(date.fromordinal(last)) if last <= date.max.toordinal() else 2**63 - 1
-    return Period(label, midnight(first), end)
+    return Period(label, midnight(first.toordinal()), midnight(first.toordinal() + days))
+
+
+@dataclass(frozen=True)
+class Bound:
+    value: Any
+    is_included: bool
 
 
 @dataclass(frozen=True)
 class Interval:
-    """The values between two cuts. A cut lies just before a value or just after it."""
+    """A run of the order of values. `Interval()` is all of it, and each method moves one end.
 
-    start: Order = (-1,)
-    end: Order = (8,)
+    Intervals are compared by their cuts. A cut lies just before a value or just after it, so
+    `at_least(5)` starts before 5, and `above(5)` starts after it.
+    """
+
+    low: Optional[Bound] = None
+    high: Optional[Bound] = None
 
     def at_least(self, value: Any) -> Interval:
-        return Interval((*order(value), 0), self.end)
+        return Interval(Bound(value, is_included=True), self.high)
 
     def above(self, value: Any) -> Interval:
-        return Interval((*order(value), 1), self.end)
+        return Interval(Bound(value, is_included=False), self.high)
 
     def below(self, value: Any) -> Interval:
-        return Interval(self.start, (*order(value), 0))
+        return Interval(self.low, Bound(value, is_included=False))
 
     def at_most(self, value: Any) -> Interval:
-        return Interval(self.start, (*order(value), 1))
+        return Interval(self.low, Bound(value, is_included=True))
+
+    @cached_property
+    def start(self) -> Order:
+        if self.low is None:
+            return (-math.inf,)
+        return (*order(self.low.value), 0 if self.low.is_included else 1)
+
+    @cached_property
+    def end(self) -> Order:
+        if self.high is None:
+            return (math.inf,)
+        return (*order(self.high.value), 1 if self.high.is_included else 0)
+
+    def is_empty(self) -> bool:
+        return self.start >= self.end
 
     def contains(self, value: Any) -> bool:
         return self.start <= (*order(value), 0) < self.end
@@ -239,7 +360,7 @@ class Interval:
 
     def is_covered_by(self, others: Iterable[Interval]) -> bool:
         reached = self.start
-        for other in sorted(others, key=lambda it: it.start):
+        for other in sorted(others, key=lambda interval: interval.start):
             if other.start <= reached:
                 reached = max(reached, other.end)
         return reached >= self.end

@@ -11,30 +11,53 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import recipes
 import dslens_values
-from dslens_values import GeoPoint, Interval, Key
+import recipes
+from dslens_values import GeoPoint, Interval, Key, Record
+
+Json = dict[str, Any]
 
 
-def decode(value: dict[str, Any]) -> Any:
-    """From the JSON of Datastore's REST API."""
-    of_type, inner = next(iter(value.items()))
-    if of_type == "keyValue":
-        path = [part for it in inner["path"] for part in (it["kind"], it.get("name") or int(it.get("id", 0)))]
-        return Key(tuple(path), inner.get("partitionId", {}).get("namespaceId", ""))
-    decoders: dict[str, Any] = {
+def decode_key(key: Json) -> Key:
+    flat_path = []
+    for element in key["path"]:
+        flat_path.append(element["kind"])
+        flat_path.append(element.get("name") or int(element.get("id", 0)))
+    return Key(tuple(flat_path), key.get("partitionId", {}).get("namespaceId", ""))
+
+
+def decode_entity(entity: Json) -> Record:
+    properties = Record()
+    for name, field in entity["properties"].items():
+        properties[name] = decode(field)
+        if field.get("excludeFromIndexes"):
+            properties.exclude_from_indexes.add(name)
+    return properties
+
+
+def decode(value: Json) -> Any:
+    """Reads a value in the JSON of Datastore's REST API."""
+    decoders: Json = {
+        "booleanValue": bool,
         "integerValue": int,
         "doubleValue": float,
+        "stringValue": str,
         "blobValue": base64.b64decode,
         "timestampValue": lambda text: datetime.fromisoformat(text.replace("Z", "+00:00")),
-        "geoPointValue": lambda it: GeoPoint(float(it["latitude"]), float(it["longitude"])),
-        "arrayValue": lambda it: [decode(element) for element in it.get("values", [])],
-        "entityValue": lambda it: {name: decode(field) for name, field in it["properties"].items()},
+        "geoPointValue": lambda point: GeoPoint(float(point["latitude"]), float(point["longitude"])),
+        "keyValue": decode_key,
+        "arrayValue": lambda array: [decode(element) for element in array.get("values", [])],
+        "entityValue": decode_entity,
     }
-    return decoders[of_type](inner) if of_type in decoders else inner
+    for member, decoder in decoders.items():
+        if member in value:
+            return decoder(value[member])
+    return None
 
 
 class Counters(dict[str, int]):
+    """Stands in for the transaction that a sequence allocates in."""
+
     def read_counter(self, name: str) -> int:
         return self.get(name, 0)
 
@@ -42,39 +65,46 @@ class Counters(dict[str, int]):
         self[name] = value
 
 
-def ask(case: dict[str, Any]) -> Any:
+def run_save(case: Json) -> Any:
+    properties = decode_entity(case["entity"])
+    properties["__key__"] = decode_key(case["entity"]["key"])
+    return recipes.DERIVE[case["kind"]](properties, decode(case["now"]))
+
+
+def look_up(technique: Any, call: str, arguments: list[Any]) -> Any:
+    if call == "one_of":
+        return technique.one_of(arguments)
+    if call == "within":
+        # The arguments are methods of Interval and their bounds in turn.
+        interval = Interval()
+        for method, bound in zip(arguments[::2], arguments[1::2]):
+            interval = getattr(interval, method)(bound)
+        return technique.within(interval)
+    return getattr(technique, call)(*arguments)
+
+
+def run_lookup(case: Json) -> Any:
     technique: Any = recipes.RECIPES[case["kind"]][case["name"]]
-    part = None
-    if case["part"]:
-        part = next(it for it in technique.parts if it.label == case["part"])
-        technique = part.technique
-    call, arguments = case["call"], [decode(it) for it in case["arguments"]]
+    call = case["call"]
+    arguments = [decode(argument) for argument in case["arguments"]]
     if call == "combine":
         return technique.combine(arguments)
     if call == "allocate":
         counters = Counters()
         return [technique.allocate(counters) for _ in range(arguments[0])]
-    if call == "one_of":
-        arguments = [arguments]
-    elif call == "within":
-        interval = Interval()
-        for side, bound in zip(arguments[::2], arguments[1::2]):
-            interval = getattr(interval, side)(bound)
-        arguments = [interval]
-    lookup = getattr(technique, call)(*arguments)
-    lookup = part.tokens(lookup) if part else lookup
-    return lookup and dataclasses.asdict(lookup)
+
+    if case["part"]:
+        [part] = [part for part in technique.parts if part.label == case["part"]]
+        lookup = part.tokens(look_up(part.technique, call, arguments))
+    else:
+        lookup = look_up(technique, call, arguments)
+    return None if lookup is None else dataclasses.asdict(lookup)
 
 
-def differences(vectors: dict[str, Any]) -> Iterator[str]:
+def differences(vectors: Json) -> Iterator[str]:
     for case in vectors["saves"] + vectors["lookups"]:
-        if "call" in case:
-            actual = ask(case)
-        else:
-            properties = decode({"entityValue": case["entity"]})
-            properties["__key__"] = decode({"keyValue": case["entity"]["key"]})
-            actual = recipes.DERIVE[case["kind"]](properties, decode(case["now"]))
-        # As JSON, because Python takes True for 1.
+        actual = run_lookup(case) if "call" in case else run_save(case)
+        # They are compared as JSON, because Python takes True for 1.
         if json.dumps(actual, sort_keys=True) != json.dumps(case["expected"], sort_keys=True):
             yield f"{json.dumps(case)}\n  gave {json.dumps(actual)}"
 
@@ -84,6 +114,7 @@ def main() -> int:
     if vectors["segments"] and dslens_values.segmenter is None:
         print("No segmenter is set, so word boundaries are taken from the vectors and not tested.")
         dslens_values.segmenter = lambda text: vectors["segments"].get(text, [])
+
     found = list(differences(vectors))
     for difference in found:
         print(difference)

@@ -50,15 +50,25 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func pages[P any](search func(context.Context, *datastore.Client, P) (recipes.Page[book], error), arguments map[string]any) (all [][]string) {
-	for len(all) < job.Pages && (arguments["cursor"] != "" || all == nil) {
+type search[P any] func(context.Context, *datastore.Client, P) (recipes.Page[book], error)
+
+// pages fills the parameters by way of JSON, which matches their names whatever the case.
+func pages[P any](find search[P], arguments map[string]any) [][]string {
+	var all [][]string
+	for len(all) < job.Pages {
 		var params P
 		must(0, json.Unmarshal(must(json.Marshal(arguments)), &params))
-		page, names := must(search(ctx, client, params)), []string{}
+		page := must(find(ctx, client, params))
+
+		names := []string{}
 		for _, key := range page.Keys {
 			names = append(names, key.Name)
 		}
-		all, arguments["cursor"] = append(all, names), page.Cursor
+		all = append(all, names)
+		if page.Cursor == "" {
+			break
+		}
+		arguments["cursor"] = page.Cursor
 	}
 	return all
 }
