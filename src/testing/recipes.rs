@@ -1,10 +1,12 @@
-//! Recipes over time: their file, stale flags, and entities that would pass a limit.
+//! Recipes over time, through the store and the planner: their file, stale flags, entities that
+//! would pass a limit, proposals, and sequences with a gap.
 
 use super::fixture::{Fixture, entity, index, recipe, request};
 use super::random::{self, DAY, Dice, KIND, NOW, TECHNIQUES};
 use super::{oracle, seeds};
 use crate::engine::{Report, Request};
 use crate::formats::recipe_file;
+use crate::model::Entity;
 use crate::model::text::joined;
 use crate::plan::Strategy;
 use crate::rules::Profile;
@@ -30,14 +32,18 @@ fn recipes_round_trip_through_toml_with_their_comments() {
         recipes.push(recipe("Other", "added", "type = 'words', source = 's'"));
         let edited = recipe_file::write(&recipes, &commented);
         assert_eq!(recipe_file::parse(&edited).unwrap(), recipes);
-        let counts =
-            ["# Ours.", "# Above.", "# Beside.", "# The end."].map(|it| edited.matches(it).count());
-        assert_eq!(counts, [1, 12, 12, 1]);
+        let comments = ["# Ours.", "# Above.", "# Beside.", "# The end."];
+        assert_eq!(comments.map(|comment| edited.matches(comment).count()), [1, 12, 12, 1]);
     }
 }
 
+/// How the query ran, and the keys of its rows.
 fn answer(report: &Report) -> (Option<Strategy>, String) {
     (Some(report.route().strategy()), oracle::rows_of(report).join(" "))
+}
+
+fn says(report: &Report, words: &str) -> bool {
+    report.judged().diagnostics.iter().any(|diagnostic| diagnostic.message.contains(words))
 }
 
 #[test]
@@ -48,21 +54,17 @@ fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
     fixture.declare(&[], &[recent.as_of(Some(NOW))]).unwrap();
     let at = |now| {
         Request::new("SELECT * FROM K WHERE t > NOW() - INTERVAL 3 DAY")
-            .with(|it| it.now = Some(now))
+            .with(|settings| settings.now = Some(now))
     };
     let by_flag = |rows: &str| (Some(Strategy::Equalities), rows.to_owned());
     assert_eq!(answer(&fixture.run(&at(NOW + 1))), by_flag("KEY(K, 30) KEY(K, 31)"));
 
-    // Later, the old flag lets too many through; earlier, too few.
+    // A day later the old flag lets too many through, and a residual filter mends that.
     let later = fixture.run(&at(NOW + DAY));
     assert_eq!(answer(&later).1, "KEY(K, 31)");
-    assert!(
-        later
-            .judged()
-            .diagnostics
-            .iter()
-            .any(|it| it.message.contains("recent is stale in 1 entity"))
-    );
+    assert!(says(&later, "recent is stale in 1 entity"));
+
+    // Earlier it lets too few through, so it cannot be used.
     let earlier = fixture.run(&at(NOW - 3 * DAY));
     assert_eq!(
         answer(&earlier),
@@ -70,9 +72,12 @@ fn a_stale_flag_serves_nothing_until_it_is_refreshed() {
     );
 
     let refreshed = fixture.write(|writer| writer.refresh(NOW + DAY)).unwrap();
-    assert_eq!((refreshed[0].1.visited, refreshed[0].1.stale), (1, 1));
+    let (_, counts) = &refreshed[0];
+    assert_eq!((counts.visited, counts.stale), (1, 1));
+
     let fresh = fixture.run(&at(NOW + DAY));
-    assert_eq!((answer(&fresh), fresh.run().discarded), (by_flag("KEY(K, 31)"), 0));
+    assert_eq!(answer(&fresh), by_flag("KEY(K, 31)"));
+    assert_eq!(fresh.run().discarded, 0);
 }
 
 #[test]
@@ -99,12 +104,16 @@ fn an_entity_over_a_limit_is_named_and_nothing_changes() {
     let small = entity("K, 1", "a = 1; b = 1");
     let mut fixture = Fixture::new(&[small.clone(), wide("K, 'wide'")], vec![index("L", "a b")]);
     let before = fixture.entities();
+
     let pairs = "type = 'tokens', pairs = [['a', 'b']], parts = [\
         { label = 'a', type = 'value', source = 'a' }, { label = 'b', type = 'value', source = 'b' }]";
     let long = entity("K, 3", &format!("s = '{}'", "x".repeat(1501)));
+
+    // The delete is there to be taken back with the put.
     let mut put = |entity| {
         fixture.write(|writer| {
-            writer.delete(&small.key, &[]).and_then(|()| writer.put(&entity)).map(drop)
+            writer.delete(&small.key, &[])?;
+            writer.put(&entity).map(drop)
         })
     };
     let refusals = [
@@ -121,23 +130,24 @@ fn an_entity_over_a_limit_is_named_and_nothing_changes() {
         let message = outcome.unwrap_err().to_string();
         assert!(message.contains(key) && message.contains(count), "{message}");
     }
+
     assert!(fixture.entities() == before);
     assert_eq!((fixture.snapshot.indexes().len(), fixture.snapshot.recipes().len()), (1, 0));
     assert_eq!(fixture.write(|writer| writer.rebuild()).unwrap(), [""; 0]);
 }
 
+fn book(number: usize) -> Entity {
+    let title = ["apple pie", "happy days", "pap"][number % 3];
+    let status = ["draft", "unpublished"][number % 2];
+    let category = ["sports", "cooking", "art", "law", "war"][number % 5];
+    let price = number * 250;
+    let fields =
+        format!("title = '{title}'; status = '{status}'; category = '{category}'; price = {price}");
+    entity(&format!("Book, {}", number + 1), &fields)
+}
+
 #[test]
 fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
-    let book = |n: usize| {
-        let title = ["apple pie", "happy days", "pap"][n % 3];
-        let (status, category) =
-            (["draft", "unpublished"][n % 2], ["sports", "cooking", "art", "law", "war"][n % 5]);
-        let fields = format!(
-            "title = '{title}'; status = '{status}'; category = '{category}'; price = {}",
-            n * 250
-        );
-        entity(&format!("Book, {}", n + 1), &fields)
-    };
     let mut fixture = Fixture::new(&(0..60).map(book).collect::<Vec<_>>(), Vec::new());
     let gql = "SELECT * FROM Book WHERE title LIKE '%app%' AND status != 'unpublished' \
         AND category IN ARRAY('sports', 'cooking') AND price >= 5000 AND price < 10000";
@@ -148,10 +158,10 @@ fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
         answer(&report),
         (Some(Strategy::Equalities), "KEY(Book, 31) KEY(Book, 37)".to_owned())
     );
+
     let route = report.route();
-    let [crate::plan::Sent { query: sent, .. }] = &route.sent[..] else {
-        panic!("{} queries", route.sent.len())
-    };
+    assert_eq!(route.sent.len(), 1);
+    let sent = &route.sent[0].query;
     assert!(sent.filter.tests().all(|test| test.op.keyword() == "="), "{sent}");
     assert!(route.indexes().iter().all(|index| index.is_built_in()));
     assert_eq!(route.recipes().len(), 4);
@@ -161,12 +171,10 @@ fn the_proposed_recipes_turn_a_search_into_one_query_of_equalities() {
 fn a_sequence_counts_and_pages_past_the_cap_until_it_has_a_gap() {
     let entities: Vec<_> = (1..=2100).map(|n| entity(&format!("K, {n}"), "")).collect();
     let mut fixture = Fixture::new(&entities, Vec::new());
-    let [count, page] = ["SELECT COUNT(*) FROM K", "SELECT * FROM K LIMIT 2 OFFSET 2000"]
-        .map(|gql| request(gql, &Profile::GAE2009));
-    let says = |report: &Report, words| {
-        report.judged().diagnostics.iter().any(|it| it.message.contains(words))
-    };
+    let count = request("SELECT COUNT(*) FROM K", &Profile::GAE2009);
+    let page = request("SELECT * FROM K LIMIT 2 OFFSET 2000", &Profile::GAE2009);
     let counted = |report: Report| report.run().aggregates[0].1.as_int().unwrap();
+
     let capped = fixture.run(&count);
     assert!(says(&capped, "stopped at the cap of 1,000"));
     assert_eq!(counted(capped), 1000);
