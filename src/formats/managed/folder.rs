@@ -1,21 +1,95 @@
 //! Which shards a folder has, and what its metadata says that they hold.
+//!
+//! A managed export is laid out like this:
+//!
+//! ```text
+//! NAME.overall_export_metadata      lists each kind's metadata, and counts its entities
+//! all_namespaces/kind_Book/
+//!     NAME.export_metadata          lists the shards
+//!     output-0
+//! ```
+//!
+//! A Datastore Admin backup has `.backup_info` files instead, which list shards by their paths in a
+//! bucket.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use prost::Message;
 
-use super::{MAX_RECORD, each_record, is_log, is_shard_name, proto};
-use crate::formats::{Place, Result, Summary};
+use super::log::{MAX_RECORD_BYTES, each_record, is_log};
+use super::{is_shard_name, proto};
+use crate::formats::{FormatError, Place, Result, Summary};
 use crate::model::text::{counted, thousands};
+use crate::model::unique;
 
-/// How far down a folder is searched.
+const KIND_METADATA: &str = "export_metadata";
+const OVERALL_METADATA: &str = "overall_export_metadata";
+const BACKUP_INFO: &str = "backup_info";
+/// How many levels of folders are searched.
 const MAX_DEPTH: usize = 6;
 
 #[derive(Default)]
 pub struct Shards {
     pub files: Vec<PathBuf>,
     pub promises: Vec<Promise>,
+}
+
+impl Shards {
+    /// Finds the shards that a folder or a metadata file leads to.
+    pub fn at(path: &Path) -> Result<Self> {
+        let mut shards = Self::default();
+        if has_extension(path, BACKUP_INFO) {
+            shards.add_backup(path)?;
+        } else if path.is_dir() {
+            shards.search(path, MAX_DEPTH)?;
+        } else {
+            shards.search(folder_of(path), MAX_DEPTH)?;
+        }
+        shards.files = unique(shards.files);
+        Ok(shards)
+    }
+
+    fn search(&mut self, folder: &Path, levels_left: usize) -> Result<()> {
+        let entries = sorted_entries(folder)?;
+
+        // A backup's folders also hold the shards of attempts that failed, which it does not list.
+        let backups: Vec<_> =
+            entries.iter().filter(|entry| has_extension(entry, BACKUP_INFO)).collect();
+        if !backups.is_empty() {
+            for backup in backups {
+                self.add_backup(backup)?;
+            }
+            return Ok(());
+        }
+
+        for entry in entries {
+            let name = entry.file_name().unwrap_or_default().to_string_lossy();
+            if name.starts_with('.') {
+                continue;
+            }
+            if entry.is_dir() && levels_left > 0 {
+                self.search(&entry, levels_left - 1)?;
+            } else if entry.is_file() && is_shard_name(&name) {
+                self.files.push(entry);
+            } else if is_metadata(&entry) {
+                check_listed_files_exist(&entry).map_err(|error| error.in_file(entry.display()))?;
+                self.promises.extend(Promise::find(&entry, folder));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_backup(&mut self, backup: &Path) -> Result<()> {
+        let listed = files_in_backup(backup).map_err(|error| error.in_file(backup.display()))?;
+        for file in listed {
+            let Some(shard) = downloaded_copy(&file, folder_of(backup)) else {
+                return Err(missing(&file).in_file(backup.display()));
+            };
+            self.files.push(shard);
+        }
+        Ok(())
+    }
 }
 
 /// How many entities an export's overall metadata counts in the shards of one folder.
@@ -26,162 +100,147 @@ pub struct Promise {
 }
 
 impl Promise {
-    /// A shard that is cut between two records looks whole, so only the count can tell.
+    /// The overall metadata is two folders above a kind's, whichever of them was named.
+    fn find(kind_metadata: &Path, folder: &Path) -> Option<Self> {
+        let kind_metadata = kind_metadata.canonicalize().ok()?;
+        let top = kind_metadata.ancestors().nth(3)?;
+        for metadata in sorted_entries(top).ok()? {
+            if !has_extension(&metadata, OVERALL_METADATA) {
+                continue;
+            }
+            let exports = read_metadata(&metadata).and_then(|log| exports_in(&log));
+            for export in exports.unwrap_or_default() {
+                if top.join(&export.path) == kind_metadata {
+                    let folder = folder.to_owned();
+                    return Some(Self { metadata, folder, entities: export.entities });
+                }
+            }
+        }
+        None
+    }
+
+    /// Refuses an export that held too few entities. A shard that is cut between two records looks
+    /// whole, so only the count can tell.
     pub fn check(&self, read: &[Summary]) -> Result<()> {
-        let own = read.iter().filter(|it| Path::new(&it.file).parent() == Some(&self.folder));
-        let found: u64 = own.map(|it| it.entities).sum();
+        let mut found = 0;
+        for summary in read {
+            if Path::new(&summary.file).parent() == Some(&self.folder) {
+                found += summary.entities;
+            }
+        }
         if found >= self.entities {
             return Ok(());
         }
-        let (promised, folder, found) =
-            (counted(self.entities, "entity"), self.folder.display(), thousands(found));
+
         let cause = format!(
-            "it counts {promised} in {folder}, but the shards there hold {found}; the export is cut short"
+            "it counts {} in {}, but the shards there hold {}; the export is cut short",
+            counted(self.entities, "entity"),
+            self.folder.display(),
+            thousands(found)
         );
         Err(Place::File.fault(cause).in_file(self.metadata.display()))
     }
+}
+
+pub fn is_metadata(path: &Path) -> bool {
+    let extensions = [KIND_METADATA, OVERALL_METADATA, BACKUP_INFO];
+    extensions.iter().any(|extension| has_extension(path, extension))
+}
+
+pub fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut entries = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        entries.push(entry?.path());
+    }
+    entries.sort();
+    Ok(entries)
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension == wanted)
 }
 
-pub fn is_metadata(path: &Path) -> bool {
-    ["export_metadata", "overall_export_metadata", "backup_info"]
-        .iter()
-        .any(|it| has_extension(path, it))
-}
-
-pub fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut entries =
-        std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    entries.sort();
-    Ok(entries)
-}
-
 fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-impl Shards {
-    /// `path` is a folder or a metadata file.
-    pub fn at(path: &Path) -> Result<Self> {
-        let mut shards = Self::default();
-        if has_extension(path, "backup_info") {
-            shards.files = backup_shards(path)?;
-        } else {
-            shards.search(if path.is_dir() { path } else { folder_of(path) }, MAX_DEPTH)?;
-        }
-        shards.files = crate::model::unique(shards.files);
-        Ok(shards)
-    }
-
-    fn search(&mut self, folder: &Path, depth: usize) -> Result<()> {
-        let entries = sorted_entries(folder)?;
-        let backups: Vec<_> =
-            entries.iter().filter(|it| has_extension(it, "backup_info")).collect();
-        // A backup's folders also hold the shards of attempts that failed, which it does not list.
-        if !backups.is_empty() {
-            for backup in backups {
-                self.files.extend(backup_shards(backup)?);
-            }
-            return Ok(());
-        }
-        for entry in entries {
-            let name = entry.file_name().unwrap_or_default().to_string_lossy();
-            if name.starts_with('.') {
-                continue;
-            } else if entry.is_dir() && depth > 0 {
-                self.search(&entry, depth - 1)?;
-            } else if entry.is_file() && is_shard_name(&name) {
-                self.files.push(entry);
-            } else if is_metadata(&entry) {
-                check_listed(&entry).map_err(|error| error.in_file(entry.display()))?;
-                self.promises.extend(promise_for(&entry, folder));
-            }
-        }
-        Ok(())
+    match file.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
     }
 }
 
-fn read(metadata: &Path) -> Result<Vec<u8>> {
+fn read_metadata(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(metadata)?.take(MAX_RECORD as u64).read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?.take(MAX_RECORD_BYTES as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-fn overall_exports(log: &[u8]) -> Result<Vec<proto::Export>> {
+/// The kinds that an export's overall metadata lists.
+fn exports_in(log: &[u8]) -> Result<Vec<proto::KindExport>> {
     let mut exports = Vec::new();
     // The first record is a version marker, which is no message and lists nothing.
     each_record(log, &mut |record, _| {
-        exports.extend(proto::Overall::decode(record).unwrap_or_default().exports);
+        exports.extend(proto::OverallMetadata::decode(record).unwrap_or_default().exports);
         Ok(())
     })?;
     Ok(exports)
 }
 
-fn kinds_files(bytes: &[u8]) -> Result<Vec<String>> {
-    let parsed =
-        proto::Metadata::decode(bytes).map_err(|_| Place::File.fault("the metadata is damaged"))?;
-    Ok(parsed.kinds.into_iter().flat_map(|kind| kind.files).collect())
+/// The shards that one kind's metadata lists.
+fn files_of_kind(bytes: &[u8]) -> Result<Vec<String>> {
+    match proto::KindMetadata::decode(bytes) {
+        Ok(metadata) => Ok(metadata.kinds.into_iter().flat_map(|kind| kind.files).collect()),
+        Err(_) => Err(Place::File.fault("the metadata is damaged")),
+    }
 }
 
-fn incomplete(file: &str) -> crate::formats::FormatError {
+fn check_listed_files_exist(metadata: &Path) -> Result<()> {
+    let bytes = read_metadata(metadata)?;
+    let listed = if is_log(&bytes) {
+        exports_in(&bytes)?.into_iter().map(|export| export.path).collect()
+    } else {
+        files_of_kind(&bytes)?
+    };
+    for file in listed {
+        if !folder_of(metadata).join(&file).exists() {
+            return Err(missing(&file));
+        }
+    }
+    Ok(())
+}
+
+fn missing(file: &str) -> FormatError {
     Place::File.fault(format!("it lists {file}, which is not there; the export is incomplete"))
 }
 
-fn check_listed(metadata: &Path) -> Result<()> {
-    let bytes = read(metadata)?;
-    let listed = match is_log(&bytes) {
-        true => overall_exports(&bytes)?.into_iter().map(|export| export.path).collect(),
-        false => kinds_files(&bytes)?,
-    };
-    let missing = listed.iter().find(|file| !folder_of(metadata).join(file).exists());
-    missing.map_or(Ok(()), |file| Err(incomplete(file)))
-}
+/// One kind's `backup_info` is a single message. The whole backup's is a log of entities, in which
+/// each kind has its `files`.
+fn files_in_backup(backup: &Path) -> Result<Vec<String>> {
+    let bytes = read_metadata(backup)?;
+    if !is_log(&bytes) {
+        return files_of_kind(&bytes);
+    }
 
-/// The overall metadata is two folders above a kind's, whichever of them was named.
-fn promise_for(kinds_metadata: &Path, folder: &Path) -> Option<Promise> {
-    let whole = kinds_metadata.canonicalize().ok()?;
-    let top = whole.ancestors().nth(3)?;
-    let mut overall = sorted_entries(top)
-        .ok()?
-        .into_iter()
-        .filter(|it| has_extension(it, "overall_export_metadata"));
-    overall.find_map(|metadata| {
-        let exports = overall_exports(&read(&metadata).ok()?).ok()?;
-        let entities = exports.iter().find(|export| top.join(&export.path) == whole)?.entities;
-        Some(Promise { metadata, folder: folder.to_owned(), entities })
-    })
-}
-
-/// A kind's file is one message. The whole backup's is a log of entities, and each kind's has its `files`.
-fn backup_shards(backup: &Path) -> Result<Vec<PathBuf>> {
-    let listed = || {
-        let (bytes, mut listed) = (read(backup)?, Vec::new());
-        if !is_log(&bytes) {
-            return kinds_files(&bytes);
-        }
-        each_record(&bytes[..], &mut |record, _| {
-            let properties =
-                proto::decode_entity(record).map(|it| it.properties).unwrap_or_default();
-            properties.visit_path("files", &mut |value, _| {
-                listed.extend(value.as_text().map(str::to_owned))
+    let mut files = Vec::new();
+    each_record(&bytes[..], &mut |record, _| {
+        if let Ok(entity) = proto::decode_entity(record) {
+            entity.properties.visit_path("files", &mut |value, _| {
+                files.extend(value.as_text().map(str::to_owned));
             });
-            Ok(())
-        })?;
-        Ok(listed)
-    };
-    // Each is listed with its bucket, as /gs/bucket/…, and was downloaded from somewhere below that.
-    let find = |file: &String| {
-        let tails = file.match_indices('/').map(|(at, _)| &file[at + 1..]).chain([file.as_str()]);
-        let inside = tails.filter(|tail| !tail.starts_with('/') && !tail.contains(".."));
-        inside
-            .map(|tail| folder_of(backup).join(tail))
-            .find(|it| it.is_file())
-            .ok_or_else(|| incomplete(file))
-    };
-    listed()
-        .and_then(|files| files.iter().map(find).collect::<Result<_>>())
-        .map_err(|it| it.in_file(backup.display()))
+        }
+        Ok(())
+    })?;
+    Ok(files)
+}
+
+/// A shard that is listed as `/gs/bucket/a/b` was downloaded from somewhere along that path, so it
+/// is looked for in `folder` as `gs/bucket/a/b`, then `bucket/a/b`, and so on.
+fn downloaded_copy(listed: &str, folder: &Path) -> Option<PathBuf> {
+    let tails = listed.match_indices('/').map(|(slash, _)| &listed[slash + 1..]);
+    for tail in tails.chain([listed]) {
+        let stays_inside = !tail.starts_with('/') && !tail.contains("..");
+        let path = folder.join(tail);
+        if stays_inside && path.is_file() {
+            return Some(path);
+        }
+    }
+    None
 }

@@ -8,32 +8,35 @@ use crate::model::{
     USER_MEANING, Value, time,
 };
 
+// These are the meanings, which say what a value's plain type stands for.
 const TIMESTAMP: i32 = 7;
 const GEO_POINT: i32 = 9;
 const BLOB: i32 = 14;
 const TEXT: i32 = 15;
 const BYTE_STRING: i32 = 16;
 const EMBEDDED: i32 = 19;
-/// What the REST API calls a compressed blob.
+/// The REST API gives a compressed blob this meaning.
 const ZLIB: i32 = 22;
 const EMPTY_LIST: i32 = 24;
 
+/// A record of an `overall_export_metadata` file.
 #[derive(Message)]
-pub struct Overall {
+pub struct OverallMetadata {
     #[prost(message, repeated, tag = 1)]
-    pub exports: Vec<Export>,
+    pub exports: Vec<KindExport>,
 }
 
 #[derive(Message)]
-pub struct Export {
+pub struct KindExport {
     #[prost(string, tag = 2)]
     pub path: String,
     #[prost(uint64, tag = 3)]
     pub entities: u64,
 }
 
+/// An `export_metadata` file, or one kind's `backup_info`.
 #[derive(Message)]
-pub struct Metadata {
+pub struct KindMetadata {
     #[prost(message, repeated, tag = 2)]
     pub kinds: Vec<KindFiles>,
 }
@@ -49,13 +52,13 @@ struct EntityProto {
     #[prost(message, optional, tag = 13)]
     key: Option<Reference>,
     #[prost(message, repeated, tag = 14)]
-    indexed: Vec<Property>,
+    indexed: Vec<PropertyProto>,
     #[prost(message, repeated, tag = 15)]
-    unindexed: Vec<Property>,
+    unindexed: Vec<PropertyProto>,
 }
 
 #[derive(Message)]
-struct Property {
+struct PropertyProto {
     #[prost(int32, tag = 1)]
     meaning: i32,
     #[prost(string, tag = 2)]
@@ -65,17 +68,17 @@ struct Property {
     #[prost(bool, tag = 4)]
     multiple: bool,
     #[prost(message, optional, tag = 5)]
-    value: Option<PropertyValue>,
-    /// Set on an indexed value that was moved among the unindexed ones: its place among the indexed.
+    value: Option<ValueProto>,
+    /// An indexed value that was moved among the unindexed ones has its old position here.
     #[prost(int32, optional, tag = 6)]
     stashed: Option<i32>,
-    /// Exists only for an index.
+    /// A computed value exists only in indexes, and is no part of the entity.
     #[prost(bool, tag = 7)]
     computed: bool,
 }
 
 #[derive(Message)]
-struct PropertyValue {
+struct ValueProto {
     #[prost(int64, optional, tag = 1)]
     integer: Option<i64>,
     #[prost(bool, optional, tag = 2)]
@@ -85,15 +88,15 @@ struct PropertyValue {
     #[prost(double, optional, tag = 4)]
     double: Option<f64>,
     #[prost(group, optional, tag = 5)]
-    point: Option<Point>,
+    point: Option<PointProto>,
     #[prost(group, optional, tag = 8)]
-    user: Option<User>,
+    user: Option<UserProto>,
     #[prost(group, optional, tag = 12)]
-    key: Option<KeyValue>,
+    key: Option<KeyProto>,
 }
 
 #[derive(Message)]
-struct Point {
+struct PointProto {
     #[prost(double, tag = 6)]
     latitude: f64,
     #[prost(double, tag = 7)]
@@ -101,7 +104,7 @@ struct Point {
 }
 
 #[derive(Message)]
-struct User {
+struct UserProto {
     #[prost(string, optional, tag = 9)]
     email: Option<String>,
     #[prost(string, optional, tag = 10)]
@@ -115,7 +118,7 @@ struct User {
 }
 
 #[derive(Message)]
-struct KeyValue {
+struct KeyProto {
     #[prost(string, tag = 13)]
     app: String,
     #[prost(string, tag = 23)]
@@ -123,11 +126,11 @@ struct KeyValue {
     #[prost(string, tag = 20)]
     namespace: String,
     #[prost(group, repeated, tag = 14)]
-    elements: Vec<KeyElement>,
+    elements: Vec<KeyElementProto>,
 }
 
 #[derive(Message)]
-struct KeyElement {
+struct KeyElementProto {
     #[prost(string, tag = 15)]
     kind: String,
     #[prost(int64, tag = 16)]
@@ -137,107 +140,166 @@ struct KeyElement {
 }
 
 pub fn decode_entity(record: &[u8]) -> Result<Entity, String> {
-    let Embedded { key, properties } = decode(record, 0)?;
+    let Embedded { key, properties } = decode_embedded(record, 0)?;
     let key = key.ok_or("the entity has no key")?;
     Ok(Entity { key, properties }.with_references_placed())
 }
 
-fn decode(record: &[u8], depth: usize) -> Result<Embedded, String> {
+fn decode_embedded(record: &[u8], depth: usize) -> Result<Embedded, String> {
     if depth > MAX_NESTING {
         return Err(Invalid::Nesting.to_string());
     }
     let proto = EntityProto::decode(record)
         .map_err(|error| format!("the record is not an entity ({error})"))?;
-    let reference = proto.key.unwrap_or_default();
-    let elements = reference.path.unwrap_or_default().elements.into_iter();
-    let key = Key {
-        partition: Partition::new(&reference.app, &reference.database, &reference.namespace),
-        path: elements.map(|it| PathElement::from_wire(&it.kind, it.id, it.name)).collect(),
-    };
-    let key = Some(key).filter(|key| !key.path.is_empty());
 
-    let mut properties = Properties::default();
-    let mut places = foldhash::HashMap::default();
-    let all = proto
-        .indexed
-        .into_iter()
-        .map(|it| (it, true))
-        .chain(proto.unindexed.into_iter().map(|it| (it, false)));
-    for (property, indexed) in all.filter(|(property, _)| !property.computed) {
-        let (name, is_list, is_empty) =
-            (property.name.clone(), property.multiple, property.meaning == EMPTY_LIST);
-        let indexed = indexed || property.stashed.is_some_and(|place| place >= 0);
-        let (value, meaning) =
-            value(property, depth).map_err(|cause| format!("{name}: {cause}"))?;
-        let field = Field { value, indexed, meaning };
-        let place = *places.entry(name.clone()).or_insert(properties.0.len());
-        match properties.0.get_mut(place) {
-            None if is_empty => properties.0.push((name.into(), Value::list([]).into())),
-            None if is_list => properties.0.push((name.into(), Value::List(vec![field]).into())),
-            None => properties.0.push((name.into(), field)),
-            Some((_, Field { value: Value::List(elements), .. })) if is_list => {
-                elements.push(field)
-            }
-            Some(_) => return Err(format!("{name} appears twice and is not a list")),
+    let indexed = proto.indexed.into_iter().map(|property| (property, true));
+    let unindexed = proto.unindexed.into_iter().map(|property| (property, false));
+    let mut gathered = GatheredProperties::default();
+    for (property, is_among_indexed) in indexed.chain(unindexed) {
+        if !property.computed {
+            let is_stashed = property.stashed.is_some_and(|position| position >= 0);
+            gathered.add(property, is_among_indexed || is_stashed, depth)?;
         }
     }
-    Ok(Embedded { key, properties })
+    Ok(Embedded { key: proto.key.and_then(entity_key), properties: gathered.properties })
 }
 
-/// The value, and the meaning that its type does not already express.
-fn value(property: Property, depth: usize) -> Result<(Value, i32), String> {
-    let Property { meaning, .. } = property;
-    let value = property.value.unwrap_or_default();
-    Ok(if let Some(bytes) = value.bytes {
-        match meaning {
-            EMBEDDED => (Value::Entity(Box::new(decode(&bytes, depth + 1)?)), 0),
-            _ if property.meaning_uri == "ZLIB" => (Value::Blob(bytes), ZLIB),
-            BLOB | BYTE_STRING => (Value::Blob(bytes), 0),
-            // Python 2 could save any bytes as a string.
-            _ => String::from_utf8(bytes).map_or_else(
-                |raw| (Value::Blob(raw.into_bytes()), 0),
-                |text| (Value::Text(text), if meaning == TEXT { 0 } else { meaning }),
-            ),
+/// An embedded entity without a key has an empty one.
+fn entity_key(reference: Reference) -> Option<Key> {
+    let partition = Partition::new(&reference.app, &reference.database, &reference.namespace);
+    let mut path = Vec::new();
+    for element in reference.path?.elements {
+        path.push(PathElement::from_wire(&element.kind, element.id, element.name));
+    }
+    if path.is_empty() { None } else { Some(Key { partition, path }) }
+}
+
+/// A message has a property for each element of a list. This joins them up again.
+#[derive(Default)]
+struct GatheredProperties {
+    properties: Properties,
+    positions: foldhash::HashMap<String, usize>,
+}
+
+impl GatheredProperties {
+    fn add(
+        &mut self,
+        mut property: PropertyProto,
+        indexed: bool,
+        depth: usize,
+    ) -> Result<(), String> {
+        let name = std::mem::take(&mut property.name);
+        let is_element = property.multiple;
+        let is_empty_list = property.meaning == EMPTY_LIST;
+        let field = property.into_field(depth).map_err(|cause| format!("{name}: {cause}"))?;
+        let field = Field { indexed, ..field };
+
+        if let Some(&position) = self.positions.get(&name) {
+            let (_, earlier) = &mut self.properties.0[position];
+            match &mut earlier.value {
+                Value::List(elements) if is_element => elements.push(field),
+                _ => return Err(format!("{name} appears twice and is not a list")),
+            }
+            return Ok(());
         }
-    } else if let Some(n) = value.integer {
-        if meaning == TIMESTAMP && time::RANGE.contains(&n) {
-            (Value::Timestamp(n), 0)
+
+        let field = if is_empty_list {
+            Value::List(Vec::new()).into()
+        } else if is_element {
+            Value::List(vec![field]).into()
         } else {
-            (Value::Int(n), meaning)
+            field
+        };
+        self.properties.0.push((name.as_str().into(), field));
+        self.positions.insert(name, self.properties.0.len() - 1);
+        Ok(())
+    }
+}
+
+impl PropertyProto {
+    /// The value, with whatever meaning its type does not already express.
+    fn into_field(self, depth: usize) -> Result<Field, String> {
+        let meaning = self.meaning;
+        let proto = self.value.unwrap_or_default();
+        if let Some(bytes) = proto.bytes {
+            return bytes_field(bytes, meaning, &self.meaning_uri, depth);
         }
-    } else if let Some(point) = value.point {
-        (
-            Value::Point(point.latitude, point.longitude),
-            if meaning == GEO_POINT { 0 } else { meaning },
-        )
-    } else if let Some(user) = value.user {
-        (user_entity(user), USER_MEANING)
-    } else if let Some(KeyValue { app, database, namespace, elements }) = value.key {
-        let path = elements.into_iter().map(|it| PathElement::from_wire(&it.kind, it.id, it.name));
-        let partition = Partition::new(&app, &database, &namespace);
-        (Value::Key(Key { partition, path: path.collect() }), meaning)
-    } else {
-        (
-            value
-                .boolean
-                .map(Value::Bool)
-                .or(value.double.map(Value::Double))
-                .unwrap_or(Value::Null),
-            meaning,
-        )
+
+        let field = if let Some(integer) = proto.integer {
+            if meaning == TIMESTAMP && time::RANGE.contains(&integer) {
+                Value::Timestamp(integer).into()
+            } else {
+                with_meaning(Value::Int(integer), meaning)
+            }
+        } else if let Some(point) = proto.point {
+            let point = Value::Point(point.latitude, point.longitude);
+            if meaning == GEO_POINT { point.into() } else { with_meaning(point, meaning) }
+        } else if let Some(user) = proto.user {
+            with_meaning(user.into_value(), USER_MEANING)
+        } else if let Some(key) = proto.key {
+            with_meaning(key.into_value(), meaning)
+        } else if let Some(truth) = proto.boolean {
+            with_meaning(Value::Bool(truth), meaning)
+        } else if let Some(double) = proto.double {
+            with_meaning(Value::Double(double), meaning)
+        } else {
+            with_meaning(Value::Null, meaning)
+        };
+        Ok(field)
+    }
+}
+
+/// Strings, blobs and embedded entities are all stored as bytes, and told apart by their meaning.
+fn bytes_field(
+    bytes: Vec<u8>,
+    meaning: i32,
+    meaning_uri: &str,
+    depth: usize,
+) -> Result<Field, String> {
+    Ok(match meaning {
+        EMBEDDED => Value::Entity(Box::new(decode_embedded(&bytes, depth + 1)?)).into(),
+        _ if meaning_uri == "ZLIB" => with_meaning(Value::Blob(bytes), ZLIB),
+        BLOB | BYTE_STRING => Value::Blob(bytes).into(),
+        _ => match String::from_utf8(bytes) {
+            Ok(text) if meaning == TEXT => Value::Text(text).into(),
+            Ok(text) => with_meaning(Value::Text(text), meaning),
+            // Python 2 could save any bytes as a string.
+            Err(error) => Value::Blob(error.into_bytes()).into(),
+        },
     })
 }
 
-fn user_entity(user: User) -> Value {
-    let fields = [
-        ("email", user.email),
-        ("auth_domain", user.auth_domain),
-        ("user_id", user.user_id),
-        ("federated_identity", user.federated_identity),
-        ("federated_provider", user.federated_provider),
-    ];
-    let fields = fields
-        .into_iter()
-        .filter_map(|(name, text)| Some((name.into(), Value::Text(text?).into())));
-    Value::Entity(Box::new(Embedded { key: None, properties: Properties(fields.collect()) }))
+fn with_meaning(value: Value, meaning: i32) -> Field {
+    Field { meaning, ..value.into() }
+}
+
+impl KeyProto {
+    fn into_value(self) -> Value {
+        let partition = Partition::new(&self.app, &self.database, &self.namespace);
+        let mut path = Vec::new();
+        for element in self.elements {
+            path.push(PathElement::from_wire(&element.kind, element.id, element.name));
+        }
+        Value::Key(Key { partition, path })
+    }
+}
+
+impl UserProto {
+    /// The REST API gives a user as an embedded entity with these properties.
+    fn into_value(self) -> Value {
+        let parts = [
+            ("email", self.email),
+            ("auth_domain", self.auth_domain),
+            ("user_id", self.user_id),
+            ("federated_identity", self.federated_identity),
+            ("federated_provider", self.federated_provider),
+        ];
+        let mut properties = Properties::default();
+        for (name, text) in parts {
+            if let Some(text) = text {
+                properties.0.push((name.into(), Value::Text(text).into()));
+            }
+        }
+        Value::Entity(Box::new(Embedded { key: None, properties }))
+    }
 }
