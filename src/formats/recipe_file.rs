@@ -1,10 +1,13 @@
-//! Recipes as a commented TOML file.
+//! Recipes as a TOML file. Writing one again keeps the comments on the recipes that are unchanged.
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
-use super::{Place, Result};
+use super::{FormatError, Place, Result};
 use crate::derive::{Recipe, Technique};
+use crate::model::text::printable;
 
 const VERSION: i64 = 1;
 
@@ -18,87 +21,97 @@ version = 1
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct RecipeFile {
     #[serde(default)]
     version: Option<i64>,
     #[serde(default)]
     recipe: Vec<Recipe>,
 }
 
-/// Buckets may come back without edges, for the caller to propose from the data.
+/// Reads and validates recipes. Buckets may lack edges, for the caller to propose from the data.
 pub fn parse(text: &str) -> Result<Vec<Recipe>> {
-    let place = |span: Option<std::ops::Range<usize>>| {
-        span.map_or(Place::File, |span| Place::in_text(text, span.start))
-    };
     let document = toml_edit::Document::parse(text)
-        .map_err(|error| place(error.span()).fault(error.message()))?;
-    if let Some(newer) =
-        document.get("version").and_then(Item::as_integer).filter(|version| *version > VERSION)
+        .map_err(|error| fault(text, error.span(), error.message()))?;
+
+    // The version comes first, since a newer file may have fields that this release refuses.
+    if let Some(version) = document.get("version").and_then(Item::as_integer)
+        && version > VERSION
     {
-        return Err(Place::File
-            .fault(format!("this is version {newer} of the recipe format; upgrade dslens")));
+        let cause = format!("this is version {version} of the recipe format; upgrade dslens");
+        return Err(Place::File.fault(cause));
     }
-    let file: File = toml_edit::de::from_str(text)
-        .map_err(|error| place(error.span()).fault(error.message()))?;
-    let spans = document
-        .get("recipe")
-        .and_then(Item::as_array_of_tables)
-        .into_iter()
-        .flatten()
-        .map(Table::span);
-    for (recipe, span) in file.recipe.iter().zip(spans.chain(std::iter::repeat(None))) {
-        if !matches!(&recipe.technique, Technique::Buckets(buckets) if buckets.wants_edges()) {
-            recipe
-                .validate()
-                .map_err(|cause| place(span).fault(format!("recipe {}: {cause}", recipe.name)))?;
+
+    let file: RecipeFile = toml_edit::de::from_str(text)
+        .map_err(|error| fault(text, error.span(), error.message()))?;
+    let tables = document.get("recipe").and_then(Item::as_array_of_tables);
+    for (position, recipe) in file.recipe.iter().enumerate() {
+        if matches!(&recipe.technique, Technique::Buckets(buckets) if buckets.wants_edges()) {
+            continue;
+        }
+        if let Err(cause) = recipe.validate() {
+            let span = tables.and_then(|tables| tables.get(position)?.span());
+            return Err(fault(text, span, &format!("recipe {}: {cause}", recipe.name)));
         }
     }
     Ok(file.recipe.iter().map(|recipe| recipe.as_of(None)).collect())
 }
 
-/// A recipe that `earlier` has too is written as it was there, comments and all.
-pub fn write(recipes: &[Recipe], earlier: &str) -> String {
-    let known = parse(earlier).ok().filter(|_| !earlier.trim().is_empty());
-    let mut document: DocumentMut =
-        if known.is_some() { earlier } else { HEADER }.parse().unwrap_or_default();
-    let old_tables = document
-        .remove("recipe")
-        .and_then(|item| item.into_array_of_tables().ok())
-        .unwrap_or_default();
-    // Without the tables before it, a closing comment would join the header.
-    let mut closing = String::new();
-    if !old_tables.is_empty() {
-        closing += document.trailing().as_str().unwrap_or_default();
-        document.set_trailing("");
+fn fault(text: &str, span: Option<Range<usize>>, cause: &str) -> FormatError {
+    match span {
+        Some(span) => Place::in_text(text, span.start).fault(cause),
+        None => Place::File.fault(cause),
     }
-    let mut text = document.to_string().trim_end().to_owned() + "\n";
-    for recipe in recipes.iter().map(|recipe| recipe.as_of(None)) {
-        let kept = known
-            .iter()
-            .flatten()
-            .position(|old| *old == recipe)
-            .and_then(|at| old_tables.get(at))
-            .cloned();
-        let mut single = DocumentMut::new();
-        single.insert(
-            "recipe",
-            Item::ArrayOfTables(ArrayOfTables::from_iter([kept.unwrap_or_else(|| table(&recipe))])),
-        );
-        text += &single.to_string();
-    }
-    text + &closing
 }
 
-fn table(recipe: &Recipe) -> Table {
-    let mut table =
-        toml_edit::ser::to_document(recipe).map(DocumentMut::into_table).unwrap_or_default();
-    if let Some(parts) = table.remove("parts").and_then(|parts| parts.into_array_of_tables().ok()) {
+/// Writes recipes. One that the `earlier` text has too is written as it was there, comments and all.
+pub fn write(recipes: &[Recipe], earlier: &str) -> String {
+    let (base, old_recipes) = match parse(earlier) {
+        Ok(old_recipes) if !earlier.trim().is_empty() => (earlier, old_recipes),
+        _ => (HEADER, Vec::new()),
+    };
+    let mut document: DocumentMut = base.parse().unwrap_or_default();
+    let old_tables = take_tables(&mut document, "recipe").unwrap_or_default();
+
+    // Without the tables before it, a closing comment would join the header.
+    let mut closing_comment = String::new();
+    if !old_tables.is_empty() {
+        closing_comment += document.trailing().as_str().unwrap_or_default();
+        document.set_trailing("");
+    }
+
+    let mut text = document.to_string().trim_end().to_owned() + "\n";
+    for recipe in recipes {
+        let recipe = recipe.as_of(None);
+        let old_position = old_recipes.iter().position(|old| *old == recipe);
+        let table = match old_position.and_then(|position| old_tables.get(position)) {
+            Some(old_table) => old_table.clone(),
+            None => new_table(&recipe),
+        };
+        text += &recipe_text(table);
+    }
+    text + &closing_comment
+}
+
+fn take_tables(table: &mut Table, name: &str) -> Option<ArrayOfTables> {
+    table.remove(name)?.into_array_of_tables().ok()
+}
+
+/// A recipe's table, under a comment that describes it.
+fn new_table(recipe: &Recipe) -> Table {
+    let mut table = toml_edit::ser::to_document(recipe).unwrap_or_default().into_table();
+    // The serialiser writes the parts inline, and they read better as tables of their own.
+    if let Some(parts) = take_tables(&mut table, "parts") {
         table.insert("parts", Item::ArrayOfTables(parts));
     }
     table.set_implicit(false);
-    table.decor_mut().set_prefix(format!(
-        "\n# {}\n",
-        crate::model::text::printable(&recipe.technique.describe())
-    ));
+    let description = recipe.technique.describe();
+    table.decor_mut().set_prefix(format!("\n# {}\n", printable(&description)));
     table
+}
+
+/// A table remembers its position in its old document, so each is printed in a document of its own.
+fn recipe_text(table: Table) -> String {
+    let mut document = DocumentMut::new();
+    document.insert("recipe", Item::ArrayOfTables(ArrayOfTables::from_iter([table])));
+    document.to_string()
 }
