@@ -1,300 +1,305 @@
-//! How a table is laid out, judged from its first rows: its delimiter, its header and what is above.
+//! How a table is laid out, judged from its first rows: its delimiter, and which row is its header.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 
 use csv::StringRecord;
 
-use super::{DeclaredType, Table, Unpadded, line_of, reader};
-use crate::formats::infer::is_number_or_date;
+use super::readers::{CellStart, PreparedCells};
+use super::{DelimitedFile, csv_reader, filled_count, is_filled, line_of};
+use crate::formats::infer::{is_number_or_date, key_literal};
+use crate::formats::records::Provenance;
 use crate::formats::{ImportOptions, Input, Place, Result};
-use crate::model::text::{clipped, counted};
-use crate::model::{Progress, Type};
+use crate::model::{KEY, Progress};
 
-/// The comma is first, and loses a tie: text has more commas in it than any of the others.
+/// Of two that fit equally, the later wins. Text has more commas in it than any of the others.
 const DELIMITERS: [u8; 4] = [b',', b'|', b';', b'\t'];
 const SAMPLE_BYTES: u64 = 4 << 20;
 const SAMPLE_ROWS: usize = 100;
-/// As many as an entity may have index entries.
+/// This is as many as an entity may have index entries.
 const MAX_COLUMNS: usize = 20_000;
-/// For a first column that has no name, and is more than row numbers.
-const ROW_LABELS: &str = "index";
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 
-const TYPE_WORDS: [(&str, Option<Type>); 7] = [
-    ("string text str character char varchar nvarchar chr", Some(Type::String)),
-    ("int integer int32 int64 long smallint bigint", Some(Type::Integer)),
-    ("float double float32 float64 real dbl", Some(Type::Double)),
-    ("bool boolean logical", Some(Type::Boolean)),
-    ("datetime datetime64 timestamp date", Some(Type::Timestamp)),
-    ("blob", Some(Type::Blob)),
-    ("key geo array embed null number numeric decimal object factor", None),
-];
-
-pub fn is_whole_number(cell: &str) -> bool {
-    cell.trim().parse::<u64>().is_ok()
-}
-
-fn filled(record: &StringRecord) -> usize {
-    record.iter().filter(|cell| !cell.trim().is_empty()).count()
-}
-
-/// The commonest number of cells in a row, and how many rows have it.
-fn usual_width(records: &[StringRecord]) -> (usize, usize) {
-    let mut counts = BTreeMap::new();
-    records
-        .iter()
-        .filter(|record| filled(record) > 0)
-        .for_each(|record| *counts.entry(record.len()).or_insert(0) += 1);
-    counts.into_iter().max_by_key(|(_, rows)| *rows).unwrap_or((0, 0))
-}
-
-fn is_filled(record: &StringRecord, at: usize) -> bool {
-    record.get(at).is_some_and(|cell| !cell.trim().is_empty())
-}
-
-/// The first row that is nearly as full as any, which a title or a comment is not. If that one leaves
-/// columns unnamed, and a later one is plainly a header, the first was a title of several cells.
-fn header_of(records: &[StringRecord]) -> Option<usize> {
-    let (width, _) = usual_width(records);
-    let fullest = records.iter().filter(|record| record.len() == width).map(filled).max()?;
-    let is_comment = |record: &StringRecord| record.len() != width && record[0].starts_with('#');
-    let is_full = |record: &StringRecord| {
-        let cells = filled(record) + usize::from(lacks_only_first_name(record));
-        cells >= fullest.min(2) && 2 * cells > fullest
-    };
-    let first = records.iter().position(|record| !is_comment(record) && is_full(record))?;
-    let names_all = |at: &usize| {
-        let is_unnamed = |column| {
-            !is_filled(&records[*at], column)
-                && records[*at..].iter().any(|it| is_filled(it, column))
+impl DelimitedFile {
+    pub fn sniff(input: &Input, options: &ImportOptions) -> Result<Self> {
+        let sample = FirstRows::of(input, options)?;
+        let mut notes = Vec::new();
+        let is_export = !options.has_no_header && sample.is_export();
+        let delimiter = match options.delimiter.or(sample.declared_delimiter) {
+            Some(delimiter) => delimiter,
+            None if is_export => b',',
+            None => sample.best_delimiter(&mut notes),
         };
-        !(1..width).any(is_unnamed)
-    };
-    let is_plainly_header = |at: &usize| {
-        let is_set_off =
-            filled(&records[at - 1]) == 0 || records[first][0].trim_end().ends_with(':');
-        let is_over_values =
-            records.get(at + 1).is_some_and(|next| next.iter().any(is_number_or_date));
-        !records[*at].iter().any(is_number_or_date) && (is_set_off || is_over_values)
-    };
-    Some(
-        (first..records.len())
-            .find(names_all)
-            .filter(|at| *at > first)
-            .filter(is_plainly_header)
-            .unwrap_or(first),
-    )
-}
-
-fn lacks_only_first_name(header: &StringRecord) -> bool {
-    !is_filled(header, 0) && header.len() > 1 && filled(header) == header.len() - 1
-}
-
-/// Such as `int`, or `string:noindex`, as dsio writes them.
-fn declared_type(cell: &str) -> Option<DeclaredType> {
-    let cell = cell.trim().to_ascii_lowercase();
-    let word = cell.trim_end_matches(":noindex");
-    // Without the size in `varchar(20)`, or the unit in `datetime64[ns]`.
-    let bare = word.split(['(', '[']).next()?;
-    let (_, of) = TYPE_WORDS.iter().find(|(words, _)| words.split(' ').any(|it| it == bare))?;
-    Some(DeclaredType { of: *of, is_unindexed: word != cell })
-}
-
-struct Sample {
-    text: String,
-    /// From a first line such as `sep=;`.
-    declared: Option<u8>,
-}
-
-impl Sample {
-    fn of(input: &Input, options: &ImportOptions) -> Result<Self> {
-        let mut sample = Vec::new();
-        input
-            .text(options.encoding, &Progress::default())?
-            .take(SAMPLE_BYTES)
-            .read_to_end(&mut sample)?;
-        if sample.starts_with(b"PK\x03\x04") {
-            return Err(
-                Place::File.fault("this is a zip archive or a workbook; save the sheet as CSV")
-            );
+        if is_export && delimiter == b',' {
+            return Self::of_export(&sample);
         }
-        if sample.iter().take_while(|byte| **byte != b'\n').any(|byte| *byte == 0) {
+
+        let cell_start = sample.cell_start(delimiter);
+        let records = sample.records(delimiter, cell_start);
+        let Some(mut header_index) = header_of(&records) else {
+            return Err(Place::File.fault("the file is empty"));
+        };
+        if options.has_no_header {
+            header_index = 0;
+        }
+        let skipped = header_index + sample.declaration_lines();
+        let header_line = sample.line_of_record(skipped, delimiter);
+        check_width(&records[header_index], header_line)?;
+
+        let width = UsualWidth::of(&records).cells;
+        let mut file = Self {
+            delimiter,
+            header: (1..=width).map(|number| format!("column_{number}")).collect(),
+            types: Vec::new(),
+            provenance: Provenance::Foreign,
+            notes,
+            header_line,
+            skipped,
+            is_numbered: false,
+            cell_start,
+            line_ending: sample.line_ending(),
+        };
+        if !options.has_no_header {
+            file.read_header(&records[header_index], &records[header_index + 1..])?;
+            if starts_like_export(&records[header_index..]) {
+                file.take_as(Provenance::ResavedExport)?;
+            }
+        }
+        Ok(file)
+    }
+
+    /// dslens's own export needs no guesses, and its cells could mislead them.
+    fn of_export(sample: &FirstRows) -> Result<Self> {
+        let header = sample.records(b',', CellStart::Unchanged).swap_remove(0);
+        check_width(&header, 1)?;
+        let mut file = Self {
+            delimiter: b',',
+            header: header.iter().map(str::to_owned).collect(),
+            types: Vec::new(),
+            provenance: Provenance::Foreign,
+            notes: Vec::new(),
+            header_line: 1,
+            skipped: 1,
+            is_numbered: false,
+            cell_start: CellStart::MarkQuotes,
+            line_ending: "\n",
+        };
+        file.take_as(Provenance::Export)?;
+        Ok(file)
+    }
+}
+
+fn check_width(header: &StringRecord, line: u64) -> Result<()> {
+    if header.len() > MAX_COLUMNS {
+        return Err(Place::Line(line).fault("this is over the limit of 20,000 columns"));
+    }
+    Ok(())
+}
+
+/// Whether the first column is `__key__`, and the first row has a whole key in it.
+fn starts_like_export(records: &[StringRecord]) -> bool {
+    let [header, first_row, ..] = records else {
+        return false;
+    };
+    header.get(0) == Some(KEY) && first_row.get(0).and_then(key_literal).is_some()
+}
+
+/// The start of a file.
+struct FirstRows {
+    text: String,
+    /// Excel takes the delimiter from a first line such as `sep=;`.
+    declared_delimiter: Option<u8>,
+}
+
+impl FirstRows {
+    fn of(input: &Input, options: &ImportOptions) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let text = input.text(options.encoding, &Progress::default())?;
+        text.take(SAMPLE_BYTES).read_to_end(&mut bytes)?;
+
+        if bytes.starts_with(ZIP_SIGNATURE) {
+            let cause = "this is a zip archive or a workbook; save the sheet as CSV";
+            return Err(Place::File.fault(cause));
+        }
+        let first_line = bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let starts_with_key = first_line.starts_with(KEY.as_bytes());
+        if first_line.contains(&0) && !starts_with_key {
             return Err(Place::File.fault(
                 "this is not text, or is UTF-16 without a byte order mark (--encoding utf-16le)",
             ));
         }
-        let text = String::from_utf8_lossy(&sample).into_owned();
-        let declared =
-            text.trim_start_matches('"').strip_prefix("sep=").and_then(|it| it.bytes().next());
-        Ok(Self { text, declared })
+
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let declaration = text.trim_start_matches('"').strip_prefix("sep=");
+        let declared_delimiter = declaration.and_then(|rest| rest.bytes().next());
+        Ok(Self { text, declared_delimiter })
     }
 
-    fn records(&self, delimiter: u8, is_padded: bool) -> Vec<StringRecord> {
-        let text = Unpadded::new(self.text.as_bytes(), is_padded.then_some(delimiter));
-        let records = reader(text, delimiter).into_records().map_while(std::result::Result::ok);
-        records.skip(self.declared.is_some().into()).take(SAMPLE_ROWS).collect()
+    fn declaration_lines(&self) -> usize {
+        if self.declared_delimiter.is_some() { 1 } else { 0 }
     }
 
-    /// Whether a space follows every delimiter of the rows, if not of the header.
-    fn is_padded(&self, delimiter: u8) -> bool {
-        let records = self.records(delimiter, false);
-        let is_spaced = |record: &StringRecord| {
-            record.iter().skip(1).all(|cell| cell.is_empty() || cell.starts_with(' '))
-                && record.iter().skip(1).any(|cell| cell.starts_with(' '))
-        };
-        let Some((header, rows)) = header_of(&records).and_then(|at| records[at..].split_first())
-        else {
+    /// Whether the file is as dslens exports one. A spreadsheet would have ended its lines in CRLF,
+    /// or put quotes around `__key__`.
+    fn is_export(&self) -> bool {
+        let Some((first_line, _)) = self.text.split_once('\n') else {
             return false;
         };
-        is_spaced(header)
-            || (rows.len() > 1 && rows.iter().all(|row| filled(row) == 0 || is_spaced(row)))
-    }
-
-    /// How many rows it splits alike, if it leaves a header. Decimal commas split rows evenly too,
-    /// but leave the header whole.
-    fn fit(&self, delimiter: u8) -> Option<usize> {
-        let records = self.records(delimiter, self.is_padded(delimiter));
-        let (width, rows) = usual_width(&records);
-        let is_number = |cell: &str| cell.trim().parse::<f64>().is_ok();
-        let is_named =
-            header_of(&records).is_some_and(|at| at == 0 || !records[at].iter().any(is_number));
-        (width > 1 && is_named).then_some(rows)
-    }
-
-    fn delimiter(&self, notes: &mut Vec<String>) -> u8 {
-        let fits = DELIMITERS.map(|delimiter| (self.fit(delimiter), delimiter));
-        let Some(&(most @ Some(_), best)) = fits.iter().max_by_key(|(rows, _)| *rows) else {
-            let has_comma = self.text.lines().next().is_some_and(|first| first.contains(','));
-            return if has_comma { b',' } else { b'\t' };
+        let Some(names) = first_line.strip_prefix(KEY) else {
+            return false;
         };
-        if let Some((_, rival)) = fits.iter().find(|(rows, other)| *rows == most && *other != best)
-        {
-            let [best, rival] = [best, *rival].map(char::from);
+        !first_line.ends_with('\r')
+            && !names.starts_with(", ")
+            && starts_like_export(&self.records(b',', CellStart::Unchanged))
+    }
+
+    fn line_ending(&self) -> &'static str {
+        let mut endings = ["\r\n", "\n", "\r"].into_iter();
+        endings.find(|ending| self.text.contains(ending)).unwrap_or("\n")
+    }
+
+    fn records(&self, delimiter: u8, cell_start: CellStart) -> Vec<StringRecord> {
+        let text = PreparedCells::new(self.text.as_bytes(), delimiter, cell_start);
+        let records = csv_reader(text, delimiter).into_records().map_while(|record| record.ok());
+        records.skip(self.declaration_lines()).take(SAMPLE_ROWS).collect()
+    }
+
+    fn line_of_record(&self, index: usize, delimiter: u8) -> u64 {
+        let mut reader = csv_reader(self.text.as_bytes(), delimiter);
+        match reader.records().nth(index) {
+            Some(Ok(record)) => line_of(&record, &reader, self.line_ending()),
+            _ => 1,
+        }
+    }
+
+    /// Spaces are dropped if one follows every delimiter of the header, or of all the rows.
+    fn cell_start(&self, delimiter: u8) -> CellStart {
+        let records = self.records(delimiter, CellStart::Unchanged);
+        let Some(header_index) = header_of(&records) else {
+            return CellStart::Unchanged;
+        };
+        let rows = &records[header_index + 1..];
+        let are_rows_padded =
+            rows.len() > 1 && rows.iter().all(|row| filled_count(row) == 0 || is_padded(row));
+        if is_padded(&records[header_index]) || are_rows_padded {
+            CellStart::DropSpaces
+        } else {
+            CellStart::Unchanged
+        }
+    }
+
+    /// How many rows the delimiter splits alike, or zero if it leaves no header. Decimal commas
+    /// split rows evenly too, but leave the header whole.
+    fn rows_split_by(&self, delimiter: u8) -> usize {
+        let records = self.records(delimiter, self.cell_start(delimiter));
+        let Some(header_index) = header_of(&records) else {
+            return 0;
+        };
+        let has_number =
+            records[header_index].iter().any(|cell| cell.trim().parse::<f64>().is_ok());
+        let is_header = header_index == 0 || !has_number;
+        let usual = UsualWidth::of(&records);
+        if is_header && usual.cells > 1 { usual.rows } else { 0 }
+    }
+
+    fn best_delimiter(&self, notes: &mut Vec<String>) -> u8 {
+        let scores = DELIMITERS.map(|delimiter| (delimiter, self.rows_split_by(delimiter)));
+        let Some(&(best, most_rows @ 1..)) = scores.iter().max_by_key(|(_, rows)| *rows) else {
+            // The file has one column, which a tab is the least likely to split.
+            let first_line = self.text.lines().next().unwrap_or_default();
+            return if first_line.contains(',') { b',' } else { b'\t' };
+        };
+
+        let rival = scores.iter().find(|(other, rows)| *other != best && *rows == most_rows);
+        if let Some(&(rival, _)) = rival {
             notes.push(format!(
-                "split at {best:?}, though {rival:?} would fit too; --delimiter chooses"
+                "split at {:?}, though {:?} would fit too; --delimiter chooses",
+                char::from(best),
+                char::from(rival)
             ));
         }
         best
     }
 }
 
-impl Table {
-    pub fn sniff(input: &Input, options: &ImportOptions) -> Result<Self> {
-        let (sample, mut notes) = (Sample::of(input, options)?, Vec::new());
-        let delimiter =
-            options.delimiter.or(sample.declared).unwrap_or_else(|| sample.delimiter(&mut notes));
-        let is_padded = sample.is_padded(delimiter);
-        let records = sample.records(delimiter, is_padded);
-        let at = header_of(&records).ok_or_else(|| Place::File.fault("the file is empty"))?;
-        let at = if options.has_no_header { 0 } else { at };
-        let skipped = at + usize::from(sample.declared.is_some());
-        let line_ending =
-            ["\r\n", "\n", "\r"].into_iter().find(|it| sample.text.contains(it)).unwrap_or("\n");
-        let mut again = reader(sample.text.as_bytes(), delimiter);
-        let found = again.records().nth(skipped).and_then(std::result::Result::ok);
-        let header_line = found.map_or(1, |record| line_of(&record, &again, line_ending));
-        if records[at].len() > MAX_COLUMNS {
-            return Err(Place::Line(header_line).fault("this is over the limit of 20,000 columns"));
-        }
-        let header =
-            (1..=usual_width(&records).0).map(|number| format!("column_{number}")).collect();
-        let mut table = Self {
-            delimiter,
-            header,
-            types: Vec::new(),
-            notes,
-            header_line,
-            skipped,
-            is_numbered: false,
-            is_padded,
-            line_ending,
-        };
-        if !options.has_no_header {
-            table.read_header(&records[at], &records[at + 1..])?;
-        }
-        Ok(table)
-    }
+fn is_padded(record: &StringRecord) -> bool {
+    let mut later_cells = record.iter().skip(1).filter(|cell| !cell.is_empty()).peekable();
+    later_cells.peek().is_some() && later_cells.all(|cell| cell.starts_with(' '))
+}
 
-    fn read_header(&mut self, header: &StringRecord, mut rows: &[StringRecord]) -> Result<()> {
-        if self.skipped > 0 {
-            let rows = counted(self.skipped as u64, "row");
-            self.notes
-                .push(format!("skipped {rows} above the header on line {}", self.header_line));
-        }
-        self.header = header.iter().map(|name| name.trim().to_owned()).collect();
-        self.skipped += 1;
-        self.check_names(rows)?;
-        if let Some((first, rest)) = rows.split_first().filter(|(first, _)| filled(first) > 1)
-            && first.iter().all(|cell| cell.trim().is_empty() || declared_type(cell).is_some())
-            && !rest
-                .first()
-                .is_some_and(|next| next.iter().all(|cell| declared_type(cell).is_some()))
-        {
-            (self.types, rows) = (first.iter().map(declared_type).collect(), rest);
-            self.skipped += 1;
-            self.notes.push("took the row under the header for the columns' types".to_owned());
-        }
-        self.name_first_column(rows);
-        Ok(())
-    }
+/// The commonest number of cells in a row that is not blank, and how many rows have it.
+struct UsualWidth {
+    cells: usize,
+    rows: usize,
+}
 
-    fn check_names(&mut self, rows: &[StringRecord]) -> Result<()> {
-        const FLAG: &str = "if the first row is data, pass --no-header";
-        let mut seen = foldhash::HashSet::default();
-        if let Some(twice) =
-            self.header.iter().position(|name| !name.is_empty() && !seen.insert(name))
-        {
-            let cause = format!("the header names {:?} twice; {FLAG}", self.header[twice]);
-            return Err(Place::At(self.header_line, twice as u64 + 1).fault(cause));
+impl UsualWidth {
+    fn of(records: &[StringRecord]) -> Self {
+        let mut rows_by_width = BTreeMap::new();
+        for record in records.iter().filter(|record| filled_count(record) > 0) {
+            *rows_by_width.entry(record.len()).or_insert(0) += 1;
         }
-        if self.header.iter().all(|name| name.is_empty() || name.parse::<f64>().is_ok()) {
-            return Err(Place::Line(self.header_line)
-                .fault(format!("the header holds only numbers; {FLAG}")));
-        }
-        let is_a_value = |(at, name): &(usize, &String)| {
-            let recurs =
-                |row: &StringRecord| row.get(*at) == Some(name) && !row.iter().eq(&self.header);
-            is_number_or_date(name) || (!name.is_empty() && rows.iter().any(recurs))
-        };
-        if let Some((_, name)) = self.header.iter().enumerate().find(is_a_value) {
-            self.notes.push(format!(
-                "the header has {:?}, which looks like a value; {FLAG}",
-                clipped(name, 40)
-            ));
-        }
-        Ok(())
+        let commonest = rows_by_width.into_iter().max_by_key(|(_, rows)| *rows);
+        let (cells, rows) = commonest.unwrap_or_default();
+        Self { cells, rows }
     }
+}
 
-    /// pandas and R write each row's label first, under an empty name or under none.
-    fn name_first_column(&mut self, rows: &[StringRecord]) {
-        let rows: Vec<_> = rows.iter().filter(|row| filled(row) > 0).collect();
-        let counts_up = |(row, number): (&&StringRecord, u64)| {
-            row.len() == self.header.len() + 1 && row[0] == number.to_string()
-        };
-        if !rows.is_empty()
-            && rows.iter().all(|row| is_filled(row, self.header.len()))
-            && rows.iter().zip(1..).all(counts_up)
-        {
-            self.header.insert(0, String::new());
-        }
-        if !self.header[0].is_empty()
-            || rows.is_empty()
-            || !rows.iter().all(|row| is_filled(row, 0))
-        {
-            return;
-        }
-        self.is_numbered = [0, 1].into_iter().any(|first| {
-            rows.iter()
-                .zip(first..)
-                .all(|(row, number): (_, u64)| row[0].trim() == number.to_string())
-        });
-        if self.is_numbered {
-            self.notes.push(
-                "left out the first column, which has no name and numbers the rows".to_owned(),
-            );
-        } else if !self.header.iter().any(|name| name == ROW_LABELS) {
-            self.header[0] = ROW_LABELS.to_owned();
-            self.notes.push(format!("the first column has no name, so it is called {ROW_LABELS}"));
-        }
+/// The index of the header among a file's first records.
+///
+/// It is the first row that is nearly as full as any, which a title or a comment is not. But a
+/// title can have several cells:
+///
+/// ```text
+/// Report:,Sales,
+/// ,,
+/// name,qty,price
+/// pen,1,2.5
+/// ```
+///
+/// The first row here is full enough, yet leaves the third column unnamed. The first row that names
+/// every column wins if it is plainly a header.
+fn header_of(records: &[StringRecord]) -> Option<usize> {
+    let width = UsualWidth::of(records).cells;
+    let usual_rows = records.iter().filter(|record| record.len() == width);
+    let fullest = usual_rows.map(filled_count).max()?;
+    let first = records.iter().position(|record| {
+        let is_comment = record.len() != width && record[0].starts_with('#');
+        !is_comment && is_nearly_full(record, fullest)
+    })?;
+
+    let complete =
+        (first..records.len()).find(|index| names_every_column(&records[*index..], width));
+    match complete {
+        Some(later) if later > first && is_plainly_header(records, later, first) => Some(later),
+        _ => Some(first),
     }
+}
+
+fn is_nearly_full(record: &StringRecord, fullest: usize) -> bool {
+    let mut cells = filled_count(record);
+    // A data frame's header has no name for its first column.
+    if record.len() > 1 && cells == record.len() - 1 && !is_filled(record, 0) {
+        cells += 1;
+    }
+    cells >= fullest.min(2) && 2 * cells > fullest
+}
+
+/// Whether the first of `records` has a name for each column that any of them fills, the first
+/// column aside.
+fn names_every_column(records: &[StringRecord], width: usize) -> bool {
+    (1..width).all(|position| {
+        is_filled(&records[0], position) || !records.iter().any(|row| is_filled(row, position))
+    })
+}
+
+fn is_plainly_header(records: &[StringRecord], index: usize, title_index: usize) -> bool {
+    if records[index].iter().any(is_number_or_date) {
+        return false;
+    }
+    let follows_blank_row = filled_count(&records[index - 1]) == 0;
+    let follows_label = records[title_index][0].trim_end().ends_with(':');
+    let next_row = records.get(index + 1);
+    let is_over_values = next_row.is_some_and(|row| row.iter().any(is_number_or_date));
+    follows_blank_row || follows_label || is_over_values
 }

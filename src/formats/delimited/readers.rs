@@ -1,77 +1,139 @@
 //! What stands between a file and the CSV parser.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
-/// An entity is at most 1 MiB.
+use crate::formats::write::exact_cell::QUOTE_MARK;
+
+/// An entity is at most 1 MiB, so no sound row comes near this.
 const MAX_RECORD_BYTES: usize = 16 << 20;
 
-/// Fails once too much has been read since the count was last cleared.
-pub struct Bounded<'a, R>(pub R, pub &'a Cell<usize>);
+/// Fails once too much has been read for one record. Its owner clears the count after each.
+pub struct BoundedRecords<'a, R> {
+    pub text: R,
+    pub bytes_in_record: &'a Cell<usize>,
+}
 
-impl<R: Read> Read for Bounded<'_, R> {
+impl<R: Read> Read for BoundedRecords<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(text, count) = self;
-        if count.get() > MAX_RECORD_BYTES {
-            return Err(io::Error::other(
-                "this row is over the limit of 16 MiB, or a quote in it is never closed",
-            ));
+        if self.bytes_in_record.get() > MAX_RECORD_BYTES {
+            let cause = "this row is over the limit of 16 MiB, or a quote in it is never closed";
+            return Err(io::Error::other(cause));
         }
-        text.read(buffer).inspect(|len| count.set(count.get() + len))
+        let len = self.text.read(buffer)?;
+        self.bytes_in_record.set(self.bytes_in_record.get() + len);
+        Ok(len)
     }
 }
 
-/// Drops the spaces that follow a delimiter, since the parser takes a quote only at a cell's start.
-pub struct Unpadded<R> {
-    text: R,
-    /// With none, it drops nothing.
-    delimiter: Option<u8>,
-    at: Position,
-}
-
+/// Where a byte of CSV stands in relation to cells and their quotes.
 #[derive(Clone, Copy, PartialEq)]
-enum Position {
+enum QuoteState {
     StartOfCell,
     InCell,
     InQuotes,
+    /// The last byte either closed the quotes or was the first half of a doubled quote.
     AfterQuote,
 }
 
-impl<R> Unpadded<R> {
-    pub fn new(text: R, delimiter: Option<u8>) -> Self {
-        Self { text, delimiter, at: Position::StartOfCell }
-    }
-
-    fn keeps(&mut self, byte: u8) -> bool {
-        self.at = match (self.at, byte) {
-            (Position::StartOfCell, b' ') => return false,
-            (Position::StartOfCell | Position::AfterQuote, b'"') => Position::InQuotes,
-            (Position::InQuotes, b'"') => Position::AfterQuote,
-            (Position::InQuotes, _) => Position::InQuotes,
-            _ if Some(byte) == self.delimiter || matches!(byte, b'\n' | b'\r') => {
-                Position::StartOfCell
-            }
-            _ => Position::InCell,
-        };
-        true
+impl QuoteState {
+    fn after(self, byte: u8, delimiter: u8) -> Self {
+        match (self, byte) {
+            (Self::StartOfCell | Self::AfterQuote, b'"') => Self::InQuotes,
+            (Self::InQuotes, b'"') => Self::AfterQuote,
+            (Self::InQuotes, _) => Self::InQuotes,
+            _ if byte == delimiter || matches!(byte, b'\n' | b'\r') => Self::StartOfCell,
+            _ => Self::InCell,
+        }
     }
 }
 
-impl<R: Read> Read for Unpadded<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let len = self.text.read(buffer)?;
-            if len == 0 || self.delimiter.is_none() {
-                return Ok(len);
-            }
-            let mut kept = 0;
-            for at in 0..len {
-                buffer[kept] = buffer[at];
-                kept += usize::from(self.keeps(buffer[at]));
-            }
-            if kept > 0 {
-                return Ok(kept);
-            }
-        }
+/// What to change at the start of each cell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CellStart {
+    Unchanged,
+    /// Drop the spaces, since the parser takes a quote only as a cell's first byte.
+    DropSpaces,
+    /// Put [`QUOTE_MARK`] after an opening quote.
+    MarkQuotes,
+}
+
+/// CSV text with the start of each cell changed.
+pub struct PreparedCells<R> {
+    text: R,
+    delimiter: u8,
+    change: CellStart,
+    state: QuoteState,
+    /// Whether the last byte given out was an opening quote that still needs its mark.
+    owes_mark: bool,
+}
+
+impl<R> PreparedCells<R> {
+    pub fn new(text: R, delimiter: u8, change: CellStart) -> Self {
+        Self { text, delimiter, change, state: QuoteState::StartOfCell, owes_mark: false }
     }
+}
+
+impl<R: BufRead> Read for PreparedCells<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.change == CellStart::Unchanged || buffer.is_empty() {
+            return self.text.read(buffer);
+        }
+
+        // Giving out nothing would mean the end of the file, so a run of spaces is read past.
+        let mut filled = 0;
+        while filled == 0 {
+            let input = self.text.fill_buf()?;
+            if input.is_empty() {
+                break;
+            }
+            let mut taken = 0;
+            while filled < buffer.len() && taken < input.len() {
+                if self.owes_mark {
+                    self.owes_mark = false;
+                    buffer[filled] = QUOTE_MARK;
+                    filled += 1;
+                    continue;
+                }
+                let byte = input[taken];
+                taken += 1;
+                match (self.state, self.change, byte) {
+                    (QuoteState::StartOfCell, CellStart::DropSpaces, b' ') => continue,
+                    (QuoteState::StartOfCell, CellStart::MarkQuotes, b'"') => self.owes_mark = true,
+                    _ => {}
+                }
+                self.state = self.state.after(byte, self.delimiter);
+                buffer[filled] = byte;
+                filled += 1;
+            }
+            self.text.consume(taken);
+        }
+        Ok(filled)
+    }
+}
+
+/// The line of the first opening quote that is closed on a later line and in the middle of a cell.
+/// No writer of CSV does that: the two quotes are text, and they have joined the rows between them.
+pub fn line_of_stray_quote(text: impl BufRead, delimiter: u8) -> io::Result<Option<u64>> {
+    let mut state = QuoteState::StartOfCell;
+    let mut line = 1;
+    let mut cell_line = 1;
+    for byte in text.bytes() {
+        let byte = byte?;
+        if byte == b' ' && matches!(state, QuoteState::StartOfCell | QuoteState::AfterQuote) {
+            continue;
+        }
+        if state == QuoteState::StartOfCell {
+            cell_line = line;
+        }
+        let next = state.after(byte, delimiter);
+        if state == QuoteState::AfterQuote && next == QuoteState::InCell && line > cell_line {
+            return Ok(Some(cell_line));
+        }
+        if byte == b'\n' {
+            line += 1;
+        }
+        state = next;
+    }
+    Ok(None)
 }
