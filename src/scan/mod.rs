@@ -25,6 +25,8 @@ mod readers;
 mod shapes;
 mod sites;
 mod term;
+#[cfg(test)]
+mod tests;
 mod workload;
 mod world;
 
