@@ -1,52 +1,75 @@
-//! `dslens: ignore` and `dslens: SELECT …`, in a comment on a site's lines or just above them.
+//! Reads the comments by which a user settles a site that the analysis cannot follow.
+//!
+//! `dslens: ignore` leaves the site out, and `dslens: SELECT …` gives its GQL. Such a comment may
+//! be on any line of the chain that starts the query, or in the block of comments just above that.
 
 use super::Doubt;
-use super::shapes::{Found, Shapes, standings};
-use super::term::Spot;
+use super::shapes::{ShapeSet, SiteShape, certainties};
+use super::symbolic::CallLocation;
 use crate::query::{Defaults, Reach, Template};
 
-const MARKS: [&str; 4] = ["#", "//", "/*", "*"];
+const DIRECTIVE_PREFIX: &str = "dslens:";
+/// What a line of comment starts with, in any of the languages.
+const COMMENT_MARKERS: [&str; 4] = ["#", "//", "/*", "*"];
 
-pub enum Says {
+pub enum Directive {
     Ignore,
+    /// The site runs these statements, one from each comment, and no others.
     Gql(Vec<String>),
 }
 
-pub fn beside(text: &str, spot: Spot) -> Option<Says> {
-    if !text.contains("dslens:") {
+/// What the comments in a file's text say about one of its sites.
+pub fn directive_at(text: &str, site: CallLocation) -> Option<Directive> {
+    if !text.contains(DIRECTIVE_PREFIX) {
         return None;
     }
-    let lines: Vec<_> = text.lines().take(spot.line as usize).collect();
-    let (above, own) = lines.split_at((spot.first_line as usize - 1).min(lines.len()));
-    let is_comment = |line: &&&str| MARKS.iter().any(|mark| line.trim_start().starts_with(mark));
-    let comments = above.len() - above.iter().rev().take_while(is_comment).count();
-    let said: Vec<_> =
-        above[comments..].iter().chain(own).filter_map(|line| words_in(line)).collect();
-    match &said[..] {
-        [] => None,
-        _ if said.iter().any(|words| words.starts_with("ignore")) => Some(Says::Ignore),
-        _ => Some(Says::Gql(said.into_iter().map(str::to_owned).collect())),
+    let lines: Vec<&str> = text.lines().take(site.line as usize).collect();
+    let mut first = (site.first_line as usize - 1).min(lines.len());
+    while first > 0 && is_comment(lines[first - 1]) {
+        first -= 1;
     }
+
+    let directives: Vec<&str> =
+        lines[first..].iter().filter_map(|line| directive_in(line)).collect();
+    if directives.is_empty() {
+        return None;
+    }
+    if directives.iter().any(|directive| directive.starts_with("ignore")) {
+        return Some(Directive::Ignore);
+    }
+    Some(Directive::Gql(directives.into_iter().map(str::to_owned).collect()))
 }
 
-fn words_in(line: &str) -> Option<&str> {
-    let (before, words) = line.split_once("dslens:")?;
-    let is_in_comment = MARKS.iter().any(|mark| before.trim_end().ends_with(mark));
-    is_in_comment.then(|| words.trim().trim_end_matches("*/").trim_end().trim_end_matches(';'))
+fn is_comment(line: &str) -> bool {
+    COMMENT_MARKERS.iter().any(|marker| line.trim_start().starts_with(marker))
 }
 
-pub fn shapes(statements: &[String]) -> (Shapes, Vec<Doubt>) {
-    let (mut shapes, mut doubts) = (Shapes::default(), Vec::new());
+/// The text after `dslens:`, if that is the first thing in a comment.
+fn directive_in(line: &str) -> Option<&str> {
+    let (before, directive) = line.split_once(DIRECTIVE_PREFIX)?;
+    if !COMMENT_MARKERS.iter().any(|marker| before.trim_end().ends_with(marker)) {
+        return None;
+    }
+    let without_closer = directive.trim().trim_end_matches("*/").trim_end();
+    Some(without_closer.trim_end_matches(';'))
+}
+
+/// The shapes of the statements that comments give, and a doubt for each that does not parse.
+pub fn shapes_of(statements: &[String]) -> (ShapeSet, Vec<Doubt>) {
+    let mut shapes = ShapeSet::default();
+    let mut doubts = Vec::new();
     for text in statements {
-        let (template, mut queries) = (Template::parse(text, &Defaults::default()), Vec::new());
+        let template = Template::parse(text, &Defaults::default());
+        let mut queries = Vec::new();
         for shape in &template.shapes {
             match &shape.written.query {
                 Ok(query) => queries.push(query),
                 Err(error) => doubts.push(Doubt::BadComment(error.message.clone())),
             }
         }
-        for (query, standing) in queries.iter().zip(standings(&queries)) {
-            shapes.add(Found { query: (*query).clone(), reach: Reach { standing, caller: None } });
+        for (query, certainty) in queries.iter().zip(certainties(&queries)) {
+            let reach = Reach { standing: certainty, caller: None };
+            shapes.add(SiteShape { query: (*query).clone(), reach });
         }
     }
     (shapes, doubts)

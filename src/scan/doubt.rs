@@ -1,5 +1,9 @@
-//! Why a site may have shapes that were not found.
+//! The reasons why a site is unresolved, each with the words that the user reads.
+//!
+//! The analysis never fails. Where it loses track of a query, it keeps what it has read so far and
+//! attaches one of these.
 
+/// A reason why a site may have other shapes than those that were found.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Doubt {
     #[error("its kind is known only at run time")]
@@ -43,6 +47,7 @@ pub enum Doubt {
 }
 
 impl Doubt {
+    /// The parameter that the query depends on, if that is the reason.
     pub(super) fn parameter(&self) -> Option<&str> {
         match self {
             Self::Parameter(name) => Some(name),
@@ -50,7 +55,8 @@ impl Doubt {
         }
     }
 
-    /// Whether the shapes that were found are as the code runs them.
+    /// Whether each shape that was found is complete, although there may be others. After any other
+    /// doubt, the code may add to a shape before it runs it.
     pub(super) fn leaves_shapes_whole(&self) -> bool {
         matches!(self, Self::Model(_) | Self::Dialect(_) | Self::TooManyShapes | Self::Options)
     }

@@ -1,6 +1,8 @@
-//! Finding the files under a path, and telling which of them are worth reading.
+//! Finds the files under a path, and tells which of them are worth parsing.
+//!
+//! A source file that cannot be read is never dropped in silence. It becomes a [`Skipped`], which
+//! says why, and whether queries may have been lost with it.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
@@ -11,34 +13,39 @@ use super::libraries::Library;
 use super::readers::{Grammar, MAX_NESTING};
 use crate::formats::Input;
 use crate::formats::index_file::is_terraform_with_indexes;
-use crate::query::lexer::{self, is_listed};
+use crate::query::lexer::{self, TokenKind, is_listed};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
-/// Lines that people write average under a tenth of this.
+/// A file is minified if its lines average more than this. People's lines average under a tenth.
 const MINIFIED_LINE_BYTES: usize = 500;
-/// Other people's code, which is often there without being ignored.
+/// A file of this size or less is read however long its lines are.
+const SMALL_FILE_BYTES: usize = 4096;
+/// These folders hold other people's code, and are often there without being ignored.
 const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", "vendor", "site-packages", "bower_components"];
 const TEST_FOLDERS: &str = "test tests __tests__ testdata system-test";
 const TEST_ENDINGS: [&str; 4] = ["_test", "_tests", ".test", ".spec"];
+/// A file that declares a model has one of these in its text.
+const MODEL_MARKERS: [&str; 3] = ["Model)", "Expando)", "@Entity"];
 
 pub struct SourceFile {
-    /// As it is shown: the path given, and the way down from it.
+    /// Its path as it is shown to the user, which starts with the path that they gave.
     pub name: String,
     pub grammar: &'static Grammar,
     pub text: String,
     pub is_test: bool,
 }
 
+/// A file that was not read, or not read in full.
 #[derive(Clone, Debug)]
 pub struct Skipped {
     pub file: String,
-    pub why: Unread,
-    /// False if it is a test, or has no word that starts a query.
+    pub why: SkipReason,
+    /// This is false for a test, and if the unread text has no call that could start a query.
     pub may_have_queries: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Unread {
+pub enum SkipReason {
     #[error("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)]
     Huge,
     #[error("it is minified")]
@@ -55,125 +62,172 @@ pub enum Unread {
     Unreadable(String),
 }
 
+/// The files found so far. Index files and query files among tests are left out.
 #[derive(Default)]
-pub struct Listing {
+pub struct FileListing {
     pub sources: Vec<SourceFile>,
     pub skipped: Vec<Skipped>,
-    /// Neither has those among tests.
     pub index_files: Vec<PathBuf>,
-    /// Terraform and Firebase's, which count only where Datastore's own are absent.
-    pub other_index_files: Vec<PathBuf>,
+    /// Terraform's and Firebase's index files count only if there is none of Datastore's own.
+    pub fallback_index_files: Vec<PathBuf>,
     pub query_files: Vec<PathBuf>,
+    /// The canonical paths, so that a file that is reached in two ways is read once.
     seen: HashSet<PathBuf>,
 }
 
-impl Listing {
-    /// In the order of their names, without what the folder's ignore files leave out.
+/// What a file's name suggests that it holds.
+#[derive(Clone, Copy)]
+enum FileRole {
+    Source(&'static Grammar),
+    DatastoreIndexes,
+    FirebaseIndexes,
+    Terraform,
+    Queries,
+}
+
+impl FileRole {
+    fn of(path: &Path) -> Option<Self> {
+        if let Some(grammar) = Grammar::of_file(path) {
+            return Some(Self::Source(grammar));
+        }
+        let name = path.file_name().and_then(|name| name.to_str());
+        match name {
+            Some("index.yaml" | "datastore-indexes.xml") => Some(Self::DatastoreIndexes),
+            Some("firestore.indexes.json") => Some(Self::FirebaseIndexes),
+            _ => match path.extension()?.to_str()? {
+                "tf" => Some(Self::Terraform),
+                "gql" => Some(Self::Queries),
+                _ => None,
+            },
+        }
+    }
+}
+
+impl FileListing {
+    /// Adds a file, or a folder's files in the order of their names. Ignore files are obeyed.
     pub fn add(&mut self, root: &Path) {
         let mut walk = WalkBuilder::new(root);
         walk.require_git(false).git_global(false).sort_by_file_name(Ord::cmp);
         walk.filter_entry(|entry| !PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name));
+
         for entry in walk.build() {
             match entry {
                 Ok(entry) => {
-                    let path = entry.path().strip_prefix("./").unwrap_or(entry.path());
-                    self.add_file(path, entry.path().strip_prefix(root).is_ok_and(is_test));
+                    let shown_path = entry.path().strip_prefix("./").unwrap_or(entry.path());
+                    let is_test = entry.path().strip_prefix(root).is_ok_and(is_test);
+                    self.add_file(shown_path, is_test);
                 }
-                Err(error) => self.skip(root, Unread::Unreadable(error.to_string()), true),
+                Err(error) => self.skipped.push(Skipped {
+                    file: root.display().to_string(),
+                    why: SkipReason::Unreadable(error.to_string()),
+                    may_have_queries: true,
+                }),
             }
         }
-    }
-
-    /// Parsing is most of a scan. Nothing needs a test that has no query or model of its own, nor
-    /// any file of a language in which no query is started.
-    pub fn drop_needless(&mut self) {
-        let has_start: Vec<_> =
-            self.sources.par_iter().map(|it| it.may_start_a_query(&it.text)).collect();
-        let with_start = self.sources.iter().zip(&has_start).filter(|(_, has)| **has);
-        let languages: HashSet<_> = with_start.map(|(file, _)| file.grammar.language).collect();
-        let mut has_start = has_start.into_iter();
-        self.sources.retain(|file| {
-            let has_model =
-                || ["Model)", "Expando)", "@Entity"].iter().any(|it| file.text.contains(it));
-            let is_of_use = has_start.next() == Some(true) || !file.is_test || has_model();
-            is_of_use && languages.contains(&file.grammar.language)
-        });
     }
 
     fn add_file(&mut self, path: &Path, is_test: bool) {
-        let (grammar, name) = (Grammar::of_file(path), path.file_name().unwrap_or_default());
-        let is_index_file = name == "index.yaml" || name == "datastore-indexes.xml";
-        let is_query_file = path.extension().is_some_and(|it| it == "gql");
-        let is_terraform = path.extension().is_some_and(|it| it == "tf");
-        let is_firebases = name == "firestore.indexes.json";
-        let is_known = is_index_file || is_query_file || is_terraform || is_firebases;
-        let is_wanted = grammar.is_some() || (!is_test && is_known);
-        if !is_wanted
-            || !path.is_file()
-            || !self.seen.insert(path.canonicalize().unwrap_or(path.to_owned()))
-        {
+        let Some(role) = FileRole::of(path) else { return };
+        let is_source = matches!(role, FileRole::Source(_));
+        if (is_test && !is_source) || !path.is_file() {
             return;
         }
-        match (text_of(path), grammar) {
-            (Err(why), _) => self.skip(path, why, !is_test),
-            (Ok(text), Some(grammar)) => {
-                let file = SourceFile { name: path.display().to_string(), grammar, text, is_test };
-                if file.is_minified() {
-                    self.skipped.push(file.skipped(Unread::Minified));
-                } else {
-                    self.sources.push(file);
-                }
+        let is_new = self.seen.insert(path.canonicalize().unwrap_or(path.to_owned()));
+        if !is_new {
+            return;
+        }
+
+        let name = path.display().to_string();
+        let text = match read_source_text(path) {
+            Ok(text) => text,
+            Err(why) => {
+                self.skipped.push(Skipped { file: name, why, may_have_queries: !is_test });
+                return;
             }
-            // Helm has its own index.yaml, and GraphQL its own .gql.
-            (Ok(text), None) if is_index_file && text.contains("indexes") => {
-                self.index_files.push(path.to_owned())
+        };
+
+        // A name is not proof: Helm has its own index.yaml, and GraphQL its own .gql.
+        match role {
+            FileRole::Source(grammar) => {
+                self.add_source(SourceFile { name, grammar, text, is_test })
             }
-            (Ok(text), None)
-                if is_firebases || (is_terraform && is_terraform_with_indexes(&text)) =>
-            {
-                self.other_index_files.push(path.to_owned())
+            FileRole::DatastoreIndexes if text.contains("indexes") => {
+                self.index_files.push(path.to_owned());
             }
-            (Ok(text), None) if is_query_file && starts_as_gql(&text) => {
-                self.query_files.push(path.to_owned())
+            FileRole::FirebaseIndexes => self.fallback_index_files.push(path.to_owned()),
+            FileRole::Terraform if is_terraform_with_indexes(&text) => {
+                self.fallback_index_files.push(path.to_owned());
             }
-            (Ok(_), None) => {}
+            FileRole::Queries if starts_as_gql(&text) => self.query_files.push(path.to_owned()),
+            FileRole::DatastoreIndexes | FileRole::Terraform | FileRole::Queries => {}
         }
     }
 
-    fn skip(&mut self, path: &Path, why: Unread, may_have_queries: bool) {
-        self.skipped.push(Skipped { file: path.display().to_string(), why, may_have_queries });
+    fn add_source(&mut self, file: SourceFile) {
+        if file.is_minified() {
+            self.skipped.push(file.skipped(SkipReason::Minified));
+        } else {
+            self.sources.push(file);
+        }
+    }
+
+    /// Drops the sources that cannot matter, since parsing is most of a scan's time. Those are the
+    /// tests with no query or model of their own, and all of a language that starts no query.
+    pub fn drop_irrelevant_sources(&mut self) {
+        let starts_query: Vec<bool> =
+            self.sources.par_iter().map(|file| file.may_start_a_query(&file.text)).collect();
+
+        let mut languages_with_queries = HashSet::default();
+        let mut relevant = Vec::new();
+        for (file, starts_query) in self.sources.drain(..).zip(starts_query) {
+            if starts_query {
+                languages_with_queries.insert(file.grammar.language);
+            }
+            if starts_query || !file.is_test || file.may_declare_a_model() {
+                relevant.push(file);
+            }
+        }
+        relevant.retain(|file| languages_with_queries.contains(&file.grammar.language));
+        self.sources = relevant;
     }
 }
 
 impl SourceFile {
-    pub fn skipped(&self, why: Unread) -> Skipped {
+    pub fn skipped(&self, why: SkipReason) -> Skipped {
         self.skipped_in_part(why, &self.text)
     }
 
-    pub fn skipped_in_part(&self, why: Unread, unread: &str) -> Skipped {
-        let may_have_queries = !self.is_test && self.may_start_a_query(unread);
+    pub fn skipped_in_part(&self, why: SkipReason, unread_text: &str) -> Skipped {
+        let may_have_queries = !self.is_test && self.may_start_a_query(unread_text);
         Skipped { file: self.name.clone(), why, may_have_queries }
     }
 
-    fn may_start_a_query(&self, part: &str) -> bool {
-        let starts = Library::of(self.grammar.language).flat_map(|library| library.starts);
-        let is_called =
-            |word| part.match_indices(word).any(|(at, _)| is_call(part, at..at + str::len(word)));
-        starts.flat_map(|start| start.names.split(' ')).any(is_called)
+    /// Whether some of this file's text calls a name by which a library starts a query.
+    fn may_start_a_query(&self, text: &str) -> bool {
+        let mut names = Library::of(self.grammar.language).flat_map(Library::start_names);
+        names.any(|name| has_call_of(text, name))
+    }
+
+    fn may_declare_a_model(&self) -> bool {
+        MODEL_MARKERS.iter().any(|marker| self.text.contains(marker))
     }
 
     fn is_minified(&self) -> bool {
-        self.text.len() > 4096 && self.text.len() / self.text.lines().count() > MINIFIED_LINE_BYTES
+        let bytes = self.text.len();
+        bytes > SMALL_FILE_BYTES && bytes / self.text.lines().count() > MINIFIED_LINE_BYTES
     }
 }
 
-/// Whether the word stands whole, with arguments after it.
-fn is_call(text: &str, word: Range<usize>) -> bool {
-    let after = text[word.end..].trim_start();
-    !text[..word.start].ends_with(lexer::is_name_char) && after.starts_with(['(', '<', '?'])
+/// Whether the name is a whole word before arguments, as in `name(`, `name<T>(` or `name?.(`.
+fn has_call_of(text: &str, name: &str) -> bool {
+    text.match_indices(name).any(|(start, _)| {
+        let before = &text[..start];
+        let after = text[start + name.len()..].trim_start();
+        !before.ends_with(lexer::is_name_char) && after.starts_with(['(', '<', '?'])
+    })
 }
 
-/// `path` is the way down from the folder that was named, so naming a test takes it as any other.
+/// `path` is relative to what the user named. So a test that is named itself is not taken for one.
 fn is_test(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     stem.starts_with("test_")
@@ -182,20 +236,22 @@ fn is_test(path: &Path) -> bool {
         || path.iter().any(|part| is_listed(TEST_FOLDERS, &part.to_string_lossy()))
 }
 
+/// Whether the first word after any comments is one that starts a statement of GQL.
 pub fn starts_as_gql(text: &str) -> bool {
-    let mut words = lexer::tokens(text).filter(|it| it.kind != lexer::TokenKind::Comment);
-    words.next().is_some_and(|first| is_listed("SELECT AGGREGATE", first.text))
+    let first_word = lexer::tokens(text).find(|token| token.kind != TokenKind::Comment);
+    first_word.is_some_and(|word| is_listed("SELECT AGGREGATE", word.text))
 }
 
-fn text_of(path: &Path) -> Result<String, Unread> {
-    let input = Input::at(path).map_err(|error| Unread::Unreadable(error.cause))?;
-    let bytes = input.read_at_most(MAX_FILE_BYTES + 1);
-    let bytes = bytes.map_err(|error| Unread::Unreadable(error.to_string()))?;
+fn read_source_text(path: &Path) -> Result<String, SkipReason> {
+    let input = Input::at(path).map_err(|error| SkipReason::Unreadable(error.cause))?;
+    let bytes = input
+        .read_at_most(MAX_FILE_BYTES + 1)
+        .map_err(|error| SkipReason::Unreadable(error.to_string()))?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Unread::Huge);
+        return Err(SkipReason::Huge);
     }
     if bytes.contains(&0) {
-        return Err(Unread::NotText);
+        return Err(SkipReason::NotText);
     }
     // Old code has comments in old encodings, and they do not change its queries.
     Ok(String::from_utf8_lossy(&bytes).into_owned())

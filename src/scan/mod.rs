@@ -1,40 +1,53 @@
 //! Finds the Datastore queries in an application's source, without running it.
 //!
-//! ```text
-//! files → readers → form → follow → term → world, decode → shapes → sites → notation
-//! ```
+//! The method is abstract interpretation. Each function that may start a query is run on symbolic
+//! values, and the queries that it builds are read off afterwards, once for each way that its
+//! branches can go. A *site* is a call that starts a query, and the result is each site's shapes.
 //!
-//! Each language is read into one form. `follow` runs that on unknown values, with the tables in
-//! `libraries`, and gives each query as a term with its branches still in it. `decode` reads a
-//! query off that term for each way that the branches can go.
+//! | Stage | Modules | What it makes |
+//! |---|---|---|
+//! | Find the files | `files` | Source text, and a list of what was skipped |
+//! | Parse | `readers`, `syntax` | One syntax tree for every language |
+//! | Index | `project` | Declarations by name, imports and the call graph |
+//! | Choose what to run | `callers` | The entry functions |
+//! | Interpret | `interpreter`, `symbolic`, `models` | Symbolic queries, with forks in them |
+//! | Decode | `summaries`, `paths`, `decode` | A query for each use, on each path |
+//! | Gather | `gather`, `shapes`, `comments`, `unindexed` | The `sites`, with their shapes |
+//! | Write | `notation`, `workload` | Statements with optional clauses and choices |
+//!
+//! `libraries` has the tables of what each client library calls things, and `pasted` reads a few
+//! lines of code in place of an application.
+//!
+//! No input makes a scan fail or run on. Every stage has limits, which count steps and never time,
+//! so the result is the same on any machine. A site that could not be read in full has a [`Doubt`].
 
-mod clauses;
+mod callers;
 mod comments;
 mod decode;
 mod doubt;
 mod files;
-mod findings;
-mod follow;
-mod form;
+mod gather;
+mod interpreter;
 mod libraries;
 mod models;
 mod notation;
 mod pasted;
+mod paths;
 mod project;
 mod readers;
 mod shapes;
 mod sites;
-mod term;
+mod summaries;
+mod symbolic;
+mod syntax;
 #[cfg(test)]
 mod tests;
+mod unindexed;
 mod workload;
-mod world;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 pub use doubt::Doubt;
@@ -45,54 +58,64 @@ pub use workload::{Codebase, read_paths};
 
 use crate::formats::{FormatError, Place};
 use crate::model::Progress;
-use files::{Listing, SourceFile, Unread};
-use models::Model;
-use project::{ClassId, FunctionId, Project};
-use readers::{Grammar, Parsed};
+use files::{FileListing, SkipReason, SourceFile};
+use interpreter::AnalysisCache;
+use project::{Project, SourceExtent};
+use readers::{Grammar, ParsedFile};
 
-/// Terms are as deep as a function is long, and are walked by recursion. Only the pages that are
-/// touched take memory.
+/// Symbolic values are as deep as a function is long, and are walked by recursion. Only the pages
+/// of the stack that are touched take memory.
 const ANALYSIS_STACK_BYTES: usize = 256 << 20;
-/// Enough for [`readers::MAX_NESTING`], without optimisation too.
+/// This is enough for [`readers::MAX_NESTING`], even in a build that is not optimised.
 const READER_STACK_BYTES: usize = 32 << 20;
 
+/// What was found in an application's source.
 #[derive(Debug, Default)]
 pub struct Scan {
+    /// These are in the order of their files and lines.
     pub sites: Vec<Site>,
     pub skipped: Vec<Skipped>,
-    /// How many were read.
+    /// How many source files were read.
     pub files: usize,
     pub index_files: Vec<PathBuf>,
     pub query_files: Vec<PathBuf>,
 }
 
-/// What is kept from one function's analysis to the next.
-#[derive(Default)]
-struct Memory {
-    lineages: HashMap<ClassId, Rc<Lineage>>,
-    models: HashMap<ClassId, Option<Rc<Model>>>,
-    /// The functions that may start a query, and those whose callers are being run.
-    seeds: HashSet<FunctionId>,
-    wanted: HashSet<FunctionId>,
-}
+type ParseResult<'s> = Result<ParsedFile<'s>, SkipReason>;
 
-#[derive(Clone)]
-struct Lineage {
-    /// The class and those that it derives from, nearest first.
-    classes: Vec<ClassId>,
-    /// The bases that are not in the source.
-    outside: Vec<String>,
-}
-
-/// Whether [`scan`] is what reads this path.
+/// Whether a path is one that [`scan`] reads, which is a folder or a source file.
 pub fn takes(path: &Path) -> bool {
     path.is_dir() || Grammar::of_file(path).is_some()
 }
 
-/// The paths are one application, so a model in one serves a query in another.
+/// Scans the paths as one application, so that a model in one serves a query in another.
 pub fn scan(paths: &[PathBuf], progress: &Progress) -> Result<Scan, FormatError> {
-    let mut listing = Listing::default();
+    let mut listing = list_files(paths)?;
+    let file_count = listing.sources.len();
+    listing.drop_irrelevant_sources();
+    let analysis = analyse(&listing.sources, SourceExtent::Application, progress)?;
+
+    let mut skipped = listing.skipped;
+    skipped.extend(analysis.skipped);
+    skipped.sort_by(|a, b| a.file.cmp(&b.file));
+
+    let mut index_files = listing.index_files;
+    if index_files.is_empty() {
+        index_files = listing.fallback_index_files;
+    }
+    Ok(Scan {
+        sites: analysis.sites,
+        skipped,
+        files: file_count,
+        index_files,
+        query_files: listing.query_files,
+    })
+}
+
+fn list_files(paths: &[PathBuf]) -> Result<FileListing, FormatError> {
+    let mut listing = FileListing::default();
     for path in paths {
+        // A path that does not exist is reported as that, and not as being of the wrong sort.
         path.metadata().map_err(|error| FormatError::from(error).in_file(path.display()))?;
         if !takes(path) {
             let cause =
@@ -101,60 +124,53 @@ pub fn scan(paths: &[PathBuf], progress: &Progress) -> Result<Scan, FormatError>
         }
         listing.add(path);
     }
-    let files = listing.sources.len();
-    listing.drop_needless();
-    let Listing { sources, mut skipped, index_files, other_index_files, query_files, .. } = listing;
-    let index_files = if index_files.is_empty() { other_index_files } else { index_files };
-    let scan = analyse(&sources, false, progress)?;
-    skipped.extend(scan.skipped);
-    skipped.sort_by(|a, b| a.file.cmp(&b.file));
-    Ok(Scan { skipped, files, index_files, query_files, ..scan })
+    Ok(listing)
 }
 
-fn analyse(files: &[SourceFile], is_fragment: bool, progress: &Progress) -> io::Result<Scan> {
+/// Parses the files and finds their sites. It works on a thread of its own, for the large stack.
+fn analyse(files: &[SourceFile], extent: SourceExtent, progress: &Progress) -> io::Result<Scan> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
-        let analysis = thread.spawn_scoped(scope, || {
+        let builder = std::thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
+        let analysis = builder.spawn_scoped(scope, || {
             let parsed = parse_all(files, progress)?;
-            Ok(find_sites(files, &parsed, is_fragment))
+            Ok(find_sites(files, &parsed, extent))
         })?;
         analysis.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-fn parse_all<'s>(
-    files: &'s [SourceFile],
-    progress: &Progress,
-) -> io::Result<Vec<Result<Parsed<'s>, Unread>>> {
+/// Parses the files in parallel. The results are in the order of the files.
+fn parse_all<'s>(files: &'s [SourceFile], progress: &Progress) -> io::Result<Vec<ParseResult<'s>>> {
     progress.begin("Reading the source", files.len() as u64);
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(READER_STACK_BYTES).build();
-    let parse = |file: &'s SourceFile| {
-        progress.advance(1).map_err(io::Error::other)?;
-        Ok(file.grammar.read(&file.text))
-    };
-    pool.map_err(io::Error::other)?.install(|| files.par_iter().map(parse).collect())
+    let builder = rayon::ThreadPoolBuilder::new().stack_size(READER_STACK_BYTES);
+    let pool = builder.build().map_err(io::Error::other)?;
+    pool.install(|| files.par_iter().map(|file| parse_one(file, progress)).collect())
 }
 
-fn find_sites(
-    files: &[SourceFile],
-    parsed: &[Result<Parsed<'_>, Unread>],
-    is_fragment: bool,
-) -> Scan {
-    let (mut modules, mut skipped) = (Vec::new(), Vec::new());
-    for (file, parsed) in files.iter().zip(parsed) {
-        match parsed {
-            Ok(parsed) => {
-                if let Some((line, damaged)) = &parsed.syntax_error {
-                    skipped.push(file.skipped_in_part(Unread::SyntaxError(*line), damaged));
+/// Fails only if the user has cancelled the scan.
+fn parse_one<'s>(file: &'s SourceFile, progress: &Progress) -> io::Result<ParseResult<'s>> {
+    progress.advance(1).map_err(io::Error::other)?;
+    Ok(file.grammar.read(&file.text))
+}
+
+fn find_sites(files: &[SourceFile], parsed: &[ParseResult<'_>], extent: SourceExtent) -> Scan {
+    let mut project = Project::new(extent);
+    let mut skipped = Vec::new();
+    for (file, result) in files.iter().zip(parsed) {
+        match result {
+            Ok(ParsedFile { module, damage }) => {
+                project.add(file, module);
+                if let Some(damage) = damage {
+                    let why = SkipReason::SyntaxError(damage.line);
+                    skipped.push(file.skipped_in_part(why, &damage.text));
                 }
-                modules.push((file, &parsed.module));
             }
             Err(why) => skipped.push(file.skipped(why.clone())),
         }
     }
-    let (mut project, mut memory) = (Project::new(modules), Memory::default());
-    project.is_fragment = is_fragment;
-    let results = findings::find(&project, &mut memory);
-    let sites = sites::gather(&project, &mut memory, &results);
+
+    let mut cache = AnalysisCache::default();
+    let summaries = callers::summarise_project(&project, &mut cache);
+    let sites = gather::gather_sites(&project, &mut cache, &summaries);
     Scan { sites, skipped, ..Scan::default() }
 }

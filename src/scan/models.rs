@@ -1,24 +1,34 @@
-//! What a model class says of the entities that it stores.
+//! What a model class says of the entities that it stores. The interpreter reads these from the
+//! source, and the decoder takes stored names from them.
 
 use super::libraries::Library;
-use super::project::ClassId;
+use super::project::{ClassId, FileId};
+use crate::model::KEY;
 
 pub struct Model {
     pub class: ClassId,
     pub library: &'static Library,
     pub kind: String,
-    /// For one class of several in a kind: the property and the value that pick it out.
-    pub subclass: Option<(&'static str, String)>,
-    pub properties: Vec<Property>,
+    /// A subclass that shares its kind with other classes has one of these.
+    pub discriminator: Option<Discriminator>,
+    pub properties: Vec<ModelProperty>,
+}
+
+/// The equality filter that a library adds to pick out one subclass, such as `class = 'Cat'`.
+pub struct Discriminator {
+    pub property: &'static str,
+    pub value: String,
 }
 
 #[derive(Clone)]
-pub struct Property {
-    /// Dotted paths: in the code, and in Datastore.
+pub struct ModelProperty {
+    /// Its name in the code. Inside a structured property this is a dotted path, as `stored` is.
     pub attribute: String,
+    /// Its name in Datastore.
     pub stored: String,
     pub is_indexed: bool,
-    pub file: usize,
+    /// The file and the line that declare it.
+    pub file: FileId,
     pub line: u32,
 }
 
@@ -29,15 +39,15 @@ impl Model {
 
     /// An attribute that the class does not declare is stored under its own name.
     pub fn stored_name<'a>(&'a self, attribute: &'a str) -> &'a str {
-        let own = self.properties.iter().find(|property| property.attribute == attribute);
-        match own {
+        match self.properties.iter().find(|property| property.attribute == attribute) {
             Some(property) => &property.stored,
-            None if matches!(attribute, "key" | "_key") => crate::model::KEY,
+            None if matches!(attribute, "key" | "_key") => KEY,
             None => attribute,
         }
     }
 
-    pub fn property(&self, stored: &str) -> Option<&Property> {
+    /// Finds a property by its stored name.
+    pub fn property(&self, stored: &str) -> Option<&ModelProperty> {
         self.properties.iter().find(|property| property.stored == stored)
     }
 }

@@ -1,75 +1,117 @@
-//! One query in whatever form people have it: GQL, builder code, a REST body or an encoded key.
+//! Reads one query in whatever form people have it: GQL, an encoded key, a REST body or builder
+//! code. The forms are tried in that order.
+
+use std::io;
 
 use super::files::{SourceFile, starts_as_gql};
-use super::readers::{GRAMMARS, Language};
+use super::project::SourceExtent;
+use super::readers::{GRAMMARS, SourceLanguage};
 use super::{Scan, analyse};
 use crate::formats::{FormatError, Place};
-use crate::model::{FullKey, KEY, Progress, Value};
+use crate::model::{FullKey, KEY, Key, Progress, Value};
 use crate::query::{
     Cmp, Defaults, Filter, MAX_BYTES, Query, Statement, Template, Workload, Written,
 };
 use crate::wire;
 
-/// `origin` stands for a file's name. What is none of the others is GQL, perhaps with a fault.
-/// There is always a statement.
+/// `origin` stands in for a file's name. The workload always has a statement: text that is in none
+/// of the other forms is returned as GQL, with its syntax error.
 pub fn read_typed(origin: &str, text: &str, defaults: &Defaults) -> Result<Workload, FormatError> {
-    let only = |template: Template| Workload {
-        statements: vec![Statement::new(origin, template)],
-        ..Workload::default()
-    };
     let gql = Template::parse(text, defaults);
     if gql.shapes[0].written.query.is_ok() || starts_as_gql(text) || text.len() > MAX_BYTES {
-        return Ok(only(gql));
+        return Ok(workload_of(origin, gql));
     }
     if let Some(FullKey { key, .. }) = FullKey::decode(text) {
-        let of_kind = Query::of_kind_in(key.kind(), &key.partition);
-        let query = Query { filter: Filter::compare(KEY, Cmp::Eq, Value::Key(key)), ..of_kind };
-        return Ok(only(Written::from(query).into()));
+        return Ok(workload_of(origin, query_by_key(key)));
     }
     if text.trim_start().starts_with('{') {
-        let fault = |cause: String| Place::File.fault(cause).in_file(origin);
-        let body = serde_json::from_str(text).map_err(|error| fault(error.to_string()))?;
-        return Ok(only(wire::from_request(&body, defaults).map_err(|it| fault(it.0))?.into()));
+        let request = read_request(text, defaults).map_err(|cause| fault(origin, cause))?;
+        return Ok(workload_of(origin, request));
     }
-    let Some(scan) = as_code(origin, text)? else { return Ok(only(gql)) };
+
+    let Some(scan) = scan_fragment(origin, text)? else { return Ok(workload_of(origin, gql)) };
     let workload = scan.workload(defaults);
     if workload.statements.is_empty() {
-        let reason = workload.unresolved.first().map_or("a comment silences it", |it| &it.reason);
-        return Err(Place::File
-            .fault(format!("this code cannot be followed: {reason}"))
-            .in_file(origin));
+        let reason = match workload.unresolved.first() {
+            Some(blind_spot) => &blind_spot.reason,
+            None => "a comment silences it",
+        };
+        return Err(fault(origin, format!("this code cannot be followed: {reason}")));
     }
     Ok(workload)
 }
 
-/// In the language that makes the most of it.
-fn as_code(origin: &str, text: &str) -> std::io::Result<Option<Scan>> {
-    let mut readings = Vec::new();
-    for grammar in GRAMMARS.iter().filter(|_| text.contains('(')) {
-        // A fragment is often copied without its last semicolon, or with its indentation.
-        let text = match grammar.language {
-            Language::Java => format!("{};", text.trim_end()),
-            Language::Python => unindented(text),
-            Language::Go | Language::JavaScript => format!("{text}\n"),
-        };
-        let file = SourceFile { name: origin.to_owned(), grammar, text, is_test: false };
-        readings.push(analyse(&[file], true, &Progress::default())?);
-    }
-    readings.retain(|scan| !scan.sites.is_empty());
-    let doubts = |scan: &Scan| scan.sites.iter().map(|site| site.doubts.len()).sum::<usize>();
-    Ok(readings.into_iter().min_by_key(|scan| (scan.skipped.len(), doubts(scan))))
+fn workload_of(origin: &str, template: Template) -> Workload {
+    Workload { statements: vec![Statement::new(origin, template)], ..Workload::default() }
 }
 
-/// A line that starts with `.` is joined to the one before, as the brackets around it would have.
-fn unindented(text: &str) -> String {
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let shared = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
-    let mut whole = String::new();
-    for line in text.lines() {
-        if line.trim_start().starts_with('.') && whole.ends_with(")\n") {
-            whole.insert(whole.len() - 1, '\\');
-        }
-        whole.extend([line.get(shared..).unwrap_or_default(), "\n"]);
+fn fault(origin: &str, cause: String) -> FormatError {
+    Place::File.fault(cause).in_file(origin)
+}
+
+fn query_by_key(key: Key) -> Template {
+    let mut query = Query::of_kind_in(key.kind(), &key.partition);
+    query.filter = Filter::compare(KEY, Cmp::Eq, Value::Key(key));
+    Written::from(query).into()
+}
+
+/// Reads the JSON body of a `runQuery` request.
+fn read_request(text: &str, defaults: &Defaults) -> Result<Template, String> {
+    let body = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    let written = wire::from_request(&body, defaults).map_err(|error| error.0)?;
+    Ok(written.into())
+}
+
+/// Scans the text in every language, and keeps the reading with the fewest syntax errors and then
+/// the fewest doubts. Returns `None` if no reading has a site.
+fn scan_fragment(origin: &str, text: &str) -> io::Result<Option<Scan>> {
+    // A site is a call, so text without a bracket is not worth parsing.
+    if !text.contains('(') {
+        return Ok(None);
     }
-    whole
+
+    let mut readings = Vec::new();
+    for grammar in &GRAMMARS {
+        let text = complete_fragment(text, grammar.language);
+        let file = SourceFile { name: origin.to_owned(), grammar, text, is_test: false };
+        let scan = analyse(&[file], SourceExtent::Fragment, &Progress::default())?;
+        if !scan.sites.is_empty() {
+            readings.push(scan);
+        }
+    }
+    Ok(readings.into_iter().min_by_key(|scan| (scan.skipped.len(), count_doubts(scan))))
+}
+
+fn count_doubts(scan: &Scan) -> usize {
+    scan.sites.iter().map(|site| site.doubts.len()).sum()
+}
+
+/// A fragment is often copied without its last semicolon, or with its indentation.
+fn complete_fragment(text: &str, language: SourceLanguage) -> String {
+    match language {
+        SourceLanguage::Java => format!("{};", text.trim_end()),
+        SourceLanguage::Python => unindent(text),
+        SourceLanguage::Go | SourceLanguage::JavaScript => format!("{text}\n"),
+    }
+}
+
+/// Removes the indentation that all the lines share. A line that starts with `.` is joined to the
+/// one before by a backslash, in place of the brackets that were around the chain.
+fn unindent(text: &str) -> String {
+    let filled_lines = text.lines().filter(|line| !line.trim().is_empty());
+    let shared = filled_lines.map(indentation_of).min().unwrap_or(0);
+
+    let mut unindented = String::new();
+    for line in text.lines() {
+        if line.trim_start().starts_with('.') && unindented.ends_with(")\n") {
+            unindented.insert(unindented.len() - 1, '\\');
+        }
+        unindented.push_str(line.get(shared..).unwrap_or_default());
+        unindented.push('\n');
+    }
+    unindented
+}
+
+fn indentation_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
 }

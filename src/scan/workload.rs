@@ -1,4 +1,5 @@
-//! Query files and source, read into one workload.
+//! Reads source and query files into one workload. Each site gives its statements, and whatever
+//! was not read in full gives a blind spot.
 
 use std::path::PathBuf;
 
@@ -12,15 +13,16 @@ use crate::query::{
     BlindSpot, Certainty, Defaults, Reach, Shape, Source, Statement, Template, Workload,
 };
 
+/// What was read from an application's paths.
 #[derive(Clone, Debug, Default)]
 pub struct Codebase {
     pub workload: Workload,
-    /// Those in its folders.
+    /// The index files that were found in its folders.
     pub index_files: Vec<PathBuf>,
     pub skipped: Vec<Skipped>,
-    /// `None` if no source was named.
+    /// How many source files were read. This is `None` if no path named source.
     pub source_files: Option<usize>,
-    /// They are not in the workload, since production does not run them.
+    /// The sites in tests are not in the workload, since production does not run them.
     pub sites_in_tests: usize,
 }
 
@@ -32,11 +34,12 @@ pub fn read_paths(
 ) -> Result<Codebase, FormatError> {
     let (sources, mut query_files): (Vec<_>, Vec<_>) =
         paths.iter().cloned().partition(|path| takes(path));
-    let mut application = Codebase::default();
+
+    let mut codebase = Codebase::default();
     if !sources.is_empty() {
         let scan = scan(&sources, progress)?;
         query_files.extend(scan.query_files.iter().cloned());
-        application = Codebase {
+        codebase = Codebase {
             workload: scan.workload(defaults),
             source_files: Some(scan.files),
             sites_in_tests: scan.sites.iter().filter(|site| site.is_test).count(),
@@ -44,30 +47,23 @@ pub fn read_paths(
             skipped: scan.skipped,
         };
     }
+
     for file in query_files {
-        application.workload.extend(workload::read(&Input::at(&file)?, defaults)?);
+        codebase.workload.extend(workload::read(&Input::at(&file)?, defaults)?);
     }
-    Ok(application)
+    Ok(codebase)
 }
 
 impl Scan {
-    /// What production runs.
+    /// The statements that production runs, and the places where it may run others.
     pub fn workload(&self, defaults: &Defaults) -> Workload {
         let mut workload = Workload::default();
         for site in self.sites.iter().filter(|site| !site.is_test) {
             workload.statements.extend(statements(site, defaults));
-            workload.unresolved.extend(unresolved(site));
+            workload.unresolved.extend(blind_spot_of_site(site));
         }
-        for Skipped { file, why, .. } in self.skipped.iter().filter(|it| it.may_have_queries) {
-            let reason = why.to_string();
-            workload.unresolved.push(BlindSpot {
-                file: file.clone(),
-                line: 0,
-                kinds: None,
-                properties: None,
-                is_refused: false,
-                reason,
-            });
+        for skipped in self.skipped.iter().filter(|skipped| skipped.may_have_queries) {
+            workload.unresolved.push(blind_spot_of_file(skipped));
         }
         workload
     }
@@ -107,19 +103,46 @@ fn reach_of(shape: &Shape, reaches: &HashMap<Vec<String>, &Reach>) -> Reach {
     Reach { standing: Certainty::Partial, caller: None }
 }
 
-fn unresolved(site: &Site) -> Option<BlindSpot> {
-    let kinds =
-        unique(site.shapes.iter().map(|it| it.query.kind_name().unwrap_or_default().to_owned()));
-    let is_open =
-        kinds.iter().any(|kind| kind == UNKNOWN_KIND) || site.doubts.contains(&Doubt::Kind);
-    let named = site.shapes.iter().flat_map(|it| it.query.mentions());
+/// Returns `None` for a resolved site. What is known of any other limits the indexes it could use.
+fn blind_spot_of_site(site: &Site) -> Option<BlindSpot> {
+    let reason = site.unresolved()?;
+    let is_refused =
+        site.doubts.iter().any(|doubt| matches!(doubt, Doubt::BadGql(_) | Doubt::Dialect(_)));
     Some(BlindSpot {
-        reason: site.unresolved()?,
         file: site.excerpt.file.clone(),
         line: site.excerpt.line,
-        is_refused: site.doubts.iter().any(|it| matches!(it, Doubt::BadGql(_) | Doubt::Dialect(_))),
-        kinds: (!is_open).then_some(kinds),
-        properties: (site.doubts == [Doubt::Kind])
-            .then(|| unique(named.map(|(name, _)| name.to_owned()))),
+        kinds: known_kinds(site),
+        properties: known_properties(site),
+        reason,
+        is_refused,
     })
+}
+
+/// The kinds that a site queries, or `None` if it could be any.
+fn known_kinds(site: &Site) -> Option<Vec<String>> {
+    let kinds = site.kinds();
+    if kinds.contains(&UNKNOWN_KIND) || site.doubts.contains(&Doubt::Kind) {
+        return None;
+    }
+    Some(kinds.into_iter().map(str::to_owned).collect())
+}
+
+/// The properties that a site names. They are all known only if nothing but its kind is in doubt.
+fn known_properties(site: &Site) -> Option<Vec<String>> {
+    if site.doubts != [Doubt::Kind] {
+        return None;
+    }
+    let mentions = site.shapes.iter().flat_map(|shape| shape.query.mentions());
+    Some(unique(mentions.map(|(name, _)| name.to_owned())))
+}
+
+fn blind_spot_of_file(skipped: &Skipped) -> BlindSpot {
+    BlindSpot {
+        file: skipped.file.clone(),
+        line: 0,
+        kinds: None,
+        properties: None,
+        reason: skipped.why.to_string(),
+        is_refused: false,
+    }
 }

@@ -1,14 +1,18 @@
-use super::{Library, Maker, Models, On, Role::*, adds, replaces, runs, start};
-use crate::scan::readers::Language;
+//! Go's two libraries, which are written alike and are told apart by their import paths.
 
-const BOTH: Library = Library {
+use super::{
+    ArgumentRole::*, CalledOn, ClauseBuilder, Library, ModelStyle, adds, replaces, runs, start,
+};
+use crate::scan::readers::SourceLanguage;
+
+const COMMON: Library = Library {
     name: "cloud.google.com/go/datastore",
-    language: Language::Go,
-    imports: "datastore",
+    language: SourceLanguage::Go,
+    import_paths: "datastore",
     is_mutable: false,
     splits_or: false,
     indexes_null: false,
-    starts: &[start("NewQuery", On::Package, &[Kind])],
+    starts: &[start("NewQuery", CalledOn::Package, &[Kind])],
     methods: &[
         adds("Filter FilterField FilterEntity", &[Condition]),
         replaces("Ancestor", &[Ancestor]),
@@ -26,19 +30,19 @@ const BOTH: Library = Library {
         runs("GetAll Run Count", &[]),
     ],
     options: &[],
-    makers: &[
-        ("AndFilter", Maker::All),
-        ("OrFilter", Maker::Any),
-        ("PropertyFilter", Maker::Condition),
+    builders: &[
+        ("AndFilter", ClauseBuilder::All),
+        ("OrFilter", ClauseBuilder::Any),
+        ("PropertyFilter", ClauseBuilder::Condition),
     ],
-    wrappers: "",
-    models: Models::StructTags,
+    aggregation_wrappers: "",
+    model_style: ModelStyle::StructTags,
 };
 
-pub static CLOUD: Library = BOTH;
+pub static CLOUD: Library = COMMON;
 
 pub static APP_ENGINE: Library = Library {
     name: "appengine/datastore",
-    imports: "appengine/datastore appengine/v2/datastore",
-    ..BOTH
+    import_paths: "appengine/datastore appengine/v2/datastore",
+    ..COMMON
 };

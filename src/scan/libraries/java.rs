@@ -1,40 +1,47 @@
-use super::{Comparison, Library, Maker, Models, On, Role::*, adds, copies, replaces, runs, start};
+//! Java's libraries: Objectify, the Cloud client and App Engine's low-level API.
+
+use super::{
+    ArgumentRole::*, CalledOn, ClauseBuilder, FilterOp, Library, ModelStyle, adds, copies,
+    replaces, runs, start,
+};
 use crate::query::Cmp;
-use crate::scan::readers::Language;
+use crate::scan::readers::SourceLanguage;
 
-const LOADER: On = On::ResultOf("load group");
+/// An Objectify query starts on a loader, as in `ofy().load().type(Car.class)`.
+const LOADER: CalledOn = CalledOn::ResultOf("load group");
 
-/// Objectify takes the filters of whichever client it runs on.
-const MAKERS: &[(&str, Maker)] = &[
-    ("and", Maker::All),
-    ("or", Maker::Any),
-    ("CompositeFilter", Maker::Combined),
-    ("FilterPredicate", Maker::Condition),
-    ("of", Maker::OfReceiver),
-    ("eq equalTo", Maker::Test(Comparison::Compare(Cmp::Eq))),
-    ("neq notEqualTo", Maker::Test(Comparison::Compare(Cmp::Ne))),
-    ("lt lessThan", Maker::Test(Comparison::Compare(Cmp::Lt))),
-    ("le lessThanOrEqualTo", Maker::Test(Comparison::Compare(Cmp::Le))),
-    ("gt greaterThan", Maker::Test(Comparison::Compare(Cmp::Gt))),
-    ("ge greaterThanOrEqualTo", Maker::Test(Comparison::Compare(Cmp::Ge))),
-    ("in", Maker::Test(Comparison::In)),
-    ("not_in notIn", Maker::Test(Comparison::NotIn)),
-    ("isNull", Maker::Test(Comparison::IsNull)),
-    ("hasAncestor", Maker::Test(Comparison::HasAncestor)),
-    ("PropertyProjection", Maker::Property),
-    ("asc", Maker::Ascending),
-    ("desc", Maker::Descending),
-    ("OrderBy", Maker::Sort),
-    ("count", Maker::Count),
-    ("sum", Maker::Sum),
-    ("avg", Maker::Average),
-    ("as build", Maker::Same),
+/// The three libraries share one table, since Objectify takes the filters of whichever client it
+/// runs on.
+const BUILDERS: &[(&str, ClauseBuilder)] = &[
+    ("and", ClauseBuilder::All),
+    ("or", ClauseBuilder::Any),
+    ("CompositeFilter", ClauseBuilder::Combined),
+    ("FilterPredicate", ClauseBuilder::Condition),
+    ("of", ClauseBuilder::OfReceiver),
+    ("eq equalTo", ClauseBuilder::Test(FilterOp::Compare(Cmp::Eq))),
+    ("neq notEqualTo", ClauseBuilder::Test(FilterOp::Compare(Cmp::Ne))),
+    ("lt lessThan", ClauseBuilder::Test(FilterOp::Compare(Cmp::Lt))),
+    ("le lessThanOrEqualTo", ClauseBuilder::Test(FilterOp::Compare(Cmp::Le))),
+    ("gt greaterThan", ClauseBuilder::Test(FilterOp::Compare(Cmp::Gt))),
+    ("ge greaterThanOrEqualTo", ClauseBuilder::Test(FilterOp::Compare(Cmp::Ge))),
+    ("in", ClauseBuilder::Test(FilterOp::In)),
+    ("not_in notIn", ClauseBuilder::Test(FilterOp::NotIn)),
+    ("isNull", ClauseBuilder::Test(FilterOp::IsNull)),
+    ("hasAncestor", ClauseBuilder::Test(FilterOp::HasAncestor)),
+    ("PropertyProjection", ClauseBuilder::Property),
+    ("asc", ClauseBuilder::Ascending),
+    ("desc", ClauseBuilder::Descending),
+    ("OrderBy", ClauseBuilder::Sort),
+    ("count", ClauseBuilder::Count),
+    ("sum", ClauseBuilder::Sum),
+    ("avg", ClauseBuilder::Average),
+    ("as build", ClauseBuilder::SameAsReceiver),
 ];
 
 pub static OBJECTIFY: Library = Library {
     name: "objectify",
-    language: Language::Java,
-    imports: "googlecode/objectify",
+    language: SourceLanguage::Java,
+    import_paths: "googlecode/objectify",
     is_mutable: false,
     splits_or: false,
     indexes_null: false,
@@ -42,7 +49,7 @@ pub static OBJECTIFY: Library = Library {
         start("type kind", LOADER, &[Kind]),
         start("ancestor", LOADER, &[Ancestor]),
         start("filterKey", LOADER, &[KeyCondition]),
-        start("query", On::ResultOf("ofy begin"), &[Kind]),
+        start("query", CalledOn::ResultOf("ofy begin"), &[Kind]),
     ],
     methods: &[
         adds("filter", &[Condition]),
@@ -62,22 +69,22 @@ pub static OBJECTIFY: Library = Library {
         runs("aggregate", &[Aggregates]),
     ],
     options: &[],
-    makers: MAKERS,
-    wrappers: "",
-    models: Models::Annotations,
+    builders: BUILDERS,
+    aggregation_wrappers: "",
+    model_style: ModelStyle::Annotations,
 };
 
 pub static CLOUD: Library = Library {
     name: "com.google.cloud.datastore",
-    language: Language::Java,
-    imports: "google/cloud/datastore",
+    language: SourceLanguage::Java,
+    import_paths: "google/cloud/datastore",
     is_mutable: true,
     splits_or: false,
     indexes_null: false,
     starts: &[
-        start("newEntityQueryBuilder newProjectionEntityQueryBuilder", On::Package, &[]),
-        start("newKeyQueryBuilder", On::Package, &[KeysOnly]),
-        start("newGqlQueryBuilder", On::Package, &[Gql]),
+        start("newEntityQueryBuilder newProjectionEntityQueryBuilder", CalledOn::Package, &[]),
+        start("newKeyQueryBuilder", CalledOn::Package, &[KeysOnly]),
+        start("newGqlQueryBuilder", CalledOn::Package, &[Gql]),
     ],
     methods: &[
         replaces("setKind", &[Kind]),
@@ -95,19 +102,19 @@ pub static CLOUD: Library = Library {
         copies("build toBuilder"),
     ],
     options: &[],
-    makers: MAKERS,
-    wrappers: "over",
-    models: Models::None,
+    builders: BUILDERS,
+    aggregation_wrappers: "over",
+    model_style: ModelStyle::None,
 };
 
 pub static APP_ENGINE: Library = Library {
     name: "com.google.appengine.api.datastore",
-    language: Language::Java,
-    imports: "appengine/api/datastore",
+    language: SourceLanguage::Java,
+    import_paths: "appengine/api/datastore",
     is_mutable: true,
     splits_or: true,
     indexes_null: false,
-    starts: &[start("Query", On::Package, &[Kind, Ancestor])],
+    starts: &[start("Query", CalledOn::Package, &[Kind, Ancestor])],
     methods: &[
         replaces("setFilter", &[Filters]),
         adds("addFilter", &[Condition]),
@@ -118,7 +125,7 @@ pub static APP_ENGINE: Library = Library {
         adds("setKeysOnly", &[KeysOnly]),
     ],
     options: &[],
-    makers: MAKERS,
-    wrappers: "",
-    models: Models::None,
+    builders: BUILDERS,
+    aggregation_wrappers: "",
+    model_style: ModelStyle::None,
 };

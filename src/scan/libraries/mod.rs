@@ -1,17 +1,28 @@
-//! What each client library calls the parts of a query. The analysis knows no library but by these.
+//! Tables that say what each client library calls the parts of a query.
 //!
-//! Lists of names are written as one string, with spaces between them.
+//! The interpreter and the decoder take a library's vocabulary from here. For this line of ndb
+//!
+//! ```text
+//! Book.query(ndb.OR(a, b), ancestor=shelf).order(-Book.price).fetch(10)
+//! ```
+//!
+//! `query` is one of its `starts`, `OR` one of its `builders` and `ancestor` one of its `options`.
+//! `order` and `fetch` are among its `methods`, and their arguments have the roles `Sorts` and
+//! `Limit`.
+//!
+//! A list of names is written as one string, with spaces between the names. To add a library, write
+//! its table in its language's file and list it in [`LIBRARIES`].
 
 mod go;
 mod java;
 mod node;
 mod python;
 
-use super::readers::Language;
-use crate::query::Cmp;
-use crate::query::Dialect;
+use super::readers::SourceLanguage;
+use crate::query::{Cmp, Dialect};
 
-/// Where two could start a query by the same call, the one that asks for more evidence is first.
+/// The first library that can explain a call gets it. So where two start a query by the same name,
+/// the one that asks for more evidence must come first.
 pub static LIBRARIES: [&Library; 9] = [
     &python::CLIENT,
     &python::NDB,
@@ -26,79 +37,80 @@ pub static LIBRARIES: [&Library; 9] = [
 
 pub struct Library {
     pub name: &'static str,
-    pub language: Language,
-    /// Parts of the paths that it is imported by.
-    pub imports: &'static str,
-    /// Whether a method changes its query, and does not make another.
+    pub language: SourceLanguage,
+    /// An import is of this library if one of these is a part of its path.
+    pub import_paths: &'static str,
+    /// Whether a method changes its query in place, rather than returning a new one.
     pub is_mutable: bool,
     /// Whether it sends each branch of an OR or an IN apart, and merges the results itself.
     pub splits_or: bool,
     /// Whether a text or blob property that has no value is indexed as null.
     pub indexes_null: bool,
-    pub starts: &'static [Start],
-    pub methods: &'static [Method],
-    /// Keyword arguments, of a start or of a method.
-    pub options: &'static [(&'static str, Role)],
-    /// Functions and types that make a filter, a sort or an aggregate.
-    pub makers: &'static [(&'static str, Maker)],
-    /// Calls that take a query and give one, to which aggregates can be added.
-    pub wrappers: &'static str,
-    pub models: Models,
+    /// The calls that start a query.
+    pub starts: &'static [QueryStart],
+    /// The methods of a query.
+    pub methods: &'static [QueryMethod],
+    /// The keyword arguments that a start or a method takes.
+    pub options: &'static [(&'static str, ArgumentRole)],
+    /// The functions and types that make a filter, a sort or an aggregate.
+    pub builders: &'static [(&'static str, ClauseBuilder)],
+    /// The calls that take a query, and return one to which aggregates can be added.
+    pub aggregation_wrappers: &'static str,
+    pub model_style: ModelStyle,
 }
 
-impl Library {
-    /// Python's libraries parse GQL themselves, and the others send it to the service.
-    pub fn dialect(&self) -> Dialect {
-        if self.language == Language::Python { Dialect::AppEngine } else { Dialect::Cloud }
-    }
-}
-
-pub struct Start {
+/// A call that starts a query.
+pub struct QueryStart {
     pub names: &'static str,
-    pub on: On,
-    pub takes: &'static [Role],
+    pub called_on: CalledOn,
+    /// The roles of its positional arguments.
+    pub roles: &'static [ArgumentRole],
 }
 
 /// What a call must be made on, to start a query.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum On {
-    /// The class that gives the kind.
+pub enum CalledOn {
+    /// The class that gives the kind, as in `Book.query()`.
     Model,
-    /// The library's own module or class.
+    /// The library's own module or class, as in `datastore.NewQuery("Book")`.
     Package,
-    /// Any object, where the library is in use.
+    /// Any object that may be the library's client, as in `client.query(kind="Book")`.
     Client,
-    /// The result of one of these calls.
+    /// The result of one of the calls named, as in `load().type(Book.class)`.
     ResultOf(&'static str),
 }
 
-pub struct Method {
-    /// An assignment to an attribute is a method whose name ends with `=`.
+pub struct QueryMethod {
+    /// An assignment such as `query.order = […]` counts as a method, which is named `order=`.
     pub names: &'static str,
-    pub effect: Effect,
-    pub takes: &'static [Role],
+    pub effect: MethodEffect,
+    /// The roles of its positional arguments.
+    pub roles: &'static [ArgumentRole],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
+pub enum MethodEffect {
+    /// It adds its arguments to the query.
     Add,
-    /// Drops what was given before in its first role.
+    /// It first drops whatever the query has in the role of its first argument.
     Replace,
-    /// Gives a query that later changes to this one do not reach.
+    /// It returns a copy, which later changes to the original do not reach.
     Copy,
+    /// It adds its arguments, and sends the query.
     Run,
 }
 
-/// What an argument is. A plural takes all the arguments that are left, and so does `Condition`.
+/// What an argument means to a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ArgumentRole {
     Kind,
-    /// The kind, after a namespace if there are two arguments.
+    /// The last argument is the kind. A namespace may come before it.
     LastKind,
+    /// A whole statement of GQL.
     Gql,
-    /// GQL from WHERE on.
+    /// GQL from WHERE on, for a query that has its kind already.
     GqlTail,
-    /// A property, an operator and a value in any of their spellings; or else filters.
+    /// A property, an operator and a value in any of their spellings, or else whole filters.
     Condition,
     /// An operator and a key, in either order.
     KeyCondition,
@@ -107,47 +119,57 @@ pub enum Role {
     /// A property, and then perhaps its direction.
     Sort,
     Sorts,
+    /// A flag that says whether the sort by key is descending.
     KeySort,
     Projections,
     DistinctOn,
-    /// These two hold unless their argument is false.
+    /// A flag, which is on if it is left out.
     Distinct,
+    /// A flag, which is on if it is left out.
     KeysOnly,
     Limit,
     Aggregates,
+    /// The call adds a count, whatever its arguments are.
     Count,
+    /// The property to sum.
     Sum,
+    /// The property to average.
     Average,
     Ignored,
 }
 
+/// What a library's function or type makes, when its result is given to a query.
 #[derive(Clone, Copy)]
-pub enum Maker {
+pub enum ClauseBuilder {
+    /// The conjunction of its arguments.
     All,
+    /// The disjunction of its arguments.
     Any,
-    /// `All` or `Any`, as its first argument says.
+    /// A conjunction or a disjunction, as its first argument says.
     Combined,
-    /// As [`Role::Condition`].
+    /// A filter, from arguments such as those of [`ArgumentRole::Condition`].
     Condition,
-    /// The operator is its name. The property is its receiver, or else its first argument.
-    Test(Comparison),
-    /// The operator, or the way to combine, is its receiver.
+    /// A filter with this operator. The property is its receiver, or else its first argument.
+    Test(FilterOp),
+    /// A filter whose operator is its receiver, as in `FilterOperator.EQUAL.of("a", 1)` and
+    /// `CompositeFilterOperator.OR.of(a, b)`.
     OfReceiver,
-    /// It stands for the property that its first argument names.
+    /// The property that its first argument names.
     Property,
     Ascending,
     Descending,
-    /// As [`Role::Sort`].
+    /// A sort, from arguments such as those of [`ArgumentRole::Sort`].
     Sort,
     Count,
     Sum,
     Average,
-    /// It stands for its receiver.
-    Same,
+    /// The same aggregate as its receiver, as in `count().as("total")`.
+    SameAsReceiver,
 }
 
+/// A filter's operator, without its operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Comparison {
+pub enum FilterOp {
     Compare(Cmp),
     In,
     NotIn,
@@ -155,62 +177,92 @@ pub enum Comparison {
     HasAncestor,
 }
 
-/// How classes say what is stored.
+/// How a library's classes say what is stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Models {
+pub enum ModelStyle {
+    /// The library has no models.
     None,
-    /// Attributes made by `…Property(…)`, in a class that derives from the library's.
+    /// A model derives from the library's class, and has attributes made by `…Property(…)`.
     Properties {
-        /// The class method that overrides the kind.
-        kind: &'static str,
+        /// The class method that a model overrides to choose its kind.
+        kind_method: &'static str,
         /// Whether a property's first string argument is its stored name.
         is_named_by_position: bool,
     },
+    /// Any Go struct is a model, and its fields may have `datastore` tags.
     StructTags,
+    /// Any Java class is a model, and it and its fields may have Objectify's annotations.
     Annotations,
 }
 
-pub fn lists(names: &str, name: &str) -> bool {
+/// Whether a name is in a list that is written with spaces between its names.
+pub fn is_one_of(name: &str, names: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
 }
 
 impl Library {
-    pub fn of(language: Language) -> impl Iterator<Item = &'static Self> {
+    pub fn of(language: SourceLanguage) -> impl Iterator<Item = &'static Self> {
         LIBRARIES.into_iter().filter(move |library| library.language == language)
     }
 
-    /// `a/ndb` is in the path `x/a/ndb/b`, and not in `a/ndbx`.
+    /// Python's libraries parse GQL themselves, and the others send it to the service.
+    pub fn dialect(&self) -> Dialect {
+        if self.language == SourceLanguage::Python { Dialect::AppEngine } else { Dialect::Cloud }
+    }
+
     pub fn is_imported_by(&self, path: &str) -> bool {
-        self.imports.split_ascii_whitespace().any(|part| {
-            path.match_indices(part).any(|(at, _)| {
-                let (before, after) = (&path[..at], &path[at + part.len()..]);
-                (before.is_empty() || before.ends_with('/'))
-                    && (after.is_empty() || after.starts_with('/'))
-            })
-        })
+        self.import_paths.split_ascii_whitespace().any(|part| has_whole_segments(path, part))
     }
 
-    pub fn start(&self, name: &str) -> impl Iterator<Item = &'static Start> {
-        self.starts.iter().filter(move |start| lists(start.names, name))
+    /// A name may start a query in several ways, as ndb's `gql` does on a model and on the package.
+    pub fn starts_named(&self, name: &str) -> impl Iterator<Item = &'static QueryStart> {
+        self.starts.iter().filter(move |start| is_one_of(name, start.names))
     }
 
-    pub fn method(&self, name: &str) -> Option<&'static Method> {
-        self.methods.iter().find(|method| lists(method.names, name))
+    /// The name of every call that can start a query.
+    pub fn start_names(&self) -> impl Iterator<Item = &'static str> {
+        self.starts.iter().flat_map(|start| start.names.split(' '))
     }
 
-    pub fn option(&self, name: &str) -> Option<Role> {
-        self.options.iter().find(|(names, _)| lists(names, name)).map(|(_, role)| *role)
+    pub fn method(&self, name: &str) -> Option<&'static QueryMethod> {
+        self.methods.iter().find(|method| is_one_of(name, method.names))
     }
 
-    pub fn maker(&self, name: &str) -> Option<Maker> {
-        self.makers.iter().find(|(names, _)| lists(names, name)).map(|(_, maker)| *maker)
+    pub fn option(&self, name: &str) -> Option<ArgumentRole> {
+        let (_, role) = self.options.iter().find(|(names, _)| is_one_of(name, names))?;
+        Some(*role)
+    }
+
+    pub fn builder(&self, name: &str) -> Option<ClauseBuilder> {
+        let (_, builder) = self.builders.iter().find(|(names, _)| is_one_of(name, names))?;
+        Some(*builder)
     }
 }
 
-impl Comparison {
-    /// As a symbol in a string, or as the name of a constant.
-    pub fn written(word: &str) -> Option<Self> {
-        Some(match word.trim().to_ascii_uppercase().replace(['-', ' '], "_").as_str() {
+/// Whether `part` is in `path` from one slash or end to another. So `a/ndb` is in `x/a/ndb/b`, and
+/// is not in `a/ndbx`.
+fn has_whole_segments(path: &str, part: &str) -> bool {
+    path.match_indices(part).any(|(start, _)| {
+        let before = &path[..start];
+        let after = &path[start + part.len()..];
+        (before.is_empty() || before.ends_with('/')) && (after.is_empty() || after.starts_with('/'))
+    })
+}
+
+impl ArgumentRole {
+    /// Whether it takes one positional argument. Every other role takes all that are left.
+    pub fn takes_one_argument(self) -> bool {
+        matches!(self, Self::Kind | Self::Ancestor | Self::Limit | Self::Ignored)
+    }
+}
+
+impl FilterOp {
+    pub const EQUAL: Self = Self::Compare(Cmp::Eq);
+
+    /// Reads an operator that is written as a symbol in a string, or as the name of a constant.
+    pub fn parse(word: &str) -> Option<Self> {
+        let normalised = word.trim().to_ascii_uppercase().replace(['-', ' '], "_");
+        Some(match normalised.as_str() {
             "=" | "==" | "EQUAL" => Self::Compare(Cmp::Eq),
             "!=" | "<>" | "NOT_EQUAL" => Self::Compare(Cmp::Ne),
             "<" | "LESS_THAN" => Self::Compare(Cmp::Lt),
@@ -225,22 +277,29 @@ impl Comparison {
     }
 }
 
-const fn start(names: &'static str, on: On, takes: &'static [Role]) -> Start {
-    Start { names, on, takes }
+// These make the rows of the tables, each on one line.
+
+const fn start(
+    names: &'static str,
+    called_on: CalledOn,
+    roles: &'static [ArgumentRole],
+) -> QueryStart {
+    QueryStart { names, called_on, roles }
 }
 
-const fn adds(names: &'static str, takes: &'static [Role]) -> Method {
-    Method { names, effect: Effect::Add, takes }
+/// A method with no roles, such as one that sets a cursor, leaves the query's shape as it is.
+const fn adds(names: &'static str, roles: &'static [ArgumentRole]) -> QueryMethod {
+    QueryMethod { names, effect: MethodEffect::Add, roles }
 }
 
-const fn replaces(names: &'static str, takes: &'static [Role]) -> Method {
-    Method { names, effect: Effect::Replace, takes }
+const fn replaces(names: &'static str, roles: &'static [ArgumentRole]) -> QueryMethod {
+    QueryMethod { names, effect: MethodEffect::Replace, roles }
 }
 
-const fn copies(names: &'static str) -> Method {
-    Method { names, effect: Effect::Copy, takes: &[] }
+const fn copies(names: &'static str) -> QueryMethod {
+    QueryMethod { names, effect: MethodEffect::Copy, roles: &[] }
 }
 
-const fn runs(names: &'static str, takes: &'static [Role]) -> Method {
-    Method { names, effect: Effect::Run, takes }
+const fn runs(names: &'static str, roles: &'static [ArgumentRole]) -> QueryMethod {
+    QueryMethod { names, effect: MethodEffect::Run, roles }
 }

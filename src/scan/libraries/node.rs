@@ -1,14 +1,18 @@
-use super::{Library, Maker, Models, On, Role::*, adds, replaces, runs, start};
-use crate::scan::readers::Language;
+//! The Cloud client for Node, which serves JavaScript and TypeScript.
+
+use super::{
+    ArgumentRole::*, CalledOn, ClauseBuilder, Library, ModelStyle, adds, replaces, runs, start,
+};
+use crate::scan::readers::SourceLanguage;
 
 pub static CLIENT: Library = Library {
     name: "@google-cloud/datastore",
-    language: Language::JavaScript,
-    imports: "@google-cloud/datastore",
+    language: SourceLanguage::JavaScript,
+    import_paths: "@google-cloud/datastore",
     is_mutable: true,
     splits_or: false,
     indexes_null: false,
-    starts: &[start("createQuery", On::Client, &[LastKind])],
+    starts: &[start("createQuery", CalledOn::Client, &[LastKind])],
     methods: &[
         adds("filter", &[Condition]),
         adds("hasAncestor", &[Ancestor]),
@@ -24,15 +28,15 @@ pub static CLIENT: Library = Library {
         runs("run runStream", &[]),
     ],
     options: &[],
-    makers: &[
-        ("and", Maker::All),
-        ("or", Maker::Any),
-        ("PropertyFilter", Maker::Condition),
-        ("count", Maker::Count),
-        ("sum", Maker::Sum),
-        ("average", Maker::Average),
-        ("alias", Maker::Same),
+    builders: &[
+        ("and", ClauseBuilder::All),
+        ("or", ClauseBuilder::Any),
+        ("PropertyFilter", ClauseBuilder::Condition),
+        ("count", ClauseBuilder::Count),
+        ("sum", ClauseBuilder::Sum),
+        ("average", ClauseBuilder::Average),
+        ("alias", ClauseBuilder::SameAsReceiver),
     ],
-    wrappers: "createAggregationQuery",
-    models: Models::None,
+    aggregation_wrappers: "createAggregationQuery",
+    model_style: ModelStyle::None,
 };

@@ -1,18 +1,23 @@
-use super::{Comparison, Library, Maker, Models, On, Role::*, adds, replaces, runs, start};
-use crate::scan::readers::Language;
+//! Python's libraries: ndb (both App Engine's and Cloud's), App Engine's db and the Cloud client.
+
+use super::{
+    ArgumentRole::*, CalledOn, ClauseBuilder, FilterOp, Library, ModelStyle, adds, replaces, runs,
+    start,
+};
+use crate::scan::readers::SourceLanguage;
 
 pub static NDB: Library = Library {
     name: "ndb",
-    language: Language::Python,
-    imports: "ndb",
+    language: SourceLanguage::Python,
+    import_paths: "ndb",
     is_mutable: false,
     splits_or: true,
     indexes_null: false,
     starts: &[
-        start("query _query", On::Model, &[Filters]),
-        start("gql", On::Package, &[Gql]),
-        start("gql _gql", On::Model, &[GqlTail]),
-        start("Query", On::Package, &[Kind]),
+        start("query _query", CalledOn::Model, &[Filters]),
+        start("gql", CalledOn::Package, &[Gql]),
+        start("gql _gql", CalledOn::Model, &[GqlTail]),
+        start("Query", CalledOn::Package, &[Kind]),
     ],
     methods: &[
         adds("filter", &[Filters]),
@@ -33,31 +38,31 @@ pub static NDB: Library = Library {
         ("keys_only", KeysOnly),
         ("limit page_size", Limit),
     ],
-    makers: &[
-        ("AND ConjunctionNode", Maker::All),
-        ("OR DisjunctionNode", Maker::Any),
-        ("FilterNode", Maker::Condition),
-        ("IN _IN", Maker::Test(Comparison::In)),
-        ("NOT_IN _NOT_IN", Maker::Test(Comparison::NotIn)),
-        ("GenericProperty StringProperty IntegerProperty BooleanProperty", Maker::Property),
-        ("PropertyOrder", Maker::Sort),
+    builders: &[
+        ("AND ConjunctionNode", ClauseBuilder::All),
+        ("OR DisjunctionNode", ClauseBuilder::Any),
+        ("FilterNode", ClauseBuilder::Condition),
+        ("IN _IN", ClauseBuilder::Test(FilterOp::In)),
+        ("NOT_IN _NOT_IN", ClauseBuilder::Test(FilterOp::NotIn)),
+        ("GenericProperty StringProperty IntegerProperty BooleanProperty", ClauseBuilder::Property),
+        ("PropertyOrder", ClauseBuilder::Sort),
     ],
-    wrappers: "",
-    models: Models::Properties { kind: "_get_kind", is_named_by_position: true },
+    aggregation_wrappers: "",
+    model_style: ModelStyle::Properties { kind_method: "_get_kind", is_named_by_position: true },
 };
 
 pub static DB: Library = Library {
     name: "db",
-    language: Language::Python,
-    imports: "ext/db",
+    language: SourceLanguage::Python,
+    import_paths: "ext/db",
     is_mutable: true,
     splits_or: true,
     indexes_null: true,
     starts: &[
-        start("all", On::Model, &[]),
-        start("gql", On::Model, &[GqlTail]),
-        start("GqlQuery", On::Package, &[Gql]),
-        start("Query", On::Package, &[Kind]),
+        start("all", CalledOn::Model, &[]),
+        start("gql", CalledOn::Model, &[GqlTail]),
+        start("GqlQuery", CalledOn::Package, &[Gql]),
+        start("Query", CalledOn::Package, &[Kind]),
     ],
     methods: &[
         adds("filter", &[Condition]),
@@ -74,19 +79,22 @@ pub static DB: Library = Library {
         ("keys_only", KeysOnly),
         ("limit", Limit),
     ],
-    makers: &[],
-    wrappers: "",
-    models: Models::Properties { kind: "kind", is_named_by_position: false },
+    builders: &[],
+    aggregation_wrappers: "",
+    model_style: ModelStyle::Properties { kind_method: "kind", is_named_by_position: false },
 };
 
 pub static CLIENT: Library = Library {
     name: "google-cloud-datastore",
-    language: Language::Python,
-    imports: "cloud/datastore gcloud/datastore",
+    language: SourceLanguage::Python,
+    import_paths: "cloud/datastore gcloud/datastore",
     is_mutable: true,
     splits_or: false,
     indexes_null: false,
-    starts: &[start("query", On::Client, &[]), start("Query", On::Package, &[Ignored, Kind])],
+    starts: &[
+        start("query", CalledOn::Client, &[]),
+        start("Query", CalledOn::Package, &[Ignored, Kind]),
+    ],
     methods: &[
         adds("add_filter", &[Condition]),
         adds("key_filter", &[KeyCondition]),
@@ -112,14 +120,14 @@ pub static CLIENT: Library = Library {
         ("distinct_on", DistinctOn),
         ("limit", Limit),
     ],
-    makers: &[
-        ("And", Maker::All),
-        ("Or", Maker::Any),
-        ("PropertyFilter", Maker::Condition),
-        ("CountAggregation", Maker::Count),
-        ("SumAggregation", Maker::Sum),
-        ("AvgAggregation", Maker::Average),
+    builders: &[
+        ("And", ClauseBuilder::All),
+        ("Or", ClauseBuilder::Any),
+        ("PropertyFilter", ClauseBuilder::Condition),
+        ("CountAggregation", ClauseBuilder::Count),
+        ("SumAggregation", ClauseBuilder::Sum),
+        ("AvgAggregation", ClauseBuilder::Average),
     ],
-    wrappers: "aggregation_query",
-    models: Models::None,
+    aggregation_wrappers: "aggregation_query",
+    model_style: ModelStyle::None,
 };

@@ -1,235 +1,328 @@
-//! Go. A struct is a class, and a struct literal is a call of it.
+//! Reads Go. A struct is a class, its embedded structs are its bases, and a struct literal is a
+//! call of that class.
 
 use tree_sitter::Node;
 
-use super::{Reader, each_field, line_of, parts_in, parts_of};
-use crate::model::Value;
-use crate::scan::form::{Argument, Case, Expr, Field, Mark, Parameter, Receiver, Takes};
+use super::nodes::{
+    children, children_of_field, children_of_kind, grandchildren, line_of, repeated_field,
+};
+use super::reader::{FunctionParts, SyntaxReader};
+use crate::scan::syntax::{
+    AnnotationDef, ArgumentSyntax, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef,
+    Syntax,
+};
 
-pub(super) fn read<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     match node.kind() {
-        "identifier" | "type_identifier" | "package_identifier" => Expr::Name(reader.source(node)),
-        "selector_expression" => {
-            reader.field(node, "operand").member(reader.source_in(node, "field"))
+        // Literals.
+        "interpreted_string_literal" => reader.string(node),
+        "raw_string_literal" => Syntax::text(reader.source(node).trim_matches('`')),
+        "int_literal" | "float_literal" => reader.number(node),
+        "true" => Syntax::boolean(true),
+        "false" => Syntax::boolean(false),
+        "nil" => Syntax::null(),
+        "composite_literal" => match node.child_by_field_name("body") {
+            Some(body) => composite_literal(reader, node.child_by_field_name("type"), body),
+            None => Syntax::Unknown,
+        },
+
+        // Other expressions.
+        "identifier" | "type_identifier" | "package_identifier" => {
+            Syntax::Name(reader.source(node))
         }
-        "qualified_type" => reader.field(node, "package").member(reader.source_in(node, "name")),
-        "index_expression" => Expr::Index(reader.fields(node, ["operand", "index"])),
+        "selector_expression" => reader.member(node, "operand", "field"),
+        "qualified_type" => reader.member(node, "package", "name"),
+        "index_expression" => reader.index(node, "operand", "index"),
         "call_expression" => {
-            let (callee, arguments) = (reader.field(node, "function"), reader.positional(node));
+            let callee = reader.field(node, "function");
+            let arguments = reader.positional_arguments(node);
             reader.call(node, node.child_by_field_name("function"), callee, arguments)
         }
-        "variadic_argument" => Expr::Spread(Box::new(reader.first(node))),
-        "interpreted_string_literal" => reader.string(node, ""),
-        "raw_string_literal" => Expr::text(reader.source(node).trim_matches('`')),
-        "int_literal" | "float_literal" => reader.number(node),
-        "true" | "false" => Expr::Literal(Value::Bool(node.kind() == "true")),
-        "nil" => Expr::Literal(Value::Null),
-        "composite_literal" => match node.child_by_field_name("body") {
-            Some(body) => literal(reader, node.child_by_field_name("type"), body),
-            None => Expr::Unknown,
-        },
-        "expression_list" if node.named_child_count() > 1 => Expr::List(reader.all(node)),
-        "expression_list" | "parenthesized_expression" | "pointer_type" => reader.first(node),
+        "variadic_argument" => reader.spread(node),
+        "expression_list" if node.named_child_count() > 1 => {
+            Syntax::List(reader.read_children(node))
+        }
+        "expression_list" | "parenthesized_expression" | "pointer_type" => reader.first_child(node),
         "type_assertion_expression" | "type_conversion_expression" => reader.field(node, "operand"),
         "generic_type" | "type_instantiation_expression" => reader.field(node, "type"),
-        "struct_type" => structure(reader, "", node),
+        "struct_type" => struct_type(reader, node, ""),
         "binary_expression" => reader.binary(node),
         "unary_expression" => reader.unary(node, "operand"),
-        "func_literal" => Expr::Function(function(reader, node, None)),
+        "func_literal" => Syntax::Function(function(reader, node, None)),
 
-        "short_var_declaration" => Expr::Declare(reader.fields(node, ["left", "right"])),
-        "var_spec" | "const_spec" => declaration(reader, node),
+        // Statements.
+        "short_var_declaration" => reader.declaration(node, "left", "right"),
+        "var_spec" | "const_spec" => variables(reader, node),
         "assignment_statement" => reader.assignment(node),
-        "inc_statement" | "dec_statement" => reader.update(node),
+        "inc_statement" | "dec_statement" => reader.increment(node),
         "send_statement" => {
             let value = reader.field(node, "value");
-            reader.call(node, None, Expr::Name("<-"), vec![value.into()])
+            reader.implicit_call(node, "<-", value)
         }
-        "block" => Expr::Block(reader.all(node)),
-        "if_statement" => Expr::Block(vec![reader.field(node, "initializer"), reader.branch(node)]),
+        "block" => Syntax::Block(reader.read_children(node)),
+        "if_statement" => {
+            Syntax::Block(vec![reader.field(node, "initializer"), reader.if_else(node)])
+        }
         "expression_switch_statement" | "type_switch_statement" | "select_statement" => {
-            Expr::Block(vec![reader.field(node, "initializer"), switch(reader, node)])
+            Syntax::Block(vec![reader.field(node, "initializer"), switch(reader, node)])
         }
-        "for_statement" => Expr::Block(vec![repetition(reader, node)]),
-        "return_statement" => {
-            let value = reader.first(node);
-            reader.leave_with(value)
-        }
-        "break_statement" => Expr::Break,
-        "continue_statement" => Expr::Continue,
+        "for_statement" => Syntax::Block(vec![for_statement(reader, node)]),
+        "return_statement" => reader.return_statement(node),
+        "break_statement" => Syntax::Break,
+        "continue_statement" => Syntax::Continue,
+
+        // Declarations.
         "function_declaration" => {
-            let name = reader.source_in(node, "name");
-            Expr::declare(Expr::Name(name), Expr::Function(function(reader, node, None)))
+            let name = reader.field_source(node, "name");
+            Syntax::declare(Syntax::Name(name), Syntax::Function(function(reader, node, None)))
         }
         "method_declaration" => method(reader, node),
         "type_spec" => match node.child_by_field_name("type") {
-            Some(body) if body.kind() == "struct_type" => {
-                structure(reader, reader.source_in(node, "name"), body)
+            Some(definition) if definition.kind() == "struct_type" => {
+                struct_type(reader, definition, reader.field_source(node, "name"))
             }
-            _ => Expr::Unknown,
+            _ => Syntax::Unknown,
         },
         "import_spec" => import(reader, node),
-        _ => reader.other(node),
+
+        _ => reader.uninterpreted(node),
     }
 }
 
-/// An inner literal may leave its type out, and then takes it from the outer one's.
-fn literal<'s>(reader: &mut Reader<'s>, of: Option<Node<'_>>, body: Node<'_>) -> Expr<'s> {
-    let kind = of.map_or("", |it| it.kind());
-    let inner =
-        of.and_then(|it| it.child_by_field_name("element").or(it.child_by_field_name("value")));
-    let element = |reader: &mut Reader<'s>, node: Node<'_>| match parts_of(node).first() {
-        Some(&it) if it.kind() == "literal_value" => reader.nested(|r| literal(r, inner, it)),
-        _ => reader.first(node),
-    };
-    let mut arguments = Vec::new();
-    for part in parts_of(body) {
-        arguments.push(match parts_of(part)[..] {
-            [key, value] if kind == "map_type" => {
-                Argument { key: Some(element(reader, key)), value: element(reader, value) }
+/// Reads `Type{…}` as a record, a list or a call of a class, according to its type.
+fn composite_literal<'s>(
+    reader: &mut SyntaxReader<'s>,
+    literal_type: Option<Node<'_>>,
+    body: Node<'_>,
+) -> Syntax<'s> {
+    let is_map = literal_type.is_some_and(|it| it.kind() == "map_type");
+    let element_type = literal_type.and_then(element_type_of);
+
+    let mut entries = Vec::new();
+    for entry in children(body) {
+        entries.push(match children(entry)[..] {
+            [key, value] if is_map => ArgumentSyntax {
+                key: Some(element(reader, key, element_type)),
+                value: element(reader, value, element_type),
+            },
+            [name, value] => {
+                ArgumentSyntax::named(reader.source(name), element(reader, value, element_type))
             }
-            [key, value] => Argument::named(reader.source(key), element(reader, value)),
-            _ => element(reader, part).into(),
+            _ => ArgumentSyntax::positional(element(reader, entry, element_type)),
         });
     }
-    match of {
-        Some(_) if kind == "map_type" => Expr::Record(arguments),
-        Some(_) if inner.is_some() => {
-            Expr::List(arguments.into_iter().map(|it| it.value).collect())
+
+    let Some(literal_type) = literal_type else { return Syntax::Record(entries) };
+    if is_map {
+        return Syntax::Record(entries);
+    }
+    if element_type.is_some() {
+        return Syntax::List(entries.into_iter().map(|entry| entry.value).collect());
+    }
+    if literal_type.kind() == "struct_type" {
+        // An anonymous struct has no class to name its positional values, so they are named here.
+        let fields = grandchildren(literal_type);
+        let names = fields.into_iter().flat_map(|field| repeated_field(field, "name"));
+        for (entry, name) in entries.iter_mut().zip(names) {
+            entry.key.get_or_insert_with(|| Syntax::text(reader.source(name)));
         }
-        Some(anonymous) if kind == "struct_type" => {
-            let names = parts_of(anonymous).into_iter().flat_map(parts_of);
-            let names = names.flat_map(|field| each_field(field, "name"));
-            for (argument, name) in arguments.iter_mut().zip(names) {
-                argument.key.get_or_insert_with(|| Expr::text(reader.source(name)));
-            }
-            Expr::Record(arguments)
+        return Syntax::Record(entries);
+    }
+    let class = reader.read(literal_type);
+    reader.call(body, None, class, entries)
+}
+
+/// Returns `T` for `[]T` and for `map[K]T`.
+fn element_type_of(collection: Node<'_>) -> Option<Node<'_>> {
+    collection.child_by_field_name("element").or(collection.child_by_field_name("value"))
+}
+
+/// Reads one element of a literal. In `[]Point{{1, 2}}` the inner literal leaves its type out, and
+/// so has the outer one's `element_type`.
+fn element<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    element_type: Option<Node<'_>>,
+) -> Syntax<'s> {
+    match children(node).first() {
+        Some(&body) if body.kind() == "literal_value" => {
+            reader.nested(|reader| composite_literal(reader, element_type, body))
         }
-        Some(named) => {
-            let callee = reader.read(named);
-            reader.call(body, None, callee, arguments)
-        }
-        None => Expr::Record(arguments),
+        _ => reader.first_child(node),
     }
 }
 
-fn declaration<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let mut values = reader.each(parts_in(node, "value")).into_iter();
-    let (type_name, has_values) = (reader.source_in(node, "type"), values.len() > 0);
-    let zero = || match type_name {
-        _ if has_values => Expr::Unknown,
-        "string" => Expr::text(""),
-        "bool" => Expr::Literal(Value::Bool(false)),
-        _ if type_name.starts_with("[]") => Expr::List(Vec::new()),
-        _ if type_name.starts_with('*') => Expr::Literal(Value::Null),
-        _ => Expr::Unknown,
-    };
-    let names = reader.each(each_field(node, "name")).into_iter();
-    Expr::Sequence(names.map(|it| Expr::declare(it, values.next().unwrap_or_else(zero))).collect())
+/// Reads `var a, b T = x, y`, where the type or the values may be left out.
+fn variables<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let values = reader.read_each(children_of_field(node, "value"));
+    let names = reader.read_each(repeated_field(node, "name"));
+    let has_values = !values.is_empty();
+
+    let mut values = values.into_iter();
+    let mut declarations = Vec::new();
+    for name in names {
+        let value = if has_values {
+            // In `var a, b = f()` there are fewer values than names.
+            values.next().unwrap_or(Syntax::Unknown)
+        } else {
+            zero_value(reader.field_source(node, "type"))
+        };
+        declarations.push(Syntax::declare(name, value));
+    }
+    Syntax::Sequence(declarations)
 }
 
-fn switch<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+fn zero_value<'s>(type_name: &str) -> Syntax<'s> {
+    match type_name {
+        "string" => Syntax::text(""),
+        "bool" => Syntax::boolean(false),
+        _ if type_name.starts_with("[]") => Syntax::List(Vec::new()),
+        _ if type_name.starts_with('*') => Syntax::null(),
+        _ => Syntax::Unknown,
+    }
+}
+
+/// Reads a `switch` on values or on types, or a `select`.
+fn switch<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let mut cases = Vec::new();
-    for case in parts_of(node).into_iter().filter(|it| it.kind().ends_with("_case")) {
+    for case in children(node) {
         let labels = match case.kind() {
             "default_case" => Vec::new(),
-            "expression_case" => reader.each(parts_in(case, "value")),
-            _ => vec![reader.field(case, "communication")],
+            "expression_case" => reader.read_each(children_of_field(case, "value")),
+            kind if kind.ends_with("_case") => vec![reader.field(case, "communication")],
+            _ => continue,
         };
-        let statements = parts_of(case).into_iter().filter(|it| it.kind() == "statement_list");
-        let mut body = reader.each(statements.collect());
+        let mut body = reader.read_each(children_of_kind(case, "statement_list"));
         if !reader.source(case).trim_end().ends_with("fallthrough") {
-            body.push(Expr::Break);
+            body.push(Syntax::Break);
         }
-        cases.push(Case { labels, body: Expr::Block(body) });
+        cases.push(CaseSyntax { labels, body: Syntax::Block(body) });
     }
-    let subject = reader.optional(node, "value").unwrap_or(Expr::Literal(Value::Bool(true)));
-    Expr::Switch(Box::new(subject), cases)
+
+    // A switch with no subject takes the first case that is true.
+    let subject = reader.optional_field(node, "value").unwrap_or(Syntax::boolean(true));
+    Syntax::Switch(Box::new(subject), cases)
 }
 
-fn repetition<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let head = parts_of(node).first().copied().filter(|it| it.kind() != "block");
-    match head {
+fn for_statement<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let header = children(node).first().copied().filter(|first| first.kind() != "block");
+    match header {
+        // `range` gives a key with each value, as Python's `enumerate` does.
         Some(range) if range.kind() == "range_clause" => {
-            let pattern = Expr::List(reader.each(parts_in(range, "left")));
-            let over = vec![reader.field(range, "right").into()];
-            let pairs = reader.call(range, None, Expr::Name("enumerate"), over);
-            Expr::each(pattern, pairs, reader.field(node, "body"))
+            let pattern = Syntax::List(reader.read_each(children_of_field(range, "left")));
+            let collection = reader.field(range, "right");
+            let pairs = reader.implicit_call(range, "enumerate", collection);
+            Syntax::for_each(pattern, pairs, reader.field(node, "body"))
         }
         Some(clause) if clause.kind() == "for_clause" => {
-            let [start, step] = *reader.fields(clause, ["initializer", "update"]);
-            reader.repeat(node, start, step)
+            let [initializer, step] = reader.fields(clause, ["initializer", "update"]);
+            reader.uncounted_loop(node, initializer, step)
         }
-        _ => {
-            let condition = head.map(|it| reader.read(it)).unwrap_or_default();
-            reader.repeat(node, Expr::Unknown, condition)
+        Some(condition) => {
+            let condition = reader.read(condition);
+            reader.uncounted_loop(node, Syntax::Unknown, condition)
         }
+        None => reader.uncounted_loop(node, Syntax::Unknown, Syntax::Unknown),
     }
 }
 
-fn function<'s>(reader: &mut Reader<'s>, node: Node<'_>, method: Option<Receiver<'s>>) -> usize {
-    reader.function(node, reader.source_in(node, "name"), method, |reader| {
-        let mut parameters = Vec::new();
-        for group in parts_in(node, "parameters") {
-            let takes =
-                if group.kind().starts_with("variadic") { Takes::TheRest } else { Takes::One };
-            for pattern in reader.each(each_field(group, "name")) {
-                parameters.push(Parameter { pattern, takes, ..Parameter::default() });
-            }
-        }
-        // Named results are variables, which a bare `return` gives.
-        let results = parts_in(node, "result").into_iter().flat_map(|it| each_field(it, "name"));
-        let results = reader.each(results.collect()).into_iter();
-        let mut body: Vec<_> = results.map(|it| Expr::Result(Box::new(it))).collect();
-        body.push(reader.field(node, "body"));
-        (parameters, Expr::Sequence(body))
+fn function<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    receiver: Option<ReceiverDef<'s>>,
+) -> usize {
+    let name = reader.field_source(node, "name");
+    reader.add_function(node, name, receiver, |reader| {
+        let parameters = parameters(reader, node);
+        let mut statements = named_results(reader, node);
+        statements.push(reader.field(node, "body"));
+        FunctionParts { parameters, body: Syntax::Sequence(statements) }
     })
 }
 
-fn method<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let Some(&receiver) = parts_in(node, "receiver").first() else { return Expr::Unknown };
-    let name = Receiver::Instance(reader.source_in(receiver, "name"));
-    let at = function(reader, node, Some(name));
-    let owner = reader.source_in(receiver, "type").trim_start_matches('*').split('[').next();
-    reader.module.functions[at].owner = owner;
-    Expr::Unknown
+fn parameters<'s>(reader: &mut SyntaxReader<'s>, function: Node<'_>) -> Vec<ParameterDef<'s>> {
+    let mut parameters = Vec::new();
+    // A group is several names with one type, as in `a, b int`.
+    for group in children_of_field(function, "parameters") {
+        let arity = if group.kind().starts_with("variadic") {
+            ParameterArity::RestPositional
+        } else {
+            ParameterArity::One
+        };
+        for pattern in reader.read_each(repeated_field(group, "name")) {
+            parameters.push(ParameterDef { pattern, arity, ..ParameterDef::default() });
+        }
+    }
+    parameters
 }
 
-fn structure<'s>(reader: &mut Reader<'s>, name: &'s str, node: Node<'_>) -> Expr<'s> {
-    reader.class(name, |reader, class| {
-        for declared in parts_of(node).into_iter().flat_map(parts_of) {
-            let names = each_field(declared, "name");
+fn named_results<'s>(reader: &mut SyntaxReader<'s>, function: Node<'_>) -> Vec<Syntax<'s>> {
+    let mut results = Vec::new();
+    for group in children_of_field(function, "result") {
+        for name in repeated_field(group, "name") {
+            results.push(Syntax::NamedResult(Box::new(reader.read(name))));
+        }
+    }
+    results
+}
+
+/// A method declares no name in its package. It is found through its owner, the receiver's type.
+fn method<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let Some(&receiver) = children_of_field(node, "receiver").first() else {
+        return Syntax::Unknown;
+    };
+    let receiver_name = reader.field_source(receiver, "name");
+    let index = function(reader, node, Some(ReceiverDef::Instance(receiver_name)));
+
+    // The owner of a method on `*Store[T]` is `Store`.
+    let receiver_type = reader.field_source(receiver, "type");
+    reader.module.functions[index].owner = receiver_type.trim_start_matches('*').split('[').next();
+    Syntax::Unknown
+}
+
+fn struct_type<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, name: &'s str) -> Syntax<'s> {
+    reader.add_class(name, |reader, class| {
+        for declaration in grandchildren(node) {
+            let names = repeated_field(declaration, "name");
             if names.is_empty() {
-                let embedded = reader.field(declared, "type");
+                let embedded = reader.field(declaration, "type");
                 reader.module.classes[class].bases.push(embedded);
             }
-            let tag = reader.source_in(declared, "tag").split_once("datastore:\"");
-            let tag = tag.and_then(|(_, rest)| rest.split('"').next());
-            let type_name = reader.source_in(declared, "type").rsplit([']', '*', '.']).next();
             for name in names {
-                let mark = tag.map(|tag| Mark { name: "datastore", value: Expr::text(tag) });
-                let field = Field {
-                    name: reader.source(name),
-                    line: line_of(name),
-                    value: None,
-                    type_name: type_name.unwrap_or_default(),
-                    marks: mark.into_iter().collect(),
-                };
+                let field = struct_field(reader, declaration, name);
                 reader.module.classes[class].fields.push(field);
             }
         }
     })
 }
 
-fn import<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let path = reader.source_in(node, "path").trim_matches(['"', '`']);
-    let package = reader.import(path.to_owned());
-    match reader.source_in(node, "name") {
-        "." => {
-            reader.module.wildcards.push(package);
-            Expr::Unknown
-        }
-        "" => Expr::declare(Expr::Name(path.rsplit('/').next().unwrap_or(path)), package),
-        alias => Expr::declare(Expr::Name(alias), package),
+fn struct_field<'s>(
+    reader: &SyntaxReader<'s>,
+    declaration: Node<'_>,
+    name: Node<'_>,
+) -> FieldDef<'s> {
+    let mut annotations = Vec::new();
+    if let Some((_, rest)) = reader.field_source(declaration, "tag").split_once("datastore:\"") {
+        let tag = rest.split('"').next().unwrap_or_default();
+        annotations.push(AnnotationDef { name: "datastore", value: Syntax::text(tag) });
     }
+
+    // Of `[]*store.Album`, only `Album` is kept.
+    let full_type = reader.field_source(declaration, "type");
+    let type_name = full_type.rsplit([']', '*', '.']).next().unwrap_or_default();
+    FieldDef { name: reader.source(name), line: line_of(name), value: None, type_name, annotations }
+}
+
+fn import<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let path = reader.field_source(node, "path").trim_matches(['"', '`']);
+    let package = reader.add_import(path.to_owned());
+    let name = match reader.field_source(node, "name") {
+        "." => {
+            reader.module.wildcard_imports.push(package);
+            return Syntax::Unknown;
+        }
+        "" => path.rsplit('/').next().unwrap_or(path),
+        alias => alias,
+    };
+    Syntax::declare(Syntax::Name(name), package)
 }

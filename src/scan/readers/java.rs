@@ -1,204 +1,268 @@
-//! Java. `X.class` is `X` itself, and `new X(…)` is a call of it.
+//! Reads Java. `Car.class` is the class `Car` itself, and `new Car(…)` is a call of it.
 
 use tree_sitter::Node;
 
-use super::{Reader, each_field, line_of, parts_in, parts_of};
-use crate::model::Value;
-use crate::scan::form::{Case, Expr, Field, Mark, Parameter, Receiver, Takes};
+use super::MAX_NESTING;
+use super::nodes::{children, children_of_field, children_of_kind, line_of, repeated_field};
+use super::reader::{FunctionParts, SyntaxReader};
+use crate::scan::syntax::{
+    AnnotationDef, ArgumentSyntax, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef,
+    Syntax,
+};
 
-pub(super) fn read<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     match node.kind() {
-        "identifier" | "type_identifier" | "this" | "super" => Expr::Name(reader.source(node)),
-        "field_access" => reader.field(node, "object").member(reader.source_in(node, "field")),
-        "scoped_type_identifier" | "method_reference" => match parts_of(node)[..] {
-            [outer, .., name] => reader.read(outer).member(reader.source(name)),
-            _ => Expr::Unknown,
-        },
-        "array_access" => Expr::Index(reader.fields(node, ["array", "index"])),
-        "method_invocation" => {
-            let name = reader.source_in(node, "name");
-            let callee =
-                reader.optional(node, "object").map_or(Expr::Name(name), |it| it.member(name));
-            let arguments = reader.positional(node);
-            reader.call(node, node.child_by_field_name("name"), callee, arguments)
-        }
-        "object_creation_expression" => creation(reader, node),
-        "string_literal" => reader.string(node, ""),
+        // Literals.
+        "string_literal" => reader.string(node),
         "decimal_integer_literal" | "decimal_floating_point_literal" => reader.number(node),
-        "true" | "false" => Expr::Literal(Value::Bool(node.kind() == "true")),
-        "null_literal" => Expr::Literal(Value::Null),
-        "array_initializer" => Expr::List(reader.all(node)),
+        "true" => Syntax::boolean(true),
+        "false" => Syntax::boolean(false),
+        "null_literal" => Syntax::null(),
+        "array_initializer" => Syntax::List(reader.read_children(node)),
+
+        // Other expressions.
+        "identifier" | "type_identifier" | "this" | "super" => Syntax::Name(reader.source(node)),
+        "field_access" => reader.member(node, "object", "field"),
+        "scoped_type_identifier" | "method_reference" => match children(node)[..] {
+            [object, .., name] => reader.read(object).member(reader.source(name)),
+            _ => Syntax::Unknown,
+        },
+        "array_access" => reader.index(node, "array", "index"),
+        "method_invocation" => method_invocation(reader, node),
+        "object_creation_expression" => object_creation(reader, node),
         "cast_expression" | "array_creation_expression" => reader.field(node, "value"),
         "parenthesized_expression" | "class_literal" | "generic_type" | "superclass" => {
-            reader.first(node)
+            reader.first_child(node)
         }
         "binary_expression" => reader.binary(node),
         "unary_expression" => reader.unary(node, "operand"),
-        "ternary_expression" | "if_statement" => reader.branch(node),
-        "lambda_expression" => Expr::Function(function(reader, node, None)),
+        "ternary_expression" => reader.if_else(node),
+        "lambda_expression" => Syntax::Function(function(reader, node, None)),
 
-        "local_variable_declaration" => Expr::Sequence(reader.each(each_field(node, "declarator"))),
-        "variable_declarator" | "resource" => Expr::Declare(reader.fields(node, ["name", "value"])),
+        // Statements.
+        "local_variable_declaration" => {
+            Syntax::Sequence(reader.read_each(repeated_field(node, "declarator")))
+        }
+        "variable_declarator" | "resource" => reader.declaration(node, "name", "value"),
         "assignment_expression" => reader.assignment(node),
-        "update_expression" => reader.update(node),
-        "block" => Expr::Block(reader.all(node)),
+        "update_expression" => reader.increment(node),
+        "block" => Syntax::Block(reader.read_children(node)),
+        "if_statement" => reader.if_else(node),
         "switch_expression" => switch(reader, node),
-        "enhanced_for_statement" => Expr::Loop(reader.fields(node, ["name", "value", "body"])),
+        "enhanced_for_statement" => {
+            let [pattern, iterable, body] = reader.fields(node, ["name", "value", "body"]);
+            Syntax::for_each(pattern, iterable, body)
+        }
         "for_statement" | "while_statement" | "do_statement" => {
-            let [start, step] = *reader.fields(node, ["init", "update"]);
-            Expr::Block(vec![reader.repeat(node, start, step)])
+            let [initializer, step] = reader.fields(node, ["init", "update"]);
+            Syntax::Block(vec![reader.uncounted_loop(node, initializer, step)])
         }
-        "try_statement" | "try_with_resources_statement" => {
-            reader.attempt(node, "catch_clause", "finally_clause")
-        }
-        "return_statement" => {
-            let value = reader.first(node);
-            reader.leave_with(value)
-        }
-        "throw_statement" => Expr::Sequence(vec![reader.other(node), Expr::Raise]),
-        "break_statement" => Expr::Break,
-        "continue_statement" => Expr::Continue,
-        // Outside a named class: it sees the variables around it, as a lambda does.
-        "method_declaration" => Expr::Function(function(reader, node, None)),
+        "try_statement" | "try_with_resources_statement" => reader.try_statement(node),
+        "return_statement" => reader.return_statement(node),
+        "throw_statement" => reader.raise_statement(node),
+        "break_statement" => Syntax::Break,
+        "continue_statement" => Syntax::Continue,
+
+        // Declarations. `class` reads a named class's methods, so a method that gets here is an
+        // anonymous class's. It sees the variables around it, as a lambda does.
+        "method_declaration" => Syntax::Function(function(reader, node, None)),
         "class_declaration"
         | "interface_declaration"
         | "enum_declaration"
         | "record_declaration" => class(reader, node),
         "import_declaration" => import(reader, node),
-        "package_declaration" | "modifiers" => Expr::Unknown,
-        _ => reader.other(node),
+        "package_declaration" | "modifiers" => Syntax::Unknown,
+
+        _ => reader.uninterpreted(node),
     }
 }
 
-fn creation<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let (callee, mut arguments) = (reader.field(node, "type"), reader.positional(node));
-    for body in parts_of(node).into_iter().filter(|it| it.kind() == "class_body") {
-        arguments.push(Expr::List(reader.all(body)).into());
+fn method_invocation<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let name = reader.field_source(node, "name");
+    let callee = match reader.optional_field(node, "object") {
+        Some(object) => object.member(name),
+        None => Syntax::Name(name),
+    };
+    let arguments = reader.positional_arguments(node);
+    reader.call(node, node.child_by_field_name("name"), callee, arguments)
+}
+
+/// Reads `new Type(…)`. The members of an anonymous class become one more argument, so that its
+/// methods are interpreted as any other closures are.
+fn object_creation<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let callee = reader.field(node, "type");
+    let mut arguments = reader.positional_arguments(node);
+    for body in children_of_kind(node, "class_body") {
+        let members = Syntax::List(reader.read_children(body));
+        arguments.push(ArgumentSyntax::positional(members));
     }
     reader.call(node, node.child_by_field_name("type"), callee, arguments)
 }
 
-fn switch<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+fn switch<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let mut cases = Vec::new();
-    for group in parts_in(node, "body") {
-        let (labels, statements): (Vec<_>, Vec<_>) =
-            parts_of(group).into_iter().partition(|it| it.kind() == "switch_label");
-        let labels = reader.each(labels.into_iter().flat_map(parts_of).collect());
-        let mut body = reader.each(statements);
-        if group.kind() == "switch_rule" {
-            body.push(Expr::Break);
+    for case in children_of_field(node, "body") {
+        let mut labels = Vec::new();
+        let mut body = Vec::new();
+        for child in children(case) {
+            if child.kind() == "switch_label" {
+                labels.extend(reader.read_children(child));
+            } else {
+                body.push(reader.read(child));
+            }
         }
-        cases.push(Case { labels, body: Expr::Sequence(body) });
+        // A case that is written with an arrow does not fall through.
+        if case.kind() == "switch_rule" {
+            body.push(Syntax::Break);
+        }
+        cases.push(CaseSyntax { labels, body: Syntax::Sequence(body) });
     }
-    Expr::Switch(Box::new(reader.field(node, "condition")), cases)
+    Syntax::Switch(Box::new(reader.field(node, "condition")), cases)
 }
 
-fn function<'s>(reader: &mut Reader<'s>, node: Node<'_>, method: Option<Receiver<'s>>) -> usize {
-    reader.function(node, reader.source_in(node, "name"), method, |reader| {
-        let declared = match node.child_by_field_name("parameters") {
-            Some(only) if only.kind() == "identifier" => vec![only],
-            _ => parts_in(node, "parameters"),
-        };
-        let parameter = |node: Node<'_>| {
-            let name = reader.source(node).rsplit([' ', '.', '\n']).next().unwrap_or_default();
-            let takes = if node.kind() == "spread_parameter" { Takes::TheRest } else { Takes::One };
-            let type_name = reader.source_in(node, "type");
-            Parameter { pattern: Expr::Name(name), default: None, takes, type_name }
-        };
-        let parameters = declared.into_iter().map(parameter).collect();
-        let is_value = node
-            .child_by_field_name("body")
-            .is_some_and(|it| node.kind() == "lambda_expression" && it.kind() != "block");
-        let body = reader.field(node, "body");
-        (parameters, if is_value { reader.leave_with(body) } else { body })
+/// Reads a method, a constructor or a lambda.
+fn function<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    receiver: Option<ReceiverDef<'s>>,
+) -> usize {
+    let name = reader.field_source(node, "name");
+    let parameter_nodes = match node.child_by_field_name("parameters") {
+        // The lambda `x -> …` has no list around its parameter.
+        Some(only) if only.kind() == "identifier" => vec![only],
+        _ => children_of_field(node, "parameters"),
+    };
+    let parameters = parameter_nodes.into_iter().map(|it| parameter(reader, it)).collect();
+    let has_expression_body = node.kind() == "lambda_expression"
+        && node.child_by_field_name("body").is_some_and(|body| body.kind() != "block");
+
+    reader.add_function(node, name, receiver, |reader| {
+        let mut body = reader.field(node, "body");
+        if has_expression_body {
+            body = reader.returning(body);
+        }
+        FunctionParts { parameters, body }
     })
 }
 
-fn modifiers(node: Node<'_>) -> Option<Node<'_>> {
-    node.named_child(0).filter(|it| it.kind() == "modifiers")
+fn parameter<'s>(reader: &SyntaxReader<'s>, node: Node<'_>) -> ParameterDef<'s> {
+    // The name comes last in every kind of parameter, as in `final String... names`.
+    let name = reader.source(node).rsplit([' ', '.', '\n']).next().unwrap_or_default();
+    let arity = match node.kind() {
+        "spread_parameter" => ParameterArity::RestPositional,
+        _ => ParameterArity::One,
+    };
+    let type_name = reader.field_source(node, "type");
+    ParameterDef { pattern: Syntax::Name(name), default: None, arity, type_name }
 }
 
-fn marks<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Vec<Mark<'s>> {
-    let mut marks = Vec::new();
-    for annotation in modifiers(node).into_iter().flat_map(parts_of) {
-        let mut value = Expr::Unknown;
-        for argument in parts_in(annotation, "arguments") {
-            match reader.source_in(argument, "key") {
+/// The node that holds a declaration's annotations, and keywords such as `static`.
+fn modifiers(declaration: Node<'_>) -> Option<Node<'_>> {
+    declaration.named_child(0).filter(|first| first.kind() == "modifiers")
+}
+
+fn annotations<'s>(reader: &mut SyntaxReader<'s>, declaration: Node<'_>) -> Vec<AnnotationDef<'s>> {
+    let Some(modifiers) = modifiers(declaration) else { return Vec::new() };
+
+    let mut annotations = Vec::new();
+    for annotation in children(modifiers) {
+        let mut value = Syntax::Unknown;
+        for argument in children_of_field(annotation, "arguments") {
+            match reader.field_source(argument, "key") {
                 "name" => value = reader.field(argument, "value"),
                 "" => value = reader.read(argument),
                 _ => {}
             }
         }
-        let name = reader.source_in(annotation, "name");
-        marks.push(Mark {
-            name: name.trim_start_matches("com.googlecode.objectify.annotation."),
-            value,
-        });
+        let full_name = reader.field_source(annotation, "name");
+        let name = full_name.trim_start_matches("com.googlecode.objectify.annotation.");
+        annotations.push(AnnotationDef { name, value });
     }
-    marks
+    annotations
 }
 
-fn class<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let mut bases: Vec<_> = reader.optional(node, "superclass").into_iter().collect();
-    bases
-        .extend(reader.each(parts_in(node, "interfaces").into_iter().flat_map(parts_of).collect()));
-    let (marks, mut others) = (marks(reader, node), Vec::new());
-    let declaration = reader.class(reader.source_in(node, "name"), |reader, at| {
-        let class = &mut reader.module.classes[at];
-        (class.bases, class.marks) = (bases, marks);
-        let mut members = parts_in(node, "body");
-        if let Some(after_constants) = members.pop_if(|it| it.kind() == "enum_body_declarations") {
-            members.extend(parts_of(after_constants));
-        }
-        for member in members {
+fn class<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let name = reader.field_source(node, "name");
+    let mut bases = Vec::new();
+    bases.extend(reader.optional_field(node, "superclass"));
+    for interfaces in children_of_field(node, "interfaces") {
+        bases.extend(reader.read_children(interfaces));
+    }
+    let annotations = annotations(reader, node);
+
+    let mut other_members = Vec::new();
+    let declaration = reader.add_class(name, |reader, class| {
+        reader.module.classes[class].bases = bases;
+        reader.module.classes[class].annotations = annotations;
+        for member in members(node) {
             match member.kind() {
                 "method_declaration" | "constructor_declaration" => {
-                    function(reader, member, Some(Receiver::Instance("this")));
+                    function(reader, member, Some(ReceiverDef::Instance("this")));
                 }
-                "field_declaration" | "constant_declaration" => fields(reader, member, at),
-                _ => others.push(reader.read(member)),
+                "field_declaration" | "constant_declaration" => add_fields(reader, member, class),
+                _ => other_members.push(reader.read(member)),
             }
         }
     });
-    Expr::Sequence(vec![declaration, Expr::Block(others)])
+    Syntax::Sequence(vec![declaration, Syntax::Block(other_members)])
 }
 
-fn fields<'s>(reader: &mut Reader<'s>, node: Node<'_>, class: usize) {
-    let words = modifiers(node).map_or("", |it| reader.source(it));
-    let is_fixed = node.kind() == "constant_declaration"
-        || words.split_whitespace().any(|word| matches!(word, "final" | "static"));
-    let type_name = reader.source_in(node, "type").trim_end_matches(['>', '[', ']']);
-    for declarator in each_field(node, "declarator") {
-        // What an instance starts with, it may change.
-        let value = reader.optional(declarator, "value");
-        let value = value.map(|it| if is_fixed { it } else { Expr::Any(vec![it, Expr::Unknown]) });
-        let field = Field {
-            name: reader.source_in(declarator, "name"),
+/// The members of a class. An enum keeps those that follow its constants in a node of their own.
+fn members(class: Node<'_>) -> Vec<Node<'_>> {
+    let mut members = children_of_field(class, "body");
+    if let Some(after_constants) = members.pop_if(|last| last.kind() == "enum_body_declarations") {
+        members.extend(children(after_constants));
+    }
+    members
+}
+
+/// Adds each field of a declaration such as `int a = 1, b` to a class.
+fn add_fields<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, class: usize) {
+    let keywords = modifiers(node).map_or("", |modifiers| reader.source(modifiers));
+    let is_constant = node.kind() == "constant_declaration"
+        || keywords.split_whitespace().any(|keyword| matches!(keyword, "final" | "static"));
+
+    // Of `List<model.Wheel>` and of `Wheel[]`, only `Wheel` is kept.
+    let full_type = reader.field_source(node, "type").trim_end_matches(['>', '[', ']']);
+    let type_name = full_type.rsplit(['<', '.', ' ']).next().unwrap_or_default();
+
+    for declarator in repeated_field(node, "declarator") {
+        let mut value = reader.optional_field(declarator, "value");
+        if !is_constant {
+            // An instance may have changed the value that it started with.
+            value = value.map(|initial| Syntax::OneOf(vec![initial, Syntax::Unknown]));
+        }
+        let field = FieldDef {
+            name: reader.field_source(declarator, "name"),
             line: line_of(declarator),
             value,
-            type_name: type_name.rsplit(['<', '.', ' ']).next().unwrap_or_default(),
-            marks: marks(reader, node),
+            type_name,
+            annotations: annotations(reader, node),
         };
         reader.module.classes[class].fields.push(field);
     }
 }
 
-fn import<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let parts = parts_of(node);
-    let dotted = parts.first().map_or("", |it| reader.source(*it));
+/// Reads `import a.b.C.D` as a declaration of `D`, which is the member `C.D` of the package `a/b`.
+fn import<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let parts = children(node);
+    let dotted = parts.first().map_or("", |path| reader.source(*path));
     reader.module.imports.push(dotted.replace('.', "/"));
-    // Packages are in lower case, and the classes in them are not.
-    let names: Vec<_> = dotted.split('.').take(super::MAX_NESTING).collect();
-    let package = names.iter().take_while(|it| !it.starts_with(char::is_uppercase)).count();
-    let mut imported = Expr::Import(names[..package].join("/"));
-    for name in &names[package..] {
-        imported = imported.member(name);
+
+    // Packages are named in lower case, and the classes in them are not.
+    let names: Vec<&str> = dotted.split('.').take(MAX_NESTING).collect();
+    let first_class = names.iter().position(|name| name.starts_with(char::is_uppercase));
+    let (package, members) = names.split_at(first_class.unwrap_or(names.len()));
+    let mut imported = Syntax::Import(package.join("/"));
+    for member in members {
+        imported = imported.member(member);
     }
-    match names.last() {
-        Some(name) if parts.len() == 1 => Expr::declare(Expr::Name(name), imported),
-        _ => {
-            reader.module.wildcards.push(imported);
-            Expr::Unknown
-        }
+
+    // The `*` of a wildcard is a second child, after the path.
+    let is_single_name = parts.len() == 1;
+    if is_single_name && let Some(name) = names.last() {
+        return Syntax::declare(Syntax::Name(name), imported);
     }
+    reader.module.wildcard_imports.push(imported);
+    Syntax::Unknown
 }

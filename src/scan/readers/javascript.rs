@@ -1,31 +1,37 @@
-//! JavaScript and TypeScript. Every name at the top of a module counts as exported.
+//! Reads JavaScript and TypeScript. Every name at the top of a module counts as exported, and both
+//! `export default` and `module.exports` declare the name `default`.
 
 use tree_sitter::Node;
 
-use super::{Reader, each_field, line_of, parts_in, parts_of};
+use super::nodes::{children, children_of_field, children_of_kind, line_of, repeated_field};
+use super::reader::{FunctionParts, SyntaxReader};
 use crate::model::Value;
-use crate::scan::form::{Argument, Case, Expr, Field, Parameter, Receiver, Takes};
+use crate::scan::syntax::{
+    ArgumentSyntax, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef, Syntax,
+};
 
-pub(super) fn read<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     match node.kind() {
+        // Literals.
+        "string" | "template_string" => reader.string(node),
+        "number" => reader.number(node),
+        "true" => Syntax::boolean(true),
+        "false" => Syntax::boolean(false),
+        "null" | "undefined" => Syntax::null(),
+        "array" | "array_pattern" => Syntax::List(reader.read_children(node)),
+        "object" | "object_pattern" | "enum_body" => record(reader, node),
+
+        // Other expressions.
         "identifier"
         | "this"
         | "super"
         | "shorthand_property_identifier"
-        | "shorthand_property_identifier_pattern" => Expr::Name(reader.source(node)),
-        "member_expression" => {
-            reader.field(node, "object").member(reader.source_in(node, "property"))
-        }
-        "subscript_expression" => Expr::Index(reader.fields(node, ["object", "index"])),
+        | "shorthand_property_identifier_pattern" => Syntax::Name(reader.source(node)),
+        "member_expression" => reader.member(node, "object", "property"),
+        "subscript_expression" => reader.index(node, "object", "index"),
         "call_expression" => call(reader, node, "function"),
         "new_expression" => call(reader, node, "constructor"),
-        "string" | "template_string" => reader.string(node, "template_substitution"),
-        "number" => reader.number(node),
-        "true" | "false" => Expr::Literal(Value::Bool(node.kind() == "true")),
-        "null" | "undefined" => Expr::Literal(Value::Null),
-        "array" | "array_pattern" => Expr::List(reader.all(node)),
-        "object" | "object_pattern" | "enum_body" => record(reader, node),
-        "spread_element" => Expr::Spread(Box::new(reader.first(node))),
+        "spread_element" => reader.spread(node),
         "parenthesized_expression"
         | "await_expression"
         | "as_expression"
@@ -35,198 +41,257 @@ pub(super) fn read<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
         | "assignment_pattern"
         | "extends_clause"
         | "class_heritage"
-        | "computed_property_name" => reader.first(node),
+        | "computed_property_name" => reader.first_child(node),
         "binary_expression" => reader.binary(node),
         "unary_expression" => reader.unary(node, "argument"),
-        "ternary_expression" | "if_statement" => reader.branch(node),
+        "ternary_expression" => reader.if_else(node),
         "arrow_function" | "function_expression" | "generator_function" | "method_definition" => {
-            Expr::Function(function(reader, node, None))
+            Syntax::Function(function(reader, node, None))
         }
 
-        "variable_declarator" => {
-            let value = reader.optional(node, "value").unwrap_or(Expr::Literal(Value::Null));
-            let name = reader.field(node, "name");
-            Expr::Declare(named(reader, name, value))
-        }
-        "enum_declaration" => Expr::Declare(reader.fields(node, ["name", "body"])),
+        // Statements.
+        "variable_declarator" => variable(reader, node),
         "assignment_expression" => assignment(reader, node),
         "augmented_assignment_expression" => reader.assignment(node),
-        "update_expression" => reader.update(node),
+        "update_expression" => reader.increment(node),
         "statement_block" => block(reader, node),
+        "if_statement" => reader.if_else(node),
         "switch_statement" => switch(reader, node),
-        "for_in_statement" => {
-            let [pattern, mut over, body] = *reader.fields(node, ["left", "right", "body"]);
-            if reader.source_in(node, "operator") == "in" {
-                over = reader.call(node, None, over.member("keys"), Vec::new());
-            }
-            Expr::Block(vec![Expr::each(pattern, over, body)])
-        }
+        "for_in_statement" => for_in(reader, node),
         "for_statement" | "while_statement" | "do_statement" => {
-            let [start, step] = *reader.fields(node, ["initializer", "increment"]);
-            reader.repeat(node, start, step)
+            let [initializer, step] = reader.fields(node, ["initializer", "increment"]);
+            reader.uncounted_loop(node, initializer, step)
         }
-        "try_statement" => reader.attempt(node, "catch_clause", "finally_clause"),
-        "return_statement" => {
-            let value = reader.first(node);
-            reader.leave_with(value)
-        }
-        "throw_statement" => Expr::Sequence(vec![reader.other(node), Expr::Raise]),
-        "break_statement" => Expr::Break,
-        "continue_statement" => Expr::Continue,
+        "try_statement" => reader.try_statement(node),
+        "return_statement" => reader.return_statement(node),
+        "throw_statement" => reader.raise_statement(node),
+        "break_statement" => Syntax::Break,
+        "continue_statement" => Syntax::Continue,
+
+        // Declarations.
+        "enum_declaration" => reader.declaration(node, "name", "body"),
         "function_declaration" | "generator_function_declaration" => {
-            let name = reader.source_in(node, "name");
-            Expr::declare(Expr::Name(name), Expr::Function(function(reader, node, None)))
+            let name = reader.field_source(node, "name");
+            Syntax::declare(Syntax::Name(name), Syntax::Function(function(reader, node, None)))
         }
         "class" | "class_declaration" | "abstract_class_declaration" => class(reader, node),
-        "import_statement" | "export_statement" => imports(reader, node),
-        "type_annotation" | "interface_declaration" | "type_alias_declaration" => Expr::Unknown,
-        _ => reader.other(node),
+        "import_statement" | "export_statement" => import_or_export(reader, node),
+        "type_annotation" | "interface_declaration" | "type_alias_declaration" => Syntax::Unknown,
+
+        _ => reader.uninterpreted(node),
     }
 }
 
-fn call<'s>(reader: &mut Reader<'s>, node: Node<'_>, field: &str) -> Expr<'s> {
-    let (callee, arguments) = (reader.field(node, field), reader.positional(node));
-    if let (Expr::Name("require"), [only]) = (&callee, &arguments[..])
-        && let Expr::Literal(Value::Text(path)) = &only.value
+/// Reads a call or a `new`. A call of `require` with a literal path is an import.
+fn call<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, callee_field: &str) -> Syntax<'s> {
+    let callee = reader.field(node, callee_field);
+    let arguments = reader.positional_arguments(node);
+    if let Syntax::Name("require") = callee
+        && let [only] = &arguments[..]
+        && let Syntax::Literal(Value::Text(path)) = &only.value
     {
-        return reader.import(path.clone());
+        return reader.add_import(path.clone());
     }
-    reader.call(node, node.child_by_field_name(field), callee, arguments)
+    reader.call(node, node.child_by_field_name(callee_field), callee, arguments)
 }
 
-/// A function goes by the name that it is first given, so that its callers can be found.
-fn named<'s>(reader: &mut Reader<'s>, name: Expr<'s>, value: Expr<'s>) -> Box<[Expr<'s>; 2]> {
-    if let (Some(name), Expr::Function(at)) = (name.last_name(), &value) {
-        reader.module.functions[*at].name = name;
+/// If `value` is a function, it takes the name that it is being bound to. The call graph goes by
+/// names, so the callers of `const find = () => …` could not be found otherwise.
+fn name_function<'s>(reader: &mut SyntaxReader<'s>, value: &Syntax<'s>, name: Option<&'s str>) {
+    if let Syntax::Function(index) = value
+        && let Some(name) = name
+    {
+        reader.module.functions[*index].name = name;
     }
-    Box::new([name, value])
 }
 
-fn assignment<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let (written, value) = (reader.source_in(node, "left"), reader.field(node, "right"));
-    let exported = match written.trim_start_matches("module.") {
+fn variable<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let value = reader.optional_field(node, "value").unwrap_or(Syntax::null());
+    let target = reader.field(node, "name");
+    name_function(reader, &value, target.last_name());
+    Syntax::declare(target, value)
+}
+
+/// Reads `target = value`. An assignment to one of CommonJS's exports declares that name.
+fn assignment<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let value = reader.field(node, "right");
+    let Some(name) = exported_name(reader.field_source(node, "left")) else {
+        let target = reader.field(node, "left");
+        name_function(reader, &value, target.last_name());
+        return Syntax::assign(target, value);
+    };
+
+    // `exports.find = find` adds nothing, and would define `find` by itself.
+    if value.last_name() == Some(name) {
+        return Syntax::Unknown;
+    }
+    name_function(reader, &value, Some(name));
+    Syntax::declare(Syntax::Name(name), value)
+}
+
+/// Returns `find` for `exports.find` and `module.exports.find`, and `default` for `module.exports`.
+fn exported_name(target: &str) -> Option<&str> {
+    match target.trim_start_matches("module.") {
         "exports" => Some("default"),
         other => other.strip_prefix("exports."),
-    };
-    match exported {
-        Some(name) if value.last_name() == Some(name) => Expr::Unknown,
-        Some(name) => Expr::Declare(named(reader, Expr::Name(name), value)),
-        None => {
-            let target = reader.field(node, "left");
-            Expr::Assign(named(reader, target, value))
-        }
     }
 }
 
-fn record<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let mut fields = Vec::new();
-    for part in parts_of(node) {
-        let key = ["key", "name", "left"].iter().find_map(|it| part.child_by_field_name(it));
-        let key = key.unwrap_or(part);
-        let value = match part.kind() {
-            "object_assignment_pattern" => reader.read(key),
-            _ => reader.optional(part, "value").unwrap_or_else(|| reader.read(part)),
+/// Reads an object literal, a pattern that takes an object apart, or the body of an enum.
+fn record<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let mut entries = Vec::new();
+    for entry in children(node) {
+        // A shorthand entry such as `{owner}` is its own key and its own value.
+        let key_fields = ["key", "name", "left"];
+        let key_node = key_fields.iter().find_map(|field| entry.child_by_field_name(field));
+        let key_node = key_node.unwrap_or(entry);
+        let value_node = match entry.kind() {
+            // The pattern `{limit = 10}` binds `limit`.
+            "object_assignment_pattern" => key_node,
+            _ => entry.child_by_field_name("value").unwrap_or(entry),
         };
-        let [_, value] = *named(reader, Expr::Name(reader.source(key)), value);
-        let key = match key.kind() {
-            "spread_element" | "rest_pattern" => Expr::Unknown,
-            "string" | "computed_property_name" => reader.read(key),
-            _ => Expr::text(reader.source(key)),
+
+        let value = reader.read(value_node);
+        name_function(reader, &value, Some(reader.source(key_node)));
+        let key = match key_node.kind() {
+            "spread_element" | "rest_pattern" => Syntax::Unknown,
+            "string" | "computed_property_name" => reader.read(key_node),
+            _ => Syntax::text(reader.source(key_node)),
         };
-        fields.push(Argument { key: Some(key), value });
+        entries.push(ArgumentSyntax { key: Some(key), value });
     }
-    Expr::Record(fields)
+    Syntax::Record(entries)
 }
 
-/// Functions are declared before anything in their block runs.
-fn block<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let mut parts = parts_of(node);
-    parts.sort_by_key(|part| part.kind() != "function_declaration");
-    Expr::Block(reader.each(parts))
+/// Function declarations are hoisted, so they go before anything else in their block.
+fn block<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let mut statements = children(node);
+    statements.sort_by_key(|statement| statement.kind() != "function_declaration");
+    Syntax::Block(reader.read_each(statements))
 }
 
-fn switch<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+fn switch<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let mut cases = Vec::new();
-    for case in parts_in(node, "body") {
-        let labels = reader.optional(case, "value").into_iter().collect();
-        cases.push(Case { labels, body: Expr::Sequence(reader.each(each_field(case, "body"))) });
+    for case in children_of_field(node, "body") {
+        let labels = Vec::from_iter(reader.optional_field(case, "value"));
+        let body = Syntax::Sequence(reader.read_each(repeated_field(case, "body")));
+        cases.push(CaseSyntax { labels, body });
     }
-    Expr::Switch(Box::new(reader.field(node, "value")), cases)
+    Syntax::Switch(Box::new(reader.field(node, "value")), cases)
 }
 
-fn function<'s>(reader: &mut Reader<'s>, node: Node<'_>, method: Option<Receiver<'s>>) -> usize {
-    reader.function(node, reader.source_in(node, "name"), method, |reader| {
-        let mut parameters = Vec::new();
-        for declared in
-            parts_in(node, "parameters").into_iter().chain(node.child_by_field_name("parameter"))
-        {
-            let is_rest = reader.source(declared).starts_with("...");
-            parameters.push(Parameter {
-                pattern: reader.read(declared.child_by_field_name("pattern").unwrap_or(declared)),
-                default: reader
-                    .optional(declared, "right")
-                    .or_else(|| reader.optional(declared, "value")),
-                takes: if is_rest { Takes::TheRest } else { Takes::One },
-                type_name: "",
-            });
+/// Reads `for (… of values)`, and `for (… in object)` as a loop over the object's keys.
+fn for_in<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let [pattern, mut iterable, body] = reader.fields(node, ["left", "right", "body"]);
+    if reader.field_source(node, "operator") == "in" {
+        iterable = reader.call(node, None, iterable.member("keys"), Vec::new());
+    }
+    Syntax::Block(vec![Syntax::for_each(pattern, iterable, body)])
+}
+
+fn function<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    receiver: Option<ReceiverDef<'s>>,
+) -> usize {
+    let name = reader.field_source(node, "name");
+    let mut parameter_nodes = children_of_field(node, "parameters");
+    // The arrow function `x => …` has no list around its parameter.
+    parameter_nodes.extend(node.child_by_field_name("parameter"));
+    let has_expression_body =
+        node.child_by_field_name("body").is_some_and(|body| body.kind() != "statement_block");
+
+    reader.add_function(node, name, receiver, |reader| {
+        let parameters = parameter_nodes.into_iter().map(|it| parameter(reader, it)).collect();
+        let mut body = reader.field(node, "body");
+        if has_expression_body {
+            body = reader.returning(body);
         }
-        let is_value =
-            node.child_by_field_name("body").is_some_and(|it| it.kind() != "statement_block");
-        let body = reader.field(node, "body");
-        (parameters, if is_value { reader.leave_with(body) } else { body })
+        FunctionParts { parameters, body }
     })
 }
 
-fn class<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let heritage = parts_of(node).into_iter().filter(|it| it.kind() == "class_heritage");
-    let bases = reader.each(heritage.collect());
-    reader.class(reader.source_in(node, "name"), |reader, class| {
+fn parameter<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> ParameterDef<'s> {
+    let pattern = reader.read(node.child_by_field_name("pattern").unwrap_or(node));
+    // JavaScript's grammar calls the default `right`, and TypeScript's calls it `value`.
+    let default =
+        reader.optional_field(node, "right").or_else(|| reader.optional_field(node, "value"));
+    let arity = if reader.source(node).starts_with("...") {
+        ParameterArity::RestPositional
+    } else {
+        ParameterArity::One
+    };
+    ParameterDef { pattern, default, arity, type_name: "" }
+}
+
+fn class<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let name = reader.field_source(node, "name");
+    let bases = reader.read_each(children_of_kind(node, "class_heritage"));
+    reader.add_class(name, |reader, class| {
         reader.module.classes[class].bases = bases;
-        for member in parts_in(node, "body") {
-            let name = ["name", "property"].map(|it| reader.source_in(member, it));
-            let name = if name[0].is_empty() { name[1] } else { name[0] };
-            let method = Some(Receiver::Instance("this"));
-            match member.child_by_field_name("value") {
-                _ if member.kind() == "method_definition" => drop(function(reader, member, method)),
-                Some(arrow) if arrow.kind() == "arrow_function" => {
-                    let at = function(reader, arrow, method);
-                    reader.module.functions[at].name = name;
-                }
-                Some(value) => {
-                    let (value, line) = (Some(reader.read(value)), line_of(member));
-                    let field = Field { name, line, value, ..Field::default() };
-                    reader.module.classes[class].fields.push(field);
-                }
-                None => {}
-            }
+        for member in children_of_field(node, "body") {
+            add_member(reader, member, class);
         }
     })
 }
 
-fn imports<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let path = reader.source_in(node, "source").trim_matches(['\'', '"']);
-    if path.is_empty() {
-        return match reader.optional(node, "value") {
-            Some(value) => Expr::declare(Expr::Name("default"), value),
-            None => reader.field(node, "declaration"),
-        };
+fn add_member<'s>(reader: &mut SyntaxReader<'s>, member: Node<'_>, class: usize) {
+    let receiver = Some(ReceiverDef::Instance("this"));
+    if member.kind() == "method_definition" {
+        function(reader, member, receiver);
+        return;
     }
-    let (module, mut bindings) = (reader.import(path.to_owned()), Vec::new());
-    let mut pending = parts_of(node);
+
+    let Some(value) = member.child_by_field_name("value") else { return };
+    // TypeScript's grammar calls a field's name `name`, and JavaScript's calls it `property`.
+    let name = match reader.field_source(member, "name") {
+        "" => reader.field_source(member, "property"),
+        name => name,
+    };
+    if value.kind() == "arrow_function" {
+        // A field that holds an arrow function serves as a method.
+        let index = function(reader, value, receiver);
+        reader.module.functions[index].name = name;
+    } else {
+        let value = Some(reader.read(value));
+        let field = FieldDef { name, line: line_of(member), value, ..FieldDef::default() };
+        reader.module.classes[class].fields.push(field);
+    }
+}
+
+fn import_or_export<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let path = reader.field_source(node, "source").trim_matches(['\'', '"']);
+    if !path.is_empty() {
+        return import(reader, node, path);
+    }
+    match reader.optional_field(node, "value") {
+        Some(default_export) => Syntax::declare(Syntax::Name("default"), default_export),
+        None => reader.field(node, "declaration"),
+    }
+}
+
+/// Reads `import … from path` or `export … from path` as a declaration of each name.
+fn import<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, path: &str) -> Syntax<'s> {
+    let module = reader.add_import(path.to_owned());
+
+    let mut declarations = Vec::new();
+    let mut pending = children(node);
     while let Some(part) = pending.pop() {
-        let whole = Expr::Import(path.to_owned());
+        let whole_module = Syntax::Import(path.to_owned());
         match part.kind() {
-            "identifier" => bindings.push(Expr::declare(reader.read(part), whole)),
+            "identifier" => declarations.push(Syntax::declare(reader.read(part), whole_module)),
             "import_specifier" | "export_specifier" => {
-                let name = reader.source_in(part, "name");
-                let alias = reader.optional(part, "alias").unwrap_or(Expr::Name(name));
-                bindings.push(Expr::declare(alias, whole.member(name)));
+                let name = reader.field_source(part, "name");
+                let alias = reader.optional_field(part, "alias").unwrap_or(Syntax::Name(name));
+                declarations.push(Syntax::declare(alias, whole_module.member(name)));
             }
-            _ => pending.extend(parts_of(part)),
+            _ => pending.extend(children(part)),
         }
     }
-    if bindings.is_empty() {
-        reader.module.wildcards.push(module);
+
+    // A statement that names nothing, such as `export * from path`, brings in every name.
+    if declarations.is_empty() {
+        reader.module.wildcard_imports.push(module);
     }
-    Expr::Sequence(bindings)
+    Syntax::Sequence(declarations)
 }

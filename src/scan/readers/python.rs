@@ -1,260 +1,369 @@
-//! Python 2 and 3. A function has one scope, so every assignment declares.
+//! Reads Python 2 and 3. A Python function has one scope, so every assignment is a declaration.
 
 use tree_sitter::Node;
 
-use super::{Reader, each_field, line_of, parts_in, parts_of};
-use crate::model::Value;
-use crate::scan::form::{Argument, Case, Expr, Field, Operator, Parameter, Receiver, Takes};
+use super::nodes::{children, children_of_field, line_of, repeated_field};
+use super::reader::{FunctionParts, SyntaxReader};
+use crate::scan::syntax::{
+    ArgumentSyntax, BinaryOp, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef,
+    Syntax,
+};
 
-pub(super) fn read<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+/// The variable that a comprehension's list is built in. No Python name has a space in it.
+const COMPREHENSION_RESULT: &str = "the comprehension";
+
+pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     match node.kind() {
-        "identifier" => Expr::Name(reader.source(node)),
-        "attribute" => reader.field(node, "object").member(reader.source_in(node, "attribute")),
-        "subscript" => Expr::Index(reader.fields(node, ["value", "subscript"])),
-        "call" => call(reader, node),
-        "string" => reader.string(node, "interpolation"),
-        "concatenated_string" => Expr::Joined(reader.all(node)),
+        // Literals.
+        "string" => reader.string(node),
+        "concatenated_string" => Syntax::Concat(reader.read_children(node)),
         "integer" | "float" => reader.number(node),
-        "true" | "false" => Expr::Literal(Value::Bool(node.kind() == "true")),
-        "none" => Expr::Literal(Value::Null),
+        "true" => Syntax::boolean(true),
+        "false" => Syntax::boolean(false),
+        "none" => Syntax::null(),
         "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "tuple_pattern"
-        | "list_pattern" => Expr::List(reader.all(node)),
-        "dictionary" => Expr::Record(arguments(reader, parts_of(node))),
-        "list_splat" | "dictionary_splat" => Expr::Spread(Box::new(reader.first(node))),
+        | "list_pattern" => Syntax::List(reader.read_children(node)),
+        "dictionary" => Syntax::Record(arguments(reader, children(node))),
+
+        // Other expressions.
+        "identifier" => Syntax::Name(reader.source(node)),
+        "attribute" => reader.member(node, "object", "attribute"),
+        "subscript" => reader.index(node, "value", "subscript"),
+        "call" => call(reader, node),
+        "list_splat" | "dictionary_splat" => reader.spread(node),
         "list_comprehension"
         | "set_comprehension"
         | "generator_expression"
         | "dictionary_comprehension" => comprehension(reader, node),
         "parenthesized_expression" | "await" | "as_pattern_target" | "case_pattern" => {
-            reader.first(node)
+            reader.first_child(node)
         }
         "binary_operator" | "boolean_operator" => reader.binary(node),
         "comparison_operator" => comparison(reader, node),
         "unary_operator" => reader.unary(node, "argument"),
-        "not_operator" => Expr::Not(Box::new(reader.field(node, "argument"))),
-        "conditional_expression" => match <[_; 3]>::try_from(reader.all(node)) {
-            Ok([then, condition, otherwise]) => Expr::branch(condition, then, otherwise),
-            Err(parts) => Expr::Sequence(parts),
-        },
+        "not_operator" => Syntax::Not(Box::new(reader.field(node, "argument"))),
+        "conditional_expression" => conditional(reader, node),
         "yield" => {
-            let value = reader.first(node);
-            reader.call(node, None, Expr::Name("yield"), vec![value.into()])
+            let value = reader.first_child(node);
+            reader.implicit_call(node, "yield", value)
         }
-        "lambda" => Expr::Function(reader.function(node, "", None, |reader| {
-            let body = reader.field(node, "body");
-            (parameters(reader, parts_in(node, "parameters")), reader.leave_with(body))
-        })),
+        "lambda" => lambda(reader, node),
 
-        "assignment" => Expr::Declare(reader.fields(node, ["left", "right"])),
-        "named_expression" => Expr::Declare(reader.fields(node, ["name", "value"])),
-        "as_pattern" => Expr::declare(reader.field(node, "alias"), reader.first(node)),
+        // Statements.
+        "assignment" => reader.declaration(node, "left", "right"),
+        "named_expression" => reader.declaration(node, "name", "value"),
+        "as_pattern" => Syntax::declare(reader.field(node, "alias"), reader.first_child(node)),
         "augmented_assignment" => reader.assignment(node),
-        "if_statement" => branches(reader, node, &each_field(node, "alternative")),
-        "match_statement" => switch(reader, node),
+        "if_statement" => if_chain(reader, node, &repeated_field(node, "alternative")),
+        "match_statement" => match_statement(reader, node),
         "for_statement" => {
-            let each = Expr::Loop(reader.fields(node, ["left", "right", "body"]));
-            Expr::Sequence(vec![each, reader.field(node, "alternative")])
+            let [pattern, iterable, body] = reader.fields(node, ["left", "right", "body"]);
+            with_else_clause(reader, node, Syntax::for_each(pattern, iterable, body))
         }
         "while_statement" => {
-            let repeated = reader.repeat(node, Expr::Unknown, Expr::Unknown);
-            Expr::Sequence(vec![repeated, reader.field(node, "alternative")])
+            let repetition = reader.uncounted_loop(node, Syntax::Unknown, Syntax::Unknown);
+            with_else_clause(reader, node, repetition)
         }
-        "try_statement" => reader.attempt(node, "except_clause", "finally_clause"),
-        "return_statement" => {
-            let value = reader.first(node);
-            reader.leave_with(value)
-        }
-        "raise_statement" => Expr::Sequence(vec![reader.other(node), Expr::Raise]),
-        "break_statement" => Expr::Break,
-        "continue_statement" => Expr::Continue,
+        "try_statement" => reader.try_statement(node),
+        "return_statement" => reader.return_statement(node),
+        "raise_statement" => reader.raise_statement(node),
+        "break_statement" => Syntax::Break,
+        "continue_statement" => Syntax::Continue,
+
+        // Declarations.
         "function_definition" => {
-            let name = reader.source_in(node, "name");
-            Expr::declare(Expr::Name(name), Expr::Function(function(reader, node, None)))
+            let name = reader.field_source(node, "name");
+            let index = function(reader, node, None, children_of_field(node, "parameters"));
+            Syntax::declare(Syntax::Name(name), Syntax::Function(index))
         }
         "class_definition" => class(reader, node),
-        "import_statement" | "import_from_statement" => imports(reader, node),
-        _ => reader.other(node),
+        "import_statement" | "import_from_statement" => import(reader, node),
+
+        _ => reader.uninterpreted(node),
     }
 }
 
-fn call<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+fn call<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let callee = reader.field(node, "function");
-    let given = match node.child_by_field_name("arguments") {
-        Some(list) if list.kind() == "argument_list" => parts_of(list),
-        generator => generator.into_iter().collect(),
+    let argument_nodes = match node.child_by_field_name("arguments") {
+        Some(list) if list.kind() == "argument_list" => children(list),
+        // In `f(x for x in xs)`, the generator stands in place of the list.
+        Some(generator) => vec![generator],
+        None => Vec::new(),
     };
-    let arguments = arguments(reader, given);
+    let arguments = arguments(reader, argument_nodes);
     reader.call(node, node.child_by_field_name("function"), callee, arguments)
 }
 
-fn arguments<'s>(reader: &mut Reader<'s>, nodes: Vec<Node<'_>>) -> Vec<Argument<'s>> {
-    let argument = |node: Node<'_>| match node.kind() {
+/// Reads the arguments of a call, or the entries of a dictionary.
+fn arguments<'s>(reader: &mut SyntaxReader<'s>, nodes: Vec<Node<'_>>) -> Vec<ArgumentSyntax<'s>> {
+    nodes.into_iter().map(|node| argument(reader, node)).collect()
+}
+
+fn argument<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> ArgumentSyntax<'s> {
+    match node.kind() {
         "keyword_argument" => {
-            Argument::named(reader.source_in(node, "name"), reader.field(node, "value"))
+            let name = reader.field_source(node, "name");
+            ArgumentSyntax::named(name, reader.field(node, "value"))
         }
         "pair" => {
-            Argument { key: reader.optional(node, "key"), value: reader.field(node, "value") }
+            let key = reader.optional_field(node, "key");
+            ArgumentSyntax { key, value: reader.field(node, "value") }
         }
-        // An unknown key marks `**options` as keywords.
-        "dictionary_splat" => Argument { key: Some(Expr::Unknown), value: reader.read(node) },
-        _ => reader.read(node).into(),
+        // The unknown key marks `**options` as a spread of keywords.
+        "dictionary_splat" => {
+            ArgumentSyntax { key: Some(Syntax::Unknown), value: reader.read(node) }
+        }
+        _ => ArgumentSyntax::positional(reader.read(node)),
+    }
+}
+
+fn comparison<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let operands = match <[Syntax<'s>; 2]>::try_from(reader.read_children(node)) {
+        Ok(pair) => Box::new(pair),
+        // The value of a chain such as `a < b < c` is left unknown.
+        Err(chain) => return Syntax::Sequence(chain),
     };
-    nodes.into_iter().map(argument).collect()
-}
-
-fn comparison<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let symbol = node.child_by_field_name("operators").map_or("", |it| it.kind());
-    match (<[_; 2]>::try_from(reader.all(node)), Operator::written(symbol)) {
-        (Ok(operands), Some(operator)) => Expr::Binary(operator, Box::new(operands)),
-        (Ok(operands), None) => Expr::Not(Box::new(Expr::Binary(Operator::In, Box::new(operands)))),
-        (Err(operands), _) => Expr::Sequence(operands),
+    let symbol = node.child_by_field_name("operators").map_or("", |operator| operator.kind());
+    match BinaryOp::parse(symbol) {
+        Some(operator) => Syntax::Binary(operator, operands),
+        // The only comparison without an operator of its own is `not in`.
+        None => Syntax::Not(Box::new(Syntax::Binary(BinaryOp::In, operands))),
     }
 }
 
-/// As the loops that would build the list.
-fn comprehension<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    const RESULT: &str = "the comprehension";
-    let item = Expr::List(vec![reader.field(node, "body")]);
-    let add = Expr::Extend(Box::new([Expr::Name(RESULT), item]));
-    let loops = clauses(reader, parts_of(node).get(1..).unwrap_or_default(), add);
-    let start = Expr::declare(Expr::Name(RESULT), Expr::List(Vec::new()));
-    Expr::Block(vec![start, loops, Expr::Name(RESULT)])
+/// Reads `then if condition else otherwise`.
+fn conditional<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    match <[Syntax<'s>; 3]>::try_from(reader.read_children(node)) {
+        Ok([then, condition, otherwise]) => Syntax::if_else(condition, then, otherwise),
+        Err(parts) => Syntax::Sequence(parts),
+    }
 }
 
-fn clauses<'s>(reader: &mut Reader<'s>, nodes: &[Node<'_>], innermost: Expr<'s>) -> Expr<'s> {
-    let [clause, rest @ ..] = nodes else { return innermost };
-    let body = reader.nested(|reader| clauses(reader, rest, innermost));
+/// Reads a comprehension as the loops that would build it. `[f(x) for x in xs if x]` becomes:
+///
+/// ```text
+/// result = []
+/// for x in xs:
+///     if x: result += [f(x)]
+/// result
+/// ```
+fn comprehension<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let item = Syntax::List(vec![reader.field(node, "body")]);
+    let add_item = Syntax::add_assign(Syntax::Name(COMPREHENSION_RESULT), item);
+
+    let parts = children(node);
+    let clauses = parts.get(1..).unwrap_or_default();
+    let loops = comprehension_clauses(reader, clauses, add_item);
+
+    let start = Syntax::declare(Syntax::Name(COMPREHENSION_RESULT), Syntax::List(Vec::new()));
+    Syntax::Block(vec![start, loops, Syntax::Name(COMPREHENSION_RESULT)])
+}
+
+/// Wraps `innermost` in a loop for each `for` clause, and in a branch for each `if` clause.
+fn comprehension_clauses<'s>(
+    reader: &mut SyntaxReader<'s>,
+    clauses: &[Node<'_>],
+    innermost: Syntax<'s>,
+) -> Syntax<'s> {
+    let [clause, rest @ ..] = clauses else { return innermost };
+    let body = reader.nested(|reader| comprehension_clauses(reader, rest, innermost));
     if clause.kind() == "if_clause" {
-        return Expr::branch(reader.first(*clause), body, Expr::Unknown);
+        return Syntax::if_else(reader.first_child(*clause), body, Syntax::Unknown);
     }
-    Expr::each(reader.field(*clause, "left"), reader.field(*clause, "right"), body)
+    let [pattern, iterable] = reader.fields(*clause, ["left", "right"]);
+    Syntax::for_each(pattern, iterable, body)
 }
 
-fn branches<'s>(reader: &mut Reader<'s>, node: Node<'_>, others: &[Node<'_>]) -> Expr<'s> {
+/// Reads an `if`, an `elif` or an `else`, with the clauses that come after it nested inside.
+fn if_chain<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    later_clauses: &[Node<'_>],
+) -> Syntax<'s> {
     if node.kind() == "else_clause" {
         return reader.field(node, "body");
     }
-    let [condition, then] = *reader.fields(node, ["condition", "consequence"]);
-    let otherwise = match others {
-        [next, rest @ ..] => reader.nested(|reader| branches(reader, *next, rest)),
-        [] => Expr::Unknown,
+    let [condition, then] = reader.fields(node, ["condition", "consequence"]);
+    let otherwise = match later_clauses {
+        [next, rest @ ..] => reader.nested(|reader| if_chain(reader, *next, rest)),
+        [] => Syntax::Unknown,
     };
-    Expr::branch(condition, then, otherwise)
+    Syntax::if_else(condition, then, otherwise)
 }
 
-fn switch<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
+/// A loop's `else` clause is taken to run always, after the loop.
+fn with_else_clause<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    repetition: Syntax<'s>,
+) -> Syntax<'s> {
+    Syntax::Sequence(vec![repetition, reader.field(node, "alternative")])
+}
+
+fn match_statement<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let mut cases = Vec::new();
-    for case in parts_in(node, "body") {
-        let is_default = parts_of(case).first().is_some_and(|it| reader.source(*it) == "_");
+    for case in children_of_field(node, "body") {
+        let is_wildcard =
+            children(case).first().is_some_and(|pattern| reader.source(*pattern) == "_");
         let labels = match case.child_by_field_name("guard") {
             Some(guard) => vec![reader.read(guard)],
-            None if is_default => Vec::new(),
-            None => vec![reader.first(case)],
+            None if is_wildcard => Vec::new(),
+            None => vec![reader.first_child(case)],
         };
-        let body = Expr::Sequence(vec![reader.field(case, "consequence"), Expr::Break]);
-        cases.push(Case { labels, body });
+        let body = Syntax::Sequence(vec![reader.field(case, "consequence"), Syntax::Break]);
+        cases.push(CaseSyntax { labels, body });
     }
-    Expr::Switch(Box::new(reader.field(node, "subject")), cases)
+    Syntax::Switch(Box::new(reader.field(node, "subject")), cases)
 }
 
-fn parameters<'s>(reader: &mut Reader<'s>, nodes: Vec<Node<'_>>) -> Vec<Parameter<'s>> {
-    let mut all = Vec::new();
-    for node in nodes.into_iter().filter(|node| !node.kind().ends_with("separator")) {
-        let written = reader.source(node).split([':', '=']).next().unwrap_or_default().trim();
-        let name = written.trim_start_matches('*');
-        let takes = match written.len() - name.len() {
-            0 => Takes::One,
-            1 => Takes::TheRest,
-            _ => Takes::TheKeywords,
-        };
-        let default = reader.optional(node, "value");
-        all.push(Parameter { pattern: Expr::Name(name), default, takes, type_name: "" });
-    }
-    all
-}
-
-/// `decorators` is the text before a method, and `None` for a plain function.
-fn function<'s>(reader: &mut Reader<'s>, node: Node<'_>, decorators: Option<&str>) -> usize {
-    let mut nodes = parts_in(node, "parameters");
-    let method = decorators.map(|decorators| {
-        if decorators.contains("@staticmethod") || nodes.is_empty() {
-            return Receiver::None;
-        }
-        let name = reader.source(nodes.remove(0)).split(':').next().unwrap_or_default().trim();
-        if name == "cls" || decorators.contains("@classmethod") {
-            Receiver::Class(name)
-        } else {
-            Receiver::Instance(name)
-        }
+fn lambda<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let index = reader.add_function(node, "", None, |reader| {
+        let value = reader.field(node, "body");
+        let parameters = parameters(reader, children_of_field(node, "parameters"));
+        FunctionParts { parameters, body: reader.returning(value) }
     });
-    reader.function(node, reader.source_in(node, "name"), method, |reader| {
-        (parameters(reader, nodes), reader.field(node, "body"))
+    Syntax::Function(index)
+}
+
+fn function<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    receiver: Option<ReceiverDef<'s>>,
+    parameter_nodes: Vec<Node<'_>>,
+) -> usize {
+    let name = reader.field_source(node, "name");
+    reader.add_function(node, name, receiver, |reader| {
+        let parameters = parameters(reader, parameter_nodes);
+        FunctionParts { parameters, body: reader.field(node, "body") }
     })
 }
 
-fn class<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let bases = reader.each(parts_in(node, "superclasses"));
-    let mut others = Vec::new();
-    let declaration = reader.class(reader.source_in(node, "name"), |reader, class| {
+/// Reads a method, whose first parameter is its receiver. `decorators` is the text before `def`.
+fn method<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, decorators: &str) {
+    let mut parameter_nodes = children_of_field(node, "parameters");
+    let receiver = if decorators.contains("@staticmethod") || parameter_nodes.is_empty() {
+        ReceiverDef::None
+    } else {
+        let first = reader.source(parameter_nodes.remove(0));
+        let name = first.split(':').next().unwrap_or_default().trim();
+        if name == "cls" || decorators.contains("@classmethod") {
+            ReceiverDef::Class(name)
+        } else {
+            ReceiverDef::Instance(name)
+        }
+    };
+    function(reader, node, Some(receiver), parameter_nodes);
+}
+
+fn parameters<'s>(reader: &mut SyntaxReader<'s>, nodes: Vec<Node<'_>>) -> Vec<ParameterDef<'s>> {
+    let mut parameters = Vec::new();
+    for node in nodes {
+        // A bare `*` or `/` takes no argument.
+        if node.kind().ends_with("separator") {
+            continue;
+        }
+        let starred_name = reader.source(node).split([':', '=']).next().unwrap_or_default().trim();
+        let name = starred_name.trim_start_matches('*');
+        let stars = starred_name.len() - name.len();
+        let arity = match stars {
+            0 => ParameterArity::One,
+            1 => ParameterArity::RestPositional,
+            _ => ParameterArity::RestKeywords,
+        };
+        let default = reader.optional_field(node, "value");
+        parameters.push(ParameterDef {
+            pattern: Syntax::Name(name),
+            default,
+            arity,
+            type_name: "",
+        });
+    }
+    parameters
+}
+
+fn class<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let name = reader.field_source(node, "name");
+    let bases = reader.read_each(children_of_field(node, "superclasses"));
+
+    let mut other_statements = Vec::new();
+    let declaration = reader.add_class(name, |reader, class| {
         reader.module.classes[class].bases = bases;
-        for member in parts_in(node, "body") {
-            let inner = match member.kind() {
-                "decorated_definition" => member.child_by_field_name("definition"),
-                "expression_statement" => member.named_child(0),
-                _ => None,
-            };
-            let inner = inner.unwrap_or(member);
-            match inner.kind() {
+        for statement in children_of_field(node, "body") {
+            let member = unwrap_member(statement);
+            match member.kind() {
                 "function_definition" => {
-                    let decorators = reader.text.get(member.start_byte()..inner.start_byte());
-                    function(reader, inner, decorators);
+                    let decorators = reader.text.get(statement.start_byte()..member.start_byte());
+                    method(reader, member, decorators.unwrap_or_default());
                 }
                 "assignment" => {
-                    let (name, line) = (reader.source_in(inner, "left"), line_of(inner));
-                    let value = reader.optional(inner, "right");
-                    let field = Field { name, line, value, ..Field::default() };
+                    let field = FieldDef {
+                        name: reader.field_source(member, "left"),
+                        line: line_of(member),
+                        value: reader.optional_field(member, "right"),
+                        ..FieldDef::default()
+                    };
                     reader.module.classes[class].fields.push(field);
                 }
-                _ => others.push(reader.read(inner)),
+                _ => other_statements.push(reader.read(member)),
             }
         }
     });
-    Expr::Sequence(vec![Expr::Block(others), declaration])
+    Syntax::Sequence(vec![Syntax::Block(other_statements), declaration])
 }
 
-fn imports<'s>(reader: &mut Reader<'s>, node: Node<'_>) -> Expr<'s> {
-    let from = node.child_by_field_name("module_name").map(|it| path(reader.source(it)));
-    let mut bindings = Vec::new();
-    for imported in each_field(node, "name") {
-        let alias = imported.child_by_field_name("alias").map(|it| reader.source(it));
+/// Finds the definition or the assignment inside a statement of a class's body.
+fn unwrap_member(statement: Node<'_>) -> Node<'_> {
+    let inner = match statement.kind() {
+        "decorated_definition" => statement.child_by_field_name("definition"),
+        "expression_statement" => statement.named_child(0),
+        _ => None,
+    };
+    inner.unwrap_or(statement)
+}
+
+/// Reads `import …` or `from … import …` as a declaration of each name.
+fn import<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let from = node.child_by_field_name("module_name").map(|name| import_path(reader.source(name)));
+
+    let mut declarations = Vec::new();
+    for imported in repeated_field(node, "name") {
+        let alias = imported.child_by_field_name("alias").map(|alias| reader.source(alias));
         let name = reader.source(imported.child_by_field_name("name").unwrap_or(imported));
         let value = match &from {
             Some(from) => {
                 reader.module.imports.push(format!("{from}/{name}"));
-                Expr::Import(from.clone()).member(name)
+                Syntax::Import(from.clone()).member(name)
             }
-            None => reader.import(path(name)),
+            None => reader.add_import(import_path(name)),
         };
-        // `import a.b` binds `a`.
-        bindings.push(match (alias, name.split_once('.')) {
-            (None, Some((top, _))) => Expr::declare(Expr::Name(top), Expr::Import(top.to_owned())),
-            _ => Expr::declare(Expr::Name(alias.unwrap_or(name)), value),
-        });
+        let declaration = match (alias, name.split_once('.')) {
+            // `import a.b` binds `a`.
+            (None, Some((package, _))) => {
+                Syntax::declare(Syntax::Name(package), Syntax::Import(package.to_owned()))
+            }
+            _ => Syntax::declare(Syntax::Name(alias.unwrap_or(name)), value),
+        };
+        declarations.push(declaration);
     }
+
+    // Only `from module import *` names nothing.
     if let Some(from) = from
-        && bindings.is_empty()
+        && declarations.is_empty()
     {
-        let wildcard = reader.import(from);
-        reader.module.wildcards.push(wildcard);
+        let module = reader.add_import(from);
+        reader.module.wildcard_imports.push(module);
     }
-    Expr::Sequence(bindings)
+    Syntax::Sequence(declarations)
 }
 
-/// `..a.b` is `./../a/b`.
-fn path(dotted: &str) -> String {
+/// Turns `a.b` into `a/b`, and the relative `..a.b` into `./../a/b`.
+fn import_path(dotted: &str) -> String {
     let name = dotted.trim_start_matches('.');
-    match dotted.len() - name.len() {
-        0 => name.replace('.', "/"),
-        dots => format!("./{}{}", "../".repeat(dots - 1), name.replace('.', "/")),
+    let leading_dots = dotted.len() - name.len();
+    let path = name.replace('.', "/");
+    if leading_dots == 0 {
+        return path;
     }
+    format!("./{}{path}", "../".repeat(leading_dots - 1))
 }

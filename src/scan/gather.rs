@@ -1,0 +1,202 @@
+//! Puts together what all the entry functions observed of each site.
+//!
+//! One site may be observed from several entry functions, which need not see it equally well:
+//!
+//! ```text
+//! def by(name, value): return Book.query(GenericProperty(name) == value)
+//! def page(request):   by("shelf", request.shelf).fetch()
+//! ```
+//!
+//! From `by` the property is unknown, and from `page` it is `shelf`. The first observation is
+//! *superseded*, and gives no shape. It leaves only the doubt that there may be other callers.
+
+use std::collections::BTreeMap;
+
+use super::callers::FunctionSummaries;
+use super::comments::{self, Directive};
+use super::files::SourceFile;
+use super::interpreter::{AnalysisCache, UseKind};
+use super::project::Project;
+use super::shapes::{ShapeSet, SiteShape};
+use super::summaries::{FunctionSummary, Observation};
+use super::symbolic::CallLocation;
+use super::unindexed::unindexed_properties;
+use super::{Doubt, Site};
+use crate::model::text::joined;
+use crate::model::unique;
+use crate::query::{Certainty, Excerpt, Filter, MAX_SHAPES, Reach};
+
+/// An excerpt shows this many lines before the chain of calls that starts a query.
+const LINES_BEFORE: u32 = 2;
+/// It shows at most this many lines of that chain.
+const MAX_CHAIN_LINES: u32 = 9;
+const LINES_AFTER: u32 = 9;
+const MAX_LINE_BYTES: usize = 400;
+
+/// An observation, with the summary of the entry function that made it.
+#[derive(Clone, Copy)]
+struct SiteWitness<'a> {
+    summary: &'a FunctionSummary,
+    observation: &'a Observation,
+}
+
+impl SiteWitness<'_> {
+    /// Whether it should give way to an observation that saw the query used, or saw its arguments.
+    fn is_provisional(self) -> bool {
+        self.observation.use_kind == UseKind::Unused
+            || (self.summary.is_called && self.observation.decoded.needs_callers)
+    }
+
+    /// What a test does with production's site raises no doubt about it, and supersedes nothing.
+    fn has_say_in(self, site_file: &SourceFile) -> bool {
+        site_file.is_test || !self.summary.is_test
+    }
+
+    fn certainty(self) -> Certainty {
+        if self.summary.is_test {
+            return Certainty::Test;
+        }
+        let Observation { decoded, use_kind, certainty, .. } = self.observation;
+        let is_read_in_full = decoded.doubts.iter().all(Doubt::leaves_shapes_whole);
+        let callers_may_add =
+            decoded.needs_callers || (*use_kind == UseKind::Returned && self.summary.is_called);
+        if is_read_in_full && !callers_may_add { *certainty } else { Certainty::Partial }
+    }
+
+    fn shape(self, project: &Project<'_>) -> SiteShape {
+        let caller =
+            self.observation.caller.map(|call| (project.source(call.file).name.clone(), call.line));
+        let reach = Reach { standing: self.certainty(), caller };
+        SiteShape { query: self.observation.decoded.query.clone(), reach }
+    }
+}
+
+/// The sites in the order of their locations, without those that a comment silences.
+pub fn gather_sites(
+    project: &Project<'_>,
+    cache: &mut AnalysisCache,
+    summaries: &FunctionSummaries,
+) -> Vec<Site> {
+    let mut witnesses_by_site: BTreeMap<CallLocation, Vec<SiteWitness<'_>>> = BTreeMap::new();
+    for summary in summaries.values() {
+        for observation in &summary.observations {
+            let witnesses = witnesses_by_site.entry(observation.decoded.site).or_default();
+            witnesses.push(SiteWitness { summary, observation });
+        }
+    }
+
+    let mut sites = Vec::new();
+    for (location, witnesses) in witnesses_by_site {
+        sites.extend(make_site(project, cache, location, &witnesses));
+    }
+    sites
+}
+
+fn make_site(
+    project: &Project<'_>,
+    cache: &mut AnalysisCache,
+    location: CallLocation,
+    witnesses: &[SiteWitness<'_>],
+) -> Option<Site> {
+    let file = project.source(location.file);
+    let first = witnesses.first()?;
+    let library = first.observation.decoded.library;
+
+    let (shapes, mut doubts) = match comments::directive_at(&file.text, location) {
+        Some(Directive::Ignore) => return None,
+        Some(Directive::Gql(statements)) => comments::shapes_of(&statements),
+        None => observed_shapes(project, file, witnesses),
+    };
+    if let Some(function) = first.summary.sites.get(&location)
+        && project.function(*function).has_syntax_error
+    {
+        doubts.push(Doubt::SyntaxError);
+    }
+    if shapes.has_overflowed {
+        doubts.push(Doubt::TooManyShapes);
+    }
+    // Whoever pastes a query is not expected to paste its model too.
+    if project.is_fragment() {
+        doubts.retain(|doubt| !matches!(doubt, Doubt::Model(_)));
+    }
+
+    let shapes = shapes.finish();
+    let models: Vec<_> =
+        witnesses.iter().filter_map(|it| it.observation.decoded.model.clone()).collect();
+    let mut unindexed = Vec::new();
+    for shape in &shapes {
+        unindexed.extend(unindexed_properties(
+            project,
+            cache,
+            location.file,
+            library,
+            &models,
+            &shape.query,
+        ));
+    }
+
+    Some(Site {
+        excerpt: excerpt(file, location),
+        is_test: file.is_test,
+        is_split: library.splits_or && shapes.iter().any(|shape| has_branches(&shape.query.filter)),
+        library: library.name,
+        shapes,
+        doubts: unique(doubts),
+        unindexed: unique(unindexed),
+    })
+}
+
+/// A site's shapes, and the reasons why it may have others.
+fn observed_shapes(
+    project: &Project<'_>,
+    file: &SourceFile,
+    witnesses: &[SiteWitness<'_>],
+) -> (ShapeSet, Vec<Doubt>) {
+    let has_firm_witness = witnesses.iter().any(|it| it.has_say_in(file) && !it.is_provisional());
+
+    // If not all the shapes will fit, the surest and simplest are to be kept.
+    let mut witnesses = witnesses.to_vec();
+    if witnesses.len() > MAX_SHAPES {
+        witnesses.sort_by_cached_key(|it| (it.observation.certainty, it.observation.size()));
+    }
+
+    let mut shapes = ShapeSet::default();
+    let mut doubts = Vec::new();
+    for witness in witnesses {
+        let is_superseded = has_firm_witness && witness.is_provisional();
+        if !is_superseded {
+            shapes.add(witness.shape(project));
+        }
+        if !witness.has_say_in(file) {
+            continue;
+        }
+        for doubt in &witness.observation.decoded.doubts {
+            if !is_superseded {
+                doubts.push(doubt.clone());
+            } else if let Some(parameter) = doubt.parameter() {
+                doubts.push(Doubt::Callers(parameter.to_owned()));
+            }
+        }
+    }
+    (shapes, doubts)
+}
+
+/// Whether a filter has an OR or an IN.
+fn has_branches(filter: &Filter) -> bool {
+    filter.branches() != Some(vec![filter.clone()])
+}
+
+fn excerpt(file: &SourceFile, location: CallLocation) -> Excerpt {
+    let chain_start = location.first_line.max(location.line.saturating_sub(MAX_CHAIN_LINES));
+    let first_line = chain_start.saturating_sub(LINES_BEFORE).max(1);
+    let last_line = location.line + LINES_AFTER;
+
+    let lines = file.text.lines().take(last_line as usize).skip(first_line as usize - 1);
+    let shortened = lines.map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES)]);
+    Excerpt {
+        file: file.name.clone(),
+        line: location.line,
+        first_line,
+        text: joined(shortened, "\n"),
+    }
+}
