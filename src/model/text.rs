@@ -6,106 +6,184 @@ use std::fmt::Display;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+/// Groups the digits with commas, as in `7,185`.
 pub fn thousands(n: u64) -> String {
     let digits = n.to_string();
-    let mut out = String::new();
+    let mut grouped = String::new();
     for (at, digit) in digits.char_indices() {
-        if at > 0 && (digits.len() - at).is_multiple_of(3) {
-            out.push(',');
+        let digits_left = digits.len() - at;
+        if at > 0 && digits_left.is_multiple_of(3) {
+            grouped.push(',');
         }
-        out.push(digit);
+        grouped.push(digit);
     }
-    out
+    grouped
 }
 
-/// `1 entity`, `7,185 entities`.
+/// A number with its noun, as in `1 entity` or `7,185 entities`.
 pub fn counted(n: u64, noun: &str) -> String {
-    let noun = match noun.strip_suffix('y') {
-        _ if n == 1 => noun.to_owned(),
-        Some(stem) if !stem.ends_with(['a', 'e']) => format!("{stem}ies"),
-        _ if noun.ends_with('x') || noun.ends_with("ch") => format!("{noun}es"),
-        _ => format!("{noun}s"),
-    };
-    format!("{} {noun}", thousands(n))
+    if n == 1 {
+        return format!("1 {noun}");
+    }
+    format!("{} {}", thousands(n), plural_of(noun))
 }
 
+fn plural_of(noun: &str) -> String {
+    if let Some(stem) = noun.strip_suffix('y')
+        && !stem.ends_with(['a', 'e'])
+    {
+        return format!("{stem}ies");
+    }
+    if noun.ends_with('x') || noun.ends_with("ch") {
+        return format!("{noun}es");
+    }
+    format!("{noun}s")
+}
+
+/// A size in binary units, as in `512 B` or `1.5 MiB`.
 pub fn bytes(n: u64) -> String {
+    const KIB: u64 = 1 << 10;
+    const MIB: u64 = 1 << 20;
+    const GIB: u64 = 1 << 30;
     match n {
-        0..1024 => format!("{n} B"),
-        1024..1_048_576 => format!("{:.1} KiB", n as f64 / 1024.0),
-        1_048_576..1_073_741_824 => format!("{:.1} MiB", n as f64 / 1_048_576.0),
-        _ => format!("{:.1} GiB", n as f64 / 1_073_741_824.0),
+        0..KIB => format!("{n} B"),
+        KIB..MIB => format!("{:.1} KiB", n as f64 / KIB as f64),
+        MIB..GIB => format!("{:.1} MiB", n as f64 / MIB as f64),
+        GIB.. => format!("{:.1} GiB", n as f64 / GIB as f64),
     }
 }
 
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    let texts: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    texts.join(separator)
 }
 
-/// Spells out characters that would move the cursor, start an escape sequence or reorder a line.
+/// Whether a character can move the cursor, start an escape sequence, or reorder or hide text.
+/// Joiners, variation selectors and tags cannot, and emoji and several scripts need them.
+fn is_unprintable(c: char) -> bool {
+    match c {
+        // The marks, embeddings, overrides and isolates of bidirectional text.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' => true,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        // The line and paragraph separators.
+        '\u{2028}' | '\u{2029}' => true,
+        // The deprecated controls that mirror or reshape what follows, and annotations that hide it.
+        '\u{206a}'..='\u{206f}' | '\u{fff9}'..='\u{fffb}' => true,
+        // C0, DEL and C1.
+        _ => c.is_control(),
+    }
+}
+
+/// Spells out the characters that are not safe to send to a terminal, as `\n` or `\u{202e}`.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let unsafe_char =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(unsafe_char) {
+    if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
-    let mut out = String::with_capacity(text.len() + 8);
+    let mut spelt = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if unsafe_char(c) {
-            out.extend(c.escape_default());
+        if is_unprintable(c) {
+            spelt.extend(c.escape_default());
         } else {
-            out.push(c);
+            spelt.push(c);
         }
     }
-    Cow::Owned(out)
+    Cow::Owned(spelt)
 }
 
-/// In terminal cells. Terminals give the half-width voicing marks a cell, though Unicode does not.
+/// The number of terminal cells that the text takes.
 pub fn width(text: &str) -> usize {
-    text.width() + text.matches(['\u{ff9e}', '\u{ff9f}']).count()
+    // Terminals give the half-width voicing marks a cell, though Unicode does not.
+    let voicing_marks = text.matches(['\u{ff9e}', '\u{ff9f}']).count();
+    text.width() + voicing_marks
 }
 
-/// At most `width` terminal cells, cut between graphemes and marked where it is cut.
-pub fn clipped(text: &str, width: usize) -> Cow<'_, str> {
-    let ends = text.grapheme_indices(true).scan(0, |used, (at, grapheme)| {
-        *used += self::width(grapheme);
-        Some((at, *used))
-    });
-    let mut overflow = ends.skip_while(|(_, used)| *used < width);
-    match overflow.next() {
-        _ if width == 0 => Cow::Borrowed(""),
-        Some((at, used)) if used > width || overflow.next().is_some() => {
-            Cow::Owned(format!("{}…", &text[..at]))
-        }
-        _ => Cow::Borrowed(text),
+/// At most `cells` of the text, cut between graphemes and marked where it is cut.
+pub fn clipped(text: &str, cells: usize) -> Cow<'_, str> {
+    if cells == 0 {
+        return Cow::Borrowed("");
     }
+    let mut used = 0;
+    for (at, grapheme) in text.grapheme_indices(true) {
+        used += width(grapheme);
+        let is_last = at + grapheme.len() == text.len();
+        // Only the last grapheme may take the last cell, since otherwise the mark needs it.
+        if used > cells || (used == cells && !is_last) {
+            return Cow::Owned(format!("{}…", &text[..at]));
+        }
+    }
+    Cow::Borrowed(text)
 }
 
 /// The candidate that `typed` is most likely a misspelling of.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    let allowed = typed.chars().count().div_ceil(3).min(3);
-    candidates
-        .into_iter()
-        .filter(|name| name.len().abs_diff(typed.len()) <= 4 * allowed)
-        .map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min()
-        .map(|(_, name)| name)
+    let most_edits = typed.chars().count().div_ceil(3).min(3);
+    let mut near = Vec::new();
+    for name in candidates {
+        // An edit changes the length by four bytes at most, which rules out long names cheaply.
+        if name.len().abs_diff(typed.len()) > 4 * most_edits {
+            continue;
+        }
+        let edits = strsim::osa_distance(&typed, &name.to_lowercase());
+        if edits <= most_edits {
+            near.push((edits, name));
+        }
+    }
+    near.into_iter().min().map(|(_, name)| name)
 }
 
-/// A command line's words, or none if a quote is left open. On Windows a backslash is part of a path.
+/// A command line's words, or none if a quote is left open.
 pub fn command_words(line: &str) -> Vec<String> {
-    words_of(line, cfg!(windows))
+    if cfg!(windows) { windows_words(line) } else { shell_words(line) }
 }
 
-fn words_of(line: &str, keeps_backslashes: bool) -> Vec<String> {
-    let line = if keeps_backslashes { line.replace('\\', "\\\\") } else { line.to_owned() };
-    shlex::split(&line).unwrap_or_default()
+fn shell_words(line: &str) -> Vec<String> {
+    shlex::split(line).unwrap_or_default()
 }
 
-#[test]
-fn a_windows_path_keeps_its_backslashes() {
-    let words = words_of(r#""C:\Program Files\ed.exe" -w C:\x"#, true);
-    assert_eq!(words, [r"C:\Program Files\ed.exe", "-w", r"C:\x"]);
+/// On Windows a backslash is part of a path, and escapes nothing.
+fn windows_words(line: &str) -> Vec<String> {
+    shell_words(&line.replace('\\', "\\\\"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_windows_path_keeps_its_backslashes() {
+        let words = windows_words(r#""C:\Program Files\ed.exe" -w C:\x"#);
+        assert_eq!(words, [r"C:\Program Files\ed.exe", "-w", r"C:\x"]);
+    }
+
+    #[test]
+    fn every_control_and_every_bidirectional_control_is_spelt_out() {
+        let controls = ('\0'..='\u{1f}').chain('\u{7f}'..='\u{9f}');
+        let others = "\u{61c}\u{200e}\u{200f}\u{202a}\u{202b}\u{202c}\u{202d}\u{202e}\
+            \u{2066}\u{2067}\u{2068}\u{2069}\u{2028}\u{2029}\u{206b}\u{fff9}";
+        for c in controls.chain(others.chars()) {
+            let text = format!("a{c}b");
+            let spelt = printable(&text);
+            assert!(spelt.chars().all(|c| c.is_ascii_graphic()), "{spelt:?}");
+            assert!(spelt.starts_with("a\\") && spelt.ends_with('b'), "{spelt:?}");
+        }
+    }
+
+    #[test]
+    fn emoji_sequences_and_other_scripts_are_left_alone() {
+        let scotland = "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}";
+        let emoji = ["👩\u{200d}👩\u{200d}👧", "❤\u{fe0f}", "1\u{fe0f}\u{20e3}", "👍🏽", scotland];
+        let scripts = ["吾輩は\u{3000}猫である", "葛\u{e0100}", "한글", "שלום", "می\u{200c}خواهم"];
+        for text in emoji.into_iter().chain(scripts) {
+            assert_eq!(printable(text), text);
+        }
+    }
+
+    #[test]
+    fn clipping_counts_cells_and_marks_the_cut() {
+        assert_eq!(clipped("abc", 3), "abc");
+        assert_eq!(clipped("abcd", 3), "ab…");
+        assert_eq!(clipped("猫猫", 3), "猫…");
+        assert_eq!(clipped("abc", 0), "");
+    }
 }
