@@ -15,17 +15,17 @@ pub mod urlsafe;
 mod validity;
 mod value;
 
-pub use entity::{Entity, Properties, Stamp, USER_MEANING};
+pub use entity::{Entity, Leaf, Properties, Stamp, USER_MEANING};
 pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index};
 pub use key::{FullKey, Id, Key, PathElement};
 pub use partition::{Database, Databases, Partition};
 pub use progress::{Cancelled, Progress};
-pub use stats::{IndexStats, KindStats, PropertyStats};
+pub use stats::{IndexStats, KindStats, PropertyStats, PropertyTable};
 pub use validity::{Invalid, MAX_NESTING};
 pub use value::{Embedded, Field, Type, Value};
 
-/// A kind or property name. Shared, because every entity of a kind repeats the same few.
+/// A kind or property name. It is shared, because every entity of a kind repeats the same few.
 pub type Name = std::sync::Arc<str>;
 
 /// The pseudo-property that holds an entity's key.
@@ -38,7 +38,7 @@ pub fn is_metadata(kind: &str) -> bool {
     METADATA_KINDS.contains(&kind)
 }
 
-/// The first of each item, in order.
+/// Drops the items that have come before, and keeps the order of the rest.
 pub(crate) fn unique<T: Clone + Eq + std::hash::Hash>(
     items: impl IntoIterator<Item = T>,
 ) -> Vec<T> {

@@ -1,57 +1,64 @@
-//! Sorted changes into the blocks that they belong to. No other block is rewritten.
+//! Putting sorted changes into the blocks that they belong to. No other block is rewritten.
+//!
+//! A few changes are spliced into their blocks one by one. Many are merged: for each block that has
+//! changes, its rows and the added ones are packed again in order, without the removed ones. For
+//! example, adding `b` and `e` to the block `a c d` while removing `c` packs `a b d e`, which may
+//! take more than one block. A row that is both removed and added stays.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{io, thread};
 
-use super::block::{Block, EMPTY, Packer, common_prefix};
-use super::entries::Draft;
-use super::rows::{LAST, SetId};
-use super::runs::{Drain, Runs};
-use super::sorter::{Change, Edit, Sorted};
+use super::block::{Block, EMPTY_BLOCK, common_prefix};
+use super::entries::{EntriesMut, NEIGHBOURS_AT_ONCE, NewEntry};
+use super::packer::Packer;
+use super::rows::{LAST_BOUND, SetId};
+use super::runs::{RowDrain, Runs};
+use super::sorter::{RowEdit, RowOp, SortedRows};
 use super::{Result, StoreError};
 use crate::model::Progress;
 
-/// An entity alone in its block may be a megabyte, so this also bounds the memory.
-const BLOCKS_AT_ONCE: usize = 48;
+const ROWS_WORTH_A_THREAD: u64 = 100_000;
 
-pub fn apply(draft: &dyn Draft, sorted: Sorted, progress: &Progress) -> Result<()> {
+pub fn apply(draft: &dyn EntriesMut, sorted: SortedRows, progress: &Progress) -> Result<()> {
     let runs = match sorted {
-        Sorted::Many(runs) => runs,
-        Sorted::Few(edits) => Runs::of(splice(draft, edits)?)?,
+        SortedRows::Many(runs) => runs,
+        SortedRows::Few(edits) => Runs::of(splice(draft, edits)?)?,
     };
     merge(draft, &runs, progress)
 }
 
-/// Returns those that need a block packed again.
-fn splice(draft: &dyn Draft, edits: Vec<Edit>) -> Result<Vec<Edit>> {
-    let mut others = Vec::new();
+/// Makes the edits that can be spliced in, and returns those that need a block packed again.
+fn splice(draft: &dyn EntriesMut, edits: Vec<RowEdit>) -> Result<Vec<RowEdit>> {
+    let mut unspliced = Vec::new();
     for edit in edits {
         let span = edit.set.find(draft, &edit.row)?.unwrap_or_default();
-        match span.block().spliced(&edit.row, edit.change) {
-            Some((start, [before, added, after])) => {
-                edit.set.put(draft, span.low(), span.bound(), &[&start, before, added, after])?
-            }
-            None => others.push(edit),
+        match span.block().spliced(&edit.row, edit.op) {
+            Some(block) => edit.set.put(draft, span.low(), span.bound(), &block.parts())?,
+            None => unspliced.push(edit),
         }
     }
-    Ok(others)
+    Ok(unspliced)
 }
 
-/// Two sets at a time if there are many rows.
-fn merge(draft: &dyn Draft, runs: &Runs, progress: &Progress) -> Result<()> {
-    const ROWS_WORTH_A_THREAD: u64 = 100_000;
-    let (sets, next) = (runs.sets(), AtomicUsize::new(0));
-    let work = || {
-        while let Some(set) = sets.get(next.fetch_add(1, Relaxed)) {
-            merge_into(*set, draft, runs, progress)?;
+/// Merges each set's runs into its blocks, two sets at a time if there are many rows.
+fn merge(draft: &dyn EntriesMut, runs: &Runs, progress: &Progress) -> Result<()> {
+    let sets = runs.sets();
+    let next_set = AtomicUsize::new(0);
+    let merge_remaining_sets = || {
+        while let Some(set) = sets.get(next_set.fetch_add(1, Relaxed)) {
+            merge_set(*set, draft, runs, progress)?;
         }
         Ok(())
     };
     if runs.rows() < ROWS_WORTH_A_THREAD {
-        return work();
+        return merge_remaining_sets();
     }
-    std::thread::scope(|scope| {
-        let (other, own) = (scope.spawn(work), work());
-        match (own, other.join().map_err(|_| std::io::Error::other("writing rows failed"))?) {
+
+    thread::scope(|scope| {
+        let other_thread = scope.spawn(merge_remaining_sets);
+        let own = merge_remaining_sets();
+        let other = other_thread.join().map_err(|_| io::Error::other("writing rows failed"))?;
+        match (own, other) {
             // This only echoes the failure that the other thread met.
             (Err(StoreError::Storage(redb::Error::PreviousIo)), Err(cause)) => Err(cause),
             (own, other) => own.and(other),
@@ -59,47 +66,54 @@ fn merge(draft: &dyn Draft, runs: &Runs, progress: &Progress) -> Result<()> {
     })
 }
 
-/// Takes the removed rows out and then puts the added ones in.
-fn merge_into(set: SetId, draft: &dyn Draft, runs: &Runs, progress: &Progress) -> Result<()> {
-    let (mut removed, mut added) =
-        (runs.merge(set, Change::Remove)?, runs.merge(set, Change::Add)?);
-    let mut out = Appender::new(set, draft);
-    let (mut row, mut discard) = (Vec::new(), |_: &[u8]| Ok(()));
-    while let Some(first) = removed.peek().into_iter().chain(added.peek()).min() {
-        let found = set.find(draft, first)?;
-        let (low, bound) = found.as_ref().map_or((&[][..], LAST), |it| (it.low(), it.bound()));
-        low.clone_into(&mut out.low);
-        if let Some(span) = &found {
+fn merge_set(set: SetId, draft: &dyn EntriesMut, runs: &Runs, progress: &Progress) -> Result<()> {
+    let mut removed = runs.merge(set, RowOp::Remove)?;
+    let mut added = runs.merge(set, RowOp::Add)?;
+    let mut out = BlockAppender::new(set, draft);
+    let mut old_row = Vec::new();
+
+    // Each turn rewrites the block that the first remaining change belongs to.
+    while let Some(first_change) = removed.peek().into_iter().chain(added.peek()).min() {
+        let span = set.find(draft, first_change)?;
+        let mut bound = LAST_BOUND;
+        out.low.clear();
+        if let Some(span) = &span {
+            bound = span.bound();
+            out.low.extend_from_slice(span.low());
             for at in 0..span.len() {
-                span.block().copy_row(at, &mut row);
-                added.drain_below(&row, progress, &mut out)?;
-                removed.drain_below(&row, progress, &mut discard)?;
-                if removed.peek() != Some(&row) && added.peek() != Some(&row) {
-                    out.row(&row)?;
+                span.block().copy_row(at, &mut old_row);
+                added.drain_below(&old_row, progress, &mut out)?;
+                removed.skip_below(&old_row, progress)?;
+                // A row that is added again is written when the added rows reach it.
+                if removed.peek() != Some(&old_row) && added.peek() != Some(&old_row) {
+                    out.row(&old_row)?;
                 }
             }
         }
         added.drain_below(bound, progress, &mut out)?;
-        removed.drain_below(bound, progress, &mut discard)?;
+        removed.skip_below(bound, progress)?;
         out.end_span(bound)?;
     }
     Ok(())
 }
 
-/// Writes consecutive blocks.
-struct Appender<'a> {
+/// Writes the consecutive blocks that replace one block of a set.
+struct BlockAppender<'a> {
     set: SetId,
-    draft: &'a dyn Draft,
+    draft: &'a dyn EntriesMut,
     packer: Packer,
-    /// A finished block, which waits for the next row to settle its bound. The packer is then empty.
+    /// A finished block, which waits for the next row to settle its bound. The packer is empty
+    /// whenever this is not.
     finished: Vec<u8>,
-    /// Entries for the blocks that come before a span's last, and so have new keys.
-    fresh: Vec<(Vec<u8>, Vec<u8>)>,
+    /// The blocks that come before the last, and so have new keys.
+    unwritten: Vec<NewEntry>,
+    /// The `low` of the block that is being filled.
     low: Vec<u8>,
+    /// Room for the last row of a finished block.
     last_row: Vec<u8>,
 }
 
-impl Drain for Appender<'_> {
+impl RowDrain for BlockAppender<'_> {
     #[inline]
     fn row(&mut self, row: &[u8]) -> Result<()> {
         if !self.finished.is_empty() || !self.packer.try_push(row) {
@@ -109,59 +123,78 @@ impl Drain for Appender<'_> {
         Ok(())
     }
 
+    /// Takes a nearly full block as it is, which spares packing its rows again.
     fn block(&mut self, block: Block<'_>) -> Result<bool> {
-        if block.is_nearly_full() {
-            self.end_block_before(&[block.prefix(), block.suffix(0)].concat())?;
-            self.finished.extend_from_slice(block.bytes());
+        if !block.is_nearly_full() {
+            return Ok(false);
         }
-        Ok(block.is_nearly_full())
+        let first_row = [block.prefix(), block.suffix(0)].concat();
+        self.end_block_before(&first_row)?;
+        self.finished.extend_from_slice(block.bytes());
+        Ok(true)
     }
 }
 
-impl<'a> Appender<'a> {
-    fn new(set: SetId, draft: &'a dyn Draft) -> Self {
-        let [finished, low, last_row] = Default::default();
-        Self { set, draft, packer: Packer::default(), finished, fresh: Vec::new(), low, last_row }
+impl<'a> BlockAppender<'a> {
+    fn new(set: SetId, draft: &'a dyn EntriesMut) -> Self {
+        Self {
+            set,
+            draft,
+            packer: Packer::default(),
+            finished: Vec::new(),
+            unwritten: Vec::new(),
+            low: Vec::new(),
+            last_row: Vec::new(),
+        }
     }
 
-    /// Whether there is a block to write.
-    fn finish(&mut self) -> bool {
+    /// Moves the packer's rows, if it has any, into `finished`.
+    fn finish_block(&mut self) {
         if !self.packer.is_empty() {
             self.finished.extend_from_slice(self.packer.pack());
         }
-        !self.finished.is_empty()
     }
 
-    fn end_block_before(&mut self, row: &[u8]) -> Result<()> {
-        if self.finish() {
+    /// Ends the current block. Its bound is the shortest start of `next_row` that is above its rows.
+    fn end_block_before(&mut self, next_row: &[u8]) -> Result<()> {
+        self.finish_block();
+        if !self.finished.is_empty() {
             let block = Block::new(&self.finished)?;
             block.copy_row(block.len() - 1, &mut self.last_row);
-            let bound = row.get(..=common_prefix(&self.last_row, row)).unwrap_or(row);
-            self.fresh.push(self.set.entry(&self.low, bound, &self.finished));
+            let shared = common_prefix(&self.last_row, next_row);
+            let bound = next_row.get(..=shared).unwrap_or(next_row);
+            self.unwritten.push(self.set.entry(&self.low, bound, &self.finished));
             self.finished.clear();
             bound.clone_into(&mut self.low);
         }
-        if self.fresh.len() == BLOCKS_AT_ONCE {
-            self.draft.put_neighbours(std::mem::take(&mut self.fresh))?;
+        if self.unwritten.len() == NEIGHBOURS_AT_ONCE {
+            self.draft.put_neighbours(std::mem::take(&mut self.unwritten))?;
         }
         Ok(())
     }
 
-    /// Replaces the block that had this bound. If no rows are left, the next takes its stretch over.
+    /// Writes the last block in place of the one that had this bound.
     fn end_span(&mut self, bound: &[u8]) -> Result<()> {
-        self.draft.put_neighbours(std::mem::take(&mut self.fresh))?;
-        if self.finish() {
-            self.set.put(self.draft, &self.low, bound, &[&self.finished])?;
-            self.finished.clear();
+        self.draft.put_neighbours(std::mem::take(&mut self.unwritten))?;
+        self.finish_block();
+        if self.finished.is_empty() {
+            return self.remove_emptied_block(bound);
+        }
+        self.set.put(self.draft, &self.low, bound, &[&self.finished])?;
+        self.finished.clear();
+        Ok(())
+    }
+
+    /// The next block takes over the stretch of one that has no rows left.
+    fn remove_emptied_block(&mut self, bound: &[u8]) -> Result<()> {
+        self.set.remove(self.draft, bound)?;
+        if let Some(next) = self.set.find(self.draft, bound)? {
+            return self.set.put(self.draft, &self.low, next.bound(), &[next.block().bytes()]);
+        }
+        if self.low.is_empty() {
+            // It was the set's only block.
             return Ok(());
         }
-        self.set.remove(self.draft, bound)?;
-        match self.set.find(self.draft, bound)? {
-            Some(next) => {
-                self.set.put(self.draft, &self.low, next.bound(), &[next.block().bytes()])
-            }
-            None if self.low.is_empty() => Ok(()),
-            None => self.set.put(self.draft, &self.low, LAST, &[EMPTY]),
-        }
+        self.set.put(self.draft, &self.low, LAST_BOUND, &[EMPTY_BLOCK])
     }
 }

@@ -1,9 +1,10 @@
-//! Walking and seeking in a set of rows.
+//! Walking and seeking in a set of rows, forwards or as a descending index.
 
 use std::borrow::Cow;
 
 use super::block::Block;
-use super::rows::{Rows, Span};
+use super::error::UNREADABLE_ROW;
+use super::rows::{BlockSpan, RowSet};
 use super::{Result, StoreError};
 use crate::model::Direction;
 use crate::model::encoding::{self, Decoder};
@@ -18,22 +19,25 @@ pub trait RowCursor {
     fn seek(&mut self, target: &[u8]) -> Result<()>;
 }
 
+/// A cursor over a set's rows as they are stored.
 #[derive(Default)]
-pub struct Cursor {
-    /// `None` for a set with no rows.
-    rows: Option<Rows>,
-    span: Span,
+pub struct SetCursor {
+    /// This is `None` for a set with no rows.
+    rows: Option<RowSet>,
+    /// The block that the cursor is in.
+    span: BlockSpan,
+    /// Its row in that block, or the block's length if it rests on nothing.
     at: usize,
-    /// Starts with the block's prefix.
+    /// The current row. It always starts with the block's prefix, so a step copies only a suffix.
     row: Vec<u8>,
-    /// Blocks entered so far.
+    /// The number of blocks entered so far.
     pub blocks: u64,
     /// Whether the last seek to leave a block passed over others.
     has_leapt: bool,
 }
 
-impl Cursor {
-    pub(super) fn new(rows: Option<Rows>) -> Self {
+impl SetCursor {
+    pub(super) fn new(rows: Option<RowSet>) -> Self {
         Self { rows, ..Self::default() }
     }
 
@@ -42,11 +46,12 @@ impl Cursor {
         (self.span.block(), self.at)
     }
 
-    /// Above every row of its block.
+    /// Bytes that are above every row of the block that it is in.
     pub fn bound(&self) -> &[u8] {
         self.span.bound()
     }
 
+    /// Moves on by some rows, but no further than the first of the next block.
     pub fn skip(&mut self, rows: usize) -> Result<()> {
         self.settle(self.at + rows)
     }
@@ -66,24 +71,34 @@ impl Cursor {
 
     fn next_block(&mut self) -> Result<()> {
         self.at = self.span.len();
-        let Some(rows) = self.rows.as_ref().filter(|_| !self.span.is_last()) else { return Ok(()) };
-        self.enter(rows.span_after(&self.span)?);
-        self.settle(0)
+        if let Some(rows) = &self.rows
+            && !self.span.is_last()
+        {
+            self.enter(rows.span_after(&self.span)?);
+            return self.settle(0);
+        }
+        Ok(())
     }
 
-    fn enter(&mut self, span: Span) {
+    /// Makes this the current block, and rests on nothing.
+    fn enter(&mut self, span: BlockSpan) {
         span.block().prefix().clone_into(&mut self.row);
-        (self.at, self.span, self.blocks) = (span.len(), span, self.blocks + 1);
+        self.at = span.len();
+        self.span = span;
+        self.blocks += 1;
     }
 
     fn enter_block_of(&mut self, target: &[u8]) -> Result<()> {
-        if let Some(rows) = self.rows.as_ref().filter(|_| !self.span.covers(target)) {
+        if let Some(rows) = &self.rows
+            && !self.span.covers(target)
+        {
             self.enter(rows.span(target)?);
         }
         Ok(())
     }
 
-    /// A merge's target is usually in the very next block. Once it is not, the scans lie far apart.
+    /// A merge's target is usually in the very next block, so that is tried first. Once it has not
+    /// been, the scans lie far apart, and the next seek goes straight to its block.
     fn seek_in_later_block(&mut self, target: &[u8]) -> Result<()> {
         if self.row().is_some() && !self.has_leapt {
             self.next_block()?;
@@ -92,13 +107,14 @@ impl Cursor {
                 return self.settle(at);
             }
         }
-        let from = std::mem::take(&mut self.span);
+        let left = std::mem::take(&mut self.span);
         self.jump(target)?;
-        self.has_leapt = !from.bound().is_empty() && from.bound() != self.span.low();
+        let was_in_a_block = !left.bound().is_empty();
+        self.has_leapt = was_in_a_block && left.bound() != self.span.low();
         Ok(())
     }
 
-    /// Like `seek`, in either direction.
+    /// Moves to the first row not below `target`, in either direction.
     pub(super) fn jump(&mut self, target: &[u8]) -> Result<()> {
         self.enter_block_of(target)?;
         self.settle(self.span.block().lower_bound(0, target))
@@ -107,15 +123,17 @@ impl Cursor {
     /// Moves to the last row below `target`, and says whether there is one.
     pub(super) fn jump_before(&mut self, target: &[u8]) -> Result<bool> {
         self.enter_block_of(target)?;
-        let mut at = self.span.block().lower_bound(0, target);
-        while at == 0 {
-            let Some(rows) = self.rows.as_ref().filter(|_| !self.span.low().is_empty()) else {
+        let mut rows_below = self.span.block().lower_bound(0, target);
+        while rows_below == 0 {
+            let Some(rows) = &self.rows else { return Ok(false) };
+            if self.span.is_first() {
                 return Ok(false);
-            };
+            }
             self.enter(rows.span_before(&self.span)?);
-            at = self.span.len();
+            rows_below = self.span.len();
         }
-        self.settle(at - 1).map(|()| true)
+        self.settle(rows_below - 1)?;
+        Ok(true)
     }
 
     /// What follows `path` in the entity row that has it. The cursor rests on nothing afterwards.
@@ -125,6 +143,13 @@ impl Cursor {
         Ok(self.span.block().find(path))
     }
 
+    /// The whole entity row for a path that an index row gave, and that must therefore be there.
+    pub(super) fn entity_row(&mut self, path: &[u8]) -> Result<Vec<u8>> {
+        let record = self.record(path)?.ok_or(StoreError::Damaged("an index row has no entity"))?;
+        Ok([path, &record].concat())
+    }
+
+    /// Visits every row of the set, from the first.
     pub(super) fn each<E: From<StoreError>>(
         mut self,
         mut visit: impl FnMut(&[u8]) -> Result<(), E>,
@@ -138,10 +163,10 @@ impl Cursor {
     }
 }
 
-impl RowCursor for Cursor {
+impl RowCursor for SetCursor {
     #[inline]
     fn row(&self) -> Option<&[u8]> {
-        (self.at < self.span.len()).then_some(&self.row)
+        if self.at < self.span.len() { Some(&self.row) } else { None }
     }
 
     #[inline]
@@ -151,41 +176,42 @@ impl RowCursor for Cursor {
 
     #[inline]
     fn seek(&mut self, target: &[u8]) -> Result<()> {
-        match self.span.block().lower_bound(self.at, target) {
-            at if at < self.span.len() => self.settle(at),
-            _ => self.seek_in_later_block(target),
-        }
+        let at = self.span.block().lower_bound(self.at, target);
+        if at < self.span.len() { self.settle(at) } else { self.seek_in_later_block(target) }
     }
 }
 
 /// A property's descending index, read from its ascending one: the values backwards, and each
-/// value's keys forwards. Datastore stores both; one is enough to count the same entries.
+/// value's keys forwards. So the stored rows `1a 1b 2c 2d` are read as `2c 2d 1a 1b`. Datastore
+/// stores both directions, but one is enough to count the same entries.
 pub struct Descending {
-    inner: Cursor,
+    ascending: SetCursor,
     /// The current value, in ascending form.
     value: Vec<u8>,
+    /// The current row, in descending form. It is empty when the cursor rests on nothing.
     row: Vec<u8>,
 }
 
 impl Descending {
-    pub fn new(inner: Cursor) -> Self {
-        Self { inner, value: Vec::new(), row: Vec::new() }
+    pub fn new(ascending: SetCursor) -> Self {
+        Self { ascending, value: Vec::new(), row: Vec::new() }
     }
 
-    /// Rests on the inner row if it has the current value, else on the first of the next lower one.
+    /// Rests on the ascending cursor's row if that has the current value, and otherwise on the
+    /// first row of the next lower value.
     fn settle(&mut self) -> Result<()> {
         self.row.clear();
-        if !self.inner.row().is_some_and(|row| row.starts_with(&self.value)) {
-            if !self.inner.jump_before(&self.value)? {
+        let has_value = self.ascending.row().is_some_and(|row| row.starts_with(&self.value));
+        if !has_value {
+            let has_lower_value = self.ascending.jump_before(&self.value)?;
+            if !has_lower_value {
                 return Ok(());
             }
-            let value = Decoder::new(&self.inner.row).raw_column(Direction::Asc);
-            value
-                .ok_or(StoreError::Damaged("an index row is unreadable"))?
-                .clone_into(&mut self.value);
-            self.inner.jump(&self.value)?;
+            let lower = Decoder::new(&self.ascending.row).raw_column(Direction::Asc);
+            lower.ok_or(UNREADABLE_ROW)?.clone_into(&mut self.value);
+            self.ascending.jump(&self.value)?;
         }
-        self.row.extend_from_slice(&self.inner.row);
+        self.row.extend_from_slice(&self.ascending.row);
         encoding::flip(self.row.get_mut(..self.value.len()).unwrap_or_default());
         Ok(())
     }
@@ -193,23 +219,24 @@ impl Descending {
 
 impl RowCursor for Descending {
     fn row(&self) -> Option<&[u8]> {
-        (!self.row.is_empty()).then_some(&self.row)
+        if self.row.is_empty() { None } else { Some(&self.row) }
     }
 
     fn advance(&mut self) -> Result<()> {
-        self.inner.advance()?;
+        self.ascending.advance()?;
         self.settle()
     }
 
-    /// `target` is empty, [`encoding::AFTER`] alone, or starts with a whole value.
+    /// `target` is empty, is [`encoding::AFTER`] alone, or starts with a whole value.
     fn seek(&mut self, target: &[u8]) -> Result<()> {
         let mut decoder = Decoder::new(target);
         match decoder.raw_column(Direction::Desc) {
             Some(value) => value.clone_into(&mut self.value),
+            // Once flipped, this byte is above every value or below every value.
             None => self.value = vec![target.first().copied().unwrap_or(0)],
         }
         encoding::flip(&mut self.value);
-        self.inner.jump(&[&self.value, decoder.rest()].concat())?;
+        self.ascending.jump(&[&self.value, decoder.rest()].concat())?;
         self.settle()
     }
 }

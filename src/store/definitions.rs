@@ -1,10 +1,10 @@
 //! Changes to indexes and recipes, and the rows that have to follow them.
 
-use super::indexer::{RowSink, Scope};
-use super::sorter::Change;
-use super::{Kind, Result, Snapshot, Staleness, StoreError, Writer};
+use super::indexer::IndexScope;
+use super::sorter::RowOp;
+use super::{Kind, Result, StoreError, Writer};
 use crate::derive::{self, Recipe};
-use crate::model::{Footprint, Index};
+use crate::model::{Entity, Footprint, Index, WriteLimits};
 
 impl Writer<'_> {
     /// Makes these the declared indexes and recipes, building and dropping only what differs.
@@ -15,156 +15,135 @@ impl Writer<'_> {
         }
         self.flush()?;
         let before = self.catalog.clone();
-        let definitions = self.catalog.edit();
-        (definitions.indexes, definitions.recipes) = (indexes, recipes);
-        self.recipes().iter().try_for_each(|recipe| self.check_recipe(recipe))?;
-        before.kinds().try_for_each(|kind| self.redefine(kind, &before.definitions.recipes))
+        let definitions = self.catalog.definitions_mut();
+        definitions.indexes = indexes;
+        definitions.recipes = recipes;
+
+        for recipe in self.recipes() {
+            self.check_recipe(recipe)
+                .map_err(|cause| StoreError::Recipe { name: recipe.name.clone(), cause })?;
+        }
+        for kind in before.kinds() {
+            self.redefine(kind, &before.definitions.recipes)?;
+        }
+        Ok(())
     }
 
-    fn redefine(&mut self, kind: &Kind, old: &[Recipe]) -> Result<()> {
-        let (recipes, composites) = (self.recipes_of(&kind.name), self.composites_of(&kind.name));
-        let gone: Vec<_> =
-            old.iter().filter(|it| it.kind == kind.name && !recipes.contains(it)).collect();
-        let new: Vec<_> = recipes.iter().filter(|it| !old.contains(it)).cloned().collect();
-        let is_built = composites.len() == kind.composites.len()
+    fn check_recipe(&self, recipe: &Recipe) -> Result<(), String> {
+        recipe.validate()?;
+        let siblings = self.recipes_of(&recipe.kind);
+        if siblings.iter().filter(|other| other.name == recipe.name).count() > 1 {
+            return Err(format!("{} has two recipes of this name", recipe.kind));
+        }
+        for source in recipe.technique.sources() {
+            if siblings.iter().any(|other| other.name == source && !other.is_sequence()) {
+                return Err(format!(
+                    "its source {source} is itself derived; use a stored property"
+                ));
+            }
+        }
+
+        let mut kinds = self.catalog.kinds().filter(|kind| kind.name == recipe.kind);
+        if !recipe.is_sequence() && kinds.any(|kind| stores_under(kind, &recipe.name)) {
+            return Err(format!("{} already stores a property of this name", recipe.kind));
+        }
+        Ok(())
+    }
+
+    /// Brings one kind's rows into line with the new definitions.
+    fn redefine(&mut self, kind: &Kind, old_recipes: &[Recipe]) -> Result<()> {
+        let recipes = self.recipes_of(&kind.name);
+        let composites = self.composites_of(&kind.name);
+        let mut dropped = old_recipes.to_vec();
+        dropped.retain(|recipe| recipe.kind == kind.name && !recipes.contains(recipe));
+        let mut added = recipes.clone();
+        added.retain(|recipe| !old_recipes.contains(recipe));
+
+        let has_its_composites = composites.len() == kind.composites.len()
             && composites.iter().all(|index| kind.composite(index).is_some());
-        if gone.is_empty() && new.is_empty() && is_built {
+        if dropped.is_empty() && added.is_empty() && has_its_composites {
             return Ok(());
         }
 
         let mut kind = kind.clone();
-        for recipe in &gone {
-            if kind.sequences.remove(&recipe.name).is_none() && !recipe.is_sequence() {
-                kind.stats.properties.remove(&recipe.name);
-                kind.built_in
-                    .remove(&recipe.name)
-                    .map_or(Ok(()), |set| set.delete(&*self.draft))?;
+        for recipe in &dropped {
+            if recipe.is_sequence() {
+                // The numbers are stored in the entities, so they stay, with their index.
+                kind.sequences.remove(&recipe.name);
+            } else if let Some(set) = kind.forget_path(&recipe.name) {
+                set.delete(&*self.draft)?;
             }
         }
-        let is_outdated = |index: &Index| {
-            let mut changed = gone.iter().copied().chain(&new);
-            !composites.contains(index) || changed.any(|recipe| index.mentions(&recipe.name))
-        };
-        for outdated in kind.composites.extract_if(.., |built| is_outdated(&built.index)) {
-            outdated.set.delete(&*self.draft)?;
+        for built in std::mem::take(&mut kind.composites) {
+            let has_changed_column =
+                dropped.iter().chain(&added).any(|recipe| built.index.mentions(&recipe.name));
+            if has_changed_column || !composites.contains(&built.index) {
+                built.set.delete(&*self.draft)?;
+            } else {
+                kind.composites.push(built);
+            }
         }
-        self.catalog.save_kind(&*self.draft, kind.clone())?;
+        self.catalog.replace_kind(&*self.draft, kind.clone())?;
 
-        let unbuilt =
-            composites.into_iter().filter(|index| kind.composite(index).is_none()).collect();
-        self.build(&kind, &Scope::new(false, new.clone(), unbuilt, &recipes))?;
-        new.iter().try_for_each(|recipe| self.number(&kind.partition, recipe))
-    }
-
-    fn check_recipe(&self, recipe: &Recipe) -> Result<()> {
-        let siblings = self.recipes_of(&recipe.kind);
-        let is_derived =
-            |name: &&str| siblings.iter().any(|other| other.name == *name && !other.is_sequence());
-        let mut stored = self
-            .catalog
-            .kinds()
-            .filter(|kind| kind.name == recipe.kind)
-            .flat_map(|kind| &kind.stats.properties);
-        let cause = if let Err(cause) = recipe.validate() {
-            cause
-        } else if siblings.iter().filter(|other| other.name == recipe.name).count() > 1 {
-            format!("{} has two recipes of this name", recipe.kind)
-        } else if let Some(source) = recipe.technique.sources().into_iter().find(is_derived) {
-            format!("its source {source} is itself derived; use a stored property")
-        } else if !recipe.is_sequence()
-            && stored
-                .any(|(path, stats)| path.split('.').next() == Some(&recipe.name) && !stats.derived)
-        {
-            format!("{} already stores a property of this name", recipe.kind)
-        } else {
-            return Ok(());
-        };
-        Err(StoreError::Recipe { name: recipe.name.clone(), cause })
+        let mut unbuilt = composites;
+        unbuilt.retain(|index| kind.composite(index).is_none());
+        self.build(&kind, &IndexScope::only(&added, unbuilt, &recipes))?;
+        for recipe in &added {
+            self.number(&kind.partition, recipe)?;
+        }
+        Ok(())
     }
 
     /// Adds the rows within `scope` for every entity of a kind.
-    pub(super) fn build(&mut self, kind: &Kind, scope: &Scope) -> Result<()> {
+    pub(super) fn build(&mut self, kind: &Kind, scope: &IndexScope) -> Result<()> {
         if scope.is_empty() {
             return Ok(());
         }
-        let at = self.open_kind(&kind.partition, &kind.name);
-        let open = &mut self.open[at];
-        self.progress.begin(format!("indexing {}", kind.name), kind.stats.entities);
-        let mut out = RowSink {
-            sorter: &mut self.sorter,
-            last_set: &mut self.catalog.head.last_set,
-            limits: &self.limits,
-        };
+        let progress = self.progress;
+        progress.begin(format!("indexing {}", kind.name), kind.stats.entities);
+        let entities = kind.entity_rows(&self.source);
+        let place = self.open_kind(&kind.partition, &kind.name);
+        let (open, mut sink) = self.kind_and_sink(place);
+
         let mut most_added = 0;
-        kind.entity_rows(&self.source).each::<StoreError>(|row| {
-            let (mut entity, _) = kind.decode_row(row)?;
-            let added = open.indexer.apply(&entity, Change::Add, scope, &mut out);
-            // The entity's other rows are worked out only when the total could be near a limit.
-            // New rows that pass one by themselves are reported with that total too.
-            let near = added.as_ref().ok().is_none_or(|added| {
-                kind.entries_ceiling + added.entries() > out.limits.entries
-                    || added.composite.entries > 1
-                    || added.entity_bytes > out.limits.entity_bytes / 2
-            });
-            if near && !scope.stored {
-                derive::attach(&mut entity, &open.scope.recipes);
-                let total = Footprint::of(&entity, &open.scope.composites);
-                out.limits
-                    .check_totals(&total)
-                    .map_err(|cause| StoreError::Limit { key: entity.key, cause })?;
+        entities.each::<StoreError>(|row| {
+            let (entity, _) = kind.decode_row(row)?;
+            let added = open.indexer.apply(&entity, RowOp::Add, scope, &mut sink);
+            // The limits are on all of an entity's rows, but the others are worked out only when
+            // the total could be near one. New rows that fail alone are reported with it too.
+            let needs_total = match &added {
+                Ok(added) => could_pass_a_limit(kind, added, sink.limits),
+                Err(_) => true,
+            };
+            if needs_total && !scope.has_stored {
+                check_whole_footprint(entity, &open.scope, sink.limits)?;
             }
             most_added = most_added.max(added?.entries());
-            Ok(self.progress.advance(1)?)
+            Ok(progress.advance(1)?)
         })?;
         open.indexer.kind.entries_ceiling += most_added;
         self.flush()
     }
+}
 
-    /// Moves every flag that uses the clock on to `now`, saving only the entities that change.
-    pub fn refresh(&mut self, now: i64) -> Result<Vec<(Recipe, Staleness)>> {
-        self.flush()?;
-        let mut refreshed = Vec::new();
-        for number in 0..self.recipes().len() {
-            let old = self.recipes()[number].clone();
-            if !old.moves_with_clock() {
-                continue;
-            }
-            let mut composites = self.composites_of(&old.kind);
-            composites.retain(|index| index.mentions(&old.name));
-            let scope = |writer: &Self| {
-                Scope::new(
-                    false,
-                    vec![writer.recipes()[number].clone()],
-                    composites.clone(),
-                    &writer.recipes_of(&old.kind),
-                )
-            };
-            let before = scope(self);
-            self.catalog.edit().recipes[number] = old.as_of(Some(now));
-            let after = scope(self);
+/// Whether entities of the kind store values under a top-level name.
+fn stores_under(kind: &Kind, name: &str) -> bool {
+    let mut properties = kind.stats.properties.iter();
+    properties.any(|(path, stats)| !stats.derived && path.split('.').next() == Some(name))
+}
 
-            let current = Snapshot::new(self.source.clone(), self.catalog.clone());
-            let mut total = Staleness::default();
-            for kind in current.kinds().filter(|kind| kind.name == old.kind) {
-                let at = self.open_kind(&kind.partition, &kind.name);
-                let mut out = RowSink {
-                    sorter: &mut self.sorter,
-                    last_set: &mut self.catalog.head.last_set,
-                    limits: &self.limits,
-                };
-                let found =
-                    current.stale_entities(kind, &old, now, self.progress, &mut |entity| {
-                        self.open[at].indexer.apply(entity, Change::Remove, &before, &mut out)?;
-                        self.open[at].indexer.apply(entity, Change::Add, &after, &mut out).map(drop)
-                    })?;
-                total = Staleness {
-                    visited: total.visited + found.visited,
-                    stale: total.stale + found.stale,
-                };
-            }
-            self.flush()?;
-            refreshed.push((old, total));
-        }
-        Ok(refreshed)
-    }
+fn could_pass_a_limit(kind: &Kind, added: &Footprint, limits: &WriteLimits) -> bool {
+    kind.entries_ceiling + added.entries() > limits.entries
+        || added.composite.entries > 1
+        || added.entity_bytes > limits.entity_bytes / 2
+}
+
+fn check_whole_footprint(
+    mut entity: Entity,
+    whole: &IndexScope,
+    limits: &WriteLimits,
+) -> Result<()> {
+    derive::attach(&mut entity, &whole.recipes);
+    let footprint = Footprint::of(&entity, &whole.composites);
+    limits.check_totals(&footprint).map_err(|cause| StoreError::Limit { key: entity.key, cause })
 }

@@ -2,44 +2,49 @@
 
 use std::io::Write;
 use std::ops::Bound::{self, Unbounded};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rpds::RedBlackTreeMapSync;
 
 use super::Result;
-use super::entries::{Draft, Entries, Entry};
+use super::entries::{Entries, EntriesMut, KeyValue};
 
-type Map = rpds::RedBlackTreeMapSync<Arc<[u8]>, Arc<[u8]>>;
+type EntryMap = RedBlackTreeMapSync<Arc<[u8]>, Arc<[u8]>>;
 
 #[derive(Default)]
-pub struct InMemory(RwLock<Map>);
+pub struct InMemory(RwLock<EntryMap>);
 
 impl InMemory {
-    /// A copy to change.
+    /// Makes a copy that can be changed without changing this one.
     pub fn fork(&self) -> Self {
-        Self(RwLock::new(self.0.read().unwrap_or_else(PoisonError::into_inner).clone()))
+        Self(RwLock::new(self.0.read().clone()))
     }
 }
 
 impl Entries for InMemory {
-    fn first(&self, from: Bound<&[u8]>) -> Result<Option<Entry>> {
-        let map = self.0.read().unwrap_or_else(PoisonError::into_inner);
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<KeyValue>> {
+        let map = self.0.read();
         let found = map.range::<[u8], _>((from, Unbounded)).next();
-        Ok(found.map(|(key, value)| Entry { key: key.clone(), value: value.clone() }))
+        Ok(found.map(|(key, value)| KeyValue { key: key.clone(), value: value.clone() }))
     }
 }
 
-impl Draft for InMemory {
+impl EntriesMut for InMemory {
     fn put(&self, key: &[u8], parts: &[&[u8]]) -> Result<()> {
-        // Filled in place, since going by way of a `Vec` would copy every block twice.
-        let mut value: Arc<[u8]> =
-            std::iter::repeat_n(0, parts.iter().map(|it| it.len()).sum()).collect();
-        let mut rest = Arc::make_mut(&mut value);
-        parts.iter().try_for_each(|part| rest.write_all(part))?;
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert_mut(key.into(), value);
+        // The value is filled in place, since going by way of a `Vec` would copy every block twice.
+        let len = parts.iter().map(|part| part.len()).sum();
+        let mut value: Arc<[u8]> = std::iter::repeat_n(0, len).collect();
+        let mut unfilled = Arc::make_mut(&mut value);
+        for part in parts {
+            unfilled.write_all(part)?;
+        }
+        self.0.write().insert_mut(key.into(), value);
         Ok(())
     }
 
     fn remove(&self, key: &[u8]) -> Result<()> {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).remove_mut(key);
+        self.0.write().remove_mut(key);
         Ok(())
     }
 

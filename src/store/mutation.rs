@@ -1,19 +1,26 @@
 //! Changes to single entities as an application makes them: on a condition, and each after the last.
+//!
+//! A writer reads entities as of its last flush, so it flushes before it touches a key again.
 
 use std::sync::Arc;
 
+use super::writer::StoredEntity;
 use super::{Result, StoreError, Writer};
 use crate::model::{Database, Entity, Id, Key, Stamp};
 
-/// Scattered ids stay below 2^53, where JavaScript's numbers are exact.
+/// Scattered ids are from 2^52 up to 2^53, where JavaScript's numbers are still exact.
 const SCATTERED_BITS: u32 = 52;
+/// No workspace allocates this many ids, so skipping to a later turn would only use them up.
+const TURNS_IN_REACH: u64 = 1 << 40;
 
 /// What must be so of an entity for a mutation to go ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precondition {
     Absent,
     Present,
+    /// It has this version. An entity that does not exist has version 0.
     Version(u64),
+    /// It was last updated at this time.
     Updated(i64),
 }
 
@@ -28,25 +35,49 @@ impl Precondition {
     }
 }
 
+/// The id that is allocated at a turn. It has the turn's bits in reverse, so turns 1, 2 and 3 fall
+/// a half, a quarter and three quarters of the way through the range.
+fn scattered_id(turn: u64) -> i64 {
+    let offset = turn.reverse_bits() >> (64 - SCATTERED_BITS);
+    ((1 << SCATTERED_BITS) | offset).cast_signed()
+}
+
+/// The inverse of [`scattered_id`]. Gives `None` for an id outside the range.
+fn turn_of(id: i64) -> Option<u64> {
+    if id >> SCATTERED_BITS != 1 {
+        return None;
+    }
+    Some((id.cast_unsigned() << (64 - SCATTERED_BITS)).reverse_bits())
+}
+
 impl Writer<'_> {
-    /// As this transaction has left it so far.
+    /// Reads an entity as this transaction has left it so far.
     pub fn read(&mut self, key: &Key) -> Result<Option<(Entity, Stamp)>> {
-        self.catch_up_on(key)?;
-        Ok(self.stored(key)?.map(|stored| (stored.entity, stored.stamp)))
+        let current = self.current(key, &[])?;
+        Ok(current.map(|stored| (stored.entity, stored.stamp)))
     }
 
-    fn catch_up_on(&mut self, key: &Key) -> Result<()> {
-        if self.mutated.contains(key) { self.flush() } else { Ok(()) }
+    /// Reads an entity as this transaction has left it, and fails unless it is as `needs` says.
+    fn current(&mut self, key: &Key, needs: &[Precondition]) -> Result<Option<StoredEntity>> {
+        if self.mutated.contains(key) {
+            self.flush()?;
+        }
+        let stored = self.stored(key)?;
+        let found = stored.as_ref().map(|stored| stored.stamp);
+        for &needed in needs {
+            if !needed.holds(found) {
+                return Err(StoreError::Unmet { key: key.clone(), needed, found });
+            }
+        }
+        Ok(stored)
     }
 
-    /// An entity that is there already, just as it is, keeps its stamp.
+    /// Saves an entity. One that is there already, just as it is, keeps its stamp.
     pub fn upsert(&mut self, entity: &Entity, needs: &[Precondition]) -> Result<Stamp> {
         let entity = self.admit(entity)?;
-        self.catch_up_on(&entity.key)?;
-        let old = self.stored(&entity.key)?;
-        require(&entity.key, needs, old.as_ref().map(|old| old.stamp))?;
-        if let Some(old) =
-            old.as_ref().filter(|old| old.entity.properties.is_identical(&entity.properties))
+        let old = self.current(&entity.key, needs)?;
+        if let Some(old) = &old
+            && old.entity.properties.is_identical(&entity.properties)
         {
             return Ok(old.stamp);
         }
@@ -55,11 +86,9 @@ impl Writer<'_> {
     }
 
     pub fn delete(&mut self, key: &Key, needs: &[Precondition]) -> Result<()> {
-        self.catch_up_on(key)?;
-        let old = self.stored(key)?;
-        require(key, needs, old.as_ref().map(|old| old.stamp))?;
+        let Some(old) = self.current(key, needs)? else { return Ok(()) };
         self.mutated.insert(key.clone());
-        old.map_or(Ok(()), |old| self.remove(&old))
+        self.remove(&old)
     }
 
     /// Deletes every entity. The definitions stay.
@@ -68,39 +97,32 @@ impl Writer<'_> {
         self.catalog.clear(&*self.draft)
     }
 
-    /// Makes this the home, if there is none yet.
+    /// Makes this database the home, if there is none yet.
     pub fn settle_in(&mut self, database: &Arc<Database>) {
-        self.catalog.edit().databases.home.get_or_insert_with(|| database.clone());
+        if self.databases().home.is_none() {
+            self.catalog.definitions_mut().databases.home = Some(database.clone());
+        }
     }
 
     /// Gives the key's last element an id that was never given before and that no entity has. As
     /// in production they are scattered, so an application cannot come to rely on their order.
     pub fn allocate_id(&mut self, key: &mut Key) -> Result<()> {
         loop {
-            self.catalog.head.allocated_ids += 1;
-            let scattered = self.catalog.head.allocated_ids.reverse_bits() >> (64 - SCATTERED_BITS);
             let Some(last) = key.path.last_mut() else { return Ok(()) };
-            last.id = Id::Int((1 << SCATTERED_BITS | scattered).cast_signed());
+            self.catalog.head.allocated_ids += 1;
+            last.id = Id::Int(scattered_id(self.catalog.head.allocated_ids));
             if self.read(key)?.is_none() {
                 return Ok(());
             }
         }
     }
 
-    /// Keeps [`Self::allocate_id`] from giving this id.
+    /// Keeps [`Self::allocate_id`] from giving this id, by skipping past its turn.
     pub fn reserve_id(&mut self, id: i64) {
-        // A turn so far off is never reached, and going there would use up the ids.
-        const TURNS_IN_REACH: u64 = 1 << 40;
-        let turn = (id.cast_unsigned() << (64 - SCATTERED_BITS)).reverse_bits();
-        if id >> SCATTERED_BITS == 1 && turn < TURNS_IN_REACH {
+        if let Some(turn) = turn_of(id)
+            && turn < TURNS_IN_REACH
+        {
             self.catalog.head.allocated_ids = self.catalog.head.allocated_ids.max(turn);
         }
-    }
-}
-
-fn require(key: &Key, needs: &[Precondition], found: Option<Stamp>) -> Result<()> {
-    match needs.iter().find(|needed| !needed.holds(found)) {
-        Some(&needed) => Err(StoreError::Unmet { key: key.clone(), needed, found }),
-        None => Ok(()),
     }
 }

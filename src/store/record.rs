@@ -1,15 +1,21 @@
 //! An entity's properties as bytes. Its row is the encoded path, then this record.
 //!
-//! A record is a count and then (name number, field) pairs, with numbers as varints. A field is a
-//! tag byte (the type, plus flags for "unindexed" and "has a meaning"), the meaning, and the value.
-//! The stamp follows, unless format 1 wrote the record: the version, the time of the update, and
-//! the entity's age at that time.
+//! A record is a count and then (name, field) pairs, with numbers as varints. A name is its number
+//! in the kind's [`NameTable`], or is spelt out if the table is full. A field is a tag byte (the
+//! type, plus flags for "unindexed" and "has a meaning"), the meaning, and the value. The stamp
+//! follows, unless format 1 wrote the record: the version, the time of the update, and the entity's
+//! age at that time.
+//!
+//! For example, if `pages` is name 4, then `{pages: 3}` is `01 04 03 06`: one pair, name 4, the tag
+//! of an integer, and 3 with its sign in the lowest bit.
+
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use prost::encoding::{decode_varint, encode_varint};
 
 use crate::model::encoding::{self, Decoder};
-use crate::model::{Direction, Embedded, Field, Name, Properties, Stamp, Value};
+use crate::model::{Direction, Embedded, Field, Key, Name, Properties, Stamp, Value};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -27,134 +33,144 @@ const LIST: u8 = 12;
 const UNINDEXED: u8 = 0x40;
 const MEANING: u8 = 0x80;
 
-/// In place of a name's number: its length and its bytes follow.
+/// This stands in place of a name's number when the name's length and bytes follow.
 const SPELT_OUT: u64 = u32::MAX as u64;
-/// A kind with this many names uses them as data, so those of embedded entities are not kept.
-pub const USUAL_NAMES: usize = 1000;
-
-/// Above anything that a writer lets in; it only keeps a damaged record off the stack.
+/// A kind with more names than this uses them as data, and numbering them would save nothing.
+const MOST_NUMBERED_NAMES: usize = 1000;
+/// This is above anything that a writer lets in. It only keeps a damaged record off the stack.
 const MAX_DEPTH: usize = 100;
 
-/// Encodes the records of one kind, numbering names as they first appear.
-pub struct Encoder {
-    pub names: Vec<Name>,
-    /// The names that entities have at their top level.
-    pub columns: Vec<String>,
-    /// Each name's number, and whether it is among the columns. Made when it is first needed.
-    numbers: Option<HashMap<Name, (u64, bool)>>,
+/// The first names that a kind has met. Records refer to them by place, so none is ever removed.
+#[derive(Clone, Debug, Default)]
+pub struct NameTable {
+    names: Vec<Name>,
+    /// Each name's place. Most kinds never need this, so it is made at its first use.
+    numbers: OnceLock<HashMap<Name, u64>>,
 }
 
-impl Encoder {
-    pub fn new(names: Vec<Name>, columns: Vec<String>) -> Self {
-        Self { names, columns, numbers: None }
+impl NameTable {
+    pub fn new(names: Vec<Name>) -> Self {
+        Self { names, numbers: OnceLock::new() }
     }
 
-    fn numbers(&mut self) -> &mut HashMap<Name, (u64, bool)> {
-        self.numbers.get_or_insert_with(|| {
-            let columns: foldhash::HashSet<_> = self.columns.iter().map(String::as_str).collect();
-            let numbered = self.names.iter().zip(0..);
-            numbered
-                .map(|(name, number)| (name.clone(), (number, columns.contains(&**name))))
-                .collect()
-        })
+    pub fn as_slice(&self) -> &[Name] {
+        &self.names
     }
 
-    pub fn put_record(&mut self, out: &mut Vec<u8>, properties: &Properties) {
-        self.put_properties(out, properties, true);
-    }
-
-    fn put_properties(&mut self, out: &mut Vec<u8>, properties: &Properties, at_top: bool) {
-        encode_varint(properties.0.len() as u64, out);
-        for (place, (name, field)) in properties.0.iter().enumerate() {
-            // Entities of one kind tend to list the same properties in the same order.
-            let is_usual =
-                self.names.len() == self.columns.len() && self.names.get(place) == Some(name);
-            match if is_usual {
-                Some((place as u64, true))
-            } else {
-                self.numbers().get(name).copied()
-            } {
-                Some((number, is_column)) if is_column || !at_top => encode_varint(number, out),
-                None if !at_top && self.names.len() >= USUAL_NAMES => {
-                    encode_varint(SPELT_OUT, out);
-                    put_bytes(out, name.as_bytes());
-                }
-                known => {
-                    encode_varint(self.learn(name, known.map(|(number, _)| number), at_top), out)
-                }
-            }
-            self.put_field(out, field);
+    /// Entities of one kind tend to list the same properties in the same order, so a name's place
+    /// in its entity is tried first.
+    #[inline]
+    fn number_of(&self, name: &Name, place_in_entity: usize) -> Option<u64> {
+        if self.names.get(place_in_entity) == Some(name) {
+            return Some(place_in_entity as u64);
         }
+        let numbers = self.numbers.get_or_init(|| self.names.iter().cloned().zip(0..).collect());
+        numbers.get(name).copied()
     }
 
-    fn learn(&mut self, name: &Name, number: Option<u64>, at_top: bool) -> u64 {
-        let number = number.unwrap_or_else(|| {
-            self.names.push(name.clone());
-            self.names.len() as u64 - 1
-        });
-        if at_top {
-            self.columns.push(name.to_string());
+    fn push(&mut self, name: &Name) -> u64 {
+        let number = self.names.len() as u64;
+        self.names.push(name.clone());
+        if let Some(numbers) = self.numbers.get_mut() {
+            numbers.insert(name.clone(), number);
         }
-        self.numbers().insert(name.clone(), (number, at_top));
         number
     }
+}
 
-    fn put_field(&mut self, out: &mut Vec<u8>, field: &Field) {
-        let tag = out.len();
-        out.push(if field.indexed { 0 } else { UNINDEXED });
-        if field.meaning != 0 {
-            out[tag] |= MEANING;
-            put_signed(out, field.meaning.into());
+/// Writes one record, and numbers the names that are new to its kind.
+pub struct RecordEncoder<'a> {
+    pub out: &'a mut Vec<u8>,
+    pub names: &'a mut Arc<NameTable>,
+}
+
+impl RecordEncoder<'_> {
+    pub fn put_properties(&mut self, properties: &Properties) {
+        encode_varint(properties.0.len() as u64, self.out);
+        for (place, (name, field)) in properties.0.iter().enumerate() {
+            self.put_name(name, place);
+            self.put_field(field);
         }
-        let of_type = self.put_value(out, &field.value);
-        out[tag] |= of_type;
     }
 
-    /// Returns the type's tag.
-    fn put_value(&mut self, out: &mut Vec<u8>, value: &Value) -> u8 {
+    #[inline]
+    fn put_name(&mut self, name: &Name, place_in_entity: usize) {
+        if let Some(number) = self.names.number_of(name, place_in_entity) {
+            encode_varint(number, self.out);
+        } else if self.names.as_slice().len() < MOST_NUMBERED_NAMES {
+            let number = Arc::make_mut(self.names).push(name);
+            encode_varint(number, self.out);
+        } else {
+            encode_varint(SPELT_OUT, self.out);
+            put_bytes(self.out, name.as_bytes());
+        }
+    }
+
+    fn put_field(&mut self, field: &Field) {
+        let mut tag = type_tag(&field.value);
+        if !field.indexed {
+            tag |= UNINDEXED;
+        }
+        if field.meaning == 0 {
+            self.out.push(tag);
+        } else {
+            self.out.push(tag | MEANING);
+            put_signed(self.out, field.meaning.into());
+        }
+        self.put_value(&field.value);
+    }
+
+    fn put_value(&mut self, value: &Value) {
         match value {
+            // The tag says all that there is to say of these.
             Value::Null | Value::Bool(_) => {}
-            Value::Text(text) => put_bytes(out, text.as_bytes()),
-            Value::Blob(bytes) => put_bytes(out, bytes),
-            Value::Int(n) | Value::Timestamp(n) => put_signed(out, *n),
-            Value::Double(x) => out.extend(x.to_le_bytes()),
+            Value::Text(text) => put_bytes(self.out, text.as_bytes()),
+            Value::Blob(bytes) => put_bytes(self.out, bytes),
+            Value::Int(number) | Value::Timestamp(number) => put_signed(self.out, *number),
+            Value::Double(number) => self.out.extend(number.to_le_bytes()),
             Value::Point(latitude, longitude) => {
-                out.extend([latitude, longitude].iter().flat_map(|x| x.to_le_bytes()))
+                self.out.extend(latitude.to_le_bytes());
+                self.out.extend(longitude.to_le_bytes());
             }
-            Value::Key(_) => encoding::put_value(out, value),
+            Value::Key(key) => encoding::put_key(self.out, key),
             Value::Entity(inner) => {
                 if let Some(key) = &inner.key {
-                    encoding::put_value(out, &Value::Key(key.clone()));
+                    encoding::put_key(self.out, key);
                 }
-                self.put_properties(out, &inner.properties, false);
+                self.put_properties(&inner.properties);
             }
             Value::List(elements) => {
-                encode_varint(elements.len() as u64, out);
-                elements.iter().for_each(|element| self.put_field(out, element));
+                encode_varint(elements.len() as u64, self.out);
+                for element in elements {
+                    self.put_field(element);
+                }
             }
-        }
-        match value {
-            Value::Null => NULL,
-            Value::Bool(false) => FALSE,
-            Value::Bool(true) => TRUE,
-            Value::Int(_) => INT,
-            Value::Timestamp(_) => TIMESTAMP,
-            Value::Double(_) => DOUBLE,
-            Value::Text(_) => TEXT,
-            Value::Blob(_) => BLOB,
-            Value::Point(..) => POINT,
-            Value::Key(_) => KEY,
-            Value::Entity(inner) if inner.key.is_some() => KEYED_ENTITY,
-            Value::Entity(_) => ENTITY,
-            Value::List(_) => LIST,
         }
     }
 }
 
-pub fn put_stamp(out: &mut Vec<u8>, Stamp { version, created, updated }: Stamp) {
-    encode_varint(version, out);
-    put_signed(out, updated);
-    put_signed(out, updated.wrapping_sub(created));
+fn type_tag(value: &Value) -> u8 {
+    match value {
+        Value::Null => NULL,
+        Value::Bool(false) => FALSE,
+        Value::Bool(true) => TRUE,
+        Value::Int(_) => INT,
+        Value::Timestamp(_) => TIMESTAMP,
+        Value::Double(_) => DOUBLE,
+        Value::Text(_) => TEXT,
+        Value::Blob(_) => BLOB,
+        Value::Point(..) => POINT,
+        Value::Key(_) => KEY,
+        Value::Entity(inner) if inner.key.is_some() => KEYED_ENTITY,
+        Value::Entity(_) => ENTITY,
+        Value::List(_) => LIST,
+    }
+}
+
+pub fn put_stamp(out: &mut Vec<u8>, stamp: Stamp) {
+    encode_varint(stamp.version, out);
+    put_signed(out, stamp.updated);
+    put_signed(out, stamp.updated.wrapping_sub(stamp.created));
 }
 
 fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
@@ -162,22 +178,26 @@ fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend_from_slice(bytes);
 }
 
-fn put_signed(out: &mut Vec<u8>, n: i64) {
-    encode_varint(((n << 1) ^ (n >> 63)).cast_unsigned(), out);
+/// Uses protobuf's zigzag encoding, which keeps small negative numbers short.
+fn put_signed(out: &mut Vec<u8>, number: i64) {
+    let zigzag = (number << 1) ^ (number >> 63);
+    encode_varint(zigzag.cast_unsigned(), out);
 }
 
-/// `None` if the bytes are not a record.
-pub fn decode(bytes: &[u8], names: &[Name]) -> Option<(Properties, Stamp)> {
-    let mut reader = Reader { bytes, names };
-    Some((reader.properties(0)?, reader.stamp()?))
+/// Gives `None` if the bytes are not a record.
+pub fn decode(bytes: &[u8], names: &NameTable) -> Option<(Properties, Stamp)> {
+    let mut reader = RecordReader { bytes, names: names.as_slice() };
+    let properties = reader.properties(0)?;
+    Some((properties, reader.stamp()?))
 }
 
-struct Reader<'a> {
+/// Every method gives `None` on bytes that no encoder wrote.
+struct RecordReader<'a> {
     bytes: &'a [u8],
     names: &'a [Name],
 }
 
-impl<'a> Reader<'a> {
+impl<'a> RecordReader<'a> {
     #[inline(always)]
     fn number(&mut self) -> Option<u64> {
         if let [small @ 0..0x80, rest @ ..] = self.bytes {
@@ -187,13 +207,19 @@ impl<'a> Reader<'a> {
         decode_varint(&mut self.bytes).ok()
     }
 
-    /// A count of things that each take a byte or more, so it is safe to allocate for.
+    /// Reads a count of things that each take a byte or more, so it is safe to allocate for.
     fn count(&mut self) -> Option<usize> {
-        usize::try_from(self.number()?).ok().filter(|count| *count <= self.bytes.len())
+        let count = usize::try_from(self.number()?).ok()?;
+        if count > self.bytes.len() {
+            return None;
+        }
+        Some(count)
     }
 
     fn signed(&mut self) -> Option<i64> {
-        self.number().map(|n| (n >> 1).cast_signed() ^ -(n & 1).cast_signed())
+        let zigzag = self.number()?;
+        let sign = -(zigzag & 1).cast_signed();
+        Some((zigzag >> 1).cast_signed() ^ sign)
     }
 
     fn slice(&mut self) -> Option<&'a [u8]> {
@@ -201,11 +227,16 @@ impl<'a> Reader<'a> {
         self.bytes.split_off(..len)
     }
 
-    fn double(&mut self) -> Option<f64> {
-        self.bytes.split_off(..8)?.try_into().ok().map(f64::from_le_bytes)
+    fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.slice()?).ok()
     }
 
-    fn key(&mut self) -> Option<crate::model::Key> {
+    fn double(&mut self) -> Option<f64> {
+        let bytes = self.bytes.split_off(..8)?.try_into().ok()?;
+        Some(f64::from_le_bytes(bytes))
+    }
+
+    fn key(&mut self) -> Option<Key> {
         let mut decoder = Decoder::new(self.bytes);
         let Value::Key(key) = decoder.column(Direction::Asc)? else { return None };
         self.bytes = decoder.rest();
@@ -214,10 +245,13 @@ impl<'a> Reader<'a> {
 
     fn stamp(&mut self) -> Option<Stamp> {
         if self.bytes.is_empty() {
+            // Format 1 wrote this record.
             return Some(Stamp { version: 1, ..Stamp::default() });
         }
-        let (version, updated) = (self.number()?, self.signed()?);
-        Some(Stamp { version, updated, created: updated.wrapping_sub(self.signed()?) })
+        let version = self.number()?;
+        let updated = self.signed()?;
+        let age = self.signed()?;
+        Some(Stamp { version, updated, created: updated.wrapping_sub(age) })
     }
 
     fn properties(&mut self, depth: usize) -> Option<Properties> {
@@ -225,7 +259,7 @@ impl<'a> Reader<'a> {
         let mut fields = Vec::with_capacity(count);
         for _ in 0..count {
             let name = match self.number()? {
-                SPELT_OUT => str::from_utf8(self.slice()?).ok()?.into(),
+                SPELT_OUT => self.text()?.into(),
                 number => self.names.get(usize::try_from(number).ok()?)?.clone(),
             };
             fields.push((name, self.field(depth)?));
@@ -234,12 +268,21 @@ impl<'a> Reader<'a> {
     }
 
     fn list(&mut self, depth: usize) -> Option<Vec<Field>> {
-        (0..self.count()?).map(|_| self.field(depth)).collect()
+        let count = self.count()?;
+        (0..count).map(|_| self.field(depth)).collect()
+    }
+
+    fn embedded(&mut self, key: Option<Key>, depth: usize) -> Option<Value> {
+        let properties = self.properties(depth)?;
+        Some(Value::Entity(Box::new(Embedded { key, properties })))
     }
 
     #[inline(always)]
     fn field(&mut self, depth: usize) -> Option<Field> {
-        let tag = *self.bytes.split_off_first().filter(|_| depth < MAX_DEPTH)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let tag = *self.bytes.split_off_first()?;
         let meaning = if tag & MEANING == 0 { 0 } else { self.signed()?.try_into().ok()? };
         let value = match tag & !(UNINDEXED | MEANING) {
             NULL => Value::Null,
@@ -248,13 +291,14 @@ impl<'a> Reader<'a> {
             INT => Value::Int(self.signed()?),
             TIMESTAMP => Value::Timestamp(self.signed()?),
             DOUBLE => Value::Double(self.double()?),
-            TEXT => Value::text(str::from_utf8(self.slice()?).ok()?),
+            TEXT => Value::text(self.text()?),
             BLOB => Value::Blob(self.slice()?.to_vec()),
             POINT => Value::Point(self.double()?, self.double()?),
             KEY => Value::Key(self.key()?),
-            of_type @ (ENTITY | KEYED_ENTITY) => {
-                let key = if of_type == KEYED_ENTITY { Some(self.key()?) } else { None };
-                Value::Entity(Box::new(Embedded { key, properties: self.properties(depth + 1)? }))
+            ENTITY => self.embedded(None, depth + 1)?,
+            KEYED_ENTITY => {
+                let key = self.key()?;
+                self.embedded(Some(key), depth + 1)?
             }
             LIST => Value::List(self.list(depth + 1)?),
             _ => return None,

@@ -1,97 +1,144 @@
 //! A sorted set of rows as a chain of blocks. Entities and index rows are both kept so.
 //!
-//! A block holds the rows from its `low` up to its `bound`, which is its key and the next block's
-//! `low`. So the block for a row is the first whose key is greater, and it can be told that it is
-//! the right one. The first `low` is empty and the last bound is [`LAST`]. Only the last block may
-//! have no rows.
+//! A block holds the rows from its `low` up to its `bound`. The bound ends its key, and is the next
+//! block's `low`. So the block for a row is the first whose key is greater, and its `low` shows
+//! that no block before it has been lost. The first `low` is empty and the last bound is
+//! [`LAST_BOUND`]. Only the last block may have no rows.
 //!
 //! ```text
-//! block | low | length of low: u32
+//! key:    b | the set's id | bound
+//! value:  block | low | length of low: u32
 //! ```
+//!
+//! For example, the rows `ant bee cat dog` might be the block `ant bee`, with an empty low and the
+//! bound `c`, and the block `cat dog`, with the low `c`. The row `bug` belongs in the first.
 
 use std::ops::Bound::{Excluded, Included};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
+use std::sync::Arc;
 
-use foldhash::HashMap;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, Layout, compare};
-use super::entries::{BLOCKS, Draft, Entries, Entry, joined};
+use super::block::{Block, BlockLayout, compare};
+use super::block_cache::BlockCache;
+use super::entries::{BLOCKS, Entries, EntriesMut, KeyValue, NewEntry, join_value};
 use super::{Result, StoreError};
 use crate::model::encoding;
 
-pub const LAST: &[u8] = &[encoding::AFTER];
-const CACHE_BYTES: usize = 56 << 20;
-const MISSING: StoreError = StoreError::Damaged("a block of rows is missing");
-/// How much of a block's key names its set.
-const SET_BYTES: usize = 5;
+pub const LAST_BOUND: &[u8] = &[encoding::AFTER];
+const MISSING_BLOCK: StoreError = StoreError::Damaged("a block of rows is missing");
+const CACHE_LINE_BYTES: usize = 64;
 
+/// Names a set of rows. An id is never given twice.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
-pub struct SetId(pub u32);
+pub struct SetId(pub u64);
 
 impl SetId {
+    /// An id takes four bytes of a key. From this one on, those are all ones, and eight follow.
+    const FIRST_LONG: u64 = u32::MAX as u64;
+
     /// Takes the next id from this counter.
     pub fn allocate(&mut self) -> Self {
         self.0 += 1;
         *self
     }
 
-    fn key(self, bound: &[u8]) -> Vec<u8> {
-        let mut key = Vec::with_capacity(SET_BYTES + bound.len());
-        key.push(BLOCKS);
-        key.extend(self.0.to_be_bytes());
-        key.extend_from_slice(bound);
+    /// How many bytes of a key come before the part that follows the id.
+    fn key_prefix_len(self) -> usize {
+        if self.0 < Self::FIRST_LONG { 1 + 4 } else { 1 + 4 + 8 }
+    }
+
+    /// Makes a key in one section of the entries, such as [`BLOCKS`].
+    pub fn key(self, section: u8, rest: &[u8]) -> Vec<u8> {
+        let mut key = Vec::with_capacity(self.key_prefix_len() + rest.len());
+        key.push(section);
+        key.extend((self.0.min(Self::FIRST_LONG) as u32).to_be_bytes());
+        if self.0 >= Self::FIRST_LONG {
+            key.extend(self.0.to_be_bytes());
+        }
+        key.extend_from_slice(rest);
         key
     }
 
-    /// `block` is in parts.
-    pub fn put(self, draft: &dyn Draft, low: &[u8], bound: &[u8], block: &[&[u8]]) -> Result<()> {
-        draft.put(&self.key(bound), &[block, &[low, &(low.len() as u32).to_le_bytes()]].concat())
+    /// Writes a block that is given in parts.
+    pub fn put(
+        self,
+        draft: &dyn EntriesMut,
+        low: &[u8],
+        bound: &[u8],
+        block: &[&[u8]],
+    ) -> Result<()> {
+        let low_len = (low.len() as u32).to_le_bytes();
+        let parts = [block, &[low, &low_len]].concat();
+        draft.put(&self.key(BLOCKS, bound), &parts)
     }
 
-    /// The key and the value that [`Self::put`] would write.
-    pub fn entry(self, low: &[u8], bound: &[u8], block: &[u8]) -> (Vec<u8>, Vec<u8>) {
-        (self.key(bound), joined(&[block, low, &(low.len() as u32).to_le_bytes()]))
+    /// The entry that [`Self::put`] would write.
+    pub fn entry(self, low: &[u8], bound: &[u8], block: &[u8]) -> NewEntry {
+        let low_len = (low.len() as u32).to_le_bytes();
+        NewEntry { key: self.key(BLOCKS, bound), value: join_value(&[block, low, &low_len]) }
     }
 
-    pub fn remove(self, draft: &dyn Draft, bound: &[u8]) -> Result<()> {
-        draft.remove(&self.key(bound))
+    /// Removes the block that has this bound.
+    pub fn remove(self, draft: &dyn EntriesMut, bound: &[u8]) -> Result<()> {
+        draft.remove(&self.key(BLOCKS, bound))
     }
 
-    pub fn delete(self, draft: &dyn Draft) -> Result<()> {
-        draft.each(&self.key(&[]), &mut |entry| draft.remove(&entry.key))
+    /// Removes all of the set's blocks.
+    pub fn delete(self, draft: &dyn EntriesMut) -> Result<()> {
+        draft.remove_all(&self.key(BLOCKS, &[]))
     }
 
-    /// The block where `row` belongs. `None` if the set has none.
-    pub fn find(self, entries: &dyn Entries, row: &[u8]) -> Result<Option<Span>> {
-        let key = self.key(row.min(LAST));
-        let found = entries.first(if row < LAST { Excluded(&key) } else { Included(&key) })?;
-        let Some(entry) = found.filter(|entry| entry.key.starts_with(&key[..SET_BYTES])) else {
+    /// Finds the block where `row` belongs. Gives `None` if the set has no blocks.
+    pub fn find(self, entries: &dyn Entries, row: &[u8]) -> Result<Option<BlockSpan>> {
+        // A bound is above its block's rows, but the last block also takes whatever is past it.
+        let key = self.key(BLOCKS, row.min(LAST_BOUND));
+        let from = if row < LAST_BOUND { Excluded(&key[..]) } else { Included(&key[..]) };
+        let Some(entry) = entries.first(from)? else { return Ok(None) };
+        if !entry.key.starts_with(&key[..self.key_prefix_len()]) {
             return Ok(None);
-        };
-        Some(Span::of(entry)?).filter(|span| span.covers(row)).ok_or(MISSING).map(Some)
+        }
+
+        let span = BlockSpan::of(self, entry)?;
+        if !span.covers(row) {
+            return Err(MISSING_BLOCK);
+        }
+        Ok(Some(span))
     }
 }
 
 /// A block, with the stretch of the set that it stands for. The default stands for none.
 #[derive(Clone, Default)]
-pub struct Span {
-    entry: Entry,
-    layout: Layout,
-    low: std::ops::Range<usize>,
-    /// In the cache that gave it.
-    place: usize,
+pub struct BlockSpan {
+    entry: KeyValue,
+    layout: BlockLayout,
+    /// Where `low` is in the entry's value.
+    low: Range<usize>,
+    /// Where the bound starts in the entry's key.
+    bound_start: usize,
+    /// Its place in the cache that gave it.
+    pub cache_place: usize,
 }
 
-impl Span {
-    fn of(entry: Entry) -> Result<Self> {
-        let (rest, len) = entry.value.split_last_chunk().ok_or(MISSING)?;
-        let start = rest.len().checked_sub(u32::from_le_bytes(*len) as usize).ok_or(MISSING)?;
-        Ok(Self { layout: Layout::of(&rest[..start])?, low: start..rest.len(), entry, place: 0 })
+impl BlockSpan {
+    fn of(set: SetId, entry: KeyValue) -> Result<Self> {
+        let (block_and_low, low_len) = entry.value.split_last_chunk().ok_or(MISSING_BLOCK)?;
+        let low_end = block_and_low.len();
+        let low_len = u32::from_le_bytes(*low_len) as usize;
+        let low_start = low_end.checked_sub(low_len).ok_or(MISSING_BLOCK)?;
+        Ok(Self {
+            layout: BlockLayout::of(&block_and_low[..low_start])?,
+            low: low_start..low_end,
+            bound_start: set.key_prefix_len(),
+            cache_place: 0,
+            entry,
+        })
     }
 
+    /// The number of rows.
     #[inline]
     pub fn len(&self) -> usize {
         self.layout.count
@@ -107,141 +154,128 @@ impl Span {
     }
 
     pub fn bound(&self) -> &[u8] {
-        self.entry.key.get(SET_BYTES..).unwrap_or_default()
+        self.entry.key.get(self.bound_start..).unwrap_or_default()
+    }
+
+    pub fn is_first(&self) -> bool {
+        self.low.is_empty()
     }
 
     pub fn is_last(&self) -> bool {
-        self.bound() == LAST
+        self.bound() == LAST_BOUND
     }
 
-    /// Reads a byte of each cache line, so that memory fetches them together and not as they are missed.
-    fn prefetch(&self) {
-        std::hint::black_box(self.entry.value.iter().step_by(64).fold(0, |all, byte| all | byte));
-    }
-
+    /// Whether `row` belongs in this block.
     pub fn covers(&self, row: &[u8]) -> bool {
         compare(self.low(), row).is_le() && (compare(row, self.bound()).is_lt() || self.is_last())
     }
-}
 
-#[derive(Default)]
-struct Cache {
-    spans: Vec<Span>,
-    /// Places in `spans`: of each set's blocks in order, and of each block's successor once it has
-    /// been asked for.
-    places: HashMap<SetId, Vec<usize>>,
-    successors: Vec<Option<usize>>,
-    bytes: usize,
-}
-
-impl Cache {
-    fn find(&self, set: SetId, row: &[u8]) -> Option<&Span> {
-        let places = self.places.get(&set)?;
-        let passed = places.partition_point(|at| compare(self.spans[*at].bound(), row).is_le());
-        Some(&self.spans[*places.get(passed)?]).filter(|span| compare(span.low(), row).is_le())
+    pub fn stored_bytes(&self) -> usize {
+        self.entry.value.len()
     }
 
-    fn insert(&mut self, set: SetId, mut span: Span) -> Span {
-        if self.bytes > CACHE_BYTES {
-            *self = Self::default();
-        }
-        span.place = self.spans.len();
-        self.bytes += span.entry.value.len() + 200;
-        let places = self.places.entry(set).or_default();
-        let before = places.partition_point(|at| self.spans[*at].bound() < span.bound());
-        places.insert(before, span.place);
-        self.spans.push(span.clone());
-        self.successors.push(None);
-        span
+    /// Whether the two are clones of one reading of a block.
+    pub fn is_same_copy(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.entry.value, &other.entry.value)
     }
 
-    /// False if it has been emptied since it gave `span`.
-    fn has(&self, span: &Span) -> bool {
-        self.spans.get(span.place).is_some_and(|it| Arc::ptr_eq(&it.entry.value, &span.entry.value))
+    /// Reads a byte of each cache line, so that memory fetches them together and not one by one as
+    /// they are missed.
+    fn prefetch(&self) {
+        let bytes = self.entry.value.iter().step_by(CACHE_LINE_BYTES);
+        std::hint::black_box(bytes.fold(0, |all, byte| all | byte));
     }
 }
 
 /// Where blocks are read from.
-pub struct Source {
+pub struct BlockSource {
     pub entries: Arc<dyn Entries>,
-    /// Spares a block that is read again its checksum and its copy.
-    cache: Option<Mutex<Cache>>,
+    cache: Option<Mutex<BlockCache>>,
 }
 
-impl Source {
-    pub fn new(entries: Arc<dyn Entries>) -> Arc<Self> {
+impl BlockSource {
+    pub fn uncached(entries: Arc<dyn Entries>) -> Arc<Self> {
         Arc::new(Self { entries, cache: None })
     }
 
-    fn cache(&self) -> Option<MutexGuard<'_, Cache>> {
-        Some(self.cache.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    /// The entries must never change.
+    pub fn cached(entries: Arc<dyn Entries>) -> Arc<Self> {
+        Arc::new(Self { entries, cache: Some(Mutex::default()) })
+    }
+
+    fn cache(&self) -> Option<MutexGuard<'_, BlockCache>> {
+        self.cache.as_ref().map(Mutex::lock)
     }
 
     pub fn forget_blocks(&self) {
         if let Some(mut cache) = self.cache() {
-            *cache = Cache::default();
+            *cache = BlockCache::default();
         }
-    }
-
-    /// For entries that never change.
-    pub fn cached(entries: Arc<dyn Entries>) -> Arc<Self> {
-        Arc::new(Self { entries, cache: Some(Mutex::default()) })
     }
 }
 
 /// A set that is known to have rows, so that to find none is damage.
 #[derive(Clone)]
-pub struct Rows {
-    source: Arc<Source>,
+pub struct RowSet {
+    source: Arc<BlockSource>,
     set: SetId,
 }
 
-impl Rows {
-    /// `None` if the catalog's `count` of them is zero.
-    pub fn of(source: &Arc<Source>, set: SetId, count: u64) -> Option<Self> {
-        (count > 0).then(|| Self { source: source.clone(), set })
+impl RowSet {
+    /// `count` is how many rows the catalog says that the set has.
+    pub fn unless_empty(source: &Arc<BlockSource>, set: SetId, count: u64) -> Option<Self> {
+        if count == 0 {
+            return None;
+        }
+        Some(Self { source: source.clone(), set })
     }
 
     /// The block where `row` belongs.
-    pub fn span(&self, row: &[u8]) -> Result<Span> {
-        if let Some(span) = self.source.cache().and_then(|it| it.find(self.set, row).cloned()) {
-            return Ok(span);
+    pub fn span(&self, row: &[u8]) -> Result<BlockSpan> {
+        if let Some(cache) = self.source.cache()
+            && let Some(span) = cache.find(self.set, row)
+        {
+            return Ok(span.clone());
         }
-        let span = self.set.find(&*self.source.entries, row)?.ok_or(MISSING)?;
-        Ok(match self.source.cache() {
-            Some(mut cache) => cache.insert(self.set, span),
-            None => span,
-        })
+        let span = self.set.find(&*self.source.entries, row)?.ok_or(MISSING_BLOCK)?;
+        match self.source.cache() {
+            Some(mut cache) => Ok(cache.insert(self.set, span)),
+            None => Ok(span),
+        }
     }
 
-    /// For a walk, which will read much of it. `span` must not be the last.
-    pub fn span_after(&self, span: &Span) -> Result<Span> {
-        let own_cache = || self.source.cache().filter(|cache| cache.has(span));
-        let linked = own_cache().and_then(|it| Some(it.spans[it.successors[span.place]?].clone()));
+    /// The next block, for a walk that will read much of it. `span` must not be the last.
+    pub fn span_after(&self, span: &BlockSpan) -> Result<BlockSpan> {
+        let linked = self.source.cache().and_then(|cache| cache.successor(span).cloned());
         if let Some(next) = linked {
             next.prefetch();
             return Ok(next);
         }
         let next = self.span(span.bound())?;
-        if let Some(mut cache) = own_cache().filter(|cache| cache.has(&next)) {
-            cache.successors[span.place] = Some(next.place);
+        if let Some(mut cache) = self.source.cache() {
+            cache.link(span, &next);
         }
         Ok(next)
     }
 
-    /// `span` must not be the first.
-    pub fn span_before(&self, span: &Span) -> Result<Span> {
-        let key = self.set.key(span.low());
-        let found = self.source.entries.first(Included(&key))?;
-        Span::of(found.filter(|entry| *entry.key == *key).ok_or(MISSING)?)
+    /// The block before. `span` must not be the first.
+    pub fn span_before(&self, span: &BlockSpan) -> Result<BlockSpan> {
+        let key = self.set.key(BLOCKS, span.low());
+        match self.source.entries.first(Included(&key))? {
+            Some(entry) if *entry.key == *key => BlockSpan::of(self.set, entry),
+            _ => Err(MISSING_BLOCK),
+        }
     }
 
-    /// The rows from `low` up to but not including `high`, counted a block at a time.
+    /// Counts the rows from `low` up to but not including `high`, a block at a time.
     pub fn count(&self, low: &[u8], high: &[u8]) -> Result<u64> {
-        let (mut span, mut total) = (self.span(low)?, 0);
+        let mut span = self.span(low)?;
+        let mut total = 0;
         loop {
             let block = span.block();
-            total += block.lower_bound(0, high).saturating_sub(block.lower_bound(0, low)) as u64;
+            let start = block.lower_bound(0, low);
+            let end = block.lower_bound(0, high);
+            total += end.saturating_sub(start) as u64;
             if span.bound() >= high || span.is_last() {
                 return Ok(total);
             }

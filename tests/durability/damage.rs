@@ -4,14 +4,15 @@ use redb::{ReadableTable, TableDefinition};
 
 use crate::{COUNT, DB, IMPORT, Sandbox, text};
 
-const META: TableDefinition<'_, &str, &[u8]> = TableDefinition::new("meta");
+pub const META: TableDefinition<'_, &str, &[u8]> = TableDefinition::new("meta");
 
 #[track_caller]
 fn assert_refused(sandbox: &Sandbox, content: &[u8], causes: &[&str]) {
     sandbox.set_bytes(content);
     for args in [&["query", COUNT], IMPORT, &["verify", "--rebuild"]] {
         let output = sandbox.run(args);
-        let (message, len) = (text(&output.stderr), content.len());
+        let message = text(&output.stderr);
+        let len = content.len();
         assert_eq!(output.status.code(), Some(2), "{args:?} on {len} bytes: {message}");
         assert!(
             message.contains(DB) && causes.iter().any(|cause| message.contains(cause)),
@@ -84,8 +85,10 @@ fn a_file_cut_at_any_length_is_refused_or_whole() {
 #[test]
 fn verify_finds_an_altered_page() {
     let sandbox = Sandbox::with_books(1000);
-    let title = sandbox.report("SELECT * FROM Book LIMIT 1")["results"][0]["properties"]["title"]["stringValue"].clone();
-    let (title, mut content) = (title.as_str().unwrap().as_bytes(), sandbox.bytes());
+    let report = sandbox.report("SELECT * FROM Book LIMIT 1");
+    let title = &report["results"][0]["properties"]["title"]["stringValue"];
+    let title = title.as_str().unwrap().as_bytes();
+    let mut content = sandbox.bytes();
     let at = content.windows(title.len()).position(|window| window == title).unwrap();
     content[at] ^= 1;
     sandbox.set_bytes(&content);
@@ -112,7 +115,7 @@ fn verify_finds_and_rebuilds_an_index_that_has_lost_rows() {
             .to_vec();
         entries.remove(&first[..]).unwrap();
     });
-    // Twice, because checking alone must repair nothing.
+    // This runs twice, because checking alone must repair nothing.
     for _ in 0..2 {
         let output = sandbox.run(&["verify"]);
         assert_eq!(output.status.code(), Some(1));
@@ -124,20 +127,26 @@ fn verify_finds_and_rebuilds_an_index_that_has_lost_rows() {
     assert!(by_title() == whole);
 }
 
-/// `DSLENS_FLIPS` asks for more.
+/// `DSLENS_FLIPS` asks for more flips.
 #[test]
 fn a_flipped_bit_gives_the_right_answer_or_an_error_that_names_verify() {
     let sandbox = Sandbox::with_books(1500);
     let asked: [&[&str]; 2] =
         [&["export"], &["query", "-f", "csv", "SELECT * FROM Book ORDER BY title DESC"]];
-    let (content, right) = (sandbox.bytes(), asked.map(|args| sandbox.ok(args)));
+    let content = sandbox.bytes();
+    let right = asked.map(|args| sandbox.ok(args));
     let used: Vec<_> = (0..content.len()).filter(|at| content[*at] != 0).collect();
-    let (mut rng, mut refusals) = (fastrand::Rng::with_seed(4), 0);
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut refusals = 0;
     for turn in 0..crate::setting("DSLENS_FLIPS", 40) {
-        let (mut flipped, at) = (content.clone(), used[rng.usize(..used.len())]);
+        let mut flipped = content.clone();
+        let mut at = used[rng.usize(..used.len())];
         // Most of a page is rows, so every other flip is among redb's own bytes at its start.
-        flipped[if turn % 2 == 0 { at } else { at / 4096 * 4096 + rng.usize(..48) }] ^=
-            1 << rng.u8(..8);
+        let bit = 1 << rng.u8(..8);
+        if turn % 2 == 1 {
+            at = at / 4096 * 4096 + rng.usize(..48);
+        }
+        flipped[at] ^= bit;
         // A large file's pages are not checked when it is opened.
         if turn % 4 < 2 {
             flipped.resize(4096 + (32 << 20), 0);

@@ -10,8 +10,10 @@ fn read(name: &str) -> Vec<u8> {
         .unwrap()
 }
 
-pub fn unpacked(format: u32) -> Vec<u8> {
-    let (packed, mut content) = (read(&format!("format-{format}.redb.gz")), Vec::new());
+/// The bytes of a committed workspace.
+pub fn unpacked(name: &str) -> Vec<u8> {
+    let packed = read(&format!("{name}.redb.gz"));
+    let mut content = Vec::new();
     flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut content).unwrap();
     content
 }
@@ -35,11 +37,12 @@ fn assert_whole(sandbox: &Sandbox) {
 
 #[test]
 fn each_format_is_read_unchanged_and_is_whole_after_its_first_change() {
-    for format in [1, 2] {
-        let (sandbox, content) = (Sandbox::empty(), unpacked(format));
+    for format in ["format-1", "format-2", "format-3"] {
+        let sandbox = Sandbox::empty();
+        let content = unpacked(format);
         sandbox.set_bytes(&content);
         assert_whole(&sandbox);
-        assert!(sandbox.bytes() == content, "reading format {format} changed it");
+        assert!(sandbox.bytes() == content, "reading {format} changed it");
         sandbox.ok(&["verify", "--rebuild"]);
         assert_whole(&sandbox);
 
@@ -51,4 +54,43 @@ fn each_format_is_read_unchanged_and_is_whole_after_its_first_change() {
         let saved = redb::ReadableTable::get(&entries, &b"nqueries"[..]).unwrap().unwrap();
         assert!(crate::text(saved.value()).contains(r#""name":"Dearest classics""#));
     }
+}
+
+/// The ids of the entities that a query gives, in order.
+fn ids(sandbox: &Sandbox, gql: &str) -> Vec<String> {
+    let report = sandbox.report(gql);
+    assert_eq!(report["verdict"], "ok");
+    let results = report["results"].as_array().unwrap();
+    results.iter().map(|entity| entity["key"]["path"][0]["id"].as_str().unwrap().into()).collect()
+}
+
+fn assert_blobs_are_among_strings(sandbox: &Sandbox) {
+    let exported = sandbox.ok(&["export"]);
+    assert_eq!(json_lines(exported.as_bytes()), json_lines(&read("blobs/pets.jsonl")));
+    assert_eq!(ids(sandbox, "SELECT * FROM Pet WHERE tag = 'rex'"), ["2", "3"]);
+    assert_eq!(ids(sandbox, "SELECT * FROM Pet WHERE tag = BLOB('cmV4')"), ["2", "3"]);
+    assert_eq!(ids(sandbox, "SELECT * FROM Pet WHERE tag = 'rex' AND owner = 'ann'"), ["2", "3"]);
+    assert_eq!(ids(sandbox, "SELECT DISTINCT tag FROM Pet"), ["1", "2", "4"]);
+    let by_composite = ids(sandbox, "SELECT * FROM Pet WHERE owner = 'ann' ORDER BY tag DESC");
+    assert_eq!(by_composite, ["4", "2", "3", "1"]);
+    sandbox.ok(&["verify"]);
+}
+
+/// Format 2 kept blobs before strings in its index rows.
+#[test]
+fn the_indexed_blobs_of_format_2_match_strings_before_and_after_the_upgrade() {
+    let sandbox = Sandbox::empty();
+    let content = unpacked("format-2-blobs");
+    sandbox.set_bytes(&content);
+    assert_blobs_are_among_strings(&sandbox);
+    assert!(sandbox.bytes() == content, "reading changed it");
+
+    sandbox.ok(&["compact"]);
+    assert_blobs_are_among_strings(&sandbox);
+
+    // This number is what stops an older dslens from misreading the new rows.
+    let database = sandbox.database();
+    let transaction = redb::ReadableDatabase::begin_read(&database).unwrap();
+    let meta = transaction.open_table(crate::damage::META).unwrap();
+    assert_eq!(redb::ReadableTable::get(&meta, "format").unwrap().unwrap().value(), b"3");
 }

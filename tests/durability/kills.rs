@@ -19,7 +19,7 @@ fn children_hear_interrupts() -> bool {
     status.signal().is_some()
 }
 
-/// False if the command had finished first.
+/// Signals a command after a delay. Returns false if it had finished first.
 fn interrupt(sandbox: &Sandbox, args: &[&str], signal: &str, delay: Duration) -> bool {
     let child = sandbox.command(args).spawn().unwrap();
     std::thread::sleep(delay);
@@ -31,45 +31,70 @@ fn interrupt(sandbox: &Sandbox, args: &[&str], signal: &str, delay: Duration) ->
     killed
 }
 
+/// A command, and what it does to a workspace when it is left to finish.
+struct TimedChange {
+    start: Vec<u8>,
+    args: &'static [&'static str],
+    duration: Duration,
+    before: [String; 3],
+    after: [String; 3],
+}
+
+impl TimedChange {
+    fn measure(sandbox: &Sandbox, start: &[u8], args: &'static [&'static str]) -> Self {
+        sandbox.set_bytes(start);
+        let before = state(sandbox);
+        let started = Instant::now();
+        sandbox.ok(args);
+        let duration = started.elapsed();
+        let after = state(sandbox);
+        assert_eq!(before == after, args == ["compact"]);
+        Self { start: start.to_vec(), args, duration, before, after }
+    }
+}
+
 #[test]
 fn a_killed_change_leaves_the_workspace_as_before_or_as_after() {
     let sandbox = Sandbox::with_books(setting("DSLENS_KILL_BOOKS", 2000));
-    let (today, format_1) = (sandbox.bytes(), formats::unpacked(1));
-    let changes = [
-        (&today, IMPORT),
-        (&today, DERIVE),
-        (&today, BUILD),
-        (&format_1, IMPORT),
-        (&today, &["compact"]),
+    let today = sandbox.bytes();
+    let mut changes = [
+        TimedChange::measure(&sandbox, &today, IMPORT),
+        TimedChange::measure(&sandbox, &today, DERIVE),
+        TimedChange::measure(&sandbox, &today, BUILD),
+        TimedChange::measure(&sandbox, &formats::unpacked("format-1"), IMPORT),
+        TimedChange::measure(&sandbox, &today, &["compact"]),
+        TimedChange::measure(&sandbox, &formats::unpacked("format-2"), IMPORT),
+        TimedChange::measure(&sandbox, &formats::unpacked("format-2-blobs"), IMPORT),
     ];
-    let mut changes = changes.map(|(start, args)| {
-        sandbox.set_bytes(start);
-        let (before, started) = (state(&sandbox), Instant::now());
-        sandbox.ok(args);
-        let (duration, after) = (started.elapsed(), state(&sandbox));
-        assert_eq!(before == after, args == ["compact"]);
-        (start, args, duration, before, after)
-    });
 
-    let (wanted, mut rng) = (setting("DSLENS_KILLS", 15), fastrand::Rng::with_seed(9));
+    let wanted = setting("DSLENS_KILLS", 21);
     let signals = ["KILL", if children_hear_interrupts() { "INT" } else { "TERM" }];
-    let (mut kills, mut kept, mut misses) = (0, 0, 0);
+    let mut rng = fastrand::Rng::with_seed(9);
+    let mut kills = 0;
+    let mut kept = 0;
+    let mut misses = 0;
     while kills < wanted {
-        let (start, args, duration, before, after) = &mut changes[kills as usize % 5];
-        let signal = signals[kills as usize % 2];
+        let turn = kills as usize % changes.len();
+        let change = &mut changes[turn];
+        let args = change.args;
+        let signal = signals[kills as usize % signals.len()];
         // The commit is at the end, so the moments lean that way.
-        let delay = duration.mul_f64(rng.f64().sqrt());
-        sandbox.set_bytes(start);
+        let delay = change.duration.mul_f64(rng.f64().sqrt());
+        sandbox.set_bytes(&change.start);
         if !interrupt(&sandbox, args, signal, delay) {
-            *duration = duration.mul_f64(0.95);
+            change.duration = change.duration.mul_f64(0.95);
             misses += 1;
             assert!(misses < 200 + wanted, "{signal} never reaches {args:?} in time");
             continue;
         }
+
         let found = state(&sandbox);
-        assert!(found == *before || found == *after, "{args:?} after {signal} at {delay:?}");
+        if found != change.before {
+            assert!(found == change.after, "{args:?} after {signal} at {delay:?}");
+            kept += 1;
+        }
         sandbox.ok(&["verify"]);
-        (kills, kept) = (kills + 1, kept + u64::from(found != *before));
+        kills += 1;
     }
     println!("{kills} kills: {} as before, {kept} as after", kills - kept);
 }

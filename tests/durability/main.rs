@@ -6,6 +6,8 @@ mod damage;
 mod formats;
 #[cfg(unix)]
 mod kills;
+#[cfg(target_os = "linux")]
+mod serving;
 mod sharing;
 mod space;
 
@@ -27,16 +29,17 @@ impl Sandbox {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// With `count` books imported, and the files that [`IMPORT`] and [`BUILD`] name.
+    /// Makes one with `count` books imported, and with the files that [`IMPORT`] and [`BUILD`] name.
     fn with_books(count: u64) -> Self {
-        let (sandbox, mut rng) = (Self::empty(), fastrand::Rng::with_seed(8));
+        let sandbox = Self::empty();
+        let mut rng = fastrand::Rng::with_seed(8);
         for name in ["Book.csv", "more.csv"] {
-            let mut row = |_| {
+            let mut csv = String::from("title,shelf\n");
+            for _ in 0..count {
                 let title: String = (0..12).map(|_| rng.lowercase()).collect();
-                format!("{title},{}\n", rng.u8(1..50))
-            };
-            let rows: String = (0..count).map(&mut row).collect();
-            std::fs::write(sandbox.path(name), format!("title,shelf\n{rows}")).unwrap();
+                csv += &format!("{title},{}\n", rng.u8(1..50));
+            }
+            std::fs::write(sandbox.path(name), csv).unwrap();
         }
         std::fs::write(sandbox.path("index.yaml"), INDEX).unwrap();
         sandbox.ok(&["import", "Book.csv"]);
@@ -95,6 +98,7 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// A number that an environment variable may set.
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |number| number.parse().unwrap())
 }

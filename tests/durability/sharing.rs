@@ -13,8 +13,8 @@ fn queries_see_whole_imports_while_a_reader_keeps_its_view() {
             scope.spawn(|| [IMPORT, DERIVE, IMPORT, BUILD, IMPORT].map(|args| sandbox.ok(args)));
         let mut last = 0;
         while !writer.is_finished() {
-            let counts =
-                [(); 3].map(|()| scope.spawn(|| sandbox.count())).map(|it| it.join().unwrap());
+            let queries = [(); 3].map(|()| scope.spawn(|| sandbox.count()));
+            let counts = queries.map(|query| query.join().unwrap());
             assert!(counts.iter().all(|count| count % 1000 == 0 && *count >= last), "{counts:?}");
             last = counts[0];
         }

@@ -9,16 +9,20 @@ impl Sandbox {
         self.path(DB).metadata().unwrap().len()
     }
 
-    /// Small entities, each in the namespace and kind that `place` gives for its number.
+    /// Imports small entities, each in the namespace and kind that `place` gives for its number.
     fn import_spread(&self, count: u64, place: impl Fn(u64) -> (String, String)) {
-        let entity = |n: u64| {
+        let mut lines = String::new();
+        for n in 1..=count {
             let (namespace, kind) = place(n);
-            let key = json!({"partitionId": {"namespaceId": namespace}, "path": [{"kind": kind, "id": n}]});
-            let properties = json!({"n": {"integerValue": n * 7919 % 1000}, "s": {"stringValue": format!("text {n}")}});
-            format!("{}\n", json!({"key": key, "properties": properties}))
-        };
-        std::fs::write(self.path("spread.jsonl"), (1..=count).map(entity).collect::<String>())
-            .unwrap();
+            let path = json!([{"kind": kind, "id": n}]);
+            let key = json!({"partitionId": {"namespaceId": namespace}, "path": path});
+            let properties = json!({
+                "n": {"integerValue": n * 7919 % 1000},
+                "s": {"stringValue": format!("text {n}")},
+            });
+            lines += &format!("{}\n", json!({"key": key, "properties": properties}));
+        }
+        std::fs::write(self.path("spread.jsonl"), lines).unwrap();
         self.ok(&["import", "spread.jsonl"]);
     }
 }

@@ -1,7 +1,5 @@
 //! A disk that fills up at each write of a change in turn.
 
-#![allow(clippy::unwrap_used)]
-
 use std::io::{Error, ErrorKind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -20,13 +18,13 @@ const RECIPE: &str =
     "version = 1\n[[recipe]]\nkind = 'Book'\nname = 'grams'\ntype = 'ngrams'\nsource = 'title'\n";
 
 #[derive(Clone, Debug)]
-struct Disk {
+struct FillingDisk {
     bytes: Arc<InMemoryBackend>,
     /// Writes, resizes and syncs that will still succeed.
     room: Arc<AtomicI64>,
 }
 
-impl Disk {
+impl FillingDisk {
     fn holding(content: &[u8]) -> Self {
         let bytes = InMemoryBackend::new();
         bytes.set_len(content.len() as u64).unwrap();
@@ -53,7 +51,7 @@ impl Disk {
     }
 }
 
-impl StorageBackend for Disk {
+impl StorageBackend for FillingDisk {
     fn len(&self) -> Result<u64, BackendError> {
         self.bytes.len()
     }
@@ -92,14 +90,14 @@ fn import(workspace: &Workspace, name: &str, text: &'static str) -> Result<()> {
 /// The entities with their derived values, and the declared indexes, once every index is checked.
 fn state(content: &[u8]) -> (Vec<u8>, usize) {
     let (workspace, progress, mut entities) =
-        (Disk::holding(content).open(), Progress::default(), Vec::new());
+        (FillingDisk::holding(content).open(), Progress::default(), Vec::new());
     assert_eq!(workspace.verify(false, &progress).unwrap(), [""; 0]);
     workspace.export(|_, _| true, EntityFormat::Csv, false, &mut entities, &progress).unwrap();
     (entities, workspace.snapshot().indexes().len())
 }
 
 fn survives_a_full_disk(name: &str, text: &'static str) {
-    let disk = Disk::holding(&[]);
+    let disk = FillingDisk::holding(&[]);
     import(&disk.open(), "Book.csv", books(1..400)).unwrap();
     let start = disk.content();
     import(&disk.open(), name, text).unwrap();
@@ -107,7 +105,7 @@ fn survives_a_full_disk(name: &str, text: &'static str) {
     assert!(before != after);
 
     for room in 0.. {
-        let disk = Disk::holding(&start);
+        let disk = FillingDisk::holding(&start);
         let workspace = disk.open();
         disk.room.store(room, Relaxed);
         let outcome = import(&workspace, name, text);

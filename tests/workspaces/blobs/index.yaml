@@ -1,0 +1,6 @@
+indexes:
+- kind: Pet
+  properties:
+  - name: owner
+  - name: tag
+    direction: desc
