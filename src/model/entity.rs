@@ -1,6 +1,12 @@
 //! Entities, and the dotted paths under which an index sees their values.
+//!
+//! An index sees through lists and embedded entities. `{tags: ['a', 'b'], size: {pages: 880}}` has
+//! two values under the path `tags`, one under `size.pages`, and none under `size`.
 
-use super::{Field, Key, Name, Value};
+use super::{Field, KEY, Key, Name, Value};
+
+/// The meaning of an embedded entity that stands for one of App Engine's users.
+pub const USER_MEANING: i32 = 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entity {
@@ -18,13 +24,14 @@ pub struct Stamp {
 }
 
 impl Entity {
-    /// Its own, its references and those of its embedded entities.
+    /// Visits its own key, its references, and the keys of its embedded entities.
     pub fn each_key_mut(&mut self, visit: &mut dyn FnMut(&mut Key)) {
         visit(&mut self.key);
-        self.properties.0.iter_mut().for_each(|(_, field)| field.value.each_key_mut(visit));
+        self.properties.each_key_mut(visit);
     }
 
-    /// In a file or a request, a reference that names no database is into its entity's.
+    /// In a file or a request, a reference that names no database is into its entity's own. This
+    /// writes that database into each such reference.
     pub fn with_references_placed(mut self) -> Self {
         if let Some(own) = self.key.partition.database.clone() {
             self.each_key_mut(&mut |key| {
@@ -34,15 +41,14 @@ impl Entity {
         self
     }
 
-    /// Whether any of those keys names a database.
+    /// Whether its own key, or any key among its values, names a database.
     pub fn names_a_database(&self) -> bool {
-        self.key.partition.database.is_some()
-            || self.properties.0.iter().any(|(_, it)| it.value.names_a_database())
+        self.key.partition.database.is_some() || self.properties.names_a_database()
     }
 
-    /// Bytes by Google's storage formulas.
+    /// Its size in bytes, by Google's storage formulas.
     pub fn size(&self) -> u64 {
-        self.key.size() + self.properties.size() + 32
+        self.key.size() + self.properties.size() + Properties::OVERHEAD_BYTES
     }
 
     /// The values that an index on `path` holds for this entity: distinct and in index order.
@@ -59,12 +65,12 @@ impl Entity {
 
     /// Like [`Self::indexed_values`], but each value keeps its type, which its size depends on.
     pub(super) fn indexed_values_as_stored(&self, path: &str) -> Vec<Value> {
-        if path == super::KEY {
+        if path == KEY {
             return vec![Value::Key(self.key.clone())];
         }
         let mut values = Vec::new();
-        self.properties.visit_path(path, &mut |value, indexed| {
-            if indexed {
+        self.properties.visit_path(path, &mut |value, is_indexed| {
+            if is_indexed {
                 values.push(value.clone());
             }
         });
@@ -78,52 +84,77 @@ impl Entity {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Properties(pub Vec<(Name, Field)>);
 
-/// A value that is neither a list nor an embedded entity, with the place it was found.
+/// A value that is neither a list nor an embedded entity, with the place where it was found.
 pub struct Leaf<'a> {
     pub path: &'a str,
     pub value: &'a Value,
+    /// This is false if the value, or any entity that it is inside, is excluded from indexes.
     pub indexed: bool,
+    /// This is true if the value, or any entity that it is inside, is in a list.
     pub in_list: bool,
 }
 
+/// What the leaves of an embedded entity inherit from where it is.
+#[derive(Clone, Copy)]
+struct Enclosure<'a> {
+    path: &'a str,
+    indexed: bool,
+    in_list: bool,
+}
+
 impl Properties {
+    /// Google's fixed charge for each entity, embedded or not.
+    pub(super) const OVERHEAD_BYTES: u64 = 32;
+
     pub fn get(&self, name: &str) -> Option<&Field> {
         self.0.iter().find(|(own, _)| **own == *name).map(|(_, field)| field)
     }
 
+    /// Replaces a field in its place, or adds it at the end.
     pub fn set(&mut self, name: &str, field: impl Into<Field>) {
         match self.0.iter_mut().find(|(own, _)| **own == *name) {
-            Some((_, slot)) => *slot = field.into(),
+            Some((_, existing)) => *existing = field.into(),
             None => self.0.push((name.into(), field.into())),
         }
     }
 
+    /// Marks every value as indexed, however deep it is.
     pub fn index_everything(&mut self) {
-        fn index(field: &mut Field) {
-            field.indexed = true;
-            match &mut field.value {
-                Value::List(elements) => elements.iter_mut().for_each(index),
-                Value::Entity(inner) => inner.properties.index_everything(),
-                _ => {}
-            }
+        for (_, field) in &mut self.0 {
+            field.index_everything();
         }
-        self.0.iter_mut().for_each(|(_, field)| index(field));
     }
 
-    /// Stricter than `==`, which takes the two zeros for one.
+    pub(super) fn each_key_mut(&mut self, visit: &mut dyn FnMut(&mut Key)) {
+        for (_, field) in &mut self.0 {
+            field.value.each_key_mut(visit);
+        }
+    }
+
+    pub(super) fn names_a_database(&self) -> bool {
+        self.0.iter().any(|(_, field)| field.value.names_a_database())
+    }
+
+    /// This is stricter than `==`, which takes the two zeros for one.
     pub fn is_identical(&self, other: &Self) -> bool {
-        let signs = |properties: &Self| {
-            let mut signs = Vec::new();
-            properties.visit_leaves(&mut |leaf| match *leaf.value {
-                Value::Double(x) => signs.push(x.is_sign_negative()),
-                Value::Point(x, y) => signs.extend([x, y].map(f64::is_sign_negative)),
-                _ => {}
-            });
-            signs
-        };
-        self == other && signs(self) == signs(other)
+        self == other && self.signs() == other.signs()
     }
 
+    /// Whether each floating-point number is negative, in order.
+    fn signs(&self) -> Vec<bool> {
+        let mut signs = Vec::new();
+        self.visit_leaves(&mut |leaf| match *leaf.value {
+            Value::Double(number) => signs.push(number.is_sign_negative()),
+            Value::Point(latitude, longitude) => {
+                signs.push(latitude.is_sign_negative());
+                signs.push(longitude.is_sign_negative());
+            }
+            _ => {}
+        });
+        signs
+    }
+
+    /// The size of the names and values in bytes, by Google's storage formulas.
     pub fn size(&self) -> u64 {
         self.0.iter().map(|(name, field)| name.len() as u64 + 1 + field.value.size()).sum()
     }
@@ -131,90 +162,89 @@ impl Properties {
     /// Calls `visit` with each leaf under a dotted path, and whether it is indexed.
     /// A name with a literal dot shares the path of the embedded property that it looks like.
     pub fn visit_path<'a>(&'a self, path: &str, visit: &mut dyn FnMut(&'a Value, bool)) {
-        self.descend(path, true, visit);
+        self.visit_path_within(path, true, visit);
     }
 
-    fn descend<'a>(&'a self, path: &str, indexed: bool, visit: &mut dyn FnMut(&'a Value, bool)) {
+    fn visit_path_within<'a>(
+        &'a self,
+        path: &str,
+        is_outer_indexed: bool,
+        visit: &mut dyn FnMut(&'a Value, bool),
+    ) {
         for (name, field) in &self.0 {
             let Some(rest) = path.strip_prefix(&**name) else { continue };
-            for element in elements(field) {
-                let indexed = indexed && element.indexed;
-                match (&element.value, rest.strip_prefix('.')) {
-                    (Value::Entity(inner), Some(rest)) => {
-                        inner.properties.descend(rest, indexed, visit);
+            for element in field.elements() {
+                let is_indexed = is_outer_indexed && element.indexed;
+                if rest.is_empty() {
+                    if let Some(value) = index_value_of(element) {
+                        visit(value, is_indexed);
                     }
-                    (Value::Entity(_), None) => {
-                        if let Some(email) = user_email(element).filter(|_| rest.is_empty()) {
-                            visit(email, indexed);
-                        }
-                    }
-                    (value, _) if rest.is_empty() => visit(value, indexed),
-                    _ => {}
+                } else if let Value::Entity(inner) = &element.value
+                    && let Some(inner_path) = rest.strip_prefix('.')
+                {
+                    inner.properties.visit_path_within(inner_path, is_indexed, visit);
                 }
             }
         }
     }
 
-    /// Whether anything is stored under a dotted path: a null and an embedded entity count,
-    /// an empty list does not.
+    /// Whether anything is stored under a dotted path. A null and an embedded entity count, and an
+    /// empty list does not.
     pub fn has(&self, path: &str) -> bool {
-        self.0.iter().any(|(name, field)| match path.strip_prefix(&**name) {
-            Some("") => !elements(field).is_empty(),
-            Some(rest) => elements(field).iter().any(|element| match &element.value {
-                Value::Entity(inner) => {
-                    rest.strip_prefix('.').is_some_and(|rest| inner.properties.has(rest))
-                }
-                _ => false,
-            }),
-            None => false,
-        })
-    }
-
-    pub fn visit_leaves(&self, visit: &mut dyn FnMut(Leaf<'_>)) {
-        self.walk("", true, false, visit);
-    }
-
-    fn walk(&self, outer: &str, indexed: bool, in_list: bool, visit: &mut dyn FnMut(Leaf<'_>)) {
         for (name, field) in &self.0 {
-            let joined;
-            let path = if outer.is_empty() {
+            let Some(rest) = path.strip_prefix(&**name) else { continue };
+            for element in field.elements() {
+                if rest.is_empty() {
+                    return true;
+                }
+                if let Value::Entity(inner) = &element.value
+                    && let Some(inner_path) = rest.strip_prefix('.')
+                    && inner.properties.has(inner_path)
+                {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Visits every leaf, in the order that they were written.
+    pub fn visit_leaves(&self, visit: &mut dyn FnMut(Leaf<'_>)) {
+        self.visit_leaves_within(Enclosure { path: "", indexed: true, in_list: false }, visit);
+    }
+
+    fn visit_leaves_within(&self, outer: Enclosure<'_>, visit: &mut dyn FnMut(Leaf<'_>)) {
+        for (name, field) in &self.0 {
+            let dotted;
+            let path = if outer.path.is_empty() {
                 &**name
             } else {
-                joined = format!("{outer}.{name}");
-                &joined
+                dotted = format!("{}.{name}", outer.path);
+                &dotted
             };
-            let in_list = in_list || matches!(field.value, Value::List(_));
-            for element in elements(field) {
-                let indexed = indexed && element.indexed;
-                match &element.value {
-                    Value::Entity(inner) => {
-                        if let Some(value) = user_email(element) {
-                            visit(Leaf { path, value, indexed, in_list });
-                        }
-                        inner.properties.walk(path, indexed, in_list, visit)
-                    }
-                    value => visit(Leaf { path, value, indexed, in_list }),
+            let in_list = outer.in_list || matches!(field.value, Value::List(_));
+            for element in field.elements() {
+                let indexed = outer.indexed && element.indexed;
+                if let Some(value) = index_value_of(element) {
+                    visit(Leaf { path, value, indexed, in_list });
+                }
+                if let Value::Entity(inner) = &element.value {
+                    let enclosure = Enclosure { path, indexed, in_list };
+                    inner.properties.visit_leaves_within(enclosure, visit);
                 }
             }
         }
     }
 }
 
-/// The meaning of an embedded entity that stands for one of App Engine's users.
-pub const USER_MEANING: i32 = 20;
-
-/// A user is one value to an index. GQL's `USER(…)` gives the address, so that is the value here.
-fn user_email(field: &Field) -> Option<&Value> {
-    let Field { value: Value::Entity(user), meaning: USER_MEANING, .. } = field else {
+/// The value that an index sees under an element's own path. An embedded entity has none, unless
+/// it is a user. GQL's `USER(…)` gives the address, so that is a user's value here.
+#[inline]
+fn index_value_of(element: &Field) -> Option<&Value> {
+    let Value::Entity(inner) = &element.value else { return Some(&element.value) };
+    if element.meaning != USER_MEANING {
         return None;
-    };
-    user.properties.get("email").map(|email| &email.value).filter(|it| it.as_text().is_some())
-}
-
-/// A list's elements, or the lone field.
-fn elements(field: &Field) -> &[Field] {
-    match &field.value {
-        Value::List(elements) => elements,
-        _ => std::slice::from_ref(field),
     }
+    let email = &inner.properties.get("email")?.value;
+    if matches!(email, Value::Text(_)) { Some(email) } else { None }
 }

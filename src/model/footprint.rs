@@ -10,6 +10,7 @@ use super::{Entity, Index, Value};
 /// Google's fixed charge for each index entry.
 const ENTRY_OVERHEAD: u64 = 32;
 
+/// A number of index entries, and their size in bytes by Google's storage formulas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct IndexLoad {
     pub entries: u64,
@@ -24,25 +25,38 @@ impl AddAssign for IndexLoad {
 }
 
 impl IndexLoad {
-    /// One value in a property's built-in index: one entry, stored once in each direction.
+    /// The load of one value in a property's built-in index. It counts as one entry, though it is
+    /// stored once in each direction.
     pub fn built_in(entity: &Entity, property: &str, value_size: u64) -> Self {
-        let names = (entity.key.kind().len() + 1 + property.len() + 1) as u64;
-        Self { entries: 1, bytes: 2 * (entity.key.size() + names + value_size + ENTRY_OVERHEAD) }
+        let names_size = (entity.key.kind().len() + 1 + property.len() + 1) as u64;
+        let one_direction = entity.key.size() + names_size + value_size + ENTRY_OVERHEAD;
+        Self { entries: 1, bytes: 2 * one_direction }
     }
 
-    /// The rows made of `factors`, as given by [`Index::factors`].
+    /// The load of the rows that are made of `factors`, as given by [`Index::factors`].
+    ///
+    /// For example, columns with 2 and 3 values make 6 rows. Each value of the first column is in 3
+    /// of them, and each of the second in 2.
     pub fn composite(entity: &Entity, factors: &[Vec<Value>]) -> Self {
-        let entries = factors.iter().fold(1, |n: u64, f| n.saturating_mul(f.len() as u64));
-        let fixed = entries.saturating_mul(entity.key.size() + ENTRY_OVERHEAD);
-        let bytes =
-            factors.iter().filter(|values| !values.is_empty()).fold(fixed, |sum, values| {
-                let repeats = entries / values.len() as u64;
-                sum.saturating_add(repeats.saturating_mul(values.iter().map(Value::size).sum()))
-            });
+        let mut entries: u64 = 1;
+        for values in factors {
+            entries = entries.saturating_mul(values.len() as u64);
+        }
+        if entries == 0 {
+            return Self::default();
+        }
+
+        let mut bytes = entries.saturating_mul(entity.key.size() + ENTRY_OVERHEAD);
+        for values in factors {
+            let rows_with_each_value = entries / values.len() as u64;
+            let values_size: u64 = values.iter().map(Value::size).sum();
+            bytes = bytes.saturating_add(rows_with_each_value.saturating_mul(values_size));
+        }
         Self { entries, bytes }
     }
 }
 
+/// What one entity takes, itself and in indexes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Footprint {
     pub entity_bytes: u64,
@@ -82,12 +96,14 @@ impl Footprint {
         self.built_in.entries.saturating_add(self.composite.entries)
     }
 
-    /// Rows written by an insert, each of which was a billed operation from 2011 to 2016.
+    /// The rows that an insert writes, each of which was a billed operation from 2011 to 2016:
+    /// the entity, its row in the index by kind, each built-in entry both ways, and the composites.
     pub fn insert_operations(&self) -> u64 {
         (2 + 2 * self.built_in.entries).saturating_add(self.composite.entries)
     }
 }
 
+/// The most that one entity may have under an era's rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WriteLimits {
     pub indexed_value_bytes: usize,
@@ -113,6 +129,7 @@ impl WriteLimits {
         composite_bytes: 2 << 20,
     };
 
+    /// Checks the length of an indexed string or blob.
     pub fn check_length(&self, property: &str, bytes: usize) -> Result<(), LimitError> {
         let limit = self.indexed_value_bytes;
         if bytes > limit {
@@ -135,13 +152,15 @@ impl WriteLimits {
             ("bytes of composite index entries", footprint.composite.bytes, self.composite_bytes),
             ("bytes", footprint.entity_bytes, self.entity_bytes),
         ];
-        match totals.into_iter().find(|(_, count, limit)| count > limit) {
-            Some((what, count, limit)) => Err(LimitError::Total { what, count, limit }),
-            None => Ok(()),
+        for (what, count, limit) in totals {
+            if count > limit {
+                return Err(LimitError::Total { what, count, limit });
+            }
         }
+        Ok(())
     }
 
-    /// The first limit that saving `entity` would pass.
+    /// Fails with the first limit that saving `entity` would pass.
     pub fn check(&self, entity: &Entity, footprint: &Footprint) -> Result<(), LimitError> {
         let mut outcome = self.check_totals(footprint);
         entity.properties.visit_leaves(&mut |leaf| {

@@ -53,6 +53,7 @@ impl fmt::Display for Column {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Index {
     pub kind: String,
+    /// Whether each row starts with one of the entity's ancestors.
     pub ancestor: bool,
     #[serde(rename = "properties")]
     pub columns: Vec<Column>,
@@ -65,15 +66,21 @@ impl Index {
 
     /// The columns without final ascending keys, which add nothing.
     pub fn significant_columns(&self) -> &[Column] {
-        let last = self.columns.iter().rposition(|column| !column.is_ascending_key());
-        &self.columns[..last.map_or(0, |at| at + 1)]
+        let mut columns = &self.columns[..];
+        while let [earlier @ .., last] = columns
+            && last.is_ascending_key()
+        {
+            columns = earlier;
+        }
+        columns
     }
 
+    /// The same index with only its significant columns.
     pub fn normalized(&self) -> Self {
         Self { columns: self.significant_columns().to_vec(), ..self.clone() }
     }
 
-    /// Datastore keeps these unasked: one by kind, and one each way for every property.
+    /// Whether Datastore keeps it unasked. It has one by kind, and one each way for every property.
     pub fn is_built_in(&self) -> bool {
         match self.significant_columns() {
             [] => true,
@@ -88,8 +95,9 @@ impl Index {
 
     /// The direction of each stored column, the ancestor first.
     pub fn directions(&self) -> impl Iterator<Item = Direction> {
-        let ancestor = std::iter::repeat_n(Direction::Asc, self.ancestor.into());
-        ancestor.chain(self.significant_columns().iter().map(|column| column.direction))
+        let ancestor = if self.ancestor { Some(Direction::Asc) } else { None };
+        let columns = self.significant_columns().iter().map(|column| column.direction);
+        ancestor.into_iter().chain(columns)
     }
 
     /// For each stored column, the values that `entity` has for it. Its rows are their product.
@@ -98,22 +106,32 @@ impl Index {
         if self.ancestor {
             factors.push(entity.key.ancestors().map(Value::Key).collect());
         }
-        factors.extend(
-            self.significant_columns().iter().map(|it| entity.indexed_values_as_stored(&it.name)),
-        );
+        for column in self.significant_columns() {
+            factors.push(entity.indexed_values_as_stored(&column.name));
+        }
         factors
     }
 
-    /// Every combination of [`Self::factors`], made one at a time.
+    /// Every combination of [`Self::factors`], made one at a time. The last column changes fastest,
+    /// so `[a, b]` and `[1, 2]` give `a 1`, `a 2`, `b 1` and `b 2`.
     pub fn rows(factors: &[Vec<Value>]) -> impl Iterator<Item = impl Iterator<Item = &Value>> {
-        let total = factors.iter().fold(1, |n: usize, values| n.saturating_mul(values.len()));
-        (0..total).map(move |row| {
-            factors.iter().scan(total, move |stride, values| {
-                *stride /= values.len();
-                values.get(row / (*stride).max(1) % values.len())
-            })
-        })
+        let row_count = factors.iter().map(Vec::len).fold(1, usize::saturating_mul);
+        (0..row_count).map(move |row| nth_combination(factors, row, row_count))
     }
+}
+
+/// Reads the row's number as digits, each of which picks one column's value.
+fn nth_combination(
+    factors: &[Vec<Value>],
+    row: usize,
+    row_count: usize,
+) -> impl Iterator<Item = &Value> {
+    let mut rows_with_each_value = row_count;
+    factors.iter().map(move |values| {
+        rows_with_each_value /= values.len();
+        let digit = row / rows_with_each_value.max(1) % values.len();
+        &values[digit]
+    })
 }
 
 impl fmt::Display for Index {

@@ -2,6 +2,9 @@
 
 use super::{Name, Partition};
 
+/// Google's fixed charge for each key.
+const KEY_OVERHEAD: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     pub partition: Partition,
@@ -16,7 +19,7 @@ pub struct PathElement {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Id {
-    /// Yet to be allocated. Only an embedded entity is stored with such a key.
+    /// The id has yet to be allocated. Only an embedded entity is stored with such a key.
     Incomplete,
     Int(i64),
     Name(String),
@@ -38,32 +41,54 @@ impl From<Key> for FullKey {
 
 impl FullKey {
     pub fn new(app: &str, database: &str, namespace: &str, path: Vec<PathElement>) -> Self {
-        let region = app.find('~').map_or("", |end| &app[..=end]).to_owned();
-        Self { region, key: Key { partition: Partition::new(app, database, namespace), path } }
+        let region = match app.find('~') {
+            Some(end) => app[..=end].to_owned(),
+            None => String::new(),
+        };
+        let partition = Partition::new(app, database, namespace);
+        Self { region, key: Key { partition, path } }
     }
 
-    /// With one of `project`, `database` and `namespace` replaced. `None` for another name.
+    /// Replaces its `project`, `database` or `namespace`. Gives `None` for any other part.
     pub fn with(self, part: &str, value: &str) -> Option<Self> {
-        let (app, partition) = (self.app(), &self.key.partition);
-        let mut parts = [app.as_str(), partition.database_name(), &partition.namespace];
-        parts[["project", "database", "namespace"].iter().position(|it| *it == part)?] = value;
-        Some(Self::new(parts[0], parts[1], parts[2], self.key.path))
+        let app = self.app();
+        let database = self.key.partition.database_name();
+        let namespace = &self.key.partition.namespace;
+        match part {
+            "project" => Some(Self::new(value, database, namespace, self.key.path)),
+            "database" => Some(Self::new(&app, value, namespace, self.key.path)),
+            "namespace" => Some(Self::new(&app, database, value, self.key.path)),
+            _ => None,
+        }
     }
 
+    /// The application's id, such as `s~shop`.
     pub fn app(&self) -> String {
         format!("{}{}", self.region, self.key.partition.project())
     }
 }
 
 impl PathElement {
-    /// As protobuf has it, where an id of 0 is none.
+    /// Reads an element as protobuf has it, where an id of 0 is none.
     pub fn from_wire(kind: &str, id: i64, name: Option<String>) -> Self {
-        let number = if id == 0 { Id::Incomplete } else { Id::Int(id) };
-        Self { kind: kind.into(), id: name.map_or(number, Id::Name) }
+        let id = match name {
+            Some(name) => Id::Name(name),
+            None if id == 0 => Id::Incomplete,
+            None => Id::Int(id),
+        };
+        Self { kind: kind.into(), id }
+    }
+
+    fn size(&self) -> usize {
+        let id_size = match &self.id {
+            Id::Incomplete | Id::Int(_) => 8,
+            Id::Name(name) => name.len() + 1,
+        };
+        self.kind.len() + 1 + id_size
     }
 }
 
-/// Without quotes.
+/// A name is written without quotes.
 impl std::fmt::Display for Id {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -83,25 +108,22 @@ impl Key {
         self.path.last().map_or("", |element| &element.kind)
     }
 
-    /// True of the key itself too, as in an ancestor filter.
+    /// A key counts as its own ancestor, as in an ancestor filter.
     pub fn has_ancestor(&self, ancestor: &Self) -> bool {
         self.partition == ancestor.partition && self.path.starts_with(&ancestor.path)
     }
 
-    /// From the root down to this key itself.
+    /// The keys from its root down to this key itself.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
         (1..=self.path.len())
             .map(|len| Self { partition: self.partition.clone(), path: self.path[..len].to_vec() })
     }
 
-    /// Bytes by Google's storage formulas.
+    /// Its size in bytes, by Google's storage formulas.
     pub fn size(&self) -> u64 {
         let namespace = &self.partition.namespace;
-        let namespace = if namespace.is_empty() { 0 } else { namespace.len() + 1 };
-        let element = |PathElement { kind, id }: &PathElement| match id {
-            Id::Incomplete | Id::Int(_) => kind.len() + 1 + 8,
-            Id::Name(name) => kind.len() + 1 + name.len() + 1,
-        };
-        (namespace + self.path.iter().map(element).sum::<usize>() + 16) as u64
+        let namespace_size = if namespace.is_empty() { 0 } else { namespace.len() + 1 };
+        let path_size: usize = self.path.iter().map(PathElement::size).sum();
+        (namespace_size + path_size + KEY_OVERHEAD) as u64
     }
 }

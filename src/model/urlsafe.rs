@@ -1,4 +1,10 @@
-//! Keys as the client libraries encode them for URLs.
+//! Keys as the client libraries encode them for URLs. There are three encodings.
+//!
+//! | Library                | Encoding                                                   |
+//! |------------------------|------------------------------------------------------------|
+//! | App Engine's, and ndb  | Base64 of a [`Reference`]                                  |
+//! | The Cloud client, Go   | Base64 of a `google.datastore.v1.Key`                      |
+//! | The Cloud client, Java | That key in protobuf's text format, encoded as form values |
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -12,7 +18,7 @@ pub struct Reference {
     #[prost(string, tag = 13)]
     pub app: String,
     #[prost(message, optional, tag = 14)]
-    pub path: Option<Path>,
+    pub path: Option<ReferencePath>,
     #[prost(string, tag = 20)]
     pub namespace: String,
     #[prost(string, tag = 23)]
@@ -20,13 +26,13 @@ pub struct Reference {
 }
 
 #[derive(Message)]
-pub struct Path {
+pub struct ReferencePath {
     #[prost(group, repeated, tag = 1)]
-    pub elements: Vec<Element>,
+    pub elements: Vec<ReferenceElement>,
 }
 
 #[derive(Message)]
-pub struct Element {
+pub struct ReferenceElement {
     #[prost(string, tag = 2)]
     pub kind: String,
     #[prost(int64, tag = 3)]
@@ -35,17 +41,17 @@ pub struct Element {
     pub name: Option<String>,
 }
 
-/// `google.datastore.v1.Key`.
+/// The message `google.datastore.v1.Key`.
 #[derive(Message)]
 struct CloudKey {
     #[prost(message, optional, tag = 1)]
-    partition: Option<Partition>,
+    partition: Option<CloudPartition>,
     #[prost(message, repeated, tag = 2)]
     path: Vec<CloudElement>,
 }
 
 #[derive(Message)]
-struct Partition {
+struct CloudPartition {
     #[prost(string, tag = 2)]
     project: String,
     #[prost(string, tag = 3)]
@@ -65,128 +71,154 @@ struct CloudElement {
 }
 
 impl FullKey {
-    /// In any of the three encodings.
+    /// Reads a key in any of the three encodings.
     pub fn decode(text: &str) -> Option<Self> {
-        let text = text.trim().trim_end_matches("%3D").trim_end_matches('=');
-        let full = match URL_SAFE_NO_PAD.decode(text) {
-            Ok(bytes) => {
-                from_reference(&bytes).or_else(|| Some(CloudKey::decode(&*bytes).ok()?.into()))
-            }
-            Err(_) => from_text_format(text).map(Self::from),
+        let unpadded = text.trim().trim_end_matches("%3D").trim_end_matches('=');
+        let full = match URL_SAFE_NO_PAD.decode(unpadded) {
+            Ok(bytes) => from_reference(&bytes).or_else(|| from_cloud_key(&bytes))?,
+            Err(_) => from_text_format(unpadded)?.into(),
         };
-        full.filter(|it| it.key.check().is_ok())
+        full.key.check().ok()?;
+        Some(full)
     }
 
-    /// ndb's `urlsafe()`, and what the console shows.
+    /// What ndb's `urlsafe()` gives, and what the console shows.
     pub fn for_app_engine(&self) -> String {
-        let elements =
-            self.elements().map(|CloudElement { kind, id, name }| Element { kind, id, name });
+        let mut elements = Vec::new();
+        for CloudElement { kind, id, name } in self.cloud_elements() {
+            elements.push(ReferenceElement { kind, id, name });
+        }
         let reference = Reference {
             app: self.app(),
-            path: Some(Path { elements: elements.collect() }),
+            path: Some(ReferencePath { elements }),
             namespace: self.key.partition.namespace.clone(),
             database: self.key.partition.database_name().to_owned(),
         };
         URL_SAFE_NO_PAD.encode(reference.encode_to_vec())
     }
 
-    /// The Cloud client's `Encode()`, which leaves out the project and the database.
+    /// What the Go client's `Encode()` gives, which leaves out the project and the database.
     pub fn for_go(&self) -> String {
-        let partition =
-            Partition { namespace: self.key.partition.namespace.clone(), ..Partition::default() };
-        let partition = Some(partition).filter(|it| !it.namespace.is_empty());
-        URL_SAFE_NO_PAD
-            .encode(CloudKey { partition, path: self.elements().collect() }.encode_to_vec())
+        let mut key = CloudKey { partition: None, path: self.cloud_elements().collect() };
+        let namespace = self.key.partition.namespace.clone();
+        if !namespace.is_empty() {
+            key.partition = Some(CloudPartition { namespace, ..CloudPartition::default() });
+        }
+        URL_SAFE_NO_PAD.encode(key.encode_to_vec())
     }
 
-    /// The Cloud client's `toUrlSafe()`: protobuf's text format, encoded as a form's value.
+    /// What the Java client's `toUrlSafe()` gives.
     pub fn for_java(&self) -> String {
-        let field = |name: &str, text: &str| match text {
-            "" => String::new(),
-            _ => format!("  {name}: \"{}\"\n", text.bytes().map(escaped).collect::<String>()),
-        };
-        let names = [
-            ("project_id", self.key.partition.project()),
-            ("database_id", self.key.partition.database_name()),
-            ("namespace_id", &self.key.partition.namespace),
-        ];
-        let mut text =
-            format!("partition_id {{\n{}}}\n", names.map(|(name, it)| field(name, it)).concat());
-        for CloudElement { kind, id, name } in self.elements() {
-            let id = name.map_or_else(|| format!("  id: {id}\n"), |it| field("name", &it));
-            text += &format!("path {{\n{}{id}}}\n", field("kind", &kind));
+        let partition = &self.key.partition;
+        let mut text = String::from("partition_id {\n");
+        put_text_field(&mut text, "project_id", partition.project());
+        put_text_field(&mut text, "database_id", partition.database_name());
+        put_text_field(&mut text, "namespace_id", &partition.namespace);
+        text += "}\n";
+
+        for CloudElement { kind, id, name } in self.cloud_elements() {
+            text += "path {\n";
+            put_text_field(&mut text, "kind", &kind);
+            match name {
+                Some(name) => put_text_field(&mut text, "name", &name),
+                None => text += &format!("  id: {id}\n"),
+            }
+            text += "}\n";
         }
         form_urlencoded::byte_serialize(text.as_bytes()).collect()
     }
 
-    fn elements(&self) -> impl Iterator<Item = CloudElement> {
-        self.key.path.iter().map(|PathElement { kind, id }| match id {
-            Id::Incomplete => CloudElement { kind: kind.to_string(), id: 0, name: None },
-            Id::Int(id) => CloudElement { kind: kind.to_string(), id: *id, name: None },
-            Id::Name(name) => {
-                CloudElement { kind: kind.to_string(), id: 0, name: Some(name.clone()) }
-            }
-        })
+    fn cloud_elements(&self) -> impl Iterator<Item = CloudElement> {
+        self.key.path.iter().map(CloudElement::from)
+    }
+}
+
+impl From<&PathElement> for CloudElement {
+    fn from(element: &PathElement) -> Self {
+        let kind = element.kind.to_string();
+        match &element.id {
+            Id::Incomplete => Self { kind, id: 0, name: None },
+            Id::Int(id) => Self { kind, id: *id, name: None },
+            Id::Name(name) => Self { kind, id: 0, name: Some(name.clone()) },
+        }
     }
 }
 
 impl From<CloudKey> for FullKey {
-    fn from(CloudKey { partition, path }: CloudKey) -> Self {
-        let Partition { project, database, namespace } = partition.unwrap_or_default();
-        let path =
-            path.into_iter().map(|it| PathElement::from_wire(&it.kind, it.id, it.name)).collect();
+    fn from(key: CloudKey) -> Self {
+        let CloudPartition { project, database, namespace } = key.partition.unwrap_or_default();
+        let mut path = Vec::new();
+        for CloudElement { kind, id, name } in key.path {
+            path.push(PathElement::from_wire(&kind, id, name));
+        }
         Self::new(&project, &database, &namespace, path)
     }
 }
 
-fn from_reference(bytes: &[u8]) -> Option<FullKey> {
-    let Reference { app, path, namespace, database } = Reference::decode(bytes).ok()?;
-    let path = path?
-        .elements
-        .into_iter()
-        .map(|it| PathElement::from_wire(&it.kind, it.id, it.name))
-        .collect();
-    Some(FullKey::new(&app, &database, &namespace, path))
+fn from_cloud_key(bytes: &[u8]) -> Option<FullKey> {
+    CloudKey::decode(bytes).ok().map(FullKey::from)
 }
 
+fn from_reference(bytes: &[u8]) -> Option<FullKey> {
+    let reference = Reference::decode(bytes).ok()?;
+    let mut path = Vec::new();
+    for ReferenceElement { kind, id, name } in reference.path?.elements {
+        path.push(PathElement::from_wire(&kind, id, name));
+    }
+    Some(FullKey::new(&reference.app, &reference.database, &reference.namespace, path))
+}
+
+/// Each field is on a line of its own, and a `kind` starts each element, so braces can be ignored.
 fn from_text_format(encoded: &str) -> Option<CloudKey> {
     let (text, _) = form_urlencoded::parse(encoded.as_bytes()).next()?;
-    let (mut partition, mut path) = (Partition::default(), Vec::new());
-    for line in text.strip_prefix("partition_id {")?.lines().map(str::trim) {
-        let Some((field, value)) = line.split_once(": ") else { continue };
+    let mut partition = CloudPartition::default();
+    let mut path = Vec::new();
+    for line in text.strip_prefix("partition_id {")?.lines() {
+        let Some((field, value)) = line.trim().split_once(": ") else { continue };
         match field {
-            "project_id" => partition.project = unescaped(value)?,
-            "database_id" => partition.database = unescaped(value)?,
-            "namespace_id" => partition.namespace = unescaped(value)?,
-            "kind" => path.push(CloudElement { kind: unescaped(value)?, id: 0, name: None }),
+            "project_id" => partition.project = unquote(value)?,
+            "database_id" => partition.database = unquote(value)?,
+            "namespace_id" => partition.namespace = unquote(value)?,
+            "kind" => path.push(CloudElement { kind: unquote(value)?, id: 0, name: None }),
             "id" => path.last_mut()?.id = value.parse().ok()?,
-            "name" => path.last_mut()?.name = Some(unescaped(value)?),
+            "name" => path.last_mut()?.name = Some(unquote(value)?),
             _ => return None,
         }
     }
     Some(CloudKey { partition: Some(partition), path })
 }
 
-fn escaped(byte: u8) -> String {
+/// Writes a string field in protobuf's text format, which leaves out an empty one.
+fn put_text_field(text: &mut String, field: &str, value: &str) {
+    if !value.is_empty() {
+        let escaped: String = value.bytes().map(escape).collect();
+        *text += &format!("  {field}: \"{escaped}\"\n");
+    }
+}
+
+/// The text format writes every byte outside ASCII in octal.
+fn escape(byte: u8) -> String {
     match byte {
         b' '..=b'~' | b'\n' | b'\r' | b'\t' => byte.escape_ascii().to_string(),
         _ => format!("\\{byte:03o}"),
     }
 }
 
-fn unescaped(quoted: &str) -> Option<String> {
-    let (mut bytes, mut rest) = (Vec::new(), quoted.strip_prefix('"')?.strip_suffix('"')?);
-    while let Some((plain, after)) = rest.split_once('\\') {
-        let (byte, length) = match *after.as_bytes().first()? {
-            b'0'..=b'3' => (u8::from_str_radix(after.get(..3)?, 8).ok()?, 3),
+fn unquote(quoted: &str) -> Option<String> {
+    let mut rest = quoted.strip_prefix('"')?.strip_suffix('"')?;
+    let mut bytes = Vec::new();
+    while let Some((plain, escaped)) = rest.split_once('\\') {
+        let (byte, escape_len) = match *escaped.as_bytes().first()? {
+            b'0'..=b'3' => (u8::from_str_radix(escaped.get(..3)?, 8).ok()?, 3),
             b'n' => (b'\n', 1),
             b'r' => (b'\r', 1),
             b't' => (b'\t', 1),
             byte @ (b'\\' | b'\'' | b'"') => (byte, 1),
             _ => return None,
         };
-        bytes.extend(plain.bytes().chain([byte]));
-        rest = &after[length..];
+        bytes.extend(plain.bytes());
+        bytes.push(byte);
+        rest = &escaped[escape_len..];
     }
     bytes.extend(rest.bytes());
     String::from_utf8(bytes).ok()

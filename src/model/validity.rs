@@ -2,9 +2,11 @@
 
 use super::{Entity, Id, Key, PathElement, Properties, Value, time};
 
-/// Of embedded entities within one another.
+/// How many embedded entities may be within one another.
 pub const MAX_NESTING: usize = 20;
 const MAX_NAME_BYTES: usize = 1500;
+const MAX_PATH_ELEMENTS: usize = 100;
+const MAX_KEY_BYTES: u64 = 6 * 1024;
 /// How the reserved kinds that Datastore itself saves, and so exports, begin.
 const OWN_KINDS: [&str; 3] = ["__Stat_", "__Blob", "__Gs"];
 
@@ -36,20 +38,23 @@ pub enum Invalid {
     In(String, Box<Self>),
 }
 
-type Check = Result<(), Invalid>;
-
-fn require(holds: bool, fault: Invalid) -> Check {
+fn require(holds: bool, fault: Invalid) -> Result<(), Invalid> {
     if holds { Ok(()) } else { Err(fault) }
 }
 
-fn unreserved(name: &str) -> Check {
+fn has_valid_length(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+}
+
+fn check_unreserved(name: &str) -> Result<(), Invalid> {
     let is_reserved = name.len() >= 4 && name.starts_with("__") && name.ends_with("__");
     if is_reserved { Err(Invalid::Reserved(name.to_owned())) } else { Ok(()) }
 }
 
 impl Key {
-    /// Whether it can name an entity. It may be one that cannot be saved, such as a kind's metadata.
-    pub fn check(&self) -> Check {
+    /// Checks that it can name an entity. That may be one that cannot be saved, such as a kind's
+    /// metadata.
+    pub fn check(&self) -> Result<(), Invalid> {
         self.check_but_for_its_id()?;
         require(!self.is_incomplete(), Invalid::Incomplete)
     }
@@ -58,18 +63,16 @@ impl Key {
         self.path.last().is_some_and(|last| last.id == Id::Incomplete)
     }
 
-    /// Whether it could, once it has been given an id.
-    pub fn check_but_for_its_id(&self) -> Check {
-        require((1..=100).contains(&self.path.len()), Invalid::PathLength)?;
-        require(self.size() <= 6 * 1024, Invalid::KeySize)?;
+    /// Checks that it could name an entity, once it has been given an id.
+    pub fn check_but_for_its_id(&self) -> Result<(), Invalid> {
+        require((1..=MAX_PATH_ELEMENTS).contains(&self.path.len()), Invalid::PathLength)?;
+        require(self.size() <= MAX_KEY_BYTES, Invalid::KeySize)?;
         for (PathElement { kind, id }, depth) in self.path.iter().zip(1..) {
-            require((1..=MAX_NAME_BYTES).contains(&kind.len()), Invalid::KindLength)?;
+            require(has_valid_length(kind), Invalid::KindLength)?;
             match id {
                 Id::Incomplete if depth == self.path.len() => {}
                 Id::Incomplete | Id::Int(0) => return Err(Invalid::Incomplete),
-                Id::Name(name) => {
-                    require((1..=MAX_NAME_BYTES).contains(&name.len()), Invalid::NameLength)?
-                }
+                Id::Name(name) => require(has_valid_length(name), Invalid::NameLength)?,
                 Id::Int(_) => {}
             }
         }
@@ -78,35 +81,40 @@ impl Key {
 }
 
 impl Entity {
-    pub fn check(&self) -> Check {
+    /// Checks that Datastore would save it.
+    pub fn check(&self) -> Result<(), Invalid> {
         self.key.check()?;
-        if !OWN_KINDS.iter().any(|start| self.key.kind().starts_with(start)) {
+        let is_datastores_own = OWN_KINDS.iter().any(|start| self.key.kind().starts_with(start));
+        if !is_datastores_own {
             for PathElement { kind, id } in &self.key.path {
-                unreserved(kind)?;
+                check_unreserved(kind)?;
                 if let Id::Name(name) = id {
-                    unreserved(name)?;
+                    check_unreserved(name)?;
                 }
             }
         }
-        // App Engine's backups have its own random sample in them.
-        let mut names = self.properties.0.iter().map(|(name, _)| &**name);
-        names.try_for_each(|name| if name == "__scatter__" { Ok(()) } else { unreserved(name) })?;
+        for (name, _) in &self.properties.0 {
+            // App Engine's backups have this property, which holds its own random sample.
+            if **name != *"__scatter__" {
+                check_unreserved(name)?;
+            }
+        }
         check_properties(&self.properties, 0)
     }
 }
 
-fn check_properties(properties: &Properties, depth: usize) -> Check {
+fn check_properties(properties: &Properties, depth: usize) -> Result<(), Invalid> {
     require(depth <= MAX_NESTING, Invalid::Nesting)?;
     for (name, field) in &properties.0 {
-        require((1..=MAX_NAME_BYTES).contains(&name.len()), Invalid::PropertyName)?;
+        require(has_valid_length(name), Invalid::PropertyName)?;
         check_value(&field.value, depth)
             .map_err(|fault| Invalid::In(name.to_string(), fault.into()))?;
     }
     Ok(())
 }
 
-/// An embedded entity's key may be incomplete, or anything else.
-fn check_value(value: &Value, depth: usize) -> Check {
+/// An embedded entity's key is not checked, since Datastore lets it be anything.
+fn check_value(value: &Value, depth: usize) -> Result<(), Invalid> {
     match value {
         Value::Point(latitude, longitude) => {
             require(latitude.abs() <= 90.0 && longitude.abs() <= 180.0, Invalid::Point)
@@ -114,10 +122,13 @@ fn check_value(value: &Value, depth: usize) -> Check {
         Value::Timestamp(micros) => require(time::RANGE.contains(micros), Invalid::Time),
         Value::Key(key) => key.check(),
         Value::Entity(inner) => check_properties(&inner.properties, depth + 1),
-        Value::List(elements) => elements.iter().try_for_each(|element| {
-            require(!matches!(element.value, Value::List(_)), Invalid::NestedList)?;
-            check_value(&element.value, depth)
-        }),
+        Value::List(elements) => {
+            for element in elements {
+                require(!matches!(element.value, Value::List(_)), Invalid::NestedList)?;
+                check_value(&element.value, depth)?;
+            }
+            Ok(())
+        }
         _ => Ok(()),
     }
 }

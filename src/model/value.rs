@@ -1,4 +1,7 @@
 //! Property values and the order that indexes keep them in.
+//!
+//! Values sort by type first: null, integers and timestamps together, booleans, strings and blobs
+//! together, doubles, points, and keys. `encoding` gives bytes that sort in the same order.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -15,7 +18,7 @@ pub enum Value {
     Timestamp(i64),
     Text(String),
     Blob(Vec<u8>),
-    /// Latitude, longitude.
+    /// A latitude and a longitude, in degrees.
     Point(f64, f64),
     Key(Key),
     Entity(Box<Embedded>),
@@ -45,7 +48,7 @@ pub struct Embedded {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     pub value: Value,
-    /// Always true of a list: Datastore keeps the flag on the elements.
+    /// This is always true of a list, because Datastore keeps the flag on the elements.
     pub indexed: bool,
     /// An App Engine type annotation, carried through unchanged. Zero is none.
     pub meaning: i32,
@@ -64,8 +67,27 @@ impl Field {
             _ => self.indexed = false,
         }
     }
+
+    pub(super) fn index_everything(&mut self) {
+        self.indexed = true;
+        match &mut self.value {
+            Value::List(elements) => elements.iter_mut().for_each(Self::index_everything),
+            Value::Entity(inner) => inner.properties.index_everything(),
+            _ => {}
+        }
+    }
+
+    /// A list's elements, or else this field alone.
+    #[inline]
+    pub(super) fn elements(&self) -> &[Self] {
+        match &self.value {
+            Value::List(elements) => elements,
+            _ => std::slice::from_ref(self),
+        }
+    }
 }
 
+/// The variants are in index order. A workspace stores them by position.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
 )]
@@ -130,31 +152,39 @@ impl Value {
     /// An integer or a timestamp, which an index does not tell apart.
     pub fn as_int(&self) -> Option<i64> {
         match self {
-            Self::Int(n) | Self::Timestamp(n) => Some(*n),
+            Self::Int(number) | Self::Timestamp(number) => Some(*number),
             _ => None,
         }
     }
 
+    /// Visits every key in the value, those of embedded entities included.
     pub fn each_key_mut(&mut self, visit: &mut dyn FnMut(&mut Key)) {
         match self {
             Self::Key(key) => visit(key),
             Self::Entity(inner) => {
-                inner.key.iter_mut().for_each(&mut *visit);
-                inner.properties.0.iter_mut().for_each(|(_, it)| it.value.each_key_mut(visit));
+                if let Some(key) = &mut inner.key {
+                    visit(key);
+                }
+                inner.properties.each_key_mut(visit);
             }
-            Self::List(elements) => elements.iter_mut().for_each(|it| it.value.each_key_mut(visit)),
+            Self::List(elements) => {
+                for element in elements {
+                    element.value.each_key_mut(visit);
+                }
+            }
             _ => {}
         }
     }
 
+    /// Whether any key in the value names a database.
     pub(super) fn names_a_database(&self) -> bool {
         match self {
             Self::Key(key) => key.partition.database.is_some(),
             Self::Entity(inner) => {
                 inner.key.as_ref().is_some_and(|key| key.partition.database.is_some())
-                    || inner.properties.0.iter().any(|(_, it)| it.value.names_a_database())
+                    || inner.properties.names_a_database()
             }
-            Self::List(elements) => elements.iter().any(|it| it.value.names_a_database()),
+            Self::List(elements) => elements.iter().any(|element| element.value.names_a_database()),
             _ => false,
         }
     }
@@ -175,10 +205,9 @@ impl Value {
         }
     }
 
-    /// Datastore's order: by type first, so every integer precedes every double.
+    /// Compares in Datastore's order, which is by type first, so every integer precedes every double.
     /// Lists and embedded entities have no order of their own.
     pub fn index_cmp(&self, other: &Self) -> Ordering {
-        let doubles = |a: f64, b: f64| canonical(a).total_cmp(&canonical(b));
         match (self, other) {
             (Self::Int(a) | Self::Timestamp(a), Self::Int(b) | Self::Timestamp(b)) => a.cmp(b),
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
@@ -186,8 +215,11 @@ impl Value {
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             (Self::Blob(a), Self::Text(b)) => a.as_slice().cmp(b.as_bytes()),
             (Self::Text(a), Self::Blob(b)) => a.as_bytes().cmp(b),
-            (Self::Double(a), Self::Double(b)) => doubles(*a, *b),
-            (Self::Point(a, x), Self::Point(b, y)) => doubles(*a, *b).then(doubles(*x, *y)),
+            (Self::Double(a), Self::Double(b)) => compare_doubles(*a, *b),
+            (Self::Point(a_latitude, a_longitude), Self::Point(b_latitude, b_longitude)) => {
+                let by_latitude = compare_doubles(*a_latitude, *b_latitude);
+                by_latitude.then(compare_doubles(*a_longitude, *b_longitude))
+            }
             (Self::Key(a), Self::Key(b)) => a.cmp(b),
             _ => self.type_of().rank().cmp(&other.type_of().rank()),
         }
@@ -197,7 +229,7 @@ impl Value {
         self.index_cmp(other).is_eq()
     }
 
-    /// Bytes by Google's storage formulas.
+    /// Its size in bytes, by Google's storage formulas.
     pub fn size(&self) -> u64 {
         match self {
             Self::Null | Self::Bool(_) => 1,
@@ -207,14 +239,24 @@ impl Value {
             Self::Blob(bytes) => bytes.len() as u64,
             Self::Key(key) => key.size(),
             Self::Entity(inner) => {
-                inner.key.as_ref().map_or(0, Key::size) + inner.properties.size() + 32
+                let key_size = inner.key.as_ref().map_or(0, Key::size);
+                key_size + inner.properties.size() + Properties::OVERHEAD_BYTES
             }
             Self::List(elements) => elements.iter().map(|element| element.value.size()).sum(),
         }
     }
 }
 
-/// One zero and one NaN, the NaN above infinity.
-pub(super) fn canonical(x: f64) -> f64 {
-    if x.is_nan() { f64::from_bits(0x7ff8 << 48) } else { x + 0.0 }
+fn compare_doubles(a: f64, b: f64) -> Ordering {
+    canonical(a).total_cmp(&canonical(b))
+}
+
+/// An index has only one zero and one NaN, and that NaN sorts above infinity.
+pub(super) fn canonical(number: f64) -> f64 {
+    const POSITIVE_NAN: f64 = f64::from_bits(0x7ff8 << 48);
+    if number.is_nan() {
+        return POSITIVE_NAN;
+    }
+    // Adding zero turns a negative zero into a positive one, and changes nothing else.
+    number + 0.0
 }
