@@ -9,12 +9,13 @@ use super::random::{self, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
 use super::seeds;
 use crate::derive::SequenceState;
 use crate::model::{
-    Column, Direction, Entity, Footprint, Index, Key, Progress, Value, WriteLimits, encoding,
+    Column, Direction, Entity, Field, Footprint, Id, Index, Key, Progress, Properties, Value,
+    WriteLimits, encoding,
 };
-use crate::model::{Id, Properties};
 use crate::store::{Descending, Precondition, RowCursor, StoreError};
 
-type Model = BTreeMap<Key, Entity>;
+/// What the store should hold.
+type ExpectedEntities = BTreeMap<Key, Entity>;
 const DERIVED: [&str; 2] = ["first", "second"];
 
 /// Long keys and values, so that a few hundred entities fill many blocks of every index.
@@ -22,26 +23,34 @@ fn bulky_entity(rng: &mut Rng) -> Entity {
     let mut entity = random::entity(rng, &["s", "e"]);
     entity.key = key(&format!("P, {}, K, '{}{}'", rng.u8(1..3), rng.u16(..200), "k".repeat(120)));
     if rng.one_in(30) {
-        let mut long = crate::model::Field::from(Value::text("x".repeat(rng.usize(3000..9000))));
+        let mut long = Field::from(Value::text("x".repeat(rng.usize(3000..9000))));
         long.exclude_from_indexes();
         entity.properties.set("long", long);
     }
     entity
 }
 
-fn change_entities(rng: &mut Rng, fixture: &mut Fixture, model: &mut Model, most_puts: usize) {
-    let puts: Model = rng
-        .several(most_puts / 2, most_puts, bulky_entity)
-        .into_iter()
-        .map(|it| (it.key.clone(), it))
-        .collect();
-    // A run of neighbours empties whole blocks; the others leave holes.
-    let (start, run) = (rng.usize(..=model.len()), rng.pick(&[0, 1, 100]));
-    let doomed = |(at, key): &(usize, &Key)| {
-        ((start..start + run).contains(at) || rng.one_in(20)) && !puts.contains_key(key)
-    };
-    let deletes: Vec<_> =
-        model.keys().enumerate().filter(doomed).map(|(_, key)| key.clone()).collect();
+fn change_entities(
+    rng: &mut Rng,
+    fixture: &mut Fixture,
+    model: &mut ExpectedEntities,
+    most_puts: usize,
+) {
+    let mut puts = ExpectedEntities::new();
+    for entity in rng.several(most_puts / 2, most_puts, bulky_entity) {
+        puts.insert(entity.key.clone(), entity);
+    }
+
+    // Deleting a run of neighbours empties whole blocks, and deleting others leaves holes.
+    let run_start = rng.usize(..=model.len());
+    let run = run_start..run_start + rng.pick(&[0, 1, 100]);
+    let mut deletes = Vec::new();
+    for (at, key) in model.keys().enumerate() {
+        if (run.contains(&at) || rng.one_in(20)) && !puts.contains_key(key) {
+            deletes.push(key.clone());
+        }
+    }
+
     let outcome = fixture.write(|writer| {
         for key in &deletes {
             assert_eq!(writer.read(key)?.map(|(entity, _)| entity), model.remove(key));
@@ -56,15 +65,14 @@ fn change_entities(rng: &mut Rng, fixture: &mut Fixture, model: &mut Model, most
 }
 
 /// A commit small enough to be spliced in, which may change one entity several times.
-fn mutate(rng: &mut Rng, fixture: &mut Fixture, model: &mut Model) {
+fn mutate(rng: &mut Rng, fixture: &mut Fixture, model: &mut ExpectedEntities) {
     let key = bulky_entity(rng).key;
     let outcome = fixture.write(|writer| {
         for _ in 0..rng.u8(1..4) {
-            let needs = [if model.remove(&key).is_some() {
-                Precondition::Present
-            } else {
-                Precondition::Absent
-            }];
+            let needs = match model.remove(&key) {
+                Some(_) => [Precondition::Present],
+                None => [Precondition::Absent],
+            };
             if rng.one_in(3) {
                 writer.delete(&key, &needs)?;
             } else {
@@ -88,22 +96,23 @@ fn change_definitions(rng: &mut Rng, fixture: &mut Fixture) {
     let name = rng.pick(&DERIVED);
     recipes.retain(|recipe| recipe.name != name);
     if !rng.one_in(4) {
-        let (technique, conditions) = (rng.pick(&TECHNIQUES[..12]), [random::any_test(rng)]);
-        recipes.push(
-            recipe(KIND, name, &random::technique(rng, technique, &conditions)).as_of(Some(NOW)),
-        );
+        let technique = rng.pick(&TECHNIQUES[..12]);
+        let conditions = [random::any_test(rng)];
+        let fields = random::technique(rng, technique, &conditions);
+        recipes.push(recipe(KIND, name, &fields).as_of(Some(NOW)));
     }
     fixture.write(|writer| writer.define(indexes, recipes)).unwrap();
 }
 
-fn rows(index: &Index, entities: &[Entity]) -> Vec<Vec<u8>> {
+/// The rows that an index should have, in order.
+fn expected_rows(index: &Index, entities: &[Entity]) -> Vec<Vec<u8>> {
     let mut rows = BTreeSet::new();
     for entity in entities {
         for values in Index::rows(&index.factors(entity)) {
             let mut row = Vec::new();
-            values
-                .zip(index.directions())
-                .for_each(|(value, way)| encoding::put_column(&mut row, value, way));
+            for (value, direction) in values.zip(index.directions()) {
+                encoding::put_column(&mut row, value, direction);
+            }
             encoding::put_path(&mut row, &entity.key);
             rows.insert(row);
         }
@@ -118,18 +127,23 @@ fn assert_scans<C: RowCursor>(
     index: &Index,
     entities: &[Entity],
 ) {
-    let rows = rows(index, entities);
+    let rows = expected_rows(index, entities);
     for longest_leap in [0, 60] {
-        let (mut cursor, mut at) = (open(), 0);
+        let mut cursor = open();
+        let mut at = 0;
         cursor.seek(&[]).unwrap();
         while let Some(row) = rows.get(at) {
             assert_eq!(cursor.row(), Some(&row[..]), "row {at} of {index}");
             let leap = rng.usize(..=longest_leap);
-            let Some(ahead) = rows.get(at + leap).filter(|_| leap > 0 && rng.bool()) else {
+            let leaps = at + leap < rows.len() && leap > 0 && rng.bool();
+            if !leaps {
                 cursor.advance().unwrap();
                 at += 1;
                 continue;
-            };
+            }
+
+            // The target is a later row or its first value, or what comes just after either.
+            let ahead = &rows[at + leap];
             let value =
                 encoding::Decoder::new(ahead).raw_column(index.directions().next().unwrap());
             let part = rng.pick(&[&ahead[..], value.unwrap()]);
@@ -141,7 +155,7 @@ fn assert_scans<C: RowCursor>(
     }
 }
 
-fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &Model) {
+fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &ExpectedEntities) {
     let mut entities: Vec<_> = model.values().cloned().collect();
     assert!(fixture.entities() == entities);
     let snapshot = fixture.snapshot.clone();
@@ -152,7 +166,9 @@ fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &Model) {
     assert_eq!(kind.stats.entities, model.len() as u64);
     assert_eq!(kind.stats.bytes, entities.iter().map(Entity::size).sum::<u64>());
 
-    entities.iter_mut().for_each(|it| crate::derive::attach(it, snapshot.recipes()));
+    for entity in &mut entities {
+        crate::derive::attach(entity, snapshot.recipes());
+    }
     for name in ["l", "m", "e.x"].into_iter().chain(DERIVED) {
         let open = || snapshot.property_cursor(kind, name);
         let built_in = |direction| Index::new(KIND, [Column::new(name, direction)]);
@@ -165,19 +181,16 @@ fn assert_matches(rng: &mut Rng, fixture: &mut Fixture, model: &Model) {
         let bytes = entities.iter().map(|it| Footprint::of(it, [index]).composite.bytes);
         assert_eq!(kind.index_load(index).unwrap_or_default().bytes, bytes.sum::<u64>(), "{index}");
     }
-    let differing =
-        fixture
-            .store
-            .copy()
-            .unwrap()
-            .write(WriteLimits::TODAY, &Progress::default(), |it| it.rebuild());
+    let copy = fixture.store.copy().unwrap();
+    let differing = copy.write(WriteLimits::TODAY, &Progress::default(), |writer| writer.rebuild());
     assert_eq!(differing.unwrap(), [""; 0]);
 }
 
 #[test]
 fn indexes_follow_every_change() {
     for mut rng in seeds(2) {
-        let (mut fixture, mut model) = (Fixture::new(&[], Vec::new()), Model::new());
+        let mut fixture = Fixture::new(&[], Vec::new());
+        let mut model = ExpectedEntities::new();
         for step in 0..9 {
             match step % 3 {
                 0 => change_entities(&mut rng, &mut fixture, &mut model, 300),
@@ -186,7 +199,9 @@ fn indexes_follow_every_change() {
                     let later = NOW + rng.i64(-2..3) * random::DAY;
                     fixture.write(|writer| writer.refresh(later)).unwrap();
                     change_entities(&mut rng, &mut fixture, &mut model, 20);
-                    (0..60).for_each(|_| mutate(&mut rng, &mut fixture, &mut model));
+                    for _ in 0..60 {
+                        mutate(&mut rng, &mut fixture, &mut model);
+                    }
                     assert_matches(&mut rng, &mut fixture, &model);
                 }
             }
@@ -197,40 +212,54 @@ fn indexes_follow_every_change() {
 fn numbered(id: u8, rank: i64, number: Option<i64>) -> Entity {
     let mut properties = Properties::default();
     properties.set("rank", Value::Int(rank));
-    number.into_iter().for_each(|number| properties.set("seq", Value::Int(number)));
+    if let Some(number) = number {
+        properties.set("seq", Value::Int(number));
+    }
     Entity { key: key(&format!("K, {id}")), properties }
+}
+
+fn integer_in(entity: &Entity, property: &str) -> i64 {
+    entity.properties.get(property).unwrap().value.as_int().unwrap()
+}
+
+/// The names of the orders that the entities are in.
+fn orders_of(entities: &[Entity]) -> Vec<String> {
+    let mut orders = Vec::new();
+    if entities.is_sorted_by_key(|entity| &entity.key) {
+        orders.push("__key__".to_owned());
+    }
+    if entities.is_sorted_by_key(|entity| (integer_in(entity, "rank"), &entity.key)) {
+        orders.push("rank".to_owned());
+    }
+    orders
 }
 
 #[test]
 fn a_sequence_is_known_to_be_dense_exactly_when_it_is() {
-    let (mut dense, mut broken) = (0, 0);
+    let mut dense = 0;
+    let mut broken = 0;
     for mut rng in seeds(40) {
         let mut fixture =
             Fixture::new(&[1, 2, 3].map(|id| numbered(id, id.into(), None)), Vec::new());
         let sequence = recipe(KIND, "seq", "type = 'sequence', by = 'rank'");
         fixture.write(|writer| writer.define(Vec::new(), vec![sequence])).unwrap();
         for _ in 0..30 {
-            let entity = numbered(
-                rng.u8(2..6),
-                rng.i64(1..7),
-                Some(rng.i64(1..6)).filter(|_| rng.one_in(3)),
-            );
-            match rng.one_in(3) {
-                true => fixture.write(|writer| writer.delete(&entity.key, &[])).unwrap(),
-                false => fixture.write(|writer| writer.upsert(&entity, &[]).map(drop)).unwrap(),
+            let id = rng.u8(2..6);
+            let rank = rng.i64(1..7);
+            let number = rng.i64(1..6);
+            let entity = numbered(id, rank, if rng.one_in(3) { Some(number) } else { None });
+            if rng.one_in(3) {
+                fixture.write(|writer| writer.delete(&entity.key, &[])).unwrap();
+            } else {
+                fixture.write(|writer| writer.upsert(&entity, &[])).unwrap();
             }
-            let number =
-                |it: &Entity, name: &str| it.properties.get(name).unwrap().value.as_int().unwrap();
+
             let mut all = fixture.entities();
-            all.sort_by_key(|it| number(it, "seq"));
-            let orders = [
-                ("__key__", all.is_sorted_by_key(|it| it.key.clone())),
-                ("rank", all.is_sorted_by_key(|it| (number(it, "rank"), it.key.clone()))),
-            ];
-            let agrees_with = orders.iter().filter(|it| it.1).map(|it| it.0.to_owned()).collect();
-            let state =
-                fixture.snapshot.kind(&Default::default(), KIND).unwrap().sequence("seq").unwrap();
-            if all.iter().zip(1..).all(|(it, wanted)| number(it, "seq") == wanted) {
+            all.sort_by_key(|entity| integer_in(entity, "seq"));
+            let kind = fixture.snapshot.kind(&Default::default(), KIND).unwrap();
+            let state = kind.sequence("seq").unwrap();
+            if all.iter().zip(1..).all(|(entity, wanted)| integer_in(entity, "seq") == wanted) {
+                let agrees_with = orders_of(&all);
                 assert_eq!(*state, SequenceState::Dense { agrees_with }, "{all:?}");
                 dense += 1;
             } else {

@@ -23,7 +23,7 @@ pub fn text(rng: &mut Rng) -> String {
     rng.several(0, 4, one).into_iter().collect()
 }
 
-/// Often beside a power of two, where the encoding changes its length.
+/// An integer that is often beside a power of two, where the encoding changes its length.
 fn integer(rng: &mut Rng) -> i64 {
     let edge = (1i64 << rng.u32(..64)).wrapping_mul(rng.pick(&[1, -1]));
     if rng.one_in(4) { rng.i64(..) } else { edge.wrapping_add(rng.i64(-1..=1)) }
@@ -34,19 +34,21 @@ fn double(rng: &mut Rng) -> f64 {
     if rng.bool() { f64::from_bits(rng.u64(..)) } else { rng.pick(&edges) * rng.pick(&[1.0, -1.0]) }
 }
 
-fn key(rng: &mut Rng) -> Key {
-    let element = |rng: &mut Rng| {
-        let kind = if rng.one_in(6) { format!("A{}", text(rng)) } else { "A".to_owned() };
-        let id = match integer(rng) {
-            id if id != 0 && rng.bool() => Id::Int(id),
-            _ => Id::Name(format!("{}n", text(rng))),
-        };
-        let common = PathElement { kind: "A".into(), id: Id::Int(1) };
-        if rng.bool() { common } else { PathElement { kind: kind.into(), id } }
+/// Half of these are the same, so that keys often share their ancestors.
+fn path_element(rng: &mut Rng) -> PathElement {
+    let kind = if rng.one_in(6) { format!("A{}", text(rng)) } else { "A".to_owned() };
+    let id = match integer(rng) {
+        id if id != 0 && rng.bool() => Id::Int(id),
+        _ => Id::Name(format!("{}n", text(rng))),
     };
+    let common = PathElement { kind: "A".into(), id: Id::Int(1) };
+    if rng.bool() { common } else { PathElement { kind: kind.into(), id } }
+}
+
+fn key(rng: &mut Rng) -> Key {
     Key {
         partition: Partition::of_namespace(rng.pick(&["", "", "n", "n.1"])),
-        path: rng.several(1, 3, element),
+        path: rng.several(1, 3, path_element),
     }
 }
 
@@ -72,7 +74,7 @@ fn field(rng: &mut Rng, depth: u8, in_list: bool) -> Field {
             return Value::List(rng.several(0, 3, |rng| field(rng, depth, true))).into();
         }
         1 if depth > 0 => {
-            let key = rng.bool().then(|| key(rng));
+            let key = if rng.bool() { Some(key(rng)) } else { None };
             Value::Entity(Box::new(Embedded { key, properties: properties(rng, depth - 1) }))
         }
         _ => scalar(rng),
@@ -112,7 +114,7 @@ fn encoded_order_is_value_order() {
 }
 
 #[test]
-fn types_sort_as_datastore_documents() {
+fn types_sort_as_googles_emulators_sort_them() {
     let rising = "[NULL, -1, DATETIME('1970-01-01T00:00:00Z'), 38, FALSE, TRUE, '', BLOB('YQ'), \
         'b', '\u{ffff}', '😀', BLOB('_w'), -1e999, 37.5, 1e999, DOUBLE('NaN'), GEOPT(1, 9), GEOPT(2, 0), \
         KEY(A, 2), KEY(A, 2, A, 1), KEY(A, 10), KEY(A, '1'), KEY(B, 1)]";
@@ -133,9 +135,12 @@ fn imported(lines: &[u8]) -> Workspace {
 #[test]
 fn export_then_import_gives_the_same_entities() {
     for mut rng in seeds(10) {
-        let entity = |rng: &mut Rng| Entity { key: key(rng), properties: properties(rng, 2) };
-        let by_key = rng.several(60, 60, entity).into_iter().map(|it| (it.key.clone(), it));
-        let entities: Vec<_> = by_key.collect::<BTreeMap<_, _>>().into_values().collect();
+        let mut by_key = BTreeMap::new();
+        for _ in 0..60 {
+            let entity = Entity { key: key(&mut rng), properties: properties(&mut rng, 2) };
+            by_key.insert(entity.key.clone(), entity);
+        }
+        let entities: Vec<_> = by_key.into_values().collect();
         let source =
             Workspace::over(super::fixture::Fixture::new(&entities, Vec::new()).store).unwrap();
         let mut lines = Vec::new();
@@ -144,7 +149,7 @@ fn export_then_import_gives_the_same_entities() {
             .unwrap();
         let again = stored(&imported(&lines).snapshot());
         assert_eq!(again.len(), entities.len());
-        // As text, which tells the two zeros apart.
+        // They are compared as text, which tells the two zeros apart.
         for (got, wanted) in again.iter().zip(&entities) {
             assert_eq!(format!("{got:?}"), format!("{wanted:?}"));
         }
