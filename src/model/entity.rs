@@ -96,7 +96,7 @@ pub struct Leaf<'a> {
 
 /// What the leaves of an embedded entity inherit from where it is.
 #[derive(Clone, Copy)]
-struct Enclosure<'a> {
+struct LeafContext<'a> {
     path: &'a str,
     indexed: bool,
     in_list: bool,
@@ -210,10 +210,10 @@ impl Properties {
 
     /// Visits every leaf, in the order that they were written.
     pub fn visit_leaves(&self, visit: &mut dyn FnMut(Leaf<'_>)) {
-        self.visit_leaves_within(Enclosure { path: "", indexed: true, in_list: false }, visit);
+        self.visit_leaves_within(LeafContext { path: "", indexed: true, in_list: false }, visit);
     }
 
-    fn visit_leaves_within(&self, outer: Enclosure<'_>, visit: &mut dyn FnMut(Leaf<'_>)) {
+    fn visit_leaves_within(&self, outer: LeafContext<'_>, visit: &mut dyn FnMut(Leaf<'_>)) {
         for (name, field) in &self.0 {
             let dotted;
             let path = if outer.path.is_empty() {
@@ -229,8 +229,8 @@ impl Properties {
                     visit(Leaf { path, value, indexed, in_list });
                 }
                 if let Value::Entity(inner) = &element.value {
-                    let enclosure = Enclosure { path, indexed, in_list };
-                    inner.properties.visit_leaves_within(enclosure, visit);
+                    let context = LeafContext { path, indexed, in_list };
+                    inner.properties.visit_leaves_within(context, visit);
                 }
             }
         }

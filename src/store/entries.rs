@@ -41,7 +41,7 @@ pub fn join_value(parts: &[&[u8]]) -> Vec<u8> {
 
 /// An entry that has been read. Clones share its bytes.
 #[derive(Clone, Default)]
-pub struct KeyValue {
+pub struct SharedEntry {
     pub key: Arc<[u8]>,
     pub value: Arc<[u8]>,
 }
@@ -54,7 +54,7 @@ pub struct NewEntry {
 
 pub trait Entries: Send + Sync {
     /// The first entry whose key is within the bound.
-    fn first(&self, from: Bound<&[u8]>) -> Result<Option<KeyValue>>;
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<SharedEntry>>;
 
     /// The value of an entry that must be there.
     fn value(&self, key: &[u8]) -> Result<Arc<[u8]>> {
@@ -66,7 +66,7 @@ pub trait Entries: Send + Sync {
 
     /// Visits the entries whose keys start with `prefix`, in order. `visit` may remove the entry
     /// that it is given.
-    fn each(&self, prefix: &[u8], visit: &mut dyn FnMut(&KeyValue) -> Result<()>) -> Result<()> {
+    fn each(&self, prefix: &[u8], visit: &mut dyn FnMut(&SharedEntry) -> Result<()>) -> Result<()> {
         let mut next = self.first(Included(prefix))?;
         while let Some(entry) = next
             && entry.key.starts_with(prefix)

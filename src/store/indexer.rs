@@ -57,7 +57,7 @@ impl IndexScope {
 }
 
 /// Where rows go, where new sets come from, and the limits that the rows must keep to.
-pub struct RowSink<'a> {
+pub struct IndexSink<'a> {
     pub sorter: &'a mut Sorter,
     pub last_set: &'a mut SetId,
     pub limits: &'a WriteLimits,
@@ -114,7 +114,7 @@ impl Indexer {
         entity: &Entity,
         op: RowOp,
         scope: &IndexScope,
-        out: &mut RowSink<'_>,
+        out: &mut IndexSink<'_>,
     ) -> Result<Footprint> {
         self.buffer.clear();
         encoding::put_path(&mut self.buffer, &entity.key);
@@ -153,7 +153,7 @@ impl Indexer {
         &mut self,
         entity: &Entity,
         op: RowOp,
-        out: &mut RowSink<'_>,
+        out: &mut IndexSink<'_>,
         measure: &mut EntityMeasure,
     ) {
         // Only the name and the value differ from one entry to the next.
@@ -189,7 +189,7 @@ impl Indexer {
         entity: &Entity,
         recipe: &Recipe,
         op: RowOp,
-        out: &mut RowSink<'_>,
+        out: &mut IndexSink<'_>,
         measure: &mut EntityMeasure,
     ) {
         let number = self.properties.load_path(&recipe.name, out.last_set);
@@ -235,7 +235,7 @@ impl Indexer {
         index: &Index,
         factors: &[Vec<Value>],
         op: RowOp,
-        out: &mut RowSink<'_>,
+        out: &mut IndexSink<'_>,
     ) {
         let composites = &mut self.kind.composites;
         let place = match composites.iter().position(|built| built.index == *index) {

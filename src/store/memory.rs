@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use rpds::RedBlackTreeMapSync;
 
 use super::Result;
-use super::entries::{Entries, EntriesMut, KeyValue};
+use super::entries::{Entries, EntriesMut, SharedEntry};
 
 type EntryMap = RedBlackTreeMapSync<Arc<[u8]>, Arc<[u8]>>;
 
@@ -23,10 +23,10 @@ impl InMemory {
 }
 
 impl Entries for InMemory {
-    fn first(&self, from: Bound<&[u8]>) -> Result<Option<KeyValue>> {
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<SharedEntry>> {
         let map = self.0.read();
         let found = map.range::<[u8], _>((from, Unbounded)).next();
-        Ok(found.map(|(key, value)| KeyValue { key: key.clone(), value: value.clone() }))
+        Ok(found.map(|(key, value)| SharedEntry { key: key.clone(), value: value.clone() }))
     }
 }
 

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::{Block, BlockLayout, compare};
 use super::block_cache::BlockCache;
-use super::entries::{BLOCKS, Entries, EntriesMut, KeyValue, NewEntry, join_value};
+use super::entries::{BLOCKS, Entries, EntriesMut, NewEntry, SharedEntry, join_value};
 use super::{Result, StoreError};
 use crate::model::encoding;
 
@@ -113,7 +113,7 @@ impl SetId {
 /// A block, with the stretch of the set that it stands for. The default stands for none.
 #[derive(Clone, Default)]
 pub struct BlockSpan {
-    entry: KeyValue,
+    entry: SharedEntry,
     layout: BlockLayout,
     /// Where `low` is in the entry's value.
     low: Range<usize>,
@@ -124,7 +124,7 @@ pub struct BlockSpan {
 }
 
 impl BlockSpan {
-    fn of(set: SetId, entry: KeyValue) -> Result<Self> {
+    fn of(set: SetId, entry: SharedEntry) -> Result<Self> {
         let (block_and_low, low_len) = entry.value.split_last_chunk().ok_or(MISSING_BLOCK)?;
         let low_end = block_and_low.len();
         let low_len = u32::from_le_bytes(*low_len) as usize;

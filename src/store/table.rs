@@ -10,7 +10,7 @@ use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::catalog::CommitHead;
 use super::entries::{
-    CHECKSUM_BYTES, Entries, EntriesMut, KeyValue, NewEntry, OUT_OF_ORDER, join_value,
+    CHECKSUM_BYTES, Entries, EntriesMut, NewEntry, OUT_OF_ORDER, SharedEntry, join_value,
 };
 use super::guard::guarded;
 use super::{FORMAT, Result, StoreError};
@@ -44,12 +44,12 @@ fn checksum(key: &[u8], value: &[u8]) -> [u8; CHECKSUM_BYTES] {
 fn first_in(
     table: &impl ReadableTable<Bytes, Bytes>,
     from: Bound<&[u8]>,
-) -> Result<Option<KeyValue>> {
+) -> Result<Option<SharedEntry>> {
     let mut cursor = table.lower_bound(from)?;
     let Some((key, sealed)) = cursor.next()? else { return Ok(None) };
     match sealed.value().split_last_chunk() {
         Some((value, sum)) if *sum == checksum(key.value(), value) => {
-            Ok(Some(KeyValue { key: key.value().into(), value: value.into() }))
+            Ok(Some(SharedEntry { key: key.value().into(), value: value.into() }))
         }
         _ => Err(StoreError::Damaged("an entry fails its checksum")),
     }
@@ -65,7 +65,7 @@ impl PinnedTable {
 }
 
 impl Entries for PinnedTable {
-    fn first(&self, from: Bound<&[u8]>) -> Result<Option<KeyValue>> {
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<SharedEntry>> {
         guarded(|| first_in(&self.0, from))
     }
 }
@@ -91,7 +91,7 @@ impl CommitView {
 }
 
 impl Entries for CommitView {
-    fn first(&self, from: Bound<&[u8]>) -> Result<Option<KeyValue>> {
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<SharedEntry>> {
         if let Some(pinned) = &*self.pinned.read() {
             return pinned.first(from);
         }
@@ -174,7 +174,7 @@ impl Drop for FileTransaction {
 }
 
 impl Entries for FileTransaction {
-    fn first(&self, from: Bound<&[u8]>) -> Result<Option<KeyValue>> {
+    fn first(&self, from: Bound<&[u8]>) -> Result<Option<SharedEntry>> {
         self.with(|transaction| first_in(&transaction.open_table(ENTRIES)?, from))
     }
 }

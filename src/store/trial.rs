@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::apply::apply;
-use super::indexer::{IndexScope, Indexer, RowSink};
+use super::indexer::{IndexScope, IndexSink, Indexer};
 use super::memory::InMemory;
 use super::rows::{BlockSource, RowSet, SetId};
 use super::sorter::{RowOp, Sorter};
@@ -27,7 +27,7 @@ impl TrialIndex {
         let scope = IndexScope::only(&[], vec![index.clone()], snapshot.recipes());
         let mut indexer = Indexer::open(Kind::default());
         let mut sorter = Sorter::new(&std::env::temp_dir());
-        let mut sink = RowSink {
+        let mut sink = IndexSink {
             sorter: &mut sorter,
             last_set: &mut SetId::default(),
             limits: &WriteLimits::TODAY,

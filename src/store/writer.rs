@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use super::apply::apply;
 use super::catalog::{self, Catalog, CatalogDefinitions};
 use super::entries::EntriesMut;
-use super::indexer::{IndexScope, Indexer, RowSink};
+use super::indexer::{IndexScope, IndexSink, Indexer};
 use super::rows::BlockSource;
 use super::sorter::{RowOp, SortedRows, Sorter};
 use super::{Kind, Result, SetCursor, StoreError, sequences};
@@ -212,8 +212,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Gives an open kind together with the sink that its rows go to.
-    pub(super) fn kind_and_sink(&mut self, place: usize) -> (&mut OpenKind, RowSink<'_>) {
-        let sink = RowSink {
+    pub(super) fn kind_and_sink(&mut self, place: usize) -> (&mut OpenKind, IndexSink<'_>) {
+        let sink = IndexSink {
             sorter: &mut self.sorter,
             last_set: &mut self.catalog.head.last_set,
             limits: &self.limits,
