@@ -42,6 +42,11 @@ impl PropertyTable {
         self.0.size()
     }
 
+    /// The paths, in order. Unlike the shared map's own iterator, this one can be cloned.
+    pub fn keys(&self) -> std::vec::IntoIter<&String> {
+        self.0.keys().collect::<Vec<_>>().into_iter()
+    }
+
     pub fn insert(&mut self, path: String, stats: PropertyStats) {
         self.0.insert_mut(path, stats);
     }
@@ -69,7 +74,7 @@ impl PropertyEntry<'_> {
     }
 }
 
-/// Gives the usual ways to read a map, such as `get`, `keys` and `iter`.
+/// Gives the usual ways to read a map, such as `get`, `values` and `iter`.
 impl Deref for PropertyTable {
     type Target = StatsByPath;
 
