@@ -1,4 +1,4 @@
-//! Adding, editing and deleting one entity.
+//! Adding, editing and deleting one entity. Each is one change, which the user can undo.
 
 use std::sync::Arc;
 
@@ -19,91 +19,122 @@ pub struct Subject {
     pub entity: Entity,
     /// The selected cell's property.
     pub column: Option<String>,
+    /// Whether the entity's page is open, and so should be shown again after a change.
     pub is_inspected: bool,
 }
 
-/// `afterwards` is the entity to inspect once it is saved.
-fn save(
-    session: &Session,
+/// One entity taking the place of another. With no old one it is added, and with no new one the old
+/// is deleted.
+#[derive(Clone)]
+struct Replacement {
     old: Option<Key>,
     new: Option<Entity>,
-    afterwards: Option<Key>,
-) -> Action {
-    let keys = unique(old.iter().chain(new.as_ref().map(|it| &it.key)).cloned());
-    let verb = if new.is_none() {
-        "deleting"
-    } else if old.is_none() {
-        "adding"
-    } else {
-        "the edit of"
-    };
-    session.change_undoably(
-        format!("{verb} {}", joined(&keys, " to ")),
-        keys,
-        move |workspace, progress| {
-            let rows = present::entity::row_change(&workspace.replace_entity(
-                old.as_ref(),
-                new.as_ref(),
-                progress,
-            )?);
+    /// The entity whose page opens once this is saved.
+    inspect_afterwards: Option<Key>,
+}
+
+impl Replacement {
+    fn save(self, session: &Session) -> Action {
+        let Self { old, new, inspect_afterwards } = self;
+        let new_key = new.as_ref().map(|entity| &entity.key);
+        let keys = unique(old.iter().chain(new_key).cloned());
+        let what = match (&old, &new) {
+            (_, None) => "deleting",
+            (None, Some(_)) => "adding",
+            (Some(_), Some(_)) => "the edit of",
+        };
+
+        let description = format!("{what} {}", joined(&keys, " to "));
+        session.change_undoably(description, keys, move |workspace, progress| {
+            let change = workspace.replace_entity(old.as_ref(), new.as_ref(), progress)?;
+            let rows = present::entity::row_change(&change);
             let say = Action::say(Tone::Good, format!("saved: {rows}; u undoes it"));
-            Ok(match afterwards {
+            Ok(match inspect_afterwards {
                 Some(key) => Action::then(|session| inspect(session, key)).and(say),
                 None => say,
             })
-        },
-    )
+        })
+    }
 }
 
-pub fn set_property(Subject { entity, column, is_inspected }: Subject) -> Action {
-    let initial = column.as_ref().map_or(String::new(), |name| {
-        let value = entity.properties.get(name).map(|field| Literal(&field.value).to_string());
-        format!("{name} = {}", value.unwrap_or_default())
-    });
+/// Asks for `property = value`, starting from the selected cell.
+pub fn set_property(subject: Subject) -> Action {
+    let mut initial = String::new();
+    if let Some(name) = &subject.column {
+        initial = format!("{name} = ");
+        if let Some(field) = subject.entity.properties.get(name) {
+            initial += &Literal(&field.value).to_string();
+        }
+    }
+
+    let title = format!("Edit {}", subject.entity.key);
     let help = "property = value. Leave the value out to remove the property.";
-    let picker =
-        Picker::prompt(format!("Edit {}", entity.key), &initial, help, move |session, text| {
-            let only_a_value =
-                column.as_deref().filter(|_| !text.trim().is_empty()).zip(Some(text));
-            let (name, text) =
-                text.split_once('=').or(only_a_value).ok_or("expected property = value")?;
-            let (name, mut edited) = (name.trim(), entity.clone());
-            if name.is_empty() || name == KEY {
-                return Err("name a property before the =".to_owned());
-            } else if text.trim().is_empty() {
-                edited.properties.0.retain(|(own, _)| **own != *name);
-            } else {
-                let mut field = Field::from(value_of(reader_for(session, name).read(text)?)?);
-                if entity.properties.has(name) && entity.indexed_values(name).is_empty() {
-                    field.exclude_from_indexes();
-                }
-                edited.properties.set(name, field);
-            }
-            let key = Some(entity.key.clone());
-            let go_ahead = move |session: &Session| {
-                save(
-                    session,
-                    key.clone(),
-                    Some(edited.clone()),
-                    key.clone().filter(|_| is_inspected),
-                )
-            };
-            let known = session
-                .workspace
-                .snapshot()
-                .kind(&entity.key.partition, entity.key.kind())
-                .map(|it| it.columns().collect::<Vec<_>>());
-            let known = known.unwrap_or_default();
-            if text.trim().is_empty() || known.iter().any(|it| it == name) {
-                return Ok(go_ahead(session));
-            }
-            let hint = nearest(name, known.iter().map(String::as_str))
-                .map(|near| format!(", though it has {near}"));
-            let question =
-                format!("No {} has {name}{}. Add it?", entity.key.kind(), hint.unwrap_or_default());
-            Ok(Action::confirm(question, "yes, add the property", go_ahead))
-        });
-    picker.into()
+    Picker::prompt(title, &initial, help, move |session, text| assign(session, &subject, text))
+        .into()
+}
+
+/// Saves what was typed. A property that no entity of the kind has may be a slip, so it asks first.
+fn assign(session: &Session, subject: &Subject, typed: &str) -> Result<Action, String> {
+    let (name, value) = name_and_value(typed, subject.column.as_deref())?;
+    let key = &subject.entity.key;
+    let is_removal = value.trim().is_empty();
+
+    let mut edited = subject.entity.clone();
+    if is_removal {
+        edited.properties.0.retain(|(own, _)| **own != *name);
+    } else {
+        let mut field = Field::from(value_of(reader_for(session, name).read(value)?)?);
+        let was_unindexed = edited.properties.has(name) && edited.indexed_values(name).is_empty();
+        if was_unindexed {
+            field.exclude_from_indexes();
+        }
+        edited.properties.set(name, field);
+    }
+
+    let replacement = Replacement {
+        old: Some(key.clone()),
+        new: Some(edited),
+        inspect_afterwards: if subject.is_inspected { Some(key.clone()) } else { None },
+    };
+    let known = known_properties(session, key);
+    if is_removal || known.iter().any(|property| property == name) {
+        return Ok(replacement.save(session));
+    }
+
+    let hint = match nearest(name, known.iter().map(String::as_str)) {
+        Some(near) => format!(", though it has {near}"),
+        None => String::new(),
+    };
+    let question = format!("No {} has {name}{hint}. Add it?", key.kind());
+    Ok(Action::confirm(question, "yes, add the property", move |session| {
+        replacement.clone().save(session)
+    }))
+}
+
+/// Reads `property = value`. A value alone is for the selected cell's property.
+fn name_and_value<'a>(
+    typed: &'a str,
+    selected: Option<&'a str>,
+) -> Result<(&'a str, &'a str), String> {
+    let (name, value) = match (typed.split_once('='), selected) {
+        (Some(both), _) => both,
+        (None, Some(name)) if !typed.trim().is_empty() => (name, typed),
+        (None, _) => return Err("expected property = value".to_owned()),
+    };
+
+    let name = name.trim();
+    if name.is_empty() || name == KEY {
+        return Err("name a property before the =".to_owned());
+    }
+    Ok((name, value))
+}
+
+/// The properties that some entity of the key's kind has.
+fn known_properties(session: &Session, key: &Key) -> Vec<String> {
+    match session.workspace.snapshot().kind(&key.partition, key.kind()) {
+        Some(kind) => kind.columns().collect(),
+        None => Vec::new(),
+    }
 }
 
 fn value_of(operand: Operand) -> Result<Value, String> {
@@ -116,22 +147,33 @@ fn value_of(operand: Operand) -> Result<Value, String> {
     }
 }
 
+/// Opens the entity as JSON in the user's editor.
 pub fn edit_outside(session: &Session, Subject { entity, .. }: Subject) -> Action {
     let mut shown = entity.clone();
     if shown.names_a_database() {
         session.workspace.snapshot().databases().name_home(&mut shown);
     }
     let text = format!("{:#}\n", rest::entity_to_json(&shown));
+
     let take = move |session: &Session, text: &str| {
-        let json = serde_json::from_str(text)
-            .map_err(|error| ErrorKind::Input.because(error.to_string()))?;
-        let edited = rest::entity_from_json(&json).map_err(|why| ErrorKind::Input.because(why))?;
-        let key = edited.key.clone();
-        Ok(save(session, Some(entity.key.clone()), Some(edited), Some(key)))
+        let edited = entity_in(text)?;
+        let replacement = Replacement {
+            old: Some(entity.key.clone()),
+            inspect_afterwards: Some(edited.key.clone()),
+            new: Some(edited),
+        };
+        Ok(replacement.save(session))
     };
     edit_until_valid(text, ".json", Arc::new(take))
 }
 
+fn entity_in(text: &str) -> Result<Entity> {
+    let json =
+        serde_json::from_str(text).map_err(|error| ErrorKind::Input.because(error.to_string()))?;
+    rest::entity_from_json(&json).map_err(|why| ErrorKind::Input.because(why))
+}
+
+/// Acts on the text that comes back from the editor, or finds fault with it.
 type TakeText = Arc<dyn Fn(&Session, &str) -> Result<Action> + Send + Sync>;
 
 /// Opens `$EDITOR`, and offers to go back to the same text if `take` finds fault with it.
@@ -149,26 +191,26 @@ pub fn edit_until_valid(text: String, extension: &'static str, take: TakeText) -
     Action::Terminal(Effect::Edit { text, extension, then: Box::new(then) })
 }
 
+/// Asks for a key, suggesting the kind's next id, and adds an entity with no properties.
 pub fn add(session: &Session) -> Action {
     let snapshot = session.workspace.snapshot();
-    let highest =
-        snapshot.kind(session.partition(), session.kind()).map_or(0, |kind| kind.highest_id);
+    let kind = snapshot.kind(session.partition(), session.kind());
+    let next_id = kind.map_or(0, |kind| kind.highest_id).saturating_add(1);
+
     let help = "An id or name, or a path such as Family/oak/Person/7.";
-    let picker = Picker::prompt(
-        "Key of the new entity",
-        &highest.saturating_add(1).to_string(),
-        help,
-        |session, text| {
-            let key = parse_key(text, session.draft.defaults()).map_err(|error| error.message)?;
-            let entity = Entity { key: key.clone(), properties: Properties::default() };
-            Ok(Action::Focus(Focus::View).and(save(session, None, Some(entity), Some(key))))
-        },
-    );
-    picker.into()
+    Picker::prompt("Key of the new entity", &next_id.to_string(), help, add_with_key).into()
 }
 
-pub fn delete(Subject { entity: Entity { key, .. }, .. }: Subject) -> Action {
+fn add_with_key(session: &Session, typed: &str) -> Result<Action, String> {
+    let key = parse_key(typed, session.draft.defaults()).map_err(|error| error.message)?;
+    let entity = Entity { key: key.clone(), properties: Properties::default() };
+    let addition = Replacement { old: None, new: Some(entity), inspect_afterwards: Some(key) };
+    Ok(Action::Focus(Focus::View).and(addition.save(session)))
+}
+
+pub fn delete(subject: Subject) -> Action {
+    let key = subject.entity.key;
     Action::confirm(format!("Delete {key}?"), "yes, delete it", move |session| {
-        save(session, Some(key.clone()), None, None)
+        Replacement { old: Some(key.clone()), new: None, inspect_afterwards: None }.save(session)
     })
 }

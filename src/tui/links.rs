@@ -5,40 +5,48 @@ use super::draft::Revision;
 use super::picker::Item;
 use super::session::Session;
 use super::surface::View;
-use crate::error::ErrorKind;
+use crate::error::{ErrorKind, Result};
 use crate::model::text::joined;
-use crate::model::{Entity, Key, Value};
+use crate::model::{Entity, Key, Value, unique};
 use crate::present::{self, Line, Tone};
 use crate::workspace::Link;
 
 /// Links past these are in the list, and not on the entity's page.
 const SHOWN_LINKS: usize = 3;
 
+/// Opens the entity's page. A key with no entity gets one too, since it may still have links.
 pub fn inspect(session: &Session, key: Key) -> Action {
-    let page = || {
-        let mut lines = match session.workspace.inspect(&key) {
-            Ok(inspection) => present::entity::lines(&inspection),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                vec![
-                    Tone::Heading.line(key.to_string()),
-                    Tone::Warn.line("  No entity has this key."),
-                ]
-            }
-            Err(error) => return Err(error),
-        };
-        let links = session.workspace.links(&key)?;
-        let sheet = |lines| Sheet::new("Entity", lines).about(key.clone());
-        if links.is_empty() {
-            return Ok(sheet(lines).into());
-        }
-        lines.insert(1, summary(&links));
-        Ok(sheet(lines).leading_to("links", choose(key.clone(), links)).into())
-    };
-    page().into()
+    page(session, key).into()
 }
 
+fn page(session: &Session, key: Key) -> Result<Action> {
+    let mut lines = match session.workspace.inspect(&key) {
+        Ok(inspection) => present::entity::lines(&inspection),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            vec![Tone::Heading.line(key.to_string()), Tone::Warn.line("  No entity has this key.")]
+        }
+        Err(error) => return Err(error),
+    };
+
+    let links = session.workspace.links(&key)?;
+    if links.is_empty() {
+        return Ok(Sheet::new("Entity", lines).about(key).into());
+    }
+    lines.insert(1, summary(&links));
+    let sheet = Sheet::new("Entity", lines).about(key.clone());
+    Ok(sheet.leading_to("links", choose_link(key, links)).into())
+}
+
+/// The line under the page's heading that says where its links lead.
 fn summary(links: &[Link]) -> Line {
-    let brief = |link: &Link| match link {
+    let briefs = unique(links.iter().map(brief));
+    let shown = joined(briefs.iter().take(SHOWN_LINKS), " · ");
+    let more = if briefs.len() > SHOWN_LINKS { " · …" } else { "" };
+    Tone::Accent.line(format!("  ⏎ links: {shown}{more}"))
+}
+
+fn brief(link: &Link) -> String {
+    match link {
         Link::Parent(key) => format!("parent {}", key.kind()),
         Link::Reference(path, _) => path.clone(),
         Link::Children(query, count) => {
@@ -47,33 +55,34 @@ fn summary(links: &[Link]) -> Line {
         Link::Referrers(_, query, count) => {
             format!("from {count} {}", query.kind_name().unwrap_or_default())
         }
-    };
-    let briefs = crate::model::unique(links.iter().map(brief));
-    let more = if briefs.len() > SHOWN_LINKS { " · …" } else { "" };
-    Tone::Accent
-        .line(format!("  ⏎ links: {}{more}", joined(briefs.iter().take(SHOWN_LINKS), " · ")))
+    }
 }
 
-/// Back returns to `from`'s page, though the list has covered it.
-fn choose(from: Key, links: Vec<Link>) -> Action {
-    let items = links
-        .iter()
-        .map(present::entity::link)
-        .map(|(label, detail)| Item::new(&label, detail))
-        .collect();
+fn choose_link(from: Key, links: Vec<Link>) -> Action {
+    let mut items = Vec::new();
+    for link in &links {
+        let (label, detail) = present::entity::link(link);
+        items.push(Item::new(&label, detail));
+    }
+
     let picker = Picker::list(format!("From {from}"), items, move |session, at| {
-        let there = match &links[at] {
-            Link::Parent(key) | Link::Reference(_, key) => inspect(session, key.clone()),
-            Link::Children(query, _) | Link::Referrers(_, query, _) => {
-                Action::from(Revision::from(query.clone())).and(Action::Open(View::Results))
-            }
-        };
+        let there = destination(session, &links[at]);
+        // The list has covered the page. It is opened again first, so that going back returns to it.
         inspect(session, from.clone()).and(Action::Follow(Box::new(there)))
     });
     picker.into()
 }
 
-/// The entity that the cell refers to, or else the row's own.
+fn destination(session: &Session, link: &Link) -> Action {
+    match link {
+        Link::Parent(key) | Link::Reference(_, key) => inspect(session, key.clone()),
+        Link::Children(query, _) | Link::Referrers(_, query, _) => {
+            Action::from(Revision::from(query.clone())).and(Action::Open(View::Results))
+        }
+    }
+}
+
+/// Opens the entity that the cell refers to, or else the row's own.
 pub fn open_cell(session: &Session, entity: &Entity, column: Option<&str>) -> Action {
     let mut keys = Vec::new();
     entity.properties.visit_path(column.unwrap_or_default(), &mut |value, _| {
@@ -81,8 +90,7 @@ pub fn open_cell(session: &Session, entity: &Entity, column: Option<&str>) -> Ac
             keys.push(key.clone());
         }
     });
-    let follow =
-        |session: &Session, key: &Key| Action::Follow(Box::new(inspect(session, key.clone())));
+
     match &keys[..] {
         [] => follow(session, &entity.key),
         [only] => follow(session, only),
@@ -92,4 +100,9 @@ pub fn open_cell(session: &Session, entity: &Entity, column: Option<&str>) -> Ac
                 .into()
         }
     }
+}
+
+/// Opens an entity's page in such a way that the user can go back.
+fn follow(session: &Session, key: &Key) -> Action {
+    Action::Follow(Box::new(inspect(session, key.clone())))
 }

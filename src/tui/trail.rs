@@ -6,12 +6,14 @@ use crate::model::Key;
 
 const MAX_SPOTS: usize = 200;
 
+/// All that it takes to put the screen back as it was.
 pub struct Spot {
     pub query: Version,
     pub view: View,
     pub focus: Focus,
     /// The selected row and column of the results.
     pub cell: (usize, usize),
+    /// The entity whose page was open.
     pub inspected: Option<Key>,
 }
 
@@ -21,6 +23,7 @@ pub enum Way {
     Forward,
 }
 
+/// Two stacks, as in a browser. The nearest spot is the last of each.
 #[derive(Default)]
 pub struct Trail {
     back: Vec<Spot>,
@@ -28,17 +31,22 @@ pub struct Trail {
 }
 
 impl Trail {
+    /// Notes that a link is being followed from `here`, which ends the way forward.
     pub fn leave(&mut self, here: Spot) {
         self.back.push(here);
-        self.back.drain(..self.back.len().saturating_sub(MAX_SPOTS));
+        let too_old = self.back.len().saturating_sub(MAX_SPOTS);
+        self.back.drain(..too_old);
         self.forward.clear();
     }
 
+    /// Returns the spot to go to, if there is one, and keeps `here` for going the other way.
     pub fn go(&mut self, way: Way, here: Spot) -> Option<Spot> {
         let (from, to) = match way {
             Way::Back => (&mut self.back, &mut self.forward),
             Way::Forward => (&mut self.forward, &mut self.back),
         };
-        from.pop().inspect(|_| to.push(here))
+        let there = from.pop()?;
+        to.push(here);
+        Some(there)
     }
 }

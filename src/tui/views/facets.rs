@@ -1,4 +1,4 @@
-//! Counts by value as a chart. Its bars share one scale.
+//! Counts by value as a chart: a label, its figures and a bar on each line. The bars share one scale.
 
 use ratatui::style::Style;
 use ratatui::text::{Line as Spans, Span};
@@ -11,51 +11,73 @@ use crate::tui::surface::{Surface, Target};
 
 /// Bars narrower than this say nothing.
 const LEAST_BAR: usize = 4;
+/// A label that needs them keeps this many cells even if the figures are then cut.
+const LEAST_LABEL: usize = 8;
+/// A label gives way to the bar only once it has this many cells, which fit a timestamp.
+const USUAL_LABEL: usize = 21;
+const GAP: usize = 2;
 
-/// `cursor` is among its groups if the surface has the focus.
+/// The column of a [`Target::Cell`] that is a bar. The list beside the chart has column 0.
+pub const BAR_COLUMN: usize = 1;
+
+/// How a line of the chart is shared out, in cells.
+struct ChartWidths {
+    label: usize,
+    figures: Vec<usize>,
+    bar: usize,
+}
+
+impl ChartWidths {
+    fn fitting(width: usize, headings: &[String], labels: &[String], rows: &[Vec<String>]) -> Self {
+        let mut figures: Vec<usize> = headings.iter().map(|it| paint::width(it) + GAP).collect();
+        for row in rows {
+            for (cells, figure) in figures.iter_mut().zip(row) {
+                *cells = (*cells).max(paint::width(figure) + GAP);
+            }
+        }
+
+        let room = width.saturating_sub(figures.iter().sum());
+        let widest_label = labels.iter().map(|label| paint::width(label)).max().unwrap_or(0);
+        let label = widest_label.min(room.max(LEAST_LABEL)).min((room * 2 / 3).max(USUAL_LABEL));
+        let left_for_bar = room.saturating_sub(label + 1);
+        Self { label, figures, bar: if left_for_bar >= LEAST_BAR { left_for_bar } else { 0 } }
+    }
+
+    /// The text of a line up to its bar.
+    fn line(&self, label: &str, figures: &[String]) -> String {
+        let mut text = paint::fitted(label, self.label);
+        for (figure, width) in figures.iter().zip(&self.figures) {
+            text += &format!("{figure:>width$}");
+        }
+        text
+    }
+}
+
+/// `cursor` is among the groups, and is shown only if the surface has the focus.
 pub fn draw(counted: &Facets, cursor: &mut Cursor, session: &Session, surface: Surface<'_>) {
     let Surface { buffer, area, targets, focused } = surface;
-    let (theme, width) = (session.theme, usize::from(area.width));
-    let mut title = facets::title(counted);
-    if let Some(measure) = &counted.of.measure {
-        title += &format!(", with {measure}");
-    }
-    let mut lines = vec![Spans::styled(paint::fitted(&title, width), BOLD)];
-    lines.extend(
-        theme.wrap(&[Tone::Dim.line(facets::cost(counted, session.settings.profile))], area.width),
-    );
+    let mut lines = title_lines(counted, session, area.width);
 
-    let window =
-        cursor.window(counted.groups.len(), area.height.saturating_sub(lines.len() as u16 + 1));
+    // One more line is for the headings.
+    let height = area.height.saturating_sub(lines.len() as u16 + 1);
+    let window = cursor.window(counted.groups.len(), height);
     let groups = &counted.groups[window.clone()];
     let labels: Vec<_> =
         groups.iter().map(|group| facets::label(&group.label, counted.unit)).collect();
-    let mut rows =
-        vec![facets::headings(counted).into_iter().map(str::to_owned).collect::<Vec<_>>()];
-    rows.extend(groups.iter().map(|group| facets::figures(counted, group)));
-    let widths: Vec<_> = (0..rows[0].len())
-        .map(|at| rows.iter().map(|row| paint::width(&row[at])).max().unwrap_or(0) + 2)
-        .collect();
-    let figures = |row: &[String]| {
-        row.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}")).collect::<String>()
-    };
-    let room = width.saturating_sub(widths.iter().sum());
-    let label_cells = labels
-        .iter()
-        .map(|it| paint::width(it))
-        .max()
-        .unwrap_or(0)
-        .min(room.max(8))
-        .min((room * 2 / 3).max(21));
-    let bar_cells =
-        Some(room.saturating_sub(label_cells + 1)).filter(|cells| *cells >= LEAST_BAR).unwrap_or(0);
+    let rows: Vec<_> = groups.iter().map(|group| facets::figures(counted, group)).collect();
+    let headings: Vec<_> = facets::headings(counted).into_iter().map(str::to_owned).collect();
+    let widths = ChartWidths::fitting(area.width.into(), &headings, &labels, &rows);
 
-    let hidden = counted.groups.len() - window.end;
-    let more = if hidden > 0 { format!("  ↓ {hidden} more") } else { String::new() };
-    lines.push(Spans::styled(format!("{:label_cells$}{}{more}", "", figures(&rows[0])), DIM));
+    let mut heading = widths.line("", &headings);
+    let hidden_below = counted.groups.len() - window.end;
+    if hidden_below > 0 {
+        heading += &format!("  ↓ {hidden_below} more");
+    }
+    lines.push(Spans::styled(heading, DIM));
+
     let most = counted.groups.iter().map(|group| group.count).max().unwrap_or(0);
-    for ((at, label), row) in window.zip(labels).zip(&rows[1..]) {
-        let count = counted.groups[at].count;
+    for (offset, at) in window.enumerate() {
+        let count = groups[offset].count;
         let style = if focused && at == cursor.at {
             SELECTED
         } else if count == 0 {
@@ -63,14 +85,26 @@ pub fn draw(counted: &Facets, cursor: &mut Cursor, session: &Session, surface: S
         } else {
             Style::new()
         };
-        targets.push((paint::row(area, lines.len()), Target::Cell(at, 1)));
+        let bar = paint::bar(count, most, widths.bar);
+
+        targets.push((paint::row(area, lines.len()), Target::Cell(at, BAR_COLUMN)));
         lines.push(Spans::from(vec![
-            Span::styled(paint::fitted(&label, label_cells) + &figures(row), style),
-            Span::styled(
-                format!(" {}", paint::bar(count, most, bar_cells)),
-                theme.tone(Tone::Accent),
-            ),
+            Span::styled(widths.line(&labels[offset], &rows[offset]), style),
+            Span::styled(format!(" {bar}"), session.theme.tone(Tone::Accent)),
         ]));
     }
     paint::put(buffer, area, lines);
+}
+
+/// What was counted, and what counting it would cost.
+fn title_lines(counted: &Facets, session: &Session, width: u16) -> Vec<Spans<'static>> {
+    let mut title = facets::title(counted);
+    if let Some(measure) = &counted.of.measure {
+        title += &format!(", with {measure}");
+    }
+    let cost = Tone::Dim.line(facets::cost(counted, session.settings.profile));
+
+    let mut lines = vec![Spans::styled(paint::fitted(&title, width.into()), BOLD)];
+    lines.extend(session.theme.wrap(&[cost], width));
+    lines
 }

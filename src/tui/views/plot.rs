@@ -8,6 +8,14 @@ use ratatui::text::{Line as Spans, Span};
 use crate::tui::paint::{self, DIM};
 
 const LABEL_WIDTH: usize = 6;
+/// The labels and the upright axis.
+const LEFT_MARGIN: u16 = LABEL_WIDTH as u16 + 1;
+/// The level axis and its labels.
+const BOTTOM_MARGIN: u16 = 2;
+/// A narrower plot has no room for the labels under it.
+const LEAST_WIDTH: u16 = 14;
+/// Zero has no logarithm, so anything smaller is drawn as this.
+const LEAST_VALUE: f64 = 0.01;
 
 pub struct Point {
     pub entries: f64,
@@ -15,58 +23,85 @@ pub struct Point {
     pub marker: Span<'static>,
 }
 
-/// From one power of ten to a higher one.
-struct Scale(f64, f64);
+/// An axis that runs from one power of ten to a higher one.
+struct LogAxis {
+    lowest_power: f64,
+    highest_power: f64,
+    cells: u16,
+}
 
-impl Scale {
-    fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
-        let powers = values.map(power);
-        let low = powers.clone().fold(f64::MAX, f64::min).floor();
-        Self(low, powers.fold(low + 1.0, f64::max).ceil())
+impl LogAxis {
+    fn holding(values: impl Iterator<Item = f64>, cells: u16) -> Self {
+        let powers: Vec<f64> = values.map(power_of).collect();
+        let lowest_power = powers.iter().copied().fold(f64::MAX, f64::min).floor();
+        let highest_power = powers.iter().copied().fold(lowest_power + 1.0, f64::max).ceil();
+        Self { lowest_power, highest_power, cells }
     }
 
-    fn cell(&self, value: f64, cells: u16) -> u16 {
-        ((power(value) - self.0) / (self.1 - self.0) * f64::from(cells - 1)).round() as u16
+    /// The cell for a value, counted from the low end.
+    fn cell(&self, value: f64) -> u16 {
+        let share =
+            (power_of(value) - self.lowest_power) / (self.highest_power - self.lowest_power);
+        (share * f64::from(self.cells - 1)).round() as u16
     }
 }
 
-fn power(value: f64) -> f64 {
-    value.max(0.01).log10()
+fn power_of(value: f64) -> f64 {
+    value.max(LEAST_VALUE).log10()
 }
 
+/// A power of ten as `0.01`, `100` or `10k`.
 fn label(power: f64) -> String {
-    match [(9.0, "G"), (6.0, "M"), (3.0, "k")].into_iter().find(|(least, _)| power >= *least) {
-        Some((least, unit)) => format!("{}{unit}", 10f64.powf(power - least).round()),
-        None => format!("{:.*}", (-power).max(0.0) as usize, 10f64.powf(power)),
+    for (least, unit) in [(9.0, "G"), (6.0, "M"), (3.0, "k")] {
+        if power >= least {
+            return format!("{}{unit}", 10f64.powf(power - least).round());
+        }
     }
+    let decimals = (-power).max(0.0) as usize;
+    format!("{:.decimals$}", 10f64.powf(power))
 }
 
+/// Draws nothing in an area that is too small.
 pub fn draw(buffer: &mut Buffer, area: Rect, points: Vec<Point>) {
-    let (width, height) =
-        (area.width.saturating_sub(LABEL_WIDTH as u16 + 1), area.height.saturating_sub(2));
-    if width < 14 || height < 2 || points.is_empty() {
+    let width = area.width.saturating_sub(LEFT_MARGIN);
+    let height = area.height.saturating_sub(BOTTOM_MARGIN);
+    if width < LEAST_WIDTH || height < 2 || points.is_empty() {
         return;
     }
-    let (across, up) =
-        (Scale::of(points.iter().map(|it| it.entries)), Scale::of(points.iter().map(|it| it.usd)));
-    let mut lines = vec![format!("{:LABEL_WIDTH$}│", ""); height.into()];
-    lines[0] = format!("{:>LABEL_WIDTH$}┤", format!("${}", label(up.1)));
-    lines[usize::from(height) - 1] = format!("{:>LABEL_WIDTH$}┤", format!("${}", label(up.0)));
-    lines.push(format!("{:LABEL_WIDTH$}└{}", "", "─".repeat(width.into())));
-    let (least, most) = (label(across.0), label(across.1));
-    let between = usize::from(width).saturating_sub(least.len() + most.len());
-    lines.push(format!("{:LABEL_WIDTH$} {least}{:^between$}{most}", "", "entries"));
-    paint::put(buffer, area, lines.into_iter().map(|line| Spans::styled(line, DIM)));
+
+    let across = LogAxis::holding(points.iter().map(|point| point.entries), width);
+    let up = LogAxis::holding(points.iter().map(|point| point.usd), height);
+    paint::put(buffer, area, axes(&across, &up).into_iter().map(|line| Spans::styled(line, DIM)));
 
     let mut taken = Vec::new();
     for Point { entries, usd, marker } in points {
-        let (wanted, y) = (across.cell(entries, width), height - 1 - up.cell(usd, height));
-        // One that would hide another takes the nearest free cell.
-        let x = (0..width)
-            .filter(|x| !taken.contains(&(*x, y)))
-            .min_by_key(|x| x.abs_diff(wanted))
-            .unwrap_or(wanted);
+        let y = height - 1 - up.cell(usd);
+        let wanted_x = across.cell(entries);
+        // A point that would hide another takes the nearest free cell on its line.
+        let free = (0..width).filter(|x| !taken.contains(&(*x, y)));
+        let x = free.min_by_key(|x| x.abs_diff(wanted_x)).unwrap_or(wanted_x);
+
         taken.push((x, y));
-        buffer.set_span(area.x + LABEL_WIDTH as u16 + 1 + x, area.y + y, &marker.not_dim(), 1);
+        buffer.set_span(area.x + LEFT_MARGIN + x, area.y + y, &marker.not_dim(), 1);
     }
+}
+
+/// The lines of an empty plot, with the ends of each axis labelled.
+fn axes(across: &LogAxis, up: &LogAxis) -> Vec<String> {
+    let margin = " ".repeat(LABEL_WIDTH);
+    let mut lines = vec![dollar_tick(up.highest_power)];
+    lines.resize(usize::from(up.cells) - 1, format!("{margin}│"));
+    lines.push(dollar_tick(up.lowest_power));
+    lines.push(format!("{margin}└{}", "─".repeat(across.cells.into())));
+
+    let least = label(across.lowest_power);
+    let most = label(across.highest_power);
+    let between = usize::from(across.cells).saturating_sub(least.len() + most.len());
+    lines.push(format!("{margin} {least}{:^between$}{most}", "entries"));
+    lines
+}
+
+fn dollar_tick(power: f64) -> String {
+    let dollars = format!("${}", label(power));
+    format!("{dollars:>LABEL_WIDTH$}┤")
 }

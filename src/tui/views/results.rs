@@ -1,219 +1,75 @@
 //! The rows, fetched as they are scrolled to, beside a key column that stays put.
 
+mod columns;
+
 use ratatui::layout::Rect;
-use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line as Spans, Span};
 
 use super::tab::Tab;
 use crate::engine::Report;
 use crate::exec::Window;
 use crate::formats::cell_text;
-use crate::model::text::{clipped, counted, printable};
+use crate::model::text::{counted, printable};
 use crate::model::{Direction, Entity, KEY, Value};
 use crate::present::Tone;
-use crate::query::pattern::{self, Pattern};
 use crate::query::{Cmp, Filter, Op, Sort};
 use crate::tui::action::{Action, Picker};
 use crate::tui::draft::Place;
 use crate::tui::jobs::Lane;
 use crate::tui::links;
-use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
+use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED, Theme};
 use crate::tui::picker::Item;
 use crate::tui::session::{PAGE, Session};
 use crate::tui::surface::{Surface, Target};
+use columns::ResultColumn;
 
-const MAX_COLUMN_WIDTH: usize = 42;
 const GAP: usize = 2;
-
-struct Column {
-    name: String,
-    width: usize,
-    is_numeric: bool,
-    /// Lower-cased texts that the query searches this column for.
-    sought: Vec<String>,
-}
+/// The last column in view is left out if it would be cut to fewer cells than this.
+const LEAST_CUT_WIDTH: usize = 5;
+const MOST_PAGES_AT_ONCE: u64 = 50;
 
 #[derive(Default)]
 pub struct Results {
-    /// The key and the first text, which say what a row is; then what the query searches or sorts by.
-    columns: Vec<Column>,
+    /// The first is the key's.
+    columns: Vec<ResultColumn>,
     rows: Cursor,
-    column: usize,
-    /// The first column drawn after the key.
-    first: usize,
+    selected_column: usize,
+    /// The first column that is drawn after the key.
+    first_scrolled: usize,
+    /// Whether it shows the entities that the residual filter discarded, in place of the results.
     shows_discards: bool,
-    /// To select once the next run has its rows.
+    /// The row and the column to select once the next run has its rows.
     awaited: Option<(usize, usize)>,
 }
 
-/// Null, missing and empty each look different, because Datastore treats them differently.
-fn cell(entity: &Entity, name: &str) -> (String, Style) {
-    let marker = DIM.add_modifier(Modifier::ITALIC);
-    let plain = |value: &Value| match value {
-        Value::Timestamp(_) => cell_text(value).replace("T00:00:00Z", ""),
-        _ => cell_text(value),
-    };
-    match entity.properties.get(name).map(|field| &field.value) {
-        _ if name == KEY => (entity.key.label(), DIM),
-        None => ("–".to_owned(), DIM),
-        Some(Value::Null) => ("null".to_owned(), marker),
-        Some(Value::Text(text)) if text.is_empty() => ("\"\"".to_owned(), marker),
-        Some(key @ Value::Key(_)) => (plain(key), Style::new().underlined()),
-        Some(Value::List(elements)) => (
-            format!(
-                "[{}]",
-                crate::model::text::joined(elements.iter().map(|it| plain(&it.value)), ", ")
-            ),
-            Style::new(),
-        ),
-        Some(value) => (plain(value), Style::new()),
-    }
+/// A column in view, and the cells that it gets.
+#[derive(Clone, Copy)]
+struct VisibleColumn {
+    at: usize,
+    width: usize,
 }
 
 impl Results {
-    /// With `in_use`, the selection stays on its property.
+    /// Lays out the columns for a new report. With `in_use`, the selection stays on its property.
     pub fn start_over(&mut self, report: &Report, in_use: bool) {
-        let selected =
-            self.columns.get(self.column).filter(|_| in_use).map(|column| column.name.clone());
         let Some(query) = report.judged().query() else { return };
-        let mut names = report.judged().columns();
-        let is_text = |name: &&String| {
-            report
-                .results
-                .first()
-                .and_then(|row| row.properties.get(name))
-                .is_some_and(|field| field.value.as_text().is_some())
+        let columns = columns::of(report, query);
+
+        let same_property = match self.columns.get(self.selected_column) {
+            Some(selected) if in_use => columns.iter().position(|new| new.name == selected.name),
+            _ => None,
         };
-        let label = names.iter().find(is_text).cloned();
-        let varying =
-            query.filter.tests().filter(|test| !test.op.is_equality()).map(|test| &test.property);
-        let wanted: Vec<_> = varying
-            .chain(query.order.iter().map(|sort| &sort.property))
-            .filter_map(|path| path.split('.').next())
-            .collect();
-        names.sort_by_key(|name| {
-            (wanted.is_empty() || Some(name) != label.as_ref(), !wanted.contains(&name.as_str()))
-        });
-        let column = |name: String| {
-            let tests = query.filter.tests().filter(|test| test.property == name);
-            let sought = tests.flat_map(|test| match (&test.op, Pattern::of(&test.op)) {
-                (Op::Match(text), _) => {
-                    text.values().filter_map(Value::as_text).flat_map(pattern::words).collect()
-                }
-                (_, like) => like
-                    .iter()
-                    .flat_map(Pattern::texts)
-                    .map(str::to_ascii_lowercase)
-                    .collect::<Vec<_>>(),
-            });
-            let widest = report
-                .results
-                .iter()
-                .map(|entity| {
-                    paint::width(&clipped(&printable(&cell(entity, &name).0), MAX_COLUMN_WIDTH))
-                })
-                .max();
-            let mut values = report
-                .results
-                .iter()
-                .filter_map(|entity| entity.properties.get(&name))
-                .filter(|field| field.value != Value::Null)
-                .peekable();
-            Column {
-                width: widest
-                    .unwrap_or(0)
-                    .max(paint::width(heading(&name)) + 2)
-                    .min(MAX_COLUMN_WIDTH),
-                is_numeric: values.peek().is_some()
-                    && values.all(|field| matches!(field.value, Value::Int(_) | Value::Double(_))),
-                sought: sought.collect(),
-                name,
-            }
-        };
-        self.columns = [KEY.to_owned()].into_iter().chain(names).map(column).collect();
-        self.column = self
-            .columns
-            .iter()
-            .position(|column| Some(&column.name) == selected.as_ref())
-            .unwrap_or(1)
-            .min(self.columns.len() - 1);
-        (self.rows, self.first, self.shows_discards) = (Cursor::default(), 1, false);
+        self.selected_column = same_property.unwrap_or(1).min(columns.len() - 1);
+        self.columns = columns;
+        self.rows = Cursor::default();
+        self.first_scrolled = 1;
+        self.shows_discards = false;
+
         if let Some(cell) = self.awaited.take() {
             self.select(cell, false);
         }
     }
 
-    /// The columns that fit, with their widths, scrolled so that the selected one is whole.
-    fn visible(&mut self, width: usize) -> Vec<(usize, usize)> {
-        let key = self.columns[0].width.min(width / 3);
-        let room = width.saturating_sub(key + GAP + 1);
-        self.first = self.first.min(self.column).max(1);
-        while self.first < self.column
-            && self.columns[self.first..=self.column].iter().map(|it| it.width + GAP).sum::<usize>()
-                > room + GAP
-        {
-            self.first += 1;
-        }
-        let mut left = room;
-        let fitting = (self.first..self.columns.len()).map_while(|at| {
-            let width = self.columns[at].width.min(left);
-            left = left.saturating_sub(width + GAP);
-            if width >= self.columns[at].width.min(5) { Some((at, width)) } else { None }
-        });
-        [(0, key)].into_iter().chain(fitting).collect()
-    }
-}
-
-fn heading(name: &str) -> &str {
-    if name == KEY { "key" } else { name }
-}
-
-/// The text fitted to its column, starting late enough to show the first match, with matches marked.
-fn marked(
-    text: &str,
-    column: &Column,
-    width: usize,
-    style: Style,
-    matched: Style,
-) -> Vec<Span<'static>> {
-    let find = |text: &str| {
-        let lower = text.to_ascii_lowercase();
-        column
-            .sought
-            .iter()
-            .filter_map(|sought| lower.find(sought).map(|at| at..at + sought.len()))
-            .min_by_key(|found| found.start)
-    };
-    let mut text = printable(text).into_owned();
-    if let Some(found) = find(&text)
-        .filter(|found| paint::width(&text[..found.end]) >= width && paint::width(&text) > width)
-    {
-        let lead = text[..found.start]
-            .char_indices()
-            .rev()
-            .take(width / 5)
-            .last()
-            .map_or(found.start, |(at, _)| at);
-        text = format!("…{}", &text[lead..]);
-    }
-    let text = if column.is_numeric {
-        format!("{:>width$}", clipped(&text, width))
-    } else {
-        paint::fitted(&text, width)
-    };
-    let (mut spans, mut rest) = (Vec::new(), text.as_str());
-    while let Some(found) = find(rest).filter(|found| !found.is_empty()) {
-        spans.extend([
-            Span::styled(rest[..found.start].to_owned(), style),
-            Span::styled(rest[found.clone()].to_owned(), style.patch(matched)),
-        ]);
-        rest = &rest[found.end..];
-    }
-    spans.push(Span::styled(rest.to_owned(), style));
-    spans
-}
-
-impl Results {
     fn entities<'a>(&self, session: &'a Session) -> &'a [Entity] {
         match (session.answered(), &session.shown) {
             (Some(answered), _) if self.shows_discards => &answered.run.discards,
@@ -227,22 +83,43 @@ impl Results {
         &'a self,
         session: &'a Session,
     ) -> Option<(&'a Entity, Option<&'a str>)> {
-        let column = self.columns.get(self.column).map(|column| &*column.name);
-        Some((self.entities(session).get(self.rows.at)?, column.filter(|name| *name != KEY)))
+        let entity = self.entities(session).get(self.rows.at)?;
+        let name = self.columns.get(self.selected_column).map(|column| column.name.as_str());
+        Some((entity, name.filter(|name| *name != KEY)))
     }
 
-    /// Each page is as long as all before it, since fetching one walks the index from the start.
+    /// The selected row and column.
+    pub fn cell(&self) -> (usize, usize) {
+        (self.rows.at, self.selected_column)
+    }
+
+    /// With `after_next_run`, the cell is selected again when the next run's rows come.
+    pub fn select(&mut self, (row, column): (usize, usize), after_next_run: bool) {
+        self.rows.at = row;
+        self.selected_column = column.min(self.last_column());
+        self.awaited = if after_next_run { Some((row, column)) } else { None };
+    }
+
+    fn last_column(&self) -> usize {
+        self.columns.len().saturating_sub(1)
+    }
+
+    /// Fetches more rows once the selection is within half a page of the last. Each fetch is as long
+    /// as all before it, since it walks the index from the start.
     fn fetch_more(&self, session: &Session) -> Action {
         let Some(answered) = session.answered() else { return Action::Nothing };
-        let (after, run) = (self.entities(session).len(), &answered.run);
-        let have = after as u64;
-        let has_more = run.aggregates.is_empty() && (run.rows > have || !run.complete);
-        if !has_more || self.shows_discards || self.rows.at as u64 + PAGE / 2 < have {
+        let run = &answered.run;
+        let after = self.entities(session).len();
+        let fetched = after as u64;
+        let has_more = run.aggregates.is_empty() && (run.rows > fetched || !run.complete);
+        let is_near_the_end = self.rows.at as u64 + PAGE / 2 >= fetched;
+        if !has_more || !is_near_the_end || self.shows_discards {
             return Action::Nothing;
         }
+
         let routed = answered.routed().clone();
-        let window =
-            Window { rows: have..have + have.clamp(PAGE, 50 * PAGE), finish: false, ..Window::ALL };
+        let wanted = fetched.clamp(PAGE, MOST_PAGES_AT_ONCE * PAGE);
+        let window = Window { rows: fetched..fetched + wanted, finish: false, ..Window::ALL };
         Action::work(Lane::Page, move |progress| {
             let mut rows = Vec::new();
             routed.run(&window, progress, &mut |entity| {
@@ -252,19 +129,15 @@ impl Results {
             Ok(Action::MoreRows { after, rows })
         })
     }
+}
 
-    pub fn cell(&self) -> (usize, usize) {
-        (self.rows.at, self.column)
-    }
-
-    pub fn select(&mut self, (row, column): (usize, usize), after_next_run: bool) {
-        (self.rows.at, self.column) = (row, column.min(self.columns.len().saturating_sub(1)));
-        self.awaited = after_next_run.then_some((row, column));
-    }
-
+/// The commands that act on the selected cell.
+impl Results {
     pub fn open_cell(&self, session: &Session) -> Action {
-        self.selected_cell(session)
-            .map_or(Action::Nothing, |(entity, column)| links::open_cell(session, entity, column))
+        match self.selected_cell(session) {
+            Some((entity, column)) => links::open_cell(session, entity, column),
+            None => Action::Nothing,
+        }
     }
 
     pub fn count_by_cell(&self, session: &Session) -> Action {
@@ -277,7 +150,8 @@ impl Results {
     }
 
     pub fn toggle_discards(&mut self) -> Action {
-        (self.shows_discards, self.rows) = (!self.shows_discards, Cursor::default());
+        self.shows_discards = !self.shows_discards;
+        self.rows = Cursor::default();
         Action::Nothing
     }
 
@@ -291,65 +165,76 @@ impl Results {
 
     fn filter_by(&self, session: &Session, cmp: Cmp) -> Action {
         let Some((entity, column)) = self.selected_cell(session) else { return Action::Nothing };
-        let name = column.unwrap_or(KEY).to_owned();
-        let mut seen = entity.clone();
-        if session.stats().properties.get(&name).is_some_and(|it| it.indexed == 0) {
-            seen.properties.index_everything();
-        }
-        let (values, is_list) = (seen.indexed_values(&name), session.stats().is_list(&name));
-        // On a list, != would ask only for some other element.
-        let filter_for = |value: &Value| match cmp {
-            Cmp::Ne if is_list => Filter::compare(&name, Cmp::Eq, value.clone()).negated(),
-            _ => Filter::compare(&name, cmp, value.clone()),
-        };
-        let add = |session: &Session, filter| session.draft.with_filter(Place::End, filter).into();
+        let name = column.unwrap_or(KEY);
+        let values = values_to_filter_by(session, entity, name);
         match &values[..] {
-            [] if entity.properties.has(&name) => Action::say(
+            [] if entity.properties.has(name) => Action::say(
                 Tone::Warn,
                 format!("{name} has no index row here: it is unindexed, or an embedded entity"),
             ),
-            [] if cmp == Cmp::Eq => add(session, Filter::test(&name, Op::Missing)),
-            [] => add(session, Filter::test(&name, Op::Missing).negated()),
-            [only] => add(session, filter_for(only)),
+            [] if cmp == Cmp::Eq => add_filter(session, Filter::test(name, Op::Missing)),
+            [] => add_filter(session, Filter::test(name, Op::Missing).negated()),
+            [only] => add_filter(session, comparison(session, name, cmp, only)),
             several => {
                 let items = several.iter().map(|value| Item::new(&cell_text(value), "")).collect();
-                let filters: Vec<_> = several.iter().map(filter_for).collect();
-                Picker::list(format!("Which of its {name}?"), items, move |session, at| {
-                    add(session, filters[at].clone())
+                let filters: Vec<Filter> =
+                    several.iter().map(|value| comparison(session, name, cmp, value)).collect();
+                let title = format!("Which of its {name}?");
+                Picker::list(title, items, move |session, at| {
+                    add_filter(session, filters[at].clone())
                 })
                 .into()
             }
         }
     }
 
+    /// Sorts upwards, or turns the sort round if it is by this column already.
     pub fn sort_by_cell(&self, session: &Session) -> Action {
-        let Some(Column { name, .. }) = self.columns.get(self.column) else {
-            return Action::Nothing;
-        };
+        let Some(column) = self.columns.get(self.selected_column) else { return Action::Nothing };
         let direction = match session.tree().order.first() {
-            Some(sort) if sort.property == *name => sort.direction.reversed(),
+            Some(sort) if sort.property == column.name => sort.direction.reversed(),
             _ => Direction::Asc,
         };
-        session.draft.revised(|query| query.order = vec![Sort::new(name, direction)]).into()
+        session.draft.revised(|query| query.order = vec![Sort::new(&column.name, direction)]).into()
     }
 
     pub fn copy_cell(&self, session: &Session) -> Action {
-        let text = match self.selected_cell(session) {
-            Some((entity, Some(name))) => {
-                entity.properties.get(name).map(|field| cell_text(&field.value))
-            }
-            Some((entity, None)) => Some(entity.key.to_string()),
-            None => None,
-        };
-        text.map_or(Action::Nothing, Action::copy)
+        let Some((entity, column)) = self.selected_cell(session) else { return Action::Nothing };
+        let Some(name) = column else { return Action::copy(entity.key.to_string()) };
+        match entity.properties.get(name) {
+            Some(field) => Action::copy(cell_text(&field.value)),
+            None => Action::Nothing,
+        }
     }
+}
+
+/// The entity's indexed values. If no entity indexes the property, its unindexed ones are offered,
+/// and the verdict then says why that filter finds nothing.
+fn values_to_filter_by(session: &Session, entity: &Entity, property: &str) -> Vec<Value> {
+    let mut entity = entity.clone();
+    if session.stats().properties.get(property).is_some_and(|stats| stats.indexed == 0) {
+        entity.properties.index_everything();
+    }
+    entity.indexed_values(property)
+}
+
+fn comparison(session: &Session, property: &str, cmp: Cmp, value: &Value) -> Filter {
+    // On a list, != would ask only for some other element.
+    if cmp == Cmp::Ne && session.stats().is_list(property) {
+        return Filter::compare(property, Cmp::Eq, value.clone()).negated();
+    }
+    Filter::compare(property, cmp, value.clone())
+}
+
+fn add_filter(session: &Session, filter: Filter) -> Action {
+    session.draft.with_filter(Place::End, filter).into()
 }
 
 impl Tab for Results {
     fn step(&mut self, session: &Session, down: isize, across: isize) -> Action {
         self.rows.step(down, self.entities(session).len());
-        self.column =
-            self.column.saturating_add_signed(across).min(self.columns.len().saturating_sub(1));
+        self.selected_column =
+            self.selected_column.saturating_add_signed(across).min(self.last_column());
         self.fetch_more(session)
     }
 
@@ -357,95 +242,144 @@ impl Tab for Results {
         if self.cell() == (row, column) {
             return self.open_cell(session);
         }
-        (self.rows.at, self.column) = (row, column);
+        self.rows.at = row;
+        self.selected_column = column;
         Action::Nothing
     }
 
     fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
-        let (theme, Some(answered)) = (session.theme, session.answered()) else {
+        let Some(answered) = session.answered() else {
             return super::say_why_empty(&mut surface, session, &session.why_no_run());
         };
-        let Surface { buffer, mut area, targets, focused } = surface;
+        let area = surface.area;
         let run = &answered.run;
         if !run.aggregates.is_empty() {
-            let line = |(alias, value): &(String, Value)| {
-                Spans::from(vec![
-                    Span::styled(format!("{}  ", printable(alias)), DIM),
-                    Span::styled(cell_text(value), BOLD),
-                ])
-            };
-            return paint::put(buffer, area, run.aggregates.iter().map(line));
+            let lines = run.aggregates.iter().map(|(alias, value)| aggregate_line(alias, value));
+            return paint::put(surface.buffer, area, lines);
         }
+
         if self.shows_discards {
             let banner = format!(
                 "{} read and then discarded by the residual filter. D goes back.",
                 counted(run.discarded, "entity")
             );
-            paint::put(buffer, area, [Spans::styled(banner, theme.tone(Tone::Warn))]);
-            area = Rect { y: area.y.saturating_add(1), ..area }.intersection(area);
-        }
-        let len = self.entities(session).len();
-        if len == 0 && !self.shows_discards {
-            return paint::put(
-                buffer,
+            paint::put(
+                surface.buffer,
                 area,
-                [Spans::styled(
-                    if session.workspace.snapshot().kinds().next().is_none() {
-                        "No rows, since there is no data. The verdict needs none; O opens some."
-                    } else {
-                        "No rows. If you expected an entity here, n asks why it is not."
-                    },
-                    DIM,
-                )],
+                [Spans::styled(banner, session.theme.tone(Tone::Warn))],
             );
+            surface.area = Rect { y: area.y.saturating_add(1), ..area }.intersection(area);
+        } else if self.entities(session).is_empty() {
+            return paint::put(surface.buffer, area, [Spans::styled(why_no_rows(session), DIM)]);
         }
-        let (visible, window) =
-            (self.visible(area.width.into()), self.rows.window(len, area.height.saturating_sub(1)));
-        for (offset, row) in [None].into_iter().chain(window.map(Some)).enumerate() {
-            let (place, mut line) = (paint::row(area, offset), Spans::default());
-            for (at, width) in visible.iter().copied() {
-                let column = &self.columns[at];
-                let x = place.x.saturating_add(line.width() as u16);
-                targets.extend(row.map(|row| {
-                    (
-                        Rect { x, width: width as u16, ..place }.intersection(place),
-                        Target::Cell(row, at),
-                    )
-                }));
-                let (text, style) = row.map_or_else(
-                    || (sorted_heading(&answered.routed().route.query.order, &column.name), BOLD),
-                    |row| cell(&self.entities(session)[row], &column.name),
-                );
-                let style = match (focused && row == Some(self.rows.at), at == self.column) {
-                    (true, true) => SELECTED,
-                    (true, false) => style.not_dim().patch(theme.key()),
-                    _ => style,
-                };
-                line.extend(marked(
-                    &text,
-                    column,
-                    width,
-                    style,
-                    if row.is_some() { theme.matched() } else { style },
-                ));
-                line.push_span(Span::styled(
-                    if at == 0 && self.first > 1 && row.is_none() { "‹ " } else { "  " },
-                    theme.key(),
-                ));
-            }
-            paint::put(buffer, place, [line]);
-        }
-        if visible.last().is_some_and(|(at, _)| at + 1 < self.columns.len()) {
-            paint::put(buffer, area, [Spans::from(Span::styled("›", theme.key())).right_aligned()]);
-        }
+        self.draw_table(session, &answered.routed().route.query.order, surface);
     }
 }
 
-fn sorted_heading(order: &[Sort], name: &str) -> String {
-    let arrow = match order.iter().find(|sort| sort.property == name).map(|sort| sort.direction) {
-        Some(Direction::Asc) => " ↑",
-        Some(Direction::Desc) => " ↓",
-        None => "",
-    };
-    format!("{}{arrow}", heading(name))
+fn aggregate_line(alias: &str, value: &Value) -> Spans<'static> {
+    Spans::from(vec![
+        Span::styled(format!("{}  ", printable(alias)), DIM),
+        Span::styled(cell_text(value), BOLD),
+    ])
+}
+
+fn why_no_rows(session: &Session) -> &'static str {
+    if session.workspace.snapshot().kinds().next().is_none() {
+        "No rows, since there is no data. The verdict needs none; O opens some."
+    } else {
+        "No rows. If you expected an entity here, n asks why it is not."
+    }
+}
+
+/// Drawing the table.
+impl Results {
+    fn draw_table(&mut self, session: &Session, order: &[Sort], mut surface: Surface<'_>) {
+        let theme = session.theme;
+        let area = surface.area;
+        let entities = self.entities(session);
+        let visible = self.visible_columns(area.width.into());
+        paint::put(surface.buffer, area, [self.headings(&visible, order, theme)]);
+
+        let window = self.rows.window(entities.len(), area.height.saturating_sub(1));
+        for (offset, row) in window.enumerate() {
+            let line = surface.part(paint::row(area, offset + 1), surface.focused);
+            self.draw_row(&entities[row], row, &visible, theme, line);
+        }
+
+        if visible.last().is_some_and(|last| last.at < self.last_column()) {
+            let more = Spans::from(Span::styled("›", theme.key())).right_aligned();
+            paint::put(surface.buffer, area, [more]);
+        }
+    }
+
+    /// The key and the columns that fit beside it, scrolled so that the selected one is whole.
+    fn visible_columns(&mut self, width: usize) -> Vec<VisibleColumn> {
+        let key_width = self.columns[0].width.min(width / 3);
+        let mut room = width.saturating_sub(key_width + GAP + 1);
+        self.scroll_to_selection(room);
+
+        let mut visible = vec![VisibleColumn { at: 0, width: key_width }];
+        for (at, column) in self.columns.iter().enumerate().skip(self.first_scrolled) {
+            let width = column.width.min(room);
+            if width < column.width.min(LEAST_CUT_WIDTH) {
+                break;
+            }
+            visible.push(VisibleColumn { at, width });
+            room = room.saturating_sub(width + GAP);
+        }
+        visible
+    }
+
+    fn scroll_to_selection(&mut self, room: usize) {
+        self.first_scrolled = self.first_scrolled.min(self.selected_column).max(1);
+        while self.first_scrolled < self.selected_column {
+            let up_to_selection = &self.columns[self.first_scrolled..=self.selected_column];
+            let with_gaps: usize = up_to_selection.iter().map(|column| column.width + GAP).sum();
+            if with_gaps - GAP <= room {
+                break;
+            }
+            self.first_scrolled += 1;
+        }
+    }
+
+    fn headings(&self, visible: &[VisibleColumn], order: &[Sort], theme: Theme) -> Spans<'static> {
+        let mut line = Spans::default();
+        for &VisibleColumn { at, width } in visible {
+            let column = &self.columns[at];
+            line.extend(column.spans(&column.heading(order), width, BOLD, BOLD));
+
+            let hides_columns = at == 0 && self.first_scrolled > 1;
+            line.push_span(Span::styled(if hides_columns { "‹ " } else { "  " }, theme.key()));
+        }
+        line
+    }
+
+    fn draw_row(
+        &self,
+        entity: &Entity,
+        row: usize,
+        visible: &[VisibleColumn],
+        theme: Theme,
+        surface: Surface<'_>,
+    ) {
+        let Surface { buffer, area, targets, focused } = surface;
+        let is_selected_row = focused && row == self.rows.at;
+        let mut line = Spans::default();
+        for &VisibleColumn { at, width } in visible {
+            let x = area.x.saturating_add(line.width() as u16);
+            let place = Rect { x, width: width as u16, ..area }.intersection(area);
+            targets.push((place, Target::Cell(row, at)));
+
+            let column = &self.columns[at];
+            let (text, mut style) = column.content(entity);
+            if is_selected_row && at == self.selected_column {
+                style = SELECTED;
+            } else if is_selected_row {
+                style = style.not_dim().patch(theme.key());
+            }
+            line.extend(column.spans(&text, width, style, theme.matched()));
+            line.push_span(Span::styled("  ", theme.key()));
+        }
+        paint::put(buffer, area, [line]);
+    }
 }

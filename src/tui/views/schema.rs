@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;
-use ratatui::text::Span;
+use ratatui::text::{Line as Spans, Span};
 
 use super::tab::Tab;
 use super::{facets, say_why_empty};
@@ -22,109 +22,177 @@ use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::{Surface, Target};
 
+const NAME_CELLS: u16 = 20;
+const DETAIL_CELLS: usize = 16;
+/// The list with its names, types and shares.
+const FULL_LIST_CELLS: u16 = 42;
+/// On a narrower screen the chart needs the room more than the types do.
+const WIDE_SCREEN: u16 = 100;
+const LEAST_ZOOM: i32 = -2;
+const MOST_ZOOM: i32 = 9;
+
 #[derive(Default)]
 pub struct Schema {
-    entries: Cursor,
-    /// `Some` while the selection is among the bars.
+    list: Cursor,
+    /// It is `Some` while the selection is among the bars.
     bars: Option<Cursor>,
+    /// The property that is summed up beside each count.
     pub measure: Option<String>,
     /// How many times the usual number of ranges has been doubled.
-    detail: i32,
+    zoom: i32,
 }
 
-enum Entry {
-    Property(String, PropertyStats),
-    /// Another kind: its partition, name and entities.
-    Kind(Partition, String, u64),
+/// A line of the list.
+enum SchemaEntry {
+    Property { name: String, stats: PropertyStats },
+    OtherKind { partition: Partition, name: String, entities: u64 },
 }
 
-fn entries(session: &Session) -> Vec<Entry> {
+/// The queried kind's stored properties, then its derived ones, and then the other kinds.
+fn entries(session: &Session) -> Vec<SchemaEntry> {
     let mut properties: Vec<_> = session.stats().properties.into_iter().collect();
     properties.sort_by_key(|(_, stats)| stats.derived);
-    let snapshot = session.workspace.snapshot();
-    let others = snapshot
-        .kinds()
-        .filter(|kind| (&kind.partition, &*kind.name) != (session.partition(), session.kind()));
-    let kinds = others
-        .map(|kind| Entry::Kind(kind.partition.clone(), kind.name.clone(), kind.stats.entities));
-    properties.into_iter().map(|(name, stats)| Entry::Property(name, stats)).chain(kinds).collect()
+    let mut entries: Vec<SchemaEntry> =
+        properties.into_iter().map(|(name, stats)| SchemaEntry::Property { name, stats }).collect();
+
+    for kind in session.workspace.snapshot().kinds() {
+        let is_queried = kind.partition == *session.partition() && kind.name == session.kind();
+        if !is_queried {
+            entries.push(SchemaEntry::OtherKind {
+                partition: kind.partition.clone(),
+                name: kind.name.clone(),
+                entities: kind.stats.entities,
+            });
+        }
+    }
+    entries
 }
 
-impl Schema {
-    fn selected_property(&self, session: &Session) -> Option<(String, PropertyStats)> {
-        match entries(session).into_iter().nth(self.entries.at)? {
-            Entry::Property(name, stats) => Some((name, stats)),
-            Entry::Kind(..) => None,
+impl SchemaEntry {
+    fn label(&self) -> String {
+        match self {
+            Self::Property { name, .. } => name.clone(),
+            Self::OtherKind { partition, name, .. } if partition.is_default() => {
+                format!("▸ {name}")
+            }
+            Self::OtherKind { partition, name, .. } => format!("▸ {name} in {partition}"),
         }
     }
 
-    fn wanted(&self, session: &Session) -> Option<FacetsOf> {
-        let bars = (FacetsOf::USUAL_BARS as f64 * 2f64.powi(self.detail)) as usize;
-        Some(FacetsOf {
-            property: self.selected_property(session)?.0,
-            measure: self.measure.clone(),
-            bars,
-        })
+    /// A property's types and the share of the `total` entities that have it, or a kind's size.
+    fn detail(&self, total: u64) -> String {
+        let (words, share) = match self {
+            Self::Property { stats, .. } => {
+                let unindexed = if stats.indexed == 0 { " unindexed" } else { "" };
+                let percent = stats.entities * 100 / total.max(1);
+                (stats.describe_types() + unindexed, format!("{percent}%"))
+            }
+            Self::OtherKind { entities, .. } => (counted(*entities, "entity"), String::new()),
+        };
+        format!(" {} {share:>4}", paint::fitted(&words, DETAIL_CELLS))
     }
 
+    fn tone(&self) -> Tone {
+        match self {
+            Self::Property { stats, .. } if stats.derived => Tone::Accent,
+            Self::Property { .. } => Tone::Plain,
+            Self::OtherKind { .. } => Tone::Heading,
+        }
+    }
+}
+
+impl Schema {
+    /// What the chart should count. It is `None` while a kind is selected.
+    fn wanted(&self, session: &Session) -> Option<FacetsOf> {
+        let selected = entries(session).into_iter().nth(self.list.at)?;
+        let SchemaEntry::Property { name, .. } = selected else { return None };
+        let bars = (FacetsOf::USUAL_BARS as f64 * 2f64.powi(self.zoom)) as usize;
+        Some(FacetsOf { property: name, measure: self.measure.clone(), bars })
+    }
+
+    /// The session's counts, if they are the wanted ones.
     fn facets<'a>(&self, session: &'a Session) -> Option<&'a Facets> {
-        session
-            .facets
-            .as_ref()?
-            .as_deref()
-            .ok()
-            .filter(|it| Some(&it.of) == self.wanted(session).as_ref())
+        let counted = session.facets.as_ref()?.as_deref().ok()?;
+        if counted.of == self.wanted(session)? { Some(counted) } else { None }
     }
 
     pub fn select(&mut self, session: &Session, property: &str) {
-        let is_it = |entry: &Entry| matches!(entry, Entry::Property(name, _) if name == property);
-        (self.entries.at, self.bars, self.detail) =
-            (entries(session).iter().position(is_it).unwrap_or(0), None, 0);
+        let place = entries(session).iter().position(
+            |entry| matches!(entry, SchemaEntry::Property { name, .. } if name == property),
+        );
+        self.list.at = place.unwrap_or(0);
+        self.bars = None;
+        self.zoom = 0;
     }
 
-    /// Finer ranges for a positive step, and in the end single values.
+    /// A positive step gives finer ranges, and in the end single values.
     pub fn zoom(&mut self, session: &Session, step: i32) -> Action {
-        self.detail = (self.detail + step).clamp(-2, 9);
+        self.zoom = (self.zoom + step).clamp(LEAST_ZOOM, MOST_ZOOM);
         self.load(session)
     }
 
+    /// Filters by the selected bar, opens the selected kind, or moves from a property to its bars.
     pub fn choose(&mut self, session: &Session) -> Action {
-        let Some(cursor) = self.bars else {
-            return match entries(session).get(self.entries.at) {
-                Some(Entry::Kind(partition, name, _)) => {
-                    Revision::from(Query::of_kind_in(name, partition)).into()
-                }
-                _ => self.step(session, 0, 1),
-            };
-        };
-        let picked = self
-            .facets(session)
-            .and_then(|it| it.groups.get(cursor.at)?.label.filter(&it.of.property));
-        let Some(filter) = picked else { return Action::Nothing };
+        if let Some(cursor) = self.bars {
+            return self.filter_by_bar(session, cursor.at);
+        }
+        match entries(session).get(self.list.at) {
+            Some(SchemaEntry::OtherKind { partition, name, .. }) => {
+                Revision::from(Query::of_kind_in(name, partition)).into()
+            }
+            _ => self.step(session, 0, 1),
+        }
+    }
+
+    fn filter_by_bar(&mut self, session: &Session, bar: usize) -> Action {
+        let Some(counted) = self.facets(session) else { return Action::Nothing };
+        let Some(group) = counted.groups.get(bar) else { return Action::Nothing };
+        let Some(filter) = group.label.filter(&counted.of.property) else { return Action::Nothing };
+
         self.bars = None;
         Action::say(Tone::Good, format!("added {filter}; r shows the results, u undoes it"))
             .and(session.draft.with_filter(Place::End, filter))
     }
 
-    fn draw_facets(&mut self, session: &Session, mut surface: Surface<'_>) {
-        match (self.facets(session), &session.facets) {
-            (Some(counted), _) => {
-                let (mut cursor, area) = (self.bars.unwrap_or_default(), surface.area);
-                facets::draw(
-                    counted,
-                    &mut cursor,
-                    session,
-                    surface.part(area, surface.focused && self.bars.is_some()),
-                );
-                self.bars = self.bars.map(|_| cursor);
-            }
-            _ if self.wanted(session).is_none() => {
-                say_why_empty(&mut surface, session, "⏎ opens this kind.")
-            }
-            (None, Some(Err(why))) => say_why_empty(&mut surface, session, why),
-            (None, _) => {
-                say_why_empty(&mut surface, session, "counting… Esc cancels, and s begins again")
-            }
+    fn draw_list(&mut self, session: &Session, entries: &[SchemaEntry], surface: Surface<'_>) {
+        let Surface { buffer, area, targets, focused } = surface;
+        let theme = session.theme;
+        let total = session.stats().entities;
+        let name_cells = usize::from(area.width.min(NAME_CELLS));
+
+        for (offset, at) in self.list.window(entries.len(), area.height).enumerate() {
+            let entry = &entries[at];
+            let name = paint::fitted(&entry.label(), name_cells);
+            let detail = entry.detail(total);
+            let spans = if at == self.list.at {
+                vec![Span::styled(name + &detail, if focused { SELECTED } else { theme.key() })]
+            } else {
+                vec![Span::styled(name, theme.tone(entry.tone())), Span::styled(detail, DIM)]
+            };
+
+            let line = paint::row(area, offset);
+            paint::put(buffer, line, [Spans::from(spans)]);
+            targets.push((line, Target::Cell(at, 0)));
+        }
+    }
+
+    fn draw_chart(&mut self, session: &Session, mut surface: Surface<'_>) {
+        let Some(counted) = self.facets(session) else {
+            return say_why_empty(&mut surface, session, self.why_no_chart(session));
+        };
+        match &mut self.bars {
+            Some(cursor) => facets::draw(counted, cursor, session, surface),
+            None => facets::draw(counted, &mut Cursor::default(), session, surface),
+        }
+    }
+
+    fn why_no_chart<'a>(&self, session: &'a Session) -> &'a str {
+        if self.wanted(session).is_none() {
+            return "⏎ opens this kind.";
+        }
+        match &session.facets {
+            Some(Err(why)) => why,
+            _ => "counting… Esc cancels, and s begins again",
         }
     }
 }
@@ -135,27 +203,30 @@ pub fn choose_facet(session: &Session) -> Action {
 
 pub fn choose_measure(session: &Session) -> Action {
     let stats = session.stats();
-    let is_number =
-        |name: &&String| matches!(stats.main_type(name), Some(Type::Integer | Type::Double));
-    let names: Vec<_> = [None]
-        .into_iter()
-        .chain(stats.properties.keys().filter(is_number).cloned().map(Some))
-        .collect();
+    let mut measures = vec![None];
+    for name in stats.properties.keys() {
+        if matches!(stats.main_type(name), Some(Type::Integer | Type::Double)) {
+            measures.push(Some(name.clone()));
+        }
+    }
+
     let items =
-        names.iter().map(|name| Item::new(name.as_deref().unwrap_or("nothing"), "")).collect();
-    Picker::list("Sum, mean, least and greatest of", items, move |_, at| {
-        Action::Measure(names[at].clone())
-    })
-    .into()
+        measures.iter().map(|name| Item::new(name.as_deref().unwrap_or("nothing"), "")).collect();
+    let title = "Sum, mean, least and greatest of";
+    Picker::list(title, items, move |_, at| Action::Measure(measures[at].clone())).into()
 }
 
 impl Tab for Schema {
+    /// Starts counting, unless the wanted counts are complete. The chart grows as they come in.
     fn load(&self, session: &Session) -> Action {
-        let is_known = self.facets(session).is_some_and(|it| it.is_complete);
-        let Some(of) = self.wanted(session).filter(|_| !is_known) else { return Action::Nothing };
+        let Some(wanted) = self.wanted(session) else { return Action::Nothing };
+        if self.facets(session).is_some_and(|counted| counted.is_complete) {
+            return Action::Nothing;
+        }
+
         let judged = session.judged().clone();
         let count = move |job: &Job<Action>| {
-            let outcome = judged.facets(&of, &job.progress, |so_far| {
+            let outcome = judged.facets(&wanted, &job.progress, |so_far| {
                 job.send(Action::Faceted(Ok(Arc::new(so_far))))
             });
             job.progress.check()?;
@@ -165,77 +236,47 @@ impl Tab for Schema {
     }
 
     fn step(&mut self, session: &Session, down: isize, across: isize) -> Action {
-        let bars = self.facets(session).map_or(0, |it| it.groups.len());
-        match &mut self.bars {
-            _ if across > 0 && bars > 0 => self.bars = Some(Cursor::default()),
-            _ if across != 0 => self.bars = None,
-            Some(cursor) => cursor.step(down, bars),
-            None => {
-                self.entries.step(down, entries(session).len());
-                self.detail = 0;
-                return self.load(session);
-            }
+        let bar_count = self.facets(session).map_or(0, |counted| counted.groups.len());
+        if across != 0 {
+            let enters_chart = across > 0 && bar_count > 0;
+            self.bars = if enters_chart { Some(Cursor::default()) } else { None };
+            return Action::Nothing;
         }
-        Action::Nothing
+        if let Some(cursor) = &mut self.bars {
+            cursor.step(down, bar_count);
+            return Action::Nothing;
+        }
+
+        self.list.step(down, entries(session).len());
+        self.zoom = 0;
+        self.load(session)
     }
 
     fn click(&mut self, session: &Session, row: usize, column: usize) -> Action {
-        if column == 1 {
+        if column == facets::BAR_COLUMN {
             self.bars.get_or_insert_default().at = row;
             return self.choose(session);
         }
-        (self.entries.at, self.bars) = (row, None);
+        self.list.at = row;
+        self.bars = None;
         self.load(session)
     }
 
     fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
-        let (entries, total) = (entries(session), session.stats().entities.max(1));
+        let entries = entries(session);
         if entries.is_empty() {
-            return say_why_empty(
-                &mut surface,
-                session,
-                "There is no data, so there are no properties. O opens a file.",
-            );
+            let why = "There is no data, so there are no properties. O opens a file.";
+            return say_why_empty(&mut surface, session, why);
         }
-        let Surface { buffer, area, targets, focused } = surface;
-        // On a narrow screen the chart needs the room more than the types do.
-        let list = if area.width >= 100 { 42 } else { 20 };
-        let [left, _, right] = Layout::horizontal([Length(list), Length(2), Fill(1)]).areas(area);
-        let name_cells = usize::from(left.width).min(20);
-        for (offset, at) in self.entries.window(entries.len(), left.height).enumerate() {
-            let (name, detail, share, tone) = match &entries[at] {
-                Entry::Property(name, stats) => (
-                    name.clone(),
-                    stats.describe_types() + if stats.indexed == 0 { " unindexed" } else { "" },
-                    format!("{}%", stats.entities * 100 / total),
-                    if stats.derived { Tone::Accent } else { Tone::Plain },
-                ),
-                Entry::Kind(partition, name, entities) => {
-                    let name = if partition.is_default() {
-                        format!("▸ {name}")
-                    } else {
-                        format!("▸ {name} in {partition}")
-                    };
-                    (name, counted(*entities, "entity"), String::new(), Tone::Heading)
-                }
-            };
-            let (name, detail) = (
-                paint::fitted(&name, name_cells),
-                format!(" {} {share:>4}", paint::fitted(&detail, 16)),
-            );
-            let line = match at == self.entries.at {
-                true if focused && self.bars.is_none() => {
-                    Span::styled(name + &detail, SELECTED).into()
-                }
-                true => Span::styled(name + &detail, session.theme.key()).into(),
-                false => {
-                    vec![Span::styled(name, session.theme.tone(tone)), Span::styled(detail, DIM)]
-                        .into()
-                }
-            };
-            paint::put(buffer, paint::row(left, offset), [line]);
-            targets.push((paint::row(left, offset), Target::Cell(at, 0)));
-        }
-        self.draw_facets(session, Surface { buffer, area: right, targets, focused });
+
+        let area = surface.area;
+        let list_cells = if area.width >= WIDE_SCREEN { FULL_LIST_CELLS } else { NAME_CELLS };
+        let [list, _, chart] =
+            Layout::horizontal([Length(list_cells), Length(2), Fill(1)]).areas(area);
+
+        let focused = surface.focused;
+        let is_among_bars = self.bars.is_some();
+        self.draw_list(session, &entries, surface.part(list, focused && !is_among_bars));
+        self.draw_chart(session, surface.part(chart, focused && is_among_bars));
     }
 }
