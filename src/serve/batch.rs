@@ -46,6 +46,8 @@ pub struct QueryBatch {
     pub answered: Answered,
     pub rows: Vec<Entity>,
     pub more: MoreResults,
+    /// The most that each row takes on the wire, without its cursor.
+    row_bytes: Vec<usize>,
 }
 
 impl QueryBatch {
@@ -68,14 +70,14 @@ impl QueryBatch {
     }
 
     /// How many of the rows fit in the reply with their cursors. The first is sent in any case.
-    fn rows_that_fit(&self, options: &BatchOptions) -> usize {
+    fn rows_that_fit(&self, most_bytes: usize) -> usize {
         let run = &self.answered.run;
         let mut bytes = run.skipped_cursor.as_ref().map_or(0, |cursor| cursor.0.len());
-        for (position, row) in self.rows.iter().enumerate() {
+        for (position, row_bytes) in self.row_bytes.iter().enumerate() {
             let cursor_bytes = run.cursors.get(position).map_or(0, |cursor| cursor.0.len());
-            bytes += options.sizer.result(row) + FRAME_BYTES + cursor_bytes;
+            bytes += row_bytes + FRAME_BYTES + cursor_bytes;
             // The last row's cursor is sent once more, as the end cursor.
-            if position > 0 && bytes + cursor_bytes > options.most_bytes {
+            if position > 0 && bytes + cursor_bytes > most_bytes {
                 return position;
             }
         }
@@ -197,7 +199,13 @@ impl Service {
         if !query.aggregates.is_empty() {
             let answered = routed.answer_while(&Window::ALL, &Progress::default(), |_| true)?;
             let more = MoreResults::NoMoreResults;
-            return Ok(QueryBatch { query, answered, rows: Vec::new(), more });
+            return Ok(QueryBatch {
+                query,
+                answered,
+                rows: Vec::new(),
+                more,
+                row_bytes: Vec::new(),
+            });
         }
 
         let mut plan = BatchPlan {
@@ -220,7 +228,7 @@ impl Service {
         let mut batch = plan.run(routed, query, most_rows)?;
 
         // The cursors' sizes are known only now. A second run keeps the counts exact.
-        let fitting = batch.rows_that_fit(options);
+        let fitting = batch.rows_that_fit(options.most_bytes);
         if fitting < batch.rows.len() {
             batch = plan.run(batch.answered.routed().clone(), batch.query, fitting as u64)?;
         }
@@ -258,13 +266,22 @@ impl BatchPlan<'_> {
 
     fn run(&self, routed: Routed, query: Query, most_rows: u64) -> Result<QueryBatch> {
         let mut rows = Vec::new();
+        let mut row_bytes = Vec::new();
+        let mut total_bytes = 0;
         let mut answered = match self.rows_to_only_skip() {
             Some(count) => self.skip(routed, count)?,
-            None => self.fetch(routed, most_rows, &mut rows)?,
+            None => self.fetch(routed, most_rows, |row| {
+                let bytes = self.options.sizer.result(&row);
+                rows.push(row);
+                row_bytes.push(bytes);
+                total_bytes += bytes;
+                total_bytes < ENOUGH_BYTES
+            })?,
         };
+
         let more = self.more_results(&answered.run, &query);
         self.finish_cursors(&mut answered.run, &query, more);
-        Ok(QueryBatch { query, answered, rows, more })
+        Ok(QueryBatch { query, answered, rows, more, row_bytes })
     }
 
     /// How many rows to skip, if this batch does nothing else.
@@ -296,23 +313,19 @@ impl BatchPlan<'_> {
         Ok(answered)
     }
 
+    /// Hands each row to `take`, for as long as that returns true.
     fn fetch(
         &self,
         mut routed: Routed,
         most_rows: u64,
-        rows: &mut Vec<Entity>,
+        take: impl FnMut(Entity) -> bool,
     ) -> Result<Answered> {
         let paging = &mut routed.route.query.paging;
         paging.offset = Some(self.replayed.rows.saturating_add(self.offset));
         paging.limit = Some(self.limit.unwrap_or(u64::MAX).min(most_rows));
 
         let window = Window { cursors: true, ..Window::ALL };
-        let mut bytes = 0;
-        let mut answered = routed.answer_while(&window, &Progress::default(), |entity| {
-            bytes += self.options.sizer.result(&entity);
-            rows.push(entity);
-            bytes < ENOUGH_BYTES
-        })?;
+        let mut answered = routed.answer_while(&window, &Progress::default(), take)?;
         self.replayed.subtract_from(&mut answered.run);
         Ok(answered)
     }

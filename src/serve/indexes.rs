@@ -123,10 +123,9 @@ impl Service {
         if missing.is_empty() || !builds_on_demand {
             return Ok(judged);
         }
-        self.traffic().missing.extend(missing.iter().cloned());
+        self.report_missing(&missing);
 
-        let needed: Vec<Index> = declared.iter().chain(&missing).cloned().collect();
-        let indexed = match self.build_on_demand(&missing, &needed, snapshot) {
+        let indexed = match self.build_on_demand(&missing, &declared, snapshot) {
             Ok(indexed) => indexed,
             Err(cause) => {
                 let message =
@@ -143,20 +142,29 @@ impl Service {
         if is_over_a_list {
             // The router reads the whole kind to see whether an undeclared index over a list could
             // be built. These have been built, so it is told that they are declared.
-            request.settings.indexes = Some(needed.into());
+            request.settings.indexes = Some([&declared, &missing[..]].concat().into());
             request.settings.auto_index = false;
         }
         Ok(request.judge(Some(indexed)))
     }
 
-    /// Builds those of `missing` that the workspace lacks, and drops none of `needed` to do so.
+    fn report_missing(&self, missing: &[Index]) {
+        let mut traffic = self.traffic();
+        for index in missing {
+            if !traffic.missing.contains(index) {
+                traffic.missing.insert(index.clone());
+            }
+        }
+    }
+
+    /// Builds those of `missing` that the workspace lacks.
     ///
     /// Returns the snapshot to read: one with the entities of `snapshot` and the new indexes, if
     /// there is one. Otherwise it is `snapshot`, which builds an index for itself when it must.
     fn build_on_demand(
         &self,
         missing: &[Index],
-        needed: &[Index],
+        declared: &[Index],
         snapshot: &Arc<Snapshot>,
     ) -> Result<Arc<Snapshot>> {
         let latest = self.workspace.snapshot();
@@ -166,7 +174,8 @@ impl Service {
 
         let mut state = self.state()?;
         let limits = self.options.profile.write_limits;
-        self.write_making_room(&mut state, limits, needed, |writer, _| {
+        let needed = [declared, missing].concat();
+        self.write_making_room(&mut state, limits, &needed, |writer, _| {
             Ok(build(writer, missing)?)
         })?;
 
@@ -222,6 +231,9 @@ fn is_among(index: &Index, others: &[Index]) -> bool {
 fn build(writer: &mut Writer<'_>, wanted: &[Index]) -> Result<(), StoreError> {
     let mut stored = writer.indexes().to_vec();
     let mut built: Vec<Index> = writer.note(BUILT_NOTE)?;
+    // The user may have dropped some since.
+    built.retain(|index| stored.contains(index));
+
     for index in wanted {
         if !is_among(index, &stored) {
             stored.push(index.clone());
