@@ -29,9 +29,10 @@ fn values_of_length(bytes: usize) -> [Value; 3] {
     ]
 }
 
-#[test]
-fn a_value_is_refused_from_one_byte_over_the_profiles_limit() {
-    let filters = [
+/// A request for each operator with the value written out, and one with the value bound.
+fn requests_comparing_with(value: &Value, profile: &'static Profile) -> Vec<Request> {
+    let mut requests = Vec::new();
+    for filter in [
         "a = @v",
         "a < @v",
         "a >= @v",
@@ -40,21 +41,24 @@ fn a_value_is_refused_from_one_byte_over_the_profiles_limit() {
         "a NOT IN ARRAY('b', @v)",
         "a BETWEEN 'b' AND @v",
         "b = 1 OR a = @v",
-    ];
+    ] {
+        let gql = format!("SELECT * FROM K WHERE {filter}");
+        requests.push(request(&gql.replace("@v", &Literal(value).to_string()), profile));
+        requests.push(request(&gql, profile).with(|settings| {
+            settings.bindings.insert("v".to_owned(), Operand::Value(value.clone()));
+        }));
+    }
+    requests
+}
+
+#[test]
+fn a_value_is_refused_from_one_byte_over_the_profiles_limit() {
     for (profile, limit) in Profile::ALL.into_iter().zip([500, 1500, 1500]) {
         for bytes in [limit, limit + 1] {
-            for (value, filter) in values_of_length(bytes)
-                .iter()
-                .flat_map(|value| filters.map(|filter| (value, filter)))
-            {
-                let gql = format!("SELECT * FROM K WHERE {filter}");
-                let literal = request(&gql.replace("@v", &Literal(value).to_string()), profile);
-                let bound = request(&gql, profile).with(|settings| {
-                    settings.bindings.insert("v".to_owned(), Operand::Value(value.clone()));
-                });
-                for request in [literal, bound] {
-                    let is_refused = breaks("value-too-long", request);
-                    assert_eq!(is_refused, bytes > limit, "{}, {bytes}: {gql}", profile.name);
+            for value in values_of_length(bytes) {
+                for request in requests_comparing_with(&value, profile) {
+                    let heading = request.heading();
+                    assert_eq!(breaks("value-too-long", request), bytes > limit, "{heading}");
                 }
             }
         }
