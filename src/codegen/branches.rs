@@ -31,7 +31,7 @@ type TakenOption = Option<usize>;
 
 /// A choice, by its number, and the way that it goes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Decision {
+struct BranchDecision {
     choice: usize,
     option: TakenOption,
 }
@@ -70,11 +70,11 @@ impl BranchTree {
         tree
     }
 
-    fn insert(&mut self, mut path: Vec<Decision>, step: &str) {
+    fn insert(&mut self, mut path: Vec<BranchDecision>, step: &str) {
         // In one order, paths share their first branches.
         path.sort_unstable();
         let mut node = self;
-        for Decision { choice, option } in path {
+        for BranchDecision { choice, option } in path {
             node = node.branches.entry(choice).or_default().entry(option).or_default();
         }
         node.steps.push(step.to_owned());
@@ -115,7 +115,7 @@ impl BranchTree {
 }
 
 /// The paths of a decision tree that lead to the shapes with the step, and to no others.
-fn paths_to_step(template: &Template, shapes: &[MarkedShape<'_>]) -> Vec<Vec<Decision>> {
+fn paths_to_step(template: &Template, shapes: &[MarkedShape<'_>]) -> Vec<Vec<BranchDecision>> {
     if !shapes.iter().any(|shape| shape.has_step) {
         return Vec::new();
     }
@@ -135,7 +135,7 @@ fn paths_to_step(template: &Template, shapes: &[MarkedShape<'_>]) -> Vec<Vec<Dec
             let mut path = own_path.clone();
             // A path that every side has does not depend on this choice.
             if !paths_by_side.iter().all(|(_, others)| others.contains(own_path)) {
-                path.insert(0, Decision { choice, option: *option });
+                path.insert(0, BranchDecision { choice, option: *option });
             }
             paths.push(path);
         }
