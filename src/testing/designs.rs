@@ -1,5 +1,7 @@
 //! Designs, held to the plain evaluator and to their own figures.
 
+use serde_json::json;
+
 use crate::derive::{Recipe, Technique};
 use crate::design::{Brief, Goal, Proposal};
 use crate::engine::{Report, Settings};
@@ -35,6 +37,13 @@ fn workspace_of(lines: impl IntoIterator<Item = String>) -> Workspace {
 
 fn books() -> impl Iterator<Item = String> {
     include_str!("../../sample-data/Book.jsonl").lines().take(250).map(str::to_owned)
+}
+
+/// A book with a random title of this length, and this many tags.
+fn large_book(random: &mut fastrand::Rng, title_length: usize, tag_count: usize) -> String {
+    let title: String = (0..title_length).map(|_| random.alphanumeric()).collect();
+    let tags: Vec<_> = (0..tag_count).map(|number| format!("t{number}")).collect();
+    json!({"title": title, "tags": tags, "price": 1}).to_string()
 }
 
 fn design(workspace: &Workspace, profile: &'static Profile, page: &str) -> Proposal {
@@ -127,10 +136,7 @@ fn without_merges_a_sorted_text_search_gets_an_index_on_one_gram() {
 
 #[test]
 fn no_design_takes_the_largest_entity_past_a_limit() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let title: String = (0..1400).map(|_| random.alphanumeric()).collect();
-    let tags: Vec<_> = (0..40).map(|at| format!("t{at}")).collect();
-    let giant = serde_json::json!({"title": title, "tags": tags, "price": 1}).to_string();
+    let giant = large_book(&mut fastrand::Rng::with_seed(1), 1400, 40);
     let workspace = workspace_of(books().chain([giant]));
 
     let proposal = design(&workspace, &Profile::FIRESTORE, TAG_AND_TEXT);
@@ -147,20 +153,23 @@ fn no_design_takes_the_largest_entity_past_a_limit() {
 
 #[test]
 fn no_design_passes_a_limit_on_an_entity_that_is_the_largest_only_in_combination() {
+    let words = ["apple", "birch", "cedar", "maple", "olive", "poppy", "tulip"];
     let mut random = fastrand::Rng::with_seed(1);
-    let mut book = |title_length: usize, tag_count: usize| {
-        let title: String = (0..title_length).map(|_| random.alphanumeric()).collect();
-        let tags: Vec<_> = (0..tag_count).map(|number| format!("t{number}")).collect();
-        serde_json::json!({"title": title, "tags": tags, "price": 1}).to_string()
-    };
+    let mut lines = Vec::new();
+    for number in 0..2001 {
+        let tags = [format!("t{}", number % 10)];
+        let book = json!({"title": words[number % 7], "tags": tags, "price": random.u16(..1000)});
+        lines.push(book.to_string());
+    }
 
     // Many books have longer titles than the last one, and many have more tags. But only it has
-    // enough of both to pass a limit in an index on its tags and its title's grams.
-    let mut lines: Vec<_> = books().collect();
+    // enough of both to pass a limit in an index on its tags and its title's grams. The kind is
+    // large enough that only every other book is weighed as typical, and the last is not.
     for _ in 0..21 {
-        lines.extend([book(1400, 1), book(5, 45)]);
+        lines.push(large_book(&mut random, 1400, 1));
+        lines.push(large_book(&mut random, 5, 45));
     }
-    lines.push(book(1000, 40));
+    lines.push(large_book(&mut random, 1000, 40));
     let workspace = workspace_of(lines);
 
     let proposal = design(&workspace, &Profile::FIRESTORE, TAG_AND_TEXT);
