@@ -1,4 +1,4 @@
-//! The WHERE clause.
+//! The WHERE clause. OR binds least tightly, then AND, then NOT.
 
 use super::{Expected, Parser, Result, Spelling};
 use crate::model::{KEY, Value};
@@ -14,6 +14,13 @@ const COMPARISONS: [(&str, Cmp); 6] = [
     (">", Cmp::Gt),
     (">=", Cmp::Ge),
 ];
+
+/// What follows the property in a test.
+enum Predicate {
+    Plain(Op),
+    /// As in `NOT LIKE` or `IS NOT MISSING`, which have no operator of their own.
+    Negated(Op),
+}
 
 impl Parser<'_> {
     pub(super) fn disjunction(&mut self) -> Result<Filter> {
@@ -50,11 +57,16 @@ impl Parser<'_> {
         if self.sees_operand() && !self.sees_name_in_double_quotes() {
             return self.value_first(start);
         }
+
         let property = self.property()?.name;
         self.last_property = Some(property.clone());
-        let (op, negated) = self.operator(start)?;
-        let test = self.test(start, property, op)?;
-        Ok(if negated { Filter::Not(Box::new(test), self.since(start)) } else { test })
+        match self.predicate(start)? {
+            Predicate::Plain(op) => self.test(start, property, op),
+            Predicate::Negated(op) => {
+                let test = self.test(start, property, op)?;
+                Ok(Filter::Not(Box::new(test), self.since(start)))
+            }
+        }
     }
 
     fn test(&self, start: Span, property: String, mut op: Op) -> Result<Filter> {
@@ -65,16 +77,12 @@ impl Parser<'_> {
     }
 
     /// `"a" = 1` names a property in App Engine's dialect; `"a" = b` is a string in Cloud's.
-    fn sees_name_in_double_quotes(&mut self) -> bool {
-        if !self.peek().is_some_and(|token| token.text.starts_with('"')) {
-            return false;
-        }
-        self.at += 2;
-        let value_follows = self.sees_operand();
-        self.at -= 2;
-        value_follows
+    fn sees_name_in_double_quotes(&self) -> bool {
+        let is_in_double_quotes = self.peek().is_some_and(|token| token.text.starts_with('"'));
+        is_in_double_quotes && self.sees_operand_ahead(2)
     }
 
+    /// Reads a test that is written backwards, such as `3 < b`, and turns it round.
     fn value_first(&mut self, start: Span) -> Result<Filter> {
         let operand = self.operand()?;
         self.not_app_engine(start, "conditions that start with a value");
@@ -85,7 +93,10 @@ impl Parser<'_> {
             Some(Cmp::Ge) => Op::Compare(Cmp::Le, operand),
             Some(symmetric) => Op::Compare(symmetric, operand),
             None if self.eat("IN") => Op::Compare(Cmp::Eq, operand),
-            None => self.expect("HAS DESCENDANT").map(|()| Op::HasAncestor(operand))?,
+            None => {
+                self.expect("HAS DESCENDANT")?;
+                Op::HasAncestor(operand)
+            }
         };
         let property = self.property()?.name;
         self.test(start, property, op)
@@ -99,54 +110,77 @@ impl Parser<'_> {
                 return Some(cmp);
             }
         }
-        COMPARISONS.into_iter().find(|(symbol, _)| self.eat(symbol)).map(|(_, cmp)| cmp)
+        for (symbol, cmp) in COMPARISONS {
+            if self.eat(symbol) {
+                return Some(cmp);
+            }
+        }
+        None
     }
 
-    /// The operator with its operands, and whether a NOT belongs around the test.
-    fn operator(&mut self, start: Span) -> Result<(Op, bool)> {
+    /// Reads an operator with its operands. `start` is the start of the test.
+    fn predicate(&mut self, start: Span) -> Result<Predicate> {
         if let Some(cmp) = self.comparison() {
-            return Ok((Op::Compare(cmp, self.operand()?), false));
+            return Ok(Predicate::Plain(Op::Compare(cmp, self.operand()?)));
         }
         if self.eat("CONTAINS") {
             let operand = self.operand()?;
             self.spellings.push((self.since(start), Spelling::Contains));
-            return Ok((Op::Compare(Cmp::Eq, operand), false));
+            return Ok(Predicate::Plain(Op::Compare(Cmp::Eq, operand)));
         }
         if self.eat("HAS ANCESTOR") {
-            return Ok((Op::HasAncestor(self.operand()?), false));
+            return Ok(Predicate::Plain(Op::HasAncestor(self.operand()?)));
         }
         if self.eat("IS") {
-            let negated = self.eat("NOT");
-            if self.eat("MISSING") {
-                return Ok((Op::Missing, negated));
-            }
-            self.expect("NULL")?;
-            if negated {
-                self.not_cloud(start, "!= NULL");
-            }
-            let cmp = if negated { Cmp::Ne } else { Cmp::Eq };
-            return Ok((Op::Compare(cmp, Operand::Value(Value::Null)), false));
+            return self.after_is(start);
         }
-        let negated = self.eat("NOT");
-        let op = if self.eat("IN") {
-            match self.period()? {
-                Some(within) => within,
-                None if negated => return Ok((Op::NotIn(self.list()?), false)),
-                None => Op::In(self.list()?),
+
+        let is_negated = self.eat("NOT");
+        match self.negatable_op()? {
+            Op::In(list) if is_negated => Ok(Predicate::Plain(Op::NotIn(list))),
+            op if is_negated => Ok(Predicate::Negated(op)),
+            op => Ok(Predicate::Plain(op)),
+        }
+    }
+
+    /// Reads the rest of `IS [NOT] MISSING` or `IS [NOT] NULL`.
+    fn after_is(&mut self, start: Span) -> Result<Predicate> {
+        let is_negated = self.eat("NOT");
+        if self.eat("MISSING") {
+            let predicate = if is_negated { Predicate::Negated } else { Predicate::Plain };
+            return Ok(predicate(Op::Missing));
+        }
+
+        self.expect("NULL")?;
+        if is_negated {
+            self.not_cloud(start, "!= NULL");
+        }
+        let cmp = if is_negated { Cmp::Ne } else { Cmp::Eq };
+        Ok(Predicate::Plain(Op::Compare(cmp, Operand::Value(Value::Null))))
+    }
+
+    /// Reads one of the operators that NOT may come before.
+    fn negatable_op(&mut self) -> Result<Op> {
+        if self.eat("IN") {
+            return match Unit::ALL.into_iter().find(|unit| self.eat(unit.keyword())) {
+                Some(unit) => self.in_parentheses(|parser| parser.period(unit)),
+                None => Ok(Op::In(self.list()?)),
+            };
+        }
+        for (keyword, fold) in [("LIKE", false), ("ILIKE", true)] {
+            if self.eat(keyword) {
+                let pattern = self.operand()?;
+                return Ok(Op::Like { pattern, escape: self.escape()?, fold });
             }
-        } else if self.eat("LIKE") {
-            self.like(false)?
-        } else if self.eat("ILIKE") {
-            self.like(true)?
-        } else if self.eat("MATCH") {
-            Op::Match(self.operand()?)
-        } else {
-            self.expect("BETWEEN")?;
-            let low = self.operand()?;
-            self.expect("AND")?;
-            Op::Between(low, self.operand()?)
-        };
-        Ok((op, negated))
+        }
+        if self.eat("MATCH") {
+            return Ok(Op::Match(self.operand()?));
+        }
+
+        self.expect("BETWEEN")?;
+        let low = self.operand()?;
+        self.expect("AND")?;
+        Ok(Op::Between(low, self.operand()?))
     }
 
     fn list(&mut self) -> Result<Operand> {
@@ -154,43 +188,32 @@ impl Parser<'_> {
         self.operand()
     }
 
-    fn like(&mut self, fold: bool) -> Result<Op> {
-        let pattern = self.operand()?;
+    /// Reads the `ESCAPE '!'` that may follow a pattern.
+    fn escape(&mut self) -> Result<Option<char>> {
         let start = self.here();
-        let mut escape = None;
-        if self.eat_quietly("ESCAPE") {
-            let text = self.string()?;
-            let Ok(only) = text.parse() else {
-                return self.fault(start, "ESCAPE takes one character");
-            };
-            escape = Some(only);
+        if !self.eat_quietly("ESCAPE") {
+            return Ok(None);
         }
-        Ok(Op::Like { pattern, escape, fold })
+        match self.string()?.parse() {
+            Ok(escape) => Ok(Some(escape)),
+            Err(_) => self.fault(start, "ESCAPE takes one character"),
+        }
     }
 
-    /// `MONTH('2018-02', 'Asia/Tokyo')` and the like.
-    fn period(&mut self) -> Result<Option<Op>> {
-        let Some(unit) = Unit::ALL.into_iter().find(|unit| self.eat(unit.keyword())) else {
-            return Ok(None);
-        };
-        self.in_parentheses(|parser| {
-            let moment = parser.operand()?;
-            let mut zone = Zone::default();
-            if parser.eat(",") {
-                let start = parser.here();
-                zone =
-                    Zone::try_from(parser.string()?).or_else(|fault| parser.fault(start, fault))?;
-            }
-            Ok(Some(Op::Within(Calendar { unit, zone }, moment)))
-        })
+    /// Reads the arguments of `MONTH('2018-02', 'Asia/Tokyo')` and the like.
+    fn period(&mut self, unit: Unit) -> Result<Op> {
+        let moment = self.operand()?;
+        let mut zone = Zone::default();
+        if self.eat(",") {
+            let start = self.here();
+            let name = self.string()?;
+            zone = Zone::try_from(name).or_else(|message| self.fault(start, message))?;
+        }
+        Ok(Op::Within(Calendar { unit, zone }, moment))
     }
 
     pub(super) fn string(&mut self) -> Result<String> {
-        let Some(token) = self.peek().filter(|token| token.kind == TokenKind::String) else {
-            self.look_for(Expected::Text("a string"));
-            return Err(self.unexpected());
-        };
-        self.bump();
+        let token = self.expect_kind(TokenKind::String, "a string")?;
         Ok(self.unquote(token))
     }
 }

@@ -1,98 +1,116 @@
 //! Literals, bindings, lists and times relative to now.
 
 use super::{Expected, Parser, Result};
-use crate::model::Partition;
-use crate::model::Value;
-use crate::query::lexer::{self, Token, TokenKind};
+use crate::model::{Partition, Value};
+use crate::query::lexer::{Token, TokenKind};
 use crate::query::print::INTERVAL_UNITS;
 use crate::query::{Operand, Span, dialect, literal};
 
+const CONSTANTS: &str = "TRUE FALSE NULL";
+
 impl Parser<'_> {
     pub(super) fn sees_operand(&self) -> bool {
-        let Some(token) = self.peek() else { return false };
-        let called = self.tokens.get(self.at + 1).is_some_and(|next| next.text == "(");
+        self.sees_operand_ahead(0)
+    }
+
+    /// Whether an operand starts `distance` tokens after the next one.
+    pub(super) fn sees_operand_ahead(&self, distance: usize) -> bool {
+        let Some(token) = self.peek_ahead(distance) else { return false };
+        let is_called = self.peek_ahead(distance + 1).is_some_and(|next| next.text == "(");
         match token.kind {
             TokenKind::String | TokenKind::Number | TokenKind::Binding => true,
-            TokenKind::Symbol => "([+-".contains(token.text),
-            TokenKind::Word if called => {
-                lexer::is_listed("ARRAY NOW", token.text)
-                    || lexer::is_listed(literal::CONSTRUCTORS, token.text)
+            TokenKind::Symbol => matches!(token.text, "(" | "[" | "+" | "-"),
+            TokenKind::Word if is_called => {
+                token.is_one_of("ARRAY NOW") || token.is_one_of(literal::CONSTRUCTORS)
             }
-            TokenKind::Word => lexer::is_listed("TRUE FALSE NULL", token.text),
+            TokenKind::Word => token.is_one_of(CONSTANTS),
             _ => false,
         }
     }
 
     pub(super) fn operand(&mut self) -> Result<Operand> {
-        let Some(token) = self.peek().filter(|_| self.sees_operand()) else {
-            self.look_for(Expected::Value);
-            let mut error = self.unexpected();
-            if self.peek().is_some_and(|token| token.kind == TokenKind::Word) {
-                error.message += "; text goes in quotes";
-            }
-            return Err(error);
+        let token = match self.peek() {
+            Some(token) if self.sees_operand() => token,
+            _ => return self.missing_operand(),
         };
         self.bump();
-        let start = token.span;
         if let Some(what) = foreign_to_app_engine(token) {
-            self.not_app_engine(start, what);
+            self.not_app_engine(token.span, what);
         }
-        let value = match (token.kind, token.text.to_ascii_uppercase().as_str()) {
-            (TokenKind::String, _) => Value::Text(self.unquote(token)),
-            (TokenKind::Number, _) => self.number(start, token.text)?,
-            (TokenKind::Binding, _) => {
-                if token.text.starts_with(':') {
-                    self.not_cloud(start, "a binding with @");
-                }
-                let name = &token.text[1..];
-                if name.starts_with('0') || (name.starts_with("__") && name.ends_with("__")) {
-                    self.not_cloud(
-                        start,
-                        "a binding's number from 1, or a name that is not reserved",
-                    );
-                }
-                return Ok(Operand::Binding(name.to_owned()));
-            }
-            (_, sign @ ("+" | "-")) => {
-                let digits = self.digits()?;
-                self.number(start, &format!("{sign}{digits}"))?
-            }
-            (_, open @ ("(" | "[")) => {
-                let members = self.members(if open == "(" { ")" } else { "]" })?;
-                self.not_cloud(start, "ARRAY(…)");
-                return Ok(Operand::List(members));
-            }
-            (_, "ARRAY") => {
-                self.bump();
-                return self.members(")").map(Operand::List);
-            }
-            (_, "TRUE") => Value::Bool(true),
-            (_, "FALSE") => Value::Bool(false),
-            (_, "NULL") => Value::Null,
-            (_, "NOW") => return self.now(),
-            (_, constructor) => return self.constructor(start, constructor),
-        };
-        Ok(Operand::Value(value))
+
+        match token.kind {
+            TokenKind::String => Ok(Operand::Value(Value::Text(self.unquote(token)))),
+            TokenKind::Number => self.number(token.span, token.text),
+            TokenKind::Binding => Ok(self.binding(token)),
+            TokenKind::Symbol => self.operand_after_symbol(token),
+            _ => self.operand_after_word(token),
+        }
     }
 
-    fn digits(&mut self) -> Result<String> {
-        let Some(Token { kind: TokenKind::Number, text, .. }) = self.peek() else {
-            self.look_for(Expected::Text("a number"));
-            return Err(self.unexpected());
-        };
-        self.bump();
-        Ok(text.to_owned())
+    fn missing_operand(&mut self) -> Result<Operand> {
+        self.look_for(Expected::Value);
+        let mut error = self.unexpected();
+        if self.peek().is_some_and(|token| token.kind == TokenKind::Word) {
+            error.message += "; text goes in quotes";
+        }
+        Err(error)
     }
 
-    fn number(&self, start: Span, text: &str) -> Result<Value> {
+    fn binding(&mut self, token: Token<'_>) -> Operand {
+        if token.text.starts_with(':') {
+            self.not_cloud(token.span, "a binding with @");
+        }
+        let name = &token.text[1..];
+        let is_reserved = name.starts_with("__") && name.ends_with("__");
+        if name.starts_with('0') || is_reserved {
+            self.not_cloud(token.span, "a binding's number from 1, or a name that is not reserved");
+        }
+        Operand::Binding(name.to_owned())
+    }
+
+    /// Reads the rest of a signed number, or of a list in parentheses or square brackets.
+    fn operand_after_symbol(&mut self, symbol: Token<'_>) -> Result<Operand> {
+        let close = match symbol.text {
+            "(" => ")",
+            "[" => "]",
+            sign => {
+                let digits = self.expect_kind(TokenKind::Number, "a number")?.text;
+                return self.number(symbol.span, &format!("{sign}{digits}"));
+            }
+        };
+        let members = self.members(close)?;
+        self.not_cloud(symbol.span, "ARRAY(…)");
+        Ok(Operand::List(members))
+    }
+
+    /// Reads the rest of a constant or a call.
+    fn operand_after_word(&mut self, word: Token<'_>) -> Result<Operand> {
+        match word.text.to_ascii_uppercase().as_str() {
+            "TRUE" => Ok(Operand::Value(Value::Bool(true))),
+            "FALSE" => Ok(Operand::Value(Value::Bool(false))),
+            "NULL" => Ok(Operand::Value(Value::Null)),
+            "NOW" => self.now(),
+            "ARRAY" => {
+                self.expect("(")?;
+                self.members(")").map(Operand::List)
+            }
+            constructor => self.constructor(word.span, constructor),
+        }
+    }
+
+    fn number(&self, start: Span, text: &str) -> Result<Operand> {
         let value = if text.contains(['.', 'e', 'E']) {
             text.parse().ok().map(Value::Double)
         } else {
             text.parse().ok().map(Value::Int)
         };
-        value.map_or_else(|| self.fault(start, "this integer does not fit in 64 bits"), Ok)
+        match value {
+            Some(value) => Ok(Operand::Value(value)),
+            None => self.fault(start, "this integer does not fit in 64 bits"),
+        }
     }
 
+    /// Reads operands with commas between, and then `close`. A last comma is allowed.
     fn members(&mut self, close: &'static str) -> Result<Vec<Operand>> {
         let mut members = Vec::new();
         while !self.eat(close) {
@@ -105,7 +123,8 @@ impl Parser<'_> {
         Ok(members)
     }
 
-    /// `NOW() - INTERVAL 7 DAY`. Months and years have no fixed length, so they are calendar tests.
+    /// Reads the rest of `NOW() - INTERVAL 7 DAY`. Months and years have no fixed length, so they
+    /// are calendar tests instead.
     fn now(&mut self) -> Result<Operand> {
         self.in_parentheses(|_| Ok(()))?;
         let mut offset = 0i64;
@@ -116,101 +135,136 @@ impl Parser<'_> {
             } else if self.eat("+") {
                 1
             } else {
-                break;
+                return Ok(Operand::Now(offset));
             };
             self.eat("INTERVAL");
-            let count = self.digits()?;
-            let unit = INTERVAL_UNITS
-                .iter()
-                .find(|(unit, _)| self.eat_quietly(&format!("{unit}S")) || self.eat(unit));
-            let Some((_, micros)) = unit else { return Err(self.unexpected()) };
-            let step = count.parse::<i64>().ok().and_then(|count| count.checked_mul(sign * micros));
-            match step.and_then(|step| offset.checked_add(step)) {
-                Some(sum) => offset = sum,
-                None => {
-                    return self.fault(start, "an interval takes a whole number of a sane size");
-                }
+            let count = self.expect_kind(TokenKind::Number, "a number")?.text;
+            let unit_micros = self.interval_unit()?;
+
+            let count = count.parse::<i64>().ok();
+            let step = count.and_then(|count| count.checked_mul(sign * unit_micros));
+            let Some(sum) = step.and_then(|step| offset.checked_add(step)) else {
+                return self.fault(start, "an interval takes a whole number of a sane size");
+            };
+            offset = sum;
+        }
+    }
+
+    /// Reads a unit such as DAY or DAYS, and gives its length in microseconds.
+    fn interval_unit(&mut self) -> Result<i64> {
+        for (unit, micros) in INTERVAL_UNITS {
+            if self.eat_quietly(&format!("{unit}S")) || self.eat(unit) {
+                return Ok(micros);
             }
         }
-        Ok(Operand::Now(offset))
+        Err(self.unexpected())
     }
 
     fn constructor(&mut self, start: Span, name: &str) -> Result<Operand> {
-        self.bump();
+        self.expect("(")?;
         let arguments = if name == "KEY" { self.key_arguments()? } else { self.members(")")? };
-        let text = match &arguments[..] {
+        self.check_spelling_of_constructor(start, name, &arguments);
+        Operand::call(name, arguments).or_else(|message| self.fault(start, message))
+    }
+
+    fn check_spelling_of_constructor(&mut self, start: Span, name: &str, arguments: &[Operand]) {
+        let text = match arguments {
             [Operand::Value(Value::Text(text))] => text.as_str(),
             _ => "",
         };
         if name == "DATETIME" && !text.is_empty() && !is_app_engine_datetime(text) {
             self.not_app_engine(start, "such time; write DATETIME('2018-02-01 09:30:00')");
         }
-        if name == "KEY" && arguments.iter().any(|it| matches!(it, Operand::Binding(_))) {
-            self.not_cloud(start, "the whole key as one binding, and none inside KEY(…)");
-        }
-        let instead = match name {
-            "DATETIME" if is_cloud_datetime(text) => None,
-            "DATETIME" | "DATE" | "TIME" => Some("DATETIME('2018-02-01T09:30:00Z')"),
+
+        let has_binding = arguments.iter().any(|argument| matches!(argument, Operand::Binding(_)));
+        let cloud_wants = match name {
+            "KEY" if has_binding => "the whole key as one binding, and none inside KEY(…)",
+            "DATETIME" if is_cloud_datetime(text) => return,
+            "DATETIME" | "DATE" | "TIME" => "DATETIME('2018-02-01T09:30:00Z')",
             "GEOPT" | "USER" | "CURSOR" | "DOUBLE" | "CONCAT" => {
-                Some("a binding; it has no such literal")
+                "a binding; it has no such literal"
             }
-            _ => None,
+            _ => return,
         };
-        if let Some(instead) = instead {
-            self.not_cloud(start, instead);
-        }
-        Operand::call(name, arguments).or_else(|message| self.fault(start, message))
+        self.not_cloud(start, cloud_wants);
     }
 
-    /// The partition's three parts, then kinds and ids in turn.
+    /// Gives the partition's three names, and then kinds and ids in turn.
     fn key_arguments(&mut self) -> Result<Vec<Operand>> {
-        let mut arguments = Vec::new();
-        for (word, mut name) in
-            Partition::WORDS.into_iter().zip(self.partition.names().map(str::to_owned))
-        {
-            let start = self.here();
-            if self.eat_quietly(&format!("{word} (")) {
-                name = self.string()?;
-                self.expect(")")?;
-                if word == "DATABASE" {
-                    self.not_cloud(start, "a binding for a key in another database");
-                }
-                self.expect(",")?;
-            }
-            arguments.push(Operand::Value(Value::Text(name)));
-        }
+        let mut arguments = self.key_partition()?;
+        let mut path_length = 0usize;
         loop {
-            let start = self.here();
-            let is_kind = arguments.len() % 2 == 1;
-            if is_kind && !self.sees_operand() {
-                arguments.push(Operand::Value(Value::Text(self.name(Expected::Kind)?.name)));
-                self.not_app_engine(start, "bare kinds in a key; the kind goes in single quotes");
+            let argument = if path_length.is_multiple_of(2) {
+                self.key_kind(path_length)?
             } else {
-                arguments.push(self.nested(Self::operand)?);
-                if is_kind {
-                    let is_encoded = arguments.len() == 4 && !self.sees(",");
-                    self.not_cloud(
-                        start,
-                        if is_encoded { "the key's path" } else { "the kind without quotes" },
-                    );
-                }
-            }
+                self.nested(Self::operand)?
+            };
+            arguments.push(argument);
+            path_length += 1;
+
             if !self.eat(",") {
-                return self.expect(")").map(|()| arguments);
+                self.expect(")")?;
+                return Ok(arguments);
             }
         }
+    }
+
+    /// Reads the `PROJECT('p'), NAMESPACE('n'),` that may start a key. A part that is left out is
+    /// the query's.
+    fn key_partition(&mut self) -> Result<Vec<Operand>> {
+        let mut names = self.partition.names().map(str::to_owned);
+        for (word, name) in Partition::WORDS.into_iter().zip(&mut names) {
+            let start = self.here();
+            if !self.eat_quietly(&format!("{word} (")) {
+                continue;
+            }
+            *name = self.string()?;
+            self.expect(")")?;
+            if word == "DATABASE" {
+                self.not_cloud(start, "a binding for a key in another database");
+            }
+            self.expect(",")?;
+        }
+        Ok(names.map(|name| Operand::Value(Value::Text(name))).into())
+    }
+
+    /// Cloud GQL writes a key's kind as a name, and App Engine's as a string. A string that is the
+    /// whole path is a URL-safe key instead.
+    fn key_kind(&mut self, position_in_path: usize) -> Result<Operand> {
+        let start = self.here();
+        if !self.sees_operand() {
+            let kind = self.name(Expected::Kind)?;
+            self.not_app_engine(start, "bare kinds in a key; the kind goes in single quotes");
+            return Ok(Operand::Value(Value::Text(kind.name)));
+        }
+
+        let operand = self.nested(Self::operand)?;
+        let is_whole_path = position_in_path == 0 && !self.sees(",");
+        let cloud_wants = if is_whole_path { "the key's path" } else { "the kind without quotes" };
+        self.not_cloud(start, cloud_wants);
+        Ok(operand)
     }
 }
 
 /// Cloud GQL wants the `T`, the seconds and an offset, and a zero offset only as `Z`. It has no
 /// leap seconds, and nothing finer than microseconds.
 fn is_cloud_datetime(text: &str) -> bool {
+    const DATE: usize = "2018-02-01".len();
+    const BEFORE_SECONDS: usize = "2018-02-01T09:30:".len();
+    const SHORTEST: usize = "2018-02-01T09:30:00Z".len();
+    const SHORTEST_WITH_OFFSET: usize = "2018-02-01T09:30:00+09:00".len();
+
     let bytes = text.as_bytes();
-    let signed_offset = bytes.len() >= 25 && matches!(bytes[bytes.len() - 6], b'+' | b'-');
-    let offset = text.ends_with(['Z', 'z']) || (signed_offset && !text.ends_with("00:00"));
-    let fraction = bytes.iter().skip(20).take_while(|byte| byte.is_ascii_digit()).count();
-    let is_precise = fraction <= 6 && bytes.get(17) != Some(&b'6');
-    bytes.len() >= 20 && bytes[10].eq_ignore_ascii_case(&b'T') && offset && is_precise
+    if bytes.len() < SHORTEST || !bytes[DATE].eq_ignore_ascii_case(&b'T') {
+        return false;
+    }
+    let has_signed_offset = bytes.len() >= SHORTEST_WITH_OFFSET
+        && matches!(bytes[bytes.len() - "+09:00".len()], b'+' | b'-');
+    let has_offset = text.ends_with(['Z', 'z']) || (has_signed_offset && !text.ends_with("00:00"));
+    let is_leap_second = bytes[BEFORE_SECONDS] == b'6';
+    // A fraction's point is where the shortest form has its `Z`.
+    let fraction_digits = bytes[SHORTEST..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    has_offset && !is_leap_second && fraction_digits <= 6
 }
 
 fn is_app_engine_datetime(text: &str) -> bool {
@@ -219,18 +273,14 @@ fn is_app_engine_datetime(text: &str) -> bool {
 
 /// What App Engine's GQL lacks, if an operand starts with this token.
 fn foreign_to_app_engine(token: Token<'_>) -> Option<&str> {
-    let is_known = |word| {
-        lexer::is_listed("TRUE FALSE NULL", word)
-            || lexer::is_listed(dialect::APP_ENGINE_CONSTRUCTORS, word)
-    };
-    match (token.kind, token.text) {
-        (TokenKind::Binding, text) if text.starts_with('@') => {
-            Some("@; a binding starts with a colon")
-        }
-        (TokenKind::String, text) if text.starts_with('"') => Some("strings in double quotes"),
-        (TokenKind::Number, text) if text.contains(['e', 'E']) => Some("exponents"),
-        (TokenKind::Symbol, "[") => Some("square brackets; a list goes in parentheses"),
-        (TokenKind::Word, word) if !is_known(word) => Some(word),
+    let text = token.text;
+    match token.kind {
+        TokenKind::Binding if text.starts_with('@') => Some("@; a binding starts with a colon"),
+        TokenKind::String if text.starts_with('"') => Some("strings in double quotes"),
+        TokenKind::Number if text.contains(['e', 'E']) => Some("exponents"),
+        TokenKind::Symbol if text == "[" => Some("square brackets; a list goes in parentheses"),
+        TokenKind::Word if token.is_one_of(CONSTANTS) => None,
+        TokenKind::Word if !token.is_one_of(dialect::APP_ENGINE_CONSTRUCTORS) => Some(text),
         _ => None,
     }
 }

@@ -4,57 +4,61 @@ use super::{Expected, Parser, Result};
 use crate::model::{Direction, Value};
 use crate::query::{Aggregate, Function, Ident, Keyword, Operand, Paging, Query, Select, Sort};
 
+const AGGREGATE_CALLS: [&str; 4] = ["COUNT (", "COUNT_UP_TO (", "SUM (", "AVG ("];
+
+/// App Engine's GQL takes these at the end. They have no effect on the rows.
+const HINTS: [&str; 3] = ["HINT ORDER_FIRST", "HINT FILTER_FIRST", "HINT ANCESTOR_FIRST"];
+
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Query> {
         let query = if self.sees("WHERE") || self.sees("ORDER") {
             self.bare_clauses()?
+        } else if self.eat("SELECT") {
+            if AGGREGATE_CALLS.iter().any(|call| self.sees(call)) {
+                self.select_aggregates()?
+            } else {
+                self.select_rows()?
+            }
         } else {
-            self.select(true)?
+            self.expect("AGGREGATE")?;
+            let aggregates = self.comma_separated(Self::aggregate)?;
+            self.over(aggregates)?
         };
         self.end()?;
         Ok(Query { partition: self.partition.clone(), ..query })
     }
 
+    /// Reads text that starts at WHERE or ORDER BY, which is about the default kind.
     fn bare_clauses(&mut self) -> Result<Query> {
-        let start = self.here();
+        let first_word = self.here();
         let Some(kind) = self.kind.clone() else {
             self.bump();
-            return self.fault(start, "no kind is chosen; start with SELECT * FROM Kind");
+            return self.fault(first_word, "no kind is chosen; start with SELECT * FROM Kind");
         };
-        // Its span is the first word alone.
-        self.at += 1;
-        self.not_cloud(start, "SELECT * FROM Kind first");
-        self.at -= 1;
+        // A spelling's span ends at the last token taken, so the word is taken for a moment.
+        self.position += 1;
+        self.not_cloud(first_word, "SELECT * FROM Kind first");
+        self.position -= 1;
         self.clauses(Query::of_kind(&kind))
     }
 
-    fn select(&mut self, outermost: bool) -> Result<Query> {
-        let mut query = Query::default();
-        if !self.eat("SELECT") {
-            if !(outermost && self.eat("AGGREGATE")) {
-                return Err(self.unexpected());
-            }
-            let aggregates = self.comma_separated(Self::aggregate)?;
+    /// Reads what follows SELECT in a query for entities, keys or a projection.
+    fn select_rows(&mut self) -> Result<Query> {
+        let query = self.selection()?;
+        self.kind_and_clauses(query)
+    }
+
+    /// Reads what follows SELECT in `SELECT COUNT(*) FROM …` or `SELECT COUNT(*) OVER (…)`.
+    fn select_aggregates(&mut self) -> Result<Query> {
+        let aggregates = self.comma_separated(Self::aggregate)?;
+        if self.sees("OVER") {
             return self.over(aggregates);
         }
-        let calls = ["COUNT (", "COUNT_UP_TO (", "SUM (", "AVG ("];
-        if outermost && calls.iter().any(|call| self.sees(call)) {
-            query.aggregates = self.comma_separated(Self::aggregate)?;
-            if self.sees("OVER") {
-                return self.over(query.aggregates);
-            }
-        } else {
-            self.selection(&mut query)?;
-        }
-        if self.eat("FROM") {
-            query.kind = Some(self.name(Expected::Kind)?);
-        }
-        let query = self.clauses(query)?;
+        let query = self.kind_and_clauses(Query { aggregates, ..Query::default() })?;
+
         let sorts = query.order.iter().map(|sort| sort.span);
         let paging = [query.paging.limit_span, query.paging.offset_span];
-        if let Some(span) = sorts.chain(paging).find(|span| span.end > 0)
-            && !query.aggregates.is_empty()
-        {
+        if let Some(span) = sorts.chain(paging).find(|span| !span.range().is_empty()) {
             self.not_cloud(span, "AGGREGATE … OVER (SELECT …) to sort or limit an aggregation");
         }
         Ok(query)
@@ -63,34 +67,40 @@ impl Parser<'_> {
     fn over(&mut self, aggregates: Vec<Aggregate>) -> Result<Query> {
         self.expect("OVER")?;
         self.expect("(")?;
-        let inner = self.select(false)?;
-        self.expect(")").map(|()| Query { aggregates, ..inner })
+        self.expect("SELECT")?;
+        let rows = self.select_rows()?;
+        self.expect(")")?;
+        Ok(Query { aggregates, ..rows })
     }
 
-    fn selection(&mut self, query: &mut Query) -> Result<()> {
-        let distinct = self.eat("DISTINCT");
-        if distinct && self.eat("ON") {
+    /// Gives a query that has only what it selects.
+    fn selection(&mut self) -> Result<Query> {
+        let mut query = Query::default();
+        let mut is_all_distinct = self.eat("DISTINCT");
+        if is_all_distinct && self.eat("ON") {
+            is_all_distinct = false;
             self.expect("(")?;
             query.distinct_on = self.comma_separated(Self::property)?;
             self.expect(")")?;
         }
-        let all_distinct = distinct && query.distinct_on.is_empty();
-        if !all_distinct && self.eat("*") {
-            return Ok(());
+        if !is_all_distinct && self.eat("*") {
+            return Ok(query);
         }
+
         self.look_for(Expected::Text("COUNT(*)"));
         let properties = self.comma_separated(Self::property)?;
-        if all_distinct {
+        if is_all_distinct {
             query.distinct_on.clone_from(&properties);
         }
         query.select = Select::of(properties);
-        Ok(())
+        Ok(query)
     }
 
     fn aggregate(&mut self) -> Result<Aggregate> {
         let start = self.here();
         let function = if self.eat("COUNT") {
-            self.in_parentheses(|parser| parser.expect("*")).map(|()| Function::Count)?
+            self.in_parentheses(|parser| parser.expect("*"))?;
+            Function::Count
         } else if self.eat("COUNT_UP_TO") {
             match self.in_parentheses(Self::operand)? {
                 Operand::Value(Value::Int(most @ 0..)) => Function::CountUpTo(most.unsigned_abs()),
@@ -102,20 +112,22 @@ impl Parser<'_> {
             self.expect("AVG")?;
             Function::Avg(self.in_parentheses(Self::property)?.name)
         };
-        let alias =
-            if self.eat("AS") { Some(self.name(Expected::Text("an alias"))?.name) } else { None };
+
+        let mut alias = None;
+        if self.eat("AS") {
+            alias = Some(self.name(Expected::Text("an alias"))?.name);
+        }
         Ok(Aggregate { function, alias, span: self.since(start) })
     }
 
-    pub(super) fn in_parentheses<T>(
-        &mut self,
-        inner: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        self.expect("(")?;
-        let value = self.nested(inner)?;
-        self.expect(")").map(|()| value)
+    fn kind_and_clauses(&mut self, mut query: Query) -> Result<Query> {
+        if self.eat("FROM") {
+            query.kind = Some(self.name(Expected::Kind)?);
+        }
+        self.clauses(query)
     }
 
+    /// Reads everything from WHERE on into `query`.
     fn clauses(&mut self, mut query: Query) -> Result<Query> {
         if self.eat("WHERE") {
             query.filter = self.disjunction()?;
@@ -127,17 +139,10 @@ impl Parser<'_> {
             self.look_for(Expected::Text("ORDER BY"));
         }
         self.limit(&mut query.paging)?;
+        self.offset(&mut query.paging)?;
+
         let start = self.here();
-        if query.paging.terms(Keyword::Offset).is_empty() && self.eat("OFFSET") {
-            self.paging_term(Keyword::Offset, &mut query.paging)?;
-            if self.eat_quietly("+") {
-                self.paging_term(Keyword::Offset, &mut query.paging)?;
-            }
-            query.paging.offset_span = self.since(start);
-        }
-        let start = self.here();
-        let hints = ["HINT ORDER_FIRST", "HINT FILTER_FIRST", "HINT ANCESTOR_FIRST"];
-        if hints.iter().any(|hint| self.eat_quietly(hint)) {
+        if HINTS.iter().any(|hint| self.eat_quietly(hint)) {
             self.not_cloud(start, "no hint");
         }
         Ok(query)
@@ -150,6 +155,7 @@ impl Parser<'_> {
         Ok(Sort { property: name, direction, span: self.since(span) })
     }
 
+    /// Reads `LIMIT 5`, `LIMIT FIRST(@cursor, 5)`, or App Engine's `LIMIT 10, 5` with its offset.
     fn limit(&mut self, paging: &mut Paging) -> Result<()> {
         let start = self.here();
         if !self.eat("LIMIT") {
@@ -160,18 +166,33 @@ impl Parser<'_> {
             self.expect(",")?;
             self.paging_term(Keyword::Limit, paging)?;
             self.expect(")")?;
-        } else if self.tokens.get(self.at + 1).is_some_and(|token| token.text == ",") {
+        } else if self.peek_ahead(1).is_some_and(|token| token.text == ",") {
             self.paging_term(Keyword::Offset, paging)?;
             self.bump();
             self.paging_term(Keyword::Limit, paging)?;
             paging.offset_span = self.since(start);
             self.not_cloud(start, "LIMIT count OFFSET offset");
-            // Cloud's GQL prints them the other way round.
+            // The bindings are listed as Cloud GQL prints them, which is with the limit first.
             paging.unbound.reverse();
         } else {
             self.paging_term(Keyword::Limit, paging)?;
         }
         paging.limit_span = self.since(start);
+        Ok(())
+    }
+
+    /// Reads `OFFSET 10` or `OFFSET @cursor + 10`, unless LIMIT gave the offset.
+    fn offset(&mut self, paging: &mut Paging) -> Result<()> {
+        let start = self.here();
+        let is_given = !paging.terms(Keyword::Offset).is_empty();
+        if is_given || !self.eat("OFFSET") {
+            return Ok(());
+        }
+        self.paging_term(Keyword::Offset, paging)?;
+        if self.eat_quietly("+") {
+            self.paging_term(Keyword::Offset, paging)?;
+        }
+        paging.offset_span = self.since(start);
         Ok(())
     }
 
