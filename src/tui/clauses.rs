@@ -1,4 +1,6 @@
 //! Choosing the rest of a query: its kind, sorts, limit, selection, ancestor and bindings.
+//!
+//! Each function opens a picker. The draft is read again when that is answered, and only then changes.
 
 use super::action::{Action, Picker};
 use super::compose::{property_items, property_picker, reader_for};
@@ -12,35 +14,38 @@ use crate::query::{
     Aggregate, Filter, Function, Op, Operand, Paging, Query, Select, Sort, Span, Test,
 };
 
+/// Starts a new query on another kind.
 pub fn choose_kind(session: &Session) -> Action {
-    let (mut queries, mut items) = (Vec::new(), Vec::new());
-    for kind in session.workspace.snapshot().kinds() {
-        let place = if kind.partition.is_default() {
-            String::new()
-        } else {
-            format!("  in {}", kind.partition)
-        };
-        items.push(Item::new(
-            &format!("{}{place}", kind.name),
-            counted(kind.stats.entities, "entity"),
-        ));
+    let snapshot = session.workspace.snapshot();
+    let mut queries = Vec::new();
+    let mut items = Vec::new();
+    for kind in snapshot.kinds() {
+        let mut label = kind.name.to_string();
+        if !kind.partition.is_default() {
+            label += &format!("  in {}", kind.partition);
+        }
+        items.push(Item::new(&label, counted(kind.stats.entities, "entity")));
         queries.push(Query::of_kind_in(&kind.name, &kind.partition));
     }
-    for index in session.workspace.snapshot().indexes() {
+    for index in snapshot.indexes() {
         if queries.iter().all(|query| query.kind_name() != Some(&index.kind)) {
             items.push(Item::new(&index.kind, "indexes, and no data"));
             queries.push(Query::of_kind_in(&index.kind, session.partition()));
         }
     }
+
     let picker = Picker::new("Kind", Typed::Last, move |session, answer| {
-        let query = match answer {
+        let mut query = match answer {
             Answer::Items(picked) => queries[picked[0]].clone(),
             Answer::Text(name) if name.trim().is_empty() => return Err("type a kind".to_owned()),
             Answer::Text(name) => Query::of_kind_in(name.trim(), session.partition()),
         };
-        let ancestors = session.tree().filter.conjuncts().iter().filter(|it| is_ancestor(it));
-        let kept = ancestors.filter(|_| query.partition == *session.partition()).cloned();
-        Ok(Revision::from(Query { filter: Filter::all(kept), ..query.clone() }).into())
+        // An ancestor holds for any kind in its partition, unlike the other filters.
+        if query.partition == *session.partition() {
+            let filters = session.tree().filter.conjuncts().iter();
+            query.filter = Filter::all(filters.filter(|filter| is_ancestor(filter)).cloned());
+        }
+        Ok(Revision::from(query).into())
     });
     picker.with_items(items).with_preview(|name| Ok(format!("a kind with no data: {name}"))).into()
 }
@@ -49,37 +54,39 @@ fn is_ancestor(filter: &Filter) -> bool {
     matches!(filter.as_test(), Some(Test { op: Op::HasAncestor(_), .. }))
 }
 
-fn sort_by(session: &Session, property: &str, direction: Direction) -> Action {
-    let revision = session.draft.revised(|query| {
-        query.order.retain(|sort| sort.property != property);
-        query.order.push(Sort::new(property, direction));
+pub fn add_sort(session: &Session) -> Action {
+    let (names, _) = property_items(session);
+    let picker = property_picker(session, "Sort by", choose_direction);
+    let picker = picker.with_shortcut(("< >", "rising, falling"), move |session, index, sign| {
+        let direction = match sign {
+            '<' => Direction::Asc,
+            '>' => Direction::Desc,
+            _ => return None,
+        };
+        Some(sort_by(session, &names[index], direction))
     });
-    revision.into()
+    picker.into()
 }
 
-pub fn add_sort(session: &Session) -> Action {
-    let names = property_items(session).0;
-    let by_sign = move |session: &Session, at: usize, sign| match sign {
-        '<' => Some(sort_by(session, &names[at], Direction::Asc)),
-        '>' => Some(sort_by(session, &names[at], Direction::Desc)),
-        _ => None,
+fn choose_direction(session: &Session, property: String) -> Action {
+    const DIRECTIONS: [Direction; 2] = [Direction::Asc, Direction::Desc];
+    let (rising, falling) = match session.type_of(&property) {
+        Some(Type::Timestamp) => ("oldest first", "newest first"),
+        Some(Type::String) => ("A to Z", "Z to A"),
+        _ => ("smallest first", "largest first"),
     };
-    let picker = property_picker(session, "Sort by", |session, property| {
-        let (rising, falling) = match session.type_of(&property) {
-            Some(Type::Timestamp) => ("oldest first", "newest first"),
-            Some(Type::String) => ("A to Z", "Z to A"),
-            _ => ("smallest first", "largest first"),
-        };
-        let items = vec![
-            Item::new(&format!("ascending: {rising}"), ""),
-            Item::new(&format!("descending: {falling}"), ""),
-        ];
-        let picker = Picker::list(format!("Sort by {property}"), items, move |session, at| {
-            sort_by(session, &property, [Direction::Asc, Direction::Desc][at])
-        });
-        picker.into()
+    let items = vec![
+        Item::new(&format!("ascending: {rising}"), ""),
+        Item::new(&format!("descending: {falling}"), ""),
+    ];
+    let picker = Picker::list(format!("Sort by {property}"), items, move |session, index| {
+        sort_by(session, &property, DIRECTIONS[index])
     });
-    picker.with_shortcut(("< >", "rising, falling"), by_sign).into()
+    picker.into()
+}
+
+fn sort_by(session: &Session, property: &str, direction: Direction) -> Action {
+    session.draft.edited(|statement| statement.sort_by(Sort::new(property, direction))).into()
 }
 
 /// Changes the first shape's limit.
@@ -148,23 +155,25 @@ pub fn edit_selection(session: &Session, scope: EditScope) -> Action {
 }
 
 pub fn set_ancestor(session: &Session) -> Action {
-    let rows = session.shown.iter().flat_map(|report| &report.results);
-    let mut keys: Vec<_> =
-        rows.flat_map(|it| it.key.ancestors().filter(|key| *key != it.key)).collect();
-    keys.sort();
-    keys.dedup();
-    let items = keys.iter().map(|key| Item::new(&key.to_string(), "")).collect();
+    let mut ancestors = Vec::new();
+    for row in session.shown.iter().flat_map(|report| &report.results) {
+        ancestors.extend(row.key.ancestors().filter(|key| *key != row.key));
+    }
+    ancestors.sort();
+    ancestors.dedup();
+    let items = ancestors.iter().map(|key| Item::new(&key.to_string(), "")).collect();
+
     let picker = Picker::new("Ancestor", Typed::Last, move |session, answer| {
         let key = match answer {
-            Answer::Items(picked) => keys[picked[0]].clone(),
+            Answer::Items(picked) => ancestors[picked[0]].clone(),
             Answer::Text(text) => session.read_key(&text)?,
         };
-        let existing = session.draft.find_filter(is_ancestor);
+        let place = match session.draft.find_filter(is_ancestor) {
+            Some(index) => Place::Instead(index, None),
+            None => Place::End,
+        };
         let filter = Filter::test(KEY, Op::HasAncestor(Operand::Value(Value::Key(key))));
-        Ok(session
-            .draft
-            .with_filter(existing.map_or(Place::End, |at| Place::Instead(at, None)), filter)
-            .into())
+        Ok(session.draft.with_filter(place, filter).into())
     });
     let help = "An ancestor of the rows shown, or a key such as Family/oak.";
     picker.with_items(items).with_preview(|text| Ok(text.to_owned())).with_help(help).into()
@@ -172,30 +181,38 @@ pub fn set_ancestor(session: &Session) -> Action {
 
 /// Asks for each binding in turn, starting with the first that has no value.
 pub fn bind_values(session: &Session) -> Action {
-    let names: Vec<_> =
-        session.tree().unbound().into_iter().map(|(name, _)| name.to_owned()).collect();
+    let unbound = session.tree().unbound();
+    let names: Vec<_> = unbound.into_iter().map(|(name, _)| name.to_owned()).collect();
     if names.is_empty() {
         return Action::say(Tone::Dim, "this query has no @name or :1 to bind");
     }
     let first = names.iter().position(|name| !session.settings.bindings.contains_key(name));
-    ask_for_bindings(session, names[first.unwrap_or(0)..].to_vec())
+    ask_for_bindings(session, &names[first.unwrap_or(0)..])
 }
 
-fn ask_for_bindings(session: &Session, names: Vec<String>) -> Action {
-    let Some(name) = names.first().cloned() else { return Action::Nothing };
-    let binding = Operand::Binding(name.clone());
-    let user = session
-        .tree()
-        .filter
-        .tests()
-        .find(|test| test.op.operands().any(|it| it.members().contains(&binding)));
-    let reader = reader_for(session, user.map_or("", |test| &test.property));
-    let help = user.map(|test| format!("for {test}")).unwrap_or_default();
-    let current = session.settings.bindings.get(&name).map(ToString::to_string).unwrap_or_default();
+/// Asks for the first of these, and then for the rest.
+fn ask_for_bindings(session: &Session, names: &[String]) -> Action {
+    let Some((name, rest)) = names.split_first() else { return Action::Nothing };
+    let test = first_test_with(session.tree(), name);
+    let reader = reader_for(session, test.map_or("", |test| &test.property));
+    let help = test.map(|test| format!("for {test}")).unwrap_or_default();
+    let current = session.settings.bindings.get(name).map(Operand::to_string).unwrap_or_default();
+
+    let name = name.clone();
+    let rest = rest.to_vec();
     let picker = Picker::prompt(format!("@{name}"), &current, &help, move |session, text| {
         let value = reader.read(text)?;
-        let bind = session.configure(|it| drop(it.bindings.insert(name.clone(), value)));
-        Ok(bind.and(ask_for_bindings(session, names[1..].to_vec())))
+        let bind = session.configure(|settings| {
+            settings.bindings.insert(name.clone(), value);
+        });
+        Ok(bind.and(ask_for_bindings(session, &rest)))
     });
     picker.into()
+}
+
+/// The first test that compares its property with this binding.
+fn first_test_with<'a>(query: &'a Query, name: &str) -> Option<&'a Test> {
+    let binding = Operand::Binding(name.to_owned());
+    let mut tests = query.filter.tests();
+    tests.find(|test| test.op.operands().any(|operand| operand.members().contains(&binding)))
 }

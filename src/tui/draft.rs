@@ -373,6 +373,9 @@ mod tests {
         assert_changes("[[x", "[[z, x", |it| {
             it.revised(|query| query.order.insert(0, Sort::new("z", Direction::Asc)))
         });
+        assert_changes("[[x", "[[x DESC", |it| {
+            it.edited(|statement| statement.sort_by(Sort::new("x", Direction::Desc)))
+        });
         assert_changes("*", "__key__", |it| {
             it.revised(|query| query.select = crate::query::Select::Keys)
         });

@@ -6,7 +6,7 @@
 
 use super::{ChoiceArm, ClauseKind, Enclosure, StatementTree, TreeClause, TreeNode};
 use crate::model::Partition;
-use crate::query::{Filter, Query};
+use crate::query::{Filter, Query, Sort};
 
 impl StatementTree {
     /// Puts any number of clauses in the place of each one. `replace` is given its index too.
@@ -35,6 +35,24 @@ impl StatementTree {
         if let Some(kind) = node.first_kind() {
             insert_in_order(&mut self.nodes, node, kind);
             self.close_aggregations();
+        }
+    }
+
+    /// Makes this the last sort of every shape. If the first shape sorts by the property already,
+    /// that sort goes; but one in brackets is changed where it is, so that its choice stays.
+    pub fn sort_by(&mut self, sort: Sort) {
+        let placed = self.clauses();
+        let existing = self.first_shape_indexes().into_iter().find(|index| {
+            matches!(placed[*index].clause, TreeClause::Sort(old) if old.property == sort.property)
+        });
+        let clause = TreeClause::Sort(sort);
+        match existing {
+            Some(index) if !placed[index].enclosures.is_empty() => self.replace(index, &[clause]),
+            Some(index) => {
+                self.replace(index, &[]);
+                self.push(clause);
+            }
+            None => self.push(clause),
         }
     }
 
