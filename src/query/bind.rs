@@ -1,13 +1,24 @@
 //! Filling in what the text leaves open: bindings and the clock.
+//!
+//! It also goes the other way, from a query with values to its shape.
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
+use super::calendar::Calendar;
 use super::pattern::Pattern;
-use super::{Filter, Keyword, Op, Operand, Paging, Query, Span, SyntaxError, literal};
-use crate::model::{Id, KEY, Key, Partition, Value, time, unique};
+use super::{Filter, Keyword, Op, Operand, Paging, Query, Span, SyntaxError, Test, literal};
+use crate::model::{Id, KEY, Key, Partition, Value, time};
 
 /// Values by name or position, without the `@` or `:`.
 pub type Bindings = BTreeMap<String, Operand>;
+
+/// The name that [`Query::without_values`] gives the offset.
+const OFFSET_BINDING: &str = "offset";
+
+/// 2018-02-01T00:00:00Z, whose periods are the examples in messages.
+const EXAMPLE_MOMENT: i64 = 1_517_443_200_000_000;
 
 impl Operand {
     fn bind(&mut self, bindings: &Bindings) -> Result<(), String> {
@@ -17,7 +28,9 @@ impl Operand {
             *self = bound.clone();
         }
         if let Self::List(inner) | Self::Call(_, inner) = self {
-            inner.iter_mut().try_for_each(|member| member.bind(bindings))?;
+            for operand in inner {
+                operand.bind(bindings)?;
+            }
         }
         if let Self::Call(name, arguments) = self {
             *self = Self::call(name, std::mem::take(arguments))?;
@@ -27,14 +40,16 @@ impl Operand {
 
     /// A constructor's value, or the call itself while an argument is still open.
     pub(super) fn call(name: &str, arguments: Vec<Self>) -> Result<Self, String> {
-        let open = |argument: &Self| matches!(argument, Self::Binding(_));
-        if arguments.iter().any(open) {
+        if arguments.iter().any(|argument| matches!(argument, Self::Binding(_))) {
             return Ok(Self::Call(name.to_owned(), arguments));
         }
-        let known = |argument: &Self| argument.value().cloned().unwrap_or(Value::Null);
-        literal::construct(name, &arguments.iter().map(known).collect::<Vec<_>>()).map(Self::Value)
+        // No constructor takes a null, so an argument that is not a plain value is refused as one.
+        let values: Vec<_> =
+            arguments.iter().map(|it| it.value().cloned().unwrap_or(Value::Null)).collect();
+        literal::construct(name, &values).map(Self::Value)
     }
 
+    /// The names of the bindings in it.
     pub fn unbound(&self) -> Vec<&str> {
         match self {
             Self::Binding(name) => vec![name],
@@ -45,6 +60,7 @@ impl Operand {
         }
     }
 
+    /// Changes a list's members, or else the operand itself.
     pub fn for_each_member(&mut self, change: &dyn Fn(&mut Self)) {
         match self {
             Self::List(members) => members.iter_mut().for_each(change),
@@ -55,35 +71,34 @@ impl Operand {
 
 impl Filter {
     pub fn has_bindings(&self) -> bool {
-        self.tests().flat_map(|test| test.op.operands()).any(|it| !it.unbound().is_empty())
+        let mut operands = self.tests().flat_map(|test| test.op.operands());
+        operands.any(|operand| !operand.unbound().is_empty())
     }
 
-    /// With every `NOW()` replaced by a time.
+    /// With every `NOW()` replaced by a time. `now` is in microseconds.
     pub fn at(&self, now: i64) -> Self {
         let mut filter = self.clone();
-        for operand in filter.tests_mut().into_iter().flat_map(|test| test.op.operands_mut()) {
-            operand.for_each_member(&|member| {
-                if let Operand::Now(offset) = member {
-                    let moment =
-                        now.saturating_add(*offset).clamp(*time::RANGE.start(), *time::RANGE.end());
-                    *member = Operand::Value(Value::Timestamp(moment));
-                }
-            });
+        for test in filter.tests_mut() {
+            for operand in test.op.operands_mut() {
+                operand.for_each_member(&|member| fix_clock(member, now));
+            }
         }
         filter
     }
 }
 
+fn fix_clock(operand: &mut Operand, now: i64) {
+    if let Operand::Now(offset) = operand {
+        let moment = now.saturating_add(*offset).clamp(*time::RANGE.start(), *time::RANGE.end());
+        *operand = Operand::Value(Value::Timestamp(moment));
+    }
+}
+
 impl Query {
-    /// Substitutes the bindings that are given.
+    /// Substitutes the bindings that are given, and leaves the others open.
     pub fn bind(&mut self, bindings: &Bindings) -> Result<(), SyntaxError> {
         for test in self.filter.tests_mut() {
-            let fault = |message| SyntaxError { span: test.span, message };
-            test.op.bind_literally(bindings);
-            for operand in test.op.operands_mut() {
-                operand.bind(bindings).map_err(fault)?;
-            }
-            test.op.settle().map_err(fault)?;
+            test.op.bind(bindings).map_err(|message| SyntaxError { span: test.span, message })?;
         }
         for (keyword, name) in std::mem::take(&mut self.paging.unbound) {
             let term = bindings.get(&name).cloned().unwrap_or(Operand::Binding(name));
@@ -97,15 +112,17 @@ impl Query {
     pub fn unbound(&self) -> Vec<(&str, Span)> {
         let mut uses = Vec::new();
         for test in self.filter.tests() {
-            uses.extend(
-                test.op.operands().flat_map(Operand::unbound).map(|name| (name, test.span)),
-            );
+            for name in test.op.operands().flat_map(Operand::unbound) {
+                uses.push((name, test.span));
+            }
         }
         for (keyword, name) in &self.paging.unbound {
             uses.push((name, self.paging.span(*keyword)));
         }
-        let first_use: foldhash::HashMap<_, _> = uses.iter().rev().copied().collect();
-        unique(uses.iter().map(|(name, _)| *name)).into_iter().map(|n| (n, first_use[n])).collect()
+
+        let mut seen = HashSet::default();
+        uses.retain(|(name, _)| seen.insert(*name));
+        uses
     }
 
     /// With a binding in place of each value and of the offset, and with no cursor or partition.
@@ -115,26 +132,19 @@ impl Query {
             paging: Paging::limited(self.paging.limit),
             ..self.clone()
         };
-        let mut names = vec!["offset".to_owned()];
+
+        let mut taken_names = vec![OFFSET_BINDING.to_owned()];
         for test in shape.filter.tests_mut() {
-            let stem: String = match (&test.op, &*test.property) {
-                (Op::HasAncestor(_), _) => "ancestor".into(),
-                (_, KEY) => "key".into(),
-                (_, name) if name.starts_with(|c: char| c.is_ascii_alphabetic()) => {
-                    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-                }
-                _ => "value".into(),
-            };
+            let stem = binding_stem(test);
             for operand in test.op.operands_mut() {
-                let numbered = (2..).map(|number| format!("{stem}{number}"));
-                let name =
-                    [stem.clone()].into_iter().chain(numbered).find(|name| !names.contains(name));
-                names.extend(name.clone());
-                *operand = Operand::Binding(name.unwrap_or_default());
+                let name = free_name(&stem, &taken_names);
+                taken_names.push(name.clone());
+                *operand = Operand::Binding(name);
             }
         }
+
         if self.paging.offset.is_some_and(|offset| offset > 0) {
-            shape.paging.unbound.push((Keyword::Offset, "offset".to_owned()));
+            shape.paging.unbound.push((Keyword::Offset, OFFSET_BINDING.to_owned()));
         }
         shape
     }
@@ -144,53 +154,98 @@ impl Query {
     pub fn with_placeholders(&self) -> Self {
         let mut query = self.clone();
         for test in query.filter.tests_mut() {
-            if let Op::In(list) | Op::NotIn(list) = &mut test.op
-                && let Operand::Binding(name) = list
-            {
-                let members = [0, 1].map(|n| Operand::Binding(format!("{name}[{n}]")));
-                *list = Operand::List(members.into());
-            }
-            if let Op::Like { pattern, .. } = &mut test.op
-                && let Operand::Call(..) = pattern
-            {
-                let texts = pattern
-                    .unbound()
-                    .into_iter()
-                    .map(|name| (name.to_owned(), Operand::Value(Value::text("text"))));
-                // A call that makes no text is replaced whole, below.
-                let _ = pattern.bind(&texts.collect());
-            }
-            let is_key = test.property == KEY;
+            test.op.spell_out_open_operand();
+            let key_partition = if test.property == KEY { Some(&self.partition) } else { None };
             for operand in test.op.operands_mut() {
-                operand.for_each_member(&|member| {
-                    if matches!(member, Operand::Binding(_) | Operand::Call(..)) {
-                        let text = member.to_string();
-                        *member = Operand::Value(if is_key {
-                            let partition = self.partition.clone();
-                            Value::Key(Key { partition, ..Key::root("Kind", Id::Name(text)) })
-                        } else {
-                            Value::Text(text)
-                        });
-                    }
-                });
+                operand.for_each_member(&|member| fill_with_placeholder(member, key_partition));
             }
         }
         query
     }
 }
 
+/// What a binding for this test's operand is called, before any number is added.
+fn binding_stem(test: &Test) -> String {
+    if matches!(test.op, Op::HasAncestor(_)) {
+        "ancestor".to_owned()
+    } else if test.property == KEY {
+        "key".to_owned()
+    } else if test.property.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        test.property.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+    } else {
+        "value".to_owned()
+    }
+}
+
+/// The first of `stem`, `stem2`, `stem3` and so on that is not taken.
+fn free_name(stem: &str, taken: &[String]) -> String {
+    let mut name = stem.to_owned();
+    let mut number = 1;
+    while taken.contains(&name) {
+        number += 1;
+        name = format!("{stem}{number}");
+    }
+    name
+}
+
+/// The placeholder is the operand's own GQL, so different bindings get different values. It is a
+/// key in `key_partition` if there is one, and else a string.
+fn fill_with_placeholder(operand: &mut Operand, key_partition: Option<&Partition>) {
+    if !matches!(operand, Operand::Binding(_) | Operand::Call(..)) {
+        return;
+    }
+    let text = operand.to_string();
+    let value = match key_partition {
+        Some(partition) => {
+            Value::Key(Key { partition: partition.clone(), ..Key::root("Kind", Id::Name(text)) })
+        }
+        None => Value::Text(text),
+    };
+    *operand = Operand::Value(value);
+}
+
 impl Op {
+    fn bind(&mut self, bindings: &Bindings) -> Result<(), String> {
+        self.bind_pattern_literally(bindings);
+        for operand in self.operands_mut() {
+            operand.bind(bindings)?;
+        }
+        self.settle()
+    }
+
     /// The text that CONCAT puts in a pattern is the user's, so it holds no wildcards.
-    fn bind_literally(&mut self, bindings: &Bindings) {
+    fn bind_pattern_literally(&mut self, bindings: &Bindings) {
         let Self::Like { pattern: Operand::Call(_, parts), escape, .. } = self else { return };
+        let escape = escape.unwrap_or('\\');
         for part in parts {
             if let Operand::Binding(name) = part
-                && let Some(text) =
-                    bindings.get(name).and_then(Operand::value).and_then(literal::concatenable)
+                && let Some(value) = bindings.get(name).and_then(Operand::value)
+                && let Some(text) = literal::concatenable(value)
             {
-                *part =
-                    Operand::Value(Value::Text(Pattern::quote_by(escape.unwrap_or('\\'), &text)));
+                *part = Operand::Value(Value::Text(Pattern::quote_by(escape, &text)));
             }
+        }
+    }
+
+    /// Gives an open list two members, and an open pattern its wildcards. One placeholder for the
+    /// whole operand would hide those from the planner.
+    fn spell_out_open_operand(&mut self) {
+        match self {
+            Self::In(list) | Self::NotIn(list) => {
+                if let Operand::Binding(name) = list {
+                    let members = [0, 1].map(|index| Operand::Binding(format!("{name}[{index}]")));
+                    *list = Operand::List(members.into());
+                }
+            }
+            Self::Like { pattern: call @ Operand::Call(..), .. } => {
+                let mut texts = Bindings::new();
+                for name in call.unbound() {
+                    texts.insert(name.to_owned(), Operand::Value(Value::text("text")));
+                }
+                // A call that makes no text stays a call, and gets one placeholder as a whole.
+                let _ = call.bind(&texts);
+            }
+            _ => {}
         }
     }
 
@@ -205,25 +260,25 @@ impl Op {
                 Operand::List(_) | Operand::Binding(_) => Ok(()),
                 _ => Err("expected a list such as ARRAY(1, 2)".to_owned()),
             },
-            Self::Within(calendar, moment) => {
-                let start = match &*moment {
-                    Operand::Binding(_) | Operand::Now(_) | Operand::Call(..) => return Ok(()),
-                    Operand::Value(Value::Timestamp(at)) => calendar.period(*at).map(|p| p.start),
-                    Operand::Value(Value::Text(label)) => calendar.start_of(label),
-                    Operand::Value(Value::Int(year)) => calendar.start_of(&year.to_string()),
-                    _ => None,
-                };
-                let example = calendar.label(1_517_443_200_000_000).unwrap_or_default();
-                let usage = || {
-                    format!(
-                        "{} takes a period such as '{example}', or NOW()",
-                        calendar.unit.keyword()
-                    )
-                };
-                *moment = Operand::Value(Value::Timestamp(start.ok_or_else(usage)?));
-                Ok(())
-            }
+            Self::Within(calendar, moment) => settle_period(calendar, moment),
             _ => Ok(()),
         }
     }
+}
+
+fn settle_period(calendar: &Calendar, moment: &mut Operand) -> Result<(), String> {
+    let start = match &*moment {
+        Operand::Binding(_) | Operand::Now(_) | Operand::Call(..) => return Ok(()),
+        Operand::Value(Value::Timestamp(micros)) => calendar.period(*micros).map(|it| it.start),
+        Operand::Value(Value::Text(label)) => calendar.start_of(label),
+        Operand::Value(Value::Int(year)) => calendar.start_of(&year.to_string()),
+        _ => None,
+    };
+    let Some(start) = start else {
+        let keyword = calendar.unit.keyword();
+        let example = calendar.label(EXAMPLE_MOMENT).unwrap_or_default();
+        return Err(format!("{keyword} takes a period such as '{example}', or NOW()"));
+    };
+    *moment = Operand::Value(Value::Timestamp(start));
+    Ok(())
 }

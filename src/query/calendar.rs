@@ -1,4 +1,7 @@
 //! Years, months, weeks and days in a time zone.
+//!
+//! A period runs from one local midnight up to another, so its length varies with the clocks.
+//! Moments are microseconds since the Unix epoch.
 
 use std::ops::Range;
 
@@ -13,7 +16,7 @@ use crate::model::time;
 pub enum Unit {
     Year,
     Month,
-    /// ISO 8601: from Monday, and in the year that holds its Thursday.
+    /// As ISO 8601 has it: a week starts on Monday, and is in the year that holds its Thursday.
     Week,
     SundayWeek,
     Day,
@@ -48,8 +51,10 @@ impl TryFrom<String> for Zone {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let unknown = |_| format!("unknown time zone {name:?}; use a name such as Asia/Tokyo");
-        TimeZone::get(&name).map(Self).map_err(unknown)
+        match TimeZone::get(&name) {
+            Ok(zone) => Ok(Self(zone)),
+            Err(_) => Err(format!("unknown time zone {name:?}; use a name such as Asia/Tokyo")),
+        }
     }
 }
 
@@ -72,38 +77,45 @@ pub struct Calendar {
 }
 
 impl Calendar {
+    /// The first day of the period that holds a moment. `None` if that is before the year 1.
     fn first_day(&self, micros: i64) -> Option<Date> {
-        let day = self.zone.0.to_datetime(Timestamp::from_microsecond(micros).ok()?).date();
-        match self.unit {
-            Unit::Year => Some(day.first_of_year()),
-            Unit::Month => Some(day.first_of_month()),
-            Unit::Week => day.checked_sub(day.weekday().to_monday_zero_offset().days()).ok(),
-            Unit::SundayWeek => day.checked_sub(day.weekday().to_sunday_zero_offset().days()).ok(),
-            Unit::Day => Some(day),
-        }
-        .filter(|first| first.year() > 0)
+        let moment = Timestamp::from_microsecond(micros).ok()?;
+        let day = self.zone.0.to_datetime(moment).date();
+        let first = match self.unit {
+            Unit::Year => day.first_of_year(),
+            Unit::Month => day.first_of_month(),
+            Unit::Week => day.checked_sub(day.weekday().to_monday_zero_offset().days()).ok()?,
+            Unit::SundayWeek => {
+                day.checked_sub(day.weekday().to_sunday_zero_offset().days()).ok()?
+            }
+            Unit::Day => day,
+        };
+        if first.year() > 0 { Some(first) } else { None }
     }
 
     fn midnight(&self, day: Date) -> Option<i64> {
-        Some(self.zone.0.to_timestamp(day.at(0, 0, 0, 0)).ok()?.as_microsecond())
+        let moment = self.zone.0.to_timestamp(day.at(0, 0, 0, 0)).ok()?;
+        Some(moment.as_microsecond())
     }
 
     /// The period that holds a moment. `None` at the very ends of the calendar.
     pub fn period(&self, micros: i64) -> Option<Range<i64>> {
-        let first = self.first_day(micros)?;
+        let first_day = self.first_day(micros)?;
         let length = match self.unit {
             Unit::Year => 1.year(),
             Unit::Month => 1.month(),
             Unit::Week | Unit::SundayWeek => 1.week(),
             Unit::Day => 1.day(),
         };
-        Some(self.midnight(first)?..self.midnight(first.checked_add(length).ok()?)?)
+        let next_first_day = first_day.checked_add(length).ok()?;
+        Some(self.midnight(first_day)?..self.midnight(next_first_day)?)
     }
 
-    /// `2018`, `2018-02`, `2018-W05`, or the first day of a day or a Sunday week.
+    /// Names the period that holds a moment: `2018`, `2018-02` or `2018-W05`. A day or a Sunday
+    /// week is named by its first date.
     pub fn label(&self, micros: i64) -> Option<String> {
         let first = self.first_day(micros)?;
-        Some(match self.unit {
+        let label = match self.unit {
             Unit::Year => format!("{:04}", first.year()),
             Unit::Month => format!("{:04}-{:02}", first.year(), first.month()),
             Unit::Week => {
@@ -111,22 +123,30 @@ impl Calendar {
                 format!("{:04}-W{:02}", week.year(), week.week())
             }
             Unit::SundayWeek | Unit::Day => first.to_string(),
-        })
+        };
+        Some(label)
     }
 
-    /// The start of the period with this label, or of a whole date.
+    /// The start of the period with this label, or of the one that holds a date such as `2018-02-14`.
     pub fn start_of(&self, label: &str) -> Option<i64> {
-        let day = match (self.unit, label.split_once("-W")) {
-            (Unit::Week, Some((year, week))) => {
-                ISOWeekDate::new(year.parse().ok()?, week.parse().ok()?, Weekday::Monday)
-                    .ok()?
-                    .date()
+        let midnight = self.midnight(self.day_in(label)?)?;
+        Some(self.period(midnight)?.start)
+    }
+
+    /// Some day of the period that a label or a date names.
+    fn day_in(&self, label: &str) -> Option<Date> {
+        match self.unit {
+            Unit::Week if let Some((year, week)) = label.split_once("-W") => {
+                let monday =
+                    ISOWeekDate::new(year.parse().ok()?, week.parse().ok()?, Weekday::Monday);
+                Some(monday.ok()?.date())
             }
-            (Unit::Year, _) if label.len() <= 4 => Date::new(label.parse().ok()?, 1, 1).ok()?,
-            (Unit::Month, _) if label.len() == 7 => format!("{label}-01").parse().ok()?,
-            _ if label.len() == 10 => time::to_civil(time::parse(label)?)?.date(),
-            _ => return None,
-        };
-        Some(self.period(self.midnight(day)?)?.start)
+            Unit::Year if label.len() <= "2018".len() => Date::new(label.parse().ok()?, 1, 1).ok(),
+            Unit::Month if label.len() == "2018-02".len() => format!("{label}-01").parse().ok(),
+            _ if label.len() == "2018-02-14".len() => {
+                Some(time::to_civil(time::parse(label)?)?.date())
+            }
+            _ => None,
+        }
     }
 }

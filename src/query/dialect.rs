@@ -1,4 +1,4 @@
-//! Google's two GQL parsers. Unless one is named, text may mix what they take.
+//! The dialects of Google's two GQL parsers. Unless one is named, text may mix what they take.
 
 use super::{Operand, Query, Span, lexer};
 use crate::model::Value;
@@ -8,7 +8,7 @@ pub enum Dialect {
     #[default]
     Mixed,
     Cloud,
-    /// Of `db` and `ndb`. It has no backslash escapes, and no names qualified by the kind.
+    /// The dialect of `db` and `ndb`. It has no backslash escapes, and no names qualified by the kind.
     AppEngine,
 }
 
@@ -20,10 +20,16 @@ pub(super) const APP_ENGINE_CONSTRUCTORS: &str = "KEY DATETIME DATE TIME GEOPT U
 
 /// Whether App Engine's grammar has these keywords or symbols.
 pub(super) fn app_engine_has(phrase: &str) -> bool {
-    phrase == "ANCESTOR IS"
-        || phrase.starts_with("HINT")
-        || (phrase != "IS" && lexer::is_listed(APP_ENGINE_WORDS, phrase))
-        || lexer::is_listed(APP_ENGINE_SYMBOLS, phrase)
+    match phrase {
+        // It has IS only after ANCESTOR.
+        "IS" => false,
+        "ANCESTOR IS" => true,
+        _ if phrase.starts_with("HINT") => true,
+        _ => {
+            lexer::is_listed(APP_ENGINE_WORDS, phrase)
+                || lexer::is_listed(APP_ENGINE_SYMBOLS, phrase)
+        }
+    }
 }
 
 pub(super) fn app_engine_reserves(word: &str) -> bool {
@@ -31,16 +37,21 @@ pub(super) fn app_engine_reserves(word: &str) -> bool {
 }
 
 impl Query {
-    /// The first place with a value that is written out. `IS NULL` has none.
+    /// The first place with a value that is written out. A null does not count, since `IS NULL`
+    /// gives the same tree.
     pub fn first_literal(&self) -> Option<Span> {
-        let is_literal = |operand: &Operand| operand.values().any(|value| *value != Value::Null);
-        let in_filter = self.filter.tests().find(|test| test.op.operands().any(is_literal));
-        let in_paging = [
-            (self.paging.limit, self.paging.limit_span),
-            (self.paging.offset, self.paging.offset_span),
-        ];
-        in_filter
-            .map(|test| test.span)
-            .or(in_paging.into_iter().find_map(|(count, span)| count.map(|_| span)))
+        for test in self.filter.tests() {
+            let mut values = test.op.operands().flat_map(Operand::values);
+            if values.any(|value| *value != Value::Null) {
+                return Some(test.span);
+            }
+        }
+        if self.paging.limit.is_some() {
+            return Some(self.paging.limit_span);
+        }
+        if self.paging.offset.is_some() {
+            return Some(self.paging.offset_span);
+        }
+        None
     }
 }

@@ -1,144 +1,171 @@
-//! The ways that people and their libraries write a key.
+//! The ways that people and their libraries write a key, and the partitions of a query's keys.
 
 use super::lexer::{self, Token, TokenKind};
-use super::{Defaults, Filter, Op, Operand, Query, Span, SyntaxError, parser};
+use super::{Defaults, Filter, Op, Operand, Query, Span, SyntaxError, literal, parser};
 use crate::model::text::joined;
 use crate::model::{Databases, FullKey, Id, KEY, Key, Partition, PathElement, Value};
 
 impl Key {
-    /// `12`, or `smith/3` under an ancestor.
+    /// The ids alone: `12`, or `smith/3` under an ancestor.
     pub fn label(&self) -> String {
         joined(self.path.iter().map(|element| &element.id), "/")
     }
 }
 
-/// As [`parse_full_key`].
+/// Reads a key in any of the spellings of [`parse_full_key`].
 pub fn parse_key(text: &str, defaults: &Defaults) -> Result<Key, SyntaxError> {
     parse_full_key(text, defaults).map(|full| full.key)
 }
 
-/// `KEY(Book, 12)`, `Book/12`, an encoded key, a key as Python, Go or Java prints it, or an id or
-/// name of the default kind.
+/// Reads `KEY(Book, 12)`, `Book/12`, an encoded key, a key as Python, Go or Java prints it, or an id
+/// or name of the default kind.
 pub fn parse_full_key(text: &str, defaults: &Defaults) -> Result<FullKey, SyntaxError> {
-    let full = from_any_spelling(text, defaults)?;
-    match full.key.check() {
-        Ok(()) => Ok(full),
-        Err(fault) => Err(SyntaxError { span: Span::default(), message: fault.to_string() }),
-    }
+    let full = from_any_spelling(text, defaults).map_err(without_span)?;
+    full.key.check().map_err(|fault| without_span(fault.to_string()))?;
+    Ok(full)
 }
 
-fn from_any_spelling(text: &str, defaults: &Defaults) -> Result<FullKey, SyntaxError> {
-    let fault = |message| Err(SyntaxError { span: Span::default(), message });
-    let spelt = FullKey::decode(text.trim_matches(['\'', '"']))
-        .or_else(|| from_call(text, &defaults.partition));
-    if let Some(full) = spelt {
+fn without_span(message: String) -> SyntaxError {
+    SyntaxError { span: Span::default(), message }
+}
+
+fn from_any_spelling(text: &str, defaults: &Defaults) -> Result<FullKey, String> {
+    if let Some(full) = FullKey::decode(text.trim_matches(['\'', '"'])) {
         return Ok(full);
     }
+    if let Some(full) = from_call(text, &defaults.partition) {
+        return Ok(full);
+    }
+    match parser::parse_value_in(text, &defaults.partition) {
+        Ok(Operand::Value(Value::Key(key))) => return Ok(key.into()),
+        Err(error) if text.trim_start().to_ascii_uppercase().starts_with("KEY(") => {
+            return Err(format!("{text}: {error}"));
+        }
+        _ => {}
+    }
+
     let parts: Vec<_> = text.split('/').collect();
-    let path = match (parser::parse_value_in(text, &defaults.partition), &defaults.kind) {
-        (Ok(Operand::Value(Value::Key(key))), _) => return Ok(key.into()),
-        (Err(error), _) if text.trim_start().to_ascii_uppercase().starts_with("KEY(") => {
-            return fault(format!("{text}: {error}"));
-        }
-        _ if let Some(path) = printed_path(&parts) => path,
-        _ if parts.len().is_multiple_of(2) => {
-            parts.chunks(2).map(|pair| element(pair[0], pair[1])).collect()
-        }
-        (_, Some(kind)) => vec![element(kind, text)],
-        (_, None) => {
-            return fault(
-                "write the key as KEY(Kind, id) or Kind/id, or give a URL-safe key".to_owned(),
-            );
-        }
+    let path = if let Some(path) = printed_path(&parts) {
+        path
+    } else if parts.len().is_multiple_of(2) {
+        parts.chunks(2).map(|pair| element(pair[0], pair[1])).collect()
+    } else if let Some(kind) = &defaults.kind {
+        vec![element(kind, text)]
+    } else {
+        return Err("write the key as KEY(Kind, id) or Kind/id, or give a URL-safe key".to_owned());
     };
     Ok(Key { partition: defaults.partition.clone(), path }.into())
 }
 
+/// An id that is not a number is a name.
 fn element(kind: &str, id: &str) -> PathElement {
-    PathElement {
-        kind: kind.into(),
-        id: id.parse().map_or_else(|_| Id::Name(id.to_owned()), Id::Int),
-    }
-}
-
-/// Go's `/Book,12/Page,x` and Java's `Book(12)/Page("x")`.
-fn printed_path(parts: &[&str]) -> Option<Vec<PathElement>> {
-    let of_go = |part: &&str| part.split_once(',').map(|(kind, id)| element(kind, id));
-    let of_java = |part: &&str| {
-        let (kind, id) = part.strip_suffix(')')?.split_once('(')?;
-        let id = match id.strip_prefix('"') {
-            Some(name) => Id::Name(name.strip_suffix('"')?.to_owned()),
-            None => Id::Int(id.parse().ok()?),
-        };
-        kind.chars().all(lexer::is_name_char).then(|| PathElement { kind: kind.into(), id })
+    let id = match id.parse() {
+        Ok(number) => Id::Int(number),
+        Err(_) => Id::Name(id.to_owned()),
     };
+    PathElement { kind: kind.into(), id }
+}
+
+/// Reads Go's `/Book,12/Page,x` and Java's `Book(12)/Page("x")`, cut at their slashes.
+fn printed_path(parts: &[&str]) -> Option<Vec<PathElement>> {
     match parts {
-        ["", rest @ ..] if !rest.is_empty() => rest.iter().map(of_go).collect(),
-        _ => parts.iter().map(of_java).collect(),
+        ["", rest @ ..] if !rest.is_empty() => rest.iter().map(|part| go_element(part)).collect(),
+        _ => parts.iter().map(|part| java_element(part)).collect(),
     }
 }
 
-/// `ndb.Key('Book', 12, namespace='a')`, `<Key('Book', 12), project=shop>`, `Key(urlsafe='…')`, and
-/// GQL's own with its `PROJECT('shop')`.
+fn go_element(text: &str) -> Option<PathElement> {
+    let (kind, id) = text.split_once(',')?;
+    Some(element(kind, id))
+}
+
+fn java_element(text: &str) -> Option<PathElement> {
+    let (kind, id) = text.strip_suffix(')')?.split_once('(')?;
+    if !kind.chars().all(lexer::is_name_char) {
+        return None;
+    }
+    let id = match id.strip_prefix('"') {
+        Some(name) => Id::Name(name.strip_suffix('"')?.to_owned()),
+        None => Id::Int(id.parse().ok()?),
+    };
+    Some(PathElement { kind: kind.into(), id })
+}
+
+/// Reads `ndb.Key('Book', 12, namespace='a')`, `<Key('Book', 12), project=shop>`,
+/// `Key(urlsafe='…')`, and GQL's own with its `PROJECT('shop')`.
 fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
     let (callee, rest) = text.split_once('(')?;
-    let names = ["key", "key.from_path"];
-    names.iter().find(|name| callee.to_ascii_lowercase().ends_with(*name))?;
-    // The Cloud client prints its project without quotes, after the bracket.
-    let (arguments, after) = rest.trim().rsplit_once(')')?;
-    let mut full = FullKey::from(Key { partition: partition.clone(), path: Vec::new() });
-    for (name, value) in after.trim_end_matches('>').split(',').filter_map(|it| it.split_once('='))
-    {
-        full = set(full, name.trim(), value)?;
+    let callee = callee.to_ascii_lowercase();
+    if !callee.ends_with("key") && !callee.ends_with("key.from_path") {
+        return None;
     }
-    let is_prefix =
-        |it: &Token<'_>| matches!(it.text, "u" | "b" | "L") && it.kind == TokenKind::Word;
-    let tokens: Vec<_> = lexer::tokens(arguments).filter(|it| !is_prefix(it)).collect();
-    let mut values = Vec::new();
-    for argument in tokens.split(|it| it.text == ",") {
+    let (arguments, after_call) = rest.trim().rsplit_once(')')?;
+
+    // The Cloud client prints its project without quotes, after the closing parenthesis.
+    let mut full = FullKey::from(Key { partition: partition.clone(), path: Vec::new() });
+    for setting in after_call.trim_end_matches('>').split(',') {
+        if let Some((name, value)) = setting.split_once('=') {
+            full = with_setting(full, name.trim(), value)?;
+        }
+    }
+
+    let tokens: Vec<_> = lexer::tokens(arguments).filter(|it| !is_python_affix(it)).collect();
+    let mut path = Vec::new();
+    for argument in tokens.split(|token| token.text == ",") {
+        let expects_kind = path.len().is_multiple_of(2);
         match argument {
-            [name, equals, value] if equals.text == "=" && name.text == "urlsafe" => {
-                return FullKey::decode(literal(value)?.as_text()?);
+            [name, equals, value] if name.text == "urlsafe" && equals.text == "=" => {
+                return FullKey::decode(value_of(value)?.as_text()?);
             }
             [name, sign, value, ..] if matches!(sign.text, "=" | "(") => {
-                full = set(full, name.text, literal(value)?.as_text()?)?
+                full = with_setting(full, name.text, value_of(value)?.as_text()?)?;
             }
-            [kind] if kind.kind == TokenKind::Word && values.len().is_multiple_of(2) => {
-                values.push(Value::text(kind.text))
+            [kind] if expects_kind && kind.kind == TokenKind::Word => {
+                path.push(Value::text(kind.text));
             }
-            [minus, id] if minus.text == "-" => {
-                values.push(Value::Int(format!("-{}", id.text).parse().ok()?))
+            [minus, digits] if minus.text == "-" => {
+                path.push(Value::Int(format!("-{}", digits.text).parse().ok()?));
             }
-            [value] => values.push(literal(value)?),
+            [value] => path.push(value_of(value)?),
             _ => return None,
         }
     }
-    if let [Value::Text(encoded)] = &values[..] {
+
+    if let [Value::Text(encoded)] = &path[..] {
         return FullKey::decode(encoded);
     }
-    Some(FullKey { key: super::literal::key(full.key.partition, &values).ok()?, ..full })
+    let key = literal::key(full.key.partition, &path).ok()?;
+    Some(FullKey { key, ..full })
 }
 
-fn literal(token: &Token<'_>) -> Option<Value> {
-    let digits = token.text.strip_suffix('L').unwrap_or(token.text);
-    parser::parse_value(digits).ok()?.value().cloned()
+/// Python 2 prints `u'name'`, `b'name'` and `12L`.
+fn is_python_affix(token: &Token<'_>) -> bool {
+    token.kind == TokenKind::Word && matches!(token.text, "u" | "b" | "L")
 }
 
-fn set(full: FullKey, name: &str, value: &str) -> Option<FullKey> {
+fn value_of(token: &Token<'_>) -> Option<Value> {
+    let gql = token.text.strip_suffix('L').unwrap_or(token.text);
+    parser::parse_value(gql).ok()?.value().cloned()
+}
+
+/// Sets a part of the partition by any library's name for it, such as `_app` for the project.
+fn with_setting(full: FullKey, name: &str, value: &str) -> Option<FullKey> {
     let name = name.trim_start_matches('_').to_ascii_lowercase();
-    full.with(if name == "app" { "project" } else { &name }, value)
+    let part = if name == "app" { "project" } else { &name };
+    full.with(part, value)
 }
 
 impl Query {
-    /// With no data to go by, its home is the database that it names, or that a filter on the key does.
+    /// With no data to go by, the home database is the one that the query names, or else the one
+    /// that a filter on the key does.
     pub fn implied_databases(&self) -> Databases {
         let on_key = self.filter.tests().filter(|test| test.property == KEY);
         let values = on_key.flat_map(|test| test.op.operands()).flat_map(Operand::values);
-        let mut named = values.filter_map(|value| match value {
+        let mut named_by_keys = values.filter_map(|value| match value {
             Value::Key(key) => key.partition.database.clone(),
             _ => None,
         });
-        let home = self.partition.database.clone().or_else(|| named.next());
+        let home = self.partition.database.clone().or_else(|| named_by_keys.next());
         Databases::at_home_in(Some(home.unwrap_or_default()))
     }
 

@@ -1,12 +1,14 @@
 //! Reasoning about filters: normal forms, their size, and implication.
+//!
+//! Nothing here looks at data, and nothing expands a filter without a way to count the result first.
 
-use crate::model::unique;
 use foldhash::HashMap;
 
-use super::{Cmp, Filter, Op, Operand, Test, ValueSet};
+use super::{Cmp, Filter, MAX_SHAPES, Op, Test, ValueSet};
+use crate::model::unique;
 
 impl Filter {
-    /// Properties with an inequality, in the order written. A NOT keeps its own to itself.
+    /// The properties with an inequality, in the order written. Those inside a NOT do not count.
     pub fn ranged_properties(&self) -> Vec<&str> {
         match self {
             Self::Test(test) if test.op.is_inequality() => vec![&test.property],
@@ -28,21 +30,38 @@ impl Filter {
     }
 
     /// The size of [`Self::disjuncts`] as (branches, tests in all of them), without expanding.
+    /// An ancestor does not count as a test.
+    ///
+    /// `a = 1 AND b IN (1, 2, 3)` has 3 branches of 2 tests each, so its size is (3, 6).
     pub fn normal_size(&self) -> (u128, u128) {
         match self {
             Self::Test(Test { op: Op::In(list), .. }) => {
-                (list.members().len() as u128, list.members().len() as u128)
+                let members = list.members().len() as u128;
+                (members, members)
             }
             Self::Test(Test { op: Op::HasAncestor(_), .. }) => (1, 0),
             Self::Test(_) | Self::Not(..) => (1, 1),
-            Self::Or(parts) => parts
-                .iter()
-                .map(Self::normal_size)
-                .fold((0, 0), |(b, t), part| (b.saturating_add(part.0), t.saturating_add(part.1))),
-            Self::And(parts) => parts.iter().map(Self::normal_size).fold((1, 0), |(b, t), part| {
-                let tests = t.saturating_mul(part.0).saturating_add(part.1.saturating_mul(b));
-                (b.saturating_mul(part.0), tests)
-            }),
+            Self::Or(sides) => {
+                let mut branches = 0u128;
+                let mut tests = 0u128;
+                for (side_branches, side_tests) in sides.iter().map(Self::normal_size) {
+                    branches = branches.saturating_add(side_branches);
+                    tests = tests.saturating_add(side_tests);
+                }
+                (branches, tests)
+            }
+            Self::And(parts) => {
+                let mut branches = 1u128;
+                let mut tests = 0u128;
+                for (part_branches, part_tests) in parts.iter().map(Self::normal_size) {
+                    // Each branch so far is paired with each of the part's, so the tests of either
+                    // side are repeated once for each branch of the other.
+                    let earlier_tests = tests.saturating_mul(part_branches);
+                    tests = earlier_tests.saturating_add(part_tests.saturating_mul(branches));
+                    branches = branches.saturating_mul(part_branches);
+                }
+                (branches, tests)
+            }
         }
     }
 
@@ -50,69 +69,63 @@ impl Filter {
     /// A NOT cannot be served by an index and adds no test.
     pub fn disjuncts(&self) -> Vec<Vec<Test>> {
         match self {
-            Self::Test(test @ Test { op: Op::In(list), .. }) => {
-                let equal = |member: &Operand| Test {
-                    property: test.property.clone(),
-                    op: Op::Compare(Cmp::Eq, member.clone()),
-                    span: test.span,
-                };
-                list.members().iter().map(|member| vec![equal(member)]).collect()
+            Self::Test(Test { property, op: Op::In(list), span }) => {
+                let mut branches = Vec::new();
+                for member in list.members() {
+                    let op = Op::Compare(Cmp::Eq, member.clone());
+                    branches.push(vec![Test { property: property.clone(), op, span: *span }]);
+                }
+                branches
             }
             Self::Test(test) => vec![vec![test.clone()]],
             Self::Not(..) => vec![Vec::new()],
-            Self::Or(parts) => parts.iter().flat_map(Self::disjuncts).collect(),
-            Self::And(parts) => parts.iter().fold(vec![Vec::new()], |mut branches, part| {
-                let rights = part.disjuncts();
-                // In place, or a long AND would be copied once for each of its tests.
-                if let [only] = &rights[..] {
-                    branches.iter_mut().for_each(|left| left.extend_from_slice(only));
-                    return branches;
+            Self::Or(sides) => sides.iter().flat_map(Self::disjuncts).collect(),
+            Self::And(parts) => {
+                let mut branches = vec![Vec::new()];
+                for part in parts {
+                    branches = every_pairing(branches, &part.disjuncts());
                 }
-                let extend = |left: &Vec<Test>| {
-                    rights.iter().map(|right| [&left[..], right].concat()).collect::<Vec<_>>()
-                };
-                branches.iter().flat_map(extend).collect()
-            }),
+                branches
+            }
         }
     }
 
     /// The ANDs that it is an OR of, with each IN as one `=`. `None` if there are too many to list.
     pub fn branches(&self) -> Option<Vec<Self>> {
-        let mut plain = self.clone();
-        for test in plain.tests_mut() {
+        let mut without_lists = self.clone();
+        for test in without_lists.tests_mut() {
             if let Op::In(list) = &test.op {
-                test.op = Op::Compare(Cmp::Eq, list.members().first().unwrap_or(list).clone());
+                let member = list.members().first().unwrap_or(list);
+                test.op = Op::Compare(Cmp::Eq, member.clone());
             }
         }
-        let is_small = plain.normal_size().0 <= super::MAX_SHAPES as u128;
-        let branch = |tests: Vec<Test>| Self::all(tests.into_iter().map(Self::Test));
-        is_small.then(|| plain.disjuncts().into_iter().map(branch).collect())
+
+        let (branch_count, _) = without_lists.normal_size();
+        if branch_count > MAX_SHAPES as u128 {
+            return None;
+        }
+        let branches = without_lists.disjuncts().into_iter();
+        Some(branches.map(|tests| Self::all(tests.into_iter().map(Self::Test))).collect())
     }
 
     /// The conjuncts, with those that range over the same property kept together. One list element
     /// must meet them all, so only whole clauses can be tested apart from each other.
+    ///
+    /// `a > 1 AND b = 2 AND a < 5` has the two clauses `a > 1 AND a < 5` and `b = 2`.
     pub fn clauses(&self) -> Vec<Self> {
-        let parts = self.conjuncts();
-        let mut leader: Vec<usize> = (0..parts.len()).collect();
-        let root = |leader: &mut [usize], mut at: usize| {
-            while leader[at] != at {
-                // Halving the path keeps a long chain of clauses from being walked again and again.
-                leader[at] = leader[leader[at]];
-                at = leader[at];
-            }
-            at
-        };
-        let mut first_use = HashMap::default();
-        for (at, part) in parts.iter().enumerate() {
-            for property in part.ranged_properties() {
-                let earlier = *first_use.entry(property).or_insert(at);
-                let (a, b) = (root(&mut leader, earlier), root(&mut leader, at));
-                leader[a.max(b)] = a.min(b);
+        let conjuncts = self.conjuncts();
+        let mut sets = DisjointSets::new(conjuncts.len());
+        let mut first_to_range_over = HashMap::default();
+        for (index, conjunct) in conjuncts.iter().enumerate() {
+            for property in conjunct.ranged_properties() {
+                let first = *first_to_range_over.entry(property).or_insert(index);
+                sets.join(first, index);
             }
         }
-        let mut groups = vec![Vec::new(); parts.len()];
-        for (at, part) in parts.iter().enumerate() {
-            groups[root(&mut leader, at)].push(part.clone());
+
+        let mut groups = vec![Vec::new(); conjuncts.len()];
+        for (index, conjunct) in conjuncts.iter().enumerate() {
+            groups[sets.least_member(index)].push(conjunct.clone());
         }
         groups.into_iter().filter(|group| !group.is_empty()).map(Self::all).collect()
     }
@@ -123,27 +136,75 @@ impl Filter {
         if self == other {
             return true;
         }
-        if let (Some((own, narrow)), Some((theirs, wide))) =
-            (ValueSet::of(self), ValueSet::of(other))
+        if let Some((own_property, own_values)) = ValueSet::of(self)
+            && let Some((other_property, other_values)) = ValueSet::of(other)
         {
-            return own == theirs && narrow.is_subset(&wide);
+            return own_property == other_property && own_values.is_subset(&other_values);
         }
-        if let Self::Or(parts) = self {
-            return parts.iter().all(|part| part.implies(other));
+        if let Self::Or(sides) = self {
+            return sides.iter().all(|side| side.implies(other));
         }
         let wanted = other.clauses();
         if wanted.len() != 1 {
             return wanted.iter().all(|clause| self.implies(clause));
         }
+
         match (self, other) {
-            (_, Self::Or(parts)) if parts.iter().any(|part| self.implies(part)) => true,
+            (_, Self::Or(sides)) if sides.iter().any(|side| self.implies(side)) => true,
             (Self::Not(own, _), Self::Not(theirs, _)) => theirs.implies(own),
-            (Self::And(parts), _) => {
-                let known = self.clauses();
-                let known = if known.len() > 1 { &known } else { parts };
-                known.iter().any(|clause| clause.implies(other))
+            (Self::And(conjuncts), _) => {
+                // An AND that is a single clause is taken apart, or this would never end.
+                let clauses = self.clauses();
+                let known = if clauses.len() > 1 { &clauses } else { conjuncts };
+                known.iter().any(|part| part.implies(other))
             }
             _ => false,
         }
+    }
+}
+
+/// Each of `lefts` followed by each of `rights`.
+fn every_pairing(mut lefts: Vec<Vec<Test>>, rights: &[Vec<Test>]) -> Vec<Vec<Test>> {
+    // This case is done in place, or a long AND would be copied once for each of its tests.
+    if let [only] = rights {
+        for left in &mut lefts {
+            left.extend_from_slice(only);
+        }
+        return lefts;
+    }
+
+    let mut pairings = Vec::new();
+    for left in &lefts {
+        for right in rights {
+            pairings.push([&left[..], right].concat());
+        }
+    }
+    pairings
+}
+
+/// Union-find over the numbers from 0. A set is known by its least member.
+struct DisjointSets {
+    /// For each number, a lesser one in its set, or itself if it is the least.
+    parents: Vec<usize>,
+}
+
+impl DisjointSets {
+    fn new(count: usize) -> Self {
+        Self { parents: (0..count).collect() }
+    }
+
+    fn least_member(&mut self, mut member: usize) -> usize {
+        while self.parents[member] != member {
+            // Halving the path keeps a long chain from being walked again and again.
+            self.parents[member] = self.parents[self.parents[member]];
+            member = self.parents[member];
+        }
+        member
+    }
+
+    fn join(&mut self, one: usize, other: usize) {
+        let one = self.least_member(one);
+        let other = self.least_member(other);
+        self.parents[one.max(other)] = one.min(other);
     }
 }

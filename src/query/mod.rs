@@ -1,10 +1,14 @@
 //! The query tree, GQL to and from it, and what a query means for one entity.
 //! Nothing here knows profiles or indexes.
+//!
+//! A [`Query`] is one question. A [`Template`] is a statement whose choices make several queries,
+//! its shapes. Text becomes either through `lexer` and `parser`, and comes back through `print`.
 
 mod bind;
 pub mod calendar;
 mod dialect;
 mod eval;
+mod filter;
 mod keys;
 pub mod lexer;
 mod literal;
@@ -26,6 +30,7 @@ mod written;
 pub use bind::Bindings;
 pub use dialect::Dialect;
 pub use eval::{Evaluator, Row};
+pub use filter::{Cmp, Filter, Op, Operand, Test};
 pub use keys::{parse_full_key, parse_key};
 pub use matcher::Matcher;
 pub use paging::{Cursor, Keyword, Paging};
@@ -40,9 +45,7 @@ pub use template::{
     Choice, ChoiceArm, Enclosure, MAX_SHAPES, PlacedClause, SelectList, Shape, StatementTree,
     Template, TreeClause, TreeNode,
 };
-pub use tree::{
-    Aggregate, Cmp, Filter, Function, Ident, Op, Operand, Query, Select, Sort, Span, Test,
-};
+pub use tree::{Aggregate, Function, Ident, Query, Select, Sort, Span};
 pub use value_set::{Interval, ValueSet};
 pub use workload::{Statement, Workload};
 pub use written::{Defaults, Written};

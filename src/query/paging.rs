@@ -1,11 +1,11 @@
-//! Which of a query's rows are wanted.
+//! Which of a query's rows are wanted: its limit, its offset and its cursors.
 
 use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use super::{Operand, Span};
+use super::{Operand, Span, print};
 use crate::model::Value;
 
 /// A place between two rows. Only the executor knows what its bytes mean.
@@ -57,6 +57,7 @@ impl Paging {
         }
     }
 
+    /// Takes one term that follows the keyword in GQL.
     pub(super) fn add(&mut self, keyword: Keyword, term: Operand) -> Result<(), String> {
         let (count, cursor) = match keyword {
             Keyword::Limit => (&mut self.limit, &mut self.end),
@@ -77,9 +78,18 @@ impl Paging {
             Keyword::Limit => (self.limit, &self.end),
             Keyword::Offset => (self.offset, &self.start),
         };
-        let cursor = cursor.iter().map(|cursor| format!("CURSOR('{cursor}')"));
-        let unbound = self.unbound.iter().filter(|(own, _)| *own == keyword);
-        let count = count.map(|count| count.min(i64::MAX as u64).to_string());
-        cursor.chain(unbound.map(|(_, name)| super::print::binding(name))).chain(count).collect()
+
+        let mut terms = Vec::new();
+        if let Some(cursor) = cursor {
+            terms.push(format!("CURSOR('{cursor}')"));
+        }
+        for (_, name) in self.unbound.iter().filter(|(own, _)| *own == keyword) {
+            terms.push(print::binding(name));
+        }
+        if let Some(count) = count {
+            // GQL's integers are signed.
+            terms.push(count.min(i64::MAX as u64).to_string());
+        }
+        terms
     }
 }

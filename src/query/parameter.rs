@@ -1,30 +1,38 @@
 //! What a shape's bindings are for, and whether a query with values is of that shape.
 
-use std::mem::discriminant;
+use std::mem::{Discriminant, discriminant};
 
 use super::pattern::{Pattern, Piece};
 use super::{Cmp, Filter, Keyword, Op, Operand, Query, Test};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
+    /// The binding's name, without its `@`.
     pub name: String,
-    /// Empty for a limit or an offset.
+    /// The property that it is compared with. Empty for a limit or an offset.
     pub property: String,
     pub role: Role,
 }
 
+/// What a binding's value is used as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Value,
+    /// The whole list of an IN or a NOT IN.
     List,
+    /// The lower end of a range.
     Low,
+    /// The upper end of a range.
     High,
-    /// Taken literally, in a pattern that fixes neither end, or the start, or the end.
+    /// Text that is looked for anywhere, as in `LIKE CONCAT('%', @text, '%')`.
     Part,
+    /// Text that is looked for at the start.
     Start,
+    /// Text that is looked for at the end.
     End,
     /// A whole pattern, wildcards and all.
     Pattern,
+    /// The words of a MATCH.
     Words,
     Ancestor,
     /// An id or a name inside `KEY(…)`.
@@ -34,54 +42,74 @@ pub enum Role {
 }
 
 impl Query {
-    /// In the order written, each by its first use.
+    /// In the order written. A binding that is used twice has the role of its first use.
     pub fn parameters(&self) -> Vec<Parameter> {
-        let mut all: Vec<Parameter> = Vec::new();
-        let mut add = |name: &str, property: &str, role| {
-            if all.iter().all(|known| known.name != name) {
-                all.push(Parameter { name: name.to_owned(), property: property.to_owned(), role });
-            }
-        };
+        let mut parameters = Vec::new();
         for test in self.filter.tests() {
-            for (at, operand) in test.op.operands().enumerate() {
-                operand
-                    .unbound()
-                    .into_iter()
-                    .for_each(|name| add(name, &test.property, role_of(&test.op, at, operand)));
+            for (position, operand) in test.op.operands().enumerate() {
+                let role = role_of(&test.op, position, operand);
+                for name in operand.unbound() {
+                    add_if_new(&mut parameters, name, &test.property, role);
+                }
             }
         }
         for (keyword, name) in &self.paging.unbound {
-            add(name, "", if *keyword == Keyword::Limit { Role::Limit } else { Role::Offset });
+            let role = match keyword {
+                Keyword::Limit => Role::Limit,
+                Keyword::Offset => Role::Offset,
+            };
+            add_if_new(&mut parameters, name, "", role);
         }
-        all
+        parameters
     }
 
-    /// If `query` is this shape with values: for each of its clauses, which of the shape's it is.
+    /// If `query` is this shape with values: for each of its clauses, the index of the shape's
+    /// clause that it is. The clauses may come in any order.
     pub fn fit(&self, query: &Query) -> Option<Vec<usize>> {
-        let has_open_limit =
-            self.paging.unbound.iter().any(|(keyword, _)| *keyword == Keyword::Limit);
-        let is_alike = (&self.kind, &self.select, &self.order)
-            == (&query.kind, &query.select, &query.order)
-            && (&self.aggregates, &self.distinct_on) == (&query.aggregates, &query.distinct_on)
-            && (self.paging.limit == query.paging.limit || has_open_limit);
-        let (own, theirs) = (self.filter.clauses(), query.filter.clauses());
-        if !is_alike || own.len() != theirs.len() {
+        if !self.is_alike_but_for_filter(query) {
             return None;
         }
-        let mut places = Vec::new();
-        for clause in &theirs {
-            places.push((0..own.len()).find(|at| !places.contains(at) && fits(&own[*at], clause))?);
+        let shape_clauses = self.filter.clauses();
+        let query_clauses = query.filter.clauses();
+        if shape_clauses.len() != query_clauses.len() {
+            return None;
         }
-        Some(places)
+
+        let mut taken = Vec::new();
+        for clause in &query_clauses {
+            let mut free = (0..shape_clauses.len()).filter(|index| !taken.contains(index));
+            let index = free.find(|index| filter_fits(&shape_clauses[*index], clause))?;
+            taken.push(index);
+        }
+        Some(taken)
+    }
+
+    fn is_alike_but_for_filter(&self, query: &Query) -> bool {
+        let takes_any_limit =
+            self.paging.unbound.iter().any(|(keyword, _)| *keyword == Keyword::Limit);
+        self.kind == query.kind
+            && self.select == query.select
+            && self.distinct_on == query.distinct_on
+            && self.aggregates == query.aggregates
+            && self.order == query.order
+            && (takes_any_limit || self.paging.limit == query.paging.limit)
     }
 }
 
-fn role_of(op: &Op, at: usize, operand: &Operand) -> Role {
+fn add_if_new(parameters: &mut Vec<Parameter>, name: &str, property: &str, role: Role) {
+    if parameters.iter().all(|known| known.name != name) {
+        parameters.push(Parameter { name: name.to_owned(), property: property.to_owned(), role });
+    }
+}
+
+/// `position` is the operand's among those of `op`.
+fn role_of(op: &Op, position: usize, operand: &Operand) -> Role {
     match (op, operand) {
         (_, Operand::Call(name, _)) if name == "KEY" => Role::KeyPart,
         (Op::Compare(Cmp::Gt | Cmp::Ge, _), _) => Role::Low,
         (Op::Compare(Cmp::Lt | Cmp::Le, _), _) => Role::High,
-        (Op::Between(..), _) => [Role::Low, Role::High][at],
+        (Op::Between(..), _) if position == 0 => Role::Low,
+        (Op::Between(..), _) => Role::High,
         (Op::In(_) | Op::NotIn(_), Operand::Binding(_)) => Role::List,
         (Op::HasAncestor(_), _) => Role::Ancestor,
         (Op::Match(_), _) => Role::Words,
@@ -95,39 +123,48 @@ fn role_of(op: &Op, at: usize, operand: &Operand) -> Role {
     }
 }
 
-fn fits(shape: &Filter, filter: &Filter) -> bool {
+fn filter_fits(shape: &Filter, filter: &Filter) -> bool {
     if let (Filter::Test(shape), Filter::Test(test)) = (shape, filter) {
         return test_fits(shape, test);
     }
-    let (own, theirs) = (shape.children(), filter.children());
+    let mut pairs = shape.children().iter().zip(filter.children());
     discriminant(shape) == discriminant(filter)
-        && own.len() == theirs.len()
-        && own.iter().zip(theirs).all(|(a, b)| fits(a, b))
+        && shape.children().len() == filter.children().len()
+        && pairs.all(|(shape, filter)| filter_fits(shape, filter))
 }
 
 fn test_fits(shape: &Test, test: &Test) -> bool {
-    if shape.property != test.property
-        || discriminant(&shape.op) != discriminant(&test.op)
-        || shape.op.keyword() != test.op.keyword()
-    {
+    let is_same_operator = discriminant(&shape.op) == discriminant(&test.op)
+        && shape.op.keyword() == test.op.keyword();
+    if shape.property != test.property || !is_same_operator {
         return false;
     }
+
+    // A pattern that is put together from bindings fits any with the same wildcards.
     if let Op::Like { pattern: Operand::Call(..), .. } = &shape.op {
-        let example =
-            Query { filter: Filter::Test(shape.clone()), ..Query::default() }.with_placeholders();
+        let alone = Query { filter: Filter::Test(shape.clone()), ..Query::default() };
+        let example = alone.with_placeholders();
         return example.filter.tests().all(|it| wildcards(&it.op) == wildcards(&test.op));
     }
+
+    // What the shape leaves open may be anything, and the rest must be the same.
     let mut filled = shape.op.clone();
-    for (own, theirs) in filled.operands_mut().zip(test.op.operands()) {
-        if !own.unbound().is_empty() || own.members().iter().any(|it| matches!(it, Operand::Now(_)))
-        {
-            own.clone_from(theirs);
+    for (own, given) in filled.operands_mut().zip(test.op.operands()) {
+        if is_open(own) {
+            own.clone_from(given);
         }
     }
     filled == test.op
 }
 
-/// A pattern without its texts.
-fn wildcards(op: &Op) -> Vec<std::mem::Discriminant<Piece>> {
-    Pattern::of(op).iter().flat_map(|pattern| &pattern.pieces).map(discriminant).collect()
+/// Whether its value depends on a binding or on the clock.
+fn is_open(operand: &Operand) -> bool {
+    let uses_clock = operand.members().iter().any(|member| matches!(member, Operand::Now(_)));
+    uses_clock || !operand.unbound().is_empty()
+}
+
+/// The kinds of a pattern's pieces, without its texts.
+fn wildcards(op: &Op) -> Vec<Discriminant<Piece>> {
+    let Some(pattern) = Pattern::of(op) else { return Vec::new() };
+    pattern.pieces.iter().map(discriminant).collect()
 }

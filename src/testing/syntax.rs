@@ -1,4 +1,5 @@
-//! GQL in and out, on good text and on any text.
+//! GQL in and out, on good text and on any text: queries, statements with choices, limits on
+//! size, and the two dialects.
 
 use fastrand::Rng;
 
@@ -34,16 +35,20 @@ fn valid_text(rng: &mut Rng) -> String {
     random::query(rng, clauses, PROPERTIES)
 }
 
+fn token_ranges(text: &str) -> Vec<std::ops::Range<usize>> {
+    lexer::tokens(text).map(|token| token.span.range()).collect()
+}
+
 /// Valid text with tokens dropped or swapped in, characters added, or its end cut off.
 fn mutated_text(rng: &mut Rng) -> String {
-    let (mut text, donor) = (valid_text(rng), valid_text(rng));
-    let spans = |text: &str| lexer::tokens(text).map(|it| it.span.range()).collect::<Vec<_>>();
+    let mut text = valid_text(rng);
+    let donor = valid_text(rng);
     for _ in 0..rng.u8(1..3) {
-        let Some(token) = rng.choice(spans(&text)) else { break };
+        let Some(token) = rng.choice(token_ranges(&text)) else { break };
         let at = text.floor_char_boundary(rng.usize(..=text.len()));
         match rng.u8(..6) {
             0 => text.replace_range(token, ""),
-            1 | 2 => text.replace_range(token, &donor[rng.pick(&spans(&donor))]),
+            1 | 2 => text.replace_range(token, &donor[rng.pick(&token_ranges(&donor))]),
             3 => text.replace_range(
                 token,
                 rng.pick(&[
@@ -287,7 +292,9 @@ fn brackets_anywhere_give_a_tree_with_the_same_shapes() {
 fn any_text_gets_spans_that_are_in_it_and_the_right_rows() {
     let fixture = world::fixture(&mut Rng::with_seed(0));
     let entities = world::visible(&fixture);
-    let (mut faults, mut outcomes) = (Vec::new(), [0, 0]);
+    let mut faults = Vec::new();
+    let mut parsed_count = 0;
+    let mut refused_count = 0;
     for mut rng in seeds(1000) {
         let text = if rng.one_in(8) { values::text(&mut rng) } else { mutated_text(&mut rng) };
         query::expectations(&text, &rng.pick(&[over_k(), Defaults::default()]));
@@ -299,14 +306,18 @@ fn any_text_gets_spans_that_are_in_it_and_the_right_rows() {
         let stray = tokens.chain(marked).find(|span: &Span| text.get(span.range()).is_none());
         faults.extend(stray.map(|span| format!("{text}\nhas no {span:?}")));
         faults.extend(report.judged().query().and_then(reprinting_fault));
-        outcomes[usize::from(report.judged().query().is_some())] += 1;
+        match report.judged().query() {
+            Some(_) => parsed_count += 1,
+            None => refused_count += 1,
+        }
         if report.answered().is_some() {
             faults
                 .extend(oracle::check(&report, &entities).err().map(|it| format!("{text}\n{it}")));
         }
     }
     assert_no_faults(faults);
-    assert!(outcomes.iter().all(|count| *count > 50), "refused and parsed: {outcomes:?}");
+    assert!(parsed_count > 50, "only {parsed_count} texts parsed");
+    assert!(refused_count > 50, "only {refused_count} texts were refused");
 }
 
 fn errors(report: &Report) -> String {
@@ -314,7 +325,7 @@ fn errors(report: &Report) -> String {
     joined(errors.map(|it| &it.message), "; ")
 }
 
-/// Expanding them would never end.
+/// They must be counted without being expanded, which would never end.
 #[test]
 fn two_to_the_forty_disjunctions_are_counted_and_answered() {
     let fixture = Fixture::new(&[entity("K, 1", "a = 1"), entity("K, 2", "a = 0")], Vec::new());
