@@ -1,8 +1,10 @@
 //! Building a filter by choosing its property, operator and value, each from the real data.
+//!
+//! Each step is a picker whose answer opens the next. The draft changes only at the last.
 
 use super::action::{Action, Picker};
 use super::draft::Place;
-use super::operators::{Operator, ValueReader};
+use super::operators::{NamedOperator, OperatorChoice, ValueReader};
 use super::picker::{Answer, Item, Typed};
 use super::session::Session;
 use crate::engine::Verdict;
@@ -10,7 +12,10 @@ use crate::formats::cell_text;
 use crate::model::text::thousands;
 use crate::model::{KEY, Type, Value};
 use crate::present::Tone;
-use crate::query::{Cmp, Operand, Test};
+use crate::query::{Cmp, Filter, Operand, Test};
+
+/// Typing one of these after a property chooses the comparison at once.
+const SIGNS: [(char, Cmp); 4] = [('=', Cmp::Eq), ('!', Cmp::Ne), ('<', Cmp::Lt), ('>', Cmp::Gt)];
 
 pub fn reader_for(session: &Session, property: &str) -> ValueReader {
     ValueReader {
@@ -20,26 +25,30 @@ pub fn reader_for(session: &Session, property: &str) -> ValueReader {
     }
 }
 
-/// The kind's properties, stored ones first, each with its type and coverage.
+/// The names of the kind's properties, and an item for each with its type and coverage. Stored
+/// properties come first, then derived ones, and the key last.
 pub fn property_items(session: &Session) -> (Vec<String>, Vec<Item>) {
-    let stats = session.stats();
-    let mut properties: Vec<_> = stats.properties.iter().collect();
-    properties.sort_by_key(|(_, own)| own.derived);
-    let mut listed = Vec::new();
-    for (name, own) in properties {
-        let note = match (own.derived, own.indexed) {
-            (true, _) => "derived ",
-            (false, 0) => "unindexed ",
-            _ => "",
+    let kind = session.stats();
+    let mut properties: Vec<_> = kind.properties.iter().collect();
+    properties.sort_by_key(|(_, property)| property.derived);
+
+    let mut names = Vec::new();
+    let mut items = Vec::new();
+    for (name, property) in properties {
+        let note = if property.derived {
+            "derived "
+        } else if property.indexed == 0 {
+            "unindexed "
+        } else {
+            ""
         };
-        let coverage = own.entities * 100 / stats.entities.max(1);
-        listed.push((
-            name.clone(),
-            Item::new(name, format!("{note}{} {coverage:>4}%", own.describe_types())),
-        ));
+        let coverage = property.entities * 100 / kind.entities.max(1);
+        names.push(name.clone());
+        items.push(Item::new(name, format!("{note}{} {coverage:>4}%", property.describe_types())));
     }
-    listed.push((KEY.to_owned(), Item::new(KEY, "key  100%")));
-    listed.into_iter().unzip()
+    names.push(KEY.to_owned());
+    items.push(Item::new(KEY, "key  100%"));
+    (names, items)
 }
 
 pub fn choose_property(
@@ -50,13 +59,14 @@ pub fn choose_property(
     property_picker(session, title, then).into()
 }
 
-/// Of those that have values.
+/// Offers only the properties that the data has, and not the key.
 pub fn choose_stored(session: &Session, title: &str, then: fn(String) -> Action) -> Action {
     let (names, mut items) = property_items(session);
-    items.truncate(names.len() - 1);
-    Picker::list(title, items, move |_, at| then(names[at].clone())).into()
+    items.pop();
+    Picker::list(title, items, move |_, index| then(names[index].clone())).into()
 }
 
+/// Offers the kind's properties, and takes any other name that is typed.
 pub fn property_picker(
     session: &Session,
     title: &str,
@@ -72,71 +82,70 @@ pub fn property_picker(
 }
 
 pub fn choose_filter(session: &Session, place: Place) -> Action {
-    const SIGNS: [(char, &str, Cmp); 4] =
-        [('=', "=", Cmp::Eq), ('!', "!=", Cmp::Ne), ('<', "<", Cmp::Lt), ('>', ">", Cmp::Gt)];
-    let names = property_items(session).0;
-    let by_sign = move |session: &Session, at: usize, typed: char| {
-        let (_, name, cmp) = SIGNS.into_iter().find(|(sign, ..)| *sign == typed)?;
-        Some(choose_value(session, place, names[at].clone(), (name, Operator::Compare(cmp)), ""))
-    };
+    let (names, _) = property_items(session);
     let picker = property_picker(session, "Filter on", move |session, property| {
         choose_operator(session, place, property, None)
     });
-    picker.with_shortcut(("= < >", "compare"), by_sign).into()
+    let picker = picker.with_shortcut(("= < >", "compare"), move |session, index, typed| {
+        let (_, cmp) = SIGNS.into_iter().find(|(sign, _)| *sign == typed)?;
+        let operator = (cmp.symbol(), OperatorChoice::Compare(cmp));
+        Some(choose_value(session, place, names[index].clone(), operator, ""))
+    });
+    picker.into()
 }
 
-/// Starts from the test's own operator and value.
+/// Asks for a test again, starting from its own operator and value.
 pub fn change(session: &Session, place: Place, test: &Test) -> Action {
-    choose_operator(
-        session,
-        place,
-        test.property.clone(),
-        Operator::of(test, &reader_for(session, &test.property)),
-    )
+    let current = OperatorChoice::of(test, &reader_for(session, &test.property));
+    choose_operator(session, place, test.property.clone(), current)
 }
 
+/// `current` is the operator to start on, with the text to start the value from.
 fn choose_operator(
     session: &Session,
     place: Place,
     property: String,
-    old: Option<(Operator, String)>,
+    current: Option<(OperatorChoice, String)>,
 ) -> Action {
-    let operators = Operator::for_type(session.type_of(&property));
-    let item = |(name, operator): &(&str, Operator)| {
+    let operators = OperatorChoice::for_type(session.type_of(&property));
+    let mut items = Vec::new();
+    for (name, operator) in &operators {
         let (verdict, words) = forecast(session, place, &property, *operator);
-        Item::new(name, format!("{words} {}", verdict.mark())).toned(Tone::of_verdict(verdict))
-    };
-    let items = operators.iter().map(item).collect();
+        let detail = format!("{words} {}", verdict.mark());
+        items.push(Item::new(name, detail).toned(Tone::of_verdict(verdict)));
+    }
+
+    let (current_operator, current_text) = current.unzip();
+    let current_row = operators.iter().position(|(_, it)| Some(*it) == current_operator);
+    let initial = current_text.unwrap_or_default();
+
     let title = format!("{property} …, under {}", session.settings.profile.name);
-    let current =
-        operators.iter().position(|(_, it)| old.as_ref().is_some_and(|(old, _)| old == it));
-    let text = old.map(|(_, text)| text).unwrap_or_default();
-    let mut picker = Picker::list(title, items, move |session, at| {
-        choose_value(session, place, property.clone(), operators[at], &text)
+    let mut picker = Picker::list(title, items, move |session, index| {
+        choose_value(session, place, property.clone(), operators[index], &initial)
     });
-    picker.select(current.unwrap_or(0));
+    picker.select(current_row.unwrap_or(0));
     picker.into()
 }
 
-/// What the profile would say with this operator, whatever the value.
+/// What the profile would say of the query with this operator in it, whatever the value.
 fn forecast(
     session: &Session,
     place: Place,
     property: &str,
-    operator: Operator,
+    operator: OperatorChoice,
 ) -> (Verdict, String) {
     let any_values = ["value", "other"].map(|name| Operand::Binding(name.to_owned()));
     let query = match operator.filter(property, any_values.into()) {
         Ok(filter) => session.draft.with_filter(place, filter).query(),
         Err(fault) => return (Verdict::Rejected, fault),
     };
-    let trial = session.settings.request(query).judge(Some(session.workspace.snapshot()));
+    let judged = session.settings.request(query).judge(Some(session.workspace.snapshot()));
+
+    // What is wrong with the query already is not this operator's doing.
     let known = &session.judged().diagnostics;
-    let new_error = trial
-        .diagnostics
-        .iter()
-        .find(|it| it.is_error() && known.iter().all(|old| old.message != it.message));
-    match (trial.verdict(), new_error) {
+    let mut errors = judged.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+    let new_error = errors.find(|error| known.iter().all(|old| old.message != error.message));
+    match (judged.verdict(), new_error) {
         (Verdict::Ok, _) => (Verdict::Ok, "runs".to_owned()),
         (Verdict::NeedsIndex, _) => (Verdict::NeedsIndex, "needs an index".to_owned()),
         (Verdict::Rejected, Some(error)) => (Verdict::Rejected, error.message.clone()),
@@ -144,6 +153,39 @@ fn forecast(
     }
 }
 
+/// A filter that has its property and its operator, and lacks only its value.
+#[derive(Clone)]
+struct UnfinishedFilter {
+    property: String,
+    operator: OperatorChoice,
+    reader: ValueReader,
+}
+
+impl UnfinishedFilter {
+    fn with_text(&self, text: &str) -> Result<Filter, String> {
+        let (operator, text) = self.operator.completed_by(text);
+        operator.filter_from_text(&self.property, text, &self.reader)
+    }
+
+    /// `picked` are indexes into the property's stored values.
+    fn with_stored(&self, session: &Session, picked: &[usize]) -> Result<Filter, String> {
+        let stored = stored_values(session, &self.property).unwrap_or_default();
+        let values = picked.iter().filter_map(|index| stored.get(*index));
+        let operands = values.map(|(value, _)| Operand::Value(value.clone())).collect();
+        self.operator.filter(&self.property, operands)
+    }
+
+    /// Whether the user more likely wants a stored value than the typed text as it is.
+    fn prefers_stored_values(&self) -> bool {
+        let tests_membership = matches!(
+            self.operator,
+            OperatorChoice::In | OperatorChoice::NotIn | OperatorChoice::Compare(Cmp::Eq | Cmp::Ne)
+        );
+        tests_membership && matches!(self.reader.of_type, Some(Type::String | Type::Boolean))
+    }
+}
+
+/// The commonest values, each with its count. `None` until they have been counted.
 fn stored_values<'a>(session: &'a Session, property: &str) -> Option<&'a [(Value, u64)]> {
     Some(&session.distributions.get(property)?.top)
 }
@@ -152,59 +194,50 @@ fn choose_value(
     session: &Session,
     place: Place,
     property: String,
-    (name, operator): (&str, Operator),
+    (operator_name, operator): NamedOperator,
     initial: &str,
 ) -> Action {
-    if let Ok(filter) = operator.filter(&property, Vec::new())
-        && matches!(operator, Operator::IsNull | Operator::IsMissing)
-    {
+    let takes_no_value = matches!(operator, OperatorChoice::IsNull | OperatorChoice::IsMissing);
+    if takes_no_value && let Ok(filter) = operator.filter(&property, Vec::new()) {
         return session.draft.with_filter(place, filter).into();
     }
+
     let reader = reader_for(session, &property);
-    let takes_several = matches!(operator, Operator::In | Operator::NotIn);
-    let is_membership = takes_several || matches!(operator, Operator::Compare(Cmp::Eq | Cmp::Ne));
-    let prefers_stored =
-        is_membership && matches!(reader.of_type, Some(Type::String | Type::Boolean));
-    let typed_filter = {
-        let property = property.clone();
-        move |text: &str| {
-            let (operator, text) = operator.completed_by(text);
-            operator.filter(&property, operator.operands(text, &reader)?)
-        }
-    };
-    let accept = {
-        let (property, typed_filter) = (property.clone(), typed_filter.clone());
-        move |session: &Session, answer| {
+    let unfinished = UnfinishedFilter { property: property.clone(), operator, reader };
+    let previewed = unfinished.clone();
+    let lists_text_last = unfinished.prefers_stored_values() && initial.is_empty();
+    let typed = if lists_text_last { Typed::Last } else { Typed::First };
+
+    let picker =
+        Picker::new(format!("{property} {operator_name}"), typed, move |session, answer| {
             let filter = match answer {
-                Answer::Text(text) => typed_filter(&text)?,
-                Answer::Items(picked) => {
-                    let values =
-                        picked.iter().filter_map(|at| stored_values(session, &property)?.get(*at));
-                    operator.filter(
-                        &property,
-                        values.map(|(it, _)| Operand::Value(it.clone())).collect(),
-                    )?
-                }
+                Answer::Text(text) => unfinished.with_text(&text)?,
+                Answer::Items(picked) => unfinished.with_stored(session, &picked)?,
             };
             Ok(session.draft.with_filter(place, filter).into())
+        });
+    let picker = picker
+        .with_preview(move |text| Ok(previewed.with_text(text)?.to_string()))
+        .with_help(operator.help())
+        .with_text(initial);
+
+    match operator {
+        OperatorChoice::In | OperatorChoice::NotIn => {
+            open_with_stored_values(picker.with_marks(), property)
         }
-    };
-    let mut picker = Picker::new(
-        format!("{property} {name}"),
-        if prefers_stored && initial.is_empty() { Typed::Last } else { Typed::First },
-        accept,
-    )
-    .with_preview(move |text| Ok(typed_filter(text)?.to_string()))
-    .with_help(operator.help())
-    .with_text(initial);
-    if takes_several {
-        picker = picker.with_marks();
-    } else if !matches!(operator, Operator::Compare(_)) {
-        return picker.into();
+        OperatorChoice::Compare(_) => open_with_stored_values(picker, property),
+        _ => picker.into(),
     }
+}
+
+/// Opens the picker at once, and lists the property's values in it when they have been counted.
+fn open_with_stored_values(picker: Picker, property: String) -> Action {
     let count = Action::Count(property.clone());
     count.and(picker.with_supply(move |session| {
-        let item = |(value, count): &(Value, u64)| Item::new(&cell_text(value), thousands(*count));
-        Some(stored_values(session, &property)?.iter().map(item).collect())
+        let mut items = Vec::new();
+        for (value, count) in stored_values(session, &property)? {
+            items.push(Item::new(&cell_text(value), thousands(*count)));
+        }
+        Some(items)
     }))
 }

@@ -1,4 +1,7 @@
 //! From keys, pastes and clicks to actions.
+//!
+//! A key goes to the first of these that wants it: a command that is available, the overlay, the
+//! GQL line, and then the numbered fixes.
 
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
@@ -12,7 +15,16 @@ use super::surface::{Focus, Target, Targets};
 use super::{commands, paste, why};
 use crate::present::Tone;
 
-/// As the command table writes it: `a`, `ctrl-r`, `enter`.
+pub fn interpret(event: Event, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
+    match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => press(key, panes, session),
+        Event::Paste(text) => paste::receive(&text, panes, session),
+        Event::Mouse(mouse) => use_mouse(mouse, panes, session, targets),
+        _ => Action::Nothing,
+    }
+}
+
+/// Names a key as the command table does: `a`, `ctrl-r`, `enter`.
 fn key_name(key: KeyEvent) -> String {
     let name = match key.code {
         KeyCode::Char(' ') => "space".to_owned(),
@@ -22,74 +34,74 @@ fn key_name(key: KeyEvent) -> String {
     if key.modifiers.contains(KeyModifiers::CONTROL) { format!("ctrl-{name}") } else { name }
 }
 
-pub fn interpret(event: Event, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
-    match event {
-        Event::Key(key) if key.kind != KeyEventKind::Release => press(key, panes, session),
-        Event::Paste(text) => paste::receive(&text, panes, session),
-        Event::Mouse(mouse) => point(mouse, panes, session, targets),
-        _ => Action::Nothing,
-    }
-}
-
 fn press(key: KeyEvent, panes: &mut Panes, session: &Session) -> Action {
     let name = key_name(key);
     if name == "ctrl-c" {
         return Action::Interrupt;
     }
-    if let Some((row, _)) =
-        commands::available(panes).find(|(_, it)| it.keys.split(' ').any(|own| own == name))
-    {
-        return Action::Run(row);
+    for (row, command) in commands::available(panes) {
+        if command.keys.split(' ').any(|own| own == name) {
+            return Action::Run(row);
+        }
     }
-    match (&mut panes.overlay, name.as_str()) {
-        (Some(_), "enter") => return confirm(panes, session),
-        (Some(_), "esc") | (Some(Overlay::Sheet(_)), "q" | "?") => panes.overlay = None,
-        (Some(Overlay::Picker(picker)), _) => match picker.take_shortcut(session, &name) {
-            Some(action) => {
+
+    if panes.overlay.is_some() {
+        return press_in_overlay(&name, key, panes, session);
+    }
+    if panes.focus == Focus::Gql {
+        return panes.editor.press(session, &name, key);
+    }
+    match name.parse::<usize>() {
+        Ok(1..=9) if panes.learning.is_some() => Action::say(
+            Tone::Dim,
+            "in a lesson the fix is yours to choose: w lists them, H gives a hint",
+        ),
+        Ok(number @ 1..=9) => why::apply_fix(session, number - 1),
+        _ => Action::Nothing,
+    }
+}
+
+fn press_in_overlay(name: &str, key: KeyEvent, panes: &mut Panes, session: &Session) -> Action {
+    match (&mut panes.overlay, name) {
+        (_, "enter") => return confirm(panes, session),
+        (_, "esc") | (Some(Overlay::Sheet(_)), "q" | "?") => panes.overlay = None,
+        (Some(Overlay::Picker(picker)), _) => {
+            if let Some(action) = picker.take_shortcut(session, name) {
                 panes.overlay = None;
                 return action;
             }
-            None => picker.press(&name, key),
-        },
-        (Some(Overlay::Sheet(sheet)), _) => sheet.press(&name),
-        (None, _) if panes.focus == Focus::Gql => return panes.editor.press(session, &name, key),
-        (None, _) => {
-            if let Ok(number @ 1..=9) = name.parse::<usize>() {
-                return match panes.learning {
-                    Some(_) => Action::say(
-                        Tone::Dim,
-                        "in a lesson the fix is yours to choose: w lists them, H gives a hint",
-                    ),
-                    None => why::apply_fix(session, number - 1),
-                };
-            }
+            picker.press(name, key);
         }
+        (Some(Overlay::Sheet(sheet)), _) => sheet.press(name),
+        (None, _) => {}
     }
     Action::Nothing
 }
 
-/// The overlay closes, unless it finds fault with the answer.
+/// Takes the overlay's answer and closes it. A picker that finds fault with the answer stays open.
 fn confirm(panes: &mut Panes, session: &Session) -> Action {
     let action = match &mut panes.overlay {
-        Some(Overlay::Picker(picker)) => picker.accept(session),
-        Some(Overlay::Sheet(sheet)) => {
-            Some(sheet.next.take().map_or(Action::Nothing, |(_, next)| next))
-        }
-        None => None,
+        Some(Overlay::Picker(picker)) => match picker.accept(session) {
+            Some(action) => action,
+            None => return Action::Nothing,
+        },
+        Some(Overlay::Sheet(sheet)) => sheet.next.take().map_or(Action::Nothing, |(_, next)| next),
+        None => Action::Nothing,
     };
-    if action.is_some() {
-        panes.overlay = None;
-    }
-    action.unwrap_or(Action::Nothing)
+    panes.overlay = None;
+    action
 }
 
-fn point(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
-    let here = Position::new(mouse.column, mouse.row);
-    let mut under =
-        targets.iter().filter(|(area, _)| area.contains(here)).map(|(_, target)| *target);
+fn use_mouse(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
+    // Targets overlap. A pane comes before the things in it.
+    let pointer = Position::new(mouse.column, mouse.row);
+    let mut under_pointer =
+        targets.iter().filter(|(area, _)| area.contains(pointer)).map(|(_, target)| *target);
+
     let (down, across) = match mouse.kind {
         MouseEventKind::Down(MouseButton::Left) => {
-            return Action::All(under.map(|it| click(it, panes, session)).collect());
+            let actions = under_pointer.map(|target| click(target, panes, session));
+            return Action::All(actions.collect());
         }
         MouseEventKind::ScrollDown => (1, 0),
         MouseEventKind::ScrollUp => (-1, 0),
@@ -97,11 +109,13 @@ fn point(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &Targ
         MouseEventKind::ScrollLeft => (0, -1),
         _ => return Action::Nothing,
     };
-    let focus = match under.next() {
+
+    // The wheel scrolls the pane that it is over, which takes the focus first.
+    let focusing = match under_pointer.next() {
         Some(Target::Pane(pane @ (Focus::Filters | Focus::View))) => panes.set_focus(session, pane),
         _ => Action::Nothing,
     };
-    focus.and(panes.step(session, down, across))
+    focusing.and(panes.step(session, down, across))
 }
 
 fn click(target: Target, panes: &mut Panes, session: &Session) -> Action {

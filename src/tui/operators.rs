@@ -1,4 +1,6 @@
 //! The operators that the builder offers, and typed text as their operands.
+//!
+//! These are the user's choices, such as "starts with", and several may make the same GQL operator.
 
 use std::sync::Arc;
 
@@ -7,18 +9,18 @@ use crate::model::text::joined;
 use crate::model::{Type, Value};
 use crate::query::calendar::{Calendar, Unit, Zone};
 use crate::query::pattern::Pattern;
-use crate::query::{Cmp, Defaults, Filter, Literal, Op, Operand, Test, parse_value_in};
+use crate::query::{Cmp, Defaults, Filter, Op, Operand, Test, parse_value_in};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Operator {
+pub enum OperatorChoice {
     Compare(Cmp),
     Between,
     In,
     NotIn,
     IsNull,
     IsMissing,
-    /// Text, put between these wildcards.
+    /// A LIKE whose pattern is the typed text between these wildcards.
     Contains {
         before: &'static str,
         after: &'static str,
@@ -29,10 +31,15 @@ pub enum Operator {
     Within(Unit),
 }
 
-use Operator::{Between, Compare, Contains, HasWords, In, IsMissing, IsNull, Like, NotIn, Within};
+/// An operator, after its name in the list.
+pub type NamedOperator = (&'static str, OperatorChoice);
 
-const EQUALITIES: [(&str, Operator); 2] = [("=", Compare(Cmp::Eq)), ("!=", Compare(Cmp::Ne))];
-const COMPARISONS: [(&str, Operator); 9] = [
+use OperatorChoice::{
+    Between, Compare, Contains, HasWords, In, IsMissing, IsNull, Like, NotIn, Within,
+};
+
+const EQUALITIES: [NamedOperator; 2] = [("=", Compare(Cmp::Eq)), ("!=", Compare(Cmp::Ne))];
+const COMPARISONS: [NamedOperator; 9] = [
     ("<", Compare(Cmp::Lt)),
     ("<=", Compare(Cmp::Le)),
     (">", Compare(Cmp::Gt)),
@@ -43,7 +50,7 @@ const COMPARISONS: [(&str, Operator); 9] = [
     ("is null", IsNull),
     ("is missing", IsMissing),
 ];
-const SEARCHES: [(&str, Operator); 6] = [
+const SEARCHES: [NamedOperator; 6] = [
     ("contains", Contains { before: "%", after: "%", fold: false }),
     ("contains, in any case", Contains { before: "%", after: "%", fold: true }),
     ("starts with", Contains { before: "", after: "%", fold: false }),
@@ -51,7 +58,7 @@ const SEARCHES: [(&str, Operator); 6] = [
     ("has the words", HasWords),
     ("like", Like),
 ];
-const PERIODS: [(&str, Operator); 4] = [
+const PERIODS: [NamedOperator; 4] = [
     ("in the year", Within(Unit::Year)),
     ("in the month", Within(Unit::Month)),
     ("in the week", Within(Unit::Week)),
@@ -67,17 +74,19 @@ pub struct ValueReader {
 }
 
 impl ValueReader {
-    /// As the property's type. Quoted text, a call and `@name` are read as GQL.
+    /// Reads text as the property's type. Quoted text, a call and `@name` are read as GQL, and so is
+    /// any text for a property of no known type.
     pub fn read(&self, text: &str) -> Result<Operand, String> {
-        let (text, of_type) = (text.trim(), self.of_type.filter(|of| *of != Type::Null));
-        let is_gql = text.starts_with(['\'', '@'])
-            || text == "NULL"
-            || text.contains('(')
-            || of_type.is_none();
-        if is_gql && let Ok(operand) = parse_value_in(text, &self.defaults.partition) {
+        let text = text.trim();
+        let known_type = self.of_type.filter(|of_type| *of_type != Type::Null);
+        let looks_like_gql = text.starts_with(['\'', '@']) || text == "NULL" || text.contains('(');
+        if (looks_like_gql || known_type.is_none())
+            && let Ok(operand) = parse_value_in(text, &self.defaults.partition)
+        {
             return Ok(operand);
         }
-        let of_type = of_type.unwrap_or(Type::String);
+
+        let of_type = known_type.unwrap_or(Type::String);
         if of_type == Type::Key {
             let key =
                 self.workspace.read_key(text, &self.defaults).map_err(|error| error.message)?;
@@ -91,11 +100,22 @@ impl ValueReader {
             None => Err(format!("this property holds {of_type}s")),
         }
     }
+
+    /// What to type for an operand in a list: its plain text if that reads back, and else its GQL.
+    fn text_for(&self, operand: &Operand) -> String {
+        if let Some(value) = operand.value() {
+            let plain = cell_text(value).replace("T00:00:00Z", "");
+            if !plain.contains(',') && self.read(&plain).as_ref() == Ok(operand) {
+                return plain;
+            }
+        }
+        operand.to_string()
+    }
 }
 
-impl Operator {
-    /// Each with its name in the list.
-    pub fn for_type(of_type: Option<Type>) -> Vec<(&'static str, Self)> {
+impl OperatorChoice {
+    /// The operators to offer for a property of this type.
+    pub fn for_type(of_type: Option<Type>) -> Vec<NamedOperator> {
         let special: &[_] = match of_type {
             Some(Type::Timestamp) => &PERIODS,
             Some(Type::String) | None => &SEARCHES,
@@ -104,32 +124,29 @@ impl Operator {
         [&EQUALITIES, special, &COMPARISONS].concat()
     }
 
-    /// The one that would make this test, and the text that it would be given.
+    /// The operator and the typed text that would make this test, found by trying each operator
+    /// with each way to write the test's operands.
     pub fn of(test: &Test, reader: &ValueReader) -> Option<(Self, String)> {
-        let typed = |operand: &Operand| {
-            let plain = operand.value().map(|it| cell_text(it).replace("T00:00:00Z", ""));
-            let reads_back =
-                |text: &String| !text.contains(',') && reader.read(text).as_ref() == Ok(operand);
-            plain.filter(reads_back).unwrap_or_else(|| {
-                operand.value().map_or(operand.to_string(), |it| Literal(it).to_string())
-            })
-        };
-        let listed = joined(test.op.operands().flat_map(Operand::members).map(typed), ", ");
-        let mut texts = vec![listed];
-        texts.extend(Pattern::of(&test.op).iter().flat_map(Pattern::texts).map(str::to_owned));
-        texts.extend(test.op.operands().filter_map(|it| it.value()?.as_text()).map(str::to_owned));
-        let makes_it = |(operator, text): &(Self, String)| {
-            let made =
-                operator.operands(text, reader).and_then(|it| operator.filter(&test.property, it));
-            made.is_ok_and(|made| made.as_test() == Some(test))
-        };
-        let operators = Self::for_type(reader.of_type).into_iter().map(|(_, operator)| operator);
-        operators
-            .flat_map(|operator| texts.iter().map(move |text| (operator, text.clone())))
-            .find(makes_it)
+        let members = test.op.operands().flat_map(Operand::members);
+        let mut texts = vec![joined(members.map(|member| reader.text_for(member)), ", ")];
+        if let Some(pattern) = Pattern::of(&test.op) {
+            texts.extend(pattern.texts().map(str::to_owned));
+        }
+        let strings = test.op.operands().filter_map(|operand| operand.value()?.as_text());
+        texts.extend(strings.map(str::to_owned));
+
+        for (_, operator) in Self::for_type(reader.of_type) {
+            for text in &texts {
+                let made = operator.filter_from_text(&test.property, text, reader);
+                if made.is_ok_and(|made| made.as_test() == Some(test)) {
+                    return Some((operator, text.clone()));
+                }
+            }
+        }
+        None
     }
 
-    /// With the rest of its sign, where `>` was chosen and the value was typed as `=5`.
+    /// If `>` was chosen and the value was typed as `=5`, the user meant `>=` and `5`.
     pub fn completed_by(self, text: &str) -> (Self, &str) {
         match (self, text.strip_prefix('=')) {
             (Compare(Cmp::Gt), Some(rest)) => (Compare(Cmp::Ge), rest),
@@ -155,45 +172,58 @@ impl Operator {
     }
 
     pub fn filter(self, property: &str, operands: Vec<Operand>) -> Result<Filter, String> {
-        let nth = |at: usize| operands.get(at).cloned().ok_or("a value is missing");
         let mut op = match self {
-            Compare(cmp) => Op::Compare(cmp, nth(0)?),
+            Compare(cmp) => Op::Compare(cmp, nth(&operands, 0)?),
+            // Datastore has no BETWEEN, but it runs the two comparisons as they are.
             Between => {
-                let side =
-                    |cmp, at| nth(at).map(|value| Filter::test(property, Op::Compare(cmp, value)));
-                return Ok(Filter::all([side(Cmp::Ge, 0)?, side(Cmp::Le, 1)?]));
+                let low = Filter::test(property, Op::Compare(Cmp::Ge, nth(&operands, 0)?));
+                let high = Filter::test(property, Op::Compare(Cmp::Le, nth(&operands, 1)?));
+                return Ok(Filter::all([low, high]));
             }
             In => Op::In(Operand::List(operands)),
             NotIn => Op::NotIn(Operand::List(operands)),
             IsNull => Op::Compare(Cmp::Eq, Operand::Value(Value::Null)),
             IsMissing => Op::Missing,
-            Contains { fold, .. } => Op::Like { pattern: nth(0)?, escape: None, fold },
-            Like => Op::Like { pattern: nth(0)?, escape: None, fold: false },
-            HasWords => Op::Match(nth(0)?),
-            Within(unit) => Op::Within(Calendar { unit, zone: Zone::default() }, nth(0)?),
+            Contains { fold, .. } => Op::Like { pattern: nth(&operands, 0)?, escape: None, fold },
+            Like => Op::Like { pattern: nth(&operands, 0)?, escape: None, fold: false },
+            HasWords => Op::Match(nth(&operands, 0)?),
+            Within(unit) => {
+                Op::Within(Calendar { unit, zone: Zone::default() }, nth(&operands, 0)?)
+            }
         };
         op.settle()?;
         Ok(Filter::test(property, op))
     }
 
-    pub fn operands(self, text: &str, reader: &ValueReader) -> Result<Vec<Operand>, String> {
-        let as_text = |text: &str| Ok(vec![Operand::Value(Value::text(text))]);
+    pub fn filter_from_text(
+        self,
+        property: &str,
+        text: &str,
+        reader: &ValueReader,
+    ) -> Result<Filter, String> {
+        self.filter(property, self.operands(text, reader)?)
+    }
+
+    fn operands(self, text: &str, reader: &ValueReader) -> Result<Vec<Operand>, String> {
         match self {
             IsNull | IsMissing => Ok(Vec::new()),
             Compare(_) => Ok(vec![reader.read(text)?]),
             In | NotIn => text.split(',').map(|part| reader.read(part)).collect(),
             Between => {
-                let (low, high) = text
-                    .split_once(" and ")
-                    .or(text.split_once(','))
-                    .ok_or("type two values, as LOW, HIGH")?;
+                let ends = text.split_once(" and ").or(text.split_once(','));
+                let (low, high) = ends.ok_or("type two values, as LOW, HIGH")?;
                 Ok(vec![reader.read(low)?, reader.read(high)?])
             }
             Contains { before, after, .. } => {
-                as_text(&format!("{before}{}{after}", Pattern::quote(text)))
+                let pattern = format!("{before}{}{after}", Pattern::quote(text));
+                Ok(vec![Operand::Value(Value::Text(pattern))])
             }
             Within(_) if text.trim().starts_with("NOW(") => Ok(vec![reader.read(text)?]),
-            Like | HasWords | Within(_) => as_text(text.trim()),
+            Like | HasWords | Within(_) => Ok(vec![Operand::Value(Value::text(text.trim()))]),
         }
     }
+}
+
+fn nth(operands: &[Operand], position: usize) -> Result<Operand, String> {
+    operands.get(position).cloned().ok_or_else(|| "a value is missing".to_owned())
 }
