@@ -92,7 +92,7 @@ impl Choice {
 }
 
 /// One way to decide every choice, which makes one shape.
-pub struct Decision {
+pub struct ShapePicks {
     /// For each choice: the option taken, or `None` if it is left out.
     pub picks: Vec<Option<usize>>,
     pub share: f64,
@@ -105,7 +105,7 @@ pub struct Brackets<'a> {
     /// In the order that they open.
     pub choices: Vec<Choice>,
     /// Never empty. The last choice varies fastest.
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<ShapePicks>,
 }
 
 impl<'a> Brackets<'a> {
@@ -141,8 +141,8 @@ impl<'a> Brackets<'a> {
 }
 
 /// `None` if there are more than [`MAX_SHAPES`].
-fn every_decision(choices: &[Choice]) -> Option<Vec<Decision>> {
-    let mut decisions = vec![Decision { picks: Vec::new(), share: 1.0 }];
+fn every_decision(choices: &[Choice]) -> Option<Vec<ShapePicks>> {
+    let mut decisions = vec![ShapePicks { picks: Vec::new(), share: 1.0 }];
     for choice in choices {
         let mut extended = Vec::new();
         for so_far in &decisions {
@@ -154,7 +154,7 @@ fn every_decision(choices: &[Choice]) -> Option<Vec<Decision>> {
             for (pick, share) in shares {
                 let mut picks = so_far.picks.clone();
                 picks.push(pick);
-                extended.push(Decision { picks, share: so_far.share * share });
+                extended.push(ShapePicks { picks, share: so_far.share * share });
             }
             if extended.len() > MAX_SHAPES {
                 return None;
