@@ -2,13 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::ops::Deref;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::text::joined;
-use super::{Index, IndexLoad, Type};
+use super::{Index, IndexLoad, SharedMap, Type};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KindStats {
@@ -28,105 +26,8 @@ impl KindStats {
     }
 }
 
-type StatsByPath = rpds::RedBlackTreeMapSync<String, PropertyStats>;
-
-/// The statistics of each dotted path that an entity has, in the order of the paths.
-///
-/// A clone shares every entry that neither copy changes afterwards. A kind can have thousands of
-/// paths, and a server keeps hundreds of its past states.
-#[derive(Clone, Default, PartialEq)]
-pub struct PropertyTable(StatsByPath);
-
-impl PropertyTable {
-    pub fn len(&self) -> usize {
-        self.0.size()
-    }
-
-    /// The paths, in order. Unlike the shared map's own iterator, this one can be cloned.
-    pub fn keys(&self) -> std::vec::IntoIter<&String> {
-        self.0.keys().collect::<Vec<_>>().into_iter()
-    }
-
-    pub fn insert(&mut self, path: String, stats: PropertyStats) {
-        self.0.insert_mut(path, stats);
-    }
-
-    pub fn remove(&mut self, path: &str) {
-        self.0.remove_mut(path);
-    }
-
-    pub fn entry(&mut self, path: String) -> PropertyEntry<'_> {
-        PropertyEntry { table: self, path }
-    }
-}
-
-/// A path that a table may or may not have.
-pub struct PropertyEntry<'a> {
-    table: &'a mut PropertyTable,
-    path: String,
-}
-
-impl PropertyEntry<'_> {
-    pub fn or_insert(self, stats: PropertyStats) {
-        if !self.table.contains_key(&self.path) {
-            self.table.insert(self.path, stats);
-        }
-    }
-}
-
-/// Gives the usual ways to read a map, such as `get`, `values` and `iter`.
-impl Deref for PropertyTable {
-    type Target = StatsByPath;
-
-    fn deref(&self) -> &StatsByPath {
-        &self.0
-    }
-}
-
-impl<'a> IntoIterator for &'a PropertyTable {
-    type Item = (&'a String, &'a PropertyStats);
-    type IntoIter = <&'a StatsByPath as IntoIterator>::IntoIter;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.iter()
-    }
-}
-
-/// The entries may be shared with other tables, so they are copied out.
-impl IntoIterator for PropertyTable {
-    type Item = (String, PropertyStats);
-    type IntoIter = std::vec::IntoIter<Self::Item>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        let copies = self.0.iter().map(|(path, stats)| (path.clone(), stats.clone()));
-        copies.collect::<Vec<_>>().into_iter()
-    }
-}
-
-impl FromIterator<(String, PropertyStats)> for PropertyTable {
-    fn from_iter<I: IntoIterator<Item = (String, PropertyStats)>>(entries: I) -> Self {
-        Self(entries.into_iter().collect())
-    }
-}
-
-impl fmt::Debug for PropertyTable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self).finish()
-    }
-}
-
-impl Serialize for PropertyTable {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for PropertyTable {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let entries = BTreeMap::<String, PropertyStats>::deserialize(deserializer)?;
-        Ok(entries.into_iter().collect())
-    }
-}
+/// The statistics of each dotted path that an entity has.
+pub type PropertyTable = SharedMap<PropertyStats>;
 
 /// A workspace stores these by position, so a change to the fields is a change of its format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

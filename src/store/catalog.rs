@@ -104,7 +104,7 @@ impl Catalog {
         let mut catalog =
             Self { definitions, has_old_kinds: !old_kinds.is_empty(), ..Self::default() };
         for kind in kind_entries::read_all(entries)?.into_iter().chain(old_kinds) {
-            catalog.unshared_properties += kind.slots.size() as u64;
+            catalog.unshared_properties += kind.slots.len() as u64;
             catalog.insert(kind);
         }
 

@@ -103,7 +103,7 @@ impl Writer<'_> {
         for kind in self.catalog.clone().kinds() {
             if kind.stats.entities == 0 {
                 self.catalog.remove_kind(&*self.draft, kind)?;
-            } else if indexes_blobs(kind, self.recipes()) || kind.slots.size() >= CROWDED_PATHS {
+            } else if indexes_blobs(kind, self.recipes()) || kind.slots.len() >= CROWDED_PATHS {
                 self.rebuild_kind(kind)?;
             } else {
                 self.count_columns(kind)?;

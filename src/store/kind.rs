@@ -13,11 +13,11 @@ use super::sequences::Numbering;
 use super::{Result, SetCursor, StoreError};
 use crate::derive::SequenceState;
 use crate::model::encoding::Decoder;
-use crate::model::{Entity, Index, IndexLoad, Key, KindStats, Partition, Stamp};
+use crate::model::{Entity, Index, IndexLoad, Key, KindStats, Partition, SharedMap, Stamp};
 
 const UNREADABLE_ENTITY: StoreError = StoreError::Damaged("an entity is unreadable");
 
-pub type SlotTable = rpds::RedBlackTreeMapSync<String, PropertySlot>;
+pub type SlotTable = SharedMap<PropertySlot>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Kind {
@@ -119,9 +119,9 @@ impl Kind {
     /// Sets a name's slot, or removes it if it says nothing.
     pub(super) fn set_slot(&mut self, name: &str, slot: PropertySlot) {
         if slot.is_unused() {
-            self.slots.remove_mut(name);
+            self.slots.remove(name);
         } else {
-            self.slots.insert_mut(name.to_owned(), slot);
+            self.slots.insert(name.to_owned(), slot);
         }
     }
 

@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 use super::catalog::{pack, unpack};
 use super::entries::{Entries, EntriesMut, KINDS};
 use super::error::UNREADABLE_CATALOG;
-use super::kind::{Composite, PropertySlot, SlotTable};
+use super::kind::{Composite, PropertySlot};
 use super::record::NameTable;
 use super::rows::SetId;
 use super::sequences::Numbering;
 use super::{Kind, Result};
-use crate::model::{KindStats, Name, Partition, PropertyStats, PropertyTable};
+use crate::model::{KindStats, Name, Partition, PropertyStats};
 
 /// A kind with more properties than this has an entry for each.
 const MOST_INLINE_PROPERTIES: usize = 200;
@@ -41,7 +41,8 @@ struct KindRecord<'a> {
     entries_ceiling: u64,
     /// The number of properties, here or in entries of their own, so that a lost one is noticed.
     property_count: usize,
-    inline_properties: Vec<PropertyRecord<'a>>,
+    /// This is stored empty if the properties have entries of their own.
+    properties: Vec<PropertyRecord<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +53,7 @@ struct PropertyRecord<'a> {
 }
 
 fn has_property_entries(kind: &Kind) -> bool {
-    kind.slots.size() > MOST_INLINE_PROPERTIES
+    kind.slots.len() > MOST_INLINE_PROPERTIES
 }
 
 fn kind_key(kind: &Kind) -> Vec<u8> {
@@ -102,9 +103,9 @@ pub fn remove(draft: &dyn EntriesMut, kind: &Kind) -> Result<()> {
 }
 
 fn write_kind_record(draft: &dyn EntriesMut, kind: &Kind) -> Result<()> {
-    let mut inline_properties = Vec::new();
+    let mut properties = Vec::new();
     if !has_property_entries(kind) {
-        inline_properties.extend(kind.slots.keys().filter_map(|name| property_record(kind, name)));
+        properties.extend(kind.slots.keys().filter_map(|name| property_record(kind, name)));
     }
     let record = KindRecord {
         partition: Cow::Borrowed(&kind.partition),
@@ -119,8 +120,8 @@ fn write_kind_record(draft: &dyn EntriesMut, kind: &Kind) -> Result<()> {
         composites: Cow::Borrowed(&kind.composites),
         sequences: Cow::Borrowed(&kind.sequences),
         entries_ceiling: kind.entries_ceiling,
-        property_count: kind.slots.size(),
-        inline_properties,
+        property_count: kind.slots.len(),
+        properties,
     };
     draft.put(&kind_key(kind), &[&pack(&record)?])
 }
@@ -143,59 +144,60 @@ fn property_record<'a>(kind: &'a Kind, name: &'a str) -> Option<PropertyRecord<'
 }
 
 pub fn read_all(entries: &dyn Entries) -> Result<Vec<Kind>> {
-    let mut kinds: Vec<Kind> = Vec::new();
-    let mut last_kind_key: Arc<[u8]> = Arc::default();
-    let mut expected_properties = 0;
+    let mut kinds = Vec::new();
+    // This is the kind whose properties' entries may still follow.
+    let mut current: Option<KindRecord<'_>> = None;
+    let mut current_key: Arc<[u8]> = Arc::default();
     entries.each(&[KINDS], &mut |entry| {
-        if let Some(kind) = kinds.last_mut()
-            && entry.key.starts_with(&last_kind_key)
+        if let Some(record) = &mut current
+            && entry.key.starts_with(&current_key)
         {
-            add_property(kind, unpack(&entry.value)?);
+            record.properties.push(unpack(&entry.value)?);
             return Ok(());
         }
-        let record: KindRecord<'_> = unpack(&entry.value)?;
-        expected_properties = record.property_count.saturating_add(expected_properties);
-        kinds.push(kind_from(record));
-        last_kind_key = entry.key.clone();
+        if let Some(complete) = current.replace(unpack(&entry.value)?) {
+            kinds.push(kind_from(complete)?);
+        }
+        current_key = entry.key.clone();
         Ok(())
     })?;
-
-    let found_properties: usize = kinds.iter().map(|kind| kind.slots.size()).sum();
-    if found_properties != expected_properties {
-        return Err(UNREADABLE_CATALOG);
+    if let Some(last) = current {
+        kinds.push(kind_from(last)?);
     }
     Ok(kinds)
 }
 
-fn kind_from(record: KindRecord<'_>) -> Kind {
-    let mut kind = Kind {
+/// Makes a kind of a record that has been given all its properties.
+fn kind_from(record: KindRecord<'_>) -> Result<Kind> {
+    if record.properties.len() != record.property_count {
+        return Err(UNREADABLE_CATALOG);
+    }
+    let mut slots = Vec::with_capacity(record.property_count);
+    let mut statistics = Vec::with_capacity(record.property_count);
+    for property in record.properties {
+        let name = property.name.into_owned();
+        if let Some(stats) = property.stats {
+            statistics.push((name.clone(), stats.into_owned()));
+        }
+        slots.push((name, property.slot));
+    }
+
+    Ok(Kind {
         partition: record.partition.into_owned(),
         name: record.name.into_owned(),
         stats: KindStats {
             entities: record.entity_count,
             bytes: record.entity_bytes,
-            properties: PropertyTable::default(),
+            properties: statistics.into_iter().collect(),
         },
         highest_id: record.highest_id,
         entities: record.entities,
         names: Arc::new(NameTable::new(record.names.into_owned())),
-        slots: SlotTable::default(),
+        slots: slots.into_iter().collect(),
         last_column_rank: record.last_column_rank,
         omitted_values: record.omitted_values,
         composites: record.composites.into_owned(),
         sequences: record.sequences.into_owned(),
         entries_ceiling: record.entries_ceiling,
-    };
-    for property in record.inline_properties {
-        add_property(&mut kind, property);
-    }
-    kind
-}
-
-fn add_property(kind: &mut Kind, record: PropertyRecord<'_>) {
-    let name = record.name.into_owned();
-    if let Some(stats) = record.stats {
-        kind.stats.properties.insert(name.clone(), stats.into_owned());
-    }
-    kind.slots.insert_mut(name, record.slot);
+    })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hasher};
 
 use super::indexer::IndexScope;
-use super::kind::SlotTable;
+use super::kind::{PropertySlot, SlotTable};
 use super::rows::RowSet;
 use super::{Kind, Result, SetCursor, StoreError, Writer};
 use crate::model::{KindStats, Partition};
@@ -75,10 +75,10 @@ impl Writer<'_> {
         let mut kind = rebuilt.clone();
         for (name, old_slot) in &old.slots {
             if old_slot.column_rank > 0
-                && let Some(slot) = kind.slots.get_mut(name)
+                && let Some(slot) = rebuilt.slots.get(name)
                 && slot.column_rank > 0
             {
-                slot.column_rank = old_slot.column_rank;
+                kind.set_slot(name, PropertySlot { column_rank: old_slot.column_rank, ..*slot });
             }
         }
         self.catalog.replace_kind(&*self.draft, kind)
