@@ -101,8 +101,10 @@ impl Catalog {
     pub fn read(entries: &dyn Entries) -> Result<Self> {
         let definitions = from_json(&entries.value(&[DEFINITIONS])?)?;
         let old_kinds = format_2::read_kinds(entries)?;
-        let mut catalog =
-            Self { definitions, has_old_kinds: !old_kinds.is_empty(), ..Self::default() };
+        let mut catalog = Self { definitions, ..Self::default() };
+        if !old_kinds.is_empty() {
+            format_2::mark_as_old(&mut catalog);
+        }
         for kind in kind_entries::read_all(entries)?.into_iter().chain(old_kinds) {
             catalog.unshared_properties += kind.slots.len() as u64;
             catalog.insert(kind);

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::catalog::Catalog;
 use super::error::UNREADABLE_CATALOG;
-use super::format_2::Format2Kind;
+use super::format_2::{self, Format2Kind};
 use super::guard::guarded;
 use super::rows::{LAST_BOUND, SetId};
 use super::table::{Bytes, FileTransaction, META};
@@ -60,7 +60,7 @@ fn read_catalog(text: &[u8]) -> Result<Catalog> {
     let mut catalog = Catalog::default();
     catalog.definitions = parse(&json)?;
     catalog.head.last_set = parse(&json["last_set"])?;
-    catalog.has_old_kinds = true;
+    format_2::mark_as_old(&mut catalog);
 
     let kinds: Vec<serde_json::Map<String, Json>> = parse(&json["kinds"])?;
     for mut fields in kinds {

@@ -77,6 +77,16 @@ pub fn read_kinds(entries: &dyn Entries) -> Result<Vec<Kind>> {
     Ok(kinds)
 }
 
+/// Marks a catalog whose kinds were read from an older format.
+pub fn mark_as_old(catalog: &mut Catalog) {
+    catalog.has_old_kinds = true;
+    // Version 2 of the recipes differs from version 1 only in reading blobs, and a kind with blobs
+    // is rebuilt anyway. So the derived rows of every other kind can go on serving queries.
+    if catalog.definitions.derive_version == 1 {
+        catalog.definitions_mut().derive_version = 2;
+    }
+}
+
 /// Whether the catalog is of an old file whose index rows would give wrong answers today.
 pub fn has_outdated_rows(catalog: &Catalog) -> bool {
     let recipes = &catalog.definitions.recipes;
@@ -100,6 +110,8 @@ impl Writer<'_> {
     pub(super) fn upgrade_kinds(&mut self) -> Result<()> {
         self.catalog.has_old_kinds = false;
         self.draft.remove_all(&[FORMAT_2_KINDS])?;
+        // Reading the catalog may have raised the recipes' version, which has to be saved.
+        self.catalog.save(&*self.draft, &Arc::default())?;
         for kind in self.catalog.clone().kinds() {
             if kind.stats.entities == 0 {
                 self.catalog.remove_kind(&*self.draft, kind)?;

@@ -43,6 +43,8 @@ fn each_format_is_read_unchanged_and_is_whole_after_its_first_change() {
         sandbox.set_bytes(&content);
         assert_whole(&sandbox);
         assert!(sandbox.bytes() == content, "reading {format} changed it");
+        sandbox.ok(&["compact"]);
+        assert_whole(&sandbox);
         sandbox.ok(&["verify", "--rebuild"]);
         assert_whole(&sandbox);
 
