@@ -50,6 +50,18 @@ pub fn read(text: &str, order: DateOrder) -> Option<i64> {
     if time::RANGE.contains(&micros) { Some(micros) } else { None }
 }
 
+/// Reads a spreadsheet's count of days since 30 December 1899, to the nearest second. Only five
+/// digits are taken, which span 1927 to 2173 and cannot be a year.
+pub fn from_serial(days: f64) -> Option<i64> {
+    const DAYS_BEFORE_1970: f64 = 25_569.0;
+    const SECONDS_A_DAY: f64 = 86_400.0;
+    if !(10_000.0..100_000.0).contains(&days) {
+        return None;
+    }
+    let seconds = ((days - DAYS_BEFORE_1970) * SECONDS_A_DAY).round() as i64;
+    Some(seconds * 1_000_000)
+}
+
 /// Rewrites `31.01.24` as `31/01/24`. The former is read as a date only when a flag says so.
 pub fn with_slashes(text: &str) -> String {
     text.replacen(['.', '-'], "/", 2)

@@ -84,6 +84,11 @@ impl Conversion {
         if value.is_none() && self.to == Type::Timestamp {
             value = reading.read(&dates::with_slashes(text.trim()));
         }
+        if self.to == Type::Timestamp
+            && let Some(timestamp) = value.as_ref().and_then(serial_date)
+        {
+            return Some(timestamp);
+        }
         match value {
             Some(Value::Int(integer)) if self.to == Type::Double => {
                 Some(Value::Double(integer as f64))
@@ -92,6 +97,16 @@ impl Conversion {
             _ => parse_as(text, self.to),
         }
     }
+}
+
+/// A number in a column that someone has named as timestamps is a spreadsheet's serial date.
+fn serial_date(number: &Value) -> Option<Value> {
+    let days = match number {
+        Value::Int(days) => *days as f64,
+        Value::Double(days) => *days,
+        _ => return None,
+    };
+    dates::from_serial(days).map(Value::Timestamp)
 }
 
 /// Reads text as a value of a type that someone has named, so more is allowed than in inference.
