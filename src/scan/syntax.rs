@@ -21,6 +21,8 @@ pub enum Syntax<'s> {
     Member(Box<Self>, &'s str),
     /// `object[key]`.
     Index(Box<[Self; 2]>),
+    /// `object[start:end]`. A bound that is left out is null.
+    Slice(Box<[Self; 3]>),
     Call(Box<CallSyntax<'s>>),
     List(Vec<Self>),
     /// A dictionary, a map or an object literal.
@@ -45,6 +47,8 @@ pub enum Syntax<'s> {
     Assign(Box<AssignmentSyntax<'s>>),
     /// `target += value`.
     AddAssign(Box<AssignmentSyntax<'s>>),
+    /// `del target` or `delete target`.
+    Delete(Box<Self>),
     If(Box<IfSyntax<'s>>),
     /// The subject of a switch, and its cases.
     Switch(Box<Self>, Vec<CaseSyntax<'s>>),
@@ -55,11 +59,18 @@ pub enum Syntax<'s> {
     Block(Vec<Self>),
     /// Parts that run in turn in the current scope. Its value is unknown.
     Sequence(Vec<Self>),
+    /// The middle of a sequence of three parts, the last of which runs however the first is left.
+    /// It stays a sequence so that the declarations in it are found as any others are.
+    Finally,
     /// Declares one of Go's named results, which a bare `return` gives back.
     NamedResult(Box<Self>),
     Return(Box<Self>),
     Break,
     Continue,
+    /// A statement with a label, which the next two jumps can name.
+    Labelled(&'s str, Box<Self>),
+    BreakTo(&'s str),
+    ContinueTo(&'s str),
     Raise,
 }
 
@@ -98,6 +109,10 @@ pub struct LoopSyntax<'s> {
     pub pattern: Syntax<'s>,
     pub iterable: Syntax<'s>,
     pub body: Syntax<'s>,
+    /// Python's `else` clause, which runs unless a `break` ends the loop.
+    pub otherwise: Option<Syntax<'s>>,
+    /// It is empty if the loop has no label.
+    pub label: &'s str,
 }
 
 #[derive(Debug)]
@@ -256,7 +271,16 @@ impl<'s> Syntax<'s> {
     }
 
     pub fn for_each(pattern: Self, iterable: Self, body: Self) -> Self {
-        Self::Loop(Box::new(LoopSyntax { pattern, iterable, body }))
+        Self::Loop(Box::new(LoopSyntax { pattern, iterable, body, otherwise: None, label: "" }))
+    }
+
+    /// The loop that this statement is. A reader may have put it last in a block or a sequence.
+    pub fn as_loop_mut(&mut self) -> Option<&mut LoopSyntax<'s>> {
+        match self {
+            Self::Loop(repetition) => Some(repetition),
+            Self::Block(parts) | Self::Sequence(parts) => parts.last_mut()?.as_loop_mut(),
+            _ => None,
+        }
     }
 
     /// Returns `c` for `a.b.c`.

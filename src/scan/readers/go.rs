@@ -68,8 +68,9 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         }
         "for_statement" => Syntax::Block(vec![for_statement(reader, node)]),
         "return_statement" => reader.return_statement(node),
-        "break_statement" => Syntax::Break,
-        "continue_statement" => Syntax::Continue,
+        "break_statement" => reader.break_statement(node),
+        "continue_statement" => reader.continue_statement(node),
+        "labeled_statement" => reader.labelled_statement(node),
 
         // Declarations.
         "function_declaration" => {

@@ -60,8 +60,9 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "try_statement" | "try_with_resources_statement" => reader.try_statement(node),
         "return_statement" => reader.return_statement(node),
         "throw_statement" => reader.raise_statement(node),
-        "break_statement" => Syntax::Break,
-        "continue_statement" => Syntax::Continue,
+        "break_statement" => reader.break_statement(node),
+        "continue_statement" => reader.continue_statement(node),
+        "labeled_statement" => reader.labelled_statement(node),
 
         // Declarations. `class` reads a named class's methods, so a method that gets here is an
         // anonymous class's. It sees the variables around it, as a lambda does.

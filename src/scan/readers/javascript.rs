@@ -65,8 +65,9 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "try_statement" => reader.try_statement(node),
         "return_statement" => reader.return_statement(node),
         "throw_statement" => reader.raise_statement(node),
-        "break_statement" => Syntax::Break,
-        "continue_statement" => Syntax::Continue,
+        "break_statement" => reader.break_statement(node),
+        "continue_statement" => reader.continue_statement(node),
+        "labeled_statement" => reader.labelled_statement(node),
 
         // Declarations.
         "enum_declaration" => reader.declaration(node, "name", "body"),

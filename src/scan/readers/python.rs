@@ -28,7 +28,7 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         // Other expressions.
         "identifier" => Syntax::Name(reader.source(node)),
         "attribute" => reader.member(node, "object", "attribute"),
-        "subscript" => reader.index(node, "value", "subscript"),
+        "subscript" => subscript(reader, node),
         "call" => call(reader, node),
         "list_splat" | "dictionary_splat" => reader.spread(node),
         "list_comprehension"
@@ -54,6 +54,7 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "named_expression" => reader.declaration(node, "name", "value"),
         "as_pattern" => Syntax::declare(reader.field(node, "alias"), reader.first_child(node)),
         "augmented_assignment" => reader.assignment(node),
+        "delete_statement" => Syntax::Delete(Box::new(reader.first_child(node))),
         "if_statement" => if_chain(reader, node, &repeated_field(node, "alternative")),
         "match_statement" => match_statement(reader, node),
         "for_statement" => {
@@ -81,6 +82,29 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
 
         _ => reader.uninterpreted(node),
     }
+}
+
+/// Reads `object[key]` or `object[start:end]`. With a step, which items are meant is unknown.
+fn subscript<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    let Some(slice) = node.child_by_field_name("subscript").filter(|key| key.kind() == "slice")
+    else {
+        return reader.index(node, "value", "subscript");
+    };
+
+    let object = reader.field(node, "value");
+    let mut start = Syntax::null();
+    let mut end = Syntax::null();
+    let mut colons = 0;
+    for part in slice.children(&mut slice.walk()) {
+        match (part.kind(), colons) {
+            (":", _) => colons += 1,
+            ("comment", _) => {}
+            (_, 0) => start = reader.read(part),
+            (_, 1) => end = reader.read(part),
+            _ => start = Syntax::Sequence(vec![start, reader.read(part)]),
+        }
+    }
+    Syntax::Slice(Box::new([object, start, end]))
 }
 
 fn call<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
@@ -192,13 +216,15 @@ fn if_chain<'s>(
     Syntax::if_else(condition, then, otherwise)
 }
 
-/// A loop's `else` clause is taken to run always, after the loop.
 fn with_else_clause<'s>(
     reader: &mut SyntaxReader<'s>,
     node: Node<'_>,
-    repetition: Syntax<'s>,
+    mut statement: Syntax<'s>,
 ) -> Syntax<'s> {
-    Syntax::Sequence(vec![repetition, reader.field(node, "alternative")])
+    if let Some(repetition) = statement.as_loop_mut() {
+        repetition.otherwise = reader.optional_field(node, "alternative");
+    }
+    statement
 }
 
 fn match_statement<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {

@@ -197,6 +197,7 @@ impl<'s> SyntaxReader<'s> {
             "!" => Syntax::Not(Box::new(operand)),
             "-" => Syntax::Negative(Box::new(operand)),
             "&" => Syntax::AddressOf(Box::new(operand)),
+            "delete" => Syntax::Delete(Box::new(operand)),
             "*" | "+" => operand,
             _ => Syntax::Sequence(vec![operand]),
         }
@@ -298,18 +299,49 @@ impl<'s> SyntaxReader<'s> {
     pub fn try_statement(&mut self, node: Node<'_>) -> Syntax<'s> {
         let mut body = Vec::new();
         let mut handlers = Vec::new();
-        let mut finally = Syntax::Unknown;
+        let mut finally = None;
         for child in children(node) {
             match child.kind() {
                 "except_clause" | "catch_clause" => handlers.push(self.read(child)),
-                "finally_clause" => finally = self.read(child),
+                "finally_clause" => finally = Some(self.read(child)),
                 _ => body.push(self.read(child)),
             }
         }
 
         let mut alternatives = vec![Syntax::Sequence(body)];
         alternatives.extend(handlers);
-        Syntax::Sequence(vec![Syntax::OneOf(alternatives), finally])
+        let attempt = Syntax::OneOf(alternatives);
+        match finally {
+            Some(cleanup) => Syntax::Sequence(vec![attempt, Syntax::Finally, cleanup]),
+            None => Syntax::Sequence(vec![attempt]),
+        }
+    }
+
+    /// Reads `label: statement`.
+    pub fn labelled_statement(&mut self, node: Node<'_>) -> Syntax<'s> {
+        let [label, .., statement] = children(node)[..] else { return Syntax::Unknown };
+        let label = self.source(label);
+        let mut statement = self.read(statement);
+        if let Some(repetition) = statement.as_loop_mut()
+            && repetition.label.is_empty()
+        {
+            repetition.label = label;
+        }
+        Syntax::Labelled(label, Box::new(statement))
+    }
+
+    pub fn break_statement(&self, node: Node<'_>) -> Syntax<'s> {
+        match children(node).first() {
+            Some(label) => Syntax::BreakTo(self.source(*label)),
+            None => Syntax::Break,
+        }
+    }
+
+    pub fn continue_statement(&self, node: Node<'_>) -> Syntax<'s> {
+        match children(node).first() {
+            Some(label) => Syntax::ContinueTo(self.source(*label)),
+            None => Syntax::Continue,
+        }
     }
 
     pub fn raise_statement(&mut self, node: Node<'_>) -> Syntax<'s> {

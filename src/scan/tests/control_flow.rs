@@ -1,6 +1,6 @@
 //! Branches, loops and jumps, and the paths through them.
 
-use super::{check, ndb};
+use super::{check, ndb, node};
 
 #[test]
 fn a_filter_under_an_if_is_optional() {
@@ -233,5 +233,54 @@ fn a_value_that_differs_between_paths_becomes_a_binding() {
                 query.fetch()
             "),
         "SELECT * FROM Book WHERE shelf = 'new' AND price < @price_before",
+    );
+}
+
+#[test]
+fn a_finally_runs_however_its_try_is_left() {
+    for jump in ["return 1", "raise Failure()", "break", "continue"] {
+        check(
+            &ndb(&format!(
+                "
+                def find():
+                    for attempt in [1]:
+                        sort = Book.title
+                        try:
+                            sort = Book.year
+                            {jump}
+                        finally:
+                            Book.query().order(sort).fetch()
+                "
+            )),
+            "SELECT * FROM Book ORDER BY [[title | year]]",
+        );
+    }
+    check(
+        &node(
+            "function find() { try { return 1; } finally { datastore.createQuery('Log').run(); } }",
+        ),
+        "SELECT * FROM Log",
+    );
+}
+
+#[test]
+fn a_return_goes_on_after_a_finally_unless_that_returns_too() {
+    check(
+        &ndb("
+            def kept():
+                sorts = [Book.year]
+                try:
+                    return sorts
+                finally:
+                    sorts.append(Book.price)
+            def replaced():
+                try:
+                    return Book.shelf
+                finally:
+                    return Book.title
+            def find():
+                Book.query().order(*kept(), replaced()).fetch()
+            "),
+        "SELECT * FROM Book ORDER BY year, price, title",
     );
 }
