@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::formats::FormatError;
+use crate::formats::output::{OutputError, RefusedFiles};
 use crate::model::text::{joined, printable};
 use crate::model::{Cancelled, Key};
 use crate::query::SyntaxError;
@@ -26,8 +27,10 @@ pub enum ErrorKind {
     Input,
     /// There is no such entity, kind, rule or lesson.
     NotFound,
-    /// The entity or kind is there already.
+    /// The entity, kind or file is there already.
     AlreadyExists,
+    /// Going ahead would destroy something that was saved or edited meanwhile.
+    Conflict,
     /// An entity would pass one of Datastore's limits.
     Limit,
     /// Another process is writing to the workspace. Trying again may succeed.
@@ -58,12 +61,28 @@ pub enum Cause {
     Cancelled(#[from] Cancelled),
     #[error("there is no {0}")]
     NoEntity(Key),
+    #[error("{0}{advice}", advice = force_advice(.0))]
+    RefusedFiles(RefusedFiles),
+    #[error("{0} has been changed since, so this cannot be taken back")]
+    ChangedSince(String),
+    #[error("{0} was changed elsewhere while you were editing it, so nothing was saved")]
+    ChangedMeanwhile(String),
     #[error(
-        "{file} has the kind {kind} already; leave out the data files to use it as it is, or add to it with `dslens import`"
+        "{0} was edited after this file was last imported, so nothing was imported; --force puts the file's version in its place"
     )]
-    KindExists { file: PathBuf, kind: String },
+    EditedSinceImport(Key),
+    #[error("to serve a workspace, write --db {}", .0.display())]
+    WorkspaceAsData(PathBuf),
     #[error("this server does not list its kinds; name those to sample with --kind")]
     KindsNotListed,
+    #[error("this workspace has no recipe called {0}")]
+    NoRecipe(String),
+    #[error(
+        "there are {} index files here; choose one with --indexes or in dslens.toml, or name one application's folder:\n  {}",
+        .0.len(),
+        joined(.0.iter().map(|file| file.display()), "\n  ")
+    )]
+    SeveralIndexFiles(Vec<PathBuf>),
     #[error("there is no data to run this on")]
     NoData,
     #[error("the query gives no rows to count: {0}")]
@@ -110,13 +129,42 @@ impl Error {
             Cause::NoEntity(_) | Cause::NoData | Cause::NoRows(_) | Cause::NoSample(_) => {
                 ErrorKind::NotFound
             }
-            Cause::KindExists { .. } => ErrorKind::AlreadyExists,
+            Cause::RefusedFiles(_) => ErrorKind::AlreadyExists,
+            Cause::ChangedSince(_) | Cause::ChangedMeanwhile(_) | Cause::EditedSinceImport(_) => {
+                ErrorKind::Conflict
+            }
+            Cause::WorkspaceAsData(_) | Cause::SeveralIndexFiles(_) => ErrorKind::Usage,
+            Cause::NoRecipe(_) => ErrorKind::NotFound,
             Cause::Worded(kind, _) => *kind,
         }
     }
 
     pub(crate) fn cause(&self) -> &Cause {
         &self.0
+    }
+
+    /// Whether one entity is at fault, so that its place in a file is worth giving.
+    pub(crate) fn is_about_an_entity(&self) -> bool {
+        matches!(
+            self.cause(),
+            Cause::Store(
+                StoreError::Limit { .. } | StoreError::Entity { .. } | StoreError::Invalid { .. }
+            ) | Cause::EditedSinceImport(_)
+        )
+    }
+}
+
+fn force_advice(refused: &RefusedFiles) -> &'static str {
+    if refused.can_be_forced() { "; name another place, or pass --force to replace" } else { "" }
+}
+
+#[doc(hidden)]
+impl From<OutputError> for Error {
+    fn from(error: OutputError) -> Self {
+        match error {
+            OutputError::Refused(refused) => Cause::RefusedFiles(refused).into(),
+            OutputError::Failed(fault) => fault.into(),
+        }
     }
 }
 

@@ -42,11 +42,15 @@ mod workspace;
 
 mod engine;
 
+mod traffic;
+
+mod application;
+
+mod audit;
+
 mod advise;
 
 mod design;
-
-mod traffic;
 
 mod present;
 

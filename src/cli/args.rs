@@ -3,8 +3,8 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{
-    check, codegen, data, design, facets, indexes, key, live, query, question, recipes, reference,
-    serve, source,
+    check, codegen, data, design, entity, explore, facets, indexes, key, lint, live, query,
+    query_flags, recipes, reference, serve, source,
 };
 
 /// `--help` lists the subcommands by what people come to do, each job with a command to start from.
@@ -30,34 +30,22 @@ const STATUSES: &str =
 #[command(name = "dslens", version, args_conflicts_with_subcommands = true, after_help = STATUSES, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
-    pub explorer: data::ExploreArgs,
+    pub explorer: explore::ExploreArgs,
 }
 
 impl Cli {
     /// Clap has no headings for subcommands, so its list is hidden and ours stands in the template.
     pub fn from_arguments() -> Self {
         let command = Self::command();
-        let style = *command.get_styles().get_header();
-        let mut jobs = String::new();
-        for (job, example, names) in JOBS {
-            jobs += &format!("{style}{job}:{style:#}  {example}\n");
-            for it in names.split(' ').filter_map(|name| command.find_subcommand(name)) {
-                jobs += &format!(
-                    "  {:<12} {}\n",
-                    it.get_name(),
-                    it.get_about().cloned().unwrap_or_default()
-                );
-            }
-            jobs.push('\n');
-        }
+        let jobs = list_of_jobs(&command);
         let usage = "dslens [PATH]...       the explorer, on the samples if no path is given\n       dslens COMMAND ...     see dslens help COMMAND";
         let template = format!(
             "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{jobs}{{all-args}}{{after-help}}"
         );
         let mut command = command
-            .mut_subcommands(|it| it.hide(true))
+            .mut_subcommands(|subcommand| subcommand.hide(true))
             .override_usage(usage)
             .help_template(template);
         Self::from_arg_matches(&command.get_matches_mut())
@@ -65,8 +53,22 @@ impl Cli {
     }
 }
 
+fn list_of_jobs(command: &clap::Command) -> String {
+    let style = *command.get_styles().get_header();
+    let mut list = String::new();
+    for (job, example, names) in JOBS {
+        list += &format!("{style}{job}:{style:#}  {example}\n");
+        for subcommand in names.split(' ').filter_map(|name| command.find_subcommand(name)) {
+            let about = subcommand.get_about().cloned().unwrap_or_default();
+            list += &format!("  {:<12} {about}\n", subcommand.get_name());
+        }
+        list.push('\n');
+    }
+    list
+}
+
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Answer a query, by a rewrite if Datastore would refuse it
     #[command(
         after_help = "Example:\n  dslens query --format csv \"SELECT * FROM Quake WHERE mag >= 6.0\""
@@ -86,11 +88,11 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  dslens why-not \"KEY(Quake, 1)\" \"SELECT * FROM Quake WHERE mag = 2\""
     )]
-    WhyNot(query::WhyNotArgs),
+    WhyNot(entity::WhyNotArgs),
     /// Show an entity's types, size, index rows and write cost
-    Inspect(query::InspectArgs),
+    Inspect(entity::InspectArgs),
     /// Print a query in the GQL that the Cloud console accepts
-    Gql(question::Question),
+    Gql(query_flags::QueryFlags),
     /// Convert a key between its spellings: GQL, URL-safe, Python, JSON and others
     #[command(
         after_help = "Example:\n  dslens key \"Key('Book', 12)\" --project shop --to urlsafe"
@@ -111,11 +113,13 @@ pub enum Command {
     #[command(after_help = "Example:\n  dslens diagnose error.txt .")]
     Diagnose(source::DiagnoseArgs),
     /// Find duplicate, needless and exploding indexes
-    #[command(after_help = "Example:\n  dslens lint index.yaml --workload queries.gql")]
-    Lint(indexes::LintArgs),
+    #[command(
+        after_help = "Examples:\n  dslens lint index.yaml --workload queries.gql\n  dslens lint ."
+    )]
+    Lint(lint::LintArgs),
     /// Choose indexes for a workload, and print them as index.yaml
     #[command(
-        after_help = "Example:\n  dslens advise --goal balanced --db shop.redb queries.gql > index.yaml"
+        after_help = "Example:\n  dslens advise --goal balanced --db shop.redb queries.gql > advised.yaml"
     )]
     Advise(indexes::AdviseArgs),
     /// Design a search page: recipes, indexes, the monthly bill and the code
@@ -164,7 +168,7 @@ pub enum Command {
     Man,
 }
 
-impl Command {
+impl CliCommand {
     pub fn streams_rows(&self) -> bool {
         match self {
             Self::Query(args) | Self::Explain(args) => !args.live.live,
@@ -176,6 +180,7 @@ impl Command {
 #[test]
 fn every_subcommand_is_under_one_job() {
     let command = Cli::command();
+    command.clone().debug_assert();
     let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
     let mut listed: Vec<_> = JOBS.iter().flat_map(|(.., names)| names.split(' ')).collect();
     all.sort_unstable();

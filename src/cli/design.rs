@@ -1,21 +1,24 @@
 //! `design`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::Outcome;
-use super::flags::{Db, SettingFlags, one_of};
+use super::data_flags::DataFlags;
+use super::flags::{ForceFlag, SettingFlags, TextOrJson, one_of};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
-use super::workload::read_workload;
+use crate::application::{Application, ApplicationParts, Setup};
 use crate::codegen::Language;
-use crate::design::{Brief, Goal, Prices};
+use crate::design::{Brief, Goal};
 use crate::error::Result;
-use crate::formats::{workload, write_folder};
-use crate::present::{Tone, design};
-use crate::query::Workload;
+use crate::formats::config::Dollars;
+use crate::formats::output::Outputs;
+use crate::plan::tariff::OwnPrices;
+use crate::present::{self, Tone, design, json, source};
+use crate::query::{Statement, Workload};
 use crate::workspace::Workspace;
 
 const GOALS: &[(&str, Goal)] = &[
@@ -34,7 +37,7 @@ pub struct DesignArgs {
     #[arg(long, short, value_name = "GQL")]
     query: Vec<String>,
     #[command(flatten)]
-    db: Db,
+    data: DataFlags,
     #[command(flatten)]
     settings: SettingFlags,
     /// The design to show in full, apply and write. cheapest has the lowest bill, and fastest the
@@ -44,87 +47,95 @@ pub struct DesignArgs {
     /// Build the design in the workspace, so that `query` takes its routes
     #[arg(long, requires = "path")]
     apply: bool,
-    /// Write index.yaml, recipes.toml, design.md and the code to this folder
+    /// Write recipes.toml, design.md and the code to this folder, and add the indexes to its index.yaml
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    force: ForceFlag,
     /// Of the code: python is for google-cloud-datastore
     #[arg(long, default_value = "python", value_parser = one_of(&Language::ALL), requires = "out")]
     language: Language,
-    /// Dollars for 100,000 reads [default: 0.06]
+    /// Dollars for 100,000 reads [default: the tier's]
     #[arg(long, value_name = "USD", value_parser = price)]
     read_price: Option<f64>,
-    /// Dollars for 100,000 writes [default: 0.18]
+    /// Dollars for 100,000 writes [default: the tier's]
     #[arg(long, value_name = "USD", value_parser = price)]
     write_price: Option<f64>,
-    /// Dollars for a GiB for a month [default: 0.18]
+    /// Dollars for a GiB for a month [default: the tier's]
     #[arg(long, value_name = "USD", value_parser = price)]
     storage_price: Option<f64>,
-    #[arg(long, short, default_value = "text", value_parser = one_of(&[("text", Format::Text), ("json", Format::Json)]))]
-    format: Format,
-}
-
-#[derive(Clone, Copy)]
-enum Format {
-    Text,
-    Json,
+    #[arg(long, short, value_enum, default_value = "text")]
+    format: TextOrJson,
 }
 
 fn price(text: &str) -> Result<f64, &'static str> {
-    text.trim_start_matches('$')
-        .parse()
-        .ok()
-        .filter(|usd| (0.0..1e6).contains(usd))
-        .ok_or("expected dollars, such as 0.03")
+    let amount = text.trim_start_matches('$').parse().unwrap_or(f64::NAN);
+    Ok(Dollars::try_from(amount)?.0)
 }
 
 impl DesignArgs {
-    fn workload(&self, workspace: &Workspace) -> Result<Workload> {
-        let defaults = self.settings.defaults(None);
-        let mut all = read_workload(&self.files, &self.query, &defaults)?;
-        if self.files.is_empty() && self.query.is_empty() {
-            for saved in workspace.saved_queries()? {
-                all.extend(workload::parse(
-                    "saved page",
-                    &saved.page.unwrap_or_default(),
-                    &defaults,
-                )?);
-            }
-        }
-        Ok(all)
+    fn setup(&self) -> Result<Setup> {
+        let mut setup = self.settings.setup(&[&self.files[..], &self.data.from[..]].concat())?;
+        let own_prices = OwnPrices {
+            read: self.read_price,
+            write: self.write_price,
+            delete: None,
+            storage: self.storage_price,
+        };
+        setup.settings.prices = setup.config.prices(self.settings.era.prices, own_prices);
+        Ok(setup)
     }
 
-    fn brief(&self, workspace: &Workspace) -> Result<Brief> {
-        let usual = Prices::of(self.settings.rules.profile);
-        Ok(Brief {
-            workload: self.workload(workspace)?,
-            settings: self.settings.settings(),
-            prices: Prices {
-                usd_per_100k_reads: self.read_price.unwrap_or(usual.usd_per_100k_reads),
-                usd_per_100k_writes: self.write_price.unwrap_or(usual.usd_per_100k_writes),
-                usd_per_gib_month: self.storage_price.unwrap_or(usual.usd_per_gib_month),
-            },
-        })
+    fn workload(&self, workspace: &Workspace, setup: &Setup) -> Result<Workload> {
+        let mut workload = if self.files.is_empty() && self.query.is_empty() {
+            self.saved_workload(workspace, setup)?
+        } else {
+            let parts =
+                ApplicationParts { paths: &self.files, typed: &self.query, ..Default::default() };
+            let codebase = with_bar(|progress| Application::read_codebase(parts, setup, progress))?;
+            tell(source::notes(&codebase));
+            codebase.workload
+        };
+        setup.fill_in_sizes(&mut workload);
+        workload.statements.retain(|statement| !setup.ignores(statement));
+        Ok(workload)
+    }
+
+    /// The workspace's pages. What `--from` has opened may have none, and then all its statements count.
+    fn saved_workload(&self, workspace: &Workspace, setup: &Setup) -> Result<Workload> {
+        let mut saved = workspace.workload(&setup.defaults)?;
+        if self.data.from.is_empty() || saved.statements.iter().any(Statement::is_page) {
+            saved.statements.retain(Statement::is_page);
+        }
+        Ok(saved)
     }
 }
 
 pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let workspace = args.db.open()?;
-    let brief = args.brief(&workspace)?;
+    let setup = args.setup()?;
+    let (workspace, imported) = args.data.open_and_import(&setup)?;
+    let workload = args.workload(&workspace, &setup)?;
+
+    let named_inputs = args.files.iter().cloned().chain(workspace.path().map(Path::to_owned));
+    let mut outputs = Outputs::new(args.force.overwrite(), named_inputs)
+        .also_reading(imported.inputs)
+        .also_reading(workload.statements.iter().map(|statement| (&statement.file).into()));
+
+    let brief = Brief::new(workload, setup.settings);
     let proposal = with_bar(|progress| brief.design(&workspace.snapshot(), progress))?;
     let chosen = proposal.best_at(args.goal);
     match args.format {
-        Format::Json => writeln!(out, "{}", design::json(&proposal, chosen))?,
-        Format::Text => {
-            for (title, lines) in design::sections(&proposal, chosen) {
-                Painter::stdout().section(out, &title, lines)?;
-            }
+        TextOrJson::Json => writeln!(out, "{}", json::text(&design::json(&proposal, chosen)))?,
+        TextOrJson::Text => {
+            Painter::stdout().sections(out, &design::sections(&proposal, chosen))?
         }
     }
     out.flush()?;
+
     if let Some(folder) = &args.out {
         let code = proposal.code(chosen, args.language);
-        let written = write_folder(folder, &design::files(&proposal, chosen, &code))?;
-        tell(written.iter().map(|path| Tone::Good.line(format!("wrote {}", path.display()))));
+        design::add_files(&proposal, chosen, &code, folder, &mut outputs)?;
+        tell(present::written(&outputs.commit()?));
         tell(design::code_notes(&code));
     }
     if args.apply {

@@ -5,71 +5,65 @@ use std::io::Write;
 use clap::Args;
 
 use super::Outcome;
-use super::flags::one_of;
+use super::flags::TextOrJson;
 use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
-use super::question::Question;
-use super::report::Format;
+use super::query_flags::QueryFlags;
 use crate::engine::FacetsOf;
 use crate::error::{ErrorKind, Result};
-use crate::model::text::nearest;
-use crate::present::{Tone, facets};
+use crate::present::{Tone, did_you_mean, facets, json};
 
 #[derive(Args)]
 pub struct FacetsArgs {
     /// The property to count the values of
     property: String,
     #[command(flatten)]
-    question: Question,
+    query: QueryFlags,
     /// Also give each group's sum, mean, least and greatest of this number
     #[arg(long, value_name = "PROPERTY")]
     of: Option<String>,
     /// Put numbers and times into about this many ranges, if they have more values
-    #[arg(long, value_name = "N", default_value_t = FacetsOf::USUAL_BARS as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    #[arg(long, value_name = "N", default_value_t = FacetsOf::USUAL_BARS as u16)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
     ranges: u16,
     /// Show this many groups in the table
     #[arg(long, value_name = "N", default_value_t = 50)]
     top: usize,
-    #[arg(long, short, default_value = "text", value_parser = one_of(&[("text", Format::Text), ("json", Format::Json)]))]
-    format: Format,
+    #[arg(long, short, value_enum, default_value = "text")]
+    format: TextOrJson,
 }
 
 pub fn facets(args: &FacetsArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let mut request = args.question.request()?;
+    let setup = args.query.setup()?;
+    let mut request = args.query.request(&setup)?;
     request.settings.sees_unindexed = true;
-    let judged = request.judge(Some(args.question.db.open()?.snapshot()));
+    let judged = request.judge(Some(args.query.data.open(&setup)?.snapshot()));
     let Some(view) = judged.view() else {
         tell_diagnostics(&judged);
         return Err(ErrorKind::Usage.because("facets needs a query over a kind that has entities"));
     };
-    let known = &view.kind.stats.properties;
-    if let Some(name) =
-        [&args.property].into_iter().chain(&args.of).find(|name| !known.contains_key(*name))
-    {
-        let hint = nearest(name, known.keys().map(String::as_str))
-            .map(|near| format!("; did you mean {near}?"));
-        return Err(ErrorKind::NotFound.because(format!(
-            "no {} has {name}{}",
-            view.kind.name,
-            hint.unwrap_or_default()
-        )));
+
+    let kind = &view.kind;
+    for name in [&args.property].into_iter().chain(&args.of) {
+        if !kind.stats.properties.contains_key(name) {
+            let hint = did_you_mean(name, kind.stats.properties.keys().map(String::as_str));
+            return Err(ErrorKind::NotFound.because(format!("no {} has {name}{hint}", kind.name)));
+        }
     }
-    let of = FacetsOf {
+
+    let wanted = FacetsOf {
         property: args.property.clone(),
         measure: args.of.clone(),
         bars: args.ranges.into(),
     };
-    let counted = with_bar(|progress| judged.facets(&of, progress, drop))?;
-    if args.format == Format::Json {
-        writeln!(out, "{}", facets::json(&counted))?;
-    } else {
-        Painter::stdout().write(out, 0, facets::lines(&counted, args.top))?;
-        out.flush()?;
-        tell([Tone::Dim.line(format!(
-            "{}. {}",
-            facets::title(&counted),
-            facets::cost(&counted, judged.profile())
-        ))]);
+    let counts = with_bar(|progress| judged.facets(&wanted, progress, drop))?;
+    if args.format == TextOrJson::Json {
+        writeln!(out, "{}", json::text(&facets::json(&counts)))?;
+        return Ok(Outcome::Passed);
     }
+    Painter::stdout().write(out, 0, facets::lines(&counts, args.top))?;
+    out.flush()?;
+    let cost = facets::cost_at(&counts, &judged.settings().price_list());
+    tell([Tone::Dim.line(format!("{}. {cost}", facets::title(&counts)))]);
     Ok(Outcome::Passed)
 }

@@ -1,21 +1,33 @@
 //! The groups of flags that several subcommands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::output::tell;
+use crate::application::Setup;
 use crate::engine::{Request, Settings};
 use crate::error::Result;
-use crate::formats::Input;
-use crate::formats::index_file::IndexFile;
+use crate::formats::config::Config;
+use crate::formats::output::Overwrite;
 use crate::model::{Partition, Value, time};
-use crate::present::{Tone, advice, source};
-use crate::query::{Defaults, Dialect, Operand, parse_value, parse_value_in};
+use crate::plan::tariff::{OwnPrices, PriceTier};
+use crate::present::source;
+use crate::query::{Bindings, Defaults, Dialect, Operand, parse_value, parse_value_in};
 use crate::rules::Profile;
 use crate::scan;
 use crate::workspace::Workspace;
+
+const DIALECTS: &[(&str, Dialect)] =
+    &[("mixed", Dialect::Mixed), ("cloud", Dialect::Cloud), ("appengine", Dialect::AppEngine)];
+
+/// The formats of a command that prints either for people or for scripts.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
 
 #[derive(Args)]
 pub struct Db {
@@ -28,31 +40,65 @@ impl Db {
     pub fn open(&self) -> Result<Workspace> {
         self.path.as_ref().map_or_else(Workspace::samples, Workspace::open)
     }
-
-    /// For commands that need no data, and so do not fall back on the samples.
-    pub fn open_if_named(&self) -> Result<Option<Workspace>> {
-        self.path.as_ref().map(Workspace::open).transpose()
-    }
-}
-
-/// Maps each name to its value.
-pub fn one_of<T: Clone + Send + Sync + 'static>(
-    choices: &'static [(&'static str, T)],
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).try_map(|name| {
-        choices
-            .iter()
-            .find(|(own, _)| *own == name)
-            .map(|(_, value)| value.clone())
-            .ok_or("unknown choice")
-    })
 }
 
 #[derive(Args)]
-pub struct ProfileFlag {
-    /// Whose rules apply
-    #[arg(long, short, default_value = "firestore", value_parser = PossibleValuesParser::new(Profile::ALL.map(|it| PossibleValue::new(it.name).help(it.summary))).try_map(|name| Profile::named(&name).ok_or("unknown profile")))]
-    pub profile: &'static Profile,
+pub struct ForceFlag {
+    /// Replace a file that dslens did not generate, or that has been edited since
+    #[arg(long)]
+    force: bool,
+}
+
+impl ForceFlag {
+    pub fn overwrite(&self) -> Overwrite {
+        if self.force { Overwrite::Replace } else { Overwrite::Refuse }
+    }
+}
+
+/// A parser that takes any of these names, and gives its value.
+pub fn one_of<T: Clone + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let names = choices.iter().map(|(name, _)| *name);
+    PossibleValuesParser::new(names).try_map(|given| {
+        match choices.iter().find(|(name, _)| *name == given) {
+            Some((_, value)) => Ok(value.clone()),
+            None => Err("unknown choice"),
+        }
+    })
+}
+
+fn profile_parser() -> impl TypedValueParser<Value = &'static Profile> {
+    let names = Profile::ALL.map(|profile| PossibleValue::new(profile.name).help(profile.summary));
+    PossibleValuesParser::new(names).try_map(|name| Profile::named(&name).ok_or("unknown profile"))
+}
+
+fn tier_parser() -> impl TypedValueParser<Value = PriceTier> {
+    PossibleValuesParser::new(PriceTier::ALL.map(PriceTier::name)).try_map(|name| name.parse())
+}
+
+/// Reads the `dslens.toml` that is nearest to the first path, or else to the working folder.
+pub fn find_config(paths: &[PathBuf]) -> Result<Config> {
+    let start = paths.first().map_or(Path::new("."), PathBuf::as_path);
+    Ok(Config::find(start)?)
+}
+
+#[derive(Args)]
+pub struct EraFlags {
+    /// Whose rules apply [default: dslens.toml's, or firestore]
+    #[arg(long, short, value_parser = profile_parser())]
+    profile: Option<&'static Profile>,
+    /// Whose prices apply [default: dslens.toml's, or multi-region]
+    #[arg(long, value_name = "TIER", value_parser = tier_parser())]
+    pub prices: Option<PriceTier>,
+}
+
+impl EraFlags {
+    pub fn settings(&self, config: &Config) -> Settings {
+        let profile = self.profile.or(config.profile()).unwrap_or(&Profile::FIRESTORE);
+        let prices = config.prices(self.prices, OwnPrices::default());
+        Settings { prices, ..Settings::under(profile) }
+    }
 }
 
 #[derive(Args)]
@@ -72,24 +118,26 @@ pub struct PlaceFlags {
 
 impl PlaceFlags {
     pub fn partition(&self) -> Partition {
-        let [project, database, namespace] = [&self.project, &self.database, &self.namespace]
-            .map(|it| it.as_deref().unwrap_or_default());
-        Partition::new(project, database, namespace)
+        Partition::new(
+            self.project.as_deref().unwrap_or_default(),
+            self.database.as_deref().unwrap_or_default(),
+            self.namespace.as_deref().unwrap_or_default(),
+        )
     }
 
-    pub fn defaults(&self, kind: Option<&str>) -> Defaults {
-        Defaults { kind: kind.map(str::to_owned), ..Defaults::within(&self.partition()) }
+    pub fn defaults(&self) -> Defaults {
+        Defaults::within(&self.partition())
     }
 }
 
 #[derive(Args)]
 pub struct SettingFlags {
     #[command(flatten)]
-    pub rules: ProfileFlag,
+    pub era: EraFlags,
     #[command(flatten)]
     pub place: PlaceFlags,
     /// Read GQL as strictly as this parser of Google's does
-    #[arg(long, default_value = "mixed", value_parser = one_of(&[("mixed", Dialect::Mixed), ("cloud", Dialect::Cloud), ("appengine", Dialect::AppEngine)]))]
+    #[arg(long, default_value = "mixed", value_parser = one_of(DIALECTS))]
     dialect: Dialect,
     /// A value for @NAME or :NAME, as a GQL literal or plain text
     #[arg(long, value_name = "NAME=VALUE", value_parser = binding)]
@@ -100,34 +148,36 @@ pub struct SettingFlags {
 }
 
 impl SettingFlags {
-    pub fn settings(&self) -> Settings {
-        let bind = |(name, text): &(String, String)| {
+    /// These flags, over the `dslens.toml` that is nearest to `paths`.
+    pub fn setup(&self, paths: &[PathBuf]) -> Result<Setup> {
+        let config = find_config(paths)?;
+        let settings =
+            Settings { bindings: self.bindings(), now: self.now, ..self.era.settings(&config) };
+        let defaults = Defaults { dialect: self.dialect, ..self.place.defaults() };
+        Ok(Setup { config, settings, defaults })
+    }
+
+    fn bindings(&self) -> Bindings {
+        let mut bindings = Bindings::new();
+        for (name, text) in &self.bind {
             let operand = match parse_value_in(text, &self.place.partition()) {
                 Ok(Operand::Binding(_)) | Err(_) => Operand::Value(Value::text(text)),
                 Ok(operand) => operand,
             };
-            (name.clone(), operand)
-        };
-        Settings {
-            bindings: self.bind.iter().map(bind).collect(),
-            now: self.now,
-            ..Settings::under(self.rules.profile)
+            bindings.insert(name.clone(), operand);
         }
+        bindings
     }
+}
 
-    pub fn defaults(&self, kind: Option<&str>) -> Defaults {
-        Defaults { dialect: self.dialect, ..self.place.defaults(kind) }
+/// Reads one query. `text` is GQL, or anything else that can be pasted in its place.
+pub fn typed_request(text: &str, setup: &Setup) -> Result<Request> {
+    let workload = scan::read_typed("the query", text, &setup.defaults)?;
+    let written = workload.statements[0].template.shapes[0].written.clone();
+    if *written.text != *text {
+        tell(source::read_as(&workload));
     }
-
-    /// `text` is GQL, or anything else that can be pasted in its place.
-    pub fn request(&self, text: &str, kind: Option<&str>) -> Result<Request> {
-        let workload = scan::read_typed("the query", text, &self.defaults(kind))?;
-        let written = workload.statements[0].template.shapes[0].written.clone();
-        if *written.text != *text {
-            tell(source::read_as(&workload));
-        }
-        Ok(self.settings().request(written))
-    }
+    Ok(setup.settings.request(written))
 }
 
 pub fn moment(text: &str) -> Result<i64, &'static str> {
@@ -141,16 +191,4 @@ fn binding(text: &str) -> Result<(String, String), String> {
         parse_value(value).map_err(|error| error.message)?;
     }
     Ok((name.trim_start_matches(['@', ':']).to_owned(), value.to_owned()))
-}
-
-const SHOWN_FLAWS: usize = 5;
-
-/// Warns of what a deploy would not read past.
-pub fn read_indexes(path: &std::path::Path) -> Result<IndexFile> {
-    let file = IndexFile::read(&Input::at(path)?)?;
-    let warning = |(line, flaw): &(u64, _)| {
-        Tone::Warn.line(format!("{}:{line}: {}", path.display(), advice::flaw(flaw)))
-    };
-    tell(file.flaws.iter().take(SHOWN_FLAWS).map(warning));
-    Ok(file)
 }

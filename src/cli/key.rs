@@ -37,7 +37,11 @@ pub fn key(args: &KeyArgs, out: &mut dyn Write) -> Result<Outcome> {
     for (part, given) in
         [("project", &args.project), ("database", &args.database), ("namespace", &args.namespace)]
     {
-        full = given.as_ref().and_then(|name| full.clone().with(part, name)).unwrap_or(full);
+        if let Some(name) = given
+            && let Some(moved) = full.clone().with(part, name)
+        {
+            full = moved;
+        }
     }
     full.key.check().map_err(|fault| ErrorKind::Input.because(fault.to_string()))?;
     let lines = match args.to.map(|spell| spell(&full)) {

@@ -6,17 +6,20 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 
 use super::Outcome;
-use super::flags::PlaceFlags;
+use super::flags::{PlaceFlags, find_config};
 use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
-use super::report::{Format, Rows, write_aggregates, write_explanation};
-use crate::engine::{Live, READ_CAP, Report, Routing, Settings, Verdict};
-use crate::error::{Cause, ErrorKind, Result};
+use super::report::{ReportFormat, RowWriter, write_aggregates};
+use crate::application::{recipes_among, undeployed_recipes};
+use crate::engine::{Answered, Live, READ_CAP, Report, Request, Routing, Settings, Verdict};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::exec::Window;
+use crate::formats::config::Config;
 use crate::model::text::counted;
-use crate::model::unique;
-use crate::present::{self, Tone, json};
-use crate::query::{Select, Written};
+use crate::model::{Progress, unique};
+use crate::plan::tariff::OwnPrices;
+use crate::present::{self, Tone, explanation, json};
+use crate::query::{Query, Select, Written};
 use crate::remote::{Client, Target};
 use crate::rules::Profile;
 use crate::workspace::{Pull, Workspace};
@@ -66,10 +69,8 @@ pub struct PullArgs {
 }
 
 /// Datastore's refusal of a query is an outcome, as dslens's own is, and not an error.
-fn or_refused(outcome: Result<Outcome>) -> Result<Outcome> {
-    let Some(lines) = outcome.as_ref().err().and_then(present::live::refusal) else {
-        return outcome;
-    };
+fn refusal_as_outcome(error: Error) -> Result<Outcome> {
+    let Some(lines) = present::live::refusal(&error) else { return Err(error) };
     tell(lines);
     Ok(Outcome::Failed)
 }
@@ -82,32 +83,42 @@ pub fn pull(args: &PullArgs, out: &mut dyn Write) -> Result<Outcome> {
         cap: args.limit,
     };
     if let Some(gql) = &args.query {
-        let written = Written::parse(gql, &args.place.defaults(None));
+        let written = Written::parse(gql, &args.place.defaults());
         let judged = Settings::under(&Profile::FIRESTORE).request(written).judge(None);
-        let Some(query) = judged.query().filter(|_| judged.verdict() != Verdict::Rejected) else {
-            tell_diagnostics(&judged);
-            return Ok(Outcome::Failed);
-        };
-        if query.select != Select::Entities
-            || !query.aggregates.is_empty()
-            || !query.unbound().is_empty()
-        {
-            return Err(ErrorKind::Usage.because(
-                "pull copies whole entities, so give a SELECT * with every value written out",
-            ));
+        match judged.query() {
+            Some(query) if judged.verdict() != Verdict::Rejected => {
+                require_whole_entities(query)?;
+                pull.query = Some(query.clone());
+            }
+            _ => {
+                tell_diagnostics(&judged);
+                return Ok(Outcome::Failed);
+            }
         }
-        pull.query = Some(query.clone());
     }
-    let pulled = with_bar(|progress| {
+
+    let prices = find_config(&[])?.prices(None, OwnPrices::default());
+    let outcome = with_bar(|progress| {
         let mut client = Client::new(&args.connection.target(&args.place), progress)?;
-        tell([Tone::Plain.line(present::workspace::pull_estimate(&pull, &client))]);
+        tell([Tone::Plain.line(present::pull::estimate(&pull, &client, &prices))]);
         Workspace::fill(&args.db, |workspace| workspace.pull(&mut client, &pull, progress))
     });
-    or_refused(pulled.and_then(|(_, pulled)| {
-        tell(present::workspace::left_behind(&pulled));
-        Painter::stdout().write(out, 0, present::workspace::pulled(&pulled))?;
-        Ok(Outcome::Passed)
-    }))
+    let pulled = match outcome {
+        Ok((_, pulled)) => pulled,
+        Err(error) => return refusal_as_outcome(error),
+    };
+    tell(present::pull::left_behind(&pulled));
+    Painter::stdout().write(out, 0, present::pull::pulled(&pulled))?;
+    Ok(Outcome::Passed)
+}
+
+fn require_whole_entities(query: &Query) -> Result<()> {
+    let is_whole = query.select == Select::Entities && query.aggregates.is_empty();
+    if is_whole && query.unbound().is_empty() {
+        return Ok(());
+    }
+    let cause = "pull copies whole entities, so give a SELECT * with every value written out";
+    Err(ErrorKind::Usage.because(cause))
 }
 
 #[derive(Args)]
@@ -119,6 +130,9 @@ pub struct LiveArgs {
     /// With --live, read at most N entities [default: 10000]
     #[arg(long, value_name = "N", requires = "live")]
     live_limit: Option<u64>,
+    /// With --live, a recipe that production has saved on every entity, and so may be used; may be repeated
+    #[arg(long, value_name = "RECIPE", requires = "live")]
+    deployed: Vec<String>,
     #[command(flatten)]
     connection: Connection,
     #[arg(skip)]
@@ -126,70 +140,116 @@ pub struct LiveArgs {
 }
 
 impl LiveArgs {
-    /// With `--live`, the project and database are where to ask, and not where in the workspace.
+    /// Takes the project and the database out of `place`, as where to ask.
     pub fn take_target(&mut self, place: &mut PlaceFlags) {
         if self.live {
             self.target = self.connection.target(place);
-            (place.project, place.database) = (None, None);
+            place.project = None;
+            place.database = None;
         }
     }
 
-    /// The rows are Datastore's; `stats` and `plan` stay the workspace's.
-    pub fn answer(
+    /// Routes a request with only the deployed recipes, and names any other that would have served.
+    pub fn route(
+        &self,
+        mut request: Request,
+        workspace: &Workspace,
+        config: &Config,
+    ) -> Result<Routing> {
+        let progress = Progress::default();
+        let undeployed = undeployed_recipes(&workspace.snapshot(), config, &self.deployed)?;
+        if let Some(local) = workspace.route(request.clone(), &progress)?.route() {
+            tell(present::live::not_deployed(&recipes_among(local, &undeployed)));
+        }
+        request.settings.switched_off_recipes = undeployed;
+        workspace.route(request, &progress)
+    }
+
+    /// Prints Datastore's rows. In JSON, `stats` and `plan` stay the workspace's.
+    pub fn query(
         &self,
         routing: Routing,
-        format: Format,
-        explain: bool,
+        format: ReportFormat,
         out: &mut dyn Write,
     ) -> Result<Outcome> {
-        if format == Format::QueryExplain {
-            return Err(ErrorKind::Usage.because(
-                "with --live, Datastore's figures are in the live field of --format json",
-            ));
+        if format == ReportFormat::QueryExplain {
+            let cause = "with --live, Datastore's figures are in the live field of --format json";
+            return Err(ErrorKind::Usage.because(cause));
         }
+        let report = with_bar(|progress| routing.collect(&Window::COUNT_ONLY, progress))?;
+        self.ask(&report, |live, answered| {
+            write_rows(&report, live, format, out)?;
+            if format != ReportFormat::Json {
+                out.flush()?;
+                tell(present::live::section(live, answered).untitled().lines());
+            }
+            Ok(())
+        })
+    }
+
+    pub fn explain(
+        &self,
+        routing: Routing,
+        format: ReportFormat,
+        out: &mut dyn Write,
+    ) -> Result<Outcome> {
+        let report =
+            with_bar(|progress| routing.collect(&Window::COUNT_ONLY, progress)?.studied(progress))?;
+        self.ask(&report, |live, answered| {
+            if format == ReportFormat::Json {
+                return write_rows(&report, live, format, out);
+            }
+            let mut sections = explanation::sections(&report);
+            sections.push(present::live::section(live, answered));
+            Ok(Painter::stdout().sections(out, &sections)?)
+        })
+    }
+
+    /// Runs the report's route on Datastore, and gives what came back to `show`.
+    fn ask(
+        &self,
+        report: &Report,
+        show: impl FnOnce(&Live, &Answered) -> Result<()>,
+    ) -> Result<Outcome> {
         let cap = self.live_limit.unwrap_or(READ_CAP);
         let most = counted(cap, "entity");
         tell([Tone::Dim.line(format!(
             "reading at most {most} live; Datastore bills each, and any that it skips or counts"
         ))]);
-        let mut report = with_bar(|progress| routing.collect(&Window::COUNT_ONLY, progress))?;
-        if explain {
-            report = with_bar(|progress| report.studied(progress))?;
-        }
         let answered = report.answered().ok_or(Cause::NoData)?;
-        let live = with_bar(|progress| answered.live(&self.target, cap, progress));
-        or_refused(live.and_then(|live| {
-            if format == Format::Json {
-                write_rows(&report, &live, format, out)?;
-                tell(present::live::warnings(&live));
-            } else if explain {
-                write_explanation(&report, out)?;
-                Painter::stdout().section(out, "Live", present::live::lines(&live, answered))?;
-            } else {
-                write_rows(&report, &live, format, out)?;
-                out.flush()?;
-                tell(present::live::lines(&live, answered));
-            }
-            Ok(Outcome::of(live.capped_at.is_none()))
-        }))
+        let live = match with_bar(|progress| answered.live(&self.target, cap, progress)) {
+            Ok(live) => live,
+            Err(error) => return refusal_as_outcome(error),
+        };
+        show(&live, answered)?;
+        Ok(Outcome::of(live.capped_at.is_none()))
     }
 }
 
-fn write_rows(report: &Report, live: &Live, format: Format, out: &mut dyn Write) -> Result<()> {
-    if !live.aggregates.is_empty() && format != Format::Json {
+fn write_rows(
+    report: &Report,
+    live: &Live,
+    format: ReportFormat,
+    out: &mut dyn Write,
+) -> Result<()> {
+    if format == ReportFormat::Json {
+        tell(present::live::warnings(live));
+    } else if !live.aggregates.is_empty() {
         return write_aggregates(&live.aggregates, format, out);
     }
-    let names = live.results.iter().flat_map(|entity| &entity.properties.0).map(|(name, _)| name);
-    let mut rows = Rows::new(format, unique(names).iter().map(ToString::to_string).collect(), out)?;
-    live.results.iter().try_for_each(|entity| rows.push(entity))?;
+    let properties = live.results.iter().flat_map(|entity| &entity.properties.0);
+    let columns = unique(properties.map(|(name, _)| name.to_string()));
+    let mut rows = RowWriter::new(format, columns, out)?;
+    for entity in &live.results {
+        rows.push(entity)?;
+    }
     rows.finish(|| {
         let mut json = json::without_results(report);
         json["aggregates"] = json::aggregates(&live.aggregates);
         json["live"] = present::live::json(live);
         // These would describe the workspace's rows.
-        for field in ["end_cursor", "more_results"] {
-            json[field].take();
-        }
+        json["end_cursor"] = serde_json::Value::Null;
+        json["more_results"] = serde_json::Value::Null;
         json
     })
 }

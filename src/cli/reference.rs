@@ -9,9 +9,10 @@ use super::Outcome;
 use super::output::Painter;
 use crate::error::{ErrorKind, Result};
 use crate::formats::Input;
-use crate::learn::{Course, Lesson};
+use crate::learn::Course;
 use crate::model::text::nearest;
-use crate::present::{self, Tone};
+use crate::present::Alignment::{Left, Right};
+use crate::present::{self, Table};
 use crate::workspace::Workspace;
 use crate::{rules, tui};
 
@@ -28,34 +29,34 @@ pub struct LearnArgs {
 }
 
 pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let course = args
-        .course
-        .as_ref()
-        .map_or_else(Course::built_in, |path| Course::read(&Input::at(path)?))?;
+    let course = match &args.course {
+        Some(path) => Course::read(&Input::at(path)?)?,
+        None => Course::built_in()?,
+    };
     let passed = Course::passed();
     if args.list {
-        let line = |(lesson, number): (&Lesson, usize)| {
-            Tone::Plain.line(format!(
-                "{} {number:>2}  {:<20} {}",
-                if passed.contains(&lesson.id) { "✓" } else { " " },
-                lesson.id,
-                lesson.title
-            ))
-        };
-        Painter::stdout().write(out, 0, course.lessons.iter().zip(1..).map(line))?;
+        let mut table = Table::unheaded([Left, Right, Left, Left]);
+        for (lesson, number) in course.lessons.iter().zip(1..) {
+            let mark = if passed.contains(&lesson.id) { "✓" } else { " " };
+            table.push([mark, &format!("{number}"), &lesson.id, &lesson.title]);
+        }
+        Painter::stdout().write(out, 0, table.lines())?;
         return Ok(Outcome::Passed);
     }
+
     let first = match &args.lesson {
         Some(name) => course.find(name).ok_or_else(|| {
-            ErrorKind::NotFound
-                .because(format!("there is no lesson {name}; `dslens learn --list` shows them"))
+            let cause = format!("there is no lesson {name}; `dslens learn --list` shows them");
+            ErrorKind::NotFound.because(cause)
         })?,
         None => course.lessons.iter().position(|lesson| !passed.contains(&lesson.id)).unwrap_or(0),
     };
     tui::require_terminal()?;
-    let start =
-        tui::Start { course: Some((course, first)), ..tui::Start::on(Workspace::samples()?) };
-    tui::run(start).map(|()| Outcome::Passed)
+    tui::run(tui::Start {
+        course: Some((course, first)),
+        ..tui::Start::on(Workspace::samples()?)
+    })?;
+    Ok(Outcome::Passed)
 }
 
 #[derive(Args)]
@@ -68,24 +69,22 @@ pub struct RulesArgs {
 }
 
 pub fn rules(args: &RulesArgs, out: &mut dyn Write) -> Result<Outcome> {
-    match &args.id {
-        _ if args.markdown => write!(out, "{}", present::rules::markdown())?,
-        None => rules::catalogue().try_for_each(|rule| {
-            writeln!(out, "{:<26} {:<8} {}", rule.id, rule.severity.name(), rule.remedy)
-        })?,
-        Some(id) => {
-            let hint = || {
-                nearest(id, rules::catalogue().map(|rule| rule.id))
-                    .map_or("`dslens rules` lists them".to_owned(), |near| {
-                        format!("did you mean {near}?")
-                    })
-            };
-            let rule = rules::catalogue().find(|rule| rule.id == id).ok_or_else(|| {
-                ErrorKind::NotFound.because(format!("there is no rule {id}; {}", hint()))
-            })?;
-            Painter::stdout().write(out, 0, present::rules::lines(rule))?;
-        }
+    if args.markdown {
+        write!(out, "{}", present::rules::markdown())?;
+        return Ok(Outcome::Passed);
     }
+    let Some(id) = &args.id else {
+        Painter::stdout().write(out, 0, present::rules::list().lines())?;
+        return Ok(Outcome::Passed);
+    };
+    let Some(rule) = rules::catalogue().find(|rule| rule.id == id) else {
+        let hint = match nearest(id, rules::catalogue().map(|rule| rule.id)) {
+            Some(near) => format!("did you mean {near}?"),
+            None => "`dslens rules` lists them".to_owned(),
+        };
+        return Err(ErrorKind::NotFound.because(format!("there is no rule {id}; {hint}")));
+    };
+    Painter::stdout().write(out, 0, present::rules::lines(rule))?;
     Ok(Outcome::Passed)
 }
 
@@ -97,9 +96,11 @@ pub fn completions(
     // The generator panics if it cannot write, so it is given memory to write to.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut cli, "dslens", &mut script);
-    Ok(out.write_all(&script).map(|()| Outcome::Passed)?)
+    out.write_all(&script)?;
+    Ok(Outcome::Passed)
 }
 
 pub fn man(cli: Command, out: &mut dyn Write) -> Result<Outcome> {
-    Ok(clap_mangen::Man::new(cli).render(out).map(|()| Outcome::Passed)?)
+    clap_mangen::Man::new(cli).render(out)?;
+    Ok(Outcome::Passed)
 }

@@ -1,8 +1,7 @@
-//! `serve`, and the server beside the explorer.
+//! `serve`: running the server, a command against it, and the report afterwards.
 
 use std::ffi::OsString;
-use std::io::Write;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -13,92 +12,23 @@ use clap::Args;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Outcome;
-use super::flags::ProfileFlag;
+use super::flags::{EraFlags, find_config};
 use super::import_flags::ImportFlags;
 use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
-use crate::error::{Error, ErrorKind, Result};
-use crate::formats::replace_file;
+use super::server_flags::{RunEnding, ServerFlags};
+use crate::application::{Application, ApplicationParts, Setup};
+use crate::audit::{Audit, Strictness};
+use crate::error::{ErrorKind, Result};
 use crate::model::Partition;
 use crate::present::{self, Tone};
-use crate::rules::Profile;
-use crate::serve::{Listening, Options, Server, Service};
+use crate::query::Defaults;
+use crate::serve::Service;
+use crate::traffic::Traffic;
 use crate::workspace::Workspace;
 
-const USUAL_ADDRESS: &str = "127.0.0.1:8081";
 const USUAL_PROJECT: &str = "dslens";
-
-#[derive(Args)]
-#[command(next_help_heading = "The server")]
-#[group(id = "server")]
-pub struct ServerFlags {
-    /// Where to listen; port 0 picks a free one [default: 127.0.0.1:8081, or a free port for a COMMAND]
-    #[arg(long, value_name = "H:P")]
-    host_port: Option<String>,
-    /// Refuse the queries that this index file does not serve [default: build indexes as needed]
-    #[arg(long, value_name = "FILE")]
-    indexes: Option<PathBuf>,
-    /// At the end, write the queries' shapes and counts here, without their values
-    #[arg(long, value_name = "FILE")]
-    record: Option<PathBuf>,
-    /// A web page that may call the server, such as http://localhost:3000; may be repeated
-    #[arg(long, value_name = "ORIGIN")]
-    allow_origin: Vec<String>,
-}
-
-impl ServerFlags {
-    pub fn options(&self, profile: &'static Profile, project: Option<&String>) -> Options {
-        Options {
-            project: project.cloned(),
-            indexes: self.indexes.clone(),
-            ..Options::under(profile)
-        }
-    }
-
-    /// `/shutdown` sets `stop`.
-    pub fn listen(
-        &self,
-        service: &Arc<Service>,
-        usual: Option<&str>,
-        stop: Arc<AtomicBool>,
-    ) -> Result<Listening> {
-        // Found out at the end, this would lose the recording.
-        if let Some(folder) = self.record.as_ref().and_then(|path| path.parent())
-            && !Path::new(".").join(folder).is_dir()
-        {
-            return Err(ErrorKind::Usage
-                .because(format!("--record: there is no folder {}", folder.display())));
-        }
-        let wanted = self.host_port.as_deref().or(usual).unwrap_or(USUAL_ADDRESS);
-        let fault =
-            |cause: String| ErrorKind::Usage.because(format!("cannot listen on {wanted}: {cause}"));
-        let found = wanted
-            .to_socket_addrs()
-            .map_err(|cause| fault(format!("{cause}; expected HOST:PORT")))?;
-        let address = found
-            .min_by_key(SocketAddr::is_ipv6)
-            .ok_or_else(|| fault("there is no such host".into()))?;
-        let on_shutdown = Box::new(move || stop.store(true, Relaxed));
-        let server =
-            Server { service: service.clone(), origins: self.allow_origin.clone(), on_shutdown };
-        let listening = server
-            .listen(address)
-            .map_err(|cause| fault(format!("{cause}; --host-port names another place")))?;
-        if !address.ip().is_loopback() {
-            tell([Tone::Warn.line(format!(
-                "warning: anyone who can reach {} can read and change the data",
-                listening.address
-            ))]);
-        }
-        Ok(listening)
-    }
-
-    pub fn save_recording(&self, service: &Service) -> Result<()> {
-        let Some(path) = &self.record else { return Ok(()) };
-        let text = present::traffic::recording(&service.traffic());
-        replace_file(path, |out| out.write_all(text.as_bytes()).map_err(Error::from))
-    }
-}
+const ANY_FREE_PORT: &str = "127.0.0.1:0";
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -111,7 +41,7 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ID")]
     project: Option<String>,
     #[command(flatten)]
-    profile: ProfileFlag,
+    era: EraFlags,
     /// Run this against the server, then report
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -122,42 +52,71 @@ pub struct ServeArgs {
 }
 
 pub fn serve(args: &ServeArgs) -> Result<Outcome> {
+    // The paths are data. The application is in the working folder, where its command runs.
+    let config = find_config(&[])?;
+    let setup =
+        Setup { settings: args.era.settings(&config), config, defaults: Defaults::default() };
     let import = args.import_flags.options(Partition::default());
-    let workspace = with_bar(|progress| {
+    let (workspace, imported) = with_bar(|progress| {
         Workspace::to_serve(args.db.as_deref(), &args.paths, &import, progress)
     })?;
-    let mut options = args.server.options(args.profile.profile, args.project.as_ref());
+    tell(imported.iter().flat_map(present::workspace::import_warnings));
+    let recording = args.server.recording(&workspace, imported.as_ref())?;
+
+    let mut options = args.server.options(setup.settings.profile, args.project.as_ref());
     // A command's own output is left alone until the report.
     if args.command.is_empty() {
         options.on_refusal = tell_diagnostics;
     }
-    let (service, stop) =
-        (Arc::new(Service::new(Arc::new(workspace), options)?), Arc::new(AtomicBool::new(false)));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, stop.clone())?;
+    let service = Arc::new(Service::new(Arc::new(workspace), options)?);
+    let status = serve_until_done(args, &service)?;
+
+    let traffic = service.traffic();
+    if let Some(recording) = recording {
+        let ending = if status == 0 { RunEnding::Finished } else { RunEnding::Failed };
+        recording.save(&traffic, ending)?;
     }
-    let free_port = (!args.command.is_empty()).then_some("127.0.0.1:0");
-    let listening = args.server.listen(&service, free_port, stop.clone())?;
-    let status = match &args.command[..] {
-        [] => wait(listening.address, &stop),
-        [program, arguments @ ..] => {
-            let mut command = Command::new(program);
-            run(
-                command.args(arguments).envs(variables(listening.address, args.project.as_deref())),
-                &stop,
-            )?
-        }
-    };
-    drop(listening);
-    let was_refused = report(&service)?;
-    args.server.save_recording(&service)?;
-    Ok(match status {
-        0 => Outcome::of(!was_refused || args.command.is_empty()),
-        status => Outcome::Status(status),
-    })
+    let audit = audit_of_run(&traffic, args.server.indexes.as_deref(), setup);
+    let report = present::traffic::report(&traffic, &audit);
+    // The report has nowhere else to go, and a closed terminal must not change the exit status.
+    let _ = Painter::stderr().sections(&mut std::io::stderr(), &report);
+
+    if status != 0 {
+        return Ok(Outcome::Status(status));
+    }
+    let config = &audit.application.setup.config;
+    let was_refused = traffic.refusals().any(|refused| !refused.is_ignored_by(config));
+    Ok(Outcome::of(!was_refused || args.command.is_empty()))
 }
 
-fn wait(address: SocketAddr, stop: &AtomicBool) -> u8 {
+/// Serves until the command ends or a signal comes. Returns the command's exit status.
+fn serve_until_done(args: &ServeArgs, service: &Arc<Service>) -> Result<u8> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let is_over = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // Once the server has stopped, a signal ends the process as usual, even during the report.
+        signal_hook::flag::register_conditional_default(signal, is_over.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+
+    let status = match &args.command[..] {
+        [] => {
+            let listening = args.server.listen(service, None, stop.clone())?;
+            wait_for_stop(listening.address, &stop);
+            0
+        }
+        [program, arguments @ ..] => {
+            let listening = args.server.listen(service, Some(ANY_FREE_PORT), stop.clone())?;
+            let mut command = Command::new(program);
+            command.args(arguments).envs(variables(listening.address, args.project.as_deref()));
+            run(&mut command, &stop)?
+        }
+    };
+    is_over.store(true, Relaxed);
+    Ok(status)
+}
+
+fn wait_for_stop(address: SocketAddr, stop: &AtomicBool) {
     tell([
         Tone::Good.line(format!("serving Datastore on {address}; Ctrl+C stops it and reports")),
         Tone::Plain.line(format!("export DATASTORE_EMULATOR_HOST={address}")),
@@ -165,28 +124,33 @@ fn wait(address: SocketAddr, stop: &AtomicBool) -> u8 {
     while !stop.load(Relaxed) {
         std::thread::sleep(Duration::from_millis(50));
     }
-    // For the reply to `/shutdown` to leave.
+    // This gives the reply to `/shutdown` time to leave.
     std::thread::sleep(Duration::from_millis(20));
-    0
 }
 
-/// Those that Google's `env-init` exports. A project that is set already stays.
+/// The variables that Google's `env-init` exports. A project that is set already stays.
 fn variables(address: SocketAddr, project: Option<&str>) -> Vec<(&'static str, String)> {
-    let names = ["DATASTORE_PROJECT_ID", "DATASTORE_DATASET", "GOOGLE_CLOUD_PROJECT"];
-    let set = names.iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
-    let project = project.or(set.as_deref()).unwrap_or(USUAL_PROJECT);
-    let places = [
+    const PROJECT_VARIABLES: [&str; 3] =
+        ["DATASTORE_PROJECT_ID", "DATASTORE_DATASET", "GOOGLE_CLOUD_PROJECT"];
+    let mut values = PROJECT_VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
+    let already_set = values.find(|value| !value.is_empty());
+    let project = project.or(already_set.as_deref()).unwrap_or(USUAL_PROJECT);
+
+    let mut variables = vec![
         ("DATASTORE_EMULATOR_HOST", address.to_string()),
         ("DATASTORE_EMULATOR_HOST_PATH", format!("{address}/datastore")),
         ("DATASTORE_HOST", format!("http://{address}")),
     ];
-    places.into_iter().chain(names.map(|name| (name, project.to_owned()))).collect()
+    variables.extend(PROJECT_VARIABLES.map(|name| (name, project.to_owned())));
+    variables
 }
 
-/// Ctrl+C reaches the command too, which gets a moment to end by itself.
+/// Runs the command to its end. Ctrl+C reaches it too, and it gets a moment to end by itself.
 fn run(command: &mut Command, stop: &AtomicBool) -> Result<u8> {
     const TICK: Duration = Duration::from_millis(10);
     const TICKS_OF_GRACE: u32 = 500;
+    const INTERRUPTED: u8 = 130;
+
     let program = command.get_program().display().to_string();
     let mut child = command
         .spawn()
@@ -194,9 +158,11 @@ fn run(command: &mut Command, stop: &AtomicBool) -> Result<u8> {
     let mut ticks_since_stop = 0;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(status.code().map_or(130, |code| u8::try_from(code).unwrap_or(1)));
+            return Ok(status.code().map_or(INTERRUPTED, |code| u8::try_from(code).unwrap_or(1)));
         }
-        ticks_since_stop += u32::from(stop.load(Relaxed));
+        if stop.load(Relaxed) {
+            ticks_since_stop += 1;
+        }
         if ticks_since_stop == TICKS_OF_GRACE {
             child.kill()?;
         }
@@ -204,13 +170,35 @@ fn run(command: &mut Command, stop: &AtomicBool) -> Result<u8> {
     }
 }
 
-/// On standard error, apart from the command's output. Says whether a query was refused.
-fn report(service: &Service) -> Result<bool> {
-    let (traffic, out) = (service.traffic(), &mut std::io::stderr());
-    writeln!(out)?;
-    tell([Tone::Heading.line(format!("dslens: {}", present::traffic::summary(&traffic)))]);
-    for (title, lines) in present::traffic::report(&traffic) {
-        Painter::stderr().section(out, title, lines)?;
+/// Audits the application in the working folder, with this run's traffic as one more origin.
+fn audit_of_run(traffic: &Traffic, index_file: Option<&Path>, setup: Setup) -> Audit {
+    let folders: Vec<_> = application_folder(traffic, &setup).into_iter().collect();
+    let parts = ApplicationParts { paths: &folders, index_file, ..ApplicationParts::default() };
+    let read = with_bar(|progress| Application::read(parts, setup.clone(), progress));
+    let mut application = read.unwrap_or_else(|error| {
+        tell([Tone::Warn.line(format!("the report is of the traffic alone: {error}"))]);
+        Application::unknown(setup)
+    });
+    if application.indexes.path().is_none() {
+        application.indexes.file.indexes.clone_from(&traffic.declared);
     }
-    Ok(traffic.refusals().next().is_some())
+    application.add_traffic(traffic);
+    Audit::of(application, Strictness::Lenient)
+}
+
+/// The folder to read the application's source from, unless that would be a waste of time.
+fn application_folder(traffic: &Traffic, setup: &Setup) -> Option<PathBuf> {
+    if traffic.workload().statements.is_empty() {
+        return None;
+    }
+    if let Some(folder) = setup.config.folder() {
+        return Some(folder.to_owned());
+    }
+    // A server that was started in the home folder or at the root is not inside an application.
+    let current = std::env::current_dir().ok()?;
+    let is_home = etcetera::home_dir().is_ok_and(|home| home == current);
+    if is_home || current.parent().is_none() {
+        return None;
+    }
+    Some(".".into())
 }

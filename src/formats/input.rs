@@ -59,6 +59,14 @@ impl Input {
         Self { name: name.to_owned(), content: Content::Embedded(bytes) }
     }
 
+    /// `None` for a pipe, and for what the binary holds.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.content {
+            Content::File(path) => Some(path),
+            Content::Spooled(_) | Content::Embedded(_) => None,
+        }
+    }
+
     pub fn size(&self) -> u64 {
         match &self.content {
             Content::File(path) => path.metadata().map_or(0, |metadata| metadata.len()),
@@ -158,18 +166,4 @@ pub fn replace_file<E: From<FormatError>>(
     out.flush().and_then(|()| draft.as_file().sync_all()).map_err(named)?;
     drop(out);
     draft.persist(target).map(drop).map_err(|lost| named(lost.error).into())
-}
-
-/// Makes the folder if need be, and replaces the files of these names. Returns their paths.
-pub fn write_folder(folder: &Path, files: &[(String, String)]) -> Result<Vec<std::path::PathBuf>> {
-    std::fs::create_dir_all(folder)
-        .map_err(|error| FormatError::from(error).in_file(folder.display()))?;
-    let write = |(name, text): &(String, String)| {
-        let path = folder.join(name);
-        let written =
-            replace_file(&path, |file| file.write_all(text.as_bytes()).map_err(FormatError::from));
-        written.map_err(|error| error.in_file(path.display()))?;
-        Ok(path)
-    };
-    files.iter().map(write).collect()
 }

@@ -1,6 +1,7 @@
 //! Files in and out. Readers stream, and every fault names its file and place.
 
 mod column;
+pub mod config;
 mod dataset;
 mod delimited;
 pub mod index_file;
@@ -8,16 +9,20 @@ mod infer;
 mod input;
 mod json;
 pub mod managed;
+pub mod output;
 pub mod recipe_file;
 mod records;
 mod replies;
 pub mod rest;
+mod stamp;
+mod state;
 pub mod workload;
 mod write;
 
 pub use dataset::{Dataset, Found, ImportOptions, Stored, Summary};
 pub use infer::{DateOrder, parse_as};
-pub use input::{Input, read_text, replace_file, write_folder};
+pub use input::{Input, read_text, replace_file};
+pub use state::state_folder;
 pub use write::{EntityFormat, EntityWriter, cell_text, plain_json, write_csv};
 
 use std::fmt;
@@ -38,6 +43,11 @@ impl Place {
         let before = &text[..text.floor_char_boundary(offset)];
         let column = before.chars().rev().take_while(|c| *c != '\n').count();
         Self::At(before.matches('\n').count() as u64 + 1, column as u64 + 1)
+    }
+
+    /// The start of a span of bytes in `text`, or the whole file if a parser gave none.
+    pub fn of_span(text: &str, span: Option<std::ops::Range<usize>>) -> Self {
+        span.map_or(Self::File, |span| Self::in_text(text, span.start))
     }
 
     pub fn fault(self, cause: impl fmt::Display) -> FormatError {

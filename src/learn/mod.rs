@@ -3,15 +3,15 @@
 mod goal;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use etcetera::BaseStrategy;
 use serde::Deserialize;
 
 use crate::design::{self, Brief};
 use crate::engine::{Request, Settings};
-use crate::error::{Error, Result};
-use crate::formats::{Input, Place, replace_file, workload};
+use crate::error::Result;
+use crate::formats::output::{Outputs, make_folder};
+use crate::formats::{Input, Place, state_folder, workload};
 use crate::model::Progress;
 use crate::query::{Defaults, Written};
 use crate::rules::Profile;
@@ -81,37 +81,26 @@ impl Course {
             .find(|at| self.lessons[*at].id == name || (at + 1).to_string() == name)
     }
 
-    /// The ids of the lessons passed. Progress that cannot be read is none.
+    /// The ids of the lessons that have been passed. Progress that cannot be read is none.
     pub fn passed() -> BTreeSet<String> {
-        let text =
-            progress_file().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+        let text = progress_file().and_then(std::fs::read_to_string).unwrap_or_default();
         text.lines().map(str::to_owned).collect()
     }
 
     pub fn record_pass(id: &str) -> Result<()> {
-        let file = progress_file()
-            .ok_or_else(|| std::io::Error::other("there is no home folder to keep progress in"))?;
-        std::fs::create_dir_all(file.parent().unwrap_or(Path::new(".")))?;
-        let mut passed = Self::passed();
-        passed.insert(id.to_owned());
-        replace_file(&file, |out| {
-            passed.iter().try_for_each(|id| writeln!(out, "{id}")).map_err(Error::from)
-        })
+        make_folder(&state_folder()?)?;
+        let mut outputs = Outputs::default();
+        outputs.edit(&progress_file()?, |old| {
+            let passed: BTreeSet<_> = old.lines().chain([id]).collect();
+            Ok(passed.iter().map(|id| format!("{id}\n")).collect())
+        })?;
+        outputs.commit()?;
+        Ok(())
     }
 }
 
-fn progress_file() -> Option<PathBuf> {
-    let usual = || {
-        etcetera::choose_base_strategy()
-            .ok()
-            .map(|base| base.state_dir().unwrap_or_else(|| base.data_dir()).join("dslens"))
-    };
-    Some(
-        std::env::var_os("DSLENS_STATE_DIR")
-            .map(PathBuf::from)
-            .or_else(usual)?
-            .join("lessons-passed"),
-    )
+fn progress_file() -> std::io::Result<PathBuf> {
+    Ok(state_folder()?.join("lessons-passed"))
 }
 
 impl Lesson {

@@ -1,15 +1,12 @@
 //! What a run cost. "Reads" always means billed reads; entities are "fetched".
 
-use super::{Line, Tone, route, table};
+use super::{Line, Table, Tone, route};
 use crate::engine::{Alternative, Answered, Judged};
 use crate::exec::Run;
 use crate::model::text::{bytes, counted, thousands};
 use crate::plan::tariff::Prices;
 use crate::rules::Profile;
 use crate::workspace::Storage;
-
-pub const COMPARISON_TITLE: &str =
-    "Alternatives (composite indexes needed; index entries added to each write)";
 
 /// `2,120 entries · 96 seeks · 14 reads · 6 discarded · 8 rows`
 pub fn summary(answered: &Answered) -> String {
@@ -26,31 +23,24 @@ pub fn summary(answered: &Answered) -> String {
     parts.join(" · ") + if run.complete { "" } else { " so far" }
 }
 
-/// [`billing_lines_at`] the default prices.
-pub fn billing_lines(run: &Run) -> Vec<Line> {
-    billing_lines_at(run, &Prices::default())
-}
-
 /// What each era would bill for the same queries.
-pub fn billing_lines_at(run: &Run, prices: &Prices) -> Vec<Line> {
-    let first_heading = format!("at {} prices", prices.tier_name());
-    let mut rows = vec![vec![first_heading, "reads".to_owned(), "per million runs".to_owned()]];
+pub fn billing(run: &Run, prices: &Prices) -> Table {
+    let tier = format!("at {} prices", prices.tier_name());
+    let mut table = Table::of_figures([&tier, "reads", "per million runs"]);
     for profile in Profile::ALL {
-        rows.push(vec![
-            profile.name.to_owned(),
-            thousands(run.reads(profile)),
-            format!("${:.2}", run.usd_per_million(profile, prices)),
-        ]);
+        let usd = format!("${:.2}", run.usd_per_million(profile, prices));
+        table.push([profile.name, &thousands(run.reads(profile)), &usd]);
     }
-    table(&rows)
+    table
 }
 
 pub fn storage_lines(judged: &Judged) -> Vec<Line> {
     let Some(view) = judged.view() else { return Vec::new() };
     let Storage { entities, entity_bytes, built_in, composite } = view.storage();
     let each = (built_in.entries + composite.entries) as f64 / entities as f64;
-    let (stored, built_in, composite) =
-        (bytes(entity_bytes), bytes(built_in.bytes), bytes(composite.bytes));
+    let stored = bytes(entity_bytes);
+    let built_in = bytes(built_in.bytes);
+    let composite = bytes(composite.bytes);
     let entities = counted(entities, "entity");
     vec![
         Tone::Plain.line(format!(
@@ -60,25 +50,21 @@ pub fn storage_lines(judged: &Judged) -> Vec<Line> {
     ]
 }
 
-pub fn comparison_lines(answered: &Answered, alternatives: &[Alternative]) -> Vec<Line> {
-    if alternatives.is_empty() {
-        return Vec::new();
-    }
+/// Each route that was tried, with a mark beside the one that was taken.
+pub fn comparison(answered: &Answered, alternatives: &[Alternative]) -> Table {
     let routed = answered.routed();
-    let mut rows = vec![
-        ["", "entries", "reads", "discarded", "indexes", "+writes"].map(str::to_owned).to_vec(),
-    ];
+    let mut table = Table::of_figures(["", "entries", "reads", "discarded", "indexes", "+writes"]);
     for Alternative { strategy, outcome } in alternatives {
         let mark = if *strategy == routed.route.strategy() { "▸" } else { " " };
         let Ok(trial) = outcome else {
-            rows.push(vec![format!("{mark} {}", route::strategy(*strategy)), "✗".to_owned()]);
+            table.push([&format!("{mark} {}", route::strategy(*strategy)), "✗"]);
             continue;
         };
         let composites = match trial.route.missing().len() {
             0 => trial.route.composites().len().to_string(),
             missing => format!("{missing} missing"),
         };
-        rows.push(vec![
+        table.push([
             format!("{mark} {}", route::name(&trial.route)),
             thousands(trial.run.tree.entries),
             thousands(trial.run.reads(routed.judged.profile())),
@@ -87,5 +73,5 @@ pub fn comparison_lines(answered: &Answered, alternatives: &[Alternative]) -> Ve
             format!("{:.1}", trial.added_entries),
         ]);
     }
-    table(&rows)
+    table
 }

@@ -1,17 +1,21 @@
 //! A proposal: its designs side by side, and one of them in full.
 
+use std::path::Path;
+
 use serde_json::{Value as Json, json};
 
-use super::{Line, Tone, route, table};
+use super::{Line, Section, Table, Tone, markdown, route};
+use crate::application::add_indexes;
 use crate::codegen::{GeneratedCode, NoFunction};
 use crate::design::{Case, Design, Goal, Headroom, Proposal, Way};
-use crate::model::text::{bytes, counted, joined, printable, thousands};
+use crate::error::Result;
+use crate::formats::output::{Fullness, Outputs, make_folder};
+use crate::formats::recipe_file;
+use crate::model::Partition;
+use crate::model::text::{bytes, counted, joined, thousands};
 use crate::plan::Pick;
 use crate::plan::tariff::Consumption;
 use crate::query::{Filter, Query};
-
-/// A heading and its lines.
-pub type Section = (String, Vec<Line>);
 
 /// Real entities for each sampled one.
 const THIN_SAMPLE: u64 = 1000;
@@ -96,7 +100,7 @@ fn traffic(proposal: &Proposal) -> Vec<Line> {
 }
 
 /// A column for each design.
-pub fn comparison(proposal: &Proposal, chosen: &Design) -> Vec<Line> {
+fn comparison(proposal: &Proposal, chosen: &Design) -> Section {
     let mark = |it: &Design| {
         if is_scaled(proposal) || it.effort.searches < proposal.searches() { "~" } else { "" }
     };
@@ -107,7 +111,6 @@ pub fn comparison(proposal: &Proposal, chosen: &Design) -> Vec<Line> {
         format!("{}{}", if std::ptr::eq(it, chosen) { "▸ " } else { "" }, short_name(it))
     };
     let mut rows = vec![
-        row("", &heading),
         row("a month", &|it| format!("~{}", usd(it.bill.usd()))),
         row("  for reads", &|it| format!("{}{}", mark(it), usd(it.bill.reads_usd))),
         row("  for writes", &|it| usd(it.bill.writes_usd)),
@@ -131,7 +134,12 @@ pub fn comparison(proposal: &Proposal, chosen: &Design) -> Vec<Line> {
         row("dearest shape", &|it| format!("#{}", it.dearest() + 1)),
         row("searches counted", &|it| thousands(it.effort.searches as u64)),
     ]);
-    let mut lines = table(&rows);
+    let mut table = Table::of_figures(row("", &heading));
+    for cells in rows {
+        table.push(cells);
+    }
+
+    let mut lines = Section::new("Designs").with([table]);
     let shared = proposal.designs.iter().filter(|design| design.goals.len() > 1);
     lines.extend(shared.map(|design| {
         Tone::Dim.line(format!("One design meets several goals: {}.", name(design)))
@@ -318,23 +326,13 @@ pub fn savings(proposal: &Proposal, design: &Design) -> Vec<Line> {
 
 pub fn sections(proposal: &Proposal, chosen: &Design) -> Vec<Section> {
     vec![
-        ("Workload".to_owned(), traffic(proposal)),
-        ("Designs".to_owned(), comparison(proposal, chosen)),
-        (format!("The design: {} (+ is new)", name(chosen)), parts(chosen)),
-        ("Its shapes".to_owned(), shapes(proposal, chosen)),
-        ("Migration".to_owned(), migration(chosen)),
-        ("Further savings".to_owned(), savings(proposal, chosen)),
+        Section::new("Workload").with(traffic(proposal)),
+        comparison(proposal, chosen),
+        Section::new(format!("The design: {} (+ is new)", name(chosen))).with(parts(chosen)),
+        Section::new("Its shapes").with(shapes(proposal, chosen)),
+        Section::new("Migration").with(migration(chosen)),
+        Section::new("Further savings").with(savings(proposal, chosen)),
     ]
-}
-
-/// Every line is in an indented code block, so that users' text stays text.
-pub fn markdown(sections: &[Section]) -> String {
-    let mut text = "# Datastore design\n".to_owned();
-    for (title, lines) in sections {
-        text += &format!("\n## {title}\n\n");
-        text.extend(lines.iter().map(|line| format!("    {}\n", printable(&line.text))));
-    }
-    text
 }
 
 pub fn code_notes(application: &GeneratedCode) -> Vec<Line> {
@@ -393,15 +391,25 @@ fn design_json(proposal: &Proposal, design: &Design) -> Json {
     })
 }
 
-/// Each file's name and text, for a folder of its own.
-pub fn files(proposal: &Proposal, design: &Design, code: &GeneratedCode) -> Vec<(String, String)> {
+/// Adds a design's files to `outputs`. An index.yaml that is in the folder already is edited.
+pub fn add_files(
+    proposal: &Proposal,
+    design: &Design,
+    code: &GeneratedCode,
+    folder: &Path,
+    outputs: &mut Outputs,
+) -> Result<()> {
+    make_folder(folder)?;
     // Deploying a file without the old indexes would invite deleting them before the switch.
     let indexes = [&design.indexes[..], &design.migration.spare_indexes].concat();
-    let mut files = vec![
-        ("index.yaml".to_owned(), crate::formats::index_file::IndexFormat::Yaml.write(&indexes)),
-        ("recipes.toml".to_owned(), crate::formats::recipe_file::write(&design.recipes, "")),
-        ("design.md".to_owned(), markdown(&sections(proposal, design))),
-    ];
-    files.extend(code.files.clone());
-    files
+    add_indexes(&folder.join("index.yaml"), &Partition::default(), &indexes, outputs)?;
+
+    let recipes = recipe_file::write(&design.recipes, "");
+    outputs.generate(&folder.join("recipes.toml"), &recipes, Fullness::Full)?;
+    let report = markdown::document("Datastore design", &sections(proposal, design));
+    outputs.generate(&folder.join("design.md"), &report, Fullness::Full)?;
+    for (name, text) in &code.files {
+        outputs.generate(&folder.join(name), text, Fullness::Full)?;
+    }
+    Ok(())
 }

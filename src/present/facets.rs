@@ -3,7 +3,7 @@
 use jiff::Unit;
 use serde_json::{Value as Json, json};
 
-use super::{Line, Tone, table};
+use super::{Line, Table, Tone};
 use crate::engine::{Facets, Group, Label, Measured};
 use crate::formats::{cell_text, plain_json};
 use crate::model::text::{clipped, counted, thousands};
@@ -98,27 +98,20 @@ pub fn figures(facets: &Facets, group: &Group) -> Vec<String> {
     cells
 }
 
+/// The first `most` groups as a table. A value that no row has is left out, but an empty range is not.
 pub fn lines(facets: &Facets, most: usize) -> Vec<Line> {
-    let heading = [facets.of.property.clone()]
-        .into_iter()
-        .chain(headings(facets).into_iter().map(str::to_owned));
-    let shown = || {
-        facets
-            .groups
-            .iter()
-            .filter(|group| group.count > 0 || matches!(group.label, Label::Range(..)))
-    };
-    let row = |group: &Group| {
-        [vec![clipped(&label(&group.label, facets.unit), 60).into_owned()], figures(facets, group)]
-            .concat()
-    };
-    let mut lines = table(
-        &[heading.collect()].into_iter().chain(shown().take(most).map(row)).collect::<Vec<_>>(),
-    );
-    if let Some(more @ 1..) = shown().count().checked_sub(most) {
-        lines.push(
-            Tone::Dim.line(format!("… and {} more; --top shows them", thousands(more as u64))),
-        );
+    let is_shown = |group: &&Group| group.count > 0 || matches!(group.label, Label::Range(..));
+    let groups: Vec<_> = facets.groups.iter().filter(is_shown).collect();
+    let mut table = Table::of_figures([&*facets.of.property].into_iter().chain(headings(facets)));
+    for group in groups.iter().take(most) {
+        let name = clipped(&label(&group.label, facets.unit), 60).into_owned();
+        table.push([name].into_iter().chain(figures(facets, group)));
+    }
+
+    let mut lines = table.lines();
+    if groups.len() > most {
+        let more = thousands((groups.len() - most) as u64);
+        lines.push(Tone::Dim.line(format!("… and {more} more; --top shows them")));
     }
     lines
 }

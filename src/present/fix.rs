@@ -1,6 +1,7 @@
 //! Fixes, their prices, and why an index is missing.
 
-use super::{Line, Tone};
+use super::Alignment::Left;
+use super::{Element, Line, Table, Tone};
 use crate::engine::{Fix, Mismatch, Missing, Origin, Price, Purpose, Remedy};
 use crate::formats::index_file::yaml_item;
 use crate::model::text::{bytes, counted, joined, thousands};
@@ -133,30 +134,40 @@ pub fn mismatches(all: &[Mismatch]) -> String {
     joined(all.iter().map(words), "; ")
 }
 
-pub fn missing_lines(missing: &Missing) -> Vec<Line> {
-    let mut lines = Tone::Accent.lines(&yaml_item(&missing.index));
-    let origins: Vec<_> = missing.columns.iter().map(origin).collect();
-    let width = origins.iter().map(|(column, _)| column.chars().count()).max().unwrap_or(0);
-    for (column, clauses) in origins {
-        lines.push(Tone::Dim.line(format!("{column:width$}  ← {clauses}")));
+/// The index to add, the clause behind each of its columns, and why no declared index will do.
+pub fn missing_index(missing: &Missing) -> Vec<Element> {
+    let mut columns = Table::unheaded([Left, Left]);
+    for (column, clauses) in missing.columns.iter().map(origin) {
+        columns.push_toned(Tone::Dim, [column, format!("← {clauses}")]);
     }
+    let mut elements = vec![Element::code("yaml", yaml_item(&missing.index)), columns.into()];
+    elements.extend(why_no_other_will_do(missing).into_iter().map(Element::from));
+    elements
+}
+
+pub fn missing_lines(missing: &Missing) -> Vec<Line> {
+    missing_index(missing).iter().flat_map(Element::lines).collect()
+}
+
+fn why_no_other_will_do(missing: &Missing) -> Vec<Line> {
+    let mut lines = Vec::new();
     if let Some((index, faults)) = &missing.nearest {
-        lines
-            .push(Tone::Plain.line(format!("The nearest is {index}, but {}.", mismatches(faults))));
+        let faults = mismatches(faults);
+        lines.push(Tone::Plain.line(format!("The nearest is {index}, but {faults}.")));
     }
     if let Some(index) = &missing.under_other_kind {
-        lines.push(
-            Tone::Warn.line(format!(
-                "{index} has these columns under another kind. Was the kind renamed?"
-            )),
-        );
+        let question =
+            format!("{index} has these columns under another kind. Was the kind renamed?");
+        lines.push(Tone::Warn.line(question));
     }
     if let Some((parts, ending)) = &missing.unmerged {
-        let (parts_named, columns) = (joined(parts, " and "), joined(ending, ", "));
-        lines.push(Tone::Plain.line(if parts.iter().all(|it| it.significant_columns().ends_with(ending)) {
-            format!("{parts_named} do not merge here: gae2009 merges only built-in indexes, and an ancestor needs its column.")
+        let names = joined(parts, " and ");
+        let end_alike = parts.iter().all(|part| part.significant_columns().ends_with(ending));
+        lines.push(Tone::Plain.line(if end_alike {
+            format!("{names} do not merge here: gae2009 merges only built-in indexes, and an ancestor needs its column.")
         } else {
-            format!("{parts_named} do not merge: each would have to end in all of {columns}, after columns that are held equal.")
+            let columns = joined(ending, ", ");
+            format!("{names} do not merge: each would have to end in all of {columns}, after columns that are held equal.")
         }));
     }
     if let Some(index) = &missing.completion {

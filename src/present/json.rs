@@ -19,6 +19,11 @@ impl Report {
     }
 }
 
+/// JSON on one line. The characters that a terminal would act on are escaped, as JSON allows.
+pub fn text(json: &Json) -> String {
+    index_file::escape_json(&json.to_string()).into_owned()
+}
+
 pub fn without_results(report: &Report) -> Json {
     let (judged, answered) = (report.judged(), report.answered());
     let mut json = before_running(judged, answered.map(|it| &it.routed().route), &report.fixes());

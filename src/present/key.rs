@@ -13,7 +13,7 @@ pub const SPELLINGS: &[(&str, Spelling)] = &[
     ("gql", |full| Ok(full.key.to_string())),
     ("path", |full| path(&full.key)),
     ("python", |full| Ok(python(full))),
-    ("json", |full| Ok(rest::key_to_json(&full.key).to_string())),
+    ("json", |full| Ok(super::json::text(&rest::key_to_json(&full.key)))),
     ("urlsafe", |full| with_project(full).map(FullKey::for_app_engine)),
     ("go", |full| Ok(full.for_go())),
     ("java", |full| with_project(full).map(FullKey::for_java)),

@@ -2,79 +2,71 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Line, Tone};
+use super::{Line, Section, Table, Tone};
 use crate::engine::{Answered, Live};
 use crate::error::{Cause, Error};
 use crate::formats::index_file::yaml_item;
 use crate::model::text::{counted, joined, thousands};
 use crate::remote::{Execution, RemoteError};
 
-pub fn lines(live: &Live, local: &Answered) -> Vec<Line> {
-    let mut lines =
-        vec![format!("ran {} on {}", counted(live.replies.len() as u64, "query"), live.server)];
+pub fn section(live: &Live, local: &Answered) -> Section {
+    let queries = counted(live.replies.len() as u64, "query");
+    let mut lines = vec![format!("ran {queries} on {}", live.server)];
     for reply in &live.replies {
-        let used =
-            reply.explain.iter().flat_map(|it| &it.indexes_used).map(|it| format!(", by {it}"));
+        let indexes = reply.explain.iter().flat_map(|explain| &explain.indexes_used);
+        let by_indexes = joined(indexes.map(|index| format!(", by {index}")), "");
         lines.push(format!("  {}", reply.gql));
-        lines.push(format!("    {}{}", counted(reply.results, "result"), joined(used, "")));
+        lines.push(format!("    {}{by_indexes}", counted(reply.results, "result")));
     }
     if live.looked_up > 0 {
-        lines.push(format!(
-            "the client looked up {} by key, at a read each",
-            counted(live.looked_up, "entity")
-        ));
+        let entities = counted(live.looked_up, "entity");
+        lines.push(format!("the client looked up {entities} by key, at a read each"));
     }
     if live.discarded > 0 {
         lines.push(format!("the client discarded {}", counted(live.discarded, "entity")));
     }
+
+    let mut section = Section::new("Live").with(lines.iter().map(|line| Tone::Plain.line(line)));
     match live.execution() {
-        Some(execution) => lines.extend(figures(&execution, live.looked_up, local)),
-        None => lines.push("the server gave no Query Explain figures".to_owned()),
+        Some(execution) => section.push(figures(&execution, live.looked_up, local)),
+        None => section.push(Tone::Plain.line("the server gave no Query Explain figures")),
     }
-    lines.iter().map(|line| Tone::Plain.line(line)).chain(warnings(live)).collect()
+    section.with(warnings(live))
 }
 
-fn figures(theirs: &Execution, looked_up: u64, ours: &Answered) -> Vec<String> {
-    let rows = [
+fn figures(theirs: &Execution, looked_up: u64, ours: &Answered) -> Table {
+    let fetched = theirs.documents_scanned.map(|scanned| scanned.saturating_add(looked_up));
+    let reads = theirs.read_operations.saturating_add(looked_up);
+    let mut table = Table::of_figures(["", "Datastore", "workspace"]);
+    for (name, their_count, our_count) in [
         ("index entries scanned", theirs.index_entries_scanned, ours.run.tree.entries),
-        (
-            "entities fetched",
-            theirs.documents_scanned.map(|it| it.saturating_add(looked_up)),
-            ours.run.entities_fetched(),
-        ),
-        ("reads", Some(theirs.read_operations.saturating_add(looked_up)), ours.reads()),
-    ];
-    let mut lines = vec![format!("{:22}{:>12}{:>12}", "", "Datastore", "workspace")];
-    for (name, their_count, our_count) in rows {
+        ("entities fetched", fetched, ours.run.entities_fetched()),
+        ("reads", Some(reads), ours.reads()),
+    ] {
+        let their_count = their_count.map_or("-".to_owned(), thousands);
         let our_count = if ours.run.complete { thousands(our_count) } else { "-".to_owned() };
-        lines.push(format!(
-            "{name:22}{:>12}{our_count:>12}",
-            their_count.map_or("-".to_owned(), thousands)
-        ));
+        table.push([name, &their_count, &our_count]);
     }
-    lines.push(format!("{:22}{:>12.1}", "milliseconds", theirs.elapsed_us as f64 / 1000.0));
-    lines
+    table.push(["milliseconds", &format!("{:.1}", theirs.elapsed_us as f64 / 1000.0)]);
+    table
 }
 
 /// Why the answer may lack rows.
-pub fn warnings(live: &Live) -> Vec<Line> {
-    let mut lines = Vec::new();
-    if !live.relies_on.is_empty() {
-        let derived = live.relies_on.join(", ");
-        lines.push(
-            Tone::Warn.line(format!(
-                "this finds only entities that were saved in Datastore with {derived}"
-            )),
-        );
-    }
-    if let Some(cap) = live.capped_at {
-        let cap = counted(cap, "entity");
-        lines
-            .push(Tone::Warn.line(format!(
-                "stopped at the cap of {cap} read, so the answer may be incomplete"
-            )));
-    }
-    lines
+pub fn warnings(live: &Live) -> Option<Line> {
+    let cap = counted(live.capped_at?, "entity");
+    Some(
+        Tone::Warn
+            .line(format!("stopped at the cap of {cap} read, so the answer may be incomplete")),
+    )
+}
+
+/// Says why a run on Datastore does without these recipes, which the workspace's own route uses.
+pub fn not_deployed(recipes: &[String]) -> Option<Line> {
+    let first = recipes.first()?;
+    Some(Tone::Warn.line(format!(
+        "not using {}, which production may not have saved; if it has, pass --deployed {first}",
+        recipes.join(", ")
+    )))
 }
 
 /// The report's `live` field.

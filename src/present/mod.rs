@@ -1,16 +1,28 @@
-//! Facts into words and JSON, for both front ends. They differ only in how they paint a [`Tone`].
+//! Facts into words and JSON, for every front end.
+//!
+//! A report is a list of [`Section`]s. The terminal, the explorer and Markdown differ only in how
+//! they render those, and in how they paint a [`Tone`]. Every line and every cell has its control
+//! characters spelt out as it is made, so no renderer needs to think about users' text.
 
 pub mod advice;
+pub mod audit;
 pub mod cost;
 pub mod design;
+pub mod diagnosis;
 pub mod entity;
+pub mod explanation;
 pub mod facets;
 pub mod fix;
+pub mod github;
 pub mod glossary;
+pub mod index_faults;
 pub mod json;
 pub mod key;
+mod layout;
 pub mod live;
+pub mod markdown;
 pub mod plan;
+pub mod pull;
 pub mod query_explain;
 pub mod route;
 pub mod rules;
@@ -19,9 +31,16 @@ pub mod traffic;
 pub mod why_not;
 pub mod workspace;
 
+pub use layout::{Alignment, Element, Section, Table, lines_of};
+
+use std::path::PathBuf;
+
 use crate::engine::Verdict;
-use crate::model::text::{self, joined, printable};
+use crate::model::text::{nearest, printable};
 use crate::rules::{Diagnostic, MISSING_INDEX, Severity};
+
+/// A list in a sentence names this many, and counts the rest.
+const SHOWN_NAMES: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -45,6 +64,9 @@ impl Line {
     pub const BLANK: Self = Self { tone: Tone::Plain, text: String::new() };
 
     pub fn indented(self, cells: usize) -> Self {
+        if self.text.is_empty() {
+            return self;
+        }
         Self { text: format!("{:cells$}{}", "", self.text), ..self }
     }
 }
@@ -86,24 +108,30 @@ impl Tone {
     }
 }
 
-/// The first row is the heading. The first column is set left and the others right.
-fn table(rows: &[Vec<String>]) -> Vec<Line> {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| text::width(&printable(cell)))
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let line = |(number, row): (usize, &Vec<String>)| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| {
-            let padding = " ".repeat(width - text::width(&printable(cell)));
-            if at == 0 { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
-        });
-        if number == 0 { Tone::Dim } else { Tone::Plain }.line(joined(cells, "  ").trim_end())
-    };
-    rows.iter().enumerate().map(line).collect()
+/// A diagnostic in one line, behind its mark.
+pub fn diagnostic_line(diagnostic: &Diagnostic) -> Line {
+    let (tone, mark) = Tone::of_diagnostic(diagnostic);
+    tone.line(format!("{mark} {}", diagnostic.message))
+}
+
+/// The first few names with commas between, and how many more there are.
+fn some_of(names: &[String]) -> String {
+    if names.len() <= SHOWN_NAMES {
+        return names.join(", ");
+    }
+    format!("{} and {} more", names[..SHOWN_NAMES].join(", "), names.len() - SHOWN_NAMES)
+}
+
+/// The end of a sentence that says a name is unknown. It is empty if no known name is near.
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    match nearest(typed, known) {
+        Some(near) => format!("; did you mean {near}?"),
+        None => String::new(),
+    }
+}
+
+pub fn written(paths: &[PathBuf]) -> Vec<Line> {
+    paths.iter().map(|path| Tone::Good.line(format!("wrote {}", path.display()))).collect()
 }
 
 impl Verdict {

@@ -1,25 +1,53 @@
 //! The tree of operators that ran, and advice on its costliest.
 
+use super::Alignment::{Left, Right};
+use super::Table;
 use crate::exec::{Node, Operator, Reach};
-use crate::model::text::{counted, joined};
+use crate::model::text::{clipped, counted, joined, thousands};
 use crate::plan::{Merge, Scan};
 use crate::query::{Interval, Literal, quote_name};
 
 /// One operator's line in the drawn tree.
-pub struct Branch<'a> {
+pub struct OutlineRow<'a> {
     /// The tree lines that lead to it.
     pub lead: String,
     pub label: String,
     pub node: &'a Node,
 }
 
-/// Depth first.
-pub fn outline(tree: &Node) -> Vec<Branch<'_>> {
+/// A longer label would push the figures off a terminal.
+const MAX_LABEL_WIDTH: usize = 72;
+
+/// The tree with each operator's counts, and a mark beside the costliest.
+pub fn table(tree: &Node) -> Table {
+    let costliest = costliest_of_several(tree);
+    let mut table =
+        Table::new([("", Left), ("entries", Right), ("seeks", Right), ("rows", Right), ("", Left)]);
+    for OutlineRow { lead, label, node } in outline(tree) {
+        let is_costliest = costliest.is_some_and(|costliest| std::ptr::eq(costliest, node));
+        table.push([
+            &clipped(&format!("{lead}{label}"), MAX_LABEL_WIDTH) as &str,
+            &thousands(node.entries),
+            &thousands(node.seeks),
+            &thousands(node.rows),
+            if is_costliest { "◂" } else { "" },
+        ]);
+    }
+    table
+}
+
+/// The operator that does the most work for nothing. A plan of one operator has none to single out.
+pub fn costliest_of_several(tree: &Node) -> Option<&Node> {
+    if tree.children.is_empty() { None } else { tree.costliest() }
+}
+
+/// The operators, depth first.
+pub fn outline(tree: &Node) -> Vec<OutlineRow<'_>> {
     outline_under(tree, None)
 }
 
-fn outline_under<'a>(node: &'a Node, parent: Option<&Node>) -> Vec<Branch<'a>> {
-    let mut lines = vec![Branch { lead: String::new(), label: label(node, parent), node }];
+fn outline_under<'a>(node: &'a Node, parent: Option<&Node>) -> Vec<OutlineRow<'a>> {
+    let mut lines = vec![OutlineRow { lead: String::new(), label: label(node, parent), node }];
     for (at, child) in node.children.iter().enumerate() {
         let (first, rest) =
             if at + 1 == node.children.len() { ("└ ", "  ") } else { ("├ ", "│ ") };

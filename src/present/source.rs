@@ -1,16 +1,15 @@
-//! What was read from an application's source, and what an index error means for it.
+//! What was read from an application's source.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::{Line, Tone, fix};
-use crate::advise::{Checked, Declaration, Diagnosis};
-use crate::formats::index_file::{IndexFile, NATIVE_MODE, yaml_item};
+use super::{Line, Tone};
+use crate::audit::ShapeFinding;
 use crate::formats::workload;
-use crate::model::text::{counted, joined, printable};
-use crate::model::{Direction, Index, unique};
-use crate::query::{BlindSpot, Certainty, Excerpt, Filter, Op, Query, Reach, Workload};
+use crate::model::text::{counted, printable};
+use crate::model::{Direction, unique};
+use crate::query::{Certainty, Excerpt, Filter, Op, Query, Reach, Workload};
 use crate::scan::{Codebase, Site, Skipped};
 
 const HOW_TO_RESOLVE: &str = "A comment beside a site can give its GQL (`dslens: SELECT …`) or silence it (`dslens: ignore`).";
@@ -124,35 +123,21 @@ pub fn read_as(workload: &Workload) -> Vec<Line> {
         .collect()
 }
 
-/// How many sites could be using an index that no known query does.
-pub fn could_use(index: &Index, unresolved: &[BlindSpot]) -> String {
-    let sites: Vec<_> =
-        unresolved.iter().filter(|it| it.could_use(index)).map(BlindSpot::label).collect();
-    let count = counted(sites.len() as u64, "unresolved site");
-    let which = if sites.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", super::advice::labels(&sites))
-    };
-    format!("{count} could be using it{which}")
-}
-
-/// Where a shape is run, and why its errors are only warnings. `others` are excused like it.
-pub fn reach_notes(shape: &Checked, others: usize) -> Vec<String> {
-    let Some(Reach { standing, caller }) = &shape.reach else { return Vec::new() };
-    let mut notes: Vec<_> = caller
-        .iter()
-        .map(|(file, line)| format!("It comes to this shape from {file}:{line}."))
-        .collect();
-    if shape.is_excused && shape.has_errors() {
+/// Where a shape is run from, and why its errors are only warnings.
+pub fn reach_notes(finding: &ShapeFinding<'_>) -> Vec<String> {
+    let Some(Reach { standing, caller }) = &finding.shape.reach else { return Vec::new() };
+    let mut notes = Vec::new();
+    if let Some((file, line)) = caller {
+        notes.push(format!("It comes to this shape from {file}:{line}."));
+    }
+    if finding.shape.may_fail() {
         let why = match standing {
             Certainty::Partial => "More may be added to this query before it runs.",
             _ => "This shape needs a combination of branches, which the code may never take.",
         };
-        let rest = if others == 0 {
-            String::new()
-        } else {
-            format!(", and shows {} like it", counted(others as u64, "other"))
+        let rest = match finding.others_like_it {
+            0 => String::new(),
+            others => format!(", and shows {} like it", counted(others as u64, "other")),
         };
         notes.push(format!("{why} --strict makes this an error{rest}."));
     }
@@ -166,58 +151,4 @@ pub fn excerpt(excerpt: &Excerpt) -> Vec<Line> {
         tone.line(format!("{mark}{number:>5}  {}", text.replace('\t', "    ")))
     };
     excerpt.lines().map(line).collect()
-}
-
-pub fn bare_error() -> Vec<Line> {
-    vec![
-        Tone::Heading.line("The error recommends no index"),
-        Tone::Warn.line(format!("{NATIVE_MODE}.")),
-        Tone::Plain.line(
-            "If it is in Datastore mode, `dslens check .` finds the indexes that are missing.",
-        ),
-    ]
-}
-
-/// `file` is the index file with its name. `has_queries` is whether any were read.
-pub fn diagnosis(
-    diagnosis: &Diagnosis,
-    file: Option<(&str, &IndexFile)>,
-    has_queries: bool,
-) -> Vec<Line> {
-    let Diagnosis { index, declaration, needed_by } = diagnosis;
-    let (name, empty) = (file.map_or("", |it| it.0), IndexFile::default());
-    let IndexFile { indexes, lines: starts, .. } = file.map_or(&empty, |it| it.1);
-    let place = |at: &usize| match starts.get(*at) {
-        Some(line) => format!("{} at {name}:{line}", indexes[*at]),
-        None => format!("{} in {name}", indexes[*at]),
-    };
-    let mut lines = vec![Tone::Heading.line(format!("The error asks for {index}"))];
-    lines.push(match declaration {
-        Some(Declaration::BuiltIn) => Tone::Warn.line(format!("That is a built-in index. {NATIVE_MODE}.")),
-        Some(Declaration::Declared(places)) => Tone::Warn.line(format!(
-            "It is declared: {}. So that is not deployed to this project and database, or is still building.",
-            joined(places.iter().map(place), " with ")
-        )),
-        Some(Declaration::Differs(at, faults)) => {
-            Tone::Bad.line(format!("It differs from what is declared. The nearest is {}, but {}.", place(at), fix::mismatches(faults)))
-        }
-        Some(Declaration::Absent) => Tone::Bad.line(format!("It is not declared in {name}.")),
-        None => Tone::Plain.line("Name the index file with --indexes, to see whether it is declared."),
-    });
-    if matches!(declaration, None | Some(Declaration::Differs(..) | Declaration::Absent)) {
-        lines.extend([Line::BLANK, Tone::Plain.line("Add this, and deploy it:")]);
-        lines.extend(Tone::Accent.lines(&yaml_item(index)));
-    }
-    if has_queries && !index.is_built_in() {
-        let title = if needed_by.is_empty() {
-            "No query that was read needs it."
-        } else {
-            "These queries need it:"
-        };
-        lines.extend([Line::BLANK, Tone::Plain.line(title)]);
-        lines.extend(
-            needed_by.iter().map(|(label, query)| Tone::Plain.line(format!("  {label}  {query}"))),
-        );
-    }
-    lines
 }

@@ -47,5 +47,5 @@ pub use template::{
 };
 pub use tree::{Aggregate, Function, Ident, Query, Select, Sort, Span};
 pub use value_set::{Interval, ValueSet};
-pub use workload::{Statement, Workload};
+pub use workload::{Observed, Statement, Workload};
 pub use written::{Defaults, Written};

@@ -5,14 +5,15 @@ use serde::{Deserialize, Serialize};
 use super::{Filter, Operand, Query};
 use crate::model::Index;
 
-#[derive(Clone, Debug)]
+/// The code that a statement was read from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
     pub excerpt: Excerpt,
-    /// One for each of the statement's shapes.
+    /// How the code reaches each of the statement's shapes, in their order.
     pub reaches: Vec<Reach>,
     /// False if the site may have shapes that were not found.
     pub is_resolved: bool,
-    /// Of the properties that its shapes name.
+    /// The properties that its shapes name and that their models leave unindexed.
     pub unindexed: Vec<Unindexed>,
 }
 
@@ -20,14 +21,14 @@ pub struct Source {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub file: String,
-    /// Of that call.
+    /// The line of that call.
     pub line: u32,
     pub first_line: u32,
     pub text: String,
 }
 
 /// How the code comes to run one shape.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reach {
     pub standing: Certainty,
     /// The file and line of the call that runs it, if that is in another function.
@@ -35,7 +36,7 @@ pub struct Reach {
 }
 
 /// How sure it is that production runs a shape. The surest is first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Certainty {
     Certain,
@@ -60,11 +61,11 @@ pub struct Unindexed {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BlindSpot {
     pub file: String,
-    /// From 1, or 0 for a whole file.
+    /// The line, from 1. It is 0 for a whole file.
     pub line: u32,
-    /// `None` if it could be any.
+    /// The kinds that it may query, or `None` if it could be any.
     pub kinds: Option<Vec<String>>,
-    /// All those that it names, if nothing but its kind is unknown.
+    /// All the properties that it names, if nothing but its kind is unknown.
     pub properties: Option<Vec<String>>,
     pub reason: String,
     /// Whether its GQL is known, and is not what its parser takes.
@@ -90,19 +91,20 @@ impl Query {
 }
 
 impl Excerpt {
-    /// Each with its number.
+    /// Its lines, each with its number in the file.
     pub fn lines(&self) -> impl Iterator<Item = (u32, &str)> {
         (self.first_line..).zip(self.text.lines())
     }
 }
 
 impl BlindSpot {
+    /// Whether what is known of it leaves open that it sends a query which this index serves.
     pub fn could_use(&self, index: &Index) -> bool {
-        let has_columns = |names: &Vec<String>| {
-            index.significant_columns().iter().all(|it| names.contains(&it.name))
-        };
-        self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&index.kind))
-            && self.properties.as_ref().is_none_or(has_columns)
+        if self.kinds.as_ref().is_some_and(|kinds| !kinds.contains(&index.kind)) {
+            return false;
+        }
+        let Some(named) = &self.properties else { return true };
+        index.significant_columns().iter().all(|column| named.contains(&column.name))
     }
 
     pub fn label(&self) -> String {

@@ -1,42 +1,62 @@
-//! An application's queries, with their traffic.
+//! An application's statements, with where each came from and how often it runs.
 
 use std::collections::BTreeMap;
 
 use super::{BlindSpot, Operand, Query, Shape, Source, Template, Written};
 
+/// Statements from any origin, with what is known about them as a whole.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     pub statements: Vec<Statement>,
-    /// By kind: how many there really are, where the workspace holds a sample.
+    /// How many entities each kind really has, where the workspace holds only a sample.
     pub entities: BTreeMap<String, u64>,
-    /// By kind.
+    /// How often each kind is saved.
     pub saves_a_day: BTreeMap<String, f64>,
+    /// The places that may run queries which are not among the statements.
     pub unresolved: Vec<BlindSpot>,
 }
 
+/// A query that may have optional clauses and choices, with its origins and its traffic.
+///
+/// It has up to two origins. One is where it is written: a file of queries, the explorer, or code.
+/// The other is the server, if requests of its shapes have arrived there.
 #[derive(Clone, Debug)]
 pub struct Statement {
+    /// The file that it is written in, or else a name for where it came from.
     pub file: String,
-    /// From 1, or 0 if there is no file.
+    /// The line that it starts on, from 1. It is 0 if there is no file.
     pub line: u64,
     /// Its text starts at the start of its line, so that columns are the file's.
     pub template: Template,
-    /// The comment on the line before.
+    /// The comment on the line before it, or the name that it was saved under.
     pub title: Option<String>,
-    /// Of the function that runs it.
+    /// The name of the function that runs it.
     pub name: Option<String>,
+    /// The profile that it is meant to be seen under in the explorer.
+    pub profile: Option<String>,
     /// How often it runs, relative to the others.
     pub weight: f64,
     pub runs_a_day: Option<f64>,
-    /// The values that a binding can take, where they are stated.
+    /// The values that each binding can take, where they are stated.
     pub stated: BTreeMap<String, Vec<Operand>>,
     /// Whether its client sends each branch of an OR or an IN as a query of its own, as ndb does.
     pub is_split: bool,
-    /// If it was read from code. Its text is then not the file's.
+    /// The code that it was read from. Its text is then GQL that no file has.
     pub source: Option<Source>,
+    /// The requests of its shapes that the server has seen.
+    pub observed: Vec<Observed>,
+}
+
+/// The requests of one shape that arrived at the server.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    /// The shape, as [`Query::shape_parts`] gives it.
+    pub parts: Vec<String>,
+    pub runs: u64,
 }
 
 impl Workload {
+    /// Where both say how large a kind is or how often it is saved, `other` wins.
     pub fn extend(&mut self, other: Self) {
         self.statements.extend(other.statements);
         self.entities.extend(other.entities);
@@ -44,18 +64,19 @@ impl Workload {
         self.unresolved.extend(other.unresolved);
     }
 
-    /// The statements of each place in the source together, and any other alone.
+    /// Groups the statements that one call in the source starts. Any other statement is alone.
     pub fn by_site(&self) -> impl Iterator<Item = &[Statement]> {
-        self.statements
-            .chunk_by(|a, b| a.source.is_some() && (&a.file, a.line) == (&b.file, b.line))
+        self.statements.chunk_by(|first, second| {
+            first.source.is_some() && first.file == second.file && first.line == second.line
+        })
     }
 }
 
 impl Statement {
-    /// Taken for a statement of weight 1 whose traffic is not stated.
+    /// The traffic that is assumed for a statement of weight 1, if none is stated.
     pub const USUAL_RUNS_A_DAY: f64 = 1000.0;
 
-    /// One that has no line in a file.
+    /// Makes a statement that has no line in a file.
     pub fn new(origin: &str, template: impl Into<Template>) -> Self {
         Self {
             file: origin.to_owned(),
@@ -63,44 +84,63 @@ impl Statement {
             template: template.into(),
             title: None,
             name: None,
+            profile: None,
             weight: 1.0,
             runs_a_day: None,
             stated: BTreeMap::new(),
             is_split: false,
             source: None,
+            observed: Vec::new(),
         }
     }
 
+    /// Its whole GQL, with the brackets of its choices.
     pub fn text(&self) -> &str {
         self.template.shapes.first().map_or("", |shape| &shape.written.text)
     }
 
+    /// How many times a day it runs.
     pub fn traffic(&self) -> f64 {
         self.runs_a_day.unwrap_or(Self::USUAL_RUNS_A_DAY) * self.weight
     }
 
+    /// Where it is written, such as `books.py:12`.
     pub fn label(&self) -> String {
         if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
     }
 
-    /// What Datastore is asked for one of its shapes.
-    pub fn sent(&self, written: &Written) -> Vec<Written> {
-        let query = written.query.as_ref().ok().filter(|_| self.is_split);
-        match query.and_then(|it| Some((it, it.filter.branches()?))) {
-            Some((query, branches)) if branches != [query.filter.clone()] => branches
-                .into_iter()
-                .map(|filter| Query { filter, ..query.clone() }.into())
-                .collect(),
-            _ => vec![written.clone()],
+    /// What it is called in a list of saved statements.
+    pub fn heading(&self) -> String {
+        match self.title.as_ref().or(self.name.as_ref()) {
+            Some(heading) => heading.clone(),
+            None => self.label(),
         }
     }
 
-    /// Each with a label that tells it from the others.
+    /// Whether it describes a page to design, by having a function's name or a stated traffic.
+    pub fn is_page(&self) -> bool {
+        self.name.is_some() || self.runs_a_day.is_some()
+    }
+
+    /// The queries that Datastore is sent for one of its shapes.
+    pub fn sent(&self, shape: &Written) -> Vec<Written> {
+        if self.is_split
+            && let Ok(query) = &shape.query
+            && let Some(branches) = query.filter.branches()
+            && branches != [query.filter.clone()]
+        {
+            let queries = branches.into_iter().map(|filter| Query { filter, ..query.clone() });
+            return queries.map(Written::from).collect();
+        }
+        vec![shape.clone()]
+    }
+
+    /// Its shapes, each with a label that tells it from the others.
     pub fn shapes(&self) -> impl Iterator<Item = (String, &Shape)> {
         let shapes = &self.template.shapes;
-        let label = move |at: usize| {
-            if shapes.len() == 1 { self.label() } else { format!("{} #{}", self.label(), at + 1) }
-        };
-        shapes.iter().enumerate().map(move |(at, shape)| (label(at), shape))
+        shapes.iter().zip(1..).map(move |(shape, number)| match shapes.len() {
+            1 => (self.label(), shape),
+            _ => (format!("{} #{number}", self.label()), shape),
+        })
     }
 }

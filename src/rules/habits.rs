@@ -8,6 +8,14 @@ const HABIT: Rule = Rule {
     ..RULE
 };
 
+/// Whether a merge scans many entries for each row that it finds, and not just a few in all.
+/// `weighted_entries` is the entries of one run, times how much that run matters.
+pub fn is_wasteful_merge(entries: f64, rows: f64, weighted_entries: f64) -> bool {
+    const ENTRIES_FOR_EACH_ROW: f64 = 10.0;
+    const ENTRIES_WORTH_SAVING: f64 = 200.0;
+    entries > ENTRIES_FOR_EACH_ROW * rows && weighted_entries > ENTRIES_WORTH_SAVING
+}
+
 pub(super) static RULES: [&Rule; 5] =
     [&CALL_PER_ROW, &OFFSET_PAGING, &FETCH_TO_COUNT, &NO_LIMIT, &WASTEFUL_MERGE];
 

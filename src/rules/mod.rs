@@ -4,6 +4,7 @@
 //! Nothing here knows the store; facts about data are handed in as [`Data`].
 
 pub mod habits;
+pub mod index_faults;
 mod language;
 mod mistaken;
 mod outcomes;
@@ -82,6 +83,7 @@ pub fn catalogue() -> impl Iterator<Item = &'static Rule> {
         .chain(outcomes::RULES)
         .chain(mistaken::RULES)
         .chain(traps::RULES)
+        .chain(index_faults::RULES)
         .chain(habits::RULES)
 }
 

@@ -7,7 +7,10 @@ use fastrand::Rng;
 use super::fixture::{Fixture, entity, index, parsed, request};
 use super::random::{self, Dice, KIND, PROPERTIES};
 use super::{assert_no_faults, seeds};
-use crate::advise::{Demand, Goal, index_set, lint};
+use crate::advise::IndexGoal;
+use crate::advise::index_set::{self, Measurement};
+use crate::application::{Application, Setup};
+use crate::audit::{Audit, Demand, IndexFault, IndexFinding, Strictness};
 use crate::engine::Verdict;
 use crate::model::text::joined;
 use crate::model::{Index, Progress, WriteLimits};
@@ -15,7 +18,12 @@ use crate::query::Query;
 use crate::rules::Profile;
 use crate::workspace::Explosion;
 
-fn advise(workload: &[String], profile: &Profile, goal: Goal, existing: &[Index]) -> Vec<Index> {
+fn advise(
+    workload: &[String],
+    profile: &Profile,
+    goal: IndexGoal,
+    existing: &[Index],
+) -> Vec<Index> {
     let demand = |gql: &String| Demand {
         label: gql.clone(),
         query: parsed(gql),
@@ -24,8 +32,9 @@ fn advise(workload: &[String], profile: &Profile, goal: Goal, existing: &[Index]
     };
     let demands: Vec<_> = workload.iter().map(demand).collect();
     // Makes `balanced` find the merges of sorted queries wasteful, and no others.
-    let measure =
-        |query: &Query, _: &[Index]| Ok::<_, Infallible>((1000 * query.order.len() as u64, 1));
+    let measure = |query: &Query, _: &[Index]| {
+        Ok::<_, Infallible>(Measurement { entries: 1000 * query.order.len() as u64, rows: 1 })
+    };
     index_set::choose(&demands, profile, goal, existing, Some(&measure)).unwrap().indexes
 }
 
@@ -58,14 +67,14 @@ fn advice_serves_the_workload_and_the_fewest_has_none_to_spare() {
         let profile = rng.pick(&Profile::ALL);
         let workload = rng.several(2, 6, |rng| accepted_query(rng, profile));
         let existing = rng.several(0, 3, |rng| index(KIND, &random::columns(rng, PROPERTIES)));
-        for goal in [Goal::Fewest, Goal::Balanced, Goal::Fastest] {
+        for goal in [IndexGoal::Fewest, IndexGoal::Balanced, IndexGoal::Fastest] {
             let indexes = advise(&workload, profile, goal, &existing);
             advised += indexes.len();
             let is_spare =
                 |at| serves(&workload, profile, &[&indexes[..at], &indexes[at + 1..]].concat());
             let fault = match goal {
                 _ if !serves(&workload, profile, &indexes) => "too few",
-                Goal::Fewest if (0..indexes.len()).any(is_spare) => "too many",
+                IndexGoal::Fewest if (0..indexes.len()).any(is_spare) => "too many",
                 _ => continue,
             };
             let (queries, indexes) = (workload.join("\n"), joined(&indexes, " "));
@@ -78,13 +87,13 @@ fn advice_serves_the_workload_and_the_fewest_has_none_to_spare() {
 
 /// A sorted query, or an index, in a model of merging that owes nothing to the planner.
 #[derive(Clone)]
-struct Shape {
+struct SortedShape {
     ancestor: bool,
     equal: Vec<&'static str>,
     columns: Vec<&'static str>,
 }
 
-impl Shape {
+impl SortedShape {
     fn gql(&self) -> String {
         let ancestor = self.ancestor.then(|| "__key__ HAS ANCESTOR KEY(P, 1)".to_owned());
         let filters = self.equal.iter().map(|name| format!("{name} = 1")).chain(ancestor);
@@ -117,9 +126,9 @@ fn subset(names: &[&'static str], mask: u8) -> Vec<&'static str> {
 
 /// Whether `more` of `pool` can complete `chosen`. Tries every combination.
 fn can_serve<'a>(
-    queries: &[Shape],
-    chosen: &mut Vec<&'a Shape>,
-    pool: &'a [Shape],
+    queries: &[SortedShape],
+    chosen: &mut Vec<&'a SortedShape>,
+    pool: &'a [SortedShape],
     more: usize,
 ) -> bool {
     if more == 0 {
@@ -142,28 +151,28 @@ fn the_fewest_is_as_small_as_an_exhaustive_search_finds() {
                 rng.pick(&[&["z"][..], &["z"], &["z"], &["z"], &["c", "z"], &["z DESC"]]).to_vec();
             let mut equal = subset(&["a", "b", "c"], rng.u8(..8));
             equal.retain(|name| !columns.contains(name));
-            Shape { ancestor: rng.one_in(4), equal, columns }
+            SortedShape { ancestor: rng.one_in(4), equal, columns }
         });
         let every = (0..32).map(|mask: u8| {
             let last = if mask & 8 == 0 { "z" } else { "z DESC" };
             let columns = [subset(&["a", "b", "c"], mask), vec![last]].concat();
-            Shape { ancestor: mask >= 16, equal: Vec::new(), columns }
+            SortedShape { ancestor: mask >= 16, equal: Vec::new(), columns }
         });
         let pool: Vec<_> =
             every.filter(|it| queries.iter().any(|query| query.prefix_in(it).is_some())).collect();
         let least =
             (0..=queries.len()).find(|size| can_serve(&queries, &mut Vec::new(), &pool, *size));
-        let workload: Vec<_> = queries.iter().map(Shape::gql).collect();
+        let workload: Vec<_> = queries.iter().map(SortedShape::gql).collect();
         let size = |goal| advise(&workload, &Profile::LEGACY, goal, &[]).len();
-        assert_eq!(Some(size(Goal::Fewest)), least, "{workload:#?}");
-        merged += usize::from(least < Some(size(Goal::Fastest)));
+        assert_eq!(Some(size(IndexGoal::Fewest)), least, "{workload:#?}");
+        merged += usize::from(least < Some(size(IndexGoal::Fastest)));
     }
     assert!(merged > 3);
 }
 
 #[test]
 fn four_optional_filters_and_four_sorts_need_sixty_indexes_or_sixteen() {
-    let query = |n: u8| Shape {
+    let query = |n: u8| SortedShape {
         ancestor: false,
         equal: subset(&["owner", "size", "coloration", "tag"], n),
         columns: vec![
@@ -171,7 +180,7 @@ fn four_optional_filters_and_four_sorts_need_sixty_indexes_or_sixteen() {
         ],
     };
     let workload: Vec<_> = (0..64).map(|n| query(n).gql()).collect();
-    for (goal, count) in [(Goal::Fastest, 60), (Goal::Fewest, 16)] {
+    for (goal, count) in [(IndexGoal::Fastest, 60), (IndexGoal::Fewest, 16)] {
         let indexes = advise(&workload, &Profile::LEGACY, goal, &[]);
         assert_eq!(indexes.len(), count);
         assert!(serves(&workload, &Profile::LEGACY, &indexes));
@@ -191,12 +200,18 @@ fn three_tags_by_three_collaborators_is_nine_entries_and_six_when_split() {
     assert_eq!(explosion.split(), Some((halves, 6)));
 }
 
+fn lint(indexes: &[Index]) -> Vec<IndexFinding> {
+    let mut application = Application::unknown(Setup::under(&Profile::FIRESTORE));
+    application.indexes.file.indexes = indexes.to_vec();
+    Audit::of(application, Strictness::Lenient).all_index_findings(&Progress::default()).unwrap()
+}
+
 #[test]
 fn lint_knows_no_leftmost_prefix_rule() {
     let findings = |set: &[&str]| {
         let indexes: Vec<_> = set.iter().map(|columns| index(KIND, columns)).collect();
-        let found = lint::lint(&indexes, &Profile::FIRESTORE, &[]);
-        found.iter().map(|finding| (finding.fault.rule().0, finding.at)).collect::<Vec<_>>()
+        let found = lint(&indexes);
+        found.iter().map(|finding| (finding.fault.rule().id, finding.position)).collect::<Vec<_>>()
     };
     assert_eq!(findings(&["a b", "a b c"]), []);
     assert_eq!(findings(&["a c", "b c", "a b c"]), [("mergeable-index", Some(2))]);
@@ -220,8 +235,8 @@ fn mergeable_notes_hold_when_all_are_followed() {
         };
         let indexes: Vec<_> = (0..12).map(|_| some_index()).collect();
         let (mut removed, mut relied_on) = (Vec::new(), Vec::new());
-        for finding in lint::lint(&indexes, &Profile::FIRESTORE, &[]) {
-            if let crate::advise::Fault::Mergeable { index, others, .. } = finding.fault {
+        for finding in lint(&indexes) {
+            if let IndexFault::Mergeable { index, others, .. } = finding.fault {
                 removed.push(index);
                 relied_on.extend(others);
             }

@@ -1,39 +1,43 @@
-//! Telling a habit from a shape's counts.
+//! Telling a habit from what a shape's requests have done.
 
-use super::{Shape, Traffic};
+use super::recent::Followed;
+use super::{CallShape, Counts, Traffic};
 use crate::model::{KEY, is_metadata};
-use crate::query::{Op, Query, Select};
+use crate::query::{Op, Query, Select, Test};
 use crate::rules::{Rule, habits};
 
+/// This many calls, each for another row of one result, are a loop.
 const CALLS_THAT_ARE_A_LOOP: u64 = 5;
+/// An offset this deep is paging, even if it never changes.
 const DEEP_OFFSET: u64 = 100;
+/// Fewer unused keys than this may be a test of whether any exist.
 const KEYS_WORTH_COUNTING: u64 = 20;
-/// A merge is wasteful if it scans this many entries for each row, and not just a few.
-const WASTE_RATIO: u64 = 10;
-const WASTE_ENTRIES: u64 = 200;
 
-/// What counts alone do not say.
+/// What a shape's counts alone do not say.
 #[derive(Clone, Debug, Default)]
-pub struct Signs {
-    /// The shape whose rows it was called for one by one, and the most calls in a row.
-    pub per_row: Option<(usize, u64)>,
+pub struct HabitSigns {
+    /// The longest run of calls that it made, one for each row of another shape's result.
+    pub per_row: Option<Followed>,
     /// Whether a later call took anything from its rows.
     pub is_followed: bool,
+    /// Whether it has been answered by a merge join.
     pub merges: bool,
     deepest_offset: u64,
     offset_varies: bool,
 }
 
-impl Signs {
-    pub fn offset(&mut self, query: &Query) {
+impl HabitSigns {
+    pub fn note_offset(&mut self, query: &Query) {
         let offset = query.paging.offset.unwrap_or(0);
-        self.offset_varies |= self.deepest_offset > 0 && offset != self.deepest_offset;
+        if self.deepest_offset > 0 && offset != self.deepest_offset {
+            self.offset_varies = true;
+        }
         self.deepest_offset = self.deepest_offset.max(offset);
     }
 }
 
 pub enum Habit<'a> {
-    CallPerRow { of: &'a Shape, calls: u64 },
+    CallPerRow { of: &'a CallShape, calls: u64 },
     OffsetPaging { deepest: u64 },
     FetchToCount,
     NoLimit,
@@ -53,37 +57,59 @@ impl Habit<'_> {
 }
 
 impl Traffic {
-    pub fn habits(&self, Shape { counts, last, signs, .. }: &Shape) -> Vec<Habit<'_>> {
+    pub fn habits(&self, shape: &CallShape) -> Vec<Habit<'_>> {
         let mut found = Vec::new();
-        if let Some((source, calls @ CALLS_THAT_ARE_A_LOOP..)) = signs.per_row {
+        if let Some(Followed { shape: source, calls }) = shape.signs.per_row
+            && calls >= CALLS_THAT_ARE_A_LOOP
+        {
             found.push(Habit::CallPerRow { of: &self.shapes[source], calls });
         }
-        let Some(query) = last.as_ref().filter(|_| counts.reads > 0) else { return found };
-        let is_by_key = query.filter.always_has(&|test| {
-            test.property == KEY && test.op.is_equality() && !matches!(test.op, Op::HasAncestor(_))
-        });
-        let is_open_ended = query.paging.limit.is_none()
-            && query.aggregates.is_empty()
-            && !is_by_key
-            && !query.kind_name().is_some_and(is_metadata);
-        let keys_go_unused = query.select == Select::Keys
-            && !signs.is_followed
-            && counts.rows >= KEYS_WORTH_COUNTING * counts.runs;
-        if (query.paging.limit == Some(0) && counts.skipped > 0)
-            || (is_open_ended && keys_go_unused)
+        // A query that was only ever refused has read nothing, and shows no habit.
+        if let Some(query) = &shape.last
+            && shape.counts.reads > 0
         {
-            found.push(Habit::FetchToCount);
-        } else if signs.offset_varies || signs.deepest_offset >= DEEP_OFFSET {
-            found.push(Habit::OffsetPaging { deepest: signs.deepest_offset });
-        } else if is_open_ended {
-            found.push(Habit::NoLimit);
-        }
-        if signs.merges
-            && counts.entries
-                > (WASTE_RATIO * (counts.rows + counts.skipped)).max(WASTE_ENTRIES * counts.runs)
-        {
-            found.push(Habit::WastefulMerge);
+            found.extend(paging_habit(query, shape));
+            if shape.signs.merges && wastes_entries(shape.counts) {
+                found.push(Habit::WastefulMerge);
+            }
         }
         found
     }
+}
+
+/// These three overlap, so only the most particular is named.
+fn paging_habit(query: &Query, shape: &CallShape) -> Option<Habit<'static>> {
+    let CallShape { counts, signs, .. } = shape;
+    let skips_to_count = query.paging.limit == Some(0) && counts.skipped > 0;
+    let keys_go_unused = query.select == Select::Keys
+        && !signs.is_followed
+        && counts.rows >= KEYS_WORTH_COUNTING * counts.runs;
+
+    if skips_to_count || (is_open_ended(query) && keys_go_unused) {
+        Some(Habit::FetchToCount)
+    } else if signs.offset_varies || signs.deepest_offset >= DEEP_OFFSET {
+        Some(Habit::OffsetPaging { deepest: signs.deepest_offset })
+    } else if is_open_ended(query) {
+        Some(Habit::NoLimit)
+    } else {
+        None
+    }
+}
+
+/// Whether the query will return more rows as the data grows.
+fn is_open_ended(query: &Query) -> bool {
+    query.paging.limit.is_none()
+        && query.aggregates.is_empty()
+        && !query.filter.always_has(&names_keys)
+        && !query.kind_name().is_some_and(is_metadata)
+}
+
+fn names_keys(test: &Test) -> bool {
+    test.property == KEY && test.op.is_equality() && !matches!(test.op, Op::HasAncestor(_))
+}
+
+fn wastes_entries(counts: Counts) -> bool {
+    let entries = counts.entries as f64;
+    let rows = (counts.rows + counts.skipped) as f64;
+    habits::is_wasteful_merge(entries, rows, entries / counts.runs as f64)
 }

@@ -1,4 +1,7 @@
 //! What an application has asked of the server, grouped by shape and counted.
+//!
+//! This only records what happened. Whether a shape's index is declared, and where in the source
+//! it comes from, is for the audit to say, which takes the traffic as one more origin.
 
 mod habits;
 mod recent;
@@ -11,27 +14,34 @@ use foldhash::HashMap;
 
 use crate::engine::{Judged, Verdict};
 use crate::exec::{Operator, Run};
-use crate::model::{Entity, Index, Key, unique};
-use crate::query::{Cursor, Query, Statement, Workload, Written};
+use crate::formats::config::Config;
+use crate::model::{Entity, Index, Key};
+use crate::plan::tariff::Consumption;
+use crate::query::{Cursor, Observed, Query, Statement, Workload, Written};
 use crate::rules::Profile;
-use recent::Recent;
+use habits::HabitSigns;
+use recent::{CallWidth, RecentResults};
 
 pub const MAX_SHAPES: usize = 2000;
-/// Queries whose next batch is yet to be asked for.
+/// How many queries may be waiting for their next batch to be asked for.
 const MAX_UNFINISHED: usize = 1000;
+/// How much is kept of a query that does not parse.
+const MAX_UNREADABLE_CHARACTERS: usize = 500;
 
+/// What a request asks for, without its values.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Call {
-    /// Its GQL, without values.
+    /// A query, as GQL.
     Query(String),
-    /// Each with the kinds that it touches.
+    /// A lookup of entities of these kinds.
     Lookup(Vec<String>),
+    /// A commit that touches these kinds.
     Commit(Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
-    /// The batches of one query count once.
+    /// The batches of one query count as one run.
     pub runs: u64,
     pub rows: u64,
     pub skipped: u64,
@@ -41,233 +51,254 @@ pub struct Counts {
     pub deletes: u64,
 }
 
+/// All the requests that make the same call.
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct CallShape {
     pub call: Call,
     pub counts: Counts,
-    /// With its values, and without its cursors.
+    /// The last query of this shape, with its values and without its cursors.
     pub last: Option<Query>,
-    /// The worst that it has had, and why.
+    /// `Ok` unless one of them was refused.
     pub verdict: Verdict,
+    /// Why the last one that was refused was.
     pub refusal: Option<String>,
-    signs: habits::Signs,
+    signs: HabitSigns,
 }
 
 #[derive(Clone)]
 pub struct Traffic {
     pub profile: &'static Profile,
-    pub shapes: Vec<Shape>,
-    /// Calls of new shapes past [`MAX_SHAPES`].
+    pub shapes: Vec<CallShape>,
+    /// How many calls had a new shape after [`MAX_SHAPES`] had been recorded.
     pub uncounted: u64,
-    /// Those that queries needed and that were not declared.
-    pub missing: BTreeSet<Index>,
+    /// The indexes that the server takes to be declared.
     pub declared: Vec<Index>,
-    used: BTreeSet<Index>,
-    /// Rises with every call.
+    pub missing: BTreeSet<Index>,
+    /// How many calls there have been, by which a watcher can tell that something has changed.
     pub calls: u64,
-    places: HashMap<Call, usize>,
-    unfinished: HashMap<(Vec<u8>, String), usize>,
-    recent: Recent,
+    /// The position of each call among the shapes.
+    positions: HashMap<Call, usize>,
+    /// The shape of each query whose next batch has not been asked for yet.
+    unfinished: HashMap<NextBatch, usize>,
+    recent: RecentResults,
+}
+
+/// What a query's next request will have in common with its last reply.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct NextBatch {
+    cursor: Vec<u8>,
+    filter: String,
+}
+
+impl NextBatch {
+    fn of(query: &Query, cursor: &Cursor) -> Self {
+        Self { cursor: cursor.0.clone(), filter: query.filter.to_string() }
+    }
 }
 
 impl Counts {
-    pub fn usd(&self, profile: &Profile) -> f64 {
-        let billing = profile.billing;
-        let priced = [
-            (self.reads, billing.usd_per_100k_reads),
-            (self.writes, billing.usd_per_100k_writes),
-            (self.deletes, billing.usd_per_100k_deletes),
-        ];
-        priced.iter().map(|(count, price)| *count as f64 * price / 1e5).sum()
-    }
-
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            runs: self.runs + other.runs,
-            rows: self.rows + other.rows,
-            skipped: self.skipped + other.skipped,
-            entries: self.entries + other.entries,
-            reads: self.reads + other.reads,
-            writes: self.writes + other.writes,
-            deletes: self.deletes + other.deletes,
+    pub fn consumption(&self) -> Consumption {
+        Consumption {
+            reads: self.reads as f64,
+            writes: self.writes as f64,
+            deletes: self.deletes as f64,
+            ..Consumption::default()
         }
     }
+
+    fn add(&mut self, other: Self) {
+        self.runs += other.runs;
+        self.rows += other.rows;
+        self.skipped += other.skipped;
+        self.entries += other.entries;
+        self.reads += other.reads;
+        self.writes += other.writes;
+        self.deletes += other.deletes;
+    }
 }
 
-fn kinds<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
-    let kinds: BTreeSet<_> = keys.into_iter().map(Key::kind).collect();
-    kinds.into_iter().map(str::to_owned).collect()
-}
+impl CallShape {
+    fn new(call: Call) -> Self {
+        Self {
+            call,
+            counts: Counts::default(),
+            last: None,
+            verdict: Verdict::Ok,
+            refusal: None,
+            signs: HabitSigns::default(),
+        }
+    }
 
-/// What a query's later batches have in common with its first.
-fn sequel(query: &Query, Cursor(cursor): &Cursor) -> (Vec<u8>, String) {
-    (cursor.clone(), query.filter.to_string())
+    /// Whether it is a query of a kind that the settings leave out.
+    pub fn is_ignored_by(&self, config: &Config) -> bool {
+        self.last.as_ref().and_then(Query::kind_name).is_some_and(|kind| config.ignores(kind))
+    }
+
+    /// `None` for a lookup, a commit, or a query that does not parse.
+    fn statement(&self) -> Option<Statement> {
+        let query = self.last.as_ref()?.without_values();
+        let runs = self.counts.runs;
+        Some(Statement {
+            weight: runs as f64,
+            observed: vec![Observed { parts: query.shape_parts(), runs }],
+            ..Statement::new("traffic", Written::from(query))
+        })
+    }
 }
 
 impl Traffic {
     pub fn new(profile: &'static Profile) -> Self {
-        let (shapes, missing, declared, used, places, unfinished, recent) = Default::default();
         Self {
             profile,
-            shapes,
+            shapes: Vec::new(),
             uncounted: 0,
-            missing,
-            declared,
-            used,
+            declared: Vec::new(),
+            missing: BTreeSet::new(),
             calls: 0,
-            places,
-            unfinished,
-            recent,
+            positions: HashMap::default(),
+            unfinished: HashMap::default(),
+            recent: RecentResults::default(),
         }
     }
 
-    /// `None` if there is no room for another shape.
-    fn begin(&mut self, call: Call) -> Option<usize> {
-        self.calls += 1;
-        if !self.places.contains_key(&call) && self.shapes.len() == MAX_SHAPES {
-            self.uncounted += 1;
-            return None;
-        }
-        let at = *self.places.entry(call).or_insert_with_key(|call| {
-            let (counts, last, refusal, signs) = Default::default();
-            self.shapes.push(Shape {
-                call: call.clone(),
-                counts,
-                last,
-                verdict: Verdict::Ok,
-                refusal,
-                signs,
-            });
-            self.shapes.len() - 1
-        });
-        self.shapes[at].counts.runs += 1;
-        Some(at)
-    }
-
-    fn begin_query(&mut self, query: &Query) -> Option<usize> {
-        let at = self.begin(Call::Query(query.without_values().to_string()))?;
-        let mut last = query.clone();
-        (last.paging.start, last.paging.end) = (None, None);
-        self.shapes[at].last = Some(last);
-        Some(at)
-    }
-
-    /// Says whether it is the first of its shape to be refused. `answer` is what the client was told.
+    /// Records a refused query, and says whether it is the first of its shape to be refused.
+    /// `answer` is what the client was told.
     pub fn refused(&mut self, judged: &Judged, answer: &str) -> bool {
         self.missing.extend(judged.missing_indexes());
-        let at = match judged.query() {
-            Some(query) => self.begin_query(query),
+        let position = match judged.query() {
+            Some(query) => self.count_query(query),
             None => {
-                self.begin(Call::Query(judged.request.written.text.chars().take(500).collect()))
+                let text = judged.request.written.text.chars().take(MAX_UNREADABLE_CHARACTERS);
+                self.count_call(Call::Query(text.collect()))
             }
         };
-        let Some(shape) = at.map(|at| &mut self.shapes[at]) else { return false };
-        shape.verdict = if judged.verdict() == Verdict::NeedsIndex {
-            Verdict::NeedsIndex
-        } else {
-            Verdict::Rejected
+        let Some(position) = position else { return false };
+
+        let shape = &mut self.shapes[position];
+        // A query that the rules accept can still be refused, as for a cursor that does not fit.
+        shape.verdict = match judged.verdict() {
+            Verdict::NeedsIndex => Verdict::NeedsIndex,
+            Verdict::Ok | Verdict::Rejected => Verdict::Rejected,
         };
-        let why =
-            judged.diagnostics.iter().find(|it| it.is_error()).map_or(answer, |it| &it.message);
+        let error = judged.diagnostics.iter().find(|diagnostic| diagnostic.is_error());
+        let why = error.map_or(answer, |error| &error.message);
         shape.refusal.replace(why.to_owned()).is_none()
     }
 
-    /// One batch. `next` is where the next will start, if the query is not finished.
+    /// Records one batch. `next` is where the next one will start, if the query is not finished.
     pub fn answered(&mut self, query: &Query, run: &Run, rows: &[Entity], next: Option<&Cursor>) {
-        let resumed = query
-            .paging
-            .start
-            .as_ref()
-            .and_then(|start| self.unfinished.remove(&sequel(query, start)));
-        let Some(at) = resumed.or_else(|| self.begin_query(query)) else { return };
-        if resumed.is_none() {
-            self.shapes[at].signs.offset(query);
-            let values = query
-                .filter
-                .tests()
-                .flat_map(|test| test.op.operands())
-                .filter_map(|it| it.value());
-            self.follow(at, &values.filter_map(recent::of_value).collect::<Vec<_>>(), true);
-        }
+        let Some(position) = self.resume(query).or_else(|| self.start(query)) else { return };
         if let Some(next) = next {
+            // Clients abandon queries, so the table is emptied when it is full.
             if self.unfinished.len() == MAX_UNFINISHED {
                 self.unfinished.clear();
             }
-            self.unfinished.insert(sequel(query, next), at);
+            self.unfinished.insert(NextBatch::of(query, next), position);
         }
-        let nodes = run.tree.nodes();
-        for index in nodes.iter().filter_map(|node| node.reach()).map(|reach| &reach.scan.index) {
-            let is_new = !index.is_built_in() && self.used.insert(index.normalized());
-            let is_it = |other: &Index| other.normalized() == index.normalized();
-            if is_new && !self.declared.iter().chain(&self.missing).any(is_it) {
-                self.missing.insert(index.clone());
-            }
+
+        let shape = &mut self.shapes[position];
+        if run.tree.nodes().iter().any(|node| matches!(node.operator, Operator::ZigZag)) {
+            shape.signs.merges = true;
         }
-        let shape = &mut self.shapes[at];
-        shape.signs.merges |= nodes.iter().any(|node| matches!(node.operator, Operator::ZigZag));
-        let (entries, reads) = (run.tree.entries, run.reads(self.profile));
-        let counts =
-            Counts { rows: run.rows, skipped: run.skipped, entries, reads, ..Counts::default() };
-        shape.counts = shape.counts.plus(counts);
-        self.recent.remember(at, rows);
+        shape.counts.add(Counts {
+            rows: run.rows,
+            skipped: run.skipped,
+            entries: run.tree.entries,
+            reads: run.reads(self.profile),
+            ..Counts::default()
+        });
+        self.recent.remember(position, rows);
     }
 
     pub fn looked_up(&mut self, keys: &[Key]) {
-        let Some(at) = self.begin(Call::Lookup(kinds(keys))) else { return };
-        let counts = &mut self.shapes[at].counts;
-        (counts.rows, counts.reads) =
-            (counts.rows + keys.len() as u64, counts.reads + keys.len() as u64);
-        self.follow(
-            at,
-            &keys.iter().filter_map(recent::of_key).collect::<Vec<_>>(),
-            keys.len() == 1,
-        );
+        let Some(position) = self.count_call(Call::Lookup(kinds_of(keys))) else { return };
+        let count = keys.len() as u64;
+        self.shapes[position].counts.add(Counts { rows: count, reads: count, ..Counts::default() });
+        let width = if count == 1 { CallWidth::OneRow } else { CallWidth::ManyRows };
+        self.trace_origin(position, &recent::marks_of_keys(keys), width);
     }
 
-    /// `billed` has its writes and deletes.
+    /// `billed` has the commit's writes and deletes.
     pub fn committed(&mut self, keys: &[Key], billed: Counts) {
-        let Some(at) = self.begin(Call::Commit(kinds(keys))) else { return };
-        self.shapes[at].counts =
-            self.shapes[at].counts.plus(Counts { rows: keys.len() as u64, ..billed });
-        self.follow(at, &keys.iter().filter_map(recent::of_key).collect::<Vec<_>>(), false);
-    }
-
-    /// Notes which recent results a call took its keys or values from.
-    fn follow(&mut self, at: usize, marks: &[u64], is_for_one_row: bool) {
-        for (source, calls) in self.recent.follow(at, marks, is_for_one_row) {
-            self.shapes[source].signs.is_followed = true;
-            if calls > self.shapes[at].signs.per_row.map_or(0, |(_, most)| most) {
-                self.shapes[at].signs.per_row = Some((source, calls));
-            }
-        }
+        let Some(position) = self.count_call(Call::Commit(kinds_of(keys))) else { return };
+        self.shapes[position].counts.add(Counts { rows: keys.len() as u64, ..billed });
+        // Saving each row of a result is how entities are changed, and not a habit to name.
+        self.trace_origin(position, &recent::marks_of_keys(keys), CallWidth::ManyRows);
     }
 
     pub fn total(&self) -> Counts {
-        self.shapes.iter().fold(Counts::default(), |sum, shape| sum.plus(shape.counts))
+        let mut total = Counts::default();
+        for shape in &self.shapes {
+            total.add(shape.counts);
+        }
+        total
     }
 
-    pub fn refusals(&self) -> impl Iterator<Item = &Shape> {
+    pub fn refusals(&self) -> impl Iterator<Item = &CallShape> {
         self.shapes.iter().filter(|shape| shape.verdict != Verdict::Ok)
-    }
-
-    pub fn unused_indexes(&self) -> Vec<Index> {
-        let is_unused =
-            |index: &&Index| !index.is_built_in() && !self.used.contains(&index.normalized());
-        unique(self.declared.iter().filter(is_unused).cloned())
     }
 
     /// The queries without their values, each weighted by its runs.
     pub fn workload(&self) -> Workload {
-        let statement = |shape: &Shape| {
-            let written = Written::from(shape.last.as_ref()?.without_values());
-            Some(Statement {
-                weight: shape.counts.runs as f64,
-                ..Statement::new("traffic", written)
-            })
+        let statements = self.shapes.iter().filter_map(CallShape::statement).collect();
+        Workload { statements, ..Workload::default() }
+    }
+
+    /// Counts a run, and returns its shape's position. `None` if there is no room for another shape.
+    fn count_call(&mut self, call: Call) -> Option<usize> {
+        self.calls += 1;
+        let position = match self.positions.get(&call) {
+            Some(position) => *position,
+            None if self.shapes.len() == MAX_SHAPES => {
+                self.uncounted += 1;
+                return None;
+            }
+            None => {
+                self.positions.insert(call.clone(), self.shapes.len());
+                self.shapes.push(CallShape::new(call));
+                self.shapes.len() - 1
+            }
         };
-        Workload {
-            statements: self.shapes.iter().filter_map(statement).collect(),
-            ..Workload::default()
+        self.shapes[position].counts.runs += 1;
+        Some(position)
+    }
+
+    fn count_query(&mut self, query: &Query) -> Option<usize> {
+        let position = self.count_call(Call::Query(query.without_values().to_string()))?;
+        let mut last = query.clone();
+        last.paging.start = None;
+        last.paging.end = None;
+        self.shapes[position].last = Some(last);
+        Some(position)
+    }
+
+    /// The shape of the query that this request continues, if it asks for a later batch.
+    fn resume(&mut self, query: &Query) -> Option<usize> {
+        let cursor = query.paging.start.as_ref()?;
+        self.unfinished.remove(&NextBatch::of(query, cursor))
+    }
+
+    /// Counts the first batch of a query.
+    fn start(&mut self, query: &Query) -> Option<usize> {
+        let position = self.count_query(query)?;
+        self.shapes[position].signs.note_offset(query);
+        self.trace_origin(position, &recent::marks_of_query(query), CallWidth::OneRow);
+        Some(position)
+    }
+
+    /// Notes which recent results a call took its keys or values from.
+    fn trace_origin(&mut self, position: usize, marks: &[u64], width: CallWidth) {
+        for followed in self.recent.follow(position, marks, width) {
+            self.shapes[followed.shape].signs.is_followed = true;
+            let longest = &mut self.shapes[position].signs.per_row;
+            if followed.calls > longest.map_or(0, |longest| longest.calls) {
+                *longest = Some(followed);
+            }
         }
     }
+}
+
+fn kinds_of(keys: &[Key]) -> Vec<String> {
+    let kinds: BTreeSet<_> = keys.iter().map(Key::kind).collect();
+    kinds.into_iter().map(str::to_owned).collect()
 }

@@ -1,91 +1,135 @@
 //! The ids and values in the last few results, to tell when a later call takes its own from them.
+//!
+//! Suppose that a query returns ten books whose `author` values are the ids 1 to 10, and that the
+//! application then looks up `Author/1`, `Author/2` and so on. Each id and value is kept as a hash,
+//! called a *mark*. Each lookup finds its id among the marks of that result, so the lookups are
+//! counted as calls for its rows.
 
 use std::collections::VecDeque;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use crate::model::{Entity, Id, Key, Value};
+use crate::query::Query;
 
-const RESULTS: usize = 8;
-const MOST_MARKS: usize = 5000;
+const KEPT_RESULTS: usize = 8;
+const MAX_MARKS_IN_A_RESULT: usize = 5000;
+/// Longer text is prose, and not the name of anything.
+const MAX_NAME_BYTES: usize = 200;
 
+/// The newest result comes first.
 #[derive(Clone, Default)]
-pub struct Recent(VecDeque<Results>);
+pub struct RecentResults(VecDeque<MarkedResult>);
 
+/// Every shape here is a position among the traffic's shapes.
 #[derive(Clone)]
-struct Results {
+struct MarkedResult {
     shape: usize,
-    /// Each with the last shape whose call took it.
+    /// Each mark, with the last shape whose call took it.
     marks: HashMap<u64, Option<usize>>,
-    /// By shape: the calls that each took another of them.
+    /// For each shape, how many of its calls have each taken another row of this result.
     calls: HashMap<usize, u64>,
 }
 
-/// An id and a property that holds it have the same mark.
-pub fn of_value(value: &Value) -> Option<u64> {
+/// A shape whose result a call took something from.
+#[derive(Clone, Copy, Debug)]
+pub struct Followed {
+    pub shape: usize,
+    /// How many calls for single rows of that result the caller's shape has now made.
+    pub calls: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CallWidth {
+    OneRow,
+    ManyRows,
+}
+
+pub fn marks_of_keys(keys: &[Key]) -> Vec<u64> {
+    keys.iter().filter_map(mark_of_key).collect()
+}
+
+pub fn marks_of_query(query: &Query) -> Vec<u64> {
+    let operands = query.filter.tests().flat_map(|test| test.op.operands());
+    operands.filter_map(|operand| mark_of_value(operand.value()?)).collect()
+}
+
+/// An id, and a property that holds the same number or name, have the same mark.
+fn mark_of_value(value: &Value) -> Option<u64> {
     match value {
-        Value::Int(n) => Some(FixedState::default().hash_one(n)),
-        Value::Text(text) if text.len() <= 200 => Some(FixedState::default().hash_one(text)),
-        Value::Key(key) => of_key(key),
+        Value::Int(number) => Some(hash(number)),
+        Value::Text(text) if text.len() <= MAX_NAME_BYTES => Some(hash(text)),
+        Value::Key(key) => mark_of_key(key),
         _ => None,
     }
 }
 
-pub fn of_key(key: &Key) -> Option<u64> {
-    of_id(&key.path.last()?.id)
+fn mark_of_key(key: &Key) -> Option<u64> {
+    mark_of_id(&key.path.last()?.id)
 }
 
-fn of_id(id: &Id) -> Option<u64> {
+fn mark_of_id(id: &Id) -> Option<u64> {
     match id {
         Id::Incomplete => None,
-        Id::Int(n) => Some(FixedState::default().hash_one(n)),
-        Id::Name(name) => Some(FixedState::default().hash_one(name)),
+        Id::Int(number) => Some(hash(number)),
+        Id::Name(name) => Some(hash(name)),
     }
 }
 
-impl Recent {
+fn hash(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+impl RecentResults {
     pub fn remember(&mut self, shape: usize, rows: &[Entity]) {
         let mut marks = HashMap::default();
         for row in rows {
-            marks.extend(
-                row.key.path.iter().filter_map(|it| of_id(&it.id)).map(|mark| (mark, None)),
-            );
+            for mark in row.key.path.iter().filter_map(|element| mark_of_id(&element.id)) {
+                marks.insert(mark, None);
+            }
             row.properties.visit_leaves(&mut |leaf| {
-                marks.extend(of_value(leaf.value).map(|mark| (mark, None)))
+                if let Some(mark) = mark_of_value(leaf.value) {
+                    marks.insert(mark, None);
+                }
             });
-            if marks.len() > MOST_MARKS {
+            if marks.len() > MAX_MARKS_IN_A_RESULT {
                 break;
             }
         }
-        // One for each shape, so that the calls for each row do not push their own source out.
-        self.0.retain(|results| results.shape != shape);
-        self.0.truncate(RESULTS - 1);
-        self.0.push_front(Results { shape, marks, calls: HashMap::default() });
+        // Each shape keeps one result, so that the calls for each row do not push their source out.
+        self.0.retain(|result| result.shape != shape);
+        self.0.truncate(KEPT_RESULTS - 1);
+        self.0.push_front(MarkedResult { shape, marks, calls: HashMap::default() });
     }
 
-    /// The shapes whose results have one of `marks`, each with how many calls `shape` has now made
-    /// for single rows of them.
-    pub fn follow(
-        &mut self,
-        shape: usize,
-        marks: &[u64],
-        is_for_one_row: bool,
-    ) -> Vec<(usize, u64)> {
-        let mut sources = Vec::new();
-        for results in self.0.iter_mut().filter(|results| results.shape != shape) {
-            let mut takers = marks
-                .iter()
-                .filter_map(|mark| results.marks.get_mut(mark).map(|it| it.replace(shape)));
-            if let Some(first) = takers.next() {
-                let is_new = takers
-                    .fold(first != Some(shape), |is_new, taker| is_new | (taker != Some(shape)));
-                let calls = results.calls.entry(shape).or_default();
-                *calls += u64::from(is_new && is_for_one_row);
-                sources.push((results.shape, *calls));
+    /// Finds the results of other shapes that have any of a call's marks.
+    pub fn follow(&mut self, caller: usize, marks: &[u64], width: CallWidth) -> Vec<Followed> {
+        let others = self.0.iter_mut().filter(|result| result.shape != caller);
+        others.filter_map(|result| result.take(caller, marks, width)).collect()
+    }
+}
+
+impl MarkedResult {
+    /// `None` if it has none of the marks.
+    fn take(&mut self, caller: usize, marks: &[u64], width: CallWidth) -> Option<Followed> {
+        let mut has_any = false;
+        let mut takes_another_row = false;
+        for mark in marks {
+            let Some(last_taker) = self.marks.get_mut(mark) else { continue };
+            has_any = true;
+            if last_taker.replace(caller) != Some(caller) {
+                takes_another_row = true;
             }
         }
-        sources
+        if !has_any {
+            return None;
+        }
+        let calls = self.calls.entry(caller).or_default();
+        if takes_another_row && width == CallWidth::OneRow {
+            *calls += 1;
+        }
+        Some(Followed { shape: self.shape, calls: *calls })
     }
 }

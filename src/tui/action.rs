@@ -16,7 +16,8 @@ use crate::error::{Error, Result};
 use crate::learn::{Course, Marks};
 use crate::model::{Entity, Key, Progress};
 use crate::present::{self, Line, Tone};
-use crate::workspace::{Change, Distribution, SavedQuery, Workspace};
+use crate::query::Source;
+use crate::workspace::{Change, Difference, Distribution, Imported, Recovered, Workspace};
 
 pub type Picker = picker::Picker<Action>;
 pub type Sheet = sheet::Sheet<Action>;
@@ -26,7 +27,7 @@ pub type Work = Box<dyn FnOnce(&Job<Action>) -> Result<Action> + Send>;
 pub struct Undoable {
     /// Such as `the edit of KEY(Book, 1)`.
     pub name: String,
-    pub before: crate::workspace::Before,
+    pub differences: Vec<Difference>,
 }
 
 pub enum Action {
@@ -58,7 +59,8 @@ pub enum Action {
     Retrace(Way),
     Configure(Box<Settings>),
     SetTraffic(Vec<String>),
-    Opened(Box<SavedQuery>),
+    /// The current query was read from this code, or from none.
+    Opened(Option<Box<Source>>),
     /// Count a property's values, unless they are known.
     Count(String),
     /// Chart the results by this property, and with this number summed up.
@@ -76,9 +78,18 @@ pub enum Action {
     Designed(Result<Arc<Proposal>, String>),
     Faceted(Result<Arc<Facets>, String>),
     DataChanged,
-    /// One that can be undone, and whether undo or redo made it.
-    Changed(Box<Undoable>, Option<Way>),
-    UseWorkspace(Box<Workspace>),
+    /// A change was made that can be undone.
+    Changed(Box<Undoable>),
+    /// Undo or redo has dealt with the last change that way. The change given would reverse that.
+    Reversed(Way, Option<Box<Undoable>>),
+    /// The user has put something in the workspace that no other file has.
+    NoteWork,
+    Imported(Box<Imported>),
+    /// The workspace was saved under a name. The session moves to the one given, if any.
+    Saved(Option<Box<Workspace>>),
+    /// Leaves this workspace for another, which may be unsaved work from an earlier run.
+    UseWorkspace(Box<Workspace>, Option<Recovered>),
+    ReadConfig(PathBuf),
 
     /// On a copy of the samples.
     BeginLesson(Box<Workspace>, Course, usize),
@@ -92,7 +103,18 @@ pub enum Action {
     Escape,
     /// Cancel what is running, or else quit.
     Interrupt,
+    /// Quit, but ask first if there is unsaved work.
     Quit,
+    Exit(Exit),
+}
+
+/// Why the explorer is stopping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// The user has decided what becomes of any unsaved work.
+    Chosen,
+    /// There was no chance to ask, so unsaved work is kept for the next start.
+    Forced,
 }
 
 /// What only the owner of the terminal can do.
@@ -153,7 +175,7 @@ impl Session {
         Action::Configure(Box::new(settings))
     }
 
-    /// Work that changes the workspace or writes a file.
+    /// Work that changes the workspace.
     pub fn change(
         &self,
         work: impl FnOnce(&Workspace, &Progress) -> Result<Action> + Send + 'static,
@@ -172,10 +194,12 @@ impl Session {
         work: impl FnOnce(&Workspace, &Progress) -> Result<Action> + Send + 'static,
     ) -> Action {
         self.change(move |workspace, progress| {
-            let (action, before) = workspace.undoably(&keys, || work(workspace, progress))?;
-            let changed =
-                before.map(|before| Action::Changed(Box::new(Undoable { name, before }), None));
-            Ok(changed.unwrap_or(Action::Nothing).and(action))
+            let (action, differences) =
+                workspace.undoably(&keys, |recording| work(recording, progress))?;
+            if differences.is_empty() {
+                return Ok(action);
+            }
+            Ok(Action::Changed(Box::new(Undoable { name, differences })).and(action))
         })
     }
 
@@ -186,7 +210,7 @@ impl Session {
         if entities < ENTITIES_WORTH_ASKING {
             return self.apply(change);
         }
-        let lines = present::workspace::forecast(&change, entities, self.settings.profile);
+        let lines = present::workspace::forecast(&change, entities, &self.settings.price_list());
         Sheet::new("A large change", lines)
             .leading_to("go ahead", Action::then(|session| session.apply(change)))
             .into()

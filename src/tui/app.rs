@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crossterm::event::Event;
 use ratatui::Frame;
 
-use super::action::{Action, Effect, Sheet, Work};
+use super::action::{Action, Effect, Exit, Sheet, Work};
 use super::commands::COMMANDS;
 use super::draft::{Draft, Revision};
 use super::footer::Footer;
@@ -20,14 +20,16 @@ use super::surface::{Focus, Surface, Targets, View};
 use super::trail::{Spot, Trail, Way};
 use super::undo::Changes;
 use super::views::trace::Player;
-use super::{files, input, links, paste, running, screen};
+use super::{files, input, links, paste, running, saved, saving, screen};
+use crate::application::Setup;
 use crate::engine::{Report, Settings};
-use crate::error::Error;
+use crate::error::{Error, Result};
+use crate::formats::config::Config;
 use crate::learn::Course;
 use crate::present::{Line, Tone};
 use crate::query::Defaults;
 use crate::rules::Profile;
-use crate::workspace::{Imported, Workspace};
+use crate::workspace::{Imported, Recovered, Workspace};
 
 /// A longer error does not fit the footer of a small screen.
 const FOOTER_CHARACTERS: usize = 76;
@@ -41,9 +43,10 @@ pub struct Start {
     pub is_samples: bool,
     /// With none, the explorer opens on the first saved query or the first kind.
     pub gql: String,
-    pub defaults: Defaults,
-    pub settings: Settings,
+    pub setup: Setup,
     pub imported: Option<Imported>,
+    /// The unsaved work of earlier runs, to be offered.
+    pub recovered: Vec<Recovered>,
     pub mouse: bool,
     /// With the lesson to begin at. The workspace must then be the samples, unchanged.
     pub course: Option<(Course, usize)>,
@@ -51,15 +54,14 @@ pub struct Start {
 
 impl Start {
     pub fn on(workspace: Workspace) -> Self {
-        let (defaults, settings) = (Defaults::default(), Settings::under(&Profile::FIRESTORE));
         Self {
             workspace: Arc::new(workspace),
             server: None,
             is_samples: false,
             gql: String::new(),
-            defaults,
-            settings,
+            setup: Setup::under(&Profile::FIRESTORE),
             imported: None,
+            recovered: Vec::new(),
             mouse: true,
             course: None,
         }
@@ -87,18 +89,23 @@ pub struct App {
     targets: Targets,
     pub mouse: bool,
     pub effects: Vec<Effect>,
-    pub quitting: bool,
+    /// Whether the last key was Ctrl+C, so that another means to leave without more questions.
+    was_interrupted: bool,
+    /// Whether to quit as soon as the change that is under way has finished.
+    quits_after_change: bool,
+    pub exit: Option<Exit>,
 }
 
 impl App {
     pub fn new(start: Start, theme: Theme, sender: Sender<Message<Action>>) -> Self {
-        let example = start.workspace.saved_queries().unwrap_or_default().into_iter().next();
-        let kind = start.defaults.kind.clone();
+        let Setup { config, settings, defaults } = start.setup;
+        let examples = start.workspace.workload(&defaults).unwrap_or_default();
+        let kind = defaults.kind.clone();
         let mut app = Self {
             session: Session::new(
                 start.workspace,
-                Draft::new("", start.defaults),
-                Settings { sees_unindexed: true, ..start.settings },
+                Draft::new("", defaults),
+                Settings { sees_unindexed: true, ..settings },
                 theme,
             ),
             panes: Panes::default(),
@@ -111,10 +118,13 @@ impl App {
             targets: Vec::new(),
             mouse: start.mouse,
             effects: Vec::new(),
-            quitting: false,
+            was_interrupted: false,
+            quits_after_change: false,
+            exit: None,
         };
         app.session.server = start.server;
-        match (start.course, example) {
+        app.session.config = config;
+        match (start.course, examples.statements.first()) {
             (Some((course, first)), _) => {
                 app.begin_lesson(app.session.workspace.clone(), course, first)
             }
@@ -122,16 +132,21 @@ impl App {
                 app.perform(paste::as_query(&app.session, &start.gql))
             }
             (_, Some(example)) if kind.is_none() => {
-                app.perform(files::open_saved(&app.session, &example))
+                app.perform(saved::open(&app.session, example, &examples))
             }
             _ => app.perform(Revision::from(app.session.whole_kind(kind.as_deref())).into()),
         }
         app.before_course = None;
         app.session.draft.forget_history();
-        app.perform(start.imported.as_ref().map_or(Action::Nothing, files::announce));
+        if let Some(imported) = &start.imported {
+            app.session.note_import(imported);
+            app.perform(files::announce(imported));
+        }
         app.panes.is_welcoming = start.is_samples && start.gql.is_empty();
         if app.session.server.is_some() {
             app.perform(Action::Open(View::Traffic));
+        } else if app.panes.overlay.is_none() {
+            app.perform(saving::offer(&start.recovered));
         }
         app
     }
@@ -197,7 +212,11 @@ impl App {
                 if matches!(event, Event::Key(_)) {
                     self.status = None;
                 }
-                input::interpret(event, &mut self.panes, &self.session, &self.targets)
+                let action = input::interpret(event, &mut self.panes, &self.session, &self.targets);
+                if !matches!(action, Action::Interrupt) {
+                    self.was_interrupted = false;
+                }
+                action
             }
             Message::Update(number, action) if self.jobs.is_current(number) => action,
             Message::Update(..) => Action::Nothing,
@@ -212,9 +231,61 @@ impl App {
                 (Some(Lane::Query), Err(error)) => Action::say(Tone::Bad, format!("✗ {error}")),
                 (_, outcome) => outcome.into(),
             },
-            Message::Quit => Action::Quit,
+            Message::Quit => Action::Exit(Exit::Forced),
         };
         self.perform(action);
+        if self.quits_after_change && !self.jobs.is_running(Lane::Change) {
+            self.quits_after_change = false;
+            self.perform(Action::Quit);
+        }
+    }
+
+    /// Keeps the user's unsaved work for the next start, and says where. A lesson's is not work.
+    pub fn keep_unsaved_work(&self) -> Result<Option<Recovered>> {
+        saving::keep_for_next_time(self.before_course.as_ref().unwrap_or(&self.session))
+    }
+
+    fn quit(&mut self) -> Action {
+        // What is being saved this moment would be lost, though the user has seen it accepted.
+        if self.jobs.is_running(Lane::Change) {
+            self.quits_after_change = true;
+            return Action::say(Tone::Warn, "quitting when this change is done; Esc cancels it");
+        }
+        if self.before_course.as_ref().is_some_and(|own| own.has_unsaved_work) {
+            return Action::LeaveCourse.and(Action::Quit);
+        }
+        saving::before_leaving(&self.session, "quit", |_: &Session| Action::Exit(Exit::Chosen))
+    }
+
+    fn interrupt(&mut self) -> Action {
+        if self.jobs.cancel() {
+            return Action::say(Tone::Warn, "cancelled; press Ctrl+C again to quit");
+        }
+        if std::mem::replace(&mut self.was_interrupted, true) {
+            return Action::Exit(Exit::Forced);
+        }
+        Action::Quit
+    }
+
+    fn note_work(&mut self) {
+        if self.panes.learning.is_none() {
+            self.session.note_work();
+        }
+    }
+
+    fn use_workspace(&mut self, workspace: Workspace, resumed_from: Option<Recovered>) {
+        let old = &self.session;
+        let Settings { profile, prices, bindings, now, .. } = old.settings.clone();
+        let settings =
+            Settings { prices, bindings, now, sees_unindexed: true, ..Settings::under(profile) };
+        let draft = Draft::new("", old.draft.defaults().clone());
+        let session = Session {
+            has_unsaved_work: resumed_from.is_some(),
+            resumed_from,
+            config: old.config.clone(),
+            ..Session::new(Arc::new(workspace), draft, settings, old.theme)
+        };
+        self.replace_session(session);
     }
 
     pub fn perform(&mut self, action: Action) {
@@ -274,7 +345,12 @@ impl App {
                 session.traffic = traffic;
                 self.refresh();
             }
-            Action::Opened(saved) => session.opened = *saved,
+            Action::Opened(source) => {
+                session.source = source.map(|source| *source);
+                if session.source.is_some() {
+                    self.refresh();
+                }
+            }
             Action::Count(property) => return count(session, property),
 
             Action::Facet(property) => {
@@ -287,8 +363,27 @@ impl App {
             }
 
             Action::Faceted(outcome) => session.facets = Some(outcome),
-            Action::Changed(change, way) => self.changes.record(&self.session, *change, way),
-            Action::Routed(outlook) => session.outlook = *outlook,
+            Action::Changed(change) => {
+                self.changes.record(&self.session, *change);
+                self.note_work();
+            }
+            Action::Reversed(way, opposite) => {
+                self.changes.reversed(&self.session, way, opposite.map(|change| *change));
+                self.note_work();
+            }
+            Action::NoteWork => self.note_work(),
+            Action::Imported(imported) => session.note_import(&imported),
+            Action::Saved(workspace) => {
+                session.has_unsaved_work = false;
+                session.workspace = Arc::from(workspace?);
+                session.resumed_from = None;
+                return Some(Action::DataChanged);
+            }
+            Action::ReadConfig(path) => match Config::read(&path) {
+                Ok(config) => session.config = config,
+                Err(error) => return Some(Action::Fail(error.into())),
+            },
+            Action::Routed(outlook) => session.set_outlook(*outlook),
             Action::Ran(report) => self.show(*report),
             Action::MoreRows { after, rows } => {
                 session.shown.as_mut().filter(|it| it.results.len() == after)?.results.extend(rows)
@@ -317,17 +412,8 @@ impl App {
                 }
                 return inspected.map(|key| links::inspect(&self.session, key));
             }
-            Action::UseWorkspace(workspace) => {
-                let Settings { profile, bindings, now, .. } = session.settings.clone();
-                let settings =
-                    Settings { bindings, now, sees_unindexed: true, ..Settings::under(profile) };
-                let draft = Draft::new("", session.draft.defaults().clone());
-                self.replace_session(Session::new(
-                    Arc::from(workspace),
-                    draft,
-                    settings,
-                    self.session.theme,
-                ));
+            Action::UseWorkspace(workspace, resumed_from) => {
+                self.use_workspace(*workspace, resumed_from);
             }
 
             Action::BeginLesson(samples, course, at) => {
@@ -356,10 +442,9 @@ impl App {
                 return Some(Action::say(Tone::Warn, "cancelled"));
             }
             Action::Escape => return Some(self.panes.back_out()),
-            Action::Interrupt if self.jobs.cancel() => {
-                return Some(Action::say(Tone::Warn, "cancelled; press Ctrl+C again to quit"));
-            }
-            Action::Interrupt | Action::Quit => self.quitting = true,
+            Action::Interrupt => return Some(self.interrupt()),
+            Action::Quit => return Some(self.quit()),
+            Action::Exit(exit) => self.exit = Some(exit),
         }
         None
     }
@@ -394,8 +479,8 @@ impl App {
 
     /// Undoes or redoes whichever came last: a change to the data, or to the query.
     fn reverse(&mut self, way: Way) -> Option<Action> {
-        if let Some(work) = self.changes.reverse(&self.session, way, false) {
-            return Some(work);
+        if self.changes.is_next(&self.session, way) {
+            return self.changes.reverse(&self.session, way);
         }
         let (step, excuse): (fn(&mut Draft) -> bool, _) = match way {
             Way::Back => (Draft::undo, "nothing to undo"),
@@ -404,7 +489,7 @@ impl App {
         if self.redraft(step) {
             return None;
         }
-        self.changes.reverse(&self.session, way, true).or(Some(Action::say(Tone::Dim, excuse)))
+        self.changes.reverse(&self.session, way).or(Some(Action::say(Tone::Dim, excuse)))
     }
 
     fn spot(&self) -> Spot {
@@ -445,7 +530,7 @@ impl App {
     }
 
     fn forget_kind(&mut self) {
-        self.session.opened = Default::default();
+        self.session.source = None;
         self.session.distributions.clear();
         self.jobs.drop_lane(Lane::Detail);
         self.panes.views.schema = Default::default();
@@ -453,6 +538,7 @@ impl App {
 
     fn replace_session(&mut self, session: Session) -> Session {
         let old = std::mem::replace(&mut self.session, session);
+        self.session.folder.clone_from(&old.folder);
         self.forget_kind();
         (self.session.shown, self.trail, self.changes) = Default::default();
         self.panes.views.design.forget();

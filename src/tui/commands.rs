@@ -9,7 +9,9 @@ use super::session::Session;
 use super::surface::{Focus, View};
 use super::trail::Way;
 use super::views::{cost, indexes, schema};
-use super::{clauses, compose, editor, entity, files, review, source, why};
+use super::{
+    clauses, compose, editor, entity, files, live, output, review, saved, saving, source, why,
+};
 use crate::present::{Line, Tone, glossary};
 use crate::rules::Profile;
 use crate::workspace::Change;
@@ -118,8 +120,8 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "#", "count by", "Count the results by a property", |_, s| schema::choose_facet(s)),
     command(Anywhere, "e", "edit GQL", "Edit the GQL", |_, _| Action::Focus(Focus::Gql)),
     command(Anywhere, "p", "profile", "Switch to the next profile", |_, s| next_profile(s)),
-    command(Anywhere, "X", "export", "Export the results", |_, s| files::export_results(s)),
-    command(Anywhere, "/", "examples", "Open a saved query, an example or history", |_, s| files::choose_query(s)),
+    command(Anywhere, "X", "export", "Export the results", |_, s| output::export_results(s)),
+    command(Anywhere, "/", "examples", "Open a saved query, an example or history", |_, s| saved::choose(s).into()),
     command(Anywhere, "w", "", "Explain the verdict in full", |p, s| why::explain(s, p.learning.is_none())),
     command(Anywhere, "K", "", "Choose the kind and namespace", |_, s| clauses::choose_kind(s)),
     command(Anywhere, "L", "", "Set the limit and offset", |_, s| clauses::set_limit(s)),
@@ -135,7 +137,8 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
     command(Anywhere, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),
     command(Anywhere, "Y", "", "Copy the query as GQL for the Cloud console", |_, s| files::copy_query(s)),
-    command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| files::save_query(s)),
+    command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| saved::save_current(s)),
+    command(Anywhere, "Z", "", "Save the workspace under a name", |_, _| saving::save_as()),
     command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes, queries or source", |_, _| files::browse(".".into())),
     command(Anywhere, "r", "", "View the results", |_, _| Action::Open(Results)),
     command(Anywhere, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
@@ -144,7 +147,7 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "s", "", "View the schema, and the results counted by each property", |_, _| Action::Open(Schema)),
     command(Anywhere, "v", "", "View the design: recipes, indexes and the monthly bill", |_, _| Action::Open(Design)),
     command(Anywhere, "T", "", "View the traffic of the server", |_, _| Action::Open(Traffic)),
-    command(Anywhere, "C", "", "Check and lint this query and the saved ones", |_, s| review::start(s)),
+    command(Anywhere, "C", "", "Check and lint this query and the saved ones", |_, s| review::start(s).into()),
     command(Anywhere, "z", "", "Zoom the view", |p, _| p.toggle_zoom()),
     command(Anywhere, "tab backtab", "other pane", "Move between the filters and the view", |p, _| Action::Focus(p.other_pane())),
     command(Anywhere, "down j", "", "Move down", |p, s| p.step(s, 1, 0)),
@@ -157,8 +160,8 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "G end", "", "Move to the end", |p, s| p.step(s, ALL_THE_WAY, 0)),
     command(Anywhere, "M", "", "Release or capture the mouse", |_, _| Action::ToggleMouse),
     command(Anywhere, "N", "", "Learn: take the lessons", |p, _| learn::choose_lesson(p.learning.as_ref())),
-    command(Anywhere, "", "", "Live: run the plan on Datastore itself", |_, s| cost::run_live(s)),
-    command(Anywhere, "", "", "Edit the recipes in $EDITOR", |_, s| files::edit_recipes(s)),
+    command(Anywhere, "", "", "Live: run the plan on Datastore itself", |_, s| live::start(s).into()),
+    command(Anywhere, "", "", "Edit the recipes in $EDITOR", |_, s| files::edit_recipes(s).into()),
     command(Anywhere, "", "", "Refresh the flags that use NOW()", |_, s| s.apply(Change::Refresh)),
     command(Anywhere, ":", "commands", "Find a command", |p, _| palette(p)),
     command(Anywhere, "?", "help", "Explain the words on the screen, and show the keys", |p, _| help(p)),

@@ -1,4 +1,4 @@
-//! Files and saved queries, from inside the explorer.
+//! Opening files from inside the explorer, and editing the recipes as one.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,239 +6,151 @@ use std::sync::Arc;
 use super::action::{Action, Picker, Sheet};
 use super::draft::Revision;
 use super::entity::edit_until_valid;
+use super::output::typed_path;
 use super::picker::{Answer, Item, Typed};
+use super::saving;
 use super::session::Session;
-use super::source;
-use crate::engine::Routed;
-use crate::formats::{EntityFormat, ImportOptions, index_file, recipe_file, replace_file};
-use crate::model::Index;
+use crate::error::Result;
+use crate::formats::{ImportOptions, recipe_file};
 use crate::model::text::counted;
 use crate::present::{self, Tone};
-use crate::rules::Profile;
-use crate::workspace::{Contents, Imported, SavedQuery, Workspace};
+use crate::workspace::{Contents, ImportMode, Imported, Workspace};
 
 const MAX_LISTED_FILES: usize = 5000;
 
-pub fn expand_home(text: &str) -> PathBuf {
-    text.strip_prefix("~/")
-        .zip(etcetera::home_dir().ok())
-        .map_or_else(|| text.into(), |(rest, home)| home.join(rest))
-}
-
-pub fn open_saved(session: &Session, saved: &SavedQuery) -> Action {
-    let profile = saved.profile.as_deref().and_then(Profile::named);
-    let comments =
-        saved.page.iter().flat_map(|page| page.lines()).filter(|line| line.starts_with("--"));
-    session
-        .configure(|it| it.profile = profile.unwrap_or(it.profile))
-        .and(Action::SetTraffic(comments.map(str::to_owned).collect()))
-        .and(Action::OpenQuery(saved.gql.clone()))
-        .and(Action::Opened(Box::new(saved.clone())))
-}
-
-pub fn choose_query(session: &Session) -> Action {
-    let mut queries = session.workspace.saved_queries().unwrap_or_default();
-    let mut items: Vec<_> = queries
-        .iter()
-        .map(|it| match it.source {
-            Some(_) => source::item(session, it),
-            None => Item::new(&it.name, it.profile.as_deref().unwrap_or_default()),
-        })
-        .collect();
-    for gql in session.workspace.history().unwrap_or_default() {
-        items.push(Item::new(&gql, "history"));
-        queries.push(SavedQuery { gql, ..SavedQuery::default() });
-    }
-    if queries.is_empty() {
-        return Action::say(
-            Tone::Dim,
-            "no queries yet: ctrl-s saves one, and those you type are kept as history",
-        );
-    }
-    Picker::list("Saved queries and history", items, move |session, at| {
-        open_saved(session, &queries[at])
-    })
-    .into()
-}
-
-pub fn save_query(session: &Session) -> Action {
-    let help = match session.workspace.path() {
-        Some(_) => "It is kept in the workspace.",
-        None => "This workspace is temporary. Start dslens with --db FILE to keep things.",
-    };
-    let picker = Picker::prompt("Save the query as", "", help, |session, name| {
-        if name.is_empty() {
-            return Err("type a name".to_owned());
-        }
-        let (gql, profile) =
-            (session.draft.text().to_owned(), session.settings.profile.name.to_owned());
-        let page = Some(super::page::with_traffic(session, &gql)).filter(|page| *page != gql);
-        let query = SavedQuery {
-            name: name.to_owned(),
-            gql,
-            profile: Some(profile),
-            page,
-            ..SavedQuery::default()
-        };
-        let done = Action::say(Tone::Good, format!("saved as {name}; / opens it"));
-        Ok(session
-            .change(|workspace, progress| workspace.save_query(query, progress).map(|()| done)))
-    });
-    picker.into()
-}
-
 pub fn copy_query(session: &Session) -> Action {
-    Action::copy(
-        present::route::console_gql(session.judged(), session.outlook.route.as_ref()).join(";\n"),
-    )
+    let queries = present::route::console_gql(session.judged(), session.outlook.route.as_ref());
+    Action::copy(queries.join(";\n"))
 }
 
-pub fn export_results(session: &Session) -> Action {
-    let Some(answered) = session.answered().filter(|it| it.run.aggregates.is_empty()) else {
-        return Action::say(Tone::Dim, "there are no rows to export");
-    };
-    let routed = answered.routed().clone();
-    let help = "Every row is written. The name chooses the format: .csv, .json, .jsonl, or .rest.jsonl, which keeps every type.";
-    let picker =
-        Picker::prompt("Export the results to", "results.csv", help, move |session, name| {
-            let format =
-                EntityFormat::of_file(name).ok_or("the name must end in .csv, .json or .jsonl")?;
-            let (path, routed) = (expand_home(name), routed.clone());
-            if !path.exists() {
-                return Ok(export(session, routed, format, path));
-            }
-            let replace =
-                move |session: &Session| export(session, routed.clone(), format, path.clone());
-            Ok(Action::confirm(format!("Replace {name}?"), "yes, replace it", replace))
-        });
-    picker.into()
-}
-
-fn export(session: &Session, routed: Routed, format: EntityFormat, path: PathBuf) -> Action {
-    session.change(move |_, progress| {
-        let mut rows = 0;
-        replace_file(&path, |out| {
-            routed.export(format, out, progress).map(|written| rows = written)
-        })?;
-        Ok(Action::say(Tone::Good, format!("wrote {} to {}", counted(rows, "row"), path.display())))
-    })
-}
-
-pub fn save_indexes(indexes: Vec<Index>) -> Action {
-    let help = "A file that exists keeps its comments and order, and gains the indexes that it lacks. A name ending in .xml or .tf chooses that format.";
-    let title = format!("Save {} to", counted(indexes.len() as u64, "index"));
-    let picker = Picker::prompt(title, "index.yaml", help, move |_, name| {
-        let added =
-            index_file::append(&expand_home(name), &indexes).map_err(|error| error.to_string())?;
-        Ok(Action::say(
-            Tone::Good,
-            format!("added {} to {name}", counted(added.len() as u64, "index")),
-        ))
-    });
-    picker.into()
-}
-
-pub fn edit_recipes(session: &Session) -> Action {
-    let take = |session: &Session, text: &str| {
+pub fn edit_recipes(session: &Session) -> Result<Action> {
+    let shown = session.workspace.snapshot().recipes().to_vec();
+    let take = move |session: &Session, text: &str| {
         let mut recipes = recipe_file::parse(text).map_err(|error| error.in_file("recipes"))?;
-        let (text, saving) = (text.to_owned(), session.settings.saving());
-        Ok(session.change_undoably(
-            "the edit of the recipes".to_owned(),
-            Vec::new(),
-            move |workspace, progress| {
-                workspace.complete(&mut recipes);
-                workspace.set_recipes(&recipes, &text, saving, progress)?;
-                Ok(Action::say(
-                    Tone::Good,
-                    format!("there are now {}", counted(recipes.len() as u64, "recipe")),
-                ))
-            },
-        ))
+        let text = text.to_owned();
+        let saving = session.settings.saving();
+        let shown = shown.clone();
+        let name = "the edit of the recipes".to_owned();
+        Ok(session.change_undoably(name, Vec::new(), move |workspace, progress| {
+            workspace.complete(&mut recipes);
+            workspace.set_recipes(&recipes, Some(&shown), &text, saving, progress)?;
+            let recipes = counted(recipes.len() as u64, "recipe");
+            Ok(Action::say(Tone::Good, format!("there are now {recipes}")))
+        }))
     };
-    session
-        .workspace
-        .recipe_text()
-        .map(|text| edit_until_valid(text, ".toml", Arc::new(take)))
-        .into()
+    Ok(edit_until_valid(session.workspace.recipe_text()?, ".toml", Arc::new(take)))
 }
 
+/// Lists a folder. Choosing a folder in it lists that, and choosing a file opens it.
 pub fn browse(folder: PathBuf) -> Action {
-    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    // A folder that cannot be listed can still be left, or have a path typed in it.
-    let entries = std::fs::read_dir(&folder).into_iter().flatten().filter_map(Result::ok);
-    let visible = entries.map(|entry| entry.path()).filter(|path| !name(path).starts_with('.'));
-    let mut paths: Vec<_> = visible.take(MAX_LISTED_FILES).collect();
-    paths.sort_by_key(|path| (path.is_dir(), path.clone()));
-    let item = |path: &PathBuf| Item::new(&(name(path) + if path.is_dir() { "/" } else { "" }), "");
-    let mut items: Vec<_> = paths.iter().map(item).collect();
-    items.extend([Item::new("../", ""), Item::new("./", "everything here, or a managed export")]);
-    let shown = folder.canonicalize().unwrap_or(folder.clone());
-    paths.push(shown.join(".."));
-    let picker =
-        Picker::new(format!("Open in {}", shown.display()), Typed::Last, move |session, answer| {
-            let path = match answer {
-                Answer::Items(picked) => match paths.get(picked[0]) {
-                    Some(path) => path.clone(),
-                    None => return Ok(open(session, &folder)),
-                },
-                Answer::Text(text) => folder.join(expand_home(text.trim())),
-            };
-            if !path.exists() {
-                return Err("there is no such file".to_owned());
-            }
-            Ok(if path.is_dir() { browse(path) } else { open(session, &path) })
-        });
+    let mut paths = visible_entries(&folder);
+    let mut items: Vec<_> = paths.iter().map(|path| entry_item(path)).collect();
+    let whole_path = folder.canonicalize().unwrap_or(folder.clone());
+    paths.push(whole_path.join(".."));
+    items.push(Item::new("../", ""));
+    items.push(Item::new("./", "everything here, or a managed export"));
+
+    let title = format!("Open in {}", whole_path.display());
+    let picker = Picker::new(title, Typed::Last, move |session, answer| {
+        let path = match answer {
+            Answer::Items(picked) => match paths.get(picked[0]) {
+                Some(path) => path.clone(),
+                None => return Ok(open(session, &folder)),
+            },
+            Answer::Text(text) => folder.join(typed_path(session, text.trim())),
+        };
+        if !path.exists() {
+            return Err("there is no such file".to_owned());
+        }
+        Ok(if path.is_dir() { browse(path) } else { open(session, &path) })
+    });
     picker.with_items(items).with_preview(|path| Ok(format!("the path {path}"))).into()
 }
 
-fn open_kind(wanted: Option<String>) -> Action {
+/// Files come before folders. A folder that cannot be listed can still be left, or typed in.
+fn visible_entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut paths: Vec<_> = visible.take(MAX_LISTED_FILES).map(|entry| entry.path()).collect();
+    paths.sort_by_key(|path| (path.is_dir(), path.clone()));
+    paths
+}
+
+fn entry_item(path: &Path) -> Item {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let slash = if path.is_dir() { "/" } else { "" };
+    Item::new(&format!("{name}{slash}"), "")
+}
+
+fn show_kind(wanted: Option<String>) -> Action {
     Action::then(move |session| Revision::from(session.whole_kind(wanted.as_deref())).into())
 }
 
 fn open(session: &Session, path: &Path) -> Action {
-    let path = path
-        .strip_prefix(".")
-        .ok()
-        .filter(|rest| *rest != Path::new(""))
-        .unwrap_or(path)
-        .to_owned();
-    if Workspace::is_file(&path) {
-        return session.change(|_, _| {
-            Ok(Action::UseWorkspace(Box::new(Workspace::open(path)?)).and(open_kind(None)))
-        });
+    let path = match path.strip_prefix(".") {
+        Ok(rest) if !rest.as_os_str().is_empty() => rest.to_owned(),
+        _ => path.to_owned(),
+    };
+    if !Workspace::is_file(&path) {
+        return import(session, path, ImportMode::Open);
     }
-    let options = ImportOptions { partition: session.partition().clone(), ..Default::default() };
-    session.change(move |workspace, progress| {
-        let imported =
-            workspace.import(&Contents::to_explore(&[path], progress)?, &options, progress)?;
-        let show =
-            imported.files.first().map_or(Action::Nothing, |file| open_kind(file.kind.clone()));
-        Ok(show.and(announce(&imported)))
+    saving::before_leaving(session, "open the other", move |session: &Session| {
+        let path = path.clone();
+        session.change(|_, _| {
+            let workspace = Box::new(Workspace::open(path)?);
+            Ok(Action::UseWorkspace(workspace, None).and(show_kind(None)))
+        })
     })
 }
 
-/// A line for the footer. Notes on how a file was read open a sheet, so that they are not missed.
+fn import(session: &Session, path: PathBuf, mode: ImportMode) -> Action {
+    let options = ImportOptions { partition: session.partition().clone(), ..Default::default() };
+    let config = session.config.clone();
+    session.change(move |workspace, progress| {
+        let contents = Contents::to_explore(std::slice::from_ref(&path), &config, progress)?;
+        let imported = workspace.import(&Contents { mode, ..contents }, &options, progress)?;
+        let show = match imported.files.first() {
+            Some(file) => show_kind(file.kind.clone()),
+            None => Action::Nothing,
+        };
+        let news = if imported.passed_over.is_empty() && imported.kept_out == 0 {
+            announce(&imported)
+        } else {
+            let again = Action::then(|session| import(session, path, ImportMode::Force));
+            Sheet::new("Not all was imported", present::workspace::imported(&imported))
+                .leading_to("import it all the same", again)
+                .into()
+        };
+        Ok(Action::Imported(Box::new(imported)).and(show).and(news))
+    })
+}
+
+/// Says in the footer what was read. Warnings open a sheet instead, so that they are not missed.
 pub fn announce(imported: &Imported) -> Action {
     let mut lines = present::workspace::imported(imported);
-    if imported.application.source_files.is_some() && imported.queries > 0 {
-        let read = counted(imported.queries as u64, "query");
-        let keys =
-            Tone::Good.line(format!("read {read}: / lists them, C checks them, F opens the code"));
-        if lines.iter().all(|line| line.tone != Tone::Warn) {
-            return Action::Say(keys);
+    let has_warnings = lines.iter().any(|line| line.tone == Tone::Warn);
+    if imported.codebase.source_files.is_some() && imported.queries > 0 {
+        let queries = counted(imported.queries as u64, "query");
+        let keys = format!("read {queries}: / lists them, C checks them, F opens the code");
+        if !has_warnings {
+            return Action::say(Tone::Good, keys);
         }
-        lines.insert(0, keys);
+        lines.insert(0, Tone::Good.line(keys));
     }
-    let read = match lines.first() {
-        _ if lines.iter().any(|line| line.tone == Tone::Warn) => {
-            return Sheet::new("Imported", lines).into();
-        }
+    if has_warnings {
+        return Sheet::new("Imported", lines).into();
+    }
+
+    let what = match lines.first() {
         None => return Action::Nothing,
-        Some(first) if imported.files.is_empty() => first.text.clone(),
-        Some(_) => counted(imported.files.iter().map(|file| file.entities).sum(), "entity"),
+        Some(_) if !imported.files.is_empty() => {
+            counted(imported.files.iter().map(|file| file.entities).sum(), "entity")
+        }
+        Some(_) if !imported.passed_over.is_empty() => {
+            return Action::say(Tone::Good, "the workspace has these files already");
+        }
+        Some(definitions) => definitions.text.clone(),
     };
-    Action::say(
-        Tone::Good,
-        format!("read {read}: a adds a filter, s shows the types, ? lists the keys"),
-    )
+    let keys = "a adds a filter, s shows the types, ? lists the keys";
+    Action::say(Tone::Good, format!("read {what}: {keys}"))
 }

@@ -4,12 +4,12 @@ use super::action::{Action, Picker};
 use super::draft::Place;
 use super::picker::Item;
 use super::session::Session;
-use crate::design::{Brief, Prices};
+use crate::design::Brief;
 use crate::engine::Settings;
 use crate::error::Result;
 use crate::formats::workload;
 use crate::model::Value;
-use crate::model::text::{clipped, joined};
+use crate::model::text::joined;
 use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Bindings, Cmp, Filter, Op, Operand, Statement, Test, lexer};
 
@@ -27,43 +27,44 @@ fn binding_names(gql: &str) -> impl Iterator<Item = String> {
     crate::model::unique(names.map(|it| format!("@{}", &it.text[1..]))).into_iter()
 }
 
+/// What to design: the page `gql`, and if asked the saved statements and the server's traffic too.
 pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
-    let (defaults, snapshot) = (session.draft.defaults(), session.workspace.snapshot());
-    let mut workload = workload::parse("this query", &with_traffic(session, gql), defaults)?;
+    let page = with_traffic(session, gql);
+    let mut workload = workload::parse("this query", &page, session.draft.defaults())?;
     for statement in &mut workload.statements {
         statement.line = 0;
         statement.name.get_or_insert_with(|| format!("search_{}", session.kind()));
     }
-    let has_data = |statement: &Statement| {
-        let mut queries =
-            statement.template.shapes.iter().map(|shape| shape.written.query.as_ref());
-        queries.all(|it| {
-            it.is_ok_and(|it| {
-                snapshot.kind(&it.partition, it.kind_name().unwrap_or_default()).is_some()
-            })
-        })
-    };
-    for saved in session.workspace.saved_queries()?.iter().filter(|it| with_saved && it.gql != gql)
-    {
-        let mut own = workload::parse(
-            &clipped(&saved.name, 32),
-            saved.page.as_ref().unwrap_or(&saved.gql),
-            defaults,
-        )?;
-        own.statements.retain(has_data);
-        // What was said of this page's kinds is newer.
-        own.entities.extend(workload.entities.clone());
-        own.saves_a_day.extend(workload.saves_a_day.clone());
-        workload.extend(own);
+
+    let mut application = session.application()?;
+    if with_saved {
+        if let Some(server) = &session.server {
+            application.add_traffic(&server.service.traffic());
+        }
+        let mut others = application.codebase.workload;
+        others
+            .statements
+            .retain(|other| lexer::on_one_line(other.text()) != gql && has_data(session, other));
+        // What this page says of its kinds is newer than what was saved.
+        others.entities.extend(workload.entities.clone());
+        others.saves_a_day.extend(workload.saves_a_day.clone());
+        workload.extend(others);
     }
-    if let Some(server) = session.server.as_ref().filter(|_| with_saved) {
-        let mut sent = server.service.traffic().workload();
-        sent.statements.retain(has_data);
-        workload.extend(sent);
-    }
+    application.setup.fill_in_sizes(&mut workload);
+
     // A parameter means any value, and not the one that the results are shown for.
     let settings = Settings { bindings: Bindings::new(), ..session.settings.clone() };
-    Ok(Brief { workload, prices: Prices::of(settings.profile), settings })
+    Ok(Brief::new(workload, settings))
+}
+
+fn has_data(session: &Session, statement: &Statement) -> bool {
+    let snapshot = session.workspace.snapshot();
+    statement.template.shapes.iter().all(|shape| match &shape.written.query {
+        Ok(query) => {
+            snapshot.kind(&query.partition, query.kind_name().unwrap_or_default()).is_some()
+        }
+        Err(_) => false,
+    })
 }
 
 pub fn choose_traffic(session: &Session, gql: &str) -> Action {

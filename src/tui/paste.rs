@@ -2,16 +2,18 @@
 
 use super::action::{Action, Sheet};
 use super::panes::{Overlay, Panes};
-use super::review;
 use super::session::Session;
 use super::surface::Focus;
 use super::views::indexes;
-use crate::advise::Diagnosis;
+use crate::audit::{Audit, Strictness};
 use crate::error::Result;
 use crate::formats::index_file::{IndexFile, is_bare_error, is_error};
-use crate::present::{Line, Tone, source};
+use crate::present::{Tone, diagnosis, source};
 use crate::query::{MAX_BYTES, lexer};
 use crate::scan;
+
+/// A pasted log may hold a great many errors.
+const MAX_DIAGNOSED: usize = 20;
 
 /// Outside the GQL line it replaces the query, and so does code inside it.
 pub fn receive(text: &str, panes: &mut Panes, session: &Session) -> Action {
@@ -32,7 +34,7 @@ pub fn receive(text: &str, panes: &mut Panes, session: &Session) -> Action {
             return indexes::preview_indexes(session, file.indexes);
         }
         Err(_) if is_bare_error(&text) && !scan::starts_as_gql(&text) => {
-            return Sheet::new("An index error", source::bare_error()).into();
+            return Sheet::new("An index error", diagnosis::bare_error()).into();
         }
         Err(error) if is_error(&text) && !scan::starts_as_gql(&text) => {
             return Sheet::new("An index error", vec![Tone::Warn.line(error.cause)]).into();
@@ -74,23 +76,9 @@ fn on_one_line(text: &str) -> String {
 }
 
 fn diagnose(session: &Session, wanted: IndexFile) -> Result<Action> {
-    let statements = review::saved_statements(&session.workspace, session.draft.defaults(), "")?;
-    let declared = IndexFile {
-        indexes: session.workspace.snapshot().indexes().to_vec(),
-        ..IndexFile::default()
-    };
-    let mut lines = Vec::new();
-    for index in wanted.indexes.iter().take(20) {
-        let diagnosis =
-            Diagnosis::of(index, Some(&declared.indexes), &statements, &session.settings);
-        lines.extend(source::diagnosis(
-            &diagnosis,
-            Some(("this workspace", &declared)),
-            !statements.is_empty(),
-        ));
-        lines.push(Line::BLANK);
-    }
-    lines.pop();
+    let audit = Audit::of(session.application()?, Strictness::Lenient);
+    let shown = &wanted.indexes[..wanted.indexes.len().min(MAX_DIAGNOSED)];
+    let lines = diagnosis::lines(&audit, shown);
     let preview = Action::then(|session| indexes::preview_indexes(session, wanted.indexes));
     Ok(Sheet::new("An index error", lines).leading_to("preview and build", preview).into())
 }

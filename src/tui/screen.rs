@@ -168,8 +168,11 @@ fn draw_header(session: &Session, Surface { buffer, area, targets, .. }: Surface
         usual if usual.is_default() => String::new(),
         name => format!(" in {name}"),
     };
-    let file = session.workspace.path().and_then(|path| path.file_name());
-    let mut kept = file.map_or("temporary".into(), |name| name.to_string_lossy());
+    let mut kept = match session.workspace.path().and_then(|path| path.file_name()) {
+        Some(name) if session.is_kept() => name.to_string_lossy(),
+        _ if session.has_unsaved_work => "temporary, unsaved".into(),
+        _ => "temporary".into(),
+    };
     if let Some(server) = &session.server {
         kept = format!("serving on {}", server.address).into();
     }

@@ -2,17 +2,22 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::draft::Draft;
 use super::paint::Theme;
+use crate::application::{Application, Setup};
+use crate::audit::unindexed_diagnostics;
 use crate::engine::{Answered, Facets, Fix, Judged, Report, Request, Settings, Verdict};
+use crate::error::Error;
+use crate::formats::config::Config;
 use crate::model::{KEY, Key, KindStats, Partition, Type};
 use crate::plan::{Route, Strategy};
-use crate::query::Query;
+use crate::query::{Query, Source};
 use crate::rules::Profile;
 use crate::serve::Service;
-use crate::workspace::{Distribution, SavedQuery, Workspace};
+use crate::workspace::{Distribution, Imported, Recovered, Workspace};
 
 /// Stands in the query until there is data.
 const ANY_KIND: &str = "Kind";
@@ -22,12 +27,23 @@ pub const PAGE: u64 = 200;
 
 pub struct Session {
     pub workspace: Arc<Workspace>,
+    /// Whether the workspace has work in it, and no file of the user's to keep that.
+    pub has_unsaved_work: bool,
+    /// Set if the workspace is the unsaved work of an earlier run.
+    pub resumed_from: Option<Recovered>,
+    /// Where the paths that the user types start from. It is empty for the working folder.
+    pub folder: PathBuf,
+    pub config: Config,
+    /// The index file that the workspace's indexes were imported from.
+    pub index_file: Option<PathBuf>,
+    /// The files that were opened, which nothing may be written over.
+    pub inputs: Vec<PathBuf>,
     pub draft: Draft,
     pub settings: Settings,
     /// Comments such as `-- runs: 200/day`, which give the query's traffic as a file would.
     pub traffic: Vec<String>,
-    /// The saved query that this one started as.
-    pub opened: SavedQuery,
+    /// The code that this query was read from.
+    pub source: Option<Source>,
     pub outlook: Outlook,
     pub verdicts: [(&'static Profile, Verdict); 3],
     /// The last report that ran, and whether the query has changed since.
@@ -61,10 +77,16 @@ impl Session {
         let judged = settings.request(draft.written().clone()).judge(None);
         Self {
             workspace,
+            has_unsaved_work: false,
+            resumed_from: None,
+            folder: PathBuf::new(),
+            config: Config::default(),
+            index_file: None,
+            inputs: Vec::new(),
             draft,
             settings,
             traffic: Vec::new(),
-            opened: SavedQuery::default(),
+            source: None,
             verdicts: judged.verdicts(),
             outlook: Outlook { judged, route: None, fixes: Vec::new() },
             shown: None,
@@ -77,11 +99,50 @@ impl Session {
         }
     }
 
-    /// Quick enough for every keystroke.
+    /// Whether the workspace is a file of the user's, which keeps every change.
+    pub fn is_kept(&self) -> bool {
+        self.workspace.path().is_some() && self.resumed_from.is_none()
+    }
+
+    pub fn note_work(&mut self) {
+        self.has_unsaved_work = !self.is_kept();
+    }
+
+    pub fn note_import(&mut self, imported: &Imported) {
+        self.inputs.extend(imported.inputs.iter().cloned());
+        let statements = &imported.codebase.workload.statements;
+        self.inputs.extend(statements.iter().map(|statement| PathBuf::from(&statement.file)));
+        if imported.index_file.is_some() {
+            self.index_file.clone_from(&imported.index_file);
+        }
+    }
+
+    /// The application that the workspace holds.
+    pub fn application(&self) -> Result<Application, Error> {
+        let setup = Setup {
+            config: self.config.clone(),
+            settings: self.settings.clone(),
+            defaults: self.draft.defaults().clone(),
+        };
+        Application::in_workspace(&self.workspace, self.index_file.as_deref(), setup)
+    }
+
+    /// This is quick enough for every keystroke.
     pub fn judge_again(&mut self) {
         let judged = self.request().judge(Some(self.workspace.snapshot()));
-        (self.verdicts, self.stale, self.facets) = (judged.verdicts(), true, None);
-        self.outlook = Outlook { judged, route: None, fixes: Vec::new() };
+        self.verdicts = judged.verdicts();
+        self.stale = true;
+        self.facets = None;
+        self.set_outlook(Outlook { judged, route: None, fixes: Vec::new() });
+    }
+
+    /// Takes an outlook, and adds what the source's models say of the query.
+    pub fn set_outlook(&mut self, mut outlook: Outlook) {
+        if let Some(source) = &self.source {
+            let diagnostics = unindexed_diagnostics(&outlook.judged, &source.unindexed);
+            outlook.judged.note(diagnostics);
+        }
+        self.outlook = outlook;
     }
 
     pub fn request(&self) -> Request {

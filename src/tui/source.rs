@@ -1,69 +1,64 @@
-//! The code that a saved query was read from.
+//! The pane with the code that the current query was read from.
+
+use ratatui::text::Line as Spans;
 
 use super::action::{Action, Effect};
 use super::paint;
-use super::picker::Item;
 use super::session::Session;
 use super::surface::Surface;
-use crate::engine::Verdict;
-use crate::model::text::{clipped, printable};
+use crate::model::text::printable;
 use crate::present::{self, Tone};
-use crate::query::{Excerpt, Span};
-use crate::rules::LateDiagnostic;
-use crate::workspace::SavedQuery;
+use crate::query::Excerpt;
 
-/// With the verdict of its worst shape.
-pub fn item(session: &Session, saved: &SavedQuery) -> Item {
-    let (statement, snapshot) =
-        (saved.statement("", session.draft.defaults()), session.workspace.snapshot());
-    let sent = statement.template.shapes.iter().flat_map(|it| statement.sent(&it.written));
-    let verdicts =
-        sent.map(|it| session.settings.request(it).judge(Some(snapshot.clone())).verdict());
-    let worst = verdicts.max().filter(|_| saved.unindexed.is_empty()).unwrap_or(Verdict::Rejected);
-    let name = saved.name.rsplit(['/', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
-    let from_kind = saved.gql.split_once(" FROM ").map_or(&*saved.gql, |(_, rest)| rest);
-    Item::new(&format!("{} {name}  {}", worst.mark(), clipped(from_kind, 200)), "")
-        .toned(Tone::of_verdict(worst))
+/// The two lines of a pane's frame.
+const FRAME: u16 = 2;
+/// The results need only this much when there is no data.
+const EMPTY_RESULTS: u16 = 3;
+/// The part of the title that is not the file's name.
+const TITLE_MARGIN: usize = 20;
+
+fn excerpt(session: &Session) -> Option<&Excerpt> {
+    session.source.as_ref().map(|source| &source.excerpt)
 }
 
 pub fn open_in_editor(session: &Session) -> Action {
-    match &session.opened.source {
-        Some(Excerpt { file, line, .. }) => Action::Terminal(Effect::Visit(file.into(), *line)),
-        None => Action::say(
-            Tone::Dim,
-            "this query was not read from source; O opens a source file or a folder",
-        ),
-    }
+    let Some(Excerpt { file, line, .. }) = excerpt(session) else {
+        let hint = "this query was not read from source; O opens a source file or a folder";
+        return Action::say(Tone::Dim, hint);
+    };
+    Action::Terminal(Effect::Visit(file.into(), *line))
 }
 
-/// Of the `room` that it shares with the results, which need little when there is no data.
+/// How much the pane takes of the `room` that it shares with the results.
 pub fn height(session: &Session, room: u16) -> u16 {
-    let Some(excerpt) = &session.opened.source else { return 0 };
-    let most = if session.stats().entities == 0 { room.saturating_sub(3) } else { room / 2 };
-    Some(most.min((excerpt.lines().count() + session.opened.unindexed.len()).min(100) as u16 + 2))
-        .filter(|height| *height > 2)
-        .unwrap_or(0)
+    let Some(excerpt) = excerpt(session) else { return 0 };
+    let has_data = session.stats().entities > 0;
+    let available = if has_data { room / 2 } else { room.saturating_sub(EMPTY_RESULTS) };
+    let wanted = u16::try_from(excerpt.lines().count()).unwrap_or(u16::MAX).saturating_add(FRAME);
+    if available <= FRAME { 0 } else { wanted.min(available) }
 }
 
 pub fn draw(session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
-    let Some(excerpt) = session.opened.source.as_ref().filter(|_| area.height > 0) else { return };
-    let title = format!("{}:{}", printable(&excerpt.file), excerpt.line);
-    let spare = title.chars().count().saturating_sub(usize::from(area.width).saturating_sub(20));
-    let title: String = title.chars().skip(spare).collect();
-    let title = format!("{}{title} · F opens it", if spare > 0 { "…" } else { "" });
+    let Some(excerpt) = excerpt(session) else { return };
+    if area.height == 0 {
+        return;
+    }
+    let title = title(excerpt, usize::from(area.width).saturating_sub(TITLE_MARGIN));
     let inner = session.theme.pane(buffer, area, paint::title(&title), false);
-    // The lines before the query are the first to go.
-    let before = (excerpt.line - excerpt.first_line).saturating_sub(u32::from(inner.height) / 4);
-    let faults = session
-        .opened
-        .unindexed
-        .iter()
-        .map(|it| LateDiagnostic::Unindexed(it).at(Span::default()).message);
-    let faults = faults.map(|message| Tone::Bad.line(format!("✗ {message}")));
-    let lines = faults.chain(present::source::excerpt(excerpt).into_iter().skip(before as usize));
-    paint::put(
-        buffer,
-        inner,
-        lines.map(|line| ratatui::text::Line::styled(line.text, session.theme.tone(line.tone))),
-    );
+
+    // Where there is little room, the lines before the query are the first to go.
+    let lines_before = excerpt.line.saturating_sub(excerpt.first_line);
+    let hidden = lines_before.saturating_sub(u32::from(inner.height) / 4);
+    let lines = present::source::excerpt(excerpt).into_iter().skip(hidden as usize);
+    let styled = lines.map(|line| Spans::styled(line.text, session.theme.tone(line.tone)));
+    paint::put(buffer, inner, styled);
+}
+
+/// A long path loses its start, because the file's name and the line matter most.
+fn title(excerpt: &Excerpt, room: usize) -> String {
+    let place = format!("{}:{}", printable(&excerpt.file), excerpt.line);
+    let excess = place.chars().count().saturating_sub(room);
+    let end: String = place.chars().skip(excess).collect();
+    let ellipsis = if excess > 0 { "…" } else { "" };
+    format!("{ellipsis}{end} · F opens it")
 }

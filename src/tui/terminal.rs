@@ -1,7 +1,7 @@
 //! Owning the terminal: the event loop, and giving it back on every way out.
 
 use std::io::{self, IsTerminal, stdout};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
@@ -15,12 +15,13 @@ use crossterm::{cursor, execute};
 use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
 
-use super::action::{Action, Effect};
+use super::action::{Action, Effect, Exit};
 use super::app::{App, Start};
 use super::external;
-use super::jobs::Message;
+use super::jobs::{Lane, Message};
 use super::paint::Theme;
 use crate::error::{ErrorKind, Result};
+use crate::workspace::Recovered;
 
 /// How often the screen is redrawn while something runs or plays, and else the workspace looked at.
 const TICK: Duration = Duration::from_millis(100);
@@ -60,7 +61,8 @@ fn give_back() {
     let _ = disable_raw_mode();
 }
 
-pub fn run(start: Start) -> Result<()> {
+/// Runs the explorer. If it had to stop with unsaved work, this says where that was kept.
+pub fn run(start: Start) -> Result<Option<Recovered>> {
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         give_back();
@@ -69,19 +71,37 @@ pub fn run(start: Start) -> Result<()> {
         std::process::exit(101);
     }));
     crate::store::hush_caught_panics();
-    let outcome = event_loop(start);
-    give_back();
-    outcome
-}
 
-fn event_loop(start: Start) -> Result<()> {
     let (sender, messages) = mpsc::channel();
     quit_on_signals(sender.clone())?;
-    let mut terminal = take_over(start.mouse)?;
-    let handled = read_input(sender.clone());
     let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mut app = App::new(start, Theme { colour }, sender);
-    while !app.quitting {
+    let mut app = App::new(start, Theme { colour }, sender.clone());
+    let outcome = event_loop(&mut app, sender, &messages);
+    give_back();
+    if app.exit == Some(Exit::Chosen) {
+        return outcome.map(|()| None);
+    }
+
+    // A signal came, or the terminal has gone and can no longer be drawn on.
+    while app.jobs.is_running(Lane::Change) {
+        match messages.recv() {
+            Ok(Message::Input(_) | Message::Quit) => {}
+            Ok(news_of_a_job) => app.receive(news_of_a_job),
+            Err(_) => break,
+        }
+    }
+    let kept = app.keep_unsaved_work()?;
+    outcome.map(|()| kept)
+}
+
+fn event_loop(
+    app: &mut App,
+    sender: Sender<Message<Action>>,
+    messages: &Receiver<Message<Action>>,
+) -> Result<()> {
+    let mut terminal = take_over(app.mouse)?;
+    let handled = read_input(sender);
+    while app.exit.is_none() {
         terminal.draw(|frame| app.draw(frame))?;
         app.rest();
         let mut next = messages.recv_timeout(TICK);
@@ -95,9 +115,9 @@ fn event_loop(start: Start) -> Result<()> {
             }
             app.receive(message);
             for effect in std::mem::take(&mut app.effects) {
-                perform(effect, &mut app, &mut terminal)?;
+                perform(effect, app, &mut terminal)?;
             }
-            if is_input && !app.quitting {
+            if is_input && app.exit.is_none() {
                 let _ = handled.send(());
             }
         }
@@ -181,7 +201,8 @@ mod tests {
                 std::thread::sleep(3 * TICK);
                 panic!("a fault in a worker");
             });
-            return run(Start::on(Workspace::over(Store::in_memory()).unwrap())).unwrap();
+            run(Start::on(Workspace::over(Store::in_memory()).unwrap())).unwrap();
+            return;
         }
         let pty = native_pty_system().openpty(PtySize::default()).unwrap();
         let mut command = CommandBuilder::new(std::env::current_exe().unwrap());

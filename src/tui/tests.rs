@@ -11,7 +11,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 use super::Start;
-use super::action::{Action, Effect};
+use super::action::{Action, Effect, Exit};
 use super::app::App;
 use super::commands::COMMANDS;
 use super::jobs::Message;
@@ -31,6 +31,8 @@ const AWKWARD: &str = r#"{"text": "東京😀ｶﾞ", "n": null, "tags": ["a", "
 struct Explorer {
     app: App,
     messages: Receiver<Message<Action>>,
+    /// Where the explorer writes its files.
+    folder: tempfile::TempDir,
 }
 
 fn key(name: &str) -> Event {
@@ -76,7 +78,12 @@ impl Explorer {
 
     fn library() -> Self {
         let (paths, options) = (["tests/applications/library".into()], ImportOptions::default());
-        Self::on(Workspace::for_paths(None, &paths, &options, &Progress::default()).unwrap().0, "")
+        Self::on(
+            Workspace::for_paths(None, &paths, &options, &Default::default(), &Progress::default())
+                .unwrap()
+                .0,
+            "",
+        )
     }
 
     fn paste(&mut self, text: &str) -> &mut Self {
@@ -88,7 +95,9 @@ impl Explorer {
     fn on(workspace: Workspace, gql: &str) -> Self {
         let (sender, messages) = mpsc::channel();
         let start = Start { gql: gql.to_owned(), ..Start::on(workspace) };
-        let mut explorer = Self { app: App::new(start, Theme { colour: true }, sender), messages };
+        let app = App::new(start, Theme { colour: true }, sender);
+        let mut explorer = Self { app, messages, folder: tempfile::tempdir().unwrap() };
+        explorer.app.session.folder = explorer.folder.path().to_owned();
         explorer.settle();
         explorer
     }
@@ -254,9 +263,8 @@ fn an_applications_queries_come_with_their_code() {
     assert!(
         matches!(&explorer.app.effects[..], [Effect::Visit(file, 30)] if file.ends_with("shelf/pages.py"))
     );
-    explorer
-        .press("C G")
-        .shows("Review(stars, written): unused by these queries; 1 unresolved site");
+    assert!(!explorer.screen(120, 36).contains("runs this as written"));
+    explorer.press("C").shows("Review(stars, written): unknown: 1 unresolved site could be");
 }
 
 #[test]
@@ -330,6 +338,46 @@ fn editing_an_entity_says_how_many_index_rows_change() {
 }
 
 #[test]
+fn quitting_with_unsaved_work_asks_and_a_saved_workspace_keeps_later_work() {
+    let mut explorer = Explorer::awkward();
+    explorer.press("ctrl-s \"first\" enter").shows("temporary, unsaved");
+    explorer.press("q").shows("has unsaved work").press("esc");
+    assert_eq!(explorer.app.exit, None);
+
+    explorer.press("Z enter").shows("· workspace.redb").press("ctrl-s \"second\" enter q");
+    assert_eq!(explorer.app.exit, Some(Exit::Chosen));
+    let saved = Workspace::open(explorer.folder.path().join("workspace.redb")).unwrap();
+    let statements = saved.workload(&Default::default()).unwrap().statements;
+    assert_eq!(statements.iter().map(|it| it.heading()).collect::<Vec<_>>(), ["first", "second"]);
+}
+
+#[test]
+fn a_file_of_the_users_is_replaced_only_on_a_yes_and_never_by_no_rows() {
+    let mut explorer = Explorer::awkward();
+    let path = explorer.folder.path().join("results.csv");
+    let content = || std::fs::read_to_string(&path).unwrap();
+    std::fs::write(&path, "mine").unwrap();
+    explorer.press("X enter").shows("Replace").press("enter");
+    assert_eq!(content(), "mine");
+
+    explorer.press("X enter down enter").shows("wrote 3 rows");
+    let exported = content();
+    explorer.paste("SELECT * FROM Odd WHERE n = 8").press("X enter down enter");
+    explorer.shows("is empty");
+    assert_eq!(content(), exported);
+}
+
+#[test]
+fn a_run_on_datastore_asks_whether_its_recipes_are_deployed_until_that_is_noted() {
+    let mut explorer = Explorer::books("SELECT * FROM Book WHERE title LIKE '%apple%'");
+    explorer.press(": \"Live\" enter").shows("Has production saved title_grams");
+    explorer.press("down down enter").shows("Run on the project").press("esc");
+    let settings = std::fs::read_to_string(explorer.folder.path().join("dslens.toml")).unwrap();
+    assert_eq!(settings, "[kinds.Book]\ndeployed = [\"title_grams\"]\n");
+    explorer.press(": \"Live\" enter").shows("Run on the project");
+}
+
+#[test]
 fn data_is_shown_as_text_and_stays_aligned() {
     let mut explorer = Explorer::awkward();
     explorer.shows(r"bell\u{7}\u{1b}[31m\nline").shows("null").shows("\"\"").shows("–");
@@ -375,8 +423,8 @@ fn the_manual_lists_every_key() {
 
 #[test]
 fn random_input_at_random_sizes_never_panics() {
-    // These reach outside the workspace: files, the home folder and the network.
-    let outside = ["X", "W", "C", "O", "ctrl-o", ":"];
+    // These reach outside the test's own folder: other files, and the network.
+    let outside = ["O", "ctrl-o", ":"];
     let mut names: Vec<_> = COMMANDS
         .iter()
         .flat_map(|command| command.keys.split(' '))

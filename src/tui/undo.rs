@@ -1,51 +1,84 @@
-//! Changes to the workspace, in turn with the changes to the query that the draft keeps.
+//! The changes to the workspace that can be undone, in turn with the draft's changes to the query.
 
 use super::action::{Action, Undoable};
 use super::jobs::Lane;
 use super::session::Session;
 use super::trail::Way;
+use crate::error::ErrorKind;
 use crate::present::Tone;
 
 const MAX_CHANGES: usize = 100;
 
-/// Each change with the query's text when it was made. It is next when the query is there again.
 #[derive(Default)]
 pub struct Changes {
-    done: Vec<(String, Undoable)>,
-    undone: Vec<(String, Undoable)>,
+    done: Vec<RecordedChange>,
+    undone: Vec<RecordedChange>,
+}
+
+struct RecordedChange {
+    change: Undoable,
+    /// The query's text when the change was made. The change is next when the query is there again.
+    gql: String,
 }
 
 impl Changes {
-    fn behind(&mut self, way: Way) -> &mut Vec<(String, Undoable)> {
-        if way == Way::Back { &mut self.done } else { &mut self.undone }
-    }
-
-    /// `reversed` is the way that it was made by undoing or redoing another, if it was.
-    pub fn record(&mut self, session: &Session, change: Undoable, reversed: Option<Way>) {
-        match reversed {
-            None => self.undone.clear(),
-            Some(way) => drop(self.behind(way).pop()),
+    fn stack(&mut self, way: Way) -> &mut Vec<RecordedChange> {
+        match way {
+            Way::Back => &mut self.done,
+            Way::Forward => &mut self.undone,
         }
-        let list = if reversed == Some(Way::Back) { &mut self.undone } else { &mut self.done };
-        list.push((session.draft.text().to_owned(), change));
-        list.drain(..list.len().saturating_sub(MAX_CHANGES));
     }
 
-    /// The work of reversing the last change, if it is its turn. It stays listed until that succeeds.
-    pub fn reverse(&mut self, session: &Session, way: Way, is_last_resort: bool) -> Option<Action> {
-        let is_its_turn =
-            |(text, _): &&(String, Undoable)| is_last_resort || text == session.draft.text();
-        let Undoable { name, before } = self.behind(way).last().filter(is_its_turn)?.1.clone();
+    /// Records a new change. Nothing that was undone before it can be redone after it.
+    pub fn record(&mut self, session: &Session, change: Undoable) {
+        self.undone.clear();
+        self.push(Way::Back, session, change);
+    }
+
+    /// Takes the last change that way off its stack. `opposite` is what would reverse it again, or
+    /// `None` if it could not be reversed.
+    pub fn reversed(&mut self, session: &Session, way: Way, opposite: Option<Undoable>) {
+        self.stack(way).pop();
+        let Some(opposite) = opposite else { return };
+        match way {
+            Way::Back => self.push(Way::Forward, session, opposite),
+            Way::Forward => self.push(Way::Back, session, opposite),
+        }
+    }
+
+    fn push(&mut self, way: Way, session: &Session, change: Undoable) {
+        let stack = self.stack(way);
+        stack.push(RecordedChange { change, gql: session.draft.text().to_owned() });
+        if stack.len() > MAX_CHANGES {
+            stack.remove(0);
+        }
+    }
+
+    /// Whether the last change that way came after every change to the query that is left.
+    pub fn is_next(&mut self, session: &Session, way: Way) -> bool {
+        self.stack(way).last().is_some_and(|last| last.gql == session.draft.text())
+    }
+
+    /// The work of reversing the last change that way. It stays listed until that work is over.
+    pub fn reverse(&mut self, session: &Session, way: Way) -> Option<Action> {
+        let Undoable { name, differences } = self.stack(way).last()?.change.clone();
         let workspace = session.workspace.clone();
         Some(Action::work(Lane::Change, move |progress| {
-            let before = workspace.put_back(&before, progress)?.unwrap_or(before);
-            let said = if way == Way::Back {
-                format!("undid {name}; U does it again")
-            } else {
-                format!("redid {name}")
+            let differences = match workspace.take_back(&differences, progress) {
+                Ok(differences) => differences,
+                // It will never be possible, and it must not stand in the way of earlier changes.
+                Err(error) if error.kind() == ErrorKind::Conflict => {
+                    return Ok(Action::Reversed(way, None).and(Action::Fail(error)));
+                }
+                Err(error) => return Err(error),
             };
-            let changed = Action::Changed(Box::new(Undoable { name, before }), Some(way));
-            Ok(changed.and(Action::DataChanged).and(Action::say(Tone::Good, said)))
+            let news = match way {
+                Way::Back => format!("undid {name}; U does it again"),
+                Way::Forward => format!("redid {name}"),
+            };
+            Ok(Action::Reversed(way, Some(Box::new(Undoable { name, differences })))
+                .and(Action::DataChanged)
+                .and(Action::say(Tone::Good, news)))
         }))
     }
 }

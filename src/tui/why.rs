@@ -9,14 +9,15 @@ use super::paint;
 use super::picker::Item;
 use super::session::{Outlook, Session};
 use super::surface::{Surface, Target};
-use crate::engine::{Answered, Judged, Remedy, Routing, Verdict};
+use crate::engine::{Answered, Judged, Remedy, Routing};
 use crate::error::ErrorKind;
 use crate::formats::index_file::yaml_item;
 use crate::model::text::{counted, joined, thousands};
 use crate::plan::{Answer, Route, Strategy};
-use crate::present::{self, Line, Tone, fix, route};
+use crate::present::explanation::{self, FixMarks};
+use crate::present::{self, Line, Section, Tone, fix, lines_of, route};
 use crate::query::Query;
-use crate::rules::{self, Profile};
+use crate::rules::{self, Diagnostic, Profile};
 
 /// Those that a digit can reach.
 const SHOWN_FIXES: usize = 9;
@@ -24,7 +25,8 @@ const SHOWN_FIXES: usize = 9;
 /// The verdict in a line for each diagnostic.
 fn findings(judged: &Judged) -> Vec<Line> {
     let mut lines = Vec::new();
-    if judged.verdict() == Verdict::Ok {
+    // Datastore accepts a query on an unindexed property, but a tick would say that all is well.
+    if !judged.diagnostics.iter().any(Diagnostic::is_error) {
         lines.push(Tone::Good.line(format!("✓ {} runs this as written", judged.profile().name)));
     }
     for diagnostic in &judged.diagnostics {
@@ -245,26 +247,13 @@ fn choose_fix(session: &Session) -> Action {
 
 pub fn explain(session: &Session, offers_lesson: bool) -> Action {
     let Outlook { judged, fixes, .. } = &session.outlook;
-    let mut lines = findings(judged);
-    for missing in judged.missing() {
-        lines.push(Line::BLANK);
-        lines.extend(fix::missing_lines(missing));
-    }
-    if !fixes.is_empty() {
-        lines.extend([Line::BLANK, Tone::Heading.line("Fixes")]);
-    }
-    for (offer, number) in fixes.iter().zip(1..) {
-        let mark = if offers_lesson { number.to_string() } else { "·".to_owned() };
-        lines.push(Tone::Plain.line(format!("{mark} {}", fix::title(offer))));
-        lines.extend(fix::price(offer).iter().map(|line| Tone::Dim.line(line).indented(2)));
-    }
+    let marks = if offers_lesson { FixMarks::Numbers } else { FixMarks::Bullets };
+    let mut sections = explanation::of_verdict(judged, fixes, marks);
     let mut broken: Vec<_> = judged.diagnostics.iter().map(|diagnostic| diagnostic.rule).collect();
     broken.dedup_by_key(|rule| rule.id);
-    for rule in &broken {
-        lines.push(Line::BLANK);
-        lines.extend(present::rules::lines(rule));
-    }
-    let sheet = Sheet::new("Why", lines);
+    sections.extend(broken.iter().map(|rule| Section::default().with(present::rules::lines(rule))));
+
+    let sheet = Sheet::new("Why", lines_of(&sections));
     match broken.first() {
         Some(rule) if offers_lesson => {
             sheet.leading_to("take the lesson", learn::take(rule.lesson)).into()

@@ -1,46 +1,10 @@
 //! Changing a workspace. Each method is one transaction.
 
-use serde::{Deserialize, Serialize};
-
 use super::Workspace;
 use crate::derive::Recipe;
 use crate::error::{Error, Result};
 use crate::model::{Index, Progress, WriteLimits};
-use crate::query::{BlindSpot, Defaults, Excerpt, Statement, Template, Unindexed, Workload};
 use crate::store::{Staleness, StoreError, Writer};
-
-const QUERIES: &str = "queries";
-const UNRESOLVED: &str = "unresolved";
-const HISTORY: &str = "history";
-const HISTORY_LENGTH: usize = 200;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SavedQuery {
-    pub name: String,
-    pub gql: String,
-    /// The profile that it is meant to be seen under.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub profile: Option<String>,
-    /// For a named statement: a query file that holds it with its traffic.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub page: Option<String>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_split: bool,
-    /// The code that it was read from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub source: Option<Excerpt>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unindexed: Vec<Unindexed>,
-}
-
-impl SavedQuery {
-    pub fn statement(&self, origin: &str, defaults: &Defaults) -> Statement {
-        Statement {
-            is_split: self.is_split,
-            ..Statement::new(origin, Template::parse(&self.gql, defaults))
-        }
-    }
-}
 
 /// The terms that entities are saved again on.
 #[derive(Clone, Copy)]
@@ -61,31 +25,6 @@ pub enum Applied {
     Built(Vec<Index>),
     Derived(Vec<Recipe>),
     Refreshed(Vec<(Recipe, Staleness)>),
-}
-
-/// Adds queries to those saved, replacing any of the same name.
-pub(super) fn save_queries(writer: &mut Writer<'_>, new: Vec<SavedQuery>) -> Result<()> {
-    let mut saved: Vec<SavedQuery> = writer.note(QUERIES)?;
-    saved.retain(|old| new.iter().all(|query| query.name != old.name));
-    saved.extend(new);
-    Ok(writer.set_note(QUERIES, &saved)?)
-}
-
-/// Forgets what was read earlier from the workload's files, since their lines may have moved.
-pub(super) fn replace_source(writer: &mut Writer<'_>, workload: &Workload) -> Result<()> {
-    let files = workload
-        .statements
-        .iter()
-        .map(|it| &it.file)
-        .chain(workload.unresolved.iter().map(|it| &it.file));
-    let files: foldhash::HashSet<_> = files.collect();
-    let (mut saved, mut unresolved): (Vec<SavedQuery>, Vec<BlindSpot>) =
-        (writer.note(QUERIES)?, writer.note(UNRESOLVED)?);
-    saved.retain(|old| old.source.as_ref().is_none_or(|it| !files.contains(&it.file)));
-    unresolved.retain(|old| !files.contains(&old.file));
-    unresolved.extend(workload.unresolved.iter().cloned());
-    writer.set_note(QUERIES, &saved)?;
-    Ok(writer.set_note(UNRESOLVED, &unresolved)?)
 }
 
 /// Adds indexes and recipes to those declared. A recipe replaces one of the same name.
@@ -115,6 +54,7 @@ pub(super) fn clocked(recipe: &Recipe, current: &[Recipe], now: i64) -> Recipe {
 }
 
 impl Workspace {
+    /// Runs one transaction, for a caller that has errors of its own.
     pub(crate) fn transact<T, E: From<StoreError> + From<Error>>(
         &self,
         limits: WriteLimits,
@@ -126,13 +66,19 @@ impl Workspace {
         Ok(outcome)
     }
 
+    /// Runs one transaction, and records what it did if it is to be undoable.
     pub(super) fn write<T>(
         &self,
         limits: WriteLimits,
         progress: &Progress,
         change: impl FnOnce(&mut Writer<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.transact(limits, progress, change)
+        let Some(journal) = &self.journal else { return self.transact(limits, progress, change) };
+        let (outcome, difference) = self.transact(limits, progress, |writer| {
+            journal.measure(writer, &self.store.snapshot()?, change)
+        })?;
+        journal.record(difference);
+        Ok(outcome)
     }
 
     pub(crate) fn apply(
@@ -190,36 +136,5 @@ impl Workspace {
         } else {
             self.rehearse(progress, rebuild)
         }
-    }
-
-    pub(crate) fn saved_queries(&self) -> Result<Vec<SavedQuery>> {
-        Ok(self.snapshot().note(QUERIES)?)
-    }
-
-    /// Places in the imported source that may run queries which are not among those saved.
-    /// `None` if no source was imported.
-    pub(crate) fn unresolved(&self) -> Result<Option<Vec<BlindSpot>>> {
-        Ok(self.snapshot().note(UNRESOLVED)?)
-    }
-
-    pub(crate) fn save_query(&self, query: SavedQuery, progress: &Progress) -> Result<()> {
-        self.write(WriteLimits::TODAY, progress, |writer| save_queries(writer, vec![query]))
-    }
-
-    /// Newest first.
-    pub(crate) fn history(&self) -> Result<Vec<String>> {
-        Ok(self.snapshot().note(HISTORY)?)
-    }
-
-    pub(crate) fn remember(&self, gql: &str, progress: &Progress) -> Result<()> {
-        self.write(WriteLimits::TODAY, progress, |writer| {
-            let older: Vec<String> = writer.note(HISTORY)?;
-            let history: Vec<_> = [gql]
-                .into_iter()
-                .chain(older.iter().map(String::as_str).filter(|old| *old != gql))
-                .take(HISTORY_LENGTH)
-                .collect();
-            Ok(writer.set_note(HISTORY, &history)?)
-        })
     }
 }

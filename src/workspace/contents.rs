@@ -1,8 +1,10 @@
 //! What some paths hold for a workspace: data, definitions and an application's queries.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::ImportMode;
 use crate::error::Result;
+use crate::formats::config::Config;
 use crate::formats::{Found, Input};
 use crate::model::Progress;
 use crate::query::Defaults;
@@ -11,43 +13,82 @@ use crate::scan::{self, Codebase};
 #[derive(Default)]
 pub struct Contents {
     pub found: Found,
-    pub application: Codebase,
+    pub codebase: Codebase,
+    /// The files and folders that the codebase was read from.
+    pub source_roots: Vec<PathBuf>,
+    pub mode: ImportMode,
 }
 
 impl From<Found> for Contents {
     fn from(found: Found) -> Self {
-        Self { found, application: Codebase::default() }
+        Self { found, ..Self::default() }
     }
 }
 
 impl Contents {
-    /// A folder is one of data.
+    /// Takes each folder for one of data.
     pub fn to_import(paths: &[PathBuf], progress: &Progress) -> Result<Self> {
-        let (source, others): (Vec<_>, Vec<_>) =
-            paths.iter().cloned().partition(|it| it.is_file() && scan::takes(it));
-        let application = scan::read_paths(&source, &Defaults::default(), progress)?;
-        Ok(Self { found: Found::at(&others)?, application })
+        let (source_roots, others): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| path.is_file() && scan::takes(path));
+        Ok(Self {
+            codebase: scan::read_paths(&source_roots, &Defaults::default(), progress)?,
+            found: Found::at(&others)?,
+            source_roots,
+            mode: ImportMode::Import,
+        })
     }
 
-    /// Folders whose source has queries are an application, and its JSON files are not its data.
-    pub fn to_explore(paths: &[PathBuf], progress: &Progress) -> Result<Self> {
-        let (source, others): (Vec<_>, Vec<_>) =
-            paths.iter().cloned().partition(|it| scan::takes(it));
-        let application = scan::read_paths(&source, &Defaults::default(), progress)?;
-        if application.workload.statements.iter().all(|it| it.source.is_none()) {
-            return Self::to_import(paths, progress);
+    /// Takes the folders for an application if their source has queries, and else for data.
+    pub fn to_explore(paths: &[PathBuf], config: &Config, progress: &Progress) -> Result<Self> {
+        let (source_roots, others): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| scan::takes(path));
+        let _exclusions = config.exclusions();
+        let codebase = scan::read_paths(&source_roots, &Defaults::default(), progress)?;
+        let is_application = codebase.workload.statements.iter().any(|it| it.source.is_some());
+
+        let mut contents = if is_application {
+            let found = found_beside(&source_roots, &others)?;
+            Self { found, codebase, source_roots, ..Self::default() }
+        } else {
+            Self::to_import(paths, progress)?
+        };
+        contents.mode = ImportMode::Open;
+
+        if contents.found.indexes.is_empty() {
+            let index_file = match (&config.indexes, &contents.codebase.index_files[..]) {
+                (Some(file), _) | (None, [file]) => Some(Input::at(file)?),
+                (None, _) => None,
+            };
+            contents.found.indexes.extend(index_file);
         }
-        let mut found = Found::at(&others)?;
-        for folder in source.into_iter().filter(|it| it.is_dir()) {
-            let beside = Found::at(&[folder]).unwrap_or_default();
-            found.data.extend(
-                beside.data.into_iter().filter(|it| it.input.stem_and_extension().1 != "json"),
-            );
-            found.recipes.extend(beside.recipes);
-        }
-        if let ([], [only]) = (&found.indexes[..], &application.index_files[..]) {
-            found.indexes.push(Input::at(only)?);
-        }
-        Ok(Self { found, application })
+        Ok(contents)
     }
+
+    /// The files of data and definitions.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Found { data, indexes, recipes, queries, .. } = &self.found;
+        let data = data.iter().map(|dataset| &dataset.input);
+        let inputs = data.chain(indexes).chain(recipes).chain(queries);
+        inputs.filter_map(Input::path).map(Path::to_owned).collect()
+    }
+
+    /// The index file, if there is exactly one.
+    pub fn index_file(&self) -> Option<PathBuf> {
+        let [only] = &self.found.indexes[..] else { return None };
+        only.path().map(Path::to_owned)
+    }
+}
+
+/// The files that are named, with the data and the recipes in an application's folders.
+fn found_beside(source_roots: &[PathBuf], named: &[PathBuf]) -> Result<Found> {
+    let mut found = Found::at(named)?;
+    for folder in source_roots.iter().filter(|path| path.is_dir()) {
+        // An application need not have any data beside it.
+        let mut beside = Found::at(std::slice::from_ref(folder)).unwrap_or_default();
+        // Its JSON files are package.json and the like, and not its data.
+        beside.data.retain(|dataset| dataset.input.stem_and_extension().1 != "json");
+        found.data.extend(beside.data);
+        found.recipes.extend(beside.recipes);
+    }
+    Ok(found)
 }

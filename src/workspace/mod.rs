@@ -3,43 +3,55 @@
 mod change;
 mod codegen;
 mod contents;
+mod copy;
 mod entity;
 mod explosion;
 mod export;
 mod import;
+mod ledger;
 mod links;
+mod open;
 mod pins;
 mod price;
 mod pull;
 mod recipes;
+mod recovery;
 mod samples;
+mod statements;
 mod survey;
 mod undo;
 
-pub use change::{Applied, Change, SavedQuery, Saving};
+pub use change::{Applied, Change, Saving};
 pub use contents::Contents;
 pub use entity::{IndexRows, Inspection, RowChange, with_derived};
 pub use explosion::Explosion;
-pub use import::Imported;
+pub use import::{ImportMode, Imported, PassedOver};
 pub use links::Link;
 pub use pins::pins_for;
 pub use price::RecipePrice;
 pub use pull::{IndexesMissed, Pull, Pulled, index_stats};
 pub use recipes::BuiltRecipe;
+pub use recovery::Recovered;
 pub use survey::{Distribution, KindView, Storage};
-pub use undo::Before;
+pub use undo::Difference;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
+use crate::formats::output::{Fullness, Outputs};
 use crate::model::{Progress, WriteLimits};
 use crate::store::{Snapshot, Store, Writer};
+use undo::Journal;
 
 /// Entities, indexes, recipes and saved queries: one redb file, or the same in memory.
 pub struct Workspace {
-    store: Store,
-    view: Mutex<Arc<Snapshot>>,
+    store: Arc<Store>,
+    view: Arc<Mutex<Arc<Snapshot>>>,
+    /// Where the changes that are made through this handle are recorded, to be undone later.
+    journal: Option<Arc<Journal>>,
 }
 
 impl Workspace {
@@ -58,7 +70,26 @@ impl Workspace {
     }
 
     pub(crate) fn over(store: Store) -> Result<Self> {
-        Ok(Self { view: Mutex::new(Arc::new(store.snapshot()?)), store })
+        let view = Mutex::new(Arc::new(store.snapshot()?));
+        Ok(Self { store: Arc::new(store), view: Arc::new(view), journal: None })
+    }
+
+    /// Another handle on the same workspace. The server may be writing through the first.
+    fn with_journal(&self, journal: Arc<Journal>) -> Self {
+        Self { store: self.store.clone(), view: self.view.clone(), journal: Some(journal) }
+    }
+
+    /// Adds a copy of the whole workspace to `outputs`, as the file `path`.
+    pub(crate) fn save_as(
+        &self,
+        path: &Path,
+        outputs: &mut Outputs,
+        progress: &Progress,
+    ) -> Result<()> {
+        outputs.fill(path, |draft| {
+            self.store.save_as(draft, progress)?;
+            Ok(Fullness::Full)
+        })
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -66,12 +97,12 @@ impl Workspace {
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
-        self.view.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.view.lock().clone()
     }
 
     fn reload(&self) -> Result<()> {
         // Held meanwhile, so that a later view is never replaced by an earlier one.
-        let mut view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut view = self.view.lock();
         *view = Arc::new(self.store.snapshot()?);
         Ok(())
     }

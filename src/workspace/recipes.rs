@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use super::change::clocked;
 use super::{KindView, RecipePrice, Saving, Workspace};
 use crate::derive::{Buckets, Recipe, Technique};
-use crate::error::{Error, Result};
-use crate::formats::{read_text, recipe_file, replace_file};
+use crate::error::{Cause, Result};
+use crate::formats::output::{Fullness, Outputs, text_to_edit};
+use crate::formats::recipe_file;
 use crate::model::{IndexLoad, Progress, WriteLimits};
 use crate::store::{Snapshot, Staleness, Writer};
 
@@ -32,30 +34,49 @@ impl Workspace {
         Ok(recipe_file::write(snapshot.recipes(), &snapshot.note::<String>(RECIPE_FILE)?))
     }
 
-    pub(crate) fn save_recipes(&self, path: &Path) -> Result<()> {
-        let text = if path.exists() {
-            let earlier = read_text(path)?;
+    /// Adds the recipes to `outputs`, as the file `path`.
+    ///
+    /// A file that has only recipes of this workspace is edited, and keeps its comments. One that
+    /// has any other would lose it, so that file is replaced only with the user's leave.
+    pub(crate) fn save_recipes(&self, path: &Path, outputs: &mut Outputs) -> Result<()> {
+        let snapshot = self.snapshot();
+        let recipes = snapshot.recipes();
+        let earlier = text_to_edit(path)?;
+        if earlier.trim().is_empty() {
+            let text = self.recipe_text()?;
+            return Ok(outputs.edit(path, |_| Ok(text))?);
+        }
+
+        let in_file =
             recipe_file::parse(&earlier).map_err(|error| error.in_file(path.display()))?;
-            recipe_file::write(self.snapshot().recipes(), &earlier)
-        } else {
-            self.recipe_text()?
-        };
-        replace_file(path, |out| out.write_all(text.as_bytes()).map_err(Error::from))
+        let own: Vec<_> = recipes.iter().map(|recipe| recipe.as_of(None)).collect();
+        if in_file.iter().all(|recipe| own.contains(recipe)) {
+            return Ok(outputs.edit(path, |old| Ok(recipe_file::write(recipes, old)))?);
+        }
+        outputs.stream(path, |out| {
+            out.write_all(recipe_file::write(recipes, &earlier).as_bytes())?;
+            Ok(Fullness::of_count(recipes.len() as u64))
+        })
     }
 
-    /// Makes these the only recipes. `text` is the file that they came from.
+    /// Makes `edited` the only recipes. `text` is the file that they came from.
+    ///
+    /// `edited_from` is the recipes that the user was shown, if this is an edit of those. It is then
+    /// refused if someone else has changed them meanwhile.
     pub(crate) fn set_recipes(
         &self,
-        recipes: &[Recipe],
+        edited: &[Recipe],
+        edited_from: Option<&[Recipe]>,
         text: &str,
         saving: Saving,
         progress: &Progress,
     ) -> Result<()> {
         self.write(saving.limits, progress, |writer| {
-            let recipes = recipes
-                .iter()
-                .map(|recipe| super::change::clocked(recipe, writer.recipes(), saving.now))
-                .collect();
+            if edited_from.is_some_and(|shown| shown != writer.recipes()) {
+                return Err(Cause::ChangedMeanwhile("the set of recipes".to_owned()).into());
+            }
+            let recipes =
+                edited.iter().map(|recipe| clocked(recipe, writer.recipes(), saving.now)).collect();
             writer.define(writer.indexes().to_vec(), recipes)?;
             Ok(writer.set_note(RECIPE_FILE, &text)?)
         })

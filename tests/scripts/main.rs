@@ -1,13 +1,13 @@
-//! Golden scripts for the command line, and the examples in the manual.
+//! Golden scripts for the command line.
 //!
 //! Each script runs in a folder of its own. `> dslens …` runs the binary, `file NAME "TEXT"` writes
 //! a file, `copy NAME` brings a folder from `tests/applications` and `show NAME` prints a file.
+//! `quiet dslens …` leaves out standard output, and `piped NAME dslens …` gives a file as standard input.
 //! `UPDATE_GOLDENFILES=1` rewrites the expected output.
 
 #![allow(clippy::unwrap_used)]
 
 mod limits;
-mod manual;
 
 use std::error::Error;
 use std::path::Path;
@@ -63,6 +63,16 @@ fn without_times(text: &str) -> String {
     without(&without(text, "\"elapsed_us\":", "0"), ", saved ", "TIME")
 }
 
+/// What a command printed, and its exit status unless that is 0.
+fn transcript(command: &mut Command) -> Result<String, Box<dyn Error>> {
+    let Output { status, stdout, stderr } = command.output()?;
+    let mut text = without_times(&String::from_utf8([stdout, stderr].concat())?);
+    if let Some(code @ 1..) = status.code() {
+        text += &format!("[exit {code}]\n");
+    }
+    Ok(text)
+}
+
 impl goldenscript::Runner for Script {
     type Command = Words;
 
@@ -81,12 +91,12 @@ impl goldenscript::Runner for Script {
                 Ok(String::new())
             }
             ("show", [name]) => Ok(std::fs::read_to_string(folder.join(name))?),
-            ("dslens", arguments) => {
-                let Output { status, stdout, stderr } = dslens(folder, arguments).output()?;
-                let code =
-                    status.code().filter(|code| *code != 0).map(|code| format!("[exit {code}]\n"));
-                Ok(without_times(&String::from_utf8([stdout, stderr].concat())?)
-                    + &code.unwrap_or_default())
+            ("dslens", arguments) => transcript(&mut dslens(folder, arguments)),
+            ("quiet", [_, arguments @ ..]) => {
+                transcript(dslens(folder, arguments).stdout(Stdio::null()))
+            }
+            ("piped", [file, _, arguments @ ..]) => {
+                transcript(dslens(folder, arguments).stdin(std::fs::File::open(folder.join(file))?))
             }
             _ => Err(format!("unknown command {words:?}").into()),
         }
@@ -102,7 +112,7 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(rewrite, verdicts, import, indexes, design, scan, paste, saved, causes);
+scripts!(rewrite, verdicts, import, indexes, design, scan, paste, saved, causes, files, settings);
 
 #[test]
 fn a_closed_pipe_is_quiet_and_hides_no_failure() {
@@ -140,7 +150,7 @@ fn gql_keeps_a_literal_whatever_is_in_it() {
 fn an_export_is_held_to_its_metadata() {
     let folder = tempfile::tempdir().unwrap();
     let import = |path: &str| {
-        let output = dslens(folder.path(), &["import", "--db", "w.redb", path].map(str::to_owned))
+        let output = dslens(folder.path(), &["import", "--force", "--db", "w.redb", path].map(str::to_owned))
             .output()
             .unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()

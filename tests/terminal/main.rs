@@ -4,6 +4,9 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod exploring;
+mod keeping;
+mod manual;
+mod one_audit;
 mod pty;
 mod svg;
 
@@ -11,6 +14,19 @@ use std::path::Path;
 
 use pty::Pty;
 use tempfile::tempdir;
+
+/// The binary, to be run to its end in a folder that also holds its state.
+fn dslens(folder: &Path, arguments: &[&str]) -> std::process::Command {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_dslens"));
+    command.args(arguments).current_dir(folder).env("DSLENS_STATE_DIR", folder);
+    command
+}
+
+/// Everything that a command printed, on both streams.
+fn printed(command: &mut std::process::Command) -> String {
+    let output = command.output().unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
 
 #[test]
 fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
@@ -27,7 +43,7 @@ fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
             .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains('→')))
     );
     pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("59 rows for 60 reads");
-    pty.send("q").assert_restored();
+    pty.send("q").wait_for("has unsaved work").send("quit without\r").assert_restored();
 }
 
 #[test]
@@ -78,14 +94,7 @@ fn an_outside_editor_gets_the_terminal_and_a_signal_restores_it() {
     let folder = tempdir().unwrap();
     let mut pty = Pty::start(folder.path(), &[]);
     pty.wait_for("zig-zag merge").send("E").wait_for("results 7");
-    let pid = pty.child.process_id().unwrap();
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &format!("kill -TERM {pid}")])
-            .status()
-            .unwrap()
-            .success()
-    );
+    pty.signal("TERM");
     pty.assert_restored();
 }
 
@@ -97,7 +106,7 @@ fn an_idle_explorer_shows_imports_and_costs_them_no_space() {
         std::fs::write(folder.path().join("Note.csv"), "text,rank\nhello,1\n").unwrap();
         let import = || {
             let mut dslens = std::process::Command::new(env!("CARGO_BIN_EXE_dslens"));
-            let args = ["import", "Note.csv", "--db", "w.redb"];
+            let args = ["import", "Note.csv", "--db", "w.redb", "--force"];
             assert!(dslens.current_dir(&folder).args(args).output().unwrap().status.success());
         };
         import();

@@ -55,6 +55,12 @@ impl Pty {
         self
     }
 
+    /// Sends a signal, by a name such as `HUP`.
+    pub fn signal(&mut self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.process_id().unwrap());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) -> &mut Self {
         self.wait_until(text, |screen| screen.contains(text))

@@ -2,17 +2,13 @@
 
 use std::cmp::Ordering;
 
-use ratatui::text::Line as Spans;
-
-use super::plan::{Detail, advice_line, tree_lines};
+use super::sections;
 use super::tab::Tab;
-use crate::engine::{Answered, READ_CAP};
+use crate::engine::Answered;
 use crate::model::text::thousands;
-use crate::present::{self, Line, Tone, cost, route};
-use crate::remote::Target;
-use crate::tui::action::{Action, Picker, Sheet};
-use crate::tui::jobs::Lane;
-use crate::tui::paint::{self, BOLD};
+use crate::present::{Line, Section, Tone, explanation, route};
+use crate::tui::action::{Action, Picker};
+use crate::tui::paint;
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::Surface;
@@ -82,28 +78,6 @@ pub fn choose_route(session: &Session) -> Action {
     .into()
 }
 
-/// The prompt is also the confirmation, since the reads are billed.
-pub fn run_live(session: &Session) -> Action {
-    let Some(answered) = session.answered().filter(|_| !session.stale).cloned() else {
-        return Action::say(Tone::Dim, "there is no plan to run");
-    };
-    let cap = thousands(READ_CAP);
-    let help = format!(
-        "Read-only, but billed: this reads up to {cap} entities. The token comes from DSLENS_ACCESS_TOKEN or gcloud."
-    );
-    let known = Target::from_env();
-    let picker =
-        Picker::prompt("Run on the project", &known.project.clone(), &help, move |_, project| {
-            let (target, answered) =
-                (Target { project: project.to_owned(), ..known.clone() }, answered.clone());
-            Ok(Action::work(Lane::Detail, move |progress| {
-                let live = answered.live(&target, READ_CAP, progress)?;
-                Ok(Sheet::new("On Datastore", present::live::lines(&live, &answered)).into())
-            }))
-        });
-    picker.into()
-}
-
 impl Tab for Cost {
     fn step(&mut self, _: &Session, down: isize, _: isize) -> Action {
         self.scroll = self.scroll.saturating_add_signed(down);
@@ -111,32 +85,13 @@ impl Tab for Cost {
     }
 
     fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
-        let (Some(report), Some(answered)) = (&session.shown, session.answered()) else {
+        let Some(report) = session.shown.as_ref().filter(|report| report.answered().is_some())
+        else {
             return super::say_why_empty(&mut surface, session, &session.why_no_run());
         };
-        let Surface { buffer, area, .. } = surface;
-        let (theme, taken, run) = (session.theme, &answered.routed().route, &answered.run);
-        let mut lines = vec![Spans::styled(
-            format!("{}: {}", route::title(taken), cost::summary(answered)),
-            BOLD,
-        )];
-        lines.extend(tree_lines(&run.tree, area.width, 200, Detail::Full, theme));
-        let advice =
-            run.tree.costliest().filter(|_| !run.tree.children.is_empty()).map(advice_line);
-        lines.extend(theme.wrap(advice.as_slice(), area.width));
-        let sections = [
-            (None, self.pinned_lines(session)),
-            (Some(cost::COMPARISON_TITLE), cost::comparison_lines(answered, report.alternatives())),
-            (Some("Rewrite"), route::rewrite_lines(taken)),
-            (Some("Indexes"), route::index_lines(taken)),
-            (Some("Billing, from counts on a model of Datastore"), cost::billing_lines(run)),
-            (Some("Storage, by Google's formulas"), cost::storage_lines(report.judged())),
-        ];
-        for (title, section) in sections.into_iter().filter(|(_, section)| !section.is_empty()) {
-            lines.push(Spans::default());
-            lines.extend(title.map(|title| Spans::styled(title, BOLD)));
-            lines.extend(theme.wrap(&section, area.width));
-        }
-        paint::put_scrolled(buffer, area, lines, &mut self.scroll);
+        let mut sections = explanation::of_run(report);
+        sections.insert(1, Section::default().with(self.pinned_lines(session)));
+        let lines = sections::lines(&sections, surface.area.width, session.theme);
+        paint::put_scrolled(surface.buffer, surface.area, lines, &mut self.scroll);
     }
 }

@@ -9,9 +9,8 @@ use super::plot;
 use super::tab::Tab;
 use crate::codegen::Language;
 use crate::design::{Design, Goal, Proposal};
-use crate::formats::write_folder;
 use crate::model::text::{counted, thousands};
-use crate::present::{Line, Tone, design};
+use crate::present::{self, Line, Table, Tone, design, lines_of};
 use crate::rules::Profile;
 use crate::tui::action::{Action, Picker, Sheet};
 use crate::tui::jobs::Lane;
@@ -19,7 +18,7 @@ use crate::tui::paint::{self, Cursor, DIM, SELECTED};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::{Surface, Target};
-use crate::tui::{files, page};
+use crate::tui::{output, page};
 
 const TABLE_WIDTH: u16 = 50;
 /// The column of a click on a design, beside 0 for a shape.
@@ -100,17 +99,8 @@ impl Designer {
 
     pub fn read_report(&self) -> Action {
         self.with_chosen(|proposal, at| {
-            let section = |(title, lines): design::Section| {
-                [vec![Tone::Heading.line(title)], lines, vec![Line::BLANK]].concat()
-            };
-            Sheet::new(
-                "Design",
-                design::sections(&proposal, &proposal.designs[at])
-                    .into_iter()
-                    .flat_map(section)
-                    .collect(),
-            )
-            .into()
+            let sections = design::sections(&proposal, &proposal.designs[at]);
+            Sheet::new("Design", lines_of(&sections)).into()
         })
     }
 
@@ -170,34 +160,24 @@ impl Designer {
             Constraint::Max(60),
         ])
         .areas(area);
-        let columns = |name: &str, usd: &str, reads: &str, entries: &str, parts: &str| {
-            format!("{name:<11}{usd:>11}{reads:>8}{entries:>10}{parts:>10}")
-        };
-        paint::put(
-            surface.buffer,
-            table,
-            [Spans::styled(columns("  design", "a month", "reads", "entries", "indexes"), DIM)],
-        );
-        for (at, it) in proposal.designs.iter().enumerate() {
-            let name = format!("{} {}", marker(at), design::short_name(it));
-            let (reads, entries) = (
-                design::figure(it.effort.reads.mean),
-                thousands(it.effort.entries.mean.round() as u64),
-            );
-            let text = columns(
-                &name,
-                &format!("~{}", design::usd(it.bill.usd())),
-                &reads,
-                &entries,
-                &it.indexes.len().to_string(),
-            );
-            let style = if at == self.chosen {
-                session.theme.key()
-            } else {
-                session.theme.tone(Tone::Plain)
-            };
-            paint::put(surface.buffer, paint::row(table, at + 1), [Spans::styled(text, style)]);
-            surface.targets.push((paint::row(table, at + 1), Target::Cell(at, DESIGN)));
+        let mut figures = Table::of_figures(["  design", "a month", "reads", "entries", "indexes"]);
+        for (position, listed) in proposal.designs.iter().enumerate() {
+            figures.push([
+                format!("{} {}", marker(position), design::short_name(listed)),
+                format!("~{}", design::usd(listed.bill.usd())),
+                design::figure(listed.effort.reads.mean),
+                thousands(listed.effort.entries.mean.round() as u64),
+                listed.indexes.len().to_string(),
+            ]);
+        }
+        let lines = figures.lines_within(table.width.into());
+        paint::put(surface.buffer, table, [Spans::styled(&*lines[0].text, DIM)]);
+        for (position, line) in lines[1..].iter().enumerate() {
+            let theme = session.theme;
+            let style = if position == self.chosen { theme.key() } else { theme.tone(Tone::Plain) };
+            let place = paint::row(table, position + 1);
+            paint::put(surface.buffer, place, [Spans::styled(&*line.text, style)]);
+            surface.targets.push((place, Target::Cell(position, DESIGN)));
         }
         let note = Spans::styled("reads and entries: counted means; ~ an estimate", DIM);
         paint::put(surface.buffer, paint::row(table, proposal.designs.len() + 1), [note]);
@@ -213,39 +193,30 @@ impl Designer {
     }
 
     fn draw_shapes(&mut self, proposal: &Proposal, surface: &mut Surface<'_>, area: Rect) {
-        let (ways, width) =
-            (&proposal.designs[self.chosen].ways, usize::from(area.width).saturating_sub(27));
-        let columns = |gql: &str, usd: &str, reads: &str, entries: &str| {
-            format!("{}{usd:>10}{reads:>8}{entries:>9}", paint::fitted(gql, width))
-        };
+        let ways = &proposal.designs[self.chosen].ways;
         let heading =
             format!("{}'s shape {} of {}", marker(self.chosen), self.shapes.at + 1, ways.len());
-        paint::put(
-            surface.buffer,
-            area,
-            [Spans::styled(columns(&heading, "a month", "reads", "entries"), DIM)],
-        );
-        for (offset, at) in
-            self.shapes.window(ways.len(), area.height.saturating_sub(1)).enumerate()
-        {
-            let effort = ways[at].effort;
-            let (usd, entries) = (
-                format!("~{}", design::usd(ways[at].usd_a_month)),
-                thousands(effort.entries.mean.round() as u64),
-            );
-            let line = Spans::raw(columns(
-                &design::shape(proposal, at),
-                &usd,
-                &design::figure(effort.reads.mean),
-                &entries,
-            ));
+        let mut table = Table::of_figures([&heading, "a month", "reads", "entries"]);
+        for (position, way) in ways.iter().enumerate() {
+            table.push([
+                design::shape(proposal, position),
+                format!("~{}", design::usd(way.usd_a_month)),
+                design::figure(way.effort.reads.mean),
+                thousands(way.effort.entries.mean.round() as u64),
+            ]);
+        }
+        let lines = table.lines_within(area.width.into());
+        paint::put(surface.buffer, area, [Spans::styled(&*lines[0].text, DIM)]);
+
+        let visible = self.shapes.window(ways.len(), area.height.saturating_sub(1));
+        for (offset, position) in visible.enumerate() {
+            let mut line = Spans::raw(&*lines[position + 1].text);
+            if position == self.shapes.at && surface.focused {
+                line = line.style(SELECTED);
+            }
             let place = paint::row(area, offset + 1);
-            paint::put(
-                surface.buffer,
-                place,
-                [if at == self.shapes.at && surface.focused { line.style(SELECTED) } else { line }],
-            );
-            surface.targets.push((place, Target::Cell(at, 0)));
+            paint::put(surface.buffer, place, [line]);
+            surface.targets.push((place, Target::Cell(position, 0)));
         }
     }
 }
@@ -255,27 +226,20 @@ fn marker(at: usize) -> char {
 }
 
 fn ask_for_folder(proposal: Arc<Proposal>, at: usize, language: Language) -> Action {
-    let help = "It gets index.yaml, recipes.toml, design.md and the code.";
+    let help =
+        "It gets recipes.toml, design.md and the code, and its index.yaml gains the indexes.";
     let picker =
-        Picker::prompt("Write the design to the folder", "design", help, move |_, name| {
-            let (chosen, folder) = (&proposal.designs[at], files::expand_home(name));
-            let code = proposal.code(chosen, language);
-            let (all, notes) = (design::files(&proposal, chosen, &code), design::code_notes(&code));
-            let would_replace = all.iter().any(|(name, _)| folder.join(name).exists());
-            let write = move |_: &Session| match write_folder(&folder, &all) {
-                Ok(paths) => {
-                    let wrote = paths
-                        .iter()
-                        .map(|path| Tone::Good.line(format!("wrote {}", path.display())));
-                    Sheet::new("Written", wrote.chain(notes.clone()).collect()).into()
-                }
-                Err(error) => Action::Fail(error.into()),
-            };
-            Ok(if would_replace {
-                Action::confirm(format!("Replace the files in {name}?"), "yes, replace them", write)
-            } else {
-                Action::then(write)
-            })
+        Picker::prompt("Write the design to the folder", "design", help, move |session, name| {
+            let proposal = proposal.clone();
+            let folder = output::typed_path(session, name);
+            Ok(output::write_files(session, move |outputs, _| {
+                let chosen = &proposal.designs[at];
+                let code = proposal.code(chosen, language);
+                design::add_files(&proposal, chosen, &code, &folder, outputs)?;
+                let mut lines = present::written(&outputs.drafted());
+                lines.extend(design::code_notes(&code));
+                Ok(Sheet::new("Written", lines).into())
+            }))
         });
     picker.into()
 }

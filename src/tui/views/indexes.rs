@@ -15,7 +15,7 @@ use crate::tui::paint::{self, Cursor, DIM, SELECTED};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::{Surface, Target};
-use crate::tui::{compose, files};
+use crate::tui::{compose, output};
 use crate::workspace::{Change, Explosion};
 
 #[derive(Default)]
@@ -170,8 +170,10 @@ impl Indexes {
 
 /// Those declared, and any that the query still lacks.
 pub fn save(session: &Session) -> Action {
-    files::save_indexes(
-        [session.workspace.snapshot().indexes(), &session.judged().missing_indexes()].concat(),
+    let snapshot = session.workspace.snapshot();
+    output::save_indexes(
+        session,
+        [snapshot.indexes(), &session.judged().missing_indexes()].concat(),
     )
 }
 

@@ -9,6 +9,7 @@ mod plot;
 mod replay;
 pub mod results;
 pub mod schema;
+mod sections;
 mod tab;
 pub mod trace;
 pub mod traffic;
@@ -33,7 +34,7 @@ pub struct Views {
     pub indexes: indexes::Indexes,
     pub schema: schema::Schema,
     pub design: design::Designer,
-    pub traffic: traffic::Traffic,
+    pub traffic: traffic::TrafficView,
 }
 
 impl Views {

@@ -48,7 +48,7 @@ pub fn tree_lines(
         format!("{:label_cells$}{}", "", figures("entries", "seeks", "rows")),
         DIM,
     )];
-    for plan::Branch { lead, label, node } in outline.iter().take(shown) {
+    for plan::OutlineRow { lead, label, node } in outline.iter().take(shown) {
         let is_scan = node.reach().is_some();
         let is_costliest = costliest.is_some_and(|worst| std::ptr::eq(worst, *node));
         let label = paint::fitted(label, label_cells.saturating_sub(paint::width(lead) + 2));
@@ -76,10 +76,6 @@ pub fn tree_lines(
         ));
     }
     lines
-}
-
-pub fn advice_line(costliest: &Node) -> Line {
-    Tone::Warn.line(format!("◂ {}", plan::advice(costliest)))
 }
 
 /// What the run came to, in the two figures that matter most.

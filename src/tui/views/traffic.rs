@@ -6,18 +6,25 @@ use super::say_why_empty;
 use super::tab::Tab;
 use crate::engine::Verdict;
 use crate::present::{Line, Tone, traffic};
+use crate::traffic::{CallShape, Traffic};
 use crate::tui::action::Action;
 use crate::tui::draft::Revision;
 use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
 use crate::tui::session::Session;
 use crate::tui::surface::{Surface, Target, View};
 
+/// The totals, and the table's heading.
+const HEADING_LINES: u16 = 2;
+/// The detail keeps this much room, so that the table does not jump as the selection moves.
+const LEAST_DETAIL: u16 = 4;
+const MARK_CELLS: usize = 2;
+
 #[derive(Default)]
-pub struct Traffic {
+pub struct TrafficView {
     cursor: Cursor,
 }
 
-impl Traffic {
+impl TrafficView {
     pub fn open_shape(&self, session: &Session) -> Action {
         let last = session
             .server
@@ -34,7 +41,7 @@ impl Traffic {
     }
 }
 
-impl Tab for Traffic {
+impl Tab for TrafficView {
     fn step(&mut self, session: &Session, down: isize, _: isize) -> Action {
         self.cursor
             .step(down, session.server.as_ref().map_or(0, |it| it.service.traffic().shapes.len()));
@@ -57,44 +64,62 @@ impl Tab for Traffic {
                 "No server is running. `dslens --serve` starts one beside the explorer.",
             );
         };
-        let (seen, theme, area) = (server.service.traffic(), session.theme, surface.area);
+        let seen = server.service.traffic();
         let Some(selected) = seen.shapes.get(self.cursor.at) else {
+            let address = server.address;
             let why = format!(
-                "No request has come yet. Run your application with\n\n  DATASTORE_EMULATOR_HOST={}",
-                server.address
+                "No request has come yet. Run your application with\n\n  DATASTORE_EMULATOR_HOST={address}"
             );
             return say_why_empty(&mut surface, session, &why);
         };
-        let mut detail = vec![Line::BLANK, Tone::Accent.line(traffic::call(&selected.call))];
-        detail.extend(selected.refusal.iter().map(|why| Tone::Bad.line(format!("✗ {why}"))));
-        for habit in seen.habits(selected) {
-            let (rule, evidence) = (habit.rule(), traffic::evidence(&habit, selected));
-            detail.push(Tone::Warn.line(format!("! {}: {evidence}. {}", rule.id, rule.remedy)));
+        let theme = session.theme;
+        let area = surface.area;
+        let prices = session.settings.prices.under(seen.profile);
+        let detail = theme.wrap(&detail_of(selected, &seen), area.width);
+        let detail_height = (detail.len() as u16).max(LEAST_DETAIL).min(area.height / 2);
+        let room = area.height.saturating_sub(HEADING_LINES + detail_height);
+
+        let visible = self.cursor.window(seen.shapes.len(), room);
+        let mut table = traffic::shape_table();
+        for shape in &seen.shapes[visible.clone()] {
+            table.push(traffic::shape_cells(shape, &prices));
         }
-        let detail = theme.wrap(&detail, area.width);
-        let room =
-            area.height.saturating_sub(2 + (detail.len() as u16).max(4).min(area.height / 2));
+        let width = usize::from(area.width);
+        let rows = table.lines_within(width.saturating_sub(MARK_CELLS));
+
         let mut lines = vec![
-            Spans::styled(traffic::summary(&seen), BOLD),
-            Spans::styled(format!(" {}", traffic::HEADING), DIM),
+            Spans::styled(paint::fitted(&traffic::summary(&seen, &prices), width), BOLD),
+            Spans::styled(format!("  {}", rows[0].text), DIM),
         ];
-        for at in self.cursor.window(seen.shapes.len(), room) {
-            let shape = &seen.shapes[at];
-            let (tone, mark) = match shape.verdict {
-                Verdict::Ok if seen.habits(shape).is_empty() => (Tone::Plain, " "),
-                Verdict::Ok => (Tone::Warn, "!"),
-                refused => (Tone::of_verdict(refused), refused.mark()),
-            };
-            let text = paint::fitted(
-                &format!("{mark}{}", traffic::row(shape, seen.profile)),
-                area.width.into(),
-            );
-            surface.targets.push((paint::row(area, lines.len()), Target::Cell(at, 0)));
-            lines.push(Spans::styled(
-                text,
-                if surface.focused && at == self.cursor.at { SELECTED } else { theme.tone(tone) },
-            ));
+        for (position, row) in visible.zip(&rows[1..]) {
+            let (tone, mark) = mark_of(&seen.shapes[position], &seen);
+            let is_selected = surface.focused && position == self.cursor.at;
+            let style = if is_selected { SELECTED } else { theme.tone(tone) };
+            surface.targets.push((paint::row(area, lines.len()), Target::Cell(position, 0)));
+            lines.push(Spans::styled(paint::fitted(&format!("{mark} {}", row.text), width), style));
         }
         paint::put(surface.buffer, area, lines.into_iter().chain(detail));
     }
+}
+
+fn mark_of(shape: &CallShape, seen: &Traffic) -> (Tone, &'static str) {
+    match shape.verdict {
+        Verdict::Ok if seen.habits(shape).is_empty() => (Tone::Plain, " "),
+        Verdict::Ok => (Tone::Warn, "!"),
+        refused => (Tone::of_verdict(refused), refused.mark()),
+    }
+}
+
+/// The selected shape in full, with why it was refused and the habits that it shows.
+fn detail_of(shape: &CallShape, seen: &Traffic) -> Vec<Line> {
+    let mut detail = vec![Line::BLANK, Tone::Accent.line(traffic::call(&shape.call))];
+    if let Some(why) = &shape.refusal {
+        detail.push(Tone::Bad.line(format!("✗ {why}")));
+    }
+    for habit in seen.habits(shape) {
+        let rule = habit.rule();
+        let evidence = traffic::evidence(&habit, shape);
+        detail.push(Tone::Warn.line(format!("! {}: {evidence}. {}", rule.id, rule.remedy)));
+    }
+    detail
 }

@@ -1,0 +1,125 @@
+//! Which composite indexes an application declares, and where.
+
+use std::path::{Path, PathBuf};
+
+use super::{ApplicationParts, Setup};
+use crate::error::{Cause, Result};
+use crate::formats::Input;
+use crate::formats::index_file::IndexFile;
+use crate::formats::index_file::edit::with_added;
+use crate::formats::output::{Outputs, has_content};
+use crate::model::{Index, Partition, unique};
+use crate::store::Snapshot;
+
+#[derive(Clone)]
+pub struct ApplicationIndexes {
+    pub origin: IndexOrigin,
+    /// The indexes. Those that a file declares come first, and have their lines in it.
+    pub file: IndexFile,
+}
+
+/// Where the declared indexes were taken from. Each is tried in this order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum IndexOrigin {
+    /// A file that a flag names.
+    Named(PathBuf),
+    /// The file that the settings name, or else the only one in the application's folders.
+    Found(PathBuf),
+    /// The folders have several, so none was taken.
+    Several(Vec<PathBuf>),
+    Workspace,
+    Nowhere,
+}
+
+/// Reads the indexes that a file declares for the database of `partition`.
+pub fn read_index_file(path: &Path, partition: &Partition) -> Result<IndexFile> {
+    Ok(IndexFile::read_for(&Input::at(path)?, partition.database_name())?)
+}
+
+/// Adds to `outputs` an edit of an index file, which is made if need be. The file keeps its other
+/// indexes and its comments. Returns those of `wanted` that it lacked.
+pub fn add_indexes(
+    path: &Path,
+    partition: &Partition,
+    wanted: &[Index],
+    outputs: &mut Outputs,
+) -> Result<Vec<Index>> {
+    outputs.edit(path, |old| with_added(old, path, partition.database_name(), wanted))?;
+    let mut added = unique(wanted.iter().cloned());
+    if has_content(path) {
+        let declared = read_index_file(path, partition)?.indexes;
+        added.retain(|index| !has(&declared, index));
+    }
+    Ok(added)
+}
+
+impl ApplicationIndexes {
+    pub(super) fn read(
+        parts: ApplicationParts<'_>,
+        in_folders: &[PathBuf],
+        setup: &Setup,
+    ) -> Result<Self> {
+        let origin = match (parts.index_file, &setup.config.indexes, in_folders) {
+            (Some(named), _, _) => IndexOrigin::Named(named.to_owned()),
+            (None, Some(found), _) | (None, None, [found]) => IndexOrigin::Found(found.clone()),
+            (None, None, [_, _, ..]) => IndexOrigin::Several(in_folders.to_vec()),
+            (None, None, []) if parts.workspace.is_some() => IndexOrigin::Workspace,
+            (None, None, []) => IndexOrigin::Nowhere,
+        };
+        let mut indexes = Self { origin, file: IndexFile::default() };
+        if let Some(path) = indexes.path() {
+            if has_content(path) || !parts.index_file_may_be_new {
+                indexes.file = read_index_file(path, &setup.defaults.partition)?;
+            }
+        } else if let Some(workspace) = parts.workspace {
+            indexes.file.indexes = workspace.snapshot().indexes().to_vec();
+        }
+        Ok(indexes)
+    }
+
+    /// The workspace's indexes, since the user may have built or dropped some since importing the
+    /// file. Those that the file still declares get its lines, and its faults are theirs too.
+    pub(super) fn in_workspace(snapshot: &Snapshot, path: Option<&Path>, setup: &Setup) -> Self {
+        let declared = snapshot.indexes();
+        let mut indexes = Self { origin: IndexOrigin::Workspace, file: IndexFile::default() };
+        // A file that can no longer be read takes nothing from the workspace's own indexes.
+        if let Some(path) = path
+            && let Ok(mut file) = read_index_file(path, &setup.defaults.partition)
+        {
+            let placed = file.indexes.into_iter().zip(file.lines);
+            (file.indexes, file.lines) = placed.filter(|(it, _)| has(declared, it)).unzip();
+            indexes = Self { origin: IndexOrigin::Found(path.to_owned()), file };
+        }
+        for index in declared {
+            if !has(&indexes.file.indexes, index) {
+                indexes.file.indexes.push(index.clone());
+            }
+        }
+        indexes
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            IndexOrigin::Named(path) | IndexOrigin::Found(path) => Some(path),
+            IndexOrigin::Several(_) | IndexOrigin::Workspace | IndexOrigin::Nowhere => None,
+        }
+    }
+
+    /// The line of the index at this position, if the file declares it.
+    pub fn line_of(&self, position: usize) -> Option<u64> {
+        self.file.lines.get(position).copied()
+    }
+
+    /// Fails if it is not known which index file is the application's.
+    pub fn require_one_file(&self) -> Result<()> {
+        match &self.origin {
+            IndexOrigin::Several(files) => Err(Cause::SeveralIndexFiles(files.clone()).into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn has(indexes: &[Index], wanted: &Index) -> bool {
+    let wanted = wanted.normalized();
+    indexes.iter().any(|index| index.kind == wanted.kind && index.normalized() == wanted)
+}

@@ -1,0 +1,53 @@
+//! `--db` and `--from`: where a command that asks about data finds it.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::flags::Db;
+use super::import_flags::ReadingFlags;
+use super::output::tell;
+use super::progress::with_bar;
+use crate::application::Setup;
+use crate::error::Result;
+use crate::formats::ImportOptions;
+use crate::present;
+use crate::workspace::{Imported, Workspace};
+
+#[derive(Args)]
+#[command(mut_group("reading", |group| group.requires("from")))]
+pub struct DataFlags {
+    #[command(flatten)]
+    pub db: Db,
+    /// Open this in place of a workspace: a data file, an export or an application's folder; may be repeated
+    #[arg(long, value_name = "PATH", conflicts_with = "path")]
+    pub from: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl DataFlags {
+    /// Whether the user has named any data. Without that, a command that needs some uses the samples.
+    pub fn is_named(&self) -> bool {
+        self.db.path.is_some() || !self.from.is_empty()
+    }
+
+    pub fn open(&self, setup: &Setup) -> Result<Workspace> {
+        Ok(self.open_and_import(setup)?.0)
+    }
+
+    /// Opens the workspace, or imports the paths into a temporary one as the explorer would.
+    pub fn open_and_import(&self, setup: &Setup) -> Result<(Workspace, Imported)> {
+        let options = ImportOptions {
+            kind: setup.defaults.kind.clone(),
+            ..self.reading.options(setup.defaults.partition.clone())
+        };
+        let db = self.db.path.as_deref();
+        let (workspace, imported) = with_bar(|progress| {
+            Workspace::for_paths(db, &self.from, &options, &setup.config, progress)
+        })?;
+        let imported = imported.unwrap_or_default();
+        tell(present::workspace::import_warnings(&imported));
+        Ok((workspace, imported))
+    }
+}
