@@ -9,7 +9,7 @@ use crate::wire::{self, Unknown};
 pub struct Saveable(Entity);
 
 impl Saveable {
-    /// From its REST JSON.
+    /// Reads an entity from its REST JSON.
     pub fn new(json: &serde_json::Value) -> Result<Self> {
         rest::entity_from_json(json).map(Self).map_err(|why| ErrorKind::Input.because(why))
     }
@@ -37,7 +37,10 @@ impl Default for MemoryStore {
 impl MemoryStore {
     pub fn commit(&self, entities: &[Saveable]) -> Result<()> {
         self.0.write(WriteLimits::TODAY, &Progress::default(), |writer| {
-            entities.iter().try_for_each(|it| Ok(writer.upsert(&it.0, &[]).map(drop)?))
+            for Saveable(entity) in entities {
+                writer.upsert(entity, &[])?;
+            }
+            Ok(())
         })
     }
 }

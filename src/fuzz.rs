@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value as Json, json};
+
 use crate::engine::Settings;
 use crate::formats::index_file::{IndexFile, IndexFormat};
 use crate::formats::{managed, rest, workload};
@@ -17,19 +19,19 @@ use crate::store::Store;
 use crate::wire::{self, Unknown};
 use crate::workspace::Workspace;
 
-pub struct Target {
+pub struct FuzzTarget {
     pub name: &'static str,
     pub read: fn(&[u8]),
     /// Good inputs, and then those that once broke it.
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [Target; 5] = [
-    Target { name: "gql", read: gql, seeds: gql_seeds },
-    Target { name: "export", read: export, seeds: export_seeds },
-    Target { name: "keys", read: keys, seeds: key_seeds },
-    Target { name: "indexes", read: indexes, seeds: index_seeds },
-    Target { name: "wire", read: requests, seeds: request_seeds },
+pub static TARGETS: [FuzzTarget; 5] = [
+    FuzzTarget { name: "gql", read: gql, seeds: gql_seeds },
+    FuzzTarget { name: "export", read: export, seeds: export_seeds },
+    FuzzTarget { name: "keys", read: keys, seeds: key_seeds },
+    FuzzTarget { name: "indexes", read: indexes, seeds: index_seeds },
+    FuzzTarget { name: "wire", read: requests, seeds: request_seeds },
 ];
 
 fn texts<'a>(all: impl IntoIterator<Item = &'a str>) -> Vec<Vec<u8>> {
@@ -43,18 +45,22 @@ fn gql(bytes: &[u8]) {
     for dialect in [Dialect::Mixed, Dialect::AppEngine] {
         let defaults = Defaults { kind: Some("K".to_owned()), dialect, ..Defaults::default() };
         let Ok(file) = workload::parse("", &text, &defaults) else { continue };
-        for shape in file.statements.iter().flat_map(|it| it.template.shapes.iter().take(4)) {
-            Settings::under(&Profile::FIRESTORE)
-                .request(shape.written.clone())
-                .judge(None)
-                .verdicts();
-            let Ok(printed) = shape.written.query.as_ref().map(ToString::to_string) else {
-                continue;
-            };
-            let again = Written::parse(&printed, &Defaults::default()).query;
-            assert_eq!(again.map(|query| query.to_string()).as_ref(), Ok(&printed));
+        for statement in &file.statements {
+            for shape in statement.template.shapes.iter().take(4) {
+                judge_and_reprint(&shape.written);
+            }
         }
     }
+}
+
+fn judge_and_reprint(written: &Written) {
+    let request = Settings::under(&Profile::FIRESTORE).request(written.clone());
+    request.judge(None).verdicts();
+
+    let Ok(query) = &written.query else { return };
+    let printed = query.to_string();
+    let read_again = Written::parse(&printed, &Defaults::default()).query;
+    assert_eq!(read_again.map(|query| query.to_string()), Ok(printed));
 }
 
 fn gql_seeds() -> Vec<Vec<u8>> {
@@ -72,9 +78,8 @@ fn export(bytes: &[u8]) {
     // A fuzzer cannot make a checksum hold, so the bytes are also taken for one record.
     if let Ok(entity) = managed::decode_entity(bytes) {
         let _ = rest::entity_to_json(&entity);
-        let _ =
-            Store::in_memory()
-                .write(Profile::FIRESTORE.write_limits, &Default::default(), |it| it.put(&entity));
+        let limits = Profile::FIRESTORE.write_limits;
+        let _ = Store::in_memory().write(limits, &Default::default(), |writer| writer.put(&entity));
     }
 }
 
@@ -82,6 +87,7 @@ fn export_seeds() -> Vec<Vec<u8>> {
     let mut shard =
         &include_bytes!("../tests/conformance/export/all_namespaces/all_kinds/output-0")[..];
     let mut seeds = vec![shard[..2000].to_vec()];
+    // A record's header is a checksum of four bytes, a length of two and a type of one.
     while let [_, _, _, _, low, high, _, rest @ ..] = shard {
         let (record, after) = rest.split_at(u16::from_le_bytes([*low, *high]).into());
         seeds.push(record.to_vec());
@@ -90,7 +96,7 @@ fn export_seeds() -> Vec<Vec<u8>> {
     seeds
 }
 
-/// As people spell them, and as an index row or a cursor holds them.
+/// Reads keys as people spell them, and as an index row or a cursor holds them.
 fn keys(bytes: &[u8]) {
     if let Ok(full) = parse_full_key(&String::from_utf8_lossy(bytes), &Defaults::default()) {
         assert_eq!(
@@ -175,66 +181,119 @@ const BETWEEN_REQUESTS: u8 = 0xfe;
 
 /// Each request is a byte for the method and the profile, and then its JSON or its protobuf.
 fn requests(bytes: &[u8]) {
-    let profile = Profile::ALL[usize::from(bytes.first().unwrap_or(&0) / 8) % Profile::ALL.len()];
+    // The low three bits of a request's first byte choose its method. The other bits of the very
+    // first byte choose the profile.
+    let first_byte = usize::from(*bytes.first().unwrap_or(&0));
+    let profile = Profile::ALL[first_byte / METHODS.len() % Profile::ALL.len()];
     let workspace = Arc::new(Workspace::over(Store::in_memory()).unwrap());
     let service = Service::new(workspace, Options::under(profile)).unwrap();
-    for (method, body) in
-        bytes.split(|byte| *byte == BETWEEN_REQUESTS).filter_map(<[u8]>::split_first).take(4)
-    {
-        let method = METHODS[usize::from(method % 8)];
-        let body = serde_json::from_slice(body)
-            .ok()
-            .and_then(|json| encoded(method, &json))
-            .unwrap_or(body.to_vec());
-        if let Ok(reply) = service.call(method, &body) {
+
+    let requests = bytes.split(|byte| *byte == BETWEEN_REQUESTS);
+    for (selector, body) in requests.filter_map(<[u8]>::split_first).take(4) {
+        let method = METHODS[usize::from(*selector) % METHODS.len()];
+        let from_json = serde_json::from_slice(body).ok().and_then(|json| encoded(method, &json));
+        if let Ok(reply) = service.call(method, from_json.as_deref().unwrap_or(body)) {
             let _ = wire::bytes_to_json(&format!("{method}Response"), &reply);
         }
     }
 }
 
-fn encoded(method: &str, json: &serde_json::Value) -> Option<Vec<u8>> {
+fn encoded(method: &str, json: &Json) -> Option<Vec<u8>> {
     let _ = wire::from_request(json, &Defaults::default());
     wire::json_to_bytes(&format!("{method}Request"), json, Unknown::Refuse).ok()
 }
 
+#[derive(Clone, Copy)]
+enum BodyFormat {
+    Protobuf,
+    Json,
+}
+
+/// A request as [`requests`] reads it, under today's profile.
+fn framed(method: &str, mut request: Json, format: BodyFormat) -> Vec<u8> {
+    request["projectId"] = "p".into();
+    let method_bits = METHODS.iter().position(|name| *name == method).unwrap();
+    let profile_bits = (Profile::ALL.len() - 1) * METHODS.len();
+
+    let mut bytes = vec![(profile_bits + method_bits) as u8];
+    bytes.extend(match format {
+        BodyFormat::Protobuf => encoded(method, &request).unwrap(),
+        BodyFormat::Json => request.to_string().into_bytes(),
+    });
+    bytes.push(BETWEEN_REQUESTS);
+    bytes
+}
+
+fn commit(mutation: Json) -> Json {
+    json!({"mode": "NON_TRANSACTIONAL", "mutations": [mutation]})
+}
+
+/// Each seed saves one entity, and then makes one other request.
 fn request_seeds() -> Vec<Vec<u8>> {
-    use serde_json::json;
     let key = json!({"path": [{"kind": "K", "id": "1"}]});
     let list = json!({"arrayValue": {"values": [{"integerValue": "1"}, {"stringValue": "x"}]}});
-    let properties = json!({"a": list, "k": {"keyValue": key}, "t": {"timestampValue": "2020-01-01T00:00:00Z"},
-        "e": {"entityValue": {"properties": {"n": {"doubleValue": 1.5}}}}});
-    let upsert = json!({"upsert": {"key": key, "properties": properties}});
-    let transform = json!({"update": {"key": key}, "propertyMask": {"paths": ["e.n"]}, "baseVersion": "1",
-        "propertyTransforms": [{"property": "e.n", "increment": {"integerValue": "2"}}]});
+    let properties = json!({
+        "a": list,
+        "k": {"keyValue": key},
+        "t": {"timestampValue": "2020-01-01T00:00:00Z"},
+        "e": {"entityValue": {"properties": {"n": {"doubleValue": 1.5}}}},
+    });
+    let save = commit(json!({"upsert": {"key": key, "properties": properties}}));
+
+    let transform = json!({
+        "update": {"key": key},
+        "propertyMask": {"paths": ["e.n"]},
+        "baseVersion": "1",
+        "propertyTransforms": [{"property": "e.n", "increment": {"integerValue": "2"}}],
+    });
     let filter = json!({"propertyFilter": {"property": {"name": "a"}, "op": "IN", "value": list}});
-    let query = json!({"kind": [{"name": "K"}], "filter": {"compositeFilter": {"op": "OR", "filters": [filter, filter]}},
-        "order": [{"property": {"name": "t"}, "direction": 2}], "projection": [{"property": {"name": "t"}}], "limit": 1, "startCursor": "AA"});
-    let gql = json!({"queryString": "SELECT * FROM K WHERE a > @1 LIMIT 1", "allowLiterals": true, "positionalBindings": [{"value": {"integerValue": "0"}}]});
-    let sum = json!({"nestedQuery": {"kind": [{"name": "K"}]}, "aggregations": [{"sum": {"property": {"name": "a"}}}]});
-    let framed = |method: u8, mut json: serde_json::Value, as_json: bool| {
-        json["projectId"] = "p".into();
-        let body = if as_json {
-            json.to_string().into_bytes()
-        } else {
-            encoded(METHODS[usize::from(method)], &json).unwrap()
-        };
-        [vec![16 + method], body, vec![BETWEEN_REQUESTS]].concat()
-    };
-    let commit = |mutation| json!({"mode": "NON_TRANSACTIONAL", "mutations": [mutation]});
-    let later = [
-        (0, commit(&transform)),
-        (1, json!({"query": query, "explainOptions": {"analyze": true}})),
-        (1, json!({"gqlQuery": gql})),
-        (2, json!({"aggregationQuery": sum})),
-        (3, json!({"keys": [key], "readOptions": {"newTransaction": {}}})),
-        (6, json!({"keys": [{"path": [{"kind": "K"}]}]})),
+    let query = json!({
+        "kind": [{"name": "K"}],
+        "filter": {"compositeFilter": {"op": "OR", "filters": [filter, filter]}},
+        "order": [{"property": {"name": "t"}, "direction": 2}],
+        "projection": [{"property": {"name": "t"}}],
+        "limit": 1,
+        "startCursor": "AA",
+    });
+    let gql = json!({
+        "queryString": "SELECT * FROM K WHERE a > @1 LIMIT 1",
+        "allowLiterals": true,
+        "positionalBindings": [{"value": {"integerValue": "0"}}],
+    });
+    let sum = json!({
+        "nestedQuery": {"kind": [{"name": "K"}]},
+        "aggregations": [{"sum": {"property": {"name": "a"}}}],
+    });
+    let second_requests = [
+        ("Commit", commit(transform)),
+        ("RunQuery", json!({"query": query, "explainOptions": {"analyze": true}})),
+        ("RunQuery", json!({"gqlQuery": gql})),
+        ("RunAggregationQuery", json!({"aggregationQuery": sum})),
+        ("Lookup", json!({"keys": [key], "readOptions": {"newTransaction": {}}})),
+        ("AllocateIds", json!({"keys": [{"path": [{"kind": "K"}]}]})),
     ];
-    let after_a_commit = |(method, json): &(u8, serde_json::Value)| {
-        [false, true].map(|as_json| {
-            [framed(0, commit(&upsert), false), framed(*method, json.clone(), as_json)].concat()
-        })
-    };
-    later.iter().flat_map(after_a_commit).collect()
+
+    let mut seeds = Vec::new();
+    for (method, request) in second_requests {
+        for format in [BodyFormat::Protobuf, BodyFormat::Json] {
+            let mut seed = framed("Commit", save.clone(), BodyFormat::Protobuf);
+            seed.extend(framed(method, request.clone(), format));
+            seeds.push(seed);
+        }
+    }
+    seeds
+}
+
+/// One seed with a few of its bytes replaced by a few from another.
+#[cfg(test)]
+fn mutation(seeds: &[Vec<u8>], rng: &mut fastrand::Rng) -> Vec<u8> {
+    let mut input = rng.choice(seeds).unwrap().clone();
+    let donor = rng.choice(seeds).unwrap();
+    let start = rng.usize(..input.len());
+    let donated_from = rng.usize(..donor.len());
+    let end = (start + rng.usize(..4)).min(input.len());
+    input.splice(start..end, donor[donated_from..].iter().copied().take(rng.usize(..8)));
+    input
 }
 
 #[test]
@@ -242,15 +301,11 @@ fn no_parser_panics_on_its_seeds_or_on_mutations_of_them() {
     let mut rng = fastrand::Rng::with_seed(1);
     for target in &TARGETS {
         let seeds = (target.seeds)();
-        seeds.iter().for_each(|seed| (target.read)(seed));
+        for seed in &seeds {
+            (target.read)(seed);
+        }
         for _ in 0..300 {
-            let [mut input, other] = [(); 2].map(|()| rng.choice(&seeds).unwrap().clone());
-            let (at, from) = (rng.usize(..input.len()), rng.usize(..other.len()));
-            input.splice(
-                at..(at + rng.usize(..4)).min(input.len()),
-                other[from..].iter().copied().take(rng.usize(..8)),
-            );
-            (target.read)(&input);
+            (target.read)(&mutation(&seeds, &mut rng));
         }
     }
 }

@@ -4,17 +4,19 @@
 use fastrand::Rng;
 
 use crate::formats::parse_as;
-use crate::model::{Entity, Id, KindStats, Type, Value};
+use crate::model::{Entity, Id, Key, KindStats, Type, Value, text};
 use crate::query::pattern::{self, Pattern};
 use crate::query::{Bindings, Operand, Parameter, Role, Statement};
 
+/// The page size that is drawn for a `LIMIT @n` whose values are not stated.
 const USUAL_LIMIT: i64 = 20;
+/// The most values that are drawn for the list of an `IN`.
 const MOST_LISTED: usize = 3;
-const DAY: i64 = 86_400_000_000;
-/// Entities looked at for one that has the property.
+const MICROS_IN_A_DAY: i64 = 86_400_000_000;
+/// How often a draw is repeated in the hope of a usable one.
 const TRIES: usize = 200;
 
-/// Of all its shapes together.
+/// The parameters of all of a statement's shapes together, each name once.
 pub fn parameters_of(statement: &Statement) -> Vec<Parameter> {
     let mut all: Vec<Parameter> = Vec::new();
     for query in statement.template.shapes.iter().flat_map(|shape| &shape.written.query) {
@@ -27,6 +29,7 @@ pub fn parameters_of(statement: &Statement) -> Vec<Parameter> {
     all
 }
 
+/// Draws values for one statement. The same seed and entities give the same draws.
 pub struct BindingSampler<'a> {
     statement: &'a Statement,
     parameters: Vec<Parameter>,
@@ -42,26 +45,17 @@ impl<'a> BindingSampler<'a> {
         stats: &'a KindStats,
         seed: u64,
     ) -> Self {
-        Self {
-            statement,
-            parameters: parameters_of(statement),
-            entities,
-            stats,
-            rng: Rng::with_seed(seed),
-        }
+        let parameters = parameters_of(statement);
+        Self { statement, parameters, entities, stats, rng: Rng::with_seed(seed) }
     }
 
-    /// In index order and in the property's type, so that `3` is `3.0` among doubles.
+    /// The values that the statement states for a parameter, in index order.
     pub fn stated(&self, parameter: &Parameter) -> Vec<Value> {
-        let typed = |value: &Value| match (value, self.stats.main_type(&parameter.property)) {
-            (Value::Int(n), Some(Type::Double)) => Value::Double(*n as f64),
-            (Value::Text(text), Some(Type::Timestamp)) => {
-                parse_as(text, Type::Timestamp).unwrap_or(value.clone())
-            }
-            _ => value.clone(),
-        };
-        let operands = self.statement.stated.get(&parameter.name).into_iter().flatten();
-        let mut values: Vec<_> = operands.flat_map(Operand::values).map(typed).collect();
+        let Some(operands) = self.statement.stated.get(&parameter.name) else { return Vec::new() };
+        let property_type = self.stats.main_type(&parameter.property);
+        let values = operands.iter().flat_map(Operand::values);
+
+        let mut values: Vec<_> = values.map(|value| in_type(value, property_type)).collect();
         values.sort_by(Value::index_cmp);
         values
     }
@@ -70,62 +64,64 @@ impl<'a> BindingSampler<'a> {
         self.parameters.is_empty()
     }
 
-    /// The values stated for any of these bindings.
+    /// The values stated for any of these parameters.
     pub fn stated_for(&self, names: &[&str]) -> Vec<Value> {
-        self.parameters
-            .iter()
-            .filter(|it| names.contains(&&*it.name))
-            .flat_map(|it| self.stated(it))
-            .collect()
+        let named = self.parameters.iter().filter(|parameter| names.contains(&&*parameter.name));
+        named.flat_map(|parameter| self.stated(parameter)).collect()
     }
 
-    /// An offset is left open: a page is priced from its start.
+    /// Draws a value for each parameter. An offset is left open, as a page is priced from its start.
     pub fn draw(&mut self) -> Bindings {
-        let (mut bindings, parameters) = (Bindings::new(), self.parameters.clone());
+        let parameters = self.parameters.clone();
+        let mut bindings = Bindings::new();
         for parameter in &parameters {
             let operand = match parameter.role {
                 Role::Offset => continue,
-                Role::List => {
-                    let mut values: Vec<_> = (0..self.rng.usize(1..=MOST_LISTED))
-                        .map(|_| self.value(parameter))
-                        .collect();
-                    values.sort_by(Value::index_cmp);
-                    values.dedup();
-                    Operand::List(values.into_iter().map(Operand::Value).collect())
-                }
+                Role::List => self.list(parameter),
                 _ => Operand::Value(self.value(parameter)),
             };
             bindings.insert(parameter.name.clone(), operand);
         }
-        for low in parameters.iter().filter(|it| it.role == Role::Low) {
-            if let Some(high) =
-                parameters.iter().find(|it| it.role == Role::High && it.property == low.property)
-            {
-                let ends = self.range(low, high).map(Operand::Value);
-                bindings.extend([low.name.clone(), high.name.clone()].into_iter().zip(ends));
-            }
+
+        // The two ends of a range are drawn again together, or half of all ranges would be empty.
+        for low in parameters.iter().filter(|parameter| parameter.role == Role::Low) {
+            let mut highs = parameters.iter().filter(|parameter| parameter.role == Role::High);
+            let Some(high) = highs.find(|high| high.property == low.property) else { continue };
+            let (start, end) = self.range(low, high);
+            bindings.insert(low.name.clone(), Operand::Value(start));
+            bindings.insert(high.name.clone(), Operand::Value(end));
         }
         bindings
     }
 
-    /// Between stated values, each step wider is half as likely.
-    fn range(&mut self, low: &Parameter, high: &Parameter) -> [Value; 2] {
-        let highs = self.stated(high);
-        let mut ends = [Value::Null, Value::Null];
+    fn list(&mut self, parameter: &Parameter) -> Operand {
+        let length = self.rng.usize(1..=MOST_LISTED);
+        let mut values: Vec<_> = (0..length).map(|_| self.value(parameter)).collect();
+        values.sort_by(Value::index_cmp);
+        values.dedup();
+        Operand::List(values.into_iter().map(Operand::Value).collect())
+    }
+
+    /// Draws a range that is not empty, if one can be found.
+    fn range(&mut self, low: &Parameter, high: &Parameter) -> (Value, Value) {
+        let stated_ends = self.stated(high);
+        let mut start = Value::Null;
+        let mut end = Value::Null;
         for _ in 0..TRIES {
-            let start = self.value(low);
-            let above: Vec<_> = highs.iter().filter(|it| it.index_cmp(&start).is_gt()).collect();
+            start = self.value(low);
+            let above: Vec<_> =
+                stated_ends.iter().filter(|end| end.index_cmp(&start).is_gt()).collect();
+            // People mostly pick narrow ranges, so each step wider is half as likely.
             let steps = self.rng.u32(..).leading_zeros() as usize;
-            let end = match above.get(steps).or(above.last()) {
-                Some(end) => (*end).clone(),
+            end = match above.get(steps).or(above.last()) {
+                Some(&stated) => stated.clone(),
                 None => self.value(high),
             };
-            ends = [start, end];
-            if ends[0].index_cmp(&ends[1]).is_lt() {
+            if start.index_cmp(&end).is_lt() {
                 break;
             }
         }
-        ends
+        (start, end)
     }
 
     fn value(&mut self, parameter: &Parameter) -> Value {
@@ -135,26 +131,20 @@ impl<'a> BindingSampler<'a> {
         if parameter.role == Role::Limit {
             return Value::Int(USUAL_LIMIT);
         }
+
         let stored = self.stored(&parameter.property);
         let text = stored.as_text().unwrap_or("text");
         match (parameter.role, &stored) {
             (Role::Low | Role::High, _) => rounded(stored),
-            (Role::Ancestor, Value::Key(key)) => {
-                key.ancestors().min().map_or(Value::Null, Value::Key)
-            }
-            (Role::KeyPart, Value::Key(key)) => match key.path.first().map(|root| &root.id) {
-                Some(Id::Name(name)) => Value::text(name),
-                Some(Id::Int(id)) => Value::Int(*id),
-                Some(Id::Incomplete) | None => Value::Int(1),
-            },
+            (Role::Ancestor, Value::Key(key)) => root_of(key),
+            (Role::KeyPart, Value::Key(key)) => root_id_of(key),
             (Role::Part, _) => Value::Text(self.part_of(text)),
             (Role::Pattern, _) => Value::Text(format!("%{}%", Pattern::quote(&self.part_of(text)))),
             (Role::Start, _) => Value::Text(text.chars().take(self.typed_length(text)).collect()),
-            (Role::End, _) => Value::Text(
-                text.chars()
-                    .skip(text.chars().count().saturating_sub(self.typed_length(text)))
-                    .collect(),
-            ),
+            (Role::End, _) => {
+                let skipped = text.chars().count().saturating_sub(self.typed_length(text));
+                Value::Text(text.chars().skip(skipped).collect())
+            }
             (Role::Words, _) => {
                 Value::Text(self.rng.choice(pattern::words(text)).unwrap_or_default())
             }
@@ -162,61 +152,94 @@ impl<'a> BindingSampler<'a> {
         }
     }
 
+    /// A value that some entity has, or null if none can be found.
     fn stored(&mut self, property: &str) -> Value {
         for _ in 0..TRIES {
             let Some(entity) = self.rng.choice(self.entities) else { break };
-            let mut values = entity.indexed_values(property);
-            // Text is searched even if it is unindexed.
-            entity.properties.visit_path(property, &mut |value, indexed| {
-                values.extend(value.as_text().filter(|_| !indexed).map(Value::text))
-            });
-            values.retain(|value| *value != Value::Null && value.as_text() != Some(""));
-            if let Some(value) = self.rng.choice(values) {
+            if let Some(value) = self.rng.choice(searchable_values(entity, property)) {
                 return value;
             }
         }
         Value::Null
     }
 
-    /// Scripts of wide characters say as much in fewer of them.
+    /// How many characters someone might type. Wide scripts say as much in fewer of them.
     fn typed_length(&mut self, text: &str) -> usize {
         if is_wide(text) { self.rng.usize(2..=4) } else { self.rng.usize(3..=6) }
     }
 
-    /// From the start of one of its words.
+    /// A few characters from the start of one of the text's words.
     fn part_of(&mut self, text: &str) -> String {
         let length = self.typed_length(text);
-        let mut words = pattern::segments(text);
-        if is_wide(text) {
-            words = words
-                .into_iter()
-                .filter(|word| is_wide(word))
-                .filter_map(|word| text.find(word).map(|at| &text[at..]))
-                .collect();
-        } else if words.iter().any(|word| word.chars().count() >= 3) {
-            words.retain(|word| word.chars().count() >= 3);
-        }
-        self.rng
-            .choice(words)
-            .unwrap_or(text)
-            .chars()
-            .take_while(|c| !c.is_whitespace())
-            .take(length)
-            .collect()
+        let start = self.rng.choice(places_to_start(text)).unwrap_or(text);
+        start.chars().take_while(|letter| !letter.is_whitespace()).take(length).collect()
     }
 }
 
+/// A stated value as the property would hold it, so that `3` is `3.0` among doubles.
+fn in_type(value: &Value, property_type: Option<Type>) -> Value {
+    match (value, property_type) {
+        (Value::Int(integer), Some(Type::Double)) => Value::Double(*integer as f64),
+        (Value::Text(text), Some(Type::Timestamp)) => {
+            parse_as(text, Type::Timestamp).unwrap_or(value.clone())
+        }
+        _ => value.clone(),
+    }
+}
+
+fn searchable_values(entity: &Entity, property: &str) -> Vec<Value> {
+    let mut values = entity.indexed_values(property);
+    // Text is searched even if it is unindexed, through a recipe's tokens.
+    entity.properties.visit_path(property, &mut |value, is_indexed| {
+        if !is_indexed && let Some(text) = value.as_text() {
+            values.push(Value::text(text));
+        }
+    });
+    values.retain(|value| *value != Value::Null && value.as_text() != Some(""));
+    values
+}
+
+/// The parts of a text that someone might begin to type.
+fn places_to_start(text: &str) -> Vec<&str> {
+    let words = pattern::segments(text);
+    if is_wide(text) {
+        // Such words are short and have no spaces between them, so a search runs on into the next.
+        let starts =
+            words.into_iter().filter(|word| is_wide(word)).flat_map(|word| text.find(word));
+        return starts.map(|start| &text[start..]).collect();
+    }
+    let long: Vec<_> = words.iter().copied().filter(|word| word.chars().count() >= 3).collect();
+    if long.is_empty() { words } else { long }
+}
+
 fn is_wide(text: &str) -> bool {
-    crate::model::text::width(text) > text.chars().count()
+    text::width(text) > text.chars().count()
+}
+
+fn root_of(key: &Key) -> Value {
+    key.ancestors().min().map_or(Value::Null, Value::Key)
+}
+
+fn root_id_of(key: &Key) -> Value {
+    match key.path.first().map(|root| &root.id) {
+        Some(Id::Name(name)) => Value::text(name),
+        Some(Id::Int(id)) => Value::Int(*id),
+        Some(Id::Incomplete) | None => Value::Int(1),
+    }
 }
 
 /// People ask for round numbers and whole days.
 fn rounded(value: Value) -> Value {
-    let two_digits = |x: f64| format!("{x:.1e}").parse().unwrap_or(x);
     match value {
-        Value::Int(n) if n.unsigned_abs() >= 10_000 => Value::Int(two_digits(n as f64) as i64),
-        Value::Double(x) => Value::Double(two_digits(x)),
-        Value::Timestamp(at) => Value::Timestamp(at - at.rem_euclid(DAY)),
+        Value::Int(integer) if integer.unsigned_abs() >= 10_000 => {
+            Value::Int(to_two_digits(integer as f64) as i64)
+        }
+        Value::Double(double) => Value::Double(to_two_digits(double)),
+        Value::Timestamp(micros) => Value::Timestamp(micros - micros.rem_euclid(MICROS_IN_A_DAY)),
         other => other,
     }
+}
+
+fn to_two_digits(number: f64) -> f64 {
+    format!("{number:.1e}").parse().unwrap_or(number)
 }

@@ -71,7 +71,7 @@ pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
         server = Some((listening, service));
     }
 
-    let kept = tui::run(tui::Start {
+    let kept = tui::run(tui::Startup {
         workspace,
         server: server.as_ref().map(|(listening, service)| tui::Served {
             address: listening.address,

@@ -52,9 +52,9 @@ pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
         None => course.lessons.iter().position(|lesson| !passed.contains(&lesson.id)).unwrap_or(0),
     };
     tui::require_terminal()?;
-    tui::run(tui::Start {
+    tui::run(tui::Startup {
         course: Some((course, first)),
-        ..tui::Start::on(Workspace::samples()?)
+        ..tui::Startup::on(Workspace::samples()?)
     })?;
     Ok(Outcome::Passed)
 }

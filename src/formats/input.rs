@@ -10,8 +10,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::{FormatError, Place, Result};
 use crate::model::Progress;
 
-/// For index, recipe and query files, which are read whole.
+/// The limit on index, recipe and query files, which are read whole.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
+const BUFFER_BYTES: usize = 1 << 16;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Something that can be read more than once, as inferring types needs.
 pub struct Input {
@@ -21,45 +23,58 @@ pub struct Input {
 
 enum Content {
     File(PathBuf),
+    /// A temporary copy of what came through a pipe.
     Spooled(File),
     Embedded(&'static [u8]),
 }
 
+impl Content {
+    fn at(path: &Path) -> io::Result<Self> {
+        if path.is_file() {
+            Ok(Self::File(path.to_owned()))
+        } else {
+            Self::spool(File::open(path)?)
+        }
+    }
+
+    fn spool(mut pipe: impl Read) -> io::Result<Self> {
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut pipe, &mut copy)?;
+        Ok(Self::Spooled(copy))
+    }
+}
+
 /// Reports the bytes that pass through it, and fails once the work is cancelled.
-struct Metered<R>(R, Progress);
+struct Metered<R> {
+    inner: R,
+    progress: Progress,
+}
 
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.0.read(buffer)?;
-        self.1.advance(len as u64).map_err(io::Error::other).map(|()| len)
+        let len = self.inner.read(buffer)?;
+        self.progress.advance(len as u64).map_err(io::Error::other)?;
+        Ok(len)
     }
 }
 
 impl Input {
     /// `-` is standard input. It and any other pipe are copied to a temporary file.
     pub fn at(path: &Path) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "stdin".to_owned() } else { path.display().to_string() };
-        let spool = |mut pipe: Box<dyn Read>| {
-            let mut copy = tempfile::tempfile()?;
-            io::copy(&mut pipe, &mut copy).map(|_| Content::Spooled(copy))
+        let (name, content) = if path == Path::new("-") {
+            ("stdin".to_owned(), Content::spool(io::stdin()))
+        } else {
+            (path.display().to_string(), Content::at(path))
         };
-        let content = match std::fs::metadata(path) {
-            _ if is_stdin => spool(Box::new(io::stdin())),
-            Ok(metadata) if metadata.is_file() => Ok(Content::File(path.to_owned())),
-            _ => File::open(path).and_then(|pipe| spool(Box::new(pipe))),
-        };
-        Ok(Self {
-            content: content.map_err(|error| FormatError::from(error).in_file(&name))?,
-            name,
-        })
+        let content = content.map_err(|error| FormatError::from(error).in_file(&name))?;
+        Ok(Self { name, content })
     }
 
     pub fn embedded(name: &str, bytes: &'static [u8]) -> Self {
         Self { name: name.to_owned(), content: Content::Embedded(bytes) }
     }
 
-    /// `None` for a pipe, and for what the binary holds.
+    /// The file's path. There is none for a pipe, or for what the binary holds.
     pub fn path(&self) -> Option<&Path> {
         match &self.content {
             Content::File(path) => Some(path),
@@ -83,7 +98,7 @@ impl Input {
         (stem, extension.to_ascii_lowercase())
     }
 
-    /// From the start, decompressed if it is gzip.
+    /// Reads the bytes from the start, decompressing them if they are gzip.
     pub fn bytes(&self, progress: &Progress) -> io::Result<Box<dyn BufRead + '_>> {
         let raw: Box<dyn Read> = match &self.content {
             Content::File(path) => Box::new(File::open(path)?),
@@ -94,14 +109,16 @@ impl Input {
             }
             Content::Embedded(bytes) => Box::new(*bytes),
         };
-        let mut raw = BufReader::with_capacity(1 << 16, Metered(raw, progress.clone()));
-        if raw.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        let metered = Metered { inner: raw, progress: progress.clone() };
+        let mut raw = BufReader::with_capacity(BUFFER_BYTES, metered);
+        if raw.fill_buf()?.starts_with(&GZIP_MAGIC) {
             return Ok(Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(raw))));
         }
         Ok(Box::new(raw))
     }
 
-    /// As UTF-8 if a byte order mark or `encoding` says how; otherwise unchanged, for the reader to check.
+    /// Reads the bytes as UTF-8, converting them if a byte order mark or `encoding` says from what.
+    /// Otherwise they pass unchanged, for the reader to check.
     pub fn text(
         &self,
         encoding: Option<&'static Encoding>,
@@ -109,33 +126,31 @@ impl Input {
     ) -> io::Result<impl BufRead + '_> {
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
-        Ok(BufReader::with_capacity(1 << 16, decoder.build(self.bytes(progress)?)))
+        Ok(BufReader::with_capacity(BUFFER_BYTES, decoder.build(self.bytes(progress)?)))
     }
 
-    /// As [`Self::text`] gives it, cut at `limit` bytes.
+    /// The first `limit` bytes that [`Self::text`] gives.
     pub fn read_at_most(&self, limit: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.text(None, &Progress::default())?.take(limit).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
+    /// The whole text, which must be UTF-8 or have a byte order mark.
     pub fn read_text(&self) -> Result<String> {
-        let bytes = self.read_at_most(MAX_TEXT_BYTES + 1);
-        let bytes = bytes.map_err(|error| FormatError::from(error).in_file(&self.name))?;
-        let text = match (bytes.len() as u64, String::from_utf8(bytes)) {
-            (len, _) if len > MAX_TEXT_BYTES => {
-                Err(Place::File.fault("the file is over the limit of 16 MiB"))
-            }
-            (_, Ok(text)) => Ok(text),
-            (_, Err(bad)) => {
-                let place = Place::in_text(
-                    &String::from_utf8_lossy(bad.as_bytes()),
-                    bad.utf8_error().valid_up_to(),
-                );
-                Err(place.fault("this is not UTF-8; save the file as UTF-8"))
-            }
-        };
-        text.map_err(|error| error.in_file(&self.name))
+        self.whole_text().map_err(|error| error.in_file(&self.name))
+    }
+
+    fn whole_text(&self) -> Result<String> {
+        let bytes = self.read_at_most(MAX_TEXT_BYTES + 1)?;
+        if bytes.len() as u64 > MAX_TEXT_BYTES {
+            return Err(Place::File.fault("the file is over the limit of 16 MiB"));
+        }
+        String::from_utf8(bytes).map_err(|invalid| {
+            let readable = String::from_utf8_lossy(invalid.as_bytes());
+            let place = Place::in_text(&readable, invalid.utf8_error().valid_up_to());
+            place.fault("this is not UTF-8; save the file as UTF-8")
+        })
     }
 }
 

@@ -27,18 +27,20 @@ pub use write::{EntityFormat, EntityWriter, cell_text, plain_json, write_csv};
 
 use std::fmt;
 
+/// Where in a file a fault is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Place {
     #[default]
     File,
     Line(u64),
-    /// Line and column, from 1.
+    /// A line and a column, each counted from 1.
     At(u64, u64),
+    /// A byte of a binary file.
     Offset(u64),
 }
 
 impl Place {
-    /// Of a byte offset in `text`.
+    /// The line and column of a byte offset in `text`.
     pub fn in_text(text: &str, offset: usize) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
         let column = before.chars().rev().take_while(|c| *c != '\n').count();
@@ -55,7 +57,7 @@ impl Place {
     }
 }
 
-/// Follows a file name.
+/// A place is written to follow a file's name.
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -76,6 +78,7 @@ pub struct FormatError {
 }
 
 impl FormatError {
+    /// Names the file, unless a reader nearer to the fault has named one.
     pub fn in_file(self, file: impl fmt::Display) -> Self {
         if self.file.is_empty() { Self { file: file.to_string(), ..self } } else { self }
     }

@@ -3,18 +3,20 @@
 use serde::Deserialize;
 
 use super::Lesson;
-use crate::engine::{Report, Request, Verdict};
+use crate::engine::{Judged, Report, Request, Verdict};
 use crate::error::Result;
 use crate::exec::Window;
 use crate::model::text::{counted, thousands};
 use crate::model::{Key, Progress, Value};
 use crate::present::{Line, Tone};
+use crate::rules::Profile;
 use crate::workspace::Workspace;
 
+/// What a learner's query must achieve.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Goal {
-    /// A query that gives the wanted rows; by default, the starting one.
+pub(super) struct LessonGoal {
+    /// A query that gives the wanted rows. By default it is the one that the lesson starts with.
     rows_of: Option<String>,
     #[serde(default)]
     same_order: bool,
@@ -38,69 +40,72 @@ impl Marks {
         let (tone, mark) = if is_met { (Tone::Good, "✓") } else { (Tone::Warn, "○") };
         self.parts.push(tone.line(format!("{mark} {text}")));
     }
+
+    /// Marks a count against its limit, if the goal has one. A query that did not run has no count.
+    fn add_limit(&mut self, limit: Option<u64>, count: Option<u64>, unit: &str) {
+        let Some(limit) = limit else { return };
+        let is_met = count.is_some_and(|count| count <= limit);
+        let now = count.map_or("–".to_owned(), thousands);
+        self.add(is_met, &format!("at most {} {unit} (now {now})", thousands(limit)));
+    }
 }
 
-impl Goal {
-    /// What two reports must share to be the same answer.
+impl LessonGoal {
+    /// What two reports must share to be the same answer: their keys, and their aggregates.
     fn answer<'a>(&self, report: &'a Report) -> Option<(Vec<&'a Key>, Vec<&'a Value>)> {
+        let aggregates = report.answered()?.run.aggregates.iter().map(|(_, value)| value).collect();
         let mut keys: Vec<_> = report.results.iter().map(|entity| &entity.key).collect();
         if !self.same_order {
             keys.sort();
         }
-        Some((keys, report.answered()?.run.aggregates.iter().map(|(_, value)| value).collect()))
+        Some((keys, aggregates))
+    }
+
+    fn mark_rows(&self, report: &Report, wanted: &Report, marks: &mut Marks) {
+        let is_right = report.answered().is_some() && self.answer(report) == self.answer(wanted);
+        // An aggregation has no results, and its answer is one row.
+        let rows = counted(wanted.results.len().max(1) as u64, "row");
+        let order = if self.same_order { ", in order" } else { "" };
+        marks.add(is_right, &format!("the right {rows}{order}"));
+    }
+
+    fn mark_verdict(&self, judged: &Judged, profile: &Profile, marks: &mut Marks) {
+        let is_in_era = judged.profile() == profile;
+        if self.rewrite_allowed {
+            marks.add(is_in_era, &format!("under {}", profile.name));
+        } else {
+            let is_accepted = is_in_era && judged.verdict() == Verdict::Ok;
+            marks.add(is_accepted, &format!("accepted by {} as written", profile.name));
+        }
+    }
+
+    fn mark_costs(&self, report: &Report, marks: &mut Marks) {
+        let answered = report.answered();
+        let entries = answered.map(|answered| answered.run.tree.entries);
+        let entities = answered.map(|answered| answered.run.entities_fetched());
+        let composites = answered.map(|answered| answered.routed().route.composites().len() as u64);
+        marks.add_limit(self.max_entries, entries, "entries scanned");
+        marks.add_limit(self.max_entities_read, entities, "entities fetched");
+        marks.add_limit(self.max_composites, composites, "composite indexes");
     }
 }
 
 impl Lesson {
+    /// Runs the learner's query, and marks it against each part of the goal.
     pub fn check(
         &self,
         workspace: &Workspace,
         request: &Request,
         progress: &Progress,
     ) -> Result<Marks> {
-        let (goal, profile) = (&self.goal, self.profile());
-        let run = |request| workspace.route(request, progress)?.collect(&Window::ALL, progress);
-        let wanted = run(Request::new(goal.rows_of.as_ref().unwrap_or(&self.start)))?;
-        let report = run(request.clone())?;
-        let (judged, answered) = (report.judged(), report.answered());
+        let reference = Request::new(self.goal.rows_of.as_ref().unwrap_or(&self.start));
+        let wanted = workspace.route(reference, progress)?.collect(&Window::ALL, progress)?;
+        let report = workspace.route(request.clone(), progress)?.collect(&Window::ALL, progress)?;
 
         let mut marks = Marks { passed: true, parts: Vec::new() };
-        let rows = counted(wanted.results.len().max(1) as u64, "row");
-        let order = if goal.same_order { ", in order" } else { "" };
-        marks.add(
-            answered.is_some() && goal.answer(&report) == goal.answer(&wanted),
-            &format!("the right {rows}{order}"),
-        );
-        let in_era = judged.profile() == profile;
-        if goal.rewrite_allowed {
-            marks.add(in_era, &format!("under {}", profile.name));
-        } else {
-            marks.add(
-                in_era && judged.verdict() == Verdict::Ok,
-                &format!("accepted by {} as written", profile.name),
-            );
-        }
-        let limits = [
-            (goal.max_entries, answered.map(|it| it.run.tree.entries), "entries scanned"),
-            (
-                goal.max_entities_read,
-                answered.map(|it| it.run.entities_fetched()),
-                "entities fetched",
-            ),
-            (
-                goal.max_composites,
-                answered.map(|it| it.routed().route.composites().len() as u64),
-                "composite indexes",
-            ),
-        ];
-        for (most, count, what) in limits {
-            let Some(most) = most else { continue };
-            let now = count.map_or("–".to_owned(), thousands);
-            marks.add(
-                count.is_some_and(|count| count <= most),
-                &format!("at most {} {what} (now {now})", thousands(most)),
-            );
-        }
+        self.goal.mark_rows(&report, &wanted, &mut marks);
+        self.goal.mark_verdict(report.judged(), self.profile(), &mut marks);
+        self.goal.mark_costs(&report, &mut marks);
         Ok(marks)
     }
 }

@@ -11,12 +11,12 @@ use crate::design::{self, Brief};
 use crate::engine::{Request, Settings};
 use crate::error::Result;
 use crate::formats::output::{Outputs, make_folder};
-use crate::formats::{Input, Place, state_folder, workload};
+use crate::formats::{FormatError, Input, Place, state_folder, workload};
 use crate::model::Progress;
 use crate::query::{Defaults, Written};
 use crate::rules::Profile;
 use crate::workspace::Workspace;
-use goal::Goal;
+use goal::LessonGoal;
 pub use goal::Marks;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Lesson {
     pub id: String,
     pub title: String,
     profile: String,
-    /// Paragraphs. Indented lines are shown as they are.
+    /// The lesson's paragraphs. Indented lines are shown as they are.
     pub text: String,
     pub task: String,
     pub start: String,
@@ -44,41 +44,39 @@ pub struct Lesson {
     /// Whether the solution applies the balanced design of its query.
     #[serde(default)]
     pub solution_designs: bool,
-    goal: Goal,
+    goal: LessonGoal,
 }
 
 impl Course {
     pub fn built_in() -> Result<Self> {
-        Self::read(&Input::embedded(
-            "course.toml",
-            include_bytes!("../../assets/lessons/course.toml"),
-        ))
+        let text = include_bytes!("../../assets/lessons/course.toml");
+        Self::read(&Input::embedded("course.toml", text))
     }
 
     pub fn read(input: &Input) -> Result<Self> {
-        let text = input.read_text()?;
-        let fault = |span: Option<std::ops::Range<usize>>, cause: &str| {
-            span.map_or(Place::File, |span| Place::in_text(&text, span.start))
-                .fault(cause)
-                .in_file(&input.name)
-        };
-        let course: Self =
-            toml_edit::de::from_str(&text).map_err(|error| fault(error.span(), error.message()))?;
-        match course.lessons.iter().find(|lesson| Profile::named(&lesson.profile).is_none()) {
-            Some(lesson) => Err(fault(
-                None,
-                &format!("lesson {}: the profile is gae2009, legacy or firestore", lesson.id),
-            )
-            .into()),
-            None if course.lessons.is_empty() => Err(fault(None, "there are no lessons").into()),
-            None => Ok(course),
-        }
+        let course = Self::parse(&input.read_text()?);
+        Ok(course.map_err(|error| error.in_file(&input.name))?)
     }
 
-    /// By id, or by number from 1.
+    fn parse(text: &str) -> Result<Self, FormatError> {
+        let course: Self = toml_edit::de::from_str(text)
+            .map_err(|error| Place::of_span(text, error.span()).fault(error.message()))?;
+        if course.lessons.is_empty() {
+            return Err(Place::File.fault("there are no lessons"));
+        }
+        for Lesson { id, profile, .. } in &course.lessons {
+            if Profile::named(profile).is_none() {
+                let cause = format!("lesson {id}: the profile is gae2009, legacy or firestore");
+                return Err(Place::File.fault(cause));
+            }
+        }
+        Ok(course)
+    }
+
+    /// The position of a lesson that is named by its id, or by its number counting from 1.
     pub fn find(&self, name: &str) -> Option<usize> {
-        (0..self.lessons.len())
-            .find(|at| self.lessons[*at].id == name || (at + 1).to_string() == name)
+        let mut numbered = self.lessons.iter().zip(1..);
+        numbered.position(|(lesson, number)| lesson.id == name || number.to_string() == name)
     }
 
     /// The ids of the lessons that have been passed. Progress that cannot be read is none.
@@ -125,9 +123,8 @@ impl Lesson {
         }
         let request = self.request(&self.solution);
         let saving = request.settings.saving();
-        if let Some(change) =
-            workspace.route(request, progress)?.fixes().iter().find_map(|fix| fix.remedy.change())
-        {
+        let fixes = workspace.route(request, progress)?.fixes();
+        if let Some(change) = fixes.iter().find_map(|fix| fix.remedy.change()) {
             workspace.apply(change, saving, progress)?;
         }
         Ok(())
@@ -156,18 +153,8 @@ mod tests {
             let Marks { passed, parts } =
                 lesson.check(workspace, &lesson.request(&lesson.solution), &progress).unwrap();
             assert!(passed, "{} is not solved: {parts:#?}", lesson.id);
-            assert!(
-                workspace
-                    .run(&lesson.request(&lesson.solution))
-                    .unwrap()
-                    .answered()
-                    .unwrap()
-                    .run
-                    .rows
-                    > 0,
-                "{} has no rows",
-                lesson.id
-            );
+            let report = workspace.run(&lesson.request(&lesson.solution)).unwrap();
+            assert!(report.answered().unwrap().run.rows > 0, "{} has no rows", lesson.id);
         }
     }
 

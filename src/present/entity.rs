@@ -4,7 +4,7 @@ use super::{Line, Tone};
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Entity, Field, Footprint, Index, Stamp, Value, time};
 use crate::plan::tariff::{Consumption, Prices, insert_writes};
-use crate::query::{Literal, Query};
+use crate::query::Literal;
 use crate::rules::Profile;
 use crate::workspace::{IndexRows, Inspection, Link, RowChange};
 
@@ -19,51 +19,67 @@ pub fn lines_at(inspection: &Inspection, prices: &Prices) -> Vec<Line> {
     let Inspection { entity, stamp, derived, footprint, indexes } = inspection;
     let mut lines = vec![Tone::Heading.line(entity.key.to_string())];
     for (name, field) in &entity.properties.0 {
-        match &field.value {
-            _ if derived.iter().all(|it| **it != **name) => tree(name, field, 1, &mut lines),
-            Value::List(values) => lines.push(
-                Tone::Accent
-                    .line(format!("  {name}: {} derived", counted(values.len() as u64, "value"))),
-            ),
-            value => {
-                lines.push(Tone::Accent.line(format!("  {name}: {}  derived", Literal(value))))
-            }
+        if derived.iter().any(|derived_name| **derived_name == **name) {
+            lines.push(derived_line(name, &field.value));
+        } else {
+            add_tree(name, field, 1, &mut lines);
         }
     }
-    lines.extend(stamp.map(|stamp| Tone::Dim.line(format!("  {}", history(stamp)))));
-    let cost_heading = format!("Cost to save, at {} prices", prices.tier_name());
-    lines.extend([Line::BLANK, Tone::Heading.line(cost_heading)]);
-    lines.extend(cost_to_save(entity, footprint, prices));
-    lines.extend([
-        Line::BLANK,
-        Tone::Heading.line("Index rows (each built-in row is stored in both directions)"),
-    ]);
+    if let Some(stamp) = stamp {
+        lines.push(Tone::Dim.line(history(*stamp)).indented(2));
+    }
+
+    lines.push(Line::BLANK);
+    lines.push(Tone::Heading.line(format!("Cost to save, at {} prices", prices.tier_name())));
+    lines.push(storage(footprint));
+    for profile in Profile::ALL {
+        lines.push(cost_to_save(entity, footprint, profile, prices));
+    }
+
+    lines.push(Line::BLANK);
+    lines.push(Tone::Heading.line("Index rows (each built-in row is stored in both directions)"));
     lines.extend(indexes.iter().map(index_rows));
     lines
 }
 
-fn history(Stamp { version, created, updated }: Stamp) -> String {
-    let at = |micros: i64| time::format(micros - micros.rem_euclid(1_000_000));
-    match (created, updated) {
-        (_, 0) => format!("version {version}"),
-        _ if created == 0 || created == updated => {
-            format!("version {version}, saved {}", at(updated))
-        }
-        _ => format!("version {version}, saved {}, created {}", at(updated), at(created)),
-    }
+/// A derived list can be very long, so it is only counted.
+fn derived_line(name: &str, value: &Value) -> Line {
+    let text = match value {
+        Value::List(values) => format!("{name}: {} derived", counted(values.len() as u64, "value")),
+        value => format!("{name}: {}  derived", Literal(value)),
+    };
+    Tone::Accent.line(text).indented(2)
 }
 
-/// What it is to the entity, and where it leads.
+fn to_the_second(micros: i64) -> String {
+    time::format(micros - micros.rem_euclid(1_000_000))
+}
+
+/// A time of zero means that it is not known.
+fn history(Stamp { version, created, updated }: Stamp) -> String {
+    let mut text = format!("version {version}");
+    if updated == 0 {
+        return text;
+    }
+    text.push_str(&format!(", saved {}", to_the_second(updated)));
+    if created != 0 && created != updated {
+        text.push_str(&format!(", created {}", to_the_second(created)));
+    }
+    text
+}
+
+/// What a link is to the entity, and how many entities it leads to if it may be several.
 pub fn link(link: &Link) -> (String, String) {
-    let kind = |query: &Query| query.kind_name().unwrap_or_default().to_owned();
     match link {
         Link::Parent(key) => (format!("parent: {key}"), String::new()),
         Link::Reference(path, key) => (format!("{path}: {key}"), String::new()),
         Link::Children(query, count) => {
-            (format!("children: {}", kind(query)), counted(*count, "entity"))
+            let kind = query.kind_name().unwrap_or_default();
+            (format!("children: {kind}"), counted(*count, "entity"))
         }
         Link::Referrers(path, query, count) => {
-            (format!("referred to by {}.{path}", kind(query)), counted(*count, "entity"))
+            let kind = query.kind_name().unwrap_or_default();
+            (format!("referred to by {kind}.{path}"), counted(*count, "entity"))
         }
     }
 }
@@ -72,60 +88,67 @@ pub fn row_change(RowChange { removed, added }: &RowChange) -> String {
     format!("{} removed, {} added", counted(*removed, "index row"), thousands(*added))
 }
 
-fn cost_to_save(entity: &Entity, footprint: &Footprint, prices: &Prices) -> Vec<Line> {
-    let mut lines = Vec::new();
-    lines.push(Tone::Plain.line(format!(
+fn storage(footprint: &Footprint) -> Line {
+    Tone::Plain.line(format!(
         "  {} stored, and {} in {}: {} built-in, {} composite",
         bytes(footprint.entity_bytes),
         bytes(footprint.built_in.bytes + footprint.composite.bytes),
         counted(footprint.entries(), "index entry"),
         thousands(footprint.built_in.entries),
         thousands(footprint.composite.entries),
-    )));
-    for profile in Profile::ALL {
-        let writes = insert_writes(profile, footprint);
-        let dollars = prices.under(profile).usd(Consumption::of_writes(writes as f64 * 1e6));
-        lines.push(match profile.write_limits.check(entity, footprint) {
-            Ok(()) => Tone::Plain.line(format!(
-                "  {:<10} {}, ${dollars:.2} per million inserts",
-                profile.name,
-                counted(writes, "billed write")
-            )),
-            Err(fault) => Tone::Bad.line(format!("  {:<10} ✗ {fault}", profile.name)),
-        });
-    }
+    ))
+}
 
-    lines
+/// What one profile bills for inserting the entity, or why it would refuse to.
+fn cost_to_save(
+    entity: &Entity,
+    footprint: &Footprint,
+    profile: &Profile,
+    prices: &Prices,
+) -> Line {
+    let name = profile.name;
+    if let Err(fault) = profile.write_limits.check(entity, footprint) {
+        return Tone::Bad.line(format!("  {name:<10} ✗ {fault}"));
+    }
+    let writes = insert_writes(profile, footprint);
+    let usd = prices.under(profile).usd(Consumption::of_writes(writes as f64 * 1e6));
+    let writes = counted(writes, "billed write");
+    Tone::Plain.line(format!("  {name:<10} {writes}, ${usd:.2} per million inserts"))
 }
 
 fn index_rows(rows: &IndexRows) -> Line {
-    let shown = Index::rows(&rows.factors)
-        .take(SHOWN_ROWS)
-        .map(|row| format!("[{}]", joined(row.map(Literal), ", ")));
-    let more = match rows.count().saturating_sub(SHOWN_ROWS as u64) {
-        0 => String::new(),
-        more => format!(" … and {more} more"),
-    };
-    Tone::Plain.line(format!("  {}  {}{more}", rows.index, joined(shown, " ")))
+    let mut shown = Vec::new();
+    for row in Index::rows(&rows.factors).take(SHOWN_ROWS) {
+        shown.push(format!("[{}]", joined(row.map(Literal), ", ")));
+    }
+    let left_out = rows.count().saturating_sub(SHOWN_ROWS as u64);
+    if left_out > 0 {
+        shown.push(format!("… and {left_out} more"));
+    }
+    Tone::Plain.line(format!("  {}  {}", rows.index, shown.join(" ")))
 }
 
-fn tree(name: &str, field: &Field, depth: usize, lines: &mut Vec<Line>) {
-    let (indent, of_type) = ("  ".repeat(depth), field.value.type_of());
+/// Adds a line for a field, and under it the lines of its elements or its properties.
+fn add_tree(name: &str, field: &Field, depth: usize, lines: &mut Vec<Line>) {
+    let indent = "  ".repeat(depth);
     let (tone, flag) = if field.indexed { (Tone::Plain, "") } else { (Tone::Warn, ", unindexed") };
     match &field.value {
         Value::List(elements) => {
             lines.push(tone.line(format!("{indent}{name}:  ‹list of {}›", elements.len())));
-            elements
-                .iter()
-                .enumerate()
-                .for_each(|(at, element)| tree(&format!("[{at}]"), element, depth + 1, lines));
+            for (position, element) in elements.iter().enumerate() {
+                add_tree(&format!("[{position}]"), element, depth + 1, lines);
+            }
         }
         Value::Entity(inner) => {
             lines.push(tone.line(format!("{indent}{name}:  ‹entity{flag}›")));
-            inner.properties.0.iter().for_each(|(name, field)| tree(name, field, depth + 1, lines));
+            for (name, field) in &inner.properties.0 {
+                add_tree(name, field, depth + 1, lines);
+            }
         }
         value => {
-            lines.push(tone.line(format!("{indent}{name}: {}  ‹{of_type}{flag}›", Literal(value))))
+            let type_name = value.type_of();
+            let text = format!("{indent}{name}: {}  ‹{type_name}{flag}›", Literal(value));
+            lines.push(tone.line(text));
         }
     }
 }

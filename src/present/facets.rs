@@ -11,30 +11,49 @@ use crate::model::{Value, time};
 use crate::plan::tariff::{Consumption, PriceList, Prices};
 use crate::rules::Profile;
 
+/// The longest that a group's name may be in a table.
+const MAX_LABEL_WIDTH: usize = 60;
+
+/// A group's name. `unit` is the unit of time that a range of timestamps is measured in.
 pub fn label(label: &Label, unit: Option<Unit>) -> String {
     match label {
-        Label::Range(Value::Timestamp(low), Value::Timestamp(high)) => {
-            let len = match unit {
-                Some(Unit::Year) => 4,
-                Some(Unit::Month) => 7,
-                Some(Unit::Day) => 10,
-                Some(Unit::Hour | Unit::Minute) => 16,
-                _ => 19,
-            };
-            let [first, last] = [*low, high - 1]
-                .map(|at| time::format(at).replace('T', " ").chars().take(len).collect::<String>());
-            if first == last || len > 10 { first } else { format!("{first}–{last}") }
-        }
-        Label::Range(Value::Int(low), Value::Int(high)) if high.abs_diff(*low) == 1 => {
-            low.to_string()
-        }
-        Label::Range(Value::Int(low @ 0..), Value::Int(high)) => format!("{low}–{}", high - 1),
-        Label::Range(Value::Int(low), Value::Int(high)) => format!("{low} to {}", high - 1),
+        Label::Range(Value::Timestamp(low), Value::Timestamp(high)) => period(*low, *high, unit),
+        Label::Range(Value::Int(low), Value::Int(high)) => integers(*low, *high - 1),
         Label::Range(low, high) => format!("{} to <{}", cell_text(low), cell_text(high)),
         Label::Value(Value::Text(text)) if text.is_empty() => "\"\"".to_owned(),
         Label::Value(value) => cell_text(value).replace("T00:00:00Z", ""),
         Label::Missing => "(missing)".to_owned(),
         Label::Others => "(all other values)".to_owned(),
+    }
+}
+
+/// The times from `start` up to but not including `end`, written only as finely as their unit.
+fn period(start: i64, end: i64, unit: Option<Unit>) -> String {
+    let precision = match unit {
+        Some(Unit::Year) => "YYYY",
+        Some(Unit::Month) => "YYYY-MM",
+        Some(Unit::Day) => "YYYY-MM-DD",
+        Some(Unit::Hour | Unit::Minute) => "YYYY-MM-DD hh:mm",
+        _ => "YYYY-MM-DD hh:mm:ss",
+    };
+    let [first, last] = [start, end - 1].map(|micros| {
+        let whole = time::format(micros).replace('T', " ");
+        whole.chars().take(precision.len()).collect::<String>()
+    });
+
+    // Two times of day would not fit in a label, so such a period is named by its start.
+    let has_time_of_day = precision.contains(':');
+    if first == last || has_time_of_day { first } else { format!("{first}–{last}") }
+}
+
+fn integers(first: i64, last: i64) -> String {
+    if first == last {
+        first.to_string()
+    } else if first < 0 {
+        // A dash would be hard to tell from the minus signs.
+        format!("{first} to {last}")
+    } else {
+        format!("{first}–{last}")
     }
 }
 
@@ -65,47 +84,67 @@ pub fn title(Facets { of, rows, entities, .. }: &Facets) -> String {
     format!("{} in {among}", of.property)
 }
 
-fn number(x: f64) -> String {
-    match x.abs() {
-        size if size >= 1e15 || (size < 0.01 && size > 0.0) => format!("{x:.2e}"),
-        size if size >= 1000.0 || x.fract() == 0.0 => {
-            format!("{}{}", if x < 0.0 { "-" } else { "" }, thousands(size.round() as u64))
-        }
-        _ => format!("{x:.2}"),
+/// A number with as many digits as are worth reading.
+fn number(value: f64) -> String {
+    let size = value.abs();
+    let is_extreme = size >= 1e15 || (size < 0.01 && size > 0.0);
+    if is_extreme {
+        return format!("{value:.2e}");
     }
+    if size >= 1000.0 || value.fract() == 0.0 {
+        let sign = if value < 0.0 { "-" } else { "" };
+        return format!("{sign}{}", thousands(size.round() as u64));
+    }
+    format!("{value:.2}")
+}
+
+/// Whether the results are only a part of the kind, so that each count has the kind's beside it.
+fn is_filtered(facets: &Facets) -> bool {
+    facets.rows != facets.entities
 }
 
 /// The headings of [`figures`].
 pub fn headings(facets: &Facets) -> Vec<&'static str> {
     let mut headings = vec!["count"];
-    headings.extend((facets.rows != facets.entities).then_some("in kind"));
-    headings.extend(facets.of.measure.iter().flat_map(|_| ["sum", "mean", "least", "greatest"]));
+    if is_filtered(facets) {
+        headings.push("in kind");
+    }
+    if facets.of.measure.is_some() {
+        headings.extend(["sum", "mean", "least", "greatest"]);
+    }
     headings
 }
 
 pub fn figures(facets: &Facets, group: &Group) -> Vec<String> {
     let mut cells = vec![thousands(group.count)];
-    if facets.rows != facets.entities {
-        cells.push(if facets.is_complete { thousands(group.in_kind) } else { "…".to_owned() });
+    if is_filtered(facets) {
+        let in_kind = if facets.is_complete { thousands(group.in_kind) } else { "…".to_owned() };
+        cells.push(in_kind);
     }
-    match (&facets.of.measure, group.measured) {
-        (None, _) => {}
-        (_, None) => cells.extend(["–"; 4].map(str::to_owned)),
-        (_, Some(Measured { count, sum, least, greatest })) => {
-            cells.extend([sum, sum / count as f64, least, greatest].map(number))
-        }
+    if facets.of.measure.is_some() {
+        cells.extend(match group.measured {
+            Some(Measured { count, sum, least, greatest }) => {
+                [sum, sum / count as f64, least, greatest].map(number)
+            }
+            None => ["–"; 4].map(str::to_owned),
+        });
     }
     cells
 }
 
 /// The first `most` groups as a table. A value that no row has is left out, but an empty range is not.
 pub fn lines(facets: &Facets, most: usize) -> Vec<Line> {
-    let is_shown = |group: &&Group| group.count > 0 || matches!(group.label, Label::Range(..));
-    let groups: Vec<_> = facets.groups.iter().filter(is_shown).collect();
-    let mut table = Table::of_figures([&*facets.of.property].into_iter().chain(headings(facets)));
+    let mut groups: Vec<&Group> = facets.groups.iter().collect();
+    groups.retain(|group| group.count > 0 || matches!(group.label, Label::Range(..)));
+
+    let mut heading = vec![&*facets.of.property];
+    heading.extend(headings(facets));
+    let mut table = Table::of_figures(heading);
     for group in groups.iter().take(most) {
-        let name = clipped(&label(&group.label, facets.unit), 60).into_owned();
-        table.push([name].into_iter().chain(figures(facets, group)));
+        let name = label(&group.label, facets.unit);
+        let mut cells = vec![clipped(&name, MAX_LABEL_WIDTH).into_owned()];
+        cells.extend(figures(facets, group));
+        table.push(cells);
     }
 
     let mut lines = table.lines();
@@ -117,20 +156,33 @@ pub fn lines(facets: &Facets, most: usize) -> Vec<Line> {
 }
 
 pub fn json(facets: &Facets) -> Json {
-    let group = |group: &Group| {
-        let mut json = json!({"label": label(&group.label, facets.unit), "count": group.count, "in_kind": group.in_kind});
-        match &group.label {
-            Label::Range(low, high) => {
-                (json["from"], json["below"]) = (plain_json(low), plain_json(high))
-            }
-            Label::Value(value) => json["value"] = plain_json(value),
-            Label::Missing | Label::Others => {}
+    let groups: Json = facets.groups.iter().map(|group| group_json(group, facets.unit)).collect();
+    json!({
+        "property": facets.of.property,
+        "rows": facets.rows,
+        "entities": facets.entities,
+        "reads": facets.reads,
+        "groups": groups,
+    })
+}
+
+fn group_json(group: &Group, unit: Option<Unit>) -> Json {
+    let mut json = json!({
+        "label": label(&group.label, unit),
+        "count": group.count,
+        "in_kind": group.in_kind,
+    });
+    match &group.label {
+        Label::Range(low, high) => {
+            json["from"] = plain_json(low);
+            json["below"] = plain_json(high);
         }
-        if let Some(Measured { count, sum, least, greatest }) = group.measured {
-            json["measure"] = json!({"sum": sum, "mean": sum / count as f64, "least": least, "greatest": greatest});
-        }
-        json
-    };
-    let groups: Json = facets.groups.iter().map(group).collect();
-    json!({"property": facets.of.property, "rows": facets.rows, "entities": facets.entities, "reads": facets.reads, "groups": groups})
+        Label::Value(value) => json["value"] = plain_json(value),
+        Label::Missing | Label::Others => {}
+    }
+    if let Some(Measured { count, sum, least, greatest }) = group.measured {
+        let mean = sum / count as f64;
+        json["measure"] = json!({"sum": sum, "mean": mean, "least": least, "greatest": greatest});
+    }
+    json
 }

@@ -5,31 +5,39 @@ use super::{Element, Line, Table, Tone};
 use crate::engine::{Fix, Mismatch, Missing, Origin, Price, Purpose, Remedy};
 use crate::formats::index_file::yaml_item;
 use crate::model::text::{bytes, counted, joined, thousands};
+use crate::model::{Column, Index};
 use crate::rules::Effect;
 use crate::workspace::{Explosion, RecipePrice};
 
 pub fn title(fix: &Fix) -> String {
-    let title = match &fix.remedy {
+    let mut title = match &fix.remedy {
         Remedy::Edit(edit) => edit.title.clone(),
         Remedy::UseRewrite(_) => "put the rewrite in its place".to_owned(),
-        Remedy::Build(indexes, purpose) => {
-            let indexes = joined(indexes, " and ");
-            match purpose {
-                Purpose::ServeQuery => format!("build {indexes}"),
-                Purpose::CompleteMerge => format!("build only {indexes}, and merge"),
-                Purpose::ServeRewrite => format!("build {indexes} for the rewrite"),
-                Purpose::ReplaceMerge => format!("build {indexes} to replace the merge"),
-            }
-        }
+        Remedy::Build(indexes, purpose) => build_title(indexes, purpose),
         Remedy::Derive(recipes) => {
-            format!("derive {}", joined(recipes.iter().map(|it| it.technique.describe()), "; "))
+            let techniques = recipes.iter().map(|recipe| recipe.technique.describe());
+            format!("derive {}", joined(techniques, "; "))
         }
         Remedy::Refresh => "refresh the stale flags".to_owned(),
         Remedy::Switch(profile) => format!("switch to {}, which allows this", profile.name),
     };
-    if fix.effect == Effect::ChangesQuestion { title + " (changes the question)" } else { title }
+    if fix.effect == Effect::ChangesQuestion {
+        title.push_str(" (changes the question)");
+    }
+    title
 }
 
+fn build_title(indexes: &[Index], purpose: &Purpose) -> String {
+    let indexes = joined(indexes, " and ");
+    match purpose {
+        Purpose::ServeQuery => format!("build {indexes}"),
+        Purpose::CompleteMerge => format!("build only {indexes}, and merge"),
+        Purpose::ServeRewrite => format!("build {indexes} for the rewrite"),
+        Purpose::ReplaceMerge => format!("build {indexes} to replace the merge"),
+    }
+}
+
+/// What a fix costs and saves, with the most telling line first. It has no lines if it is unpriced.
 pub fn price(fix: &Fix) -> Vec<String> {
     let mut lines = match &fix.price {
         Price::Unknown => return Vec::new(),
@@ -43,78 +51,99 @@ pub fn price(fix: &Fix) -> Vec<String> {
 }
 
 pub fn recipe_price(price: &RecipePrice) -> Vec<String> {
-    let RecipePrice { entities, added, changed, worst, entry_limit, runaways } = price;
-    let (average, size) = (added.entries as f64 / *entities as f64, bytes(added.bytes / entities));
-    let changed = counted(*changed, "entity");
-    let mut lines =
-        vec![format!("+{average:.1} entries and +{size} for each entity; {changed} to save again")];
-    match worst {
-        Some((key, Ok(entries))) => lines.push(format!(
-            "the worst, {key}, would have {} of {} entries",
-            thousands(*entries),
-            thousands(*entry_limit)
-        )),
+    let entries_each = price.added.entries as f64 / price.entities as f64;
+    let bytes_each = bytes(price.added.bytes / price.entities);
+    let changed = counted(price.changed, "entity");
+    let mut lines = vec![format!(
+        "+{entries_each:.1} entries and +{bytes_each} for each entity; {changed} to save again"
+    )];
+
+    match &price.worst {
+        Some((key, Ok(entries))) => {
+            let entries = thousands(*entries);
+            let limit = thousands(price.entry_limit);
+            lines.push(format!("the worst, {key}, would have {entries} of {limit} entries"));
+        }
         Some((key, Err(fault))) => lines.push(format!("{key} could not be saved: {fault}")),
         None => {}
     }
-    lines.extend(runaways.iter().copied().map(runaway));
+    lines.extend(price.runaways.iter().copied().map(runaway));
     lines
 }
 
+/// The warning for a recipe whose entries grow exponentially with its options.
 pub fn runaway(entries: u64) -> String {
-    format!(
-        "warning: {} entries for each entity, and each further option doubles that",
-        thousands(entries)
-    )
+    let entries = thousands(entries);
+    format!("warning: {entries} entries for each entity, and each further option doubles that")
 }
 
+/// How many entries an index has, for all entities and for the one that has the most.
 pub fn explosion(explosion: &Explosion) -> Vec<String> {
-    let Explosion { index, total, worst, over_limit, .. } = explosion;
-    let (most, typical) = (explosion.most(), thousands(explosion.typical()));
-    let mut lines = vec![format!(
-        "{} in all; {typical} for the typical entity",
-        counted(total.entries, "entry")
-    )];
-    if let Some((key, counts)) = worst
+    let total = counted(explosion.total.entries, "entry");
+    let typical = thousands(explosion.typical());
+    let mut lines = vec![format!("{total} in all; {typical} for the typical entity")];
+
+    let most = explosion.most();
+    if let Some((key, counts)) = &explosion.worst
         && most > 1
     {
-        let ancestors = std::iter::repeat_n("ancestors", index.ancestor.into());
-        let names = ancestors.chain(index.columns.iter().map(|column| &*column.name));
-        let factors = counts.iter().zip(names).filter(|(count, _)| **count > 1);
-        let factors = joined(factors.map(|(count, name)| format!("{count} {name}")), " × ");
-        lines.push(format!("the worst is {key}: {factors} is {}", counted(most, "entry")));
+        let product = product(&explosion.index, counts);
+        lines.push(format!("the worst is {key}: {product} is {}", counted(most, "entry")));
     }
-    if let Some(fault) = over_limit {
+    if let Some(fault) = &explosion.over_limit {
         lines.push(format!("that entity could not be saved: {fault}"));
     }
-    if let Some((indexes, entries)) = explosion.split()
+    if let Some((smaller, entries)) = explosion.split()
         && entries < most
     {
-        let parts = indexes
-            .iter()
-            .map(|it| format!("{it}{}", if it.is_built_in() { " (built in)" } else { "" }));
-        lines.push(format!(
-            "for equalities on the lists, a merge of {} needs only {}",
-            joined(parts, " and "),
-            thousands(entries)
-        ));
+        let names = joined(smaller.iter().map(name_with_built_in), " and ");
+        let entries = thousands(entries);
+        lines.push(format!("for equalities on the lists, a merge of {names} needs only {entries}"));
     }
     lines
 }
 
-/// The column, and the clauses that put it there.
+/// The counts that multiply to an entity's entries in an index, such as `4 tags × 3 authors`.
+fn product(index: &Index, counts: &[u64]) -> String {
+    let mut names = Vec::new();
+    if index.ancestor {
+        names.push("ancestors");
+    }
+    names.extend(index.columns.iter().map(|column| &*column.name));
+
+    let mut factors = Vec::new();
+    for (&count, name) in counts.iter().zip(names) {
+        if count > 1 {
+            factors.push(format!("{count} {name}"));
+        }
+    }
+    factors.join(" × ")
+}
+
+fn name_with_built_in(index: &Index) -> String {
+    if index.is_built_in() { format!("{index} (built in)") } else { index.to_string() }
+}
+
+/// A column of a missing index, and the clauses that put it there.
 pub fn origin(Origin { column, tests, sort }: &Origin) -> (String, String) {
     let Some(column) = column else { return ("ancestor".to_owned(), joined(tests, ", ")) };
     let mut clauses: Vec<_> = tests.iter().map(ToString::to_string).collect();
-    clauses.extend(sort.iter().map(|sort| format!("ORDER BY {sort}")));
+    if let Some(sort) = sort {
+        clauses.push(format!("ORDER BY {sort}"));
+    }
     if clauses.is_empty() {
         clauses.push(format!("SELECT needs {}", column.name));
     }
     (column.to_string(), clauses.join(", "))
 }
 
+/// Why a declared index does not serve a query.
 pub fn mismatches(all: &[Mismatch]) -> String {
-    let words = |mismatch: &Mismatch| match mismatch {
+    joined(all.iter().map(mismatch), "; ")
+}
+
+fn mismatch(mismatch: &Mismatch) -> String {
+    match mismatch {
         Mismatch::NeedlessAncestor => {
             "it is an ancestor index, and the query has no ancestor".to_owned()
         }
@@ -130,8 +159,7 @@ pub fn mismatches(all: &[Mismatch]) -> String {
             format!("its columns are in another order: it must end with {}", joined(suffix, ", "))
         }
         Mismatch::TooFewOfAList => "it needs one column for each filter on a list".to_owned(),
-    };
-    joined(all.iter().map(words), "; ")
+    }
 }
 
 /// The index to add, the clause behind each of its columns, and why no declared index will do.
@@ -161,17 +189,27 @@ fn why_no_other_will_do(missing: &Missing) -> Vec<Line> {
         lines.push(Tone::Warn.line(question));
     }
     if let Some((parts, ending)) = &missing.unmerged {
-        let names = joined(parts, " and ");
-        let end_alike = parts.iter().all(|part| part.significant_columns().ends_with(ending));
-        lines.push(Tone::Plain.line(if end_alike {
-            format!("{names} do not merge here: gae2009 merges only built-in indexes, and an ancestor needs its column.")
-        } else {
-            let columns = joined(ending, ", ");
-            format!("{names} do not merge: each would have to end in all of {columns}, after columns that are held equal.")
-        }));
+        lines.push(Tone::Plain.line(why_unmerged(parts, ending)));
     }
     if let Some(index) = &missing.completion {
         lines.push(Tone::Plain.line(format!("The smaller {index} would complete a merge.")));
     }
     lines
+}
+
+/// Why indexes that have all of a query's columns between them do not serve it together.
+fn why_unmerged(parts: &[Index], ending: &[Column]) -> String {
+    let names = joined(parts, " and ");
+    let end_alike = parts.iter().all(|part| part.significant_columns().ends_with(ending));
+    if end_alike {
+        return format!(
+            "{names} do not merge here: gae2009 merges only built-in indexes, and an ancestor \
+             needs its column."
+        );
+    }
+    let columns = joined(ending, ", ");
+    format!(
+        "{names} do not merge: each would have to end in all of {columns}, after columns that \
+         are held equal."
+    )
 }

@@ -7,7 +7,8 @@ use crate::engine::{Alternative, Answered, Fix, Judged, Missing, Obstacle, Repor
 use crate::exec::{Node, Operator, Run};
 use crate::formats::{index_file, rest};
 use crate::model::Value;
-use crate::plan::{Route, Step};
+use crate::plan::Route;
+use crate::plan::tariff::Prices;
 use crate::rules::{Diagnostic, Profile};
 
 impl Report {
@@ -24,31 +25,41 @@ pub fn text(json: &Json) -> String {
     index_file::escape_json(&json.to_string()).into_owned()
 }
 
+/// The report's object without its rows, which a caller may want to stream.
 pub fn without_results(report: &Report) -> Json {
-    let (judged, answered) = (report.judged(), report.answered());
-    let mut json = before_running(judged, answered.map(|it| &it.routed().route), &report.fixes());
-    if let Some(answered) = answered {
-        add_run(&mut json, answered);
-        json["alternatives"] =
-            report.alternatives().iter().map(|it| alternative(it, judged.profile())).collect();
-    }
+    let judged = report.judged();
+    let Some(answered) = report.answered() else {
+        return before_running(judged, None, &report.fixes());
+    };
+
+    let mut json = before_running(judged, Some(&answered.routed().route), &report.fixes());
+    add_run(&mut json, answered);
+    let alternatives = report.alternatives().iter();
+    json["alternatives"] = alternatives.map(|other| alternative(other, judged.profile())).collect();
     json
 }
 
+/// The object for a query that has not run. The fields that a run fills in are there, and empty.
 pub fn before_running(judged: &Judged, route: Option<&Route>, fixes: &[Fix]) -> Json {
-    let fix =
-        |it: &Fix| json!({"title": fix::title(it), "price": fix::price(it), "effect": it.effect});
+    let mut verdicts = json!({});
+    for (profile, verdict) in judged.verdicts() {
+        verdicts[profile.name] = json!(verdict);
+    }
+    let plan = match judged.plan() {
+        Some(plan) => json!({"indexes": plan.indexes()}),
+        None => json!({}),
+    };
     json!({
         "verdict": judged.verdict(),
         "profile": judged.profile().name,
-        "verdicts": judged.verdicts().iter().map(|(profile, verdict)| (profile.name, json!(verdict))).collect::<Json>(),
+        "verdicts": verdicts,
         "gql": judged.query().map(ToString::to_string),
         "diagnostics": judged.diagnostics.iter().map(diagnostic).collect::<Json>(),
         "missing_indexes": judged.missing_indexes(),
         "missing_index_details": judged.missing().iter().map(missing).collect::<Json>(),
-        "fixes": fixes.iter().map(fix).collect::<Json>(),
+        "fixes": fixes.iter().map(offered_fix).collect::<Json>(),
         "rewrite": route.and_then(rewrite),
-        "plan": judged.plan().map_or(json!({}), |plan| json!({"indexes": plan.indexes()})),
+        "plan": plan,
         "stats": stats(None, judged.profile()),
         "cost": null,
         "alternatives": [],
@@ -59,22 +70,32 @@ pub fn before_running(judged: &Judged, route: Option<&Route>, fixes: &[Fix]) -> 
     })
 }
 
+fn offered_fix(offer: &Fix) -> Json {
+    json!({"title": fix::title(offer), "price": fix::price(offer), "effect": offer.effect})
+}
+
 fn add_run(json: &mut Json, answered: &Answered) {
     let run = &answered.run;
-    let prices = &answered.routed().judged.settings().prices;
-    let cost = |profile: &Profile| {
-        json!({
-            "read_operations": run.reads(profile),
-            "usd_per_million_runs": run.usd_per_million(profile, prices),
-            "tier": prices.tier_name(),
-        })
-    };
+    let judged = &answered.routed().judged;
     json["plan"] = node(&run.tree, None);
-    json["stats"] = stats(Some(run), answered.routed().judged.profile());
-    json["cost"] = Profile::ALL.iter().map(|profile| (profile.name, cost(profile))).collect();
+    json["stats"] = stats(Some(run), judged.profile());
+    json["cost"] = costs(run, &judged.settings().prices);
     json["more_results"] = run.more.into();
     json["end_cursor"] = run.end_cursor.as_ref().map(ToString::to_string).into();
     json["aggregates"] = aggregates(&run.aggregates);
+}
+
+/// What the run costs under each profile.
+fn costs(run: &Run, prices: &Prices) -> Json {
+    let mut costs = json!({});
+    for profile in Profile::ALL {
+        costs[profile.name] = json!({
+            "read_operations": run.reads(profile),
+            "usd_per_million_runs": run.usd_per_million(profile, prices),
+            "tier": prices.tier_name(),
+        });
+    }
+    costs
 }
 
 pub fn aggregates(values: &[(String, Value)]) -> Json {
@@ -82,11 +103,18 @@ pub fn aggregates(values: &[(String, Value)]) -> Json {
 }
 
 fn missing(missing: &Missing) -> Json {
-    let origins = missing.columns.iter().map(fix::origin);
+    let mut columns = Vec::new();
+    for (column, clause) in missing.columns.iter().map(fix::origin) {
+        columns.push(json!({"column": column, "clause": clause}));
+    }
+    let nearest = match &missing.nearest {
+        Some((index, why)) => json!({"index": index, "why": fix::mismatches(why)}),
+        None => Json::Null,
+    };
     json!({
         "yaml": index_file::yaml_item(&missing.index),
-        "columns": origins.map(|(column, clause)| json!({"column": column, "clause": clause})).collect::<Json>(),
-        "nearest": missing.nearest.as_ref().map(|(index, why)| json!({"index": index, "why": fix::mismatches(why)})),
+        "columns": columns,
+        "nearest": nearest,
         "completion": missing.completion,
     })
 }
@@ -108,15 +136,16 @@ fn diagnostic(diagnostic: &Diagnostic) -> Json {
 
 fn rewrite(route: &Route) -> Option<Json> {
     let rewrite = route.rewrite.as_ref()?;
-    let step = |step: &Step| {
-        json!({
+    let mut steps = Vec::new();
+    for step in &rewrite.steps {
+        steps.push(json!({
             "clause": step.clause.to_string(),
             "technique": route::technique(step, rewrite),
             "recipe": step.recipe().map(|recipe| &recipe.name),
             "filters": step.filter.as_ref().map(ToString::to_string),
             "exact": step.exact,
-        })
-    };
+        }));
+    }
     Some(json!({
         "queries": route.sent.iter().map(|sent| sent.query.to_string()).collect::<Json>(),
         "residual": rewrite.residual.as_ref().map(ToString::to_string),
@@ -124,7 +153,7 @@ fn rewrite(route: &Route) -> Option<Json> {
         "client_sort": rewrite.client_sort,
         "looks_up": rewrite.looks_up,
         "indexes": route.composites(),
-        "steps": rewrite.steps.iter().map(step).collect::<Json>(),
+        "steps": steps,
     }))
 }
 
@@ -143,42 +172,56 @@ fn node(own: &Node, parent: Option<&Node>) -> Json {
     if let Some(reach) = own.reach() {
         json["index"] = json!(reach.scan.index);
     }
-    (json["entries"], json["seeks"], json["rows"]) =
-        (own.entries.into(), own.seeks.into(), own.rows.into());
+    json["entries"] = own.entries.into();
+    json["seeks"] = own.seeks.into();
+    json["rows"] = own.rows.into();
     if !own.children.is_empty() {
         json["children"] = own.children.iter().map(|child| node(child, Some(own))).collect();
     }
     json
 }
 
+/// A run's counts. Each is zero if nothing ran.
 fn stats(run: Option<&Run>, profile: &Profile) -> Json {
-    let count = |of: &dyn Fn(&Run) -> u64| run.map_or(0, of);
     json!({
-        "index_entries_scanned": count(&|run| run.tree.entries),
-        "seeks": count(&|run| run.tree.seeks),
-        "entities_read": count(&Run::entities_fetched),
-        "discarded": count(&|run| run.discarded),
-        "read_operations": count(&|run| run.reads(profile)),
-        "requests": count(&|run| run.requests().count() as u64),
-        "rows": count(&|run| run.rows),
-        "elapsed_us": count(&|run| run.elapsed.as_micros() as u64),
+        "index_entries_scanned": run.map_or(0, |run| run.tree.entries),
+        "seeks": run.map_or(0, |run| run.tree.seeks),
+        "entities_read": run.map_or(0, Run::entities_fetched),
+        "discarded": run.map_or(0, |run| run.discarded),
+        "read_operations": run.map_or(0, |run| run.reads(profile)),
+        "requests": run.map_or(0, |run| run.requests().count()),
+        "rows": run.map_or(0, |run| run.rows),
+        "elapsed_us": run.map_or(0, |run| run.elapsed.as_micros() as u64),
     })
 }
 
 fn alternative(Alternative { strategy, outcome }: &Alternative, profile: &Profile) -> Json {
-    let trial = outcome.as_ref().ok();
-    let refused = outcome.as_ref().err().map(|obstacle| match obstacle {
+    match outcome {
+        Ok(trial) => json!({
+            "strategy": strategy,
+            "stats": stats(Some(&trial.run), profile),
+            "refused": null,
+            "queries": trial.route.sent.len(),
+            "composite_indexes": trial.route.composites(),
+            "missing_indexes": trial.route.missing(),
+            "added_entries_per_entity": trial.added_entries,
+        }),
+        Err(obstacle) => json!({
+            "strategy": strategy,
+            "stats": null,
+            "refused": refusal(obstacle),
+            "queries": 0,
+            "composite_indexes": [],
+            "missing_indexes": [],
+            "added_entries_per_entity": 0.0,
+        }),
+    }
+}
+
+fn refusal(obstacle: &Obstacle) -> &'static str {
+    match obstacle {
         Obstacle::Rejected => "rejected",
         Obstacle::IndexLimit => "its index would pass a limit on one entity",
         Obstacle::OtherOrder => "the cursor is not a place in its order",
-    });
-    json!({
-        "strategy": strategy,
-        "stats": trial.map(|it| stats(Some(&it.run), profile)),
-        "refused": refused,
-        "queries": trial.map_or(0, |it| it.route.sent.len()),
-        "composite_indexes": trial.map(|it| it.route.composites()).unwrap_or_default(),
-        "missing_indexes": trial.map(|it| it.route.missing()).unwrap_or_default(),
-        "added_entries_per_entity": trial.map_or(0.0, |it| it.added_entries),
-    })
+    }
 }

@@ -6,7 +6,7 @@ use crate::model::text::joined;
 use crate::model::{FullKey, Id, Key, Partition};
 use crate::query::{Defaults, parse_key};
 
-/// Or why the key has none of this sort.
+/// Writes a key in one way, or says why that way cannot hold it.
 pub type Spelling = fn(&FullKey) -> Result<String, &'static str>;
 
 pub const SPELLINGS: &[(&str, Spelling)] = &[
@@ -20,36 +20,52 @@ pub const SPELLINGS: &[(&str, Spelling)] = &[
 ];
 
 pub fn lines(full: &FullKey) -> Vec<Line> {
-    let line = |(name, spell): &(&str, Spelling)| match spell(full) {
-        Ok(text) => Tone::Plain.line(format!("{name:8}{text}")),
-        Err(why) => Tone::Dim.line(format!("{name:8}({why})")),
-    };
-    SPELLINGS.iter().map(line).collect()
+    let mut lines = Vec::new();
+    for (name, spell) in SPELLINGS {
+        lines.push(match spell(full) {
+            Ok(text) => Tone::Plain.line(format!("{name:8}{text}")),
+            Err(why) => Tone::Dim.line(format!("{name:8}({why})")),
+        });
+    }
+    lines
 }
 
 fn with_project(full: &FullKey) -> Result<&FullKey, &'static str> {
     if full.key.partition.project().is_empty() { Err("needs --project") } else { Ok(full) }
 }
 
+/// A key as `Shop/1/Book/2`, if that would be read back as the same key.
 fn path(key: &Key) -> Result<String, &'static str> {
-    let text = joined(key.path.iter().map(|it| format!("{}/{}", it.kind, it.id)), "/");
-    let key = &Key { partition: Partition::of_namespace(&key.partition.namespace), ..key.clone() };
-    let is_faithful = parse_key(&text, &Defaults::default()).is_ok_and(|read| read == *key);
-    if is_faithful { Ok(text) } else { Err("cannot hold a namespace, a slash or a name of digits") }
+    let elements = key.path.iter().map(|element| format!("{}/{}", element.kind, element.id));
+    let text = joined(elements, "/");
+
+    // A path never has a project or a database, so losing those does not count against it.
+    let partition = Partition::of_namespace(&key.partition.namespace);
+    let expected = Key { partition, ..key.clone() };
+    match parse_key(&text, &Defaults::default()) {
+        Ok(read) if read == expected => Ok(text),
+        _ => Err("cannot hold a namespace, a slash or a name of digits"),
+    }
 }
 
+/// A key as ndb prints it.
 fn python(full: &FullKey) -> String {
-    let quoted = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
-    let elements = full.key.path.iter().map(|it| match &it.id {
-        Id::Name(name) => format!("{}, {}", quoted(&it.kind), quoted(name)),
-        id => format!("{}, {id}", quoted(&it.kind)),
-    });
-    let given = full
-        .key
-        .partition
-        .parts()
-        .map(|(word, it)| format!("{}={}", word.to_lowercase(), quoted(it)));
-    format!("Key({})", joined(elements.chain(given), ", "))
+    let mut arguments = Vec::new();
+    for element in full.key.path.iter() {
+        arguments.push(python_string(&element.kind));
+        arguments.push(match &element.id {
+            Id::Name(name) => python_string(name),
+            number => number.to_string(),
+        });
+    }
+    for (word, value) in full.key.partition.parts() {
+        arguments.push(format!("{}={}", word.to_lowercase(), python_string(value)));
+    }
+    format!("Key({})", arguments.join(", "))
+}
+
+fn python_string(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
 }
 
 #[cfg(test)]

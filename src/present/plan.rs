@@ -47,27 +47,29 @@ pub fn outline(tree: &Node) -> Vec<OutlineRow<'_>> {
 }
 
 fn outline_under<'a>(node: &'a Node, parent: Option<&Node>) -> Vec<OutlineRow<'a>> {
-    let mut lines = vec![OutlineRow { lead: String::new(), label: label(node, parent), node }];
-    for (at, child) in node.children.iter().enumerate() {
-        let (first, rest) =
-            if at + 1 == node.children.len() { ("└ ", "  ") } else { ("├ ", "│ ") };
-        for (number, mut line) in outline_under(child, Some(node)).into_iter().enumerate() {
-            line.lead.insert_str(0, if number == 0 { first } else { rest });
-            lines.push(line);
+    let mut rows = vec![OutlineRow { lead: String::new(), label: label(node, parent), node }];
+    for (position, child) in node.children.iter().enumerate() {
+        let is_last = position + 1 == node.children.len();
+        // The child's own row gets a branch, and the rows under it get the trunk beside them.
+        let mut lead = if is_last { "└ " } else { "├ " };
+        for mut row in outline_under(child, Some(node)) {
+            row.lead.insert_str(0, lead);
+            rows.push(row);
+            lead = if is_last { "  " } else { "│ " };
         }
     }
-    lines
+    rows
 }
 
 pub fn label(node: &Node, parent: Option<&Node>) -> String {
     let children = node.children.len() as u64;
     match &node.operator {
         Operator::Scan(reach) => {
-            let merge = parent.filter(|parent| matches!(parent.operator, Operator::ZigZag));
-            scan_label(
-                reach,
-                merge.into_iter().flat_map(|merge| &merge.children).filter_map(Node::reach),
-            )
+            let merged = match parent {
+                Some(Node { operator: Operator::ZigZag, children, .. }) => &children[..],
+                _ => &[],
+            };
+            scan_label(reach, merged.iter().filter_map(Node::reach))
         }
         Operator::ZigZag => format!("zig-zag merge of {}", counted(children, "scan")),
         Operator::Sieve(filter) => format!("keep entries with {filter}"),
@@ -89,10 +91,10 @@ pub fn label(node: &Node, parent: Option<&Node>) -> String {
 
 /// What sets the scan apart from those `merged` with it comes first, since labels get cut short.
 pub fn scan_label<'a>(reach: &Reach, merged: impl Iterator<Item = &'a Reach>) -> String {
-    let mut parts = held(&reach.scan);
+    let mut parts = equalities(&reach.scan);
     if parts.len() > 1 {
-        let all: Vec<_> = merged.flat_map(|other| held(&other.scan)).collect();
-        parts.sort_by_key(|part| all.iter().filter(|other| *other == part).count());
+        let of_every_scan: Vec<_> = merged.flat_map(|other| equalities(&other.scan)).collect();
+        parts.sort_by_key(|part| of_every_scan.iter().filter(|other| *other == part).count());
     }
     if reach.interval != Interval::ALL {
         parts.push(reach.interval.to_filter(&reach.column).to_string());
@@ -106,38 +108,53 @@ pub fn scan_label<'a>(reach: &Reach, merged: impl Iterator<Item = &'a Reach>) ->
     }
 }
 
-fn held(Scan { index, prefix }: &Scan) -> Vec<String> {
-    let (ancestor, equal) = prefix.split_at(prefix.len().min(index.ancestor.into()));
-    let mut parts: Vec<_> = ancestor.iter().map(|key| format!("under {}", Literal(key))).collect();
-    for (column, value) in index.columns.iter().zip(equal) {
+/// What a scan holds fixed: its ancestor, and the value of each of its leading columns.
+fn equalities(Scan { index, prefix }: &Scan) -> Vec<String> {
+    let mut values = prefix.iter();
+    let mut parts = Vec::new();
+    if index.ancestor
+        && let Some(key) = values.next()
+    {
+        parts.push(format!("under {}", Literal(key)));
+    }
+    for (column, value) in index.columns.iter().zip(values) {
         parts.push(format!("{} = {}", quote_name(&column.name), Literal(value)));
     }
     parts
 }
 
+/// Whether a merge scans one index twice, as it does for two values of one list.
+fn scans_one_list(merge: &Node) -> bool {
+    let indexes: Vec<_> =
+        merge.children.iter().map(|child| child.reach().map(|reach| &reach.scan.index)).collect();
+    indexes.windows(2).any(|pair| pair[0] == pair[1])
+}
+
 /// What to do about the costliest operator.
 pub fn advice(node: &Node) -> &'static str {
-    let index = |child: &Node| child.reach().map(|reach| reach.scan.index.clone());
-    // Then a composite index would multiply the list by itself.
-    let scans_one_list = node.children.windows(2).any(|pair| index(&pair[0]) == index(&pair[1]));
     match node.operator {
-        Operator::ZigZag if scans_one_list => {
-            "each of these values is common, and they are rare together; longer n-grams or a combined token would skip more"
+        // A composite index is no advice here, since it would multiply the list by itself.
+        Operator::ZigZag if scans_one_list(node) => {
+            "each of these values is common, and they are rare together; longer n-grams or a \
+             combined token would skip more"
         }
         Operator::ZigZag => {
-            "most entries match only some filters; a composite index on them would read one for each row"
+            "most entries match only some filters; a composite index on them would read one for \
+             each row"
         }
         Operator::Sieve(_) => {
             "most entries fail a later range; put the most selective range first in the index"
         }
         Operator::Residual(_) => {
-            "most entities are fetched only to be discarded; a recipe can move this filter into an index"
+            "most entities are fetched only to be discarded; a recipe can move this filter into \
+             an index"
         }
         Operator::Union => {
             "the branches overlap; a flag or a bitmask list would find each row once"
         }
         Operator::Subqueries(_) => {
-            "most rows fetched are repeats or lie past the page; a flag or a bitmask list would need one query"
+            "most rows fetched are repeats or lie past the page; a flag or a bitmask list would \
+             need one query"
         }
         Operator::Scan(_) | Operator::LookUp | Operator::ClientSort(_) => {
             "the longest scan; little is wasted, so only a LIMIT or another filter shortens it"

@@ -10,12 +10,37 @@ use crate::plan::Route;
 
 /// `explainMetrics` as `runQuery` returns it with `analyze`, summed over the requests sent.
 pub fn metrics(answered: &Answered) -> Json {
-    let (run, Routed { judged, route, .. }) = (&answered.run, answered.routed());
-    let profile = judged.profile();
-    let charges = || run.requests().map(|usage| usage.charge(profile));
-    let billable: u64 = charges().map(|charge| charge.billable_entries as u64).sum();
-    let at_minimum = charges().filter(|charge| charge.is_minimum).count();
+    let Routed { route, .. } = answered.routed();
+    let mut used = Vec::new();
+    // With a limit of zero, Datastore reads no index.
+    if route.query.paging.limit != Some(0) {
+        for reach in answered.run.tree.nodes().into_iter().filter_map(Node::reach) {
+            used.push(index_used(&reach.scan.index));
+        }
+    }
+    json!({
+        "explainMetrics": {
+            "planSummary": {"indexesUsed": used},
+            "executionStats": execution_stats(answered),
+        },
+    })
+}
+
+/// The API's JSON writes each 64-bit count as a string.
+fn execution_stats(answered: &Answered) -> Json {
+    let run = &answered.run;
+    let mut billable_entries = 0;
+    let mut requests_at_minimum = 0;
+    for usage in run.requests() {
+        let charge = usage.charge(answered.routed().judged.profile());
+        billable_entries += charge.billable_entries as u64;
+        if charge.is_minimum {
+            requests_at_minimum += 1;
+        }
+    }
+
     let mut stats = json!({});
+    // An aggregation returns one result, and the API leaves out a count of zero.
     let results = if run.aggregates.is_empty() { run.rows } else { 1 };
     if results > 0 {
         stats["resultsReturned"] = results.to_string().into();
@@ -27,36 +52,39 @@ pub fn metrics(answered: &Answered) -> Json {
         "documents_scanned": run.entities_fetched().to_string(),
         "billing_details": {
             "documents_billable": run.entities_fetched().to_string(),
-            "index_entries_billable": billable.to_string(),
+            "index_entries_billable": billable_entries.to_string(),
             "small_ops": "0",
-            "min_query_cost": at_minimum.to_string(),
+            "min_query_cost": requests_at_minimum.to_string(),
         },
     });
-    let nodes = if route.query.paging.limit == Some(0) { Vec::new() } else { run.tree.nodes() };
-    let used: Json =
-        nodes.into_iter().filter_map(Node::reach).map(|it| index_used(&it.scan.index)).collect();
-    json!({"explainMetrics": {"planSummary": {"indexesUsed": used}, "executionStats": stats}})
+    stats
 }
 
 /// `explainMetrics` as it is without `analyze`.
 pub fn plan(route: &Route) -> Json {
-    let scans =
-        route.sent.iter().flat_map(|sent| &sent.plan.branches).flat_map(|branch| &branch.scans);
-    let used: Json = scans.map(|scan| index_used(&scan.index)).collect();
+    let mut used = Vec::new();
+    for branch in route.sent.iter().flat_map(|sent| &sent.plan.branches) {
+        used.extend(branch.scans.iter().map(|scan| index_used(&scan.index)));
+    }
     json!({"explainMetrics": {"planSummary": {"indexesUsed": used}}})
 }
 
+/// Query Explain uses Firestore's words, and shows the key column that ends every index.
 fn index_used(index: &Index) -> Json {
     let mut columns = index.columns.clone();
     if !index.mentions(KEY) {
         columns.push(Column::asc(KEY));
     }
-    let spelt = |Column { name, direction }: &Column| {
-        let name = if name == KEY { "__name__" } else { name };
-        format!("{name} {}", if *direction == Direction::Asc { "ASC" } else { "DESC" })
-    };
     json!({
         "query_scope": if index.ancestor { "Includes ancestors" } else { "Collection group" },
-        "properties": format!("({})", joined(columns.iter().map(spelt), ", ")),
+        "properties": format!("({})", joined(columns.iter().map(column_used), ", ")),
     })
+}
+
+fn column_used(Column { name, direction }: &Column) -> String {
+    let name = if name == KEY { "__name__" } else { name };
+    match direction {
+        Direction::Asc => format!("{name} ASC"),
+        Direction::Desc => format!("{name} DESC"),
+    }
 }

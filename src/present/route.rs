@@ -5,9 +5,9 @@ use crate::derive::Technique;
 use crate::engine::{Judged, Verdict};
 use crate::model::text::{counted, joined, thousands};
 use crate::plan::{Answer, Means, Merge, Rewrite, Route, Step, Strategy};
-use crate::query::Select;
+use crate::query::{Query, Select};
 
-/// For where there is no route to be more exact about.
+/// A strategy's name, for where there is no route to be more exact about.
 pub fn strategy(strategy: Strategy) -> &'static str {
     match strategy {
         Strategy::AsWritten => "as written",
@@ -18,7 +18,7 @@ pub fn strategy(strategy: Strategy) -> &'static str {
     }
 }
 
-/// For a table.
+/// A route's name, short enough for a table.
 pub fn name(route: &Route) -> &'static str {
     match &route.rewrite {
         Some(Rewrite { strategy: Strategy::Subqueries, .. }) if route.sent.len() == 1 => {
@@ -28,11 +28,12 @@ pub fn name(route: &Route) -> &'static str {
     }
 }
 
+/// A phrase that says how a route answers its query.
 pub fn title(route: &Route) -> String {
-    if route.rewrite.as_ref().is_some_and(|it| it.sees_unindexed) {
+    let Some(rewrite) = &route.rewrite else { return "as written".to_owned() };
+    if rewrite.sees_unindexed {
         return "unindexed values, read in the client".to_owned();
     }
-    let Some(rewrite) = &route.rewrite else { return "as written".to_owned() };
     let title = match (rewrite.strategy, route.sent.len()) {
         (Strategy::Equalities, _) => "rewritten to equalities",
         (Strategy::SequenceId, _) => "rewritten to use the sequence id",
@@ -48,14 +49,16 @@ pub fn title(route: &Route) -> String {
 /// What to paste into the Cloud console: the query in its spelling or, if that would be rejected,
 /// the rewrite's queries.
 pub fn console_gql(judged: &Judged, route: Option<&Route>) -> Vec<String> {
-    match judged.query() {
-        Some(query) if judged.verdict() != Verdict::Rejected => vec![query.to_string()],
-        _ => {
-            route.iter().flat_map(|route| &route.sent).map(|sent| sent.query.to_string()).collect()
-        }
+    if let Some(query) = judged.query()
+        && judged.verdict() != Verdict::Rejected
+    {
+        return vec![query.to_string()];
     }
+    let Some(route) = route else { return Vec::new() };
+    route.sent.iter().map(|sent| sent.query.to_string()).collect()
 }
 
+/// How one clause is answered.
 pub fn technique(step: &Step, rewrite: &Rewrite) -> String {
     let words = match &step.means {
         Means::AsWritten => "as written",
@@ -79,22 +82,14 @@ pub fn rewrite_lines(route: &Route) -> Vec<Line> {
     let Some(rewrite) = &route.rewrite else { return Vec::new() };
     let mut lines = Vec::new();
     for step in &rewrite.steps {
-        if step.filter.as_ref() == Some(&step.clause) && step.recipe().is_none() {
-            continue;
-        }
-        let clause =
-            if step.clause.is_empty() { String::new() } else { format!("{}  →  ", step.clause) };
-        let exactness =
-            if step.exact || step.filter.is_none() { "" } else { ", with false positives" };
-        lines.push(Tone::Plain.line(format!("{clause}{}{exactness}", technique(step, rewrite))));
-        if let Some(filter) = &step.filter
-            && !filter.is_empty()
-        {
-            lines.push(Tone::Accent.line(format!("    {filter}")));
-        }
+        lines.extend(step_lines(step, rewrite));
     }
+
     lines.push(Tone::Dim.line("Datastore runs"));
-    lines.extend(route.sent.iter().map(|sent| Tone::Accent.line(format!("    {}", sent.query))));
+    for sent in &route.sent {
+        lines.push(Tone::Accent.line(format!("    {}", sent.query)));
+    }
+
     let work = client_work(route, rewrite);
     if !work.is_empty() {
         lines.push(Tone::Dim.line("and the client"));
@@ -103,19 +98,48 @@ pub fn rewrite_lines(route: &Route) -> Vec<Line> {
     lines
 }
 
+/// What becomes of one clause. A clause that is sent as it was written needs no line.
+fn step_lines(step: &Step, rewrite: &Rewrite) -> Vec<Line> {
+    let is_unchanged = step.filter.as_ref() == Some(&step.clause) && step.recipe().is_none();
+    if is_unchanged {
+        return Vec::new();
+    }
+
+    let mut text = technique(step, rewrite);
+    if !step.clause.is_empty() {
+        text = format!("{}  →  {text}", step.clause);
+    }
+    if !step.exact && step.filter.is_some() {
+        text.push_str(", with false positives");
+    }
+    let mut lines = vec![Tone::Plain.line(text)];
+    if let Some(filter) = &step.filter
+        && !filter.is_empty()
+    {
+        lines.push(Tone::Accent.line(format!("    {filter}")));
+    }
+    lines
+}
+
+/// Each thing that the client does with Datastore's replies, in the order in which it does them.
 fn client_work(route: &Route, rewrite: &Rewrite) -> Vec<String> {
-    let (query, mut work) = (&route.query, Vec::new());
     if let Answer::HighestId(id) = &rewrite.answer {
         return vec![format!("takes that entity's {id} as the count")];
     }
+    let query = &route.query;
+    let mut work = Vec::new();
+
     let is_batched = route.sent.iter().any(|sent| sent.query.paging.limit.is_some());
-    if is_batched && (rewrite.residual.is_some() || rewrite.may_repeat || rewrite.regroups) {
+    let may_drop_rows = rewrite.residual.is_some() || rewrite.may_repeat || rewrite.regroups;
+    if is_batched && may_drop_rows {
         work.push("asks for more when a batch runs out, doubling the total each time".to_owned());
     }
-    match (route.sent.len(), rewrite.merge) {
-        (1, _) => {}
-        (_, Merge::InOrder) => work.push("merges them in order and drops duplicates".to_owned()),
-        (_, Merge::InTurn) => work.push("runs them in turn and drops duplicates".to_owned()),
+    if route.sent.len() != 1 {
+        let merging = match rewrite.merge {
+            Merge::InOrder => "merges them in order and drops duplicates",
+            Merge::InTurn => "runs them in turn and drops duplicates",
+        };
+        work.push(merging.to_owned());
     }
     if rewrite.looks_up {
         work.push("looks up by key only the entities that it needs".to_owned());
@@ -126,21 +150,15 @@ fn client_work(route: &Route, rewrite: &Rewrite) -> Vec<String> {
     if rewrite.client_sort {
         work.push(format!("sorts by {}", joined(&query.order, ", ")));
     }
-    match &query.select {
-        Select::Properties(lists) if !query.aggregates.is_empty() => {
-            work.push(format!(
-                "makes a row of each value of {}",
-                joined(lists.iter().map(|it| &it.name), " and ")
-            ));
-        }
-        _ if query.aggregates.is_empty() && !query.output_properties().is_empty() => {
-            work.push(format!("selects {}", query.selection()));
-        }
-        _ => {}
-    }
+    work.extend(selecting(query));
+
     if rewrite.answer == Answer::Rows {
-        work.extend(query.paging.offset.map(|offset| format!("skips {}", thousands(offset))));
-        work.extend(query.paging.limit.map(|limit| format!("stops at {}", counted(limit, "row"))));
+        if let Some(offset) = query.paging.offset {
+            work.push(format!("skips {}", thousands(offset)));
+        }
+        if let Some(limit) = query.paging.limit {
+            work.push(format!("stops at {}", counted(limit, "row")));
+        }
     }
     if !query.aggregates.is_empty() {
         work.push(format!("works out {}", joined(&query.aggregates, ", ")));
@@ -148,17 +166,32 @@ fn client_work(route: &Route, rewrite: &Rewrite) -> Vec<String> {
     work
 }
 
+/// How the client makes rows of whole entities, if the query asks for less than those.
+fn selecting(query: &Query) -> Option<String> {
+    let is_aggregation = !query.aggregates.is_empty();
+    if is_aggregation && let Select::Properties(lists) = &query.select {
+        let names = joined(lists.iter().map(|list| &list.name), " and ");
+        return Some(format!("makes a row of each value of {names}"));
+    }
+    if !is_aggregation && !query.output_properties().is_empty() {
+        return Some(format!("selects {}", query.selection()));
+    }
+    None
+}
+
+/// A line for each index that the route reads.
 pub fn index_lines(route: &Route) -> Vec<Line> {
     let missing = route.missing();
     let mut lines = Vec::new();
     for index in route.indexes() {
-        lines.push(if missing.contains(&index) {
+        let line = if missing.contains(&index) {
             Tone::Warn.line(format!("△ {index}  not declared; built for this run"))
         } else if index.is_built_in() {
             Tone::Plain.line(format!("✓ {index}  built in"))
         } else {
             Tone::Plain.line(format!("✓ {index}  composite"))
-        });
+        };
+        lines.push(line);
     }
     lines
 }

@@ -9,10 +9,11 @@ use crate::audit::ShapeFinding;
 use crate::formats::workload;
 use crate::model::text::{counted, printable};
 use crate::model::{Direction, unique};
-use crate::query::{Certainty, Excerpt, Filter, Op, Query, Reach, Workload};
+use crate::query::{Certainty, Excerpt, Filter, Op, Query, Reach, Sort, Workload};
 use crate::scan::{Codebase, Site, Skipped};
 
-const HOW_TO_RESOLVE: &str = "A comment beside a site can give its GQL (`dslens: SELECT …`) or silence it (`dslens: ignore`).";
+const HOW_TO_RESOLVE: &str = "A comment beside a site can give its GQL (`dslens: SELECT …`) or \
+                              silence it (`dslens: ignore`).";
 
 pub fn site_json(site: &Site) -> Json {
     json!({
@@ -21,7 +22,7 @@ pub fn site_json(site: &Site) -> Json {
         "library": site.library,
         "kind": site.kind(),
         "queries": site.statements(),
-        "shapes": unique(site.shapes.iter().flat_map(|it| shapes_json(&it.query))),
+        "shapes": unique(site.shapes.iter().flat_map(|shape| shapes_json(&shape.query))),
         "unresolved": site.unresolved(),
         "test": site.is_test,
     })
@@ -29,98 +30,107 @@ pub fn site_json(site: &Site) -> Json {
 
 /// An OR has a shape for each branch.
 fn shapes_json(query: &Query) -> Vec<Json> {
-    let signed = |sort: &crate::query::Sort| match sort.direction {
-        Direction::Asc => sort.property.clone(),
-        Direction::Desc => format!("-{}", sort.property),
-    };
-    let shape = |filter: &Filter| {
-        let names = |wanted: fn(&Op) -> bool| {
-            let mut names =
-                unique(filter.tests().filter(|it| wanted(&it.op)).map(|it| &it.property));
-            names.sort();
-            names
-        };
-        json!({
-            "equal": names(Op::is_equality),
-            "range": names(Op::is_inequality),
-            "order": query.order.iter().map(signed).collect::<Vec<_>>(),
-            "ancestor": filter.tests().any(|it| matches!(it.op, Op::HasAncestor(_))),
-            "projection": query.projection().map(|it| &it.name).collect::<BTreeSet<_>>(),
-        })
-    };
-    query
-        .filter
-        .branches()
-        .unwrap_or_else(|| vec![query.filter.clone()])
-        .iter()
-        .map(shape)
-        .collect()
+    let order: Vec<_> = query.order.iter().map(signed).collect();
+    let projection: BTreeSet<_> = query.projection().map(|property| &property.name).collect();
+    let branches = query.filter.branches().unwrap_or_else(|| vec![query.filter.clone()]);
+
+    let mut shapes = Vec::new();
+    for branch in &branches {
+        shapes.push(json!({
+            "equal": properties_tested(branch, Op::is_equality),
+            "range": properties_tested(branch, Op::is_inequality),
+            "order": order,
+            "ancestor": branch.tests().any(|test| matches!(test.op, Op::HasAncestor(_))),
+            "projection": projection,
+        }));
+    }
+    shapes
 }
 
-/// A part of a query file. What production does not run, or is of an unknown kind, is a comment.
+/// A sort as the client libraries write it, with a minus sign if it descends.
+fn signed(sort: &Sort) -> String {
+    match sort.direction {
+        Direction::Asc => sort.property.clone(),
+        Direction::Desc => format!("-{}", sort.property),
+    }
+}
+
+fn properties_tested(filter: &Filter, is_wanted: fn(&Op) -> bool) -> BTreeSet<&String> {
+    filter.tests().filter(|test| is_wanted(&test.op)).map(|test| &test.property).collect()
+}
+
+/// A site as a part of a query file. What production does not run, or is of an unknown kind, is
+/// written as a comment.
 pub fn site_gql(site: &Site) -> String {
     let place = format!("-- {}:{}", site.excerpt.file, site.excerpt.line);
-    let mut lines: Vec<_> =
-        site.unresolved().iter().map(|why| format!("{place} is unresolved: {why}")).collect();
-    let (run, others) = site.statements_by_use();
-    lines.extend(others.iter().map(|gql| {
-        format!("{place}{}: {gql}", if site.is_test { " (a test)" } else { " (left out)" })
-    }));
-    let split = if site.is_split { format!("-- {}\n", workload::SPLIT) } else { String::new() };
-    let mut lines: Vec<_> = lines.iter().map(|line| printable(line).into_owned()).collect();
-    lines.extend(run.iter().map(|gql| format!("{split}{}\n{gql};", printable(&place))));
+    let (run, left_out) = site.statements_by_use();
+
+    let mut comments = Vec::new();
+    if let Some(why) = site.unresolved() {
+        comments.push(format!("{place} is unresolved: {why}"));
+    }
+    let why_left_out = if site.is_test { "a test" } else { "left out" };
+    for gql in left_out {
+        comments.push(format!("{place} ({why_left_out}): {gql}"));
+    }
+
+    // A line break in a comment would turn the rest of it into GQL.
+    let mut lines: Vec<_> = comments.iter().map(|text| printable(text).into_owned()).collect();
+    for gql in run {
+        if site.is_split {
+            lines.push(format!("-- {}", workload::SPLIT));
+        }
+        lines.push(printable(&place).into_owned());
+        lines.push(format!("{gql};"));
+    }
     lines.join("\n")
 }
 
-pub fn skipped(all: &[Skipped]) -> impl Iterator<Item = Line> {
-    all.iter().map(|it| Tone::Dim.line(format!("skipped {}: {}", it.file, it.why)))
+pub fn skipped(files: &[Skipped]) -> impl Iterator<Item = Line> {
+    files.iter().map(|skipped| Tone::Dim.line(format!("skipped {}: {}", skipped.file, skipped.why)))
 }
 
-/// What a workload from source may lack.
-pub fn notes(application: &Codebase) -> Vec<Line> {
-    let Codebase { workload, sites_in_tests, .. } = application;
-    let mut lines: Vec<_> = skipped(&application.skipped).collect();
-    let sites: Vec<_> = workload.unresolved.iter().filter(|it| it.line > 0).collect();
-    lines.extend(
-        sites.iter().map(|it| Tone::Warn.line(format!("unresolved {}: {}", it.label(), it.reason))),
-    );
-    lines.extend(sites.first().map(|_| Tone::Dim.line(HOW_TO_RESOLVE)));
-    if *sites_in_tests > 0 {
-        let sites = counted(*sites_in_tests as u64, "query");
-        lines.push(
-            Tone::Dim.line(format!(
-                "Left out: {sites} in tests. Name a test's file or folder to take it."
-            )),
-        );
+/// What the statements that were read from source may lack.
+pub fn notes(codebase: &Codebase) -> Vec<Line> {
+    let workload = &codebase.workload;
+    let mut lines: Vec<_> = skipped(&codebase.skipped).collect();
+
+    // A blind spot with no line is a whole file, which is among the skipped ones.
+    let unresolved: Vec<_> = workload.unresolved.iter().filter(|site| site.line > 0).collect();
+    for site in &unresolved {
+        lines.push(Tone::Warn.line(format!("unresolved {}: {}", site.label(), site.reason)));
     }
-    if let Some(files) =
-        application.source_files.filter(|_| workload.statements.is_empty() && sites.is_empty())
+    if !unresolved.is_empty() {
+        lines.push(Tone::Dim.line(HOW_TO_RESOLVE));
+    }
+
+    if codebase.sites_in_tests > 0 {
+        let queries = counted(codebase.sites_in_tests as u64, "query");
+        let note =
+            format!("Left out: {queries} in tests. Name a test's file or folder to take it.");
+        lines.push(Tone::Dim.line(note));
+    }
+    if let Some(files) = codebase.source_files
+        && workload.statements.is_empty()
+        && unresolved.is_empty()
     {
-        lines.push(
-            Tone::Warn.line(format!(
-                "found no Datastore query in {}",
-                counted(files as u64, "source file")
-            )),
-        );
+        let files = counted(files as u64, "source file");
+        lines.push(Tone::Warn.line(format!("found no Datastore query in {files}")));
     }
     lines
 }
 
-/// For what was pasted in place of GQL. Its first statement is the one taken.
+/// How some code that was pasted in place of GQL was read. Its first statement is the one taken.
 pub fn read_as(workload: &Workload) -> Vec<Line> {
-    let statements = workload
-        .statements
-        .iter()
-        .zip(std::iter::once("read as").chain(std::iter::repeat("left out")));
-    let lines = statements.map(|(it, how)| Tone::Dim.line(format!("{how}: {}", it.text())));
+    let mut lines = Vec::new();
+    for statement in &workload.statements {
+        let fate = if lines.is_empty() { "read as" } else { "left out" };
+        lines.push(Tone::Dim.line(format!("{fate}: {}", statement.text())));
+    }
+    for site in &workload.unresolved {
+        lines.push(Tone::Warn.line(format!("a part may be missing: {}", site.reason)));
+    }
     lines
-        .chain(
-            workload
-                .unresolved
-                .iter()
-                .map(|it| Tone::Warn.line(format!("a part may be missing: {}", it.reason))),
-        )
-        .collect()
 }
 
 /// Where a shape is run from, and why its errors are only warnings.
@@ -144,11 +154,13 @@ pub fn reach_notes(finding: &ShapeFinding<'_>) -> Vec<String> {
     notes
 }
 
+/// Some numbered lines of source, with the query's own line marked.
 pub fn excerpt(excerpt: &Excerpt) -> Vec<Line> {
-    let line = |(number, text): (u32, &str)| {
-        let (tone, mark) =
-            if number == excerpt.line { (Tone::Accent, '▸') } else { (Tone::Plain, ' ') };
-        tone.line(format!("{mark}{number:>5}  {}", text.replace('\t', "    ")))
-    };
-    excerpt.lines().map(line).collect()
+    let mut lines = Vec::new();
+    for (number, text) in excerpt.lines() {
+        let is_own = number == excerpt.line;
+        let (tone, mark) = if is_own { (Tone::Accent, '▸') } else { (Tone::Plain, ' ') };
+        lines.push(tone.line(format!("{mark}{number:>5}  {}", text.replace('\t', "    "))));
+    }
+    lines
 }

@@ -2,9 +2,8 @@
 
 use super::{Line, Tone};
 use crate::engine::{Absence, Failure, Gap, Held, Presence};
-use crate::model::Partition;
-use crate::model::text::{joined, thousands};
-use crate::model::{Key, Value};
+use crate::model::text::thousands;
+use crate::model::{Key, Partition, Value};
 use crate::query::Literal;
 
 const SHOWN_VALUES: usize = 20;
@@ -22,27 +21,34 @@ pub fn lines(key: &Key, presence: &Presence) -> Vec<Line> {
 pub fn reasons(key: &Key, presence: &Presence) -> Vec<String> {
     match presence {
         Presence::Row(row) => vec![format!("it is there, as row {}", thousands(*row))],
-        Presence::Absent(all) => all.iter().map(|it| absence(key, it)).collect(),
+        Presence::Absent(all) => all.iter().map(|reason| absence(key, reason)).collect(),
+    }
+}
+
+fn partition_name(partition: &Partition) -> String {
+    match &partition.database {
+        None if partition.is_default() => "the default namespace".to_owned(),
+        None => format!("namespace {partition}"),
+        Some(_) => partition.to_string(),
     }
 }
 
 fn absence(key: &Key, absence: &Absence) -> String {
-    let named = |partition: &Partition| match &partition.database {
-        None if partition.is_default() => "the default namespace".to_owned(),
-        None => format!("namespace {partition}"),
-        Some(_) => partition.to_string(),
-    };
     match absence {
         Absence::NoSuchKey => format!(
             "there is no {key}; a key includes its ancestors, and the id 1 is not the name '1'"
         ),
         Absence::OtherNamespace { stored, queried } => {
-            format!("it is in {}, and the query runs in {}", named(stored), named(queried))
+            format!(
+                "it is in {}, and the query runs in {}",
+                partition_name(stored),
+                partition_name(queried)
+            )
         }
         Absence::OtherKind { queried } => {
             format!("its kind is {}, and the query is over {queried}", key.kind())
         }
-        Absence::Fails(it) => failure(it),
+        Absence::Fails(failed) => failure(failed),
         Absence::CannotSort(name, why) => {
             format!("the query sorts by {name}, and {}", gap(name, why))
         }
@@ -67,45 +73,48 @@ fn absence(key: &Key, absence: &Absence) -> String {
     }
 }
 
-fn failure(it: &Failure) -> String {
-    match it {
+/// Why the entity does not pass a filter.
+fn failure(failed: &Failure) -> String {
+    match failed {
         Failure::Test(test, found) => format!("{test} fails: {}", held(&test.property, found)),
         Failure::Negated { whole, inner } => format!("{whole} fails, because {inner} holds"),
         Failure::InOr(side) => format!("no side of the OR holds: {}", failure(side)),
         Failure::NoSingleElement(clause, lists) => {
-            let list = |(name, values): &(String, Vec<Value>)| {
-                format!("{name} is {}", Literal(&Value::list(values.clone())))
-            };
-            format!(
-                "{clause} fails: {}, and no single element is within the whole range",
-                joined(lists.iter().map(list), ", ")
-            )
+            let mut described = Vec::new();
+            for (name, values) in lists {
+                described.push(format!("{name} is {}", Literal(&Value::list(values.clone()))));
+            }
+            let lists = described.join(", ");
+            format!("{clause} fails: {lists}, and no single element is within the whole range")
         }
     }
 }
 
+/// What the entity has in the property that a test failed on.
 fn held(name: &str, held: &Held) -> String {
-    let (values, foreign) = match held {
+    let (values, type_in_query) = match held {
         Held::Key(key) => return format!("its key is {key}"),
         Held::Gap(why) => return gap(name, why),
-        Held::Values(values, foreign) => (values, foreign),
+        Held::Values(values, type_in_query) => (values, type_in_query),
     };
     let Some((first, _)) = values.first() else { return format!("its {name} is there") };
-    let shown = |(value, is_visible): &(Value, bool)| {
+
+    let mut shown = Vec::new();
+    for (value, is_indexed) in values.iter().take(SHOWN_VALUES) {
         let text: String = Literal(value).to_string().chars().take(SHOWN_CHARACTERS).collect();
-        if *is_visible { text } else { format!("{text} (unindexed)") }
-    };
-    let reason =
-        format!("its {name} is {}", joined(values.iter().take(SHOWN_VALUES).map(shown), ", "));
-    match foreign {
-        Some(other) => format!(
-            "{reason}, of type {}; the query's value is of type {other}, and types never compare by value",
-            first.type_of()
-        ),
-        None => reason,
+        shown.push(if *is_indexed { text } else { format!("{text} (unindexed)") });
     }
+    let reason = format!("its {name} is {}", shown.join(", "));
+
+    let Some(other_type) = type_in_query else { return reason };
+    let own_type = first.type_of();
+    format!(
+        "{reason}, of type {own_type}; the query's value is of type {other_type}, and types never \
+         compare by value"
+    )
 }
 
+/// Why a property has no index row for the entity.
 fn gap(name: &str, gap: &Gap) -> String {
     match gap {
         Gap::Unindexed => format!("its {name} is unindexed"),

@@ -39,13 +39,14 @@ impl Severity {
     }
 }
 
+/// One restriction, trap, habit or index fault.
 #[derive(Debug)]
 pub struct Rule {
-    /// Stable: scripts match on it.
+    /// Scripts match on this, so it never changes.
     pub id: &'static str,
     pub severity: Severity,
     pub holds_in: fn(&Profile) -> bool,
-    /// In terms of index order, where there is such a reason.
+    /// Why the rule exists, in terms of index order where there is such a reason.
     pub reason: &'static str,
     pub remedy: &'static str,
     /// Datastore's own error text, where it is known.
@@ -76,6 +77,7 @@ const GQL_REFERENCE: &str = "https://cloud.google.com/datastore/docs/reference/g
 const INDEX_DOCS: &str = "https://cloud.google.com/datastore/docs/concepts/indexes";
 const SDK_NOTES: &str = "App Engine Python SDK release notes, 1.3.0 to 1.7.4";
 
+/// Every rule, with those that refuse a query first.
 pub fn catalogue() -> impl Iterator<Item = &'static Rule> {
     language::RULES
         .iter()
@@ -87,6 +89,7 @@ pub fn catalogue() -> impl Iterator<Item = &'static Rule> {
         .chain(habits::RULES)
 }
 
+/// One way in which a query breaks a rule.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub rule: &'static Rule,
@@ -135,6 +138,7 @@ impl Rule {
     }
 }
 
+/// What a rule's check reports. It becomes a [`Diagnostic`] when it is given its rule.
 struct Finding {
     message: String,
     spans: Vec<Span>,
@@ -156,7 +160,7 @@ fn when(broken: bool, finding: impl FnOnce() -> Finding) -> Vec<Finding> {
     if broken { vec![finding()] } else { Vec::new() }
 }
 
-/// The first few findings. Lazy, because each may copy the query for its edit.
+/// The first few findings. They are made one at a time, as each may copy the query for its edit.
 fn each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
     findings.into_iter().take(MAX_FINDINGS).collect()
 }
@@ -184,7 +188,7 @@ impl Finding {
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
     pub kinds: &'a [&'a str],
-    /// Of the query's kind, if it has entities.
+    /// The statistics of the query's kind, if it has entities.
     pub stats: Option<&'a KindStats>,
     /// If it has none here, the other places that have the kind.
     pub elsewhere: &'a [&'a Partition],
@@ -207,20 +211,16 @@ impl<'a> Subject<'a> {
 
     /// Every broken rule, errors first.
     pub fn diagnose(&self) -> Vec<Diagnostic> {
-        let rules = catalogue().filter(|rule| (rule.holds_in)(self.profile));
-        let diagnostics = rules.flat_map(|rule| {
-            let findings = (rule.check)(self).into_iter();
-            findings.map(move |Finding { message, spans, edits, verbatim }| Diagnostic {
-                verbatim: verbatim.or_else(|| {
-                    rule.datastore_says.filter(|_| rule.says_one_thing).map(str::to_owned)
-                }),
-                rule,
-                message,
-                spans,
-                edits,
-            })
-        });
-        diagnostics.collect()
+        let mut diagnostics = Vec::new();
+        for rule in catalogue().filter(|rule| (rule.holds_in)(self.profile)) {
+            for Finding { message, spans, edits, mut verbatim } in (rule.check)(self) {
+                if verbatim.is_none() && rule.says_one_thing {
+                    verbatim = rule.datastore_says.map(str::to_owned);
+                }
+                diagnostics.push(Diagnostic { rule, message, spans, edits, verbatim });
+            }
+        }
+        diagnostics
     }
 
     /// Whether the query is valid, leaving aside its indexes.

@@ -23,9 +23,10 @@ pub type Picker = picker::Picker<Action>;
 pub type Sheet = sheet::Sheet<Action>;
 pub type Work = Box<dyn FnOnce(&Job<Action>) -> Result<Action> + Send>;
 
+/// A change to the workspace that `u` can take back.
 #[derive(Clone)]
 pub struct Undoable {
-    /// Such as `the edit of KEY(Book, 1)`.
+    /// What the change is called in messages, such as `the edit of KEY(Book, 1)`.
     pub name: String,
     pub differences: Vec<Difference>,
 }
@@ -33,7 +34,7 @@ pub struct Undoable {
 pub enum Action {
     Nothing,
     All(Vec<Action>),
-    /// Decided by the session as it is after the actions before it.
+    /// The action is decided by the session as it is after the actions before this one.
     Then(Box<dyn FnOnce(&Session) -> Action + Send>),
     Work(Lane, Work),
 
@@ -43,7 +44,7 @@ pub enum Action {
     Read(Box<Sheet>),
     Focus(Focus),
     Open(View),
-    /// A row of the command table.
+    /// Runs the command in this row of the command table.
     Run(usize),
 
     Revise(Box<Revision>),
@@ -61,10 +62,11 @@ pub enum Action {
     SetTraffic(Vec<String>),
     /// The current query was read from this code, or from none.
     Opened(Option<Box<Source>>),
-    /// Count a property's values, unless they are known.
+    /// Counts a property's values, unless they are known.
     Count(String),
-    /// Chart the results by this property, and with this number summed up.
+    /// Charts the results by this property.
     Facet(String),
+    /// Sums up this property in each group of the chart.
     Measure(Option<String>),
 
     Routed(Box<Outlook>),
@@ -91,7 +93,7 @@ pub enum Action {
     UseWorkspace(Box<Workspace>, Option<Recovered>),
     ReadConfig(PathBuf),
 
-    /// On a copy of the samples.
+    /// Begins the course's lesson of that number, on a copy of the samples.
     BeginLesson(Box<Workspace>, Course, usize),
     Predicted,
     Marked(Marks),
@@ -99,11 +101,11 @@ pub enum Action {
 
     Terminal(Effect),
     ToggleMouse,
-    /// Cancel what is running, or else back out.
+    /// Cancels what is running, or else backs out.
     Escape,
-    /// Cancel what is running, or else quit.
+    /// Cancels what is running, or else quits.
     Interrupt,
-    /// Quit, but ask first if there is unsaved work.
+    /// Quits, but asks first if there is unsaved work.
     Quit,
     Exit(Exit),
 }
@@ -149,18 +151,19 @@ impl Action {
             .and(Self::Terminal(Effect::Copy(text)))
     }
 
+    /// Asks a question whose default answer is no.
     pub fn confirm(
         question: String,
         yes: &str,
         then: impl Fn(&Session) -> Self + Send + 'static,
     ) -> Self {
+        const YES: usize = 1;
         let items = vec![Item::new("no", ""), Item::new(yes, "")];
-        Picker::list(
-            question,
-            items,
-            move |session, at| if at == 1 { then(session) } else { Self::Nothing },
-        )
-        .into()
+        let picker = Picker::list(question, items, move |session, chosen| match chosen {
+            YES => then(session),
+            _ => Self::Nothing,
+        });
+        picker.into()
     }
 
     pub fn work(lane: Lane, work: impl FnOnce(&Progress) -> Result<Self> + Send + 'static) -> Self {
@@ -175,7 +178,7 @@ impl Session {
         Action::Configure(Box::new(settings))
     }
 
-    /// Work that changes the workspace.
+    /// Changes the workspace in the background, and then runs the query again.
     pub fn change(
         &self,
         work: impl FnOnce(&Workspace, &Progress) -> Result<Action> + Send + 'static,
@@ -186,7 +189,7 @@ impl Session {
         })
     }
 
-    /// The same, for work on the definitions or on the entities at `keys`, which `u` then undoes.
+    /// Makes a change that `u` undoes. It may touch the definitions, and the entities at `keys`.
     pub fn change_undoably(
         &self,
         name: String,
@@ -216,23 +219,22 @@ impl Session {
             .into()
     }
 
-    /// An index that is built is also switched on.
+    /// Makes a change at once. An index that is built is also switched on.
     pub fn apply(&self, change: Change) -> Action {
         let switch_on = match &change {
-            Change::Build(built) => {
-                self.configure(|it| it.switched_off_indexes.retain(|off| !built.contains(off)))
-            }
+            Change::Build(built) => self.configure(|settings| {
+                settings.switched_off_indexes.retain(|index| !built.contains(index));
+            }),
             _ => Action::Nothing,
         };
         let saving = self.settings.saving();
         let name = present::workspace::change_name(&change);
-        switch_on.and(self.change_undoably(name, Vec::new(), move |workspace, progress| {
+        let make = self.change_undoably(name, Vec::new(), move |workspace, progress| {
             let applied = workspace.apply(change, saving, progress)?;
-            Ok(Action::say(
-                Tone::Good,
-                format!("{}; u undoes it", present::workspace::applied(&applied)),
-            ))
-        }))
+            let summary = present::workspace::applied(&applied);
+            Ok(Action::say(Tone::Good, format!("{summary}; u undoes it")))
+        });
+        switch_on.and(make)
     }
 }
 

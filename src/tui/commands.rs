@@ -12,11 +12,13 @@ use super::views::{cost, indexes, schema};
 use super::{
     clauses, compose, editor, entity, files, live, output, review, saved, saving, source, why,
 };
+use crate::model::unique;
 use crate::present::{Line, Tone, glossary};
 use crate::rules::Profile;
 use crate::workspace::Change;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where a command's keys work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Anywhere,
     Filters,
@@ -27,9 +29,10 @@ pub enum Scope {
 
 pub struct Command {
     pub scope: Scope,
-    /// Space-separated. The first is the one shown; none means the palette only.
+    /// The keys, with spaces between. The first is the one shown. With none, only the palette has
+    /// the command.
     pub keys: &'static str,
-    /// For the footer. Empty if it is not shown there.
+    /// What the footer calls the command. It is empty if the footer leaves the command out.
     pub hint: &'static str,
     pub name: &'static str,
     pub run: fn(&mut Panes, &Session) -> Action,
@@ -48,7 +51,7 @@ const fn command(
 use Scope::{Anywhere, Filters, In, Inspector, Lesson};
 use View::{Design, Indexes, Plan, Results, Schema, Trace, Traffic};
 
-/// Far enough to reach either end of any list.
+/// A step this long reaches either end of any list.
 const ALL_THE_WAY: isize = isize::MAX / 2;
 
 /// The first match wins, so narrower scopes come first. `p` is the panes, and `s` the session.
@@ -122,7 +125,7 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "p", "profile", "Switch to the next profile", |_, s| next_profile(s)),
     command(Anywhere, "X", "export", "Export the results", |_, s| output::export_results(s)),
     command(Anywhere, "/", "examples", "Open a saved query, an example or history", |_, s| saved::choose(s).into()),
-    command(Anywhere, "w", "", "Explain the verdict in full", |p, s| why::explain(s, p.learning.is_none())),
+    command(Anywhere, "w", "", "Explain the verdict in full", |p, s| why::explain(s, why::Fixes::for_panes(p))),
     command(Anywhere, "K", "", "Choose the kind and namespace", |_, s| clauses::choose_kind(s)),
     command(Anywhere, "L", "", "Set the limit and offset", |_, s| clauses::set_limit(s)),
     command(Anywhere, "P", "", "Choose what to select: projection, keys or count", |_, s| clauses::choose_selection(s)),
@@ -198,62 +201,91 @@ fn focused_scope(panes: &Panes) -> Scope {
     if panes.focus == Focus::View { In(panes.views.open) } else { Filters }
 }
 
-/// The commands that a key could reach now, each with its row in the table.
-pub fn available(panes: &Panes) -> impl Iterator<Item = (usize, &'static Command)> {
-    let is_open = |scope| match scope {
+/// Whether a key that is pressed now can reach the commands of a scope.
+fn is_reachable(scope: Scope, panes: &Panes) -> bool {
+    // An overlay and the GQL line take every key for themselves.
+    let keys_are_taken = panes.overlay.is_some() || panes.focus == Focus::Gql;
+    match scope {
         Inspector => panes.is_inspecting(),
-        _ if panes.overlay.is_some() || panes.focus == Focus::Gql => false,
+        _ if keys_are_taken => false,
         Anywhere => true,
         Lesson => panes.learning.is_some(),
         Filters | In(_) => scope == focused_scope(panes),
-    };
-    COMMANDS.iter().enumerate().filter(move |(_, command)| is_open(command.scope))
+    }
+}
+
+/// The commands that a key could reach now, each with its row in the table.
+pub fn available(panes: &Panes) -> impl Iterator<Item = (usize, &'static Command)> {
+    COMMANDS.iter().enumerate().filter(|(_, command)| is_reachable(command.scope, panes))
+}
+
+fn is_in_palette(command: &Command, panes: &Panes) -> bool {
+    match command.scope {
+        Inspector => false,
+        Lesson => panes.learning.is_some(),
+        // Nobody looks up how to move the selection by name.
+        _ => !command.name.starts_with("Move"),
+    }
 }
 
 fn palette(panes: &Panes) -> Action {
-    let is_listed = |it: &Command| {
-        it.scope != Inspector
-            && (it.scope != Lesson || panes.learning.is_some())
-            && !it.name.starts_with("Move")
-    };
-    let mut listed: Vec<_> = COMMANDS.iter().enumerate().filter(|(_, it)| is_listed(it)).collect();
-    listed.sort_by_key(|(_, command)| command.scope != Anywhere);
-    let item = |(_, command): &(usize, &Command)| match command.scope {
-        Anywhere => Item::new(command.name, command.shown_key()),
-        scope => Item::new(command.name, format!("{}  {}", scope.title(), command.shown_key())),
-    };
-    let picker = Picker::list("Commands", listed.iter().map(item).collect(), move |_, at| {
-        let (row, command) = listed[at];
-        let go_there = match command.scope {
+    let mut rows: Vec<usize> = (0..COMMANDS.len()).collect();
+    rows.retain(|&row| is_in_palette(&COMMANDS[row], panes));
+    rows.sort_by_key(|&row| COMMANDS[row].scope != Anywhere);
+
+    let items = rows.iter().map(|&row| palette_item(&COMMANDS[row])).collect();
+    let picker = Picker::list("Commands", items, move |_, chosen| {
+        let row = rows[chosen];
+        let go_to_its_pane = match COMMANDS[row].scope {
             In(view) => Action::Open(view),
             Filters => Action::Focus(Focus::Filters),
             _ => Action::Nothing,
         };
-        go_there.and(Action::Run(row))
+        go_to_its_pane.and(Action::Run(row))
     });
     picker.into()
 }
 
+fn palette_item(command: &Command) -> Item {
+    match command.scope {
+        Anywhere => Item::new(command.name, command.shown_key()),
+        scope => Item::new(command.name, format!("{}  {}", scope.title(), command.shown_key())),
+    }
+}
+
 fn help(panes: &Panes) -> Action {
-    let here = focused_scope(panes);
-    let others = [Filters].into_iter().chain(View::ALL.map(In)).chain([Inspector, Lesson]);
     let mut lines = vec![Tone::Heading.line("The words on the screen (the keys are below)")];
     lines.extend(glossary::lines(&panes.terms));
-    lines.extend([
-        Line::BLANK,
-        Tone::Heading.line("Why"),
-        Tone::Plain.line("  1-9        Apply the numbered fix"),
-    ]);
-    for scope in [here, Anywhere].into_iter().chain(others.filter(|scope| *scope != here)) {
-        lines.extend([Line::BLANK, Tone::Heading.line(scope.title())]);
-        for command in COMMANDS.iter().filter(|it| it.scope == scope && !it.keys.is_empty()) {
-            lines.push(Tone::Plain.line(format!("  {:<10} {}", command.shown_key(), command.name)));
+    lines.push(Line::BLANK);
+    lines.push(Tone::Heading.line("Why"));
+    lines.push(key_line("1-9", "Apply the numbered fix"));
+
+    // The keys of the pane that has the focus come first.
+    let mut scopes = vec![focused_scope(panes), Anywhere, Filters];
+    scopes.extend(View::ALL.map(In));
+    scopes.extend([Inspector, Lesson]);
+    for scope in unique(scopes) {
+        lines.push(Line::BLANK);
+        lines.push(Tone::Heading.line(scope.title()));
+        for command in COMMANDS {
+            if command.scope == scope && !command.keys.is_empty() {
+                lines.push(key_line(command.shown_key(), command.name));
+            }
         }
     }
     Sheet::new("Help", lines).into()
 }
 
+fn key_line(key: &str, meaning: &str) -> Line {
+    Tone::Plain.line(format!("  {key:<10} {meaning}"))
+}
+
+/// Goes back an era at a time, and from the oldest to today's.
 fn next_profile(session: &Session) -> Action {
-    let at = Profile::ALL.iter().position(|it| *it == session.settings.profile).unwrap_or(0);
-    why::switch_profile(session, Profile::ALL[(at + Profile::ALL.len() - 1) % Profile::ALL.len()])
+    let current = Profile::ALL.iter().position(|profile| *profile == session.settings.profile);
+    let next = match current {
+        Some(0) | None => Profile::ALL.len() - 1,
+        Some(position) => position - 1,
+    };
+    why::switch_profile(session, Profile::ALL[next])
 }

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line as Spans, Span};
 
-use super::commands::{self, Scope};
+use super::commands::{self, Command, Scope};
 use super::paint::{self, DIM, Theme};
 use super::panes::Panes;
 use super::surface::{Focus, Surface, Target};
@@ -15,6 +15,7 @@ use crate::present::{Line, Tone};
 const SLOW_AFTER: u64 = 20_000;
 /// These last hints lead to all the others, so they are never dropped.
 const KEPT_HINTS: usize = 3;
+const BAR_CELLS: usize = 20;
 
 pub struct Footer<'a> {
     pub status: Option<&'a Line>,
@@ -24,7 +25,7 @@ pub struct Footer<'a> {
 struct Hint {
     key: &'static str,
     text: &'static str,
-    /// Its row in the command table.
+    /// The command's row in the command table, if a click can run it.
     command: Option<usize>,
 }
 
@@ -35,19 +36,12 @@ impl Hint {
 }
 
 impl Footer<'_> {
-    pub fn draw(
-        &self,
-        panes: &Panes,
-        theme: Theme,
-        Surface { buffer, area, targets, .. }: Surface<'_>,
-    ) {
+    pub fn draw(&self, panes: &Panes, theme: Theme, surface: Surface<'_>) {
         if let Some(status) = self.status {
-            let text = paint::fitted(&status.text, usize::from(area.width).saturating_sub(1));
-            return paint::put(
-                buffer,
-                area,
-                [Spans::styled(format!(" {text}"), theme.tone(status.tone))],
-            );
+            let room = usize::from(surface.area.width).saturating_sub(1);
+            let text = format!(" {}", paint::fitted(&status.text, room));
+            let line = Spans::styled(text, theme.tone(status.tone));
+            return paint::put(surface.buffer, surface.area, [line]);
         }
         // A dialog has its keys on its own frame.
         if panes.overlay.is_some() {
@@ -56,58 +50,80 @@ impl Footer<'_> {
         if let Some(line) = self.slow_work(theme)
             && panes.focus != Focus::Gql
         {
-            return paint::put(buffer, area, [line]);
+            return paint::put(surface.buffer, surface.area, [line]);
         }
-        let mut hints = hints(panes);
-        while hints.len() > KEPT_HINTS
-            && hints.iter().map(Hint::cells).sum::<usize>() > usize::from(area.width)
-        {
-            hints.remove(hints.len() - KEPT_HINTS - 1);
-        }
-        let mut x = area.x;
-        for hint in &hints {
-            let place = Rect { x, width: hint.cells() as u16, ..area }.intersection(area);
-            let spans = vec![
-                Span::styled(format!(" {} ", hint.key), theme.key()),
-                Span::styled(hint.text, DIM),
-            ];
-            paint::put(buffer, place, [spans.into()]);
-            targets.extend(hint.command.map(|row| (place, Target::Command(row))));
-            x = place.right();
-        }
+        draw_hints(hints(panes), theme, surface);
     }
 
+    /// The progress of a job, once it has run long enough to be worth showing.
     fn slow_work(&self, theme: Theme) -> Option<Spans<'static>> {
         let (stage, done, total) = self.progress?.read();
-        let amount = match total {
-            _ if stage.is_empty() || done <= SLOW_AFTER => return None,
-            0 => thousands(done),
-            _ => format!("{} {}%", paint::bar(done, total, 20), done.min(total) * 100 / total),
+        if stage.is_empty() || done <= SLOW_AFTER {
+            return None;
+        }
+
+        let amount = if total == 0 {
+            thousands(done)
+        } else {
+            let percent = done.min(total) * 100 / total;
+            format!("{} {percent}%", paint::bar(done, total, BAR_CELLS))
         };
-        let stage =
-            Span::styled(format!(" {} {amount}  ", printable(&stage)), theme.tone(Tone::Accent));
-        Some(vec![stage, Span::styled("esc", theme.key()), Span::styled(" cancels", DIM)].into())
+        let text = format!(" {} {amount}  ", printable(&stage));
+        Some(Spans::from(vec![
+            Span::styled(text, theme.tone(Tone::Accent)),
+            Span::styled("esc", theme.key()),
+            Span::styled(" cancels", DIM),
+        ]))
+    }
+}
+
+/// Draws as many hints as fit. The later ones give way first, except those that are always kept.
+fn draw_hints(mut hints: Vec<Hint>, theme: Theme, surface: Surface<'_>) {
+    let Surface { buffer, area, targets, .. } = surface;
+    while hints.len() > KEPT_HINTS {
+        let cells: usize = hints.iter().map(Hint::cells).sum();
+        if cells <= usize::from(area.width) {
+            break;
+        }
+        hints.remove(hints.len() - KEPT_HINTS - 1);
+    }
+
+    let mut x = area.x;
+    for hint in &hints {
+        let place = Rect { x, width: hint.cells() as u16, ..area }.intersection(area);
+        let key = Span::styled(format!(" {} ", hint.key), theme.key());
+        paint::put(buffer, place, [Spans::from(vec![key, Span::styled(hint.text, DIM)])]);
+        if let Some(row) = hint.command {
+            targets.push((place, Target::Command(row)));
+        }
+        x = place.right();
     }
 }
 
 fn hints(panes: &Panes) -> Vec<Hint> {
-    let mut hinted: Vec<_> =
-        commands::available(panes).filter(|(_, it)| !it.hint.is_empty()).collect();
-    // A view's own command hides a general one with the same key.
-    let mut keys = foldhash::HashSet::default();
-    hinted.retain(|(_, command)| keys.insert(command.keys));
-    // On the kind's line there is nothing to remove yet, so adding comes first.
-    if panes.focus == Focus::Filters
-        && panes.builder.is_on_kind()
-        && let Some(kept) = hinted.len().checked_sub(KEPT_HINTS)
-    {
-        hinted[..kept].sort_by_key(|(_, command)| command.scope == Scope::Filters);
+    let mut hinted: Vec<(usize, &Command)> = Vec::new();
+    for (row, command) in commands::available(panes) {
+        // A view's own command comes first, and hides a general one with the same key.
+        let is_hidden = hinted.iter().any(|(_, earlier)| earlier.keys == command.keys);
+        if !command.hint.is_empty() && !is_hidden {
+            hinted.push((row, command));
+        }
     }
-    let own = if panes.focus == Focus::Gql { panes.editor.hints() } else { Vec::new() };
-    let hinted = hinted.into_iter().map(|(row, it)| Hint {
-        key: it.shown_key(),
-        text: it.hint,
-        command: Some(row),
-    });
-    hinted.chain(own.into_iter().map(|(key, text)| Hint { key, text, command: None })).collect()
+
+    // On the kind's line there is nothing to remove yet, so adding comes first.
+    if panes.focus == Focus::Filters && panes.builder.is_on_kind() {
+        let movable = hinted.len().saturating_sub(KEPT_HINTS);
+        hinted[..movable].sort_by_key(|(_, command)| command.scope == Scope::Filters);
+    }
+
+    let mut hints = Vec::new();
+    for (row, command) in hinted {
+        hints.push(Hint { key: command.shown_key(), text: command.hint, command: Some(row) });
+    }
+    if panes.focus == Focus::Gql {
+        for (key, text) in panes.editor.hints() {
+            hints.push(Hint { key, text, command: None });
+        }
+    }
+    hints
 }

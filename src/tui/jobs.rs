@@ -5,26 +5,29 @@ use std::sync::mpsc::Sender;
 use crate::error::Result;
 use crate::model::Progress;
 
-/// `A` is what a job has to say.
+/// All that can wake the explorer. `A` is what a job has to say.
 pub enum Message<A> {
     Input(crossterm::event::Event),
-    /// From the job with this number.
+    /// The job with this number has something to show, and is still running.
     Update(u64, A),
     Finished(u64, Result<A>),
+    /// A signal has come, or the terminal has gone.
     Quit,
 }
 
+/// A kind of job, of which one runs at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
     Query,
-    /// More rows of the shown result. A newer job is not started.
+    /// Fetches more rows of the shown result. While one runs, another is not started.
     Page,
-    /// What a view or a picker shows.
+    /// Works out what a view or a picker shows.
     Detail,
     Design,
     Facets,
     /// Changes the workspace or writes a file, and so is never replaced by a newer job.
     Change,
+    /// Records a query in the history. The user does not see these, and several may run at once.
     History,
 }
 
@@ -38,13 +41,26 @@ pub struct Job<A> {
 impl<A> Job<A> {
     /// The update is dropped if the job has been cancelled or replaced by then.
     pub fn send(&self, update: A) {
-        let _ = self.sender.send(Message::Update(self.number, update));
+        self.post(Message::Update(self.number, update));
     }
+
+    fn post(&self, message: Message<A>) {
+        // Sending fails only if the explorer has quit, and then nobody is waiting for it.
+        let _ = self.sender.send(message);
+    }
+}
+
+/// What the explorer keeps of a job whose messages it still wants.
+struct RunningJob {
+    lane: Lane,
+    number: u64,
+    progress: Progress,
 }
 
 pub struct Jobs<A> {
     sender: Sender<Message<A>>,
-    running: Vec<(Lane, u64, Progress)>,
+    running: Vec<RunningJob>,
+    /// How many jobs have been started, which gives the next its number.
     started: u64,
 }
 
@@ -58,56 +74,61 @@ impl<A: Send + 'static> Jobs<A> {
             self.drop_lane(lane);
         }
         self.started += 1;
-        let job = Job {
-            number: self.started,
-            sender: self.sender.clone(),
-            progress: Progress::default(),
-        };
-        self.running.push((lane, job.number, job.progress.clone()));
+        let number = self.started;
+        let progress = Progress::default();
+        self.running.push(RunningJob { lane, number, progress: progress.clone() });
+
+        let job = Job { number, sender: self.sender.clone(), progress };
         std::thread::spawn(move || {
-            drop(job.sender.send(Message::Finished(job.number, work(&job))))
+            let outcome = work(&job);
+            job.post(Message::Finished(number, outcome));
         });
     }
 
+    /// Cancels the lane's job, and ignores whatever it still has to say.
     pub fn drop_lane(&mut self, lane: Lane) {
-        self.running
-            .extract_if(.., |(own, ..)| *own == lane)
-            .for_each(|(.., progress)| progress.cancel());
+        for job in self.running.extract_if(.., |job| job.lane == lane) {
+            job.progress.cancel();
+        }
     }
 
-    /// Says whether anything was running. A change stays listed, to say whether it was in time.
+    /// Cancels all that the user can see running, and returns whether there was anything.
     pub fn cancel(&mut self) -> bool {
-        let mut cancellable = self
-            .running
-            .iter()
-            .filter(|(lane, _, progress)| *lane != Lane::History && progress.check().is_ok())
-            .peekable();
-        let any = cancellable.peek().is_some();
-        cancellable.for_each(|(.., progress)| progress.cancel());
-        self.running.retain(|(lane, ..)| matches!(lane, Lane::Change | Lane::History));
-        any
+        let mut has_cancelled = false;
+        for job in &self.running {
+            let is_cancelled_already = job.progress.check().is_err();
+            if job.lane != Lane::History && !is_cancelled_already {
+                job.progress.cancel();
+                has_cancelled = true;
+            }
+        }
+        // A change stays listed, since it has yet to say whether it was cancelled in time.
+        self.running.retain(|job| matches!(job.lane, Lane::Change | Lane::History));
+        has_cancelled
     }
 
     pub fn is_current(&self, number: u64) -> bool {
-        self.running.iter().any(|(_, own, _)| *own == number)
+        self.running.iter().any(|job| job.number == number)
     }
 
-    /// The job's lane, unless it had been replaced.
+    /// Takes a job off the list and returns its lane, unless it had been replaced.
     pub fn finish(&mut self, number: u64) -> Option<Lane> {
-        self.running.extract_if(.., |(_, own, _)| *own == number).next().map(|(lane, ..)| lane)
+        let position = self.running.iter().position(|job| job.number == number)?;
+        Some(self.running.remove(position).lane)
     }
 
     pub fn is_running(&self, lane: Lane) -> bool {
-        self.running.iter().any(|(own, ..)| *own == lane)
+        self.running.iter().any(|job| job.lane == lane)
     }
 
     pub fn is_idle(&self) -> bool {
         self.running.is_empty()
     }
 
-    /// Of the job that matters most to the user.
+    /// The progress that matters most to the user: a change's, or else the newest job's.
     pub fn progress(&self) -> Option<&Progress> {
-        let visible = self.running.iter().filter(|(lane, ..)| *lane != Lane::History);
-        visible.max_by_key(|(lane, ..)| *lane == Lane::Change).map(|(.., progress)| progress)
+        let change = self.running.iter().find(|job| job.lane == Lane::Change);
+        let newest = self.running.iter().rfind(|job| job.lane != Lane::History);
+        Some(&change.or(newest)?.progress)
     }
 }

@@ -22,6 +22,7 @@ mod entity;
 mod external;
 mod files;
 mod footer;
+mod header;
 mod input;
 mod jobs;
 mod learn;
@@ -53,6 +54,6 @@ mod why;
 #[cfg(test)]
 mod tests;
 
-pub use app::Start;
+pub use app::Startup;
 pub use session::Served;
 pub use terminal::{require_terminal, run};

@@ -8,23 +8,32 @@ use crate::design::Brief;
 use crate::engine::Settings;
 use crate::error::Result;
 use crate::formats::workload;
-use crate::model::Value;
-use crate::model::text::joined;
+use crate::model::{Value, unique};
 use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Bindings, Cmp, Filter, Op, Operand, Statement, Test, lexer};
 
-/// The page as a file of queries would have it.
+/// The page as a file of queries would have it, with the comments that give its traffic.
 pub fn with_traffic(session: &Session, gql: &str) -> String {
-    let names: Vec<_> = binding_names(gql).map(|name| format!("-- {name}:")).collect();
-    let applies = |line: &&String| {
-        !line.starts_with("-- @") || names.iter().any(|name| line.starts_with(name))
-    };
-    joined(session.traffic.iter().filter(applies).map(String::as_str).chain([gql]), "\n")
+    let parameters = parameter_names(gql);
+    let mut lines = Vec::new();
+    for comment in &session.traffic {
+        // A comment about a parameter outlives the parameter, in case that comes back.
+        let is_obsolete = match comment.strip_prefix("-- @").and_then(|rest| rest.split_once(':')) {
+            Some((name, _)) => !parameters.iter().any(|parameter| parameter == name),
+            None => false,
+        };
+        if !is_obsolete {
+            lines.push(comment.as_str());
+        }
+    }
+    lines.push(gql);
+    lines.join("\n")
 }
 
-fn binding_names(gql: &str) -> impl Iterator<Item = String> {
-    let names = lexer::tokens(gql).filter(|it| it.kind == lexer::TokenKind::Binding);
-    crate::model::unique(names.map(|it| format!("@{}", &it.text[1..]))).into_iter()
+/// The names of the parameters in some GQL, without their `@`.
+fn parameter_names(gql: &str) -> Vec<String> {
+    let bindings = lexer::tokens(gql).filter(|token| token.kind == lexer::TokenKind::Binding);
+    unique(bindings.map(|token| token.text[1..].to_owned()))
 }
 
 /// What to design: the page `gql`, and if asked the saved statements and the server's traffic too.
@@ -67,96 +76,150 @@ fn has_data(session: &Session, statement: &Statement) -> bool {
     })
 }
 
+/// Something that a comment above the page can state.
+#[derive(Clone)]
+struct TrafficFact {
+    /// How the comment begins, such as `runs:`.
+    label: String,
+    help: &'static str,
+}
+
+impl TrafficFact {
+    fn new(label: impl Into<String>, help: &'static str) -> Self {
+        Self { label: label.into(), help }
+    }
+
+    fn comment_start(&self) -> String {
+        format!("-- {} ", self.label)
+    }
+
+    /// What the page's comments say of it now.
+    fn stated(&self, session: &Session) -> String {
+        let start = self.comment_start();
+        let value = session.traffic.iter().find_map(|comment| comment.strip_prefix(&start));
+        value.unwrap_or_default().to_owned()
+    }
+}
+
 pub fn choose_traffic(session: &Session, gql: &str) -> Action {
     let kind = session.kind();
-    let mut subjects = vec![
-        ("runs:".to_owned(), "How often the page is searched, such as 200000/day."),
-        (
-            format!("entities: {kind}"),
-            "How many there really are, if this is a sample, such as 5000000.",
-        ),
-        (format!("saves: {kind}"), "How often one is saved, such as 5000/day."),
-        ("name:".to_owned(), "The name of the search function."),
+    let size_help = "How many there really are, if this is a sample, such as 5000000.";
+    let values_help =
+        "The values that it can take, with commas between. Empty to draw them from the data.";
+    let mut facts = vec![
+        TrafficFact::new("runs:", "How often the page is searched, such as 200000/day."),
+        TrafficFact::new(format!("entities: {kind}"), size_help),
+        TrafficFact::new(format!("saves: {kind}"), "How often one is saved, such as 5000/day."),
+        TrafficFact::new("name:", "The name of the search function."),
     ];
-    subjects.extend(binding_names(gql).map(|name| {
-        (
-            format!("{name}:"),
-            "The values that it can take, with commas between. Empty to draw them from the data.",
-        )
-    }));
-    let stated = |session: &Session, subject: &str| {
-        let value =
-            session.traffic.iter().find_map(|line| line.strip_prefix(&format!("-- {subject} ")));
-        value.unwrap_or_default().to_owned()
-    };
-    let items =
-        subjects.iter().map(|(subject, _)| Item::new(subject, stated(session, subject))).collect();
+    for name in parameter_names(gql) {
+        facts.push(TrafficFact::new(format!("@{name}:"), values_help));
+    }
+
+    let items = facts.iter().map(|fact| Item::new(&fact.label, fact.stated(session))).collect();
     let gql = gql.to_owned();
-    let picker = Picker::list("Traffic", items, move |session, at| {
-        let ((subject, help), gql) = (subjects[at].clone(), gql.clone());
-        let picker = Picker::prompt(
-            subject.clone(),
-            &stated(session, &subject),
-            help,
-            move |session, value| {
-                let mut traffic = session.traffic.clone();
-                traffic.retain(|line| !line.starts_with(&format!("-- {subject} ")));
-                if !value.trim().is_empty() {
-                    let line = format!("-- {subject} {}", value.trim());
-                    workload::check_directive(&line, &gql, session.partition())?;
-                    traffic.push(line);
-                }
-                Ok(Action::SetTraffic(traffic))
-            },
-        );
-        picker.into()
+    let picker = Picker::list("Traffic", items, move |session, chosen| {
+        ask_for_value(session, facts[chosen].clone(), gql.clone())
     });
     picker.into()
 }
 
-/// Puts bindings in place of a filter's values, and binds them to those, so the rows stay.
-pub fn make_parameter(session: &Session, place: Place, test: &Test) -> Option<Action> {
-    let (mut op, mut bindings) = (test.op.clone(), Bindings::new());
-    let stem: String =
-        test.property.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    let mut bind = |prefix: &str, value: Operand| {
-        let wanted = format!("{prefix}{}", stem.trim_matches('_'));
-        let numbered = (1..)
-            .map(|number| if number == 1 { wanted.clone() } else { format!("{wanted}{number}") });
-        let is_free =
-            |name: &String| binding_names(session.draft.text()).all(|used| used[1..] != *name);
-        let name = numbered.into_iter().find(is_free).unwrap_or_default();
-        bindings.insert(name.clone(), value);
+/// An empty answer removes the fact's comment.
+fn ask_for_value(session: &Session, fact: TrafficFact, gql: String) -> Action {
+    let start = fact.comment_start();
+    let current = fact.stated(session);
+    let picker = Picker::prompt(fact.label, &current, fact.help, move |session, value| {
+        let mut traffic = session.traffic.clone();
+        traffic.retain(|comment| !comment.starts_with(&start));
+        if !value.trim().is_empty() {
+            let comment = format!("{start}{}", value.trim());
+            workload::check_directive(&comment, &gql, session.partition())?;
+            traffic.push(comment);
+        }
+        Ok(Action::SetTraffic(traffic))
+    });
+    picker.into()
+}
+
+/// Turns the values of one filter into parameters, and remembers the value that each had.
+struct ParameterMaker {
+    /// The filter's property, spelled so that it can be a parameter's name.
+    stem: String,
+    names_in_use: Vec<String>,
+    bindings: Bindings,
+}
+
+impl ParameterMaker {
+    fn new(property: &str, gql: &str) -> Self {
+        let stem = property.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        Self {
+            stem: stem.trim_matches('_').to_owned(),
+            names_in_use: parameter_names(gql),
+            bindings: Bindings::new(),
+        }
+    }
+
+    /// Makes a parameter such as `@min_price`, or `@min_price2` if that name is in use.
+    fn replace(&mut self, prefix: &str, value: Operand) -> Operand {
+        let wanted = format!("{prefix}{}", self.stem);
+        let mut name = wanted.clone();
+        let mut number = 1;
+        while self.names_in_use.contains(&name) {
+            number += 1;
+            name = format!("{wanted}{number}");
+        }
+        self.bindings.insert(name.clone(), value);
         Operand::Binding(name)
-    };
-    let pattern = Pattern::of(&op).filter(|it| it.texts().count() == 1 && it.pieces.len() > 1);
-    match (&mut op, pattern) {
-        (Op::Like { pattern: operand, .. }, Some(pattern)) => {
-            let part = |piece: &Piece| match piece {
-                Piece::Text(text) => bind("", Operand::Value(Value::text(text))),
+    }
+
+    /// Keeps the wildcards in the query, so `'%sea%'` becomes `CONCAT('%', @title, '%')`.
+    fn replace_in_pattern(&mut self, pattern: &Pattern) -> Operand {
+        let mut parts = Vec::new();
+        for piece in &pattern.pieces {
+            parts.push(match piece {
+                Piece::Text(text) => self.replace("", Operand::Value(Value::text(text))),
                 Piece::One => Operand::Value(Value::text("_")),
                 Piece::Any => Operand::Value(Value::text("%")),
-            };
-            *operand =
-                Operand::Call("CONCAT".to_owned(), pattern.pieces.iter().map(part).collect());
+            });
         }
-        _ => {
-            let prefixes: &[&str] = match &op {
-                Op::Compare(Cmp::Gt | Cmp::Ge, _) => &["min_"],
-                Op::Compare(Cmp::Lt | Cmp::Le, _) => &["max_"],
-                Op::Between(..) => &["min_", "max_"],
-                _ => &[""],
-            };
-            for (operand, prefix) in
-                op.operands_mut().zip(prefixes).filter(|(it, _)| it.unbound().is_empty())
-            {
-                *operand = bind(prefix, operand.clone());
+        Operand::Call("CONCAT".to_owned(), parts)
+    }
+
+    fn replace_in(&mut self, op: &mut Op) {
+        if let Some(pattern) = Pattern::of(op)
+            && pattern.texts().count() == 1
+            && pattern.pieces.len() > 1
+            && let Op::Like { pattern: operand, .. } = op
+        {
+            *operand = self.replace_in_pattern(&pattern);
+            return;
+        }
+
+        let prefixes: &[&str] = match op {
+            Op::Compare(Cmp::Gt | Cmp::Ge, _) => &["min_"],
+            Op::Compare(Cmp::Lt | Cmp::Le, _) => &["max_"],
+            Op::Between(..) => &["min_", "max_"],
+            _ => &[""],
+        };
+        for (operand, prefix) in op.operands_mut().zip(prefixes) {
+            if operand.unbound().is_empty() {
+                *operand = self.replace(prefix, operand.clone());
             }
         }
     }
-    if bindings.is_empty() {
+}
+
+/// Puts parameters in place of a filter's values, and binds them to those values, so that the rows
+/// stay as they are. Returns `None` if the filter has no value to replace.
+pub fn make_parameter(session: &Session, place: Place, test: &Test) -> Option<Action> {
+    let mut op = test.op.clone();
+    let mut maker = ParameterMaker::new(&test.property, session.draft.text());
+    maker.replace_in(&mut op);
+    if maker.bindings.is_empty() {
         return None;
     }
+
+    let bind = session.configure(|settings| settings.bindings.extend(maker.bindings));
     let revision = session.draft.with_filter(place, Filter::test(&test.property, op));
-    Some(session.configure(|it| it.bindings.extend(bindings)).and(revision))
+    Some(bind.and(revision))
 }

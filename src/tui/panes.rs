@@ -12,6 +12,7 @@ use crate::model::Key;
 use crate::present::Tone;
 use crate::present::glossary::Term;
 
+/// What lies over the panes, and takes their keys.
 pub enum Overlay {
     Picker(Box<Picker>),
     Sheet(Box<Sheet>),
@@ -28,7 +29,7 @@ pub struct Panes {
     pub overlay: Option<Overlay>,
     pub learning: Option<Learning>,
     pub is_welcoming: bool,
-    /// Those on the screen when it was last drawn.
+    /// The glossary's terms that were on the screen when it was last drawn.
     pub terms: Vec<&'static Term>,
 }
 
@@ -46,7 +47,8 @@ impl Panes {
         if focus == Focus::Filters && self.is_zoomed() {
             self.show_results();
         }
-        match (std::mem::replace(&mut self.focus, focus), focus) {
+        let before = std::mem::replace(&mut self.focus, focus);
+        match (before, focus) {
             (Focus::Gql, Focus::Gql) => Action::Nothing,
             (_, Focus::Gql) => Action::Checkpoint,
             (Focus::Gql, _) => self.editor.leave(session),
@@ -60,13 +62,17 @@ impl Panes {
     }
 
     pub fn open(&mut self, session: &Session, view: View) -> Action {
-        self.zoom_toggled &= !view.starts_zoomed() && !self.views.open.starts_zoomed();
+        // The user's zoom carries over only between views that have the same, small, usual size.
+        if view.starts_zoomed() || self.views.open.starts_zoomed() {
+            self.zoom_toggled = false;
+        }
         self.views.open = view;
         self.set_focus(session, Focus::View).and(self.views.current().load(session))
     }
 
     fn show_results(&mut self) {
-        (self.zoom_toggled, self.views.open) = (false, View::Results);
+        self.zoom_toggled = false;
+        self.views.open = View::Results;
     }
 
     pub fn back_out(&mut self) -> Action {
@@ -90,8 +96,12 @@ impl Panes {
         Action::Nothing
     }
 
+    /// The key of the entity that is being inspected.
     pub fn inspected(&self) -> Option<&Key> {
-        if let Some(Overlay::Sheet(sheet)) = &self.overlay { sheet.entity.as_ref() } else { None }
+        match &self.overlay {
+            Some(Overlay::Sheet(sheet)) => sheet.entity.as_ref(),
+            _ => None,
+        }
     }
 
     pub fn is_inspecting(&self) -> bool {
@@ -100,19 +110,25 @@ impl Panes {
 
     /// Acts on the entity that is being inspected, or else on the selected row.
     pub fn with_entity(&self, session: &Session, act: impl FnOnce(Subject) -> Action) -> Action {
-        let (key, column) = match (&self.overlay, self.views.results.selected_cell(session)) {
-            (Some(Overlay::Sheet(sheet)), _) => (sheet.entity.as_ref(), None),
-            (_, Some((entity, column))) => (Some(&entity.key), column.map(str::to_owned)),
-            (_, None) => (None, None),
+        let nothing_selected = Action::say(Tone::Dim, "select an entity first");
+        let (key, column) = match (self.inspected(), self.views.results.selected_cell(session)) {
+            (Some(key), _) => (key, None),
+            (None, Some((row, column))) => (&row.key, column.map(str::to_owned)),
+            (None, None) => return nothing_selected,
         };
-        match key.map_or(Ok(None), |key| session.workspace.snapshot().entity(key)) {
+
+        // A row may be a projection, or out of date, so the entity is read afresh.
+        match session.workspace.snapshot().entity(key) {
             Ok(Some(entity)) => act(Subject { entity, column, is_inspected: self.is_inspecting() }),
-            Ok(None) => Action::say(Tone::Dim, "select an entity first"),
+            Ok(None) => nothing_selected,
             Err(error) => Action::Fail(error.into()),
         }
     }
 
     pub fn in_lesson(&self, act: impl FnOnce(&Learning) -> Action) -> Action {
-        self.learning.as_ref().map_or(Action::Nothing, act)
+        match &self.learning {
+            Some(learning) => act(learning),
+            None => Action::Nothing,
+        }
     }
 }

@@ -15,7 +15,7 @@ use crate::scan;
 /// A pasted log may hold a great many errors.
 const MAX_DIAGNOSED: usize = 20;
 
-/// Outside the GQL line it replaces the query, and so does code inside it.
+/// Text that is pasted outside the GQL line replaces the query, and so does code pasted inside it.
 pub fn receive(text: &str, panes: &mut Panes, session: &Session) -> Action {
     if let Some(overlay) = &mut panes.overlay {
         if let Overlay::Picker(picker) = overlay {
@@ -28,47 +28,61 @@ pub fn receive(text: &str, panes: &mut Panes, session: &Session) -> Action {
     }
     // Terminals send a line break as a carriage return.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match IndexFile::parse(&text) {
-        Ok(file) if file.is_from_error => return diagnose(session, file).into(),
-        Ok(file) if !file.indexes.is_empty() => {
-            return indexes::preview_indexes(session, file.indexes);
-        }
-        Err(_) if is_bare_error(&text) && !scan::starts_as_gql(&text) => {
-            return Sheet::new("An index error", diagnosis::bare_error()).into();
-        }
-        Err(error) if is_error(&text) && !scan::starts_as_gql(&text) => {
-            return Sheet::new("An index error", vec![Tone::Warn.line(error.cause)]).into();
-        }
-        _ => {}
+    if let Some(action) = as_indexes(session, &text) {
+        return action;
     }
-    let is_code =
-        || text.contains(['(', '{']) && translated(session, &text).is_ok_and(|it| it.is_some());
-    if panes.focus == Focus::Gql && !is_code() {
+    if panes.focus == Focus::Gql && !is_code(session, &text) {
         return panes.editor.paste(&on_one_line(&text));
     }
     as_query(session, &text)
 }
 
-pub fn as_query(session: &Session, text: &str) -> Action {
-    translated(session, text)
-        .map(|it| it.unwrap_or_else(|| Action::SetText(on_one_line(text))))
-        .into()
+/// Deals with the text if it is an index file, or Datastore's error for a missing index.
+fn as_indexes(session: &Session, text: &str) -> Option<Action> {
+    let action = match IndexFile::parse(text) {
+        Ok(file) if file.is_from_error => diagnose(session, file).into(),
+        Ok(file) if !file.indexes.is_empty() => indexes::preview_indexes(session, file.indexes),
+        // A query may quote the words of an error in a string.
+        _ if scan::starts_as_gql(text) => return None,
+        Err(_) if is_bare_error(text) => {
+            Sheet::new("An index error", diagnosis::bare_error()).into()
+        }
+        Err(error) if is_error(text) => {
+            Sheet::new("An index error", vec![Tone::Warn.line(error.cause)]).into()
+        }
+        _ => return None,
+    };
+    Some(action)
 }
 
-/// `None` for GQL.
+fn is_code(session: &Session, text: &str) -> bool {
+    text.contains(['(', '{']) && matches!(translated(session, text), Ok(Some(_)))
+}
+
+/// Makes the text the current query, translating it first if it is code.
+pub fn as_query(session: &Session, text: &str) -> Action {
+    match translated(session, text) {
+        Ok(Some(translation)) => translation,
+        Ok(None) => Action::SetText(on_one_line(text)),
+        Err(error) => Action::Fail(error),
+    }
+}
+
+/// Translates code to GQL, and says how it was read. Returns `None` for text that is GQL already.
 fn translated(session: &Session, text: &str) -> Result<Option<Action>> {
     let workload = scan::read_typed("the pasted text", text, session.draft.defaults())?;
-    let gql = workload.statements[0].text();
-    if gql == text {
+    let Some(statement) = workload.statements.first() else { return Ok(None) };
+    if statement.text() == text {
         return Ok(None);
     }
+
     let lines = source::read_as(&workload);
-    let say = if lines.len() == 1 {
+    let report = if lines.len() == 1 {
         Action::say(Tone::Good, "read as GQL")
     } else {
         Sheet::new("Pasted", lines).into()
     };
-    Ok(Some(Action::SetText(gql.to_owned()).and(say)))
+    Ok(Some(Action::SetText(statement.text().to_owned()).and(report)))
 }
 
 fn on_one_line(text: &str) -> String {

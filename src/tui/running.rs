@@ -1,4 +1,4 @@
-//! The query's job: it reports after each step, so that the screen fills in as answers come.
+//! The query's job. It reports after each step, so that the screen fills in as answers come.
 
 use super::action::Action;
 use super::jobs::{Job, Lane};
@@ -10,31 +10,36 @@ use crate::learn::Lesson;
 use crate::workspace::Workspace;
 
 pub fn start(session: &Session, lesson: Option<Lesson>) -> Action {
-    let (workspace, request) = (session.workspace.clone(), session.request());
-    let first = Window { rows: 0..session.first_rows, finish: false, trace: true, cursors: false };
-    Action::Work(
-        Lane::Query,
-        Box::new(move |job| run(&workspace, &request, &first, lesson.as_ref(), job)),
-    )
+    let workspace = session.workspace.clone();
+    let request = session.request();
+    let first_page =
+        Window { rows: 0..session.first_rows, finish: false, trace: true, cursors: false };
+    let work =
+        move |job: &Job<Action>| run(&workspace, &request, &first_page, lesson.as_ref(), job);
+    Action::Work(Lane::Query, Box::new(work))
 }
 
 fn run(
     workspace: &Workspace,
     request: &Request,
-    first: &Window,
+    first_page: &Window,
     lesson: Option<&Lesson>,
     job: &Job<Action>,
 ) -> Result<Action> {
     let progress = &job.progress;
+
+    // First come the route and the fixes, which need no rows.
     let routing = workspace.route(request.clone(), progress)?;
     let route = routing.route().cloned();
-    let outlook =
-        Outlook { judged: routing.judged().clone(), route: route.clone(), fixes: routing.fixes() };
+    let judged = routing.judged().clone();
+    let outlook = Outlook { judged, route: route.clone(), fixes: routing.fixes() };
     job.send(Action::Routed(Box::new(outlook)));
     if let Routing::Refused(_) = routing {
         return Ok(Action::Nothing);
     }
-    let mut report = routing.clone().collect(first, progress)?;
+
+    // Then come the first rows, and after them the counts of the whole result.
+    let mut report = routing.clone().collect(first_page, progress)?;
     job.send(Action::Ran(Box::new(report.clone())));
     if report.answered().is_some_and(|answered| !answered.run.complete) {
         report = routing.collect(&Window { trace: true, ..Window::COUNT_ONLY }, progress)?;
@@ -43,8 +48,10 @@ fn run(
     if let Some(lesson) = lesson {
         job.send(Action::Marked(lesson.check(workspace, request, progress)?));
     }
+
+    // Last come the other routes and the fixes' prices, which take the longest.
     let report = report.studied(progress)?;
-    let outlook =
-        Outlook { judged: report.judged().clone(), route, fixes: report.fixes().into_owned() };
+    let judged = report.judged().clone();
+    let outlook = Outlook { judged, route, fixes: report.fixes().into_owned() };
     Ok(Action::Routed(Box::new(outlook)).and(Action::Ran(Box::new(report))))
 }

@@ -1,28 +1,38 @@
-//! Where each pane goes, and the line at the top.
+//! Where each pane goes.
+//!
+//! ```text
+//! header
+//! ┌ Filters ──────┐┌ Why ──────────┐   The top panes are as tall as their content,
+//! │               │├ Plan ─────────┤   within about half of the screen.
+//! └───────────────┘└───────────────┘
+//! GQL › …
+//! ┌ results · cost · trace · … ────┐   The open view has the rest.
+//! └────────────────────────────────┘
+//! footer
+//! ```
 
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Position, Rect};
-use ratatui::text::Span;
 
 use super::footer::Footer;
-use super::paint::{self, BOLD, DIM, SELECTED};
 use super::panes::{Overlay, Panes};
 use super::session::Session;
-use super::surface::{Focus, Surface, Target, View};
+use super::surface::{Focus, Surface, View};
 use super::views::plan;
-use super::{builder, commands, source, welcome, why};
-use crate::engine::Verdict;
-use crate::model::text::{counted, printable};
-use crate::present::{Tone, glossary};
+use super::why::{self, Fixes};
+use super::{builder, commands, header, paint, source, welcome};
+use crate::present::glossary;
 
-/// From this width the plan has a pane of its own.
+/// From this size the plan has a pane of its own.
 const ROOMY_WIDTH: u16 = 100;
-/// A frame's two lines.
+const ROOMY_HEIGHT: u16 = 24;
+/// The lines that a pane's frame takes.
 const FRAME: u16 = 2;
-/// The view keeps this much, unless the verdict and its best fix need it.
+/// The open view keeps this many lines, unless the verdict and its best fix need them.
 const LEAST_VIEW: u16 = 8;
 
-/// Returns where the caret is, if anything takes text. `is_running` is about the query.
+/// Draws the whole screen, and returns where the caret is if anything takes text. `is_running`
+/// says whether the query is.
 pub fn draw(
     panes: &mut Panes,
     session: &Session,
@@ -30,37 +40,55 @@ pub fn draw(
     is_running: bool,
     mut screen: Surface<'_>,
 ) -> Option<Position> {
-    let [header, body, bottom] =
-        Layout::vertical([Length(1), Fill(1), Length(1)]).areas(screen.area);
-    let mut caret = None;
+    let [top, body, bottom] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(screen.area);
+    let is_uncovered = panes.overlay.is_none();
+
+    let mut hides_the_answer = false;
     if let Some(learning) = &mut panes.learning {
         // Closing the lesson without predicting shows the answer, so there is no asking after that.
-        learning.has_predicted |= panes.overlay.is_none();
+        learning.has_predicted |= is_uncovered;
+        hides_the_answer = !learning.has_predicted;
     }
-    if panes.learning.as_ref().is_none_or(|learning| learning.has_predicted) {
-        draw_header(session, screen.part(header, false));
-        caret = draw_body(panes, session, is_running, screen.part(body, panes.overlay.is_none()));
+
+    let mut caret = None;
+    if !hides_the_answer {
+        header::draw(session, screen.part(top, false));
+        caret = draw_body(panes, session, is_running, screen.part(body, is_uncovered));
     }
-    if panes.overlay.is_none() {
+    if is_uncovered {
         let text: String = screen.buffer.content.iter().map(|cell| cell.symbol()).collect();
         panes.terms = glossary::terms_in(&text);
-    }
-    let commands = commands::available(panes).map(|(_, it)| (it.shown_key(), it.hint));
-    let mut keys: Vec<_> = commands.filter(|(_, hint)| !hint.is_empty()).collect();
-    if let Some(overlay) = &mut panes.overlay {
+    } else {
+        // Only the overlay can be clicked.
         screen.targets.clear();
-        match overlay {
-            Overlay::Picker(picker) => {
-                caret = Some(picker.draw(session.theme, screen.part(body, true)))
-            }
-            Overlay::Sheet(sheet) => {
-                keys.extend(sheet.hints());
-                sheet.draw(screen.buffer, body, session.theme, &keys);
-            }
-        }
+        caret = draw_overlay(panes, session, screen.part(body, true)).or(caret);
     }
     footer.draw(panes, session.theme, screen.part(bottom, false));
     caret
+}
+
+fn draw_overlay(panes: &mut Panes, session: &Session, surface: Surface<'_>) -> Option<Position> {
+    let mut keys = Vec::new();
+    for (_, command) in commands::available(panes) {
+        if !command.hint.is_empty() {
+            keys.push((command.shown_key(), command.hint));
+        }
+    }
+    match panes.overlay.as_mut()? {
+        Overlay::Picker(picker) => Some(picker.draw(session.theme, surface)),
+        Overlay::Sheet(sheet) => {
+            keys.extend(sheet.hints());
+            sheet.draw(surface.buffer, surface.area, session.theme, &keys);
+            None
+        }
+    }
+}
+
+/// Cuts some lines off the top of an area, and returns them.
+fn take_lines(area: &mut Rect, lines: u16) -> Rect {
+    let [taken, rest] = Layout::vertical([Length(lines), Fill(1)]).areas(*area);
+    *area = rest;
+    taken
 }
 
 fn draw_body(
@@ -69,126 +97,105 @@ fn draw_body(
     is_running: bool,
     mut surface: Surface<'_>,
 ) -> Option<Position> {
-    let mut body = surface.area;
+    let theme = session.theme;
+    let focus = if surface.focused { Some(panes.focus) } else { None };
+    let mut rest = surface.area;
+
     if let Some(learning) = &panes.learning {
-        let task;
-        [task, body] =
-            Layout::vertical([Length(learning.height(session.theme, body.width)), Fill(1)])
-                .areas(body);
-        learning.draw(session.theme, surface.part(task, false));
+        let height = learning.height(theme, rest.width);
+        learning.draw(theme, surface.part(take_lines(&mut rest, height), false));
     }
     if panes.is_welcoming {
-        let lines;
-        [lines, body] = Layout::vertical([Length(welcome::HEIGHT), Fill(1)]).areas(body);
-        welcome::draw(session.theme, surface.part(lines, false));
+        welcome::draw(theme, surface.part(take_lines(&mut rest, welcome::HEIGHT), false));
     }
-    let (takes_keys, focus, view) = (surface.focused, panes.focus, panes.views.open);
-    let has_focus = |pane| takes_keys && focus == pane;
-    let gql = panes.editor.height(session, body.width);
-    let above = Rect { height: body.height.saturating_sub(gql), ..body };
-    let top = if panes.is_zoomed() {
-        0
-    } else {
-        draw_top(panes, session, surface.part(above, has_focus(Focus::Filters)))
-    };
-    let [_, gql, lower] = Layout::vertical([Length(top), Length(gql), Fill(1)]).areas(body);
-    let code = if view == View::Results && !panes.is_zoomed() {
-        source::height(session, lower.height)
-    } else {
-        0
-    };
-    let [code, lower] = Layout::vertical([Length(code), Fill(1)]).areas(lower);
-    source::draw(session, surface.part(code, false));
-    panes.views.draw(session, surface.part(lower, has_focus(Focus::View)), is_running);
-    panes.editor.draw(session, surface.part(gql, has_focus(Focus::Gql)))
+
+    let gql_height = panes.editor.height(session, rest.width);
+    if !panes.is_zoomed() {
+        let room = Rect { height: rest.height.saturating_sub(gql_height), ..rest };
+        let height = draw_top(panes, session, surface.part(room, focus == Some(Focus::Filters)));
+        take_lines(&mut rest, height);
+    }
+    let gql = take_lines(&mut rest, gql_height);
+
+    if panes.views.open == View::Results && !panes.is_zoomed() {
+        let height = source::height(session, rest.height);
+        source::draw(session, surface.part(take_lines(&mut rest, height), false));
+    }
+    panes.views.draw(session, surface.part(rest, focus == Some(Focus::View)), is_running);
+
+    // The GQL line is drawn last, since its completions lie over the view.
+    panes.editor.draw(session, surface.part(gql, focus == Some(Focus::Gql)))
 }
 
-/// The filters, the verdict and the plan, each as tall as its content, within about half of the
-/// surface. Returns the height that they took.
-fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u16 {
-    let (area, view, shows_fixes) = (surface.area, panes.views.open, panes.learning.is_none());
-    let is_roomy = area.width >= ROOMY_WIDTH && area.height >= 24;
-    // The Cost view has the plan in full, and the others have no use for it.
-    let shows_plan = view == View::Results;
-    let most = (area.height * 11 / 20).min(area.height.saturating_sub(LEAST_VIEW));
-    let most =
-        if shows_plan || panes.focus != Focus::View { most } else { most.min(area.height / 3) };
-    let filters = builder::rows(&session.draft).len().min(100) as u16 + FRAME;
-    let [left, right] = Layout::horizontal([Percentage(45), Fill(1)]).areas(area);
-    let (needed, wanted) = why::heights(session, right.width, shows_fixes);
-    let (needed, wanted) = (needed + FRAME, wanted + FRAME);
-    let pinned = panes.views.cost.pinned_lines(session);
+/// The heights that the top panes ask for, frames included.
+struct Demands {
+    filters: u16,
+    /// The verdict and its best fix, which are always shown.
+    why_least: u16,
+    why_whole: u16,
+    /// This is zero if the plan is to have no pane.
+    plan: u16,
+}
 
-    let plan_lines =
-        || plan::pane_lines(session, &pinned, right.width.saturating_sub(4), usize::MAX).len();
-    let plan = if shows_plan && is_roomy { plan_lines().min(100) as u16 + FRAME } else { 0 };
-    let height = filters.max(wanted + plan).min(most).max(needed).min(area.height);
-    // The plan gives way to the verdict and its best fix, and keeps a few lines against the rest.
-    let why = height.saturating_sub(plan).max(wanted.min(height / 2)).max(needed).min(height);
-    let why = if plan == 0 || height - why <= FRAME + 2 { height } else { why.min(wanted) };
-    panes.builder.draw(session, surface.part(Rect { height, ..left }, surface.focused));
-    why::draw(session, surface.part(Rect { height: why, ..right }, false), shows_fixes);
-    if why < height {
-        plan::draw_pane(
-            session,
-            &pinned,
-            surface.part(Rect { y: right.y + why, height: height - why, ..right }, false),
-        );
-        return height;
+impl Demands {
+    /// The height of the whole row of panes, which keeps within `most` if it can.
+    fn row_height(&self, most: u16) -> u16 {
+        let tallest_column = self.filters.max(self.why_whole + self.plan);
+        tallest_column.min(most).max(self.why_least)
     }
-    if shows_plan && session.answered().is_some() {
+
+    /// How much of the row the Why pane takes. The plan has what is left.
+    fn why_height(&self, row: u16) -> u16 {
+        // The plan gives way to the verdict and its best fix, and keeps half against the rest.
+        let left_by_plan = row.saturating_sub(self.plan);
+        let fair_share = self.why_whole.min(row / 2);
+        let why = left_by_plan.max(fair_share).max(self.why_least).min(row);
+
+        let is_plan_legible = self.plan > 0 && row - why > FRAME + 2;
+        if is_plan_legible { why.min(self.why_whole) } else { row }
+    }
+}
+
+fn framed(lines: usize) -> u16 {
+    lines.min(100) as u16 + FRAME
+}
+
+/// Draws the filters, the verdict and the plan. Returns the height that they took.
+fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u16 {
+    let area = surface.area;
+    let [left, right] = Layout::horizontal([Percentage(45), Fill(1)]).areas(area);
+    let fixes = Fixes::for_panes(panes);
+    let pinned = panes.views.cost.pinned_lines(session);
+    // The Cost view has the plan in full, and the others have no use for it.
+    let shows_plan = panes.views.open == View::Results;
+
+    let why_lines = why::line_counts(session, right.width, fixes);
+    let mut demands = Demands {
+        filters: framed(builder::rows(&session.draft).len()),
+        why_least: framed(why_lines.least),
+        why_whole: framed(why_lines.whole),
+        plan: 0,
+    };
+    if shows_plan && area.width >= ROOMY_WIDTH && area.height >= ROOMY_HEIGHT {
+        let inner_width = right.width.saturating_sub(4);
+        demands.plan = framed(plan::pane_lines(session, &pinned, inner_width, usize::MAX).len());
+    }
+
+    let mut most = (area.height * 11 / 20).min(area.height.saturating_sub(LEAST_VIEW));
+    if !shows_plan && panes.focus == Focus::View {
+        most = most.min(area.height / 3);
+    }
+    let height = demands.row_height(most).min(area.height);
+    let why_height = demands.why_height(height);
+
+    panes.builder.draw(session, surface.part(Rect { height, ..left }, surface.focused));
+    why::draw(session, surface.part(Rect { height: why_height, ..right }, false), fixes);
+    if why_height < height {
+        let below_why = Rect { y: right.y + why_height, height: height - why_height, ..right };
+        plan::draw_pane(session, &pinned, surface.part(below_why, false));
+    } else if shows_plan && session.answered().is_some() {
         plan::draw_line(session, surface.part(paint::row(area, height.into()), false));
         return height + 1;
     }
     height
-}
-
-fn draw_header(session: &Session, Surface { buffer, area, targets, .. }: Surface<'_>) {
-    let mut right = area.right();
-    for (profile, verdict) in session.verdicts.into_iter().rev() {
-        // A refusal that a rewrite has overcome is no alarm.
-        let is_overcome = session.rescue().is_some() && verdict != Verdict::Ok;
-        let style =
-            session.theme.tone(if is_overcome { Tone::Dim } else { Tone::of_verdict(verdict) });
-        let label = Span::styled(
-            format!(" {} {} ", profile.name, verdict.mark()),
-            if profile == session.settings.profile {
-                style.patch(SELECTED).patch(BOLD)
-            } else {
-                style
-            },
-        );
-        let left = right.saturating_sub(label.width() as u16);
-        let place = Rect { x: left, width: right - left, ..area };
-        paint::put(buffer, place, [label.into()]);
-        targets.push((place, Target::Profile(profile)));
-        right = left;
-    }
-    let partition = match session.partition() {
-        usual if usual.is_default() => String::new(),
-        name => format!(" in {name}"),
-    };
-    let mut kept = match session.workspace.path().and_then(|path| path.file_name()) {
-        Some(name) if session.is_kept() => name.to_string_lossy(),
-        _ if session.has_unsaved_work => "temporary, unsaved".into(),
-        _ => "temporary".into(),
-    };
-    if let Some(server) = &session.server {
-        kept = format!("serving on {}", server.address).into();
-    }
-    let entities = match session.tree().kind {
-        Some(_) => format!(" · {}", counted(session.stats().entities, "entity")),
-        None => String::new(),
-    };
-    let mut spans = vec![
-        Span::styled(" dslens ", session.theme.key()),
-        Span::styled(printable(&format!(" {}{partition}", session.kind())).into_owned(), BOLD),
-        Span::styled(entities, DIM),
-        Span::styled(format!(" · {}", printable(&kept)), DIM),
-    ];
-    let room = right.saturating_sub(area.x + 1);
-    while spans.len() > 2 && spans.iter().map(Span::width).sum::<usize>() > usize::from(room) {
-        spans.pop();
-    }
-    paint::put(buffer, Rect { width: room, ..area }, [spans.into()]);
 }

@@ -19,17 +19,17 @@ use crate::rules::Profile;
 use crate::serve::Service;
 use crate::workspace::{Distribution, Imported, Recovered, Workspace};
 
-/// Stands in the query until there is data.
+/// The kind that the query names until there is data.
 const ANY_KIND: &str = "Kind";
 
-/// Rows fetched at a time.
+/// How many rows are fetched at a time.
 pub const PAGE: u64 = 200;
 
 pub struct Session {
     pub workspace: Arc<Workspace>,
     /// Whether the workspace has work in it, and no file of the user's to keep that.
     pub has_unsaved_work: bool,
-    /// Set if the workspace is the unsaved work of an earlier run.
+    /// This is set if the workspace is the unsaved work of an earlier run.
     pub resumed_from: Option<Recovered>,
     /// Where the paths that the user types start from. It is empty for the working folder.
     pub folder: PathBuf,
@@ -46,12 +46,13 @@ pub struct Session {
     pub source: Option<Source>,
     pub outlook: Outlook,
     pub verdicts: [(&'static Profile, Verdict); 3],
-    /// The last report that ran, and whether the query has changed since.
+    /// The report of the last query that ran.
     pub shown: Option<Report>,
+    /// Whether the query has changed since `shown` was run.
     pub stale: bool,
-    /// By property, for the current kind.
+    /// The values of each property of the current kind that has been counted.
     pub distributions: HashMap<String, Arc<Distribution>>,
-    /// Of the property that the schema has selected, over the current results.
+    /// The current results, grouped by the property that is selected in the Schema view.
     pub facets: Option<Result<Arc<Facets>, String>>,
     /// How many rows the next run should fetch at once.
     pub first_rows: u64,
@@ -59,13 +60,15 @@ pub struct Session {
     pub theme: Theme,
 }
 
+/// The server that runs beside the explorer.
 #[derive(Clone)]
 pub struct Served {
     pub address: SocketAddr,
     pub service: Arc<Service>,
 }
 
-/// Of the current text. It has its verdict at once, and its route and fixes soon after.
+/// What is known of the current text. It has its verdict at once, and its route and fixes soon
+/// after.
 pub struct Outlook {
     pub judged: Judged,
     pub route: Option<Route>,
@@ -127,7 +130,7 @@ impl Session {
         Application::in_workspace(&self.workspace, self.index_file.as_deref(), setup)
     }
 
-    /// This is quick enough for every keystroke.
+    /// Gives the current text its verdict. This is quick enough for every keystroke.
     pub fn judge_again(&mut self) {
         let judged = self.request().judge(Some(self.workspace.snapshot()));
         self.verdicts = judged.verdicts();
@@ -153,7 +156,7 @@ impl Session {
         &self.outlook.judged
     }
 
-    /// Of the shown report.
+    /// The answer in the shown report, unless that was a refusal.
     pub fn answered(&self) -> Option<&Answered> {
         self.shown.as_ref()?.answered()
     }
@@ -170,38 +173,34 @@ impl Session {
         self.tree().kind_name().unwrap_or_default()
     }
 
+    /// The statistics of the current kind. They are empty if it has no data.
     pub fn stats(&self) -> KindStats {
-        let snapshot = self.workspace.snapshot();
-        snapshot
-            .kind(self.partition(), self.kind())
-            .map(|kind| kind.stats.clone())
-            .unwrap_or_default()
+        match self.workspace.snapshot().kind(self.partition(), self.kind()) {
+            Some(kind) => kind.stats.clone(),
+            None => KindStats::default(),
+        }
     }
 
-    /// In any spelling, the results' own included.
+    /// Reads a key in any spelling, including the short one that the results show.
     pub fn read_key(&self, text: &str) -> Result<Key, String> {
-        let mut shown = self.shown.iter().flat_map(|report| &report.results).map(|row| &row.key);
-        let labelled = shown.find(|key| key.label() == text.trim()).cloned();
-        labelled.map_or_else(
-            || self.workspace.read_key(text, self.draft.defaults()).map_err(|it| it.message),
-            Ok,
-        )
+        let mut shown_rows = self.shown.iter().flat_map(|report| &report.results);
+        if let Some(row) = shown_rows.find(|row| row.key.label() == text.trim()) {
+            return Ok(row.key.clone());
+        }
+        self.workspace.read_key(text, self.draft.defaults()).map_err(|error| error.message)
     }
 
-    /// The route, if it answers by derived properties or subqueries what Datastore refuses as written.
+    /// The route, if Datastore refuses the query as written and a rewrite answers it instead.
     pub fn rescue(&self) -> Option<&Route> {
-        let is_rescue =
-            |route: &&Route| !matches!(route.strategy(), Strategy::AsWritten | Strategy::Scan);
-        self.outlook
-            .route
-            .as_ref()
-            .filter(is_rescue)
-            .filter(|_| self.judged().verdict() != Verdict::Ok)
+        let route = self.outlook.route.as_ref()?;
+        let is_refused = self.judged().verdict() != Verdict::Ok;
+        let is_rewritten = !matches!(route.strategy(), Strategy::AsWritten | Strategy::Scan);
+        if is_refused && is_rewritten { Some(route) } else { None }
     }
 
     /// Why there is no run to show.
     pub fn why_no_run(&self) -> String {
-        match self.judged().diagnostics.iter().find(|it| it.is_error()) {
+        match self.judged().diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
             Some(error) => format!("Nothing has run: {}. w explains.", error.message),
             None => "running…".to_owned(),
         }
@@ -216,16 +215,21 @@ impl Session {
         self.draft.text() == Query::of_kind_in(ANY_KIND, self.partition()).to_string()
     }
 
-    /// All of the named kind or else of the first, in this namespace if it has any.
+    /// The query for every entity of the wanted kind, or else of the first kind.
     pub fn whole_kind(&self, wanted: Option<&str>) -> Query {
         let snapshot = self.workspace.snapshot();
-        let first = snapshot
-            .kinds()
-            .min_by_key(|it| (Some(&*it.name) != wanted, it.partition != *self.partition()));
-        let declared = snapshot.indexes().first().map(|index| &*index.kind);
-        match first {
-            Some(kind) => Query::of_kind_in(&kind.name, &kind.partition),
-            None => Query::of_kind_in(wanted.or(declared).unwrap_or(ANY_KIND), self.partition()),
+        // Having the wanted name counts for most, and then being in the current namespace.
+        let best = snapshot.kinds().min_by_key(|kind| {
+            let has_other_name = Some(&*kind.name) != wanted;
+            let is_elsewhere = kind.partition != *self.partition();
+            (has_other_name, is_elsewhere)
+        });
+        if let Some(kind) = best {
+            return Query::of_kind_in(&kind.name, &kind.partition);
         }
+
+        // With no data, an index may still name a kind.
+        let declared = snapshot.indexes().first().map(|index| &*index.kind);
+        Query::of_kind_in(wanted.or(declared).unwrap_or(ANY_KIND), self.partition())
     }
 }

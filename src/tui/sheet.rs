@@ -7,7 +7,7 @@ use super::paint::{self, Theme};
 use crate::model::Key;
 use crate::present::Line;
 
-/// `A` is what it leads to.
+/// Text to read, which may lead on to an action of type `A`.
 pub struct Sheet<A> {
     title: String,
     lines: Vec<Line>,
@@ -35,8 +35,8 @@ impl<A> Sheet<A> {
         self.scroll = self.scroll.saturating_add_signed(by);
     }
 
-    pub fn press(&mut self, name: &str) {
-        match name {
+    pub fn press(&mut self, key: &str) {
+        match key {
             "down" | "j" => self.step(1),
             "up" | "k" => self.step(-1),
             "pagedown" | "space" => self.step(10),
@@ -48,11 +48,12 @@ impl<A> Sheet<A> {
     }
 
     pub fn hints(&self) -> Vec<(&'static str, &'static str)> {
-        self.next
-            .iter()
-            .map(|(name, _)| ("⏎", *name))
-            .chain([("↑↓", "scroll"), ("esc", "close")])
-            .collect()
+        let mut hints = Vec::new();
+        if let Some((name, _)) = &self.next {
+            hints.push(("⏎", *name));
+        }
+        hints.extend([("↑↓", "scroll"), ("esc", "close")]);
+        hints
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, screen: Rect, theme: Theme, keys: &[(&str, &str)]) {

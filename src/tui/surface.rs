@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 
 use crate::rules::Profile;
 
+/// The pane that takes the keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Focus {
     #[default]
@@ -14,7 +15,7 @@ pub enum Focus {
 }
 
 /// A tab of the lower pane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum View {
     #[default]
     Results,
@@ -49,7 +50,7 @@ impl View {
         }
     }
 
-    /// These need the height.
+    /// Whether the view needs so much height that it opens with the panes above it hidden.
     pub fn starts_zoomed(self) -> bool {
         matches!(self, Self::Trace | Self::Design | Self::Traffic)
     }
@@ -84,7 +85,7 @@ pub enum Target {
     Choice(usize),
 }
 
-/// The topmost last.
+/// What can be clicked, and where. Later ones lie on top of earlier ones.
 pub type Targets = Vec<(Rect, Target)>;
 
 pub struct Surface<'a> {

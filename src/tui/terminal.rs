@@ -16,15 +16,18 @@ use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
 
 use super::action::{Action, Effect, Exit};
-use super::app::{App, Start};
+use super::app::{App, Startup};
 use super::external;
 use super::jobs::{Lane, Message};
 use super::paint::Theme;
 use crate::error::{ErrorKind, Result};
 use crate::workspace::Recovered;
 
-/// How often the screen is redrawn while something runs or plays, and else the workspace looked at.
+/// This is how often the screen is redrawn while something runs or plays. At other times it is how
+/// often the workspace is looked at for changes by other processes.
 const TICK: Duration = Duration::from_millis(100);
+/// A flood of messages must not keep the screen from being drawn.
+const MESSAGES_BETWEEN_FRAMES: usize = 64;
 
 pub fn require_terminal() -> Result<()> {
     if stdout().is_terminal() {
@@ -62,12 +65,12 @@ fn give_back() {
 }
 
 /// Runs the explorer. If it had to stop with unsaved work, this says where that was kept.
-pub fn run(start: Start) -> Result<Option<Recovered>> {
+pub fn run(startup: Startup) -> Result<Option<Recovered>> {
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         give_back();
         report_panic(panic);
-        // On a worker thread too: the explorer cannot go on without its screen.
+        // This holds for a panic on a worker thread too, since the explorer cannot go on without its screen.
         std::process::exit(101);
     }));
     crate::store::hush_caught_panics();
@@ -75,7 +78,7 @@ pub fn run(start: Start) -> Result<Option<Recovered>> {
     let (sender, messages) = mpsc::channel();
     quit_on_signals(sender.clone())?;
     let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mut app = App::new(start, Theme { colour }, sender.clone());
+    let mut app = App::new(startup, Theme { colour }, sender.clone());
     let outcome = event_loop(&mut app, sender, &messages);
     give_back();
     if app.exit == Some(Exit::Chosen) {
@@ -104,13 +107,13 @@ fn event_loop(
     while app.exit.is_none() {
         terminal.draw(|frame| app.draw(frame))?;
         app.rest();
-        let mut next = messages.recv_timeout(TICK);
-        while next.is_err() && !app.is_animated() && !app.watch() {
-            next = messages.recv_timeout(TICK);
-        }
-        for message in next.into_iter().chain(messages.try_iter().take(64)) {
+
+        let first = wait_for_a_change(app, messages);
+        let waiting = messages.try_iter().take(MESSAGES_BETWEEN_FRAMES);
+        for message in first.into_iter().chain(waiting) {
             let is_input = matches!(message, Message::Input(_));
             if is_input {
+                // A key must act on the data as it is now, and not as it was last drawn.
                 app.watch();
             }
             app.receive(message);
@@ -126,13 +129,32 @@ fn event_loop(
     Ok(())
 }
 
-/// Each event waits to be acknowledged, so that this thread is not reading while `$EDITOR` is.
+/// Sleeps until a message comes, or until the screen is out of date for some other reason.
+fn wait_for_a_change(
+    app: &mut App,
+    messages: &Receiver<Message<Action>>,
+) -> Option<Message<Action>> {
+    loop {
+        if let Ok(message) = messages.recv_timeout(TICK) {
+            return Some(message);
+        }
+        if app.is_animated() || app.watch() {
+            return None;
+        }
+    }
+}
+
+/// Reads input on a thread of its own, and returns the channel on which to acknowledge each event.
+/// The thread waits for that before it reads again, so that it is not reading while `$EDITOR` is.
 fn read_input(sender: Sender<Message<Action>>) -> Sender<()> {
     let (handled, acknowledged) = mpsc::channel();
     std::thread::spawn(move || {
-        while event::read().is_ok_and(|event| sender.send(Message::Input(event)).is_ok())
-            && acknowledged.recv().is_ok()
-        {}
+        while let Ok(event) = event::read() {
+            let is_delivered = sender.send(Message::Input(event)).is_ok();
+            if !is_delivered || acknowledged.recv().is_err() {
+                break;
+            }
+        }
         let _ = sender.send(Message::Quit);
     });
     handled
@@ -143,7 +165,11 @@ fn quit_on_signals(sender: Sender<Message<Action>>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     std::thread::spawn(move || {
-        signals.forever().try_for_each(|_| sender.send(Message::Quit).map_err(drop))
+        for _ in signals.forever() {
+            if sender.send(Message::Quit).is_err() {
+                break;
+            }
+        }
     });
     Ok(())
 }
@@ -201,7 +227,7 @@ mod tests {
                 std::thread::sleep(3 * TICK);
                 panic!("a fault in a worker");
             });
-            run(Start::on(Workspace::over(Store::in_memory()).unwrap())).unwrap();
+            run(Startup::on(Workspace::over(Store::in_memory()).unwrap())).unwrap();
             return;
         }
         let pty = native_pty_system().openpty(PtySize::default()).unwrap();

@@ -10,7 +10,7 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
-use super::Start;
+use super::Startup;
 use super::action::{Action, Effect, Exit};
 use super::app::App;
 use super::commands::COMMANDS;
@@ -94,7 +94,7 @@ impl Explorer {
 
     fn on(workspace: Workspace, gql: &str) -> Self {
         let (sender, messages) = mpsc::channel();
-        let start = Start { gql: gql.to_owned(), ..Start::on(workspace) };
+        let start = Startup { gql: gql.to_owned(), ..Startup::on(workspace) };
         let app = App::new(start, Theme { colour: true }, sender);
         let mut explorer = Self { app, messages, folder: tempfile::tempdir().unwrap() };
         explorer.app.session.folder = explorer.folder.path().to_owned();

@@ -6,11 +6,11 @@ use crate::error::{Error, Result};
 use crate::model::{Index, Progress, WriteLimits};
 use crate::store::{Staleness, StoreError, Writer};
 
-/// The terms that entities are saved again on.
+/// The terms on which entities are saved again when an index or a recipe is added.
 #[derive(Clone, Copy)]
 pub struct Saving {
     pub limits: WriteLimits,
-    /// For the flags that use the clock.
+    /// The time that flags which use the clock are worked out for.
     pub now: i64,
 }
 
@@ -21,6 +21,7 @@ pub enum Change {
     Refresh,
 }
 
+/// What a [`Change`] has done.
 pub enum Applied {
     Built(Vec<Index>),
     Derived(Vec<Recipe>),
@@ -41,16 +42,20 @@ pub(super) fn declare(
         }
     }
     let mut all_recipes = writer.recipes().to_vec();
-    all_recipes
-        .retain(|old| recipes.iter().all(|new| (&new.kind, &new.name) != (&old.kind, &old.name)));
+    for new in recipes {
+        all_recipes.retain(|old| old.kind != new.kind || old.name != new.name);
+    }
     all_recipes.extend(recipes.iter().map(|recipe| clocked(recipe, writer.recipes(), now)));
     Ok(writer.define(all_indexes, all_recipes)?)
 }
 
-/// An unchanged recipe keeps its clock, and so its rows.
+/// Sets a recipe's clock to `now`, unless it is one of the `current` ones. That keeps its clock, so
+/// that its rows need not be derived again.
 pub(super) fn clocked(recipe: &Recipe, current: &[Recipe], now: i64) -> Recipe {
-    let same = current.iter().find(|old| old.as_of(None) == recipe.as_of(None));
-    same.cloned().unwrap_or_else(|| recipe.as_of(Some(now)))
+    match current.iter().find(|old| old.as_of(None) == recipe.as_of(None)) {
+        Some(unchanged) => unchanged.clone(),
+        None => recipe.as_of(Some(now)),
+    }
 }
 
 impl Workspace {
@@ -103,16 +108,14 @@ impl Workspace {
 
     /// How many entities a change goes through.
     pub(crate) fn entities_under(&self, change: &Change) -> u64 {
-        let is_affected = |kind: &str| match change {
-            Change::Build(indexes) => indexes.iter().any(|it| it.kind == kind),
-            Change::Derive(recipes) => recipes.iter().any(|it| it.kind == kind),
-            Change::Refresh => false,
+        let affected: Vec<&String> = match change {
+            Change::Build(indexes) => indexes.iter().map(|index| &index.kind).collect(),
+            Change::Derive(recipes) => recipes.iter().map(|recipe| &recipe.kind).collect(),
+            Change::Refresh => Vec::new(),
         };
-        self.snapshot()
-            .kinds()
-            .filter(|kind| is_affected(&kind.name))
-            .map(|kind| kind.stats.entities)
-            .sum()
+        let snapshot = self.snapshot();
+        let kinds = snapshot.kinds().filter(|kind| affected.contains(&&kind.name));
+        kinds.map(|kind| kind.stats.entities).sum()
     }
 
     /// Keeps only the indexes and recipes that `keep` leaves in the lists.
@@ -122,7 +125,8 @@ impl Workspace {
         keep: impl FnOnce(&mut Vec<Index>, &mut Vec<Recipe>),
     ) -> Result<()> {
         self.write(WriteLimits::TODAY, progress, |writer| {
-            let (mut indexes, mut recipes) = (writer.indexes().to_vec(), writer.recipes().to_vec());
+            let mut indexes = writer.indexes().to_vec();
+            let mut recipes = writer.recipes().to_vec();
             keep(&mut indexes, &mut recipes);
             Ok(writer.define(indexes, recipes)?)
         })

@@ -8,9 +8,10 @@ use crate::model::{
 };
 use crate::store::{Precondition, Snapshot};
 
+/// An entity with its derived properties, and all that it puts in the indexes.
 pub struct Inspection {
     pub entity: Entity,
-    /// `None` in a workspace that is not kept, where it would only say when that was opened.
+    /// This is `None` in a workspace that is not kept, where it would only say when that was opened.
     pub stamp: Option<Stamp>,
     /// The names of its properties that recipes make.
     pub derived: Vec<String>,
@@ -24,6 +25,7 @@ pub struct IndexRows {
     pub factors: Vec<Vec<Value>>,
 }
 
+/// How many index rows a save has removed and added.
 pub struct RowChange {
     pub removed: u64,
     pub added: u64,
@@ -34,17 +36,23 @@ impl IndexRows {
         self.factors.iter().map(|values| values.len() as u64).fold(1, u64::saturating_mul)
     }
 
+    /// How many rows are in both sets. Each is a product, so its factors can be compared singly.
     fn shared_with(&self, other: &Self) -> u64 {
         if self.index != other.index {
             return 0;
         }
-        let shared = |(own, other): (&Vec<Value>, &Vec<Value>)| {
-            let encoded = |value| encoding::encode(value, Direction::Asc);
-            let other: foldhash::HashSet<_> = other.iter().map(encoded).collect();
-            own.iter().filter(|value| other.contains(&encoded(value))).count() as u64
-        };
-        self.factors.iter().zip(&other.factors).map(shared).fold(1, u64::saturating_mul)
+        let columns = self.factors.iter().zip(&other.factors);
+        columns.map(|(own, other)| values_in_common(own, other)).fold(1, u64::saturating_mul)
     }
+}
+
+/// Values are compared as an index holds them.
+fn values_in_common(own: &[Value], other: &[Value]) -> u64 {
+    let other: foldhash::HashSet<_> =
+        other.iter().map(|value| encoding::encode(value, Direction::Asc)).collect();
+    let common =
+        own.iter().filter(|value| other.contains(&encoding::encode(value, Direction::Asc)));
+    common.count() as u64
 }
 
 /// The entity as Datastore would hold it.
@@ -54,29 +62,44 @@ pub fn with_derived(snapshot: &Snapshot, key: &Key) -> Result<Option<Entity>> {
     Ok(Some(entity))
 }
 
+/// An entity's rows in every index that has any.
 fn index_rows(snapshot: &Snapshot, entity: &Entity) -> Vec<IndexRows> {
     let kind = entity.key.kind();
-    let paths = Footprint::indexed_paths(entity).into_iter();
-    let built_in = paths.map(|path| Index::new(kind, [Column::asc(path)]));
-    let composites = snapshot.indexes().iter().filter(|it| it.kind == kind && !it.is_built_in());
-    let rows = |index: Index| IndexRows { factors: index.factors(entity), index };
-    built_in.chain(composites.cloned()).map(rows).filter(|rows| rows.count() > 0).collect()
+    let mut indexes = Vec::new();
+    for path in Footprint::indexed_paths(entity) {
+        indexes.push(Index::new(kind, [Column::asc(path)]));
+    }
+    for index in snapshot.indexes() {
+        if index.kind == kind && !index.is_built_in() {
+            indexes.push(index.clone());
+        }
+    }
+
+    let all = indexes.into_iter().map(|index| IndexRows { factors: index.factors(entity), index });
+    all.filter(|rows| rows.count() > 0).collect()
 }
 
 impl Workspace {
     pub(crate) fn inspect(&self, key: &Key) -> Result<Inspection> {
         let snapshot = self.snapshot();
-        let found = snapshot.stamped(&snapshot.resolve(key))?;
-        let (mut entity, stamp) = found.ok_or_else(|| Cause::NoEntity(key.clone()))?;
+        let Some((mut entity, stamp)) = snapshot.stamped(&snapshot.resolve(key))? else {
+            return Err(Cause::NoEntity(key.clone()).into());
+        };
         derive::attach(&mut entity, snapshot.recipes());
-        let recipes =
-            snapshot.recipes().iter().filter(|it| it.kind == key.kind() && !it.is_sequence());
+
+        let mut derived = Vec::new();
+        for recipe in snapshot.recipes() {
+            // A sequence id is stored with the entity, as any other property is.
+            if recipe.kind == key.kind() && !recipe.is_sequence() {
+                derived.push(recipe.name.clone());
+            }
+        }
         Ok(Inspection {
-            derived: recipes.map(|recipe| recipe.name.clone()).collect(),
+            derived,
             footprint: Footprint::of(&entity, snapshot.indexes()),
             indexes: index_rows(&snapshot, &entity),
             entity,
-            stamp: self.path().map(|_| stamp),
+            stamp: if self.path().is_some() { Some(stamp) } else { None },
         })
     }
 

@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::model::{Entity, Footprint, Index, IndexLoad, Key, LimitError, Progress, WriteLimits};
 use crate::store::Snapshot;
 
+/// An entity has an entry in an index for each combination of its columns' values, so an index on
+/// several lists can explode in size.
 #[derive(Clone, Debug)]
 pub struct Explosion {
     pub index: Index,
@@ -31,107 +33,78 @@ impl Explosion {
         }
     }
 
-    /// `entity` has the derived properties that the index needs. `recipes` and `declared` are all
-    /// that the workspace has, which count towards the limits too.
-    fn observe(
-        &mut self,
-        entity: &Entity,
-        recipes: &[Recipe],
-        declared: &[Index],
-        limits: &WriteLimits,
-    ) {
+    /// Counts one entity, which has the derived properties that the index needs.
+    fn observe(&mut self, entity: &Entity, snapshot: &Snapshot, limits: &WriteLimits) {
         let factors = self.index.factors(entity);
         let load = IndexLoad::composite(entity, &factors);
         if load.entries > self.most() {
-            let others =
-                declared.iter().filter(|other| other.normalized() != self.index.normalized());
-            let mut saved = entity.clone();
-            derive::attach(&mut saved, recipes);
-            let footprint = Footprint::of(&saved, others.chain([&self.index]));
-            self.over_limit = limits.check_totals(&footprint).err().or(self.over_limit.take());
-            self.worst = Some((
-                entity.key.clone(),
-                factors.iter().map(|values| values.len() as u64).collect(),
-            ));
+            let counts = factors.iter().map(|values| values.len() as u64).collect();
+            self.worst = Some((entity.key.clone(), counts));
+            if let Err(fault) = limits.check_totals(&self.footprint(entity, snapshot)) {
+                self.over_limit = Some(fault);
+            }
         }
         self.total += load;
         *self.histogram.entry(load.entries).or_default() += 1;
     }
 
+    /// What saving an entity would write with this index, and all that the workspace has besides.
+    fn footprint(&self, entity: &Entity, snapshot: &Snapshot) -> Footprint {
+        let mut saved = entity.clone();
+        derive::attach(&mut saved, snapshot.recipes());
+
+        let own = self.index.normalized();
+        let others = snapshot.indexes().iter().filter(|other| other.normalized() != own);
+        Footprint::of(&saved, others.chain([&self.index]))
+    }
+
+    /// The most entries that any one entity has.
     pub fn most(&self) -> u64 {
         self.histogram.last_key_value().map_or(0, |(entries, _)| *entries)
     }
 
-    /// The median.
+    /// The median of the entities' numbers of entries.
     pub fn typical(&self) -> u64 {
-        let mut left = self.histogram.values().sum::<u64>() / 2;
-        for (entries, entities) in &self.histogram {
-            if left < *entities {
-                return *entries;
+        let mut entities_to_pass = self.histogram.values().sum::<u64>() / 2;
+        for (&entries, &entities) in &self.histogram {
+            if entities_to_pass < entities {
+                return entries;
             }
-            left -= entities;
+            entities_to_pass -= entities;
         }
         0
     }
 
-    /// If two or more columns are lists: an index for each, and the worst entity's entries in them
-    /// all. A merge join then serves equalities on the lists.
+    /// If two or more columns are lists, this gives an index for each list, and the worst entity's
+    /// entries in those together. A merge join of them serves equalities on the lists.
+    ///
+    /// With 4 tags and 3 authors, `(tags, authors, date)` has 4 × 3 entries. It splits into
+    /// `(tags, date)` and `(authors, date)`, which have 4 + 3.
     pub fn split(&self) -> Option<(Vec<Index>, u64)> {
-        let (ancestors, counts) = self.worst.as_ref()?.1.split_at(self.index.ancestor.into());
-        let lists: Vec<_> = (0..counts.len()).filter(|at| counts[*at] > 1).collect();
+        let (_, counts) = self.worst.as_ref()?;
+        let (ancestors, counts) =
+            if self.index.ancestor { (*counts.first()?, &counts[1..]) } else { (1, &counts[..]) };
+        let lists: Vec<usize> = (0..counts.len()).filter(|&column| counts[column] > 1).collect();
         if lists.len() < 2 {
             return None;
         }
-        let keeping = |kept: &usize| {
-            let columns = self
-                .index
-                .columns
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| at == kept || !lists.contains(at));
-            Index {
-                columns: columns.map(|(_, column)| column.clone()).collect(),
-                ..self.index.clone()
-            }
-        };
-        let entries =
-            lists.iter().map(|at| counts[*at]).sum::<u64>() * ancestors.iter().product::<u64>();
-        Some((lists.iter().map(keeping).collect(), entries))
-    }
-}
 
-impl KindView<'_> {
-    /// One for each of the indexes that is of this kind.
-    pub fn explosions(
-        &self,
-        indexes: &[Index],
-        limits: &WriteLimits,
-        progress: &Progress,
-    ) -> Result<Vec<Explosion>> {
-        let own = indexes.iter().filter(|index| index.kind == self.kind.name);
-        let mut explosions: Vec<_> = own.cloned().map(Explosion::new).collect();
-        if explosions.is_empty() {
-            return Ok(explosions);
+        let mut indexes = Vec::new();
+        let mut entries = 0;
+        for &kept_list in &lists {
+            let mut index = Index { columns: Vec::new(), ..self.index.clone() };
+            for (position, column) in self.index.columns.iter().enumerate() {
+                if position == kept_list || !lists.contains(&position) {
+                    index.columns.push(column.clone());
+                }
+            }
+            indexes.push(index);
+            entries += ancestors * counts[kept_list];
         }
-        let (recipes, declared) = (self.snapshot.recipes(), self.snapshot.indexes());
-        let needed: Vec<_> = recipes
-            .iter()
-            .filter(|it| indexes.iter().any(|index| index.mentions(&it.name)))
-            .collect();
-        progress.begin("sizing indexes", self.kind.stats.entities);
-        self.snapshot.each_entity::<Error>(self.kind, progress, |mut entity| {
-            derive::attach(&mut entity, needed.iter().copied());
-            for explosion in &mut explosions {
-                explosion.observe(&entity, recipes, declared, limits);
-            }
-            Ok(())
-        })?;
-        Ok(explosions)
+        Some((indexes, entries))
     }
-}
 
-impl Explosion {
-    /// In every namespace that has the indexes' kinds.
+    /// Sizes the indexes in every namespace that has their kinds.
     pub fn of(
         indexes: &[Index],
         snapshot: &Snapshot,
@@ -143,5 +116,35 @@ impl Explosion {
             all.extend(KindView { snapshot, kind }.explosions(indexes, limits, progress)?);
         }
         Ok(all)
+    }
+}
+
+impl KindView<'_> {
+    /// Sizes each of the indexes that is of this kind, in one pass over its entities.
+    pub fn explosions(
+        &self,
+        indexes: &[Index],
+        limits: &WriteLimits,
+        progress: &Progress,
+    ) -> Result<Vec<Explosion>> {
+        let own = indexes.iter().filter(|index| index.kind == self.kind.name);
+        let mut explosions: Vec<_> = own.cloned().map(Explosion::new).collect();
+        if explosions.is_empty() {
+            return Ok(explosions);
+        }
+
+        // Deriving is slow, so only the properties that the indexes have are derived.
+        let mut needed: Vec<&Recipe> = self.snapshot.recipes().iter().collect();
+        needed.retain(|recipe| indexes.iter().any(|index| index.mentions(&recipe.name)));
+
+        progress.begin("sizing indexes", self.kind.stats.entities);
+        self.snapshot.each_entity::<Error>(self.kind, progress, |mut entity| {
+            derive::attach(&mut entity, needed.iter().copied());
+            for explosion in &mut explosions {
+                explosion.observe(&entity, self.snapshot, limits);
+            }
+            Ok(())
+        })?;
+        Ok(explosions)
     }
 }

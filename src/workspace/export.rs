@@ -9,8 +9,8 @@ use crate::formats::{EntityFormat, EntityWriter};
 use crate::model::{Partition, Progress, unique};
 
 impl Workspace {
-    /// The kinds that `wanted` picks by partition and name, with their derived properties unless
-    /// `plain`. Returns how many entities.
+    /// Writes the kinds that `wanted` picks by partition and name, and returns how many entities
+    /// that was. They have their derived properties unless `plain` is set.
     pub(crate) fn export(
         &self,
         wanted: impl Fn(&Partition, &str) -> bool,
@@ -23,15 +23,15 @@ impl Workspace {
         let kinds: Vec<_> =
             snapshot.kinds().filter(|kind| wanted(&kind.partition, &kind.name)).collect();
         let recipes = if plain { &[] } else { snapshot.recipes() };
-        let derived = recipes
-            .iter()
-            .filter(|recipe| kinds.iter().any(|kind| kind.name == recipe.kind))
-            .map(|recipe| recipe.name.clone());
-        let mut writer = EntityWriter::new(
-            out,
-            format,
-            unique(kinds.iter().flat_map(|kind| kind.columns()).chain(derived)),
-        )?;
+
+        let mut columns: Vec<_> = kinds.iter().flat_map(|kind| kind.columns()).collect();
+        for recipe in recipes {
+            if kinds.iter().any(|kind| kind.name == recipe.kind) {
+                columns.push(recipe.name.clone());
+            }
+        }
+        let mut writer = EntityWriter::new(out, format, unique(columns))?;
+
         progress.begin("exporting", kinds.iter().map(|kind| kind.stats.entities).sum());
         for kind in kinds {
             snapshot.each_entity::<Error>(kind, progress, |mut entity| {

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Workspace;
 use super::change::declare;
 use crate::error::{Cause, Result};
-use crate::model::{IndexStats, Progress, WriteLimits, time};
+use crate::model::{Index, IndexStats, Progress, WriteLimits, time};
 use crate::query::{Paging, Query};
 use crate::remote::{Allowance, Client, Pages, RemoteError};
-use crate::store::Snapshot;
+use crate::store::{Snapshot, Writer};
 
-/// Entities in one request, which bounds the memory that a reply takes.
+/// How many entities one request asks for, which bounds the memory that a reply takes.
 const PAGE: u64 = 500;
 
 const INDEX_STATS: &str = "index stats";
 
-/// From the last pull that brought any.
+/// The statistics of production's indexes, from the last pull that brought any.
 pub fn index_stats(snapshot: &Snapshot) -> Result<Vec<IndexStats>> {
     Ok(snapshot.note(INDEX_STATS)?)
 }
@@ -24,9 +24,9 @@ pub fn index_stats(snapshot: &Snapshot) -> Result<Vec<IndexStats>> {
 pub struct Pull {
     pub query: Option<Query>,
     pub kinds: BTreeSet<String>,
-    /// Of each kind.
+    /// The most entities to take of each kind.
     pub sample: Option<u64>,
-    /// In all.
+    /// The most entities to take in all.
     pub cap: u64,
 }
 
@@ -50,40 +50,83 @@ impl Pull {
             }
             return Ok(vec![query.clone()]);
         }
-        let named: Vec<_> = self.kinds.iter().cloned().collect();
-        let kinds = match if named.is_empty() { client.kinds() } else { Ok(named) } {
+        let kinds = if self.kinds.is_empty() {
+            client.kinds()
+        } else {
+            Ok(self.kinds.iter().cloned().collect())
+        };
+        let kinds = match kinds {
+            Ok(kinds) => kinds,
             // The Firestore emulator lists no kinds, but a query without one reads them all.
             Err(error) if error.is_rejection() && self.sample.is_none() => {
                 return Ok(vec![Query::default()]);
             }
             Err(error) if error.is_rejection() => return Err(Cause::KindsNotListed.into()),
-            kinds => kinds?,
+            Err(error) => return Err(error.into()),
         };
-        Ok(kinds
-            .iter()
-            .map(|kind| Query { paging: Paging::limited(self.sample), ..Query::of_kind(kind) })
-            .collect())
+
+        let mut queries = Vec::new();
+        for kind in &kinds {
+            queries.push(Query { paging: Paging::limited(self.sample), ..Query::of_kind(kind) });
+        }
+        Ok(queries)
     }
 }
 
+/// What a pull has brought.
 #[derive(Default)]
 pub struct Pulled {
+    /// How many entities came of each kind.
     pub kinds: BTreeMap<String, u64>,
     pub replaced: u64,
     pub indexes: usize,
     /// How many of them came with statistics.
     pub index_stats: usize,
-    /// If every entity was read at one time.
+    /// The time at which every entity was read, if that was one time.
     pub read_time: Option<String>,
     pub indexes_missed: Option<IndexesMissed>,
     /// The cap, if it left entities behind.
     pub capped_at: Option<u64>,
 }
 
+/// Why a pull has no indexes.
 pub enum IndexesMissed {
     NotListed,
     /// Reading entities and listing indexes are separate permissions.
     Refused(RemoteError),
+}
+
+/// Production's composite indexes, as far as the caller may list them.
+#[derive(Default)]
+struct RemoteIndexes {
+    indexes: Vec<Index>,
+    stats: Vec<IndexStats>,
+    missed: Option<IndexesMissed>,
+}
+
+impl RemoteIndexes {
+    fn missed(why: IndexesMissed) -> Self {
+        Self { missed: Some(why), ..Self::default() }
+    }
+
+    fn fetch(client: &mut Client) -> Result<Self> {
+        let listed = match client.indexes() {
+            Ok(Some(listed)) if listed.is_empty() => return Ok(Self::default()),
+            Ok(Some(listed)) => listed,
+            Ok(None) => return Ok(Self::missed(IndexesMissed::NotListed)),
+            Err(error @ RemoteError::Refused { .. }) => {
+                return Ok(Self::missed(IndexesMissed::Refused(error)));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let stats = match client.index_stats(&listed) {
+            // The indexes are worth having without their statistics.
+            Err(RemoteError::Refused { .. }) => Vec::new(),
+            other => other?,
+        };
+        let indexes = listed.into_iter().map(|(_, index)| index).collect();
+        Ok(Self { indexes, stats, missed: None })
+    }
 }
 
 impl Workspace {
@@ -93,58 +136,78 @@ impl Workspace {
         pull: &Pull,
         progress: &Progress,
     ) -> Result<Pulled> {
-        let (indexes, indexes_missed) = match client.indexes() {
-            Ok(Some(indexes)) => (indexes, None),
-            Ok(None) => (Vec::new(), Some(IndexesMissed::NotListed)),
-            Err(error @ RemoteError::Refused { .. }) => {
-                (Vec::new(), Some(IndexesMissed::Refused(error)))
-            }
-            Err(error) => return Err(error.into()),
-        };
-        let stats =
-            match if indexes.is_empty() { Ok(Vec::new()) } else { client.index_stats(&indexes) } {
-                Err(RemoteError::Refused { .. }) => Vec::new(),
-                stats => stats?,
-            };
-        let indexes: Vec<_> = indexes.into_iter().map(|(_, index)| index).collect();
+        let RemoteIndexes { indexes, stats, missed } = RemoteIndexes::fetch(client)?;
         let mut pulled = Pulled {
             indexes: indexes.len(),
             index_stats: stats.len(),
-            indexes_missed,
+            indexes_missed: missed,
             ..Pulled::default()
         };
-        let (queries, home) = (pull.queries(client)?, client.databases());
+        let queries = pull.queries(client)?;
+
         client.begin_snapshot();
         self.write(WriteLimits::TODAY, progress, |writer| {
             declare(writer, &indexes, &[], time::now())?;
             if !stats.is_empty() {
                 writer.set_note(INDEX_STATS, &stats)?;
             }
-            let mut left = pull.cap;
-            let mut seen = foldhash::HashSet::default();
+
+            let mut allowed = pull.cap;
             for query in &queries {
-                progress.begin(format!("pulling {}", query.kind_name().unwrap_or("every kind")), 0);
-                // A range or a sort on a list can give one entity in two batches.
-                let may_repeat = !query.filter.is_empty() || !query.order.is_empty();
-                let mut pages =
-                    Pages::new(query, Allowance { most: left, page: PAGE, explain: false });
-                let before = left;
-                while let Some(mut batch) = pages.next_batch(client)? {
-                    left -= batch.len() as u64;
-                    progress.advance(batch.len() as u64)?;
-                    batch.retain(|entity| !may_repeat || seen.insert(entity.key.clone()));
-                    for entity in &mut batch {
-                        home.name_home(entity);
-                        pulled.replaced += u64::from(writer.put(entity)?);
-                        *pulled.kinds.entry(entity.key.kind().to_owned()).or_default() += 1;
-                    }
-                }
-                if !pages.exhausted && query.paging.limit != Some(before - left) {
+                let copied = copy_results(query, allowed, client, writer, &mut pulled, progress)?;
+                allowed -= copied.read;
+                if copied.was_cut_short {
                     pulled.capped_at = Some(pull.cap);
                 }
             }
             Ok(writer.flush()?)
         })?;
-        Ok(Pulled { read_time: client.read_time().map(str::to_owned), ..pulled })
+
+        pulled.read_time = client.read_time().map(str::to_owned);
+        Ok(pulled)
     }
+}
+
+struct CopiedResults {
+    /// How many entities were read, counting any that came twice.
+    read: u64,
+    /// Whether the allowance ran out before the query's results did.
+    was_cut_short: bool,
+}
+
+/// Saves a query's results, reading no more than `allowed` of them.
+fn copy_results(
+    query: &Query,
+    allowed: u64,
+    client: &mut Client,
+    writer: &mut Writer<'_>,
+    pulled: &mut Pulled,
+    progress: &Progress,
+) -> Result<CopiedResults> {
+    progress.begin(format!("pulling {}", query.kind_name().unwrap_or("every kind")), 0);
+    let home = client.databases();
+    // A range or a sort on a list can give one entity in two batches.
+    let may_repeat = !query.filter.is_empty() || !query.order.is_empty();
+    let mut seen = foldhash::HashSet::default();
+
+    let mut read = 0;
+    let mut pages = Pages::new(query, Allowance { most: allowed, page: PAGE, explain: false });
+    while let Some(batch) = pages.next_batch(client)? {
+        read += batch.len() as u64;
+        progress.advance(batch.len() as u64)?;
+        for mut entity in batch {
+            if may_repeat && !seen.insert(entity.key.clone()) {
+                continue;
+            }
+            home.name_home(&mut entity);
+            let has_replaced = writer.put(&entity)?;
+            if has_replaced {
+                pulled.replaced += 1;
+            }
+            *pulled.kinds.entry(entity.key.kind().to_owned()).or_default() += 1;
+        }
+    }
+
+    let reached_its_limit = query.paging.limit == Some(read);
+    Ok(CopiedResults { read, was_cut_short: !pages.exhausted && !reached_its_limit })
 }

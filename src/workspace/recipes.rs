@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::change::clocked;
 use super::{KindView, RecipePrice, Saving, Workspace};
-use crate::derive::{Buckets, Recipe, Technique};
+use crate::derive::{Buckets, Recipe, Technique, techniques_for};
 use crate::error::{Cause, Result};
 use crate::formats::output::{Fullness, Outputs, text_to_edit};
 use crate::formats::recipe_file;
@@ -86,31 +86,33 @@ impl Workspace {
     pub(crate) fn complete(&self, recipes: &mut [Recipe]) {
         let snapshot = self.snapshot();
         for recipe in recipes {
-            if let (Technique::Buckets(buckets), Some(view)) =
-                (&mut recipe.technique, largest(&snapshot, &recipe.kind))
+            if let Technique::Buckets(buckets) = &mut recipe.technique
                 && buckets.wants_edges()
+                && let Some(view) = largest(&snapshot, &recipe.kind)
             {
-                *buckets = Buckets::at_edges(
-                    buckets.source(),
-                    Buckets::edges_from(buckets.source(), &view),
-                );
+                let edges = Buckets::edges_from(buckets.source(), &view);
+                *buckets = Buckets::at_edges(buckets.source(), edges);
             }
         }
     }
 
-    /// Every recipe that suits a property, ready to be derived.
+    /// Every recipe that suits a property and that the kind does not have yet.
     pub(crate) fn recipes_for(&self, kind: &str, property: &str) -> Vec<Recipe> {
         let snapshot = self.snapshot();
         let Some(view) = largest(&snapshot, kind) else { return Vec::new() };
         let existing: Vec<_> =
             snapshot.recipes().iter().filter(|recipe| recipe.kind == kind).collect();
-        let fresh = crate::derive::techniques_for(property, &view)
-            .into_iter()
-            .filter(|it| existing.iter().all(|recipe| recipe.technique != *it));
-        fresh.map(|technique| Recipe::named(kind, technique, &existing, &view.kind.stats)).collect()
+
+        let mut recipes = Vec::new();
+        for technique in techniques_for(property, &view) {
+            if existing.iter().all(|recipe| recipe.technique != technique) {
+                recipes.push(Recipe::named(kind, technique, &existing, &view.kind.stats));
+            }
+        }
+        recipes
     }
 
-    /// `None` if its kind has no entities.
+    /// What deriving a recipe would cost. This is `None` if its kind has no entities.
     pub(crate) fn price(
         &self,
         recipe: &Recipe,

@@ -16,7 +16,8 @@ impl Workspace {
     /// The sample kinds with their indexes, recipes and example queries, in memory.
     pub fn samples() -> Result<Self, Error> {
         let workspace = Self::over(Store::in_memory())?;
-        workspace.import_samples(&Progress::default()).map(|_| workspace)
+        workspace.import_samples(&Progress::default())?;
+        Ok(workspace)
     }
 
     pub(crate) fn import_samples(&self, progress: &Progress) -> Result<Imported> {
@@ -32,7 +33,9 @@ impl Workspace {
             "examples.gql",
             "shop.gql"
         );
-        inputs.into_iter().for_each(|input| found.add(input));
+        for input in inputs {
+            found.add(input);
+        }
         self.import(&found.into(), &ImportOptions::default(), progress)
     }
 }

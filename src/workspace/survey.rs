@@ -12,8 +12,10 @@ use crate::plan::Statistics;
 use crate::query::ValueSet;
 use crate::store::{Kind, Snapshot};
 
+/// How many of a property's commonest values are kept.
 const TOP_VALUES: usize = 2000;
 
+/// One kind in one snapshot.
 #[derive(Clone, Copy)]
 pub struct KindView<'a> {
     pub snapshot: &'a Snapshot,
@@ -42,55 +44,67 @@ impl<'a> KindView<'a> {
 
     /// Up to `most` entities, spread evenly through the kind.
     pub fn spread(&self, most: u64, progress: &Progress) -> Result<Vec<Entity>> {
-        let (step, mut place, mut entities) =
-            (self.kind.stats.entities.div_ceil(most), 0u64, Vec::new());
+        let stride = self.kind.stats.entities.div_ceil(most);
+        let mut position = 0u64;
+        let mut entities = Vec::new();
         self.snapshot.each_entity::<Error>(self.kind, progress, |entity| {
-            if place.is_multiple_of(step) {
+            if position.is_multiple_of(stride) {
                 entities.push(entity);
             }
-            place += 1;
+            position += 1;
             Ok(())
         })?;
         Ok(entities)
     }
 
     pub fn storage(&self) -> Storage {
-        let KindStats { entities, bytes, properties, .. } = &self.kind.stats;
-        let (mut built_in, mut composite) = (IndexLoad::default(), IndexLoad::default());
-        properties.values().for_each(|stats| built_in += stats.load);
-        self.kind.composite_loads().for_each(|load| composite += load);
-        Storage { entities: *entities, entity_bytes: *bytes, built_in, composite }
+        let stats = &self.kind.stats;
+        let mut storage = Storage {
+            entities: stats.entities,
+            entity_bytes: stats.bytes,
+            built_in: IndexLoad::default(),
+            composite: IndexLoad::default(),
+        };
+        for property in stats.properties.values() {
+            storage.built_in += property.load;
+        }
+        for load in self.kind.composite_loads() {
+            storage.composite += load;
+        }
+        storage
     }
 
-    /// An index holds a timestamp as an integer, so the property's usual type decides.
+    /// Reads a value from an index. An index holds a timestamp as an integer, so the property's
+    /// usual type decides which it is.
     fn decode(&self, property: &str, encoded: &[u8]) -> Option<Value> {
-        Some(match Decoder::new(encoded).column(Direction::Asc)? {
+        match Decoder::new(encoded).column(Direction::Asc)? {
             Value::Int(micros) if self.kind.stats.main_type(property) == Some(Type::Timestamp) => {
-                Value::Timestamp(micros)
+                Some(Value::Timestamp(micros))
             }
-            other => other,
-        })
+            other => Some(other),
+        }
     }
 
     pub fn distribution(&self, property: &str, progress: &Progress) -> Result<Distribution> {
-        let mut top = BinaryHeap::new();
+        // The top of the heap is the rarest value that is kept, which a commoner one displaces.
+        let mut commonest = BinaryHeap::new();
         self.snapshot.each_value(self.kind, property, |encoded, count| {
-            if top.len() < TOP_VALUES
-                || top.peek().is_some_and(|(Reverse(least), _)| count > *least)
-            {
-                top.push((Reverse(count), encoded.to_vec()));
-                if top.len() > TOP_VALUES {
-                    top.pop();
-                }
+            if commonest.len() < TOP_VALUES {
+                commonest.push((Reverse(count), encoded.to_vec()));
+            } else if commonest.peek().is_some_and(|(Reverse(rarest), _)| count > *rarest) {
+                commonest.pop();
+                commonest.push((Reverse(count), encoded.to_vec()));
             }
             progress.check().is_ok()
         })?;
         progress.check()?;
-        let top = top
-            .into_sorted_vec()
-            .into_iter()
-            .filter_map(|(Reverse(count), encoded)| Some((self.decode(property, &encoded)?, count)))
-            .collect();
+
+        let mut top = Vec::new();
+        for (Reverse(count), encoded) in commonest.into_sorted_vec() {
+            if let Some(value) = self.decode(property, &encoded) {
+                top.push((value, count));
+            }
+        }
         Ok(Distribution { top })
     }
 }
@@ -104,8 +118,10 @@ impl Workspace {
         progress: &Progress,
     ) -> Result<Distribution> {
         progress.begin(format!("counting the values of {property}"), 0);
-        KindView::of(&self.snapshot(), partition, kind)
-            .map_or(Ok(Distribution::default()), |view| view.distribution(property, progress))
+        match KindView::of(&self.snapshot(), partition, kind) {
+            Some(view) => view.distribution(property, progress),
+            None => Ok(Distribution::default()),
+        }
     }
 }
 
@@ -135,19 +151,22 @@ impl Survey for KindView<'_> {
             values.extend(self.decode(property, encoded));
             values.len() <= most
         });
-        walked.ok().filter(|()| values.len() <= most).map(|()| values)
+        if walked.is_ok() && values.len() <= most { Some(values) } else { None }
     }
 
     fn quantiles(&self, property: &str, parts: usize) -> Vec<Value> {
         let total = self.kind.stats.properties.get(property).map_or(0, |stats| stats.load.entries);
-        let (mut values, mut before) = (Vec::new(), 0);
+        let mut boundaries = Vec::new();
+        let mut entries_passed = 0;
         let walked = self.snapshot.each_value(self.kind, property, |encoded, count| {
-            if before * parts as u64 >= total * (values.len() as u64 + 1) {
-                values.extend(self.decode(property, encoded));
+            // The nth boundary is the first value with n parts of the entries before it.
+            let next_boundary = boundaries.len() as u64 + 1;
+            if entries_passed * parts as u64 >= total * next_boundary {
+                boundaries.extend(self.decode(property, encoded));
             }
-            before += count;
-            values.len() + 1 < parts
+            entries_passed += count;
+            boundaries.len() + 1 < parts
         });
-        walked.map_or(Vec::new(), |()| values)
+        if walked.is_ok() { boundaries } else { Vec::new() }
     }
 }

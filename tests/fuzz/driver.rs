@@ -6,9 +6,9 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use dslens::fuzz::{TARGETS, Target};
+use dslens::fuzz::{FuzzTarget, TARGETS};
 
-static TARGET: LazyLock<&Target> = LazyLock::new(|| {
+static TARGET: LazyLock<&FuzzTarget> = LazyLock::new(|| {
     let name = std::env::var("TARGET").unwrap();
     TARGETS.iter().find(|target| target.name == name).unwrap()
 });

@@ -150,9 +150,12 @@ fn gql_keeps_a_literal_whatever_is_in_it() {
 fn an_export_is_held_to_its_metadata() {
     let folder = tempfile::tempdir().unwrap();
     let import = |path: &str| {
-        let output = dslens(folder.path(), &["import", "--force", "--db", "w.redb", path].map(str::to_owned))
-            .output()
-            .unwrap();
+        let output = dslens(
+            folder.path(),
+            &["import", "--force", "--db", "w.redb", path].map(str::to_owned),
+        )
+        .output()
+        .unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
     copy(Path::new("tests/conformance/export"), &folder.path().join("e"));

@@ -13,57 +13,73 @@ use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::Surface;
 
-const FIGURES: [&str; 4] = ["entries", "seeks", "entities fetched", "reads"];
-
 #[derive(Default)]
 pub struct Cost {
     scroll: usize,
-    /// A run to compare later ones with, and its figures.
-    pinned: Option<(String, [u64; 4])>,
+    pinned: Option<PinnedRun>,
 }
 
-fn figures(answered: &Answered) -> [u64; 4] {
-    let run = &answered.run;
-    [run.tree.entries, run.tree.seeks, run.entities_fetched(), answered.reads()]
+/// A run to compare later ones with.
+#[derive(PartialEq)]
+struct PinnedRun {
+    route: String,
+    /// Each figure, with its name.
+    figures: [(&'static str, u64); 4],
+}
+
+impl PinnedRun {
+    fn of(answered: &Answered) -> Self {
+        let run = &answered.run;
+        let figures = [
+            ("entries", run.tree.entries),
+            ("seeks", run.tree.seeks),
+            ("entities fetched", run.entities_fetched()),
+            ("reads", answered.reads()),
+        ];
+        Self { route: route::title(&answered.routed().route), figures }
+    }
+}
+
+fn comparison(name: &str, before: u64, after: u64) -> Line {
+    let text = format!("  {name:<17} {} → {}", thousands(before), thousands(after));
+    match after.cmp(&before) {
+        Ordering::Less => Tone::Good.line(format!("{text}  ▼ {}", thousands(before - after))),
+        Ordering::Equal => Tone::Dim.line(text),
+        Ordering::Greater => Tone::Bad.line(format!("{text}  ▲ {}", thousands(after - before))),
+    }
 }
 
 impl Cost {
+    /// Compares the shown run with the pinned one. There are no lines unless there are both.
     pub fn pinned_lines(&self, session: &Session) -> Vec<Line> {
-        let (Some((name, before)), Some(answered)) = (&self.pinned, session.answered()) else {
+        let (Some(pinned), Some(answered)) = (&self.pinned, session.answered()) else {
             return Vec::new();
         };
-        let mut lines = vec![Tone::Heading.line(format!("Against the pinned run ({name})"))];
-        for ((what, before), after) in FIGURES.into_iter().zip(before).zip(figures(answered)) {
-            let text = format!("  {what:<17} {} → {}", thousands(*before), thousands(after));
-            lines.push(match after.cmp(before) {
-                Ordering::Less => {
-                    Tone::Good.line(format!("{text}  ▼ {}", thousands(before - after)))
-                }
-                Ordering::Equal => Tone::Dim.line(text),
-                Ordering::Greater => {
-                    Tone::Bad.line(format!("{text}  ▲ {}", thousands(after - before)))
-                }
-            });
+        let current = PinnedRun::of(answered);
+        let heading = format!("Against the pinned run ({})", pinned.route);
+        let mut lines = vec![Tone::Heading.line(heading)];
+        for ((name, before), (_, after)) in pinned.figures.into_iter().zip(current.figures) {
+            lines.push(comparison(name, before, after));
         }
         lines
     }
 
+    /// Pins the shown run, or unpins it if it is the one that is pinned.
     pub fn pin(&mut self, session: &Session) -> Action {
-        let now = session.answered().map(|it| (route::title(&it.routed().route), figures(it)));
-        self.pinned = if self.pinned == now { None } else { now };
-        Action::say(
-            Tone::Dim,
-            if self.pinned.is_some() {
-                "pinned; now change the query or the indexes"
-            } else {
-                "unpinned"
-            },
-        )
+        let current = session.answered().map(PinnedRun::of);
+        if current.is_none() || current == self.pinned {
+            self.pinned = None;
+            return Action::say(Tone::Dim, "unpinned");
+        }
+        self.pinned = current;
+        Action::say(Tone::Dim, "pinned; now change the query or the indexes")
     }
 }
 
+/// Offers the routes that could answer the query with the indexes that there are.
 pub fn choose_route(session: &Session) -> Action {
-    let (mut strategies, mut items) = (vec![None], vec![Item::new("automatic", "")]);
+    let mut strategies = vec![None];
+    let mut items = vec![Item::new("automatic", "")];
     for alternative in session.shown.iter().flat_map(|report| report.alternatives()) {
         if let Ok(trial) = &alternative.outcome
             && trial.route.missing().is_empty()
@@ -72,10 +88,10 @@ pub fn choose_route(session: &Session) -> Action {
             items.push(Item::new(route::name(&trial.route), ""));
         }
     }
-    Picker::list("Answer by", items, move |session, at| {
-        session.configure(|it| it.strategy = strategies[at])
-    })
-    .into()
+    let picker = Picker::list("Answer by", items, move |session, chosen| {
+        session.configure(|settings| settings.strategy = strategies[chosen])
+    });
+    picker.into()
 }
 
 impl Tab for Cost {

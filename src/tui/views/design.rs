@@ -1,51 +1,61 @@
 //! The current query as a page: its designs on a plot, and one design's shapes.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Constraint::{Fill, Length, Max};
+use ratatui::layout::Layout;
 use ratatui::text::{Line as Spans, Span};
 
 use super::plot;
 use super::tab::Tab;
 use crate::codegen::Language;
 use crate::design::{Design, Goal, Proposal};
-use crate::model::text::{counted, thousands};
+use crate::model::text::counted;
 use crate::present::{self, Line, Table, Tone, design, lines_of};
 use crate::rules::Profile;
 use crate::tui::action::{Action, Picker, Sheet};
 use crate::tui::jobs::Lane;
-use crate::tui::paint::{self, Cursor, DIM, SELECTED};
+use crate::tui::paint::{self, Cursor, DIM, SELECTED, Theme};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
-use crate::tui::surface::{Surface, Target};
+use crate::tui::surface::{Surface, Target, View};
 use crate::tui::{output, page};
 
 const TABLE_WIDTH: u16 = 50;
-/// The column of a click on a design, beside 0 for a shape.
-const DESIGN: usize = 1;
+const PLOT_WIDTH: u16 = 60;
+/// From this height there are blank lines between the parts, and the selected shape is shown whole.
+const ROOMY_HEIGHT: u16 = 24;
+/// The column that a click on a design reports. A click on a shape reports column 0.
+const DESIGN_COLUMN: usize = 1;
 
 #[derive(Default)]
 pub struct Designer {
     /// The GQL of the page. It stays while the current query is a shape that was opened from it.
     page: String,
-    opened: Option<String>,
+    /// The GQL of the shape that was opened from the page.
+    opened_shape: Option<String>,
+    /// Whether to design for the saved queries and the traffic as well as for the page.
     with_saved: bool,
-    /// What `outcome` is of, or will be.
-    subject: Option<(String, &'static Profile)>,
+    /// The page with its traffic, and the profile, that `outcome` is for or will be for.
+    designed_for: Option<(String, &'static Profile)>,
     outcome: Option<Result<Arc<Proposal>, String>>,
+    /// The position of the design that is shown.
     chosen: usize,
     shapes: Cursor,
 }
 
 impl Designer {
-    /// Keeps the designs unless what they are of has changed.
+    /// Keeps the designs, unless what they were made for has changed.
     pub fn follow(&mut self, session: &Session) {
-        if self.opened.as_deref() != Some(session.draft.text()) {
-            (self.page, self.opened) = (session.draft.text().to_owned(), None);
+        if self.opened_shape.as_deref() != Some(session.draft.text()) {
+            self.page = session.draft.text().to_owned();
+            self.opened_shape = None;
         }
-        let subject = Some((page::with_traffic(session, &self.page), session.settings.profile));
-        if self.subject != subject {
-            (self.subject, self.outcome) = (subject, None);
+        let wanted = Some((page::with_traffic(session, &self.page), session.settings.profile));
+        if self.designed_for != wanted {
+            self.designed_for = wanted;
+            self.forget();
         }
     }
 
@@ -53,16 +63,20 @@ impl Designer {
         self.outcome = None;
     }
 
+    /// Takes a finished proposal, and shows its balanced design first.
     pub fn receive(&mut self, outcome: Result<Arc<Proposal>, String>) {
-        let balanced = |it: &Arc<Proposal>| {
-            it.designs.iter().position(|design| design.goals.contains(&Goal::Balanced))
-        };
-        self.chosen = outcome.as_ref().ok().and_then(balanced).unwrap_or(0);
+        self.chosen = 0;
+        if let Ok(proposal) = &outcome {
+            let mut designs = proposal.designs.iter();
+            let balanced = designs.position(|design| design.goals.contains(&Goal::Balanced));
+            self.chosen = balanced.unwrap_or(0);
+        }
         self.outcome = Some(outcome);
     }
 
     pub fn toggle_saved(&mut self, session: &Session) -> Action {
-        (self.with_saved, self.outcome) = (!self.with_saved, None);
+        self.with_saved = !self.with_saved;
+        self.forget();
         self.load(session)
     }
 
@@ -74,125 +88,89 @@ impl Designer {
         self.outcome.as_ref()?.as_ref().ok()
     }
 
-    fn with_chosen(&self, act: impl FnOnce(Arc<Proposal>, usize) -> Action) -> Action {
-        self.proposal().map_or(Action::say(Tone::Dim, "there is no design yet"), |it| {
-            act(it.clone(), self.chosen)
-        })
+    fn with_chosen(&self, act: impl FnOnce(ChosenDesign) -> Action) -> Action {
+        match self.proposal() {
+            Some(proposal) => act(ChosenDesign { proposal: proposal.clone(), at: self.chosen }),
+            None => Action::say(Tone::Dim, "there is no design yet"),
+        }
     }
 
+    /// Makes the selected shape the current query, with the values of one of its sampled searches.
     pub fn open_shape(&mut self, session: &Session) -> Action {
-        let Some(case) = self.proposal().and_then(|it| it.cases.get(self.shapes.at)) else {
-            return Action::Nothing;
-        };
-        let (gql, values) = (case.written.to_string(), case.example.clone());
-        self.opened = Some(gql.clone());
-        let bind = session.configure(|it| it.bindings.extend(values));
-        let note = Action::say(
-            Tone::Dim,
-            "one shape, with sample values: b changes them, v goes back to the design",
-        );
-        Action::OpenQuery(gql)
-            .and(bind)
-            .and(Action::Open(crate::tui::surface::View::Results))
-            .and(note)
+        let Some(proposal) = self.proposal() else { return Action::Nothing };
+        let Some(case) = proposal.cases.get(self.shapes.at) else { return Action::Nothing };
+        let gql = case.written.to_string();
+        let bind = session.configure(|settings| settings.bindings.extend(case.example.clone()));
+
+        self.opened_shape = Some(gql.clone());
+        let note = "one shape, with sample values: b changes them, v goes back to the design";
+        Action::All(vec![
+            Action::OpenQuery(gql),
+            bind,
+            Action::Open(View::Results),
+            Action::say(Tone::Dim, note),
+        ])
     }
 
     pub fn read_report(&self) -> Action {
-        self.with_chosen(|proposal, at| {
-            let sections = design::sections(&proposal, &proposal.designs[at]);
+        self.with_chosen(|chosen| {
+            let sections = design::sections(&chosen.proposal, chosen.design());
             Sheet::new("Design", lines_of(&sections)).into()
         })
     }
 
     pub fn apply(&self) -> Action {
-        self.with_chosen(|proposal, at| {
-            let chosen = &proposal.designs[at];
-            let (name, moves) = (design::name(chosen), &chosen.migration);
-            let (recipes, indexes) = (
-                counted(moves.new_recipes.len() as u64, "recipe"),
-                counted(moves.new_indexes.len() as u64, "index"),
-            );
-            let mut lines = vec![
-                Tone::Plain.line(format!(
-                    "This adds {recipes} and {indexes} to the workspace, and drops nothing."
-                )),
-                Line::BLANK,
-            ];
-            lines.extend(design::parts(chosen));
-            let build = Action::then(move |session| {
-                session.change_undoably(
-                    "applying the design".to_owned(),
-                    Vec::new(),
-                    move |workspace, progress| {
-                        proposal.apply(&proposal.designs[at], workspace, progress)?;
-                        Ok(Action::say(
-                            Tone::Good,
-                            "applied the design, so its shapes take the priced routes; u undoes it",
-                        ))
-                    },
-                )
-            });
-            Sheet::new(format!("Apply the design: {name}"), lines).leading_to("apply", build).into()
-        })
+        self.with_chosen(ChosenDesign::offer_to_apply)
     }
 
     pub fn write_files(&self) -> Action {
-        self.with_chosen(|proposal, at| {
-            let items =
-                Language::ALL.map(|(name, language)| Item::new(name, language.library())).into();
-            Picker::list("Write the code for", items, move |_, picked| {
-                ask_for_folder(proposal.clone(), at, Language::ALL[picked].1)
-            })
-            .into()
-        })
+        self.with_chosen(ChosenDesign::ask_for_language)
     }
 
-    fn draw_designs(
-        &self,
-        proposal: &Proposal,
-        session: &Session,
-        surface: &mut Surface<'_>,
-        area: Rect,
-    ) {
-        let [table, _, chart] = Layout::horizontal([
-            Constraint::Length(TABLE_WIDTH),
-            Constraint::Length(1),
-            Constraint::Max(60),
-        ])
-        .areas(area);
-        let mut figures = Table::of_figures(["  design", "a month", "reads", "entries", "indexes"]);
+    fn draw_designs(&self, proposal: &Proposal, theme: Theme, mut surface: Surface<'_>) {
+        let [list, _, chart] =
+            Layout::horizontal([Length(TABLE_WIDTH), Length(1), Max(PLOT_WIDTH)])
+                .areas(surface.area);
+        self.draw_list(proposal, theme, surface.part(list, false));
+
+        let mut points = Vec::new();
         for (position, listed) in proposal.designs.iter().enumerate() {
-            figures.push([
+            let style =
+                if position == self.chosen { theme.key().patch(SELECTED) } else { paint::BOLD };
+            points.push(plot::Point {
+                entries: listed.effort.entries.mean,
+                usd: listed.bill.usd(),
+                marker: Span::styled(marker(position).to_string(), style),
+            });
+        }
+        plot::draw(surface.buffer, chart, points);
+    }
+
+    fn draw_list(&self, proposal: &Proposal, theme: Theme, surface: Surface<'_>) {
+        let Surface { buffer, area, targets, .. } = surface;
+        let mut table = Table::of_figures(["  design", "a month", "reads", "entries", "indexes"]);
+        for (position, listed) in proposal.designs.iter().enumerate() {
+            table.push([
                 format!("{} {}", marker(position), design::short_name(listed)),
                 format!("~{}", design::usd(listed.bill.usd())),
                 design::figure(listed.effort.reads.mean),
-                thousands(listed.effort.entries.mean.round() as u64),
+                design::rounded(listed.effort.entries.mean),
                 listed.indexes.len().to_string(),
             ]);
         }
-        let lines = figures.lines_within(table.width.into());
-        paint::put(surface.buffer, table, [Spans::styled(&*lines[0].text, DIM)]);
-        for (position, line) in lines[1..].iter().enumerate() {
-            let theme = session.theme;
+
+        let laid_out = table.lines_within(area.width.into());
+        let mut lines = vec![Spans::styled(&*laid_out[0].text, DIM)];
+        for (position, row) in laid_out[1..].iter().enumerate() {
             let style = if position == self.chosen { theme.key() } else { theme.tone(Tone::Plain) };
-            let place = paint::row(table, position + 1);
-            paint::put(surface.buffer, place, [Spans::styled(&*line.text, style)]);
-            surface.targets.push((place, Target::Cell(position, DESIGN)));
+            targets.push((paint::row(area, lines.len()), Target::Cell(position, DESIGN_COLUMN)));
+            lines.push(Spans::styled(&*row.text, style));
         }
-        let note = Spans::styled("reads and entries: counted means; ~ an estimate", DIM);
-        paint::put(surface.buffer, paint::row(table, proposal.designs.len() + 1), [note]);
-        let point = |(at, it): (usize, &Design)| plot::Point {
-            entries: it.effort.entries.mean,
-            usd: it.bill.usd(),
-            marker: Span::styled(
-                marker(at).to_string(),
-                if at == self.chosen { session.theme.key().patch(SELECTED) } else { paint::BOLD },
-            ),
-        };
-        plot::draw(surface.buffer, chart, proposal.designs.iter().enumerate().map(point).collect());
+        lines.push(Spans::styled("reads and entries: counted means; ~ an estimate", DIM));
+        paint::put(buffer, area, lines);
     }
 
-    fn draw_shapes(&mut self, proposal: &Proposal, surface: &mut Surface<'_>, area: Rect) {
+    fn draw_shapes(&mut self, proposal: &Proposal, theme: Theme, surface: Surface<'_>) {
         let ways = &proposal.designs[self.chosen].ways;
         let heading =
             format!("{}'s shape {} of {}", marker(self.chosen), self.shapes.at + 1, ways.len());
@@ -202,49 +180,109 @@ impl Designer {
                 design::shape(proposal, position),
                 format!("~{}", design::usd(way.usd_a_month)),
                 design::figure(way.effort.reads.mean),
-                thousands(way.effort.entries.mean.round() as u64),
+                design::rounded(way.effort.entries.mean),
             ]);
         }
-        let lines = table.lines_within(area.width.into());
-        paint::put(surface.buffer, area, [Spans::styled(&*lines[0].text, DIM)]);
+        super::draw_table(&table, &mut self.shapes, theme, surface);
+    }
 
-        let visible = self.shapes.window(ways.len(), area.height.saturating_sub(1));
-        for (offset, position) in visible.enumerate() {
-            let mut line = Spans::raw(&*lines[position + 1].text);
-            if position == self.shapes.at && surface.focused {
-                line = line.style(SELECTED);
-            }
-            let place = paint::row(area, offset + 1);
-            paint::put(surface.buffer, place, [line]);
-            surface.targets.push((place, Target::Cell(position, 0)));
+    fn draw_proposal(&mut self, proposal: &Proposal, theme: Theme, mut surface: Surface<'_>) {
+        let area = surface.area;
+        let is_roomy = area.height >= ROOMY_HEIGHT;
+        let (gap, designs_height, detail_height) = if is_roomy { (1, 9, 3) } else { (0, 7, 1) };
+        let heights = [Length(1), Length(designs_height), Fill(1), Length(detail_height)];
+        let [top, designs, shapes, bottom] = Layout::vertical(heights).spacing(gap).areas(area);
+
+        let summary = paint::fitted(&design::summary(proposal), area.width.into());
+        paint::put(surface.buffer, top, [Spans::raw(summary)]);
+        self.draw_designs(proposal, theme, surface.part(designs, false));
+
+        // A new proposal may have fewer shapes than the cursor's position.
+        self.shapes.step(0, proposal.cases.len());
+        self.draw_shapes(proposal, theme, surface.part(shapes, surface.focused));
+
+        let mut detail = Vec::new();
+        if is_roomy {
+            detail.push(Tone::Plain.line(proposal.cases[self.shapes.at].written.to_string()));
         }
+        let way = &proposal.designs[self.chosen].ways[self.shapes.at];
+        detail.push(Tone::Accent.line(design::tactic(way)));
+        paint::put(surface.buffer, bottom, theme.wrap(&detail, area.width));
     }
 }
 
-fn marker(at: usize) -> char {
-    ('A'..).nth(at).unwrap_or('*')
+/// The letter that stands for a design, in the table and on the plot.
+fn marker(position: usize) -> char {
+    ('A'..).nth(position).unwrap_or('*')
 }
 
-fn ask_for_folder(proposal: Arc<Proposal>, at: usize, language: Language) -> Action {
-    let help =
-        "It gets recipes.toml, design.md and the code, and its index.yaml gains the indexes.";
-    let picker =
-        Picker::prompt("Write the design to the folder", "design", help, move |session, name| {
-            let proposal = proposal.clone();
-            let folder = output::typed_path(session, name);
-            Ok(output::write_files(session, move |outputs, _| {
-                let chosen = &proposal.designs[at];
-                let code = proposal.code(chosen, language);
-                design::add_files(&proposal, chosen, &code, &folder, outputs)?;
-                let mut lines = present::written(&outputs.drafted());
-                lines.extend(design::code_notes(&code));
-                Ok(Sheet::new("Written", lines).into())
-            }))
+/// One design of a proposal, held so that a job can take it to another thread.
+#[derive(Clone)]
+struct ChosenDesign {
+    proposal: Arc<Proposal>,
+    at: usize,
+}
+
+impl ChosenDesign {
+    fn design(&self) -> &Design {
+        &self.proposal.designs[self.at]
+    }
+
+    fn offer_to_apply(self) -> Action {
+        let migration = &self.design().migration;
+        let recipes = counted(migration.new_recipes.len() as u64, "recipe");
+        let indexes = counted(migration.new_indexes.len() as u64, "index");
+        let summary =
+            format!("This adds {recipes} and {indexes} to the workspace, and drops nothing.");
+        let mut lines = vec![Tone::Plain.line(summary), Line::BLANK];
+        lines.extend(design::parts(self.design()));
+
+        let title = format!("Apply the design: {}", design::name(self.design()));
+        let apply = Action::then(move |session| self.apply(session));
+        Sheet::new(title, lines).leading_to("apply", apply).into()
+    }
+
+    fn apply(self, session: &Session) -> Action {
+        let name = "applying the design".to_owned();
+        session.change_undoably(name, Vec::new(), move |workspace, progress| {
+            self.proposal.apply(self.design(), workspace, progress)?;
+            let done = "applied the design, so its shapes take the priced routes; u undoes it";
+            Ok(Action::say(Tone::Good, done))
+        })
+    }
+
+    fn ask_for_language(self) -> Action {
+        let items = Language::ALL.map(|(name, language)| Item::new(name, language.library()));
+        let picker = Picker::list("Write the code for", items.into(), move |_, picked| {
+            let (_, language) = Language::ALL[picked];
+            self.clone().ask_for_folder(language)
         });
-    picker.into()
+        picker.into()
+    }
+
+    fn ask_for_folder(self, language: Language) -> Action {
+        let title = "Write the design to the folder";
+        let help =
+            "It gets recipes.toml, design.md and the code, and its index.yaml gains the indexes.";
+        let picker = Picker::prompt(title, "design", help, move |session, name| {
+            Ok(self.clone().write(session, language, output::typed_path(session, name)))
+        });
+        picker.into()
+    }
+
+    fn write(self, session: &Session, language: Language, folder: PathBuf) -> Action {
+        output::write_files(session, move |outputs, _| {
+            let code = self.proposal.code(self.design(), language);
+            design::add_files(&self.proposal, self.design(), &code, &folder, outputs)?;
+            let mut lines = present::written(&outputs.drafted());
+            lines.extend(design::code_notes(&code));
+            Ok(Sheet::new("Written", lines).into())
+        })
+    }
 }
 
 impl Tab for Designer {
+    /// Up and down choose a shape, and left and right choose a design.
     fn step(&mut self, _: &Session, down: isize, across: isize) -> Action {
         if let Some(proposal) = self.proposal().cloned() {
             self.shapes.step(down, proposal.cases.len());
@@ -253,74 +291,39 @@ impl Tab for Designer {
         Action::Nothing
     }
 
+    /// A first click selects a shape, and a second opens it.
     fn click(&mut self, session: &Session, row: usize, column: usize) -> Action {
-        if column == DESIGN {
+        if column == DESIGN_COLUMN {
             return self.step(session, 0, row as isize - self.chosen as isize);
         }
-        if std::mem::replace(&mut self.shapes.at, row) == row {
-            self.open_shape(session)
-        } else {
-            Action::Nothing
+        if row == self.shapes.at {
+            return self.open_shape(session);
         }
+        self.shapes.at = row;
+        Action::Nothing
     }
 
     fn load(&self, session: &Session) -> Action {
         if self.outcome.is_some() {
             return Action::Nothing;
         }
-        let (brief, snapshot) =
-            (page::brief(session, &self.page, self.with_saved), session.workspace.snapshot());
+        let brief = page::brief(session, &self.page, self.with_saved);
+        let snapshot = session.workspace.snapshot();
         Action::work(Lane::Design, move |progress| {
             let outcome = brief.and_then(|brief| brief.design(&snapshot, progress));
+            // Having been cancelled is not an outcome to show.
             progress.check()?;
             Ok(Action::Designed(outcome.map(Arc::new).map_err(|error| error.to_string())))
         })
     }
 
-    fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
-        let (area, theme) = (surface.area, session.theme);
-        let proposal = match self.outcome.clone() {
-            Some(Ok(proposal)) => proposal,
-            Some(Err(why)) => {
-                return paint::put(
-                    surface.buffer,
-                    area,
-                    theme.wrap(&[Tone::Warn.line(why)], area.width),
-                );
-            }
-            None => {
-                return paint::put(
-                    surface.buffer,
-                    area,
-                    [Spans::styled("designing… Esc cancels, and v begins again", DIM)],
-                );
-            }
+    fn draw(&mut self, session: &Session, surface: Surface<'_>) {
+        let message = match self.outcome.clone() {
+            Some(Ok(proposal)) => return self.draw_proposal(&proposal, session.theme, surface),
+            Some(Err(why)) => Tone::Warn.line(why),
+            None => Tone::Dim.line("designing… Esc cancels, and v begins again"),
         };
-        self.shapes.step(0, proposal.cases.len());
-        let way = &proposal.designs[self.chosen].ways[self.shapes.at];
-        let detail = [
-            Tone::Plain.line(proposal.cases[self.shapes.at].written.to_string()),
-            Tone::Accent.line(design::tactic(way)),
-        ];
-        let is_roomy = area.height >= 24;
-        let heights = [1, u16::from(is_roomy), if is_roomy { 9 } else { 7 }, u16::from(is_roomy)]
-            .map(Constraint::Length);
-        let [summary, _, designs, _, rest] =
-            Layout::vertical([heights[0], heights[1], heights[2], heights[3], Constraint::Fill(1)])
-                .areas(area);
-        let below = [
-            Constraint::Fill(1),
-            Constraint::Length(u16::from(is_roomy)),
-            Constraint::Length(if is_roomy { 3 } else { 1 }),
-        ];
-        let [shapes, _, foot] = Layout::vertical(below).areas(rest);
-        paint::put(
-            surface.buffer,
-            summary,
-            [Spans::raw(paint::fitted(&design::summary(&proposal), area.width.into()))],
-        );
-        self.draw_designs(&proposal, session, &mut surface, designs);
-        self.draw_shapes(&proposal, &mut surface, shapes);
-        paint::put(surface.buffer, foot, theme.wrap(&detail[usize::from(!is_roomy)..], area.width));
+        let lines = session.theme.wrap(&[message], surface.area.width);
+        paint::put(surface.buffer, surface.area, lines);
     }
 }

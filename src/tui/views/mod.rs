@@ -18,11 +18,11 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line as Spans, Span};
 
-use super::paint::{self, BOLD, DIM, SELECTED};
+use super::paint::{self, BOLD, Cursor, DIM, SELECTED, Theme};
 use super::session::Session;
 use super::surface::{Focus, Surface, Target, View};
 use crate::model::text::thousands;
-use crate::present::Tone;
+use crate::present::{Table, Tone};
 use tab::Tab;
 
 #[derive(Default)]
@@ -50,51 +50,65 @@ impl Views {
         }
     }
 
-    /// A result that is about to be replaced is not worth a flicker, so `is_running` spares it.
+    /// Draws the tabs and the open view. `is_running` says whether the query is.
     pub fn draw(&mut self, session: &Session, mut surface: Surface<'_>, is_running: bool) {
-        let (theme, area, focused) = (session.theme, surface.area, surface.focused);
-        let inner = theme.pane(surface.buffer, area, "", focused);
-        surface.targets.push((area, Target::Pane(Focus::View)));
-        let edge = paint::row(area, 0).inner(Margin::new(1, 0));
-        let mut x = edge.x;
-        for view in
-            View::ALL.into_iter().filter(|it| *it != View::Traffic || session.server.is_some())
-        {
+        let theme = session.theme;
+        let inner = theme.pane(surface.buffer, surface.area, "", surface.focused);
+        surface.targets.push((surface.area, Target::Pane(Focus::View)));
+
+        let top_edge = paint::row(surface.area, 0).inner(Margin::new(1, 0));
+        self.draw_tabs(session, surface.part(top_edge, false));
+        self.current().draw(session, surface.part(inner, surface.focused));
+
+        let is_about_a_run = matches!(self.open, View::Results | View::Plan | View::Trace);
+        let is_stale = is_about_a_run && session.shown.is_some() && session.stale;
+        // A result that is about to be replaced is not worth a flicker.
+        if is_stale && !is_running {
+            surface.buffer.set_style(inner, DIM);
+            let badge = Span::styled(" stale ", theme.tone(Tone::Warn).patch(SELECTED).not_dim());
+            paint::put(surface.buffer, top_edge, [Spans::from(badge).right_aligned()]);
+        }
+    }
+
+    fn draw_tabs(&self, session: &Session, Surface { buffer, area, targets, .. }: Surface<'_>) {
+        let mut x = area.x;
+        for view in View::ALL {
+            if view == View::Traffic && session.server.is_none() {
+                continue;
+            }
             let style = if view == self.open {
-                theme.key().patch(SELECTED).not_dim()
+                session.theme.key().patch(SELECTED).not_dim()
             } else {
                 Style::reset()
             };
             let tab = title(session, view).style(style);
-            let place = Rect { x, width: tab.width() as u16, ..edge }.intersection(edge);
-            paint::put(surface.buffer, place, [tab]);
-            surface.targets.push((place, Target::Tab(view)));
+            let place = Rect { x, width: tab.width() as u16, ..area }.intersection(area);
+            paint::put(buffer, place, [tab]);
+            targets.push((place, Target::Tab(view)));
             x = place.right().saturating_add(1);
-        }
-        self.current().draw(session, surface.part(inner, focused));
-        let shows_a_run = session.shown.is_some()
-            && matches!(self.open, View::Results | View::Plan | View::Trace);
-        if shows_a_run && session.stale && !is_running {
-            surface.buffer.set_style(inner, DIM);
-            let badge = Span::styled(" stale ", theme.tone(Tone::Warn).patch(SELECTED).not_dim());
-            paint::put(surface.buffer, edge, [Spans::from(badge).right_aligned()]);
         }
     }
 }
 
+/// A tab's name, with the key that opens it underlined. It is in lower case, as the keys are.
 fn title(session: &Session, view: View) -> Spans<'static> {
-    let count = match session.answered().map(|answered| &answered.run) {
-        Some(run) if view == View::Results && run.aggregates.is_empty() => {
-            format!(" {}{}", thousands(run.rows), if run.complete { "" } else { "+" })
+    let name = view.title().to_lowercase();
+    let count = if view == View::Results { row_count(session) } else { String::new() };
+    let key = Span::styled(view.key(), BOLD.underlined());
+    match name.strip_prefix(view.key()) {
+        Some(rest) => Spans::from(vec![" ".into(), key, format!("{rest}{count} ").into()]),
+        None => Spans::from(vec![format!(" {name} (").into(), key, ") ".into()]),
+    }
+}
+
+/// How many rows there are, with a plus sign while they are still being counted.
+fn row_count(session: &Session) -> String {
+    match session.answered().map(|answered| &answered.run) {
+        Some(run) if run.aggregates.is_empty() => {
+            let more = if run.complete { "" } else { "+" };
+            format!(" {}{more}", thousands(run.rows))
         }
         _ => String::new(),
-    };
-    // In lower case, as the keys are.
-    let (name, key) = (view.title().to_lowercase(), view.key());
-    let lit = Span::styled(key, BOLD.underlined());
-    match name.strip_prefix(key) {
-        Some(rest) => Spans::from(vec![" ".into(), lit, format!("{rest}{count} ").into()]),
-        None => Spans::from(vec![format!(" {name} (").into(), lit, ") ".into()]),
     }
 }
 
@@ -102,4 +116,21 @@ fn title(session: &Session, view: View) -> Spans<'static> {
 fn say_why_empty(surface: &mut Surface<'_>, session: &Session, why: &str) {
     let lines = session.theme.wrap(&Tone::Dim.lines(why), surface.area.width);
     paint::put(surface.buffer, surface.area, lines);
+}
+
+/// Draws a table's heading and the rows around the cursor. A click on a row reaches [`Tab::click`].
+fn draw_table(table: &Table, cursor: &mut Cursor, theme: Theme, surface: Surface<'_>) {
+    let Surface { buffer, area, targets, focused } = surface;
+    let laid_out = table.lines_within(area.width.into());
+    let Some((heading, rows)) = laid_out.split_first() else { return };
+
+    let mut lines = vec![Spans::styled(&*heading.text, DIM)];
+    for position in cursor.window(rows.len(), area.height.saturating_sub(1)) {
+        let row = &rows[position];
+        let is_selected = focused && position == cursor.at;
+        let style = if is_selected { SELECTED } else { theme.tone(row.tone) };
+        targets.push((paint::row(area, lines.len()), Target::Cell(position, 0)));
+        lines.push(Spans::styled(paint::fitted(&row.text, area.width.into()), style));
+    }
+    paint::put(buffer, area, lines);
 }

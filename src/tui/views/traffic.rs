@@ -6,6 +6,7 @@ use super::say_why_empty;
 use super::tab::Tab;
 use crate::engine::Verdict;
 use crate::present::{Line, Tone, traffic};
+use crate::query::Query;
 use crate::traffic::{CallShape, Traffic};
 use crate::tui::action::Action;
 use crate::tui::draft::Revision;
@@ -13,7 +14,7 @@ use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
 use crate::tui::session::Session;
 use crate::tui::surface::{Surface, Target, View};
 
-/// The totals, and the table's heading.
+/// The totals and the table's heading take a line each.
 const HEADING_LINES: u16 = 2;
 /// The detail keeps this much room, so that the table does not jump as the selection moves.
 const LEAST_DETAIL: u16 = 4;
@@ -25,53 +26,55 @@ pub struct TrafficView {
 }
 
 impl TrafficView {
+    /// Makes the selected shape the current query, with the values that it was last sent with.
     pub fn open_shape(&self, session: &Session) -> Action {
-        let last = session
-            .server
-            .as_ref()
-            .and_then(|it| it.service.traffic().shapes.get(self.cursor.at)?.last.clone());
-        let Some(query) = last else { return Action::say(Tone::Dim, "only a query can be opened") };
-        let note = Action::say(
-            Tone::Dim,
-            "with its last values: c shows its cost, t its trace, T goes back",
-        );
-        Action::Follow(Box::new(
-            Action::from(Revision::from(query)).and(Action::Open(View::Results)).and(note),
-        ))
+        let Some(query) = self.last_query(session) else {
+            return Action::say(Tone::Dim, "only a query can be opened");
+        };
+        let note = "with its last values: c shows its cost, t its trace, T goes back";
+        let open = Action::All(vec![
+            Revision::from(query).into(),
+            Action::Open(View::Results),
+            Action::say(Tone::Dim, note),
+        ]);
+        Action::Follow(Box::new(open))
+    }
+
+    fn last_query(&self, session: &Session) -> Option<Query> {
+        let seen = session.server.as_ref()?.service.traffic();
+        seen.shapes.get(self.cursor.at)?.last.clone()
     }
 }
 
 impl Tab for TrafficView {
     fn step(&mut self, session: &Session, down: isize, _: isize) -> Action {
-        self.cursor
-            .step(down, session.server.as_ref().map_or(0, |it| it.service.traffic().shapes.len()));
+        if let Some(server) = &session.server {
+            self.cursor.step(down, server.service.traffic().shapes.len());
+        }
         Action::Nothing
     }
 
+    /// A first click selects a shape, and a second opens it.
     fn click(&mut self, session: &Session, row: usize, _: usize) -> Action {
-        if std::mem::replace(&mut self.cursor.at, row) == row {
-            self.open_shape(session)
-        } else {
-            Action::Nothing
+        if row == self.cursor.at {
+            return self.open_shape(session);
         }
+        self.cursor.at = row;
+        Action::Nothing
     }
 
     fn draw(&mut self, session: &Session, mut surface: Surface<'_>) {
         let Some(server) = &session.server else {
-            return say_why_empty(
-                &mut surface,
-                session,
-                "No server is running. `dslens --serve` starts one beside the explorer.",
-            );
+            let why = "No server is running. `dslens --serve` starts one beside the explorer.";
+            return say_why_empty(&mut surface, session, why);
         };
         let seen = server.service.traffic();
         let Some(selected) = seen.shapes.get(self.cursor.at) else {
-            let address = server.address;
-            let why = format!(
-                "No request has come yet. Run your application with\n\n  DATASTORE_EMULATOR_HOST={address}"
-            );
+            let variable = format!("DATASTORE_EMULATOR_HOST={}", server.address);
+            let why = format!("No request has come yet. Run your application with\n\n  {variable}");
             return say_why_empty(&mut surface, session, &why);
         };
+
         let theme = session.theme;
         let area = surface.area;
         let prices = session.settings.prices.under(seen.profile);

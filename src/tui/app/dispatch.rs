@@ -1,0 +1,241 @@
+//! What each action does to the explorer.
+
+use std::sync::Arc;
+
+use super::App;
+use crate::error::Error;
+use crate::formats::config::Config;
+use crate::present::Tone;
+use crate::tui::action::{Action, Effect, Sheet, Work};
+use crate::tui::commands::COMMANDS;
+use crate::tui::jobs::Lane;
+use crate::tui::panes::Overlay;
+use crate::tui::session::Session;
+use crate::tui::surface::{Focus, View};
+use crate::tui::trail::Way;
+use crate::workspace::{Distribution, Workspace};
+
+/// A longer error does not fit the footer of a small screen.
+const FOOTER_CHARACTERS: usize = 76;
+
+impl App {
+    /// Carries out an action, and whatever follows from it.
+    pub fn perform(&mut self, action: Action) {
+        let mut next = action;
+        while !matches!(next, Action::Nothing) {
+            next = self.carry_out(next);
+        }
+    }
+
+    /// Carries out one action, and returns the one that follows from it.
+    fn carry_out(&mut self, action: Action) -> Action {
+        let Self { session, panes, .. } = self;
+        match action {
+            Action::Nothing => {}
+            Action::All(actions) => {
+                for action in actions {
+                    self.perform(action);
+                }
+            }
+            Action::Then(decide) => return decide(session),
+            Action::Work(lane, work) => return self.start(lane, work),
+
+            // These change what is on the screen.
+            Action::Say(line) => self.status = Some(line),
+            Action::Fail(error) => return self.failure(&error),
+            Action::Pick(mut picker) => {
+                picker.catch_up(session);
+                panes.overlay = Some(Overlay::Picker(picker));
+            }
+            Action::Read(sheet) => panes.overlay = Some(Overlay::Sheet(sheet)),
+            Action::Focus(focus) => return panes.set_focus(session, focus),
+            Action::Open(view) => return panes.open(session, view),
+            Action::Run(row) => return (COMMANDS[row].run)(panes, session),
+            Action::Count(property) => return count_values(session, property),
+            Action::Facet(property) => {
+                panes.views.schema.select(session, &property);
+                return Action::Open(View::Schema);
+            }
+            Action::Measure(property) => {
+                panes.views.schema.measure = property;
+                return Action::Open(View::Schema);
+            }
+
+            // These change the query, or how it is run.
+            Action::Revise(revision) => self.revise(*revision),
+            Action::Typed(text) => {
+                self.change_draft(|draft| draft.set_text(&text));
+                return self.panes.editor.complete(&self.session);
+            }
+            Action::SetText(text) => self.redraft(|draft| {
+                draft.checkpoint();
+                draft.set_text(&text);
+            }),
+            Action::OpenQuery(text) => self.redraft(|draft| draft.open(&text)),
+            Action::Checkpoint => session.draft.checkpoint(),
+            Action::Configure(settings) => {
+                session.settings = *settings;
+                self.refresh();
+            }
+            Action::SetTraffic(traffic) => {
+                session.traffic = traffic;
+                self.refresh();
+            }
+            Action::Opened(None) => session.source = None,
+            Action::Opened(Some(source)) => {
+                session.source = Some(*source);
+                self.refresh();
+            }
+
+            // These move through what the user has done.
+            Action::Undo => return self.reverse(Way::Back),
+            Action::Redo => return self.reverse(Way::Forward),
+            Action::Follow(link) => return self.follow(*link),
+            Action::Retrace(way) => return self.retrace(way),
+
+            // These bring what a job has found.
+            Action::Routed(outlook) => session.set_outlook(*outlook),
+            Action::Ran(report) => self.show(*report),
+            Action::MoreRows { after, rows } => {
+                // Rows that follow a result which has been replaced since are dropped.
+                if let Some(report) = &mut session.shown
+                    && report.results.len() == after
+                {
+                    report.results.extend(rows);
+                }
+            }
+            Action::Counted(property, values) => return self.take_counts(property, values),
+            Action::Faceted(outcome) => session.facets = Some(outcome),
+            Action::Designed(outcome) => panes.views.design.receive(outcome),
+
+            // These follow a change to the workspace or to the user's files.
+            Action::DataChanged => return self.follow_the_data(),
+            Action::Changed(change) => {
+                self.changes.record(&self.session, *change);
+                self.note_work();
+            }
+            Action::Reversed(way, opposite) => {
+                self.changes.reversed(&self.session, way, opposite.map(|change| *change));
+                self.note_work();
+            }
+            Action::NoteWork => self.note_work(),
+            Action::Imported(imported) => session.note_import(&imported),
+            Action::Saved(moved_to) => return self.note_saved(moved_to),
+            Action::ReadConfig(path) => match Config::read(&path) {
+                Ok(config) => session.config = config,
+                Err(error) => return Action::Fail(error.into()),
+            },
+            Action::UseWorkspace(workspace, resumed_from) => {
+                self.use_workspace(*workspace, resumed_from);
+            }
+
+            // These belong to the lessons.
+            Action::BeginLesson(samples, course, lesson) => {
+                self.begin_lesson(Arc::from(samples), course, lesson);
+            }
+            Action::Predicted => {
+                if let Some(learning) = &mut panes.learning {
+                    learning.has_predicted = true;
+                }
+            }
+            Action::Marked(marks) => {
+                if let Some(learning) = &mut panes.learning {
+                    return learning.mark(marks);
+                }
+            }
+            Action::LeaveCourse => self.leave_course(),
+
+            // These concern the terminal, and leaving it.
+            Action::Terminal(effect) => self.effects.push(effect),
+            Action::ToggleMouse => return self.toggle_mouse(),
+            Action::Escape => return self.escape(),
+            Action::Interrupt => return self.interrupt(),
+            Action::Quit => return self.quit(),
+            Action::Exit(exit) => self.exit = Some(exit),
+        }
+        Action::Nothing
+    }
+
+    fn start(&mut self, lane: Lane, work: Work) -> Action {
+        let is_taken = self.jobs.is_running(lane);
+        match lane {
+            Lane::Change if is_taken => {
+                let why = "another change is under way; wait for it, or press Esc to cancel it";
+                return Action::say(Tone::Warn, why);
+            }
+            // The rows that it would fetch are on their way.
+            Lane::Page if is_taken => {}
+            _ => self.jobs.start(lane, work),
+        }
+        Action::Nothing
+    }
+
+    /// Shows an error in the footer, or on a sheet of its own if the footer would cut it short.
+    fn failure(&self, error: &Error) -> Action {
+        let line = Tone::Bad.line(format!("✗ {error}"));
+        let is_long = line.text.chars().count() > FOOTER_CHARACTERS;
+        if is_long && self.panes.overlay.is_none() {
+            return Sheet::new("That did not work", vec![line]).into();
+        }
+        Action::Say(line)
+    }
+
+    /// Keeps a property's counts, and hands them to the picker or the completion that is waiting.
+    fn take_counts(&mut self, property: String, values: Arc<Distribution>) -> Action {
+        self.session.distributions.insert(property, values);
+        match &mut self.panes.overlay {
+            Some(Overlay::Picker(picker)) => picker.catch_up(&self.session),
+            None if self.panes.focus == Focus::Gql => {
+                return self.panes.editor.complete(&self.session);
+            }
+            _ => {}
+        }
+        Action::Nothing
+    }
+
+    /// What is done in a lesson is not the user's work, and is never offered for saving.
+    fn note_work(&mut self) {
+        if self.panes.learning.is_none() {
+            self.session.note_work();
+        }
+    }
+
+    fn note_saved(&mut self, moved_to: Option<Box<Workspace>>) -> Action {
+        self.session.has_unsaved_work = false;
+        let Some(workspace) = moved_to else { return Action::Nothing };
+        self.session.workspace = Arc::from(workspace);
+        self.session.resumed_from = None;
+        Action::DataChanged
+    }
+
+    fn toggle_mouse(&mut self) -> Action {
+        self.mouse = !self.mouse;
+        self.effects.push(Effect::CaptureMouse(self.mouse));
+        if self.mouse {
+            Action::say(Tone::Dim, "the mouse clicks and scrolls here")
+        } else {
+            Action::say(Tone::Dim, "the mouse is released, so you can select text")
+        }
+    }
+
+    fn escape(&mut self) -> Action {
+        if self.jobs.cancel() {
+            return Action::say(Tone::Warn, "cancelled");
+        }
+        self.panes.back_out()
+    }
+}
+
+/// Counts a property's values in the background, unless they are known.
+fn count_values(session: &Session, property: String) -> Action {
+    if session.distributions.contains_key(&property) {
+        return Action::Nothing;
+    }
+    let workspace = session.workspace.clone();
+    let partition = session.partition().clone();
+    let kind = session.kind().to_owned();
+    Action::work(Lane::Detail, move |progress| {
+        let distribution = workspace.distribution(&partition, &kind, &property, progress)?;
+        Ok(Action::Counted(property, Arc::new(distribution)))
+    })
+}

@@ -1,0 +1,73 @@
+//! Changing to another session: another workspace, a lesson, or back from the lessons.
+
+use std::sync::Arc;
+
+use super::App;
+use crate::engine::Settings;
+use crate::learn::Course;
+use crate::query::Defaults;
+use crate::tui::draft::Draft;
+use crate::tui::learn::Learning;
+use crate::tui::panes::Panes;
+use crate::tui::session::Session;
+use crate::tui::trail::Trail;
+use crate::tui::undo::Changes;
+use crate::workspace::{Recovered, Workspace};
+
+impl App {
+    pub(super) fn use_workspace(&mut self, workspace: Workspace, resumed_from: Option<Recovered>) {
+        let old = &self.session;
+        // What was switched off or forced belongs to the old workspace's indexes, and is left.
+        let Settings { profile, prices, bindings, now, .. } = old.settings.clone();
+        let settings =
+            Settings { prices, bindings, now, sees_unindexed: true, ..Settings::under(profile) };
+        let draft = Draft::new("", old.draft.defaults().clone());
+
+        let session = Session {
+            has_unsaved_work: resumed_from.is_some(),
+            resumed_from,
+            config: old.config.clone(),
+            ..Session::new(Arc::new(workspace), draft, settings, old.theme)
+        };
+        self.replace_session(session);
+    }
+
+    pub(super) fn begin_lesson(&mut self, samples: Arc<Workspace>, course: Course, lesson: usize) {
+        let learning = Learning::new(course, lesson);
+        let read_the_lesson = learning.text();
+        let draft = Draft::new(&learning.lesson().start, Defaults::default());
+        let settings = Settings::under(learning.lesson().profile());
+        let session = Session::new(samples, draft, settings, self.session.theme);
+
+        let was_learning = self.panes.learning.is_some();
+        self.status = None;
+        self.panes = Panes::default();
+        self.panes.learning = Some(learning);
+        let old = self.replace_session(session);
+        if !was_learning {
+            self.before_course = Some(old);
+        }
+        self.perform(read_the_lesson);
+    }
+
+    pub(super) fn leave_course(&mut self) {
+        self.panes.learning = None;
+        if let Some(own) = self.before_course.take() {
+            self.replace_session(own);
+        }
+    }
+
+    /// Forgets all that belonged to the old session, which is returned, and runs the new query.
+    fn replace_session(&mut self, session: Session) -> Session {
+        let old = std::mem::replace(&mut self.session, session);
+        self.session.folder.clone_from(&old.folder);
+        self.session.shown = None;
+        self.trail = Trail::default();
+        self.changes = Changes::default();
+        self.forget_kind();
+        self.panes.views.design.forget();
+
+        self.redraft(|_| {});
+        old
+    }
+}

@@ -1,0 +1,77 @@
+//! The line at the top: what is open, and each profile's verdict.
+
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::paint::{self, BOLD, DIM, SELECTED};
+use super::session::Session;
+use super::surface::{Surface, Target};
+use crate::engine::Verdict;
+use crate::model::text::{counted, printable};
+use crate::present::Tone;
+
+/// The program's name and the kind are shown however narrow the screen is.
+const KEPT_SPANS: usize = 2;
+
+pub fn draw(session: &Session, mut surface: Surface<'_>) {
+    let area = surface.area;
+    let verdicts_start = draw_verdicts(session, &mut surface);
+    let room = verdicts_start.saturating_sub(area.x + 1);
+
+    let mut spans = vec![
+        Span::styled(" dslens ", session.theme.key()),
+        Span::styled(printable(&kind_and_namespace(session)).into_owned(), BOLD),
+    ];
+    if session.tree().kind.is_some() {
+        let entities = counted(session.stats().entities, "entity");
+        spans.push(Span::styled(format!(" · {entities}"), DIM));
+    }
+    spans.push(Span::styled(format!(" · {}", printable(&whereabouts(session))), DIM));
+
+    while spans.len() > KEPT_SPANS && spans.iter().map(Span::width).sum::<usize>() > room.into() {
+        spans.pop();
+    }
+    paint::put(surface.buffer, Rect { width: room, ..area }, [spans.into()]);
+}
+
+/// Draws the verdicts against the right edge, and returns the column where they start.
+fn draw_verdicts(session: &Session, surface: &mut Surface<'_>) -> u16 {
+    let mut right = surface.area.right();
+    for (profile, verdict) in session.verdicts.into_iter().rev() {
+        // A refusal that a rewrite has overcome is no alarm.
+        let is_overcome = session.rescue().is_some() && verdict != Verdict::Ok;
+        let tone = if is_overcome { Tone::Dim } else { Tone::of_verdict(verdict) };
+        let mut style = session.theme.tone(tone);
+        if profile == session.settings.profile {
+            style = style.patch(SELECTED).patch(BOLD);
+        }
+
+        let label = Span::styled(format!(" {} {} ", profile.name, verdict.mark()), style);
+        let left = right.saturating_sub(label.width() as u16);
+        let place = Rect { x: left, width: right - left, ..surface.area };
+        paint::put(surface.buffer, place, [label.into()]);
+        surface.targets.push((place, Target::Profile(profile)));
+        right = left;
+    }
+    right
+}
+
+fn kind_and_namespace(session: &Session) -> String {
+    if session.partition().is_default() {
+        format!(" {}", session.kind())
+    } else {
+        format!(" {} in {}", session.kind(), session.partition())
+    }
+}
+
+/// Says where the data is, so that the user knows whether a change will last.
+fn whereabouts(session: &Session) -> String {
+    if let Some(server) = &session.server {
+        return format!("serving on {}", server.address);
+    }
+    match session.workspace.path().and_then(|path| path.file_name()) {
+        Some(name) if session.is_kept() => name.to_string_lossy().into_owned(),
+        _ if session.has_unsaved_work => "temporary, unsaved".to_owned(),
+        _ => "temporary".to_owned(),
+    }
+}
