@@ -59,21 +59,20 @@ fn launch(workspace: &Path) -> (Duration, Duration) {
 
 pub fn compare(table: &mut Table, folder: &Path, shelf: &Shelf) {
     binary::run(folder, &["samples", "--db", "samples.redb"]);
-    let both = |_| (launch(&shelf.workspace()), launch(&folder.join("samples.redb")));
-    let ((opening, keystroke), (sample_opening, sample_keystroke)): (
-        (Vec<_>, Vec<_>),
-        (Vec<_>, Vec<_>),
-    ) = (0..LAUNCHES).map(both).unzip();
-    table.row(
-        "Open the workspace and draw",
-        median(opening),
-        ("the samples", median(sample_opening)),
-        2.0,
-    );
-    table.row(
-        "Keystroke to frame while a query runs",
-        median(keystroke),
-        ("the samples", median(sample_keystroke)),
-        2.0,
-    );
+    let workspaces = [shelf.workspace(), folder.join("samples.redb")];
+    let mut openings = [Vec::new(), Vec::new()];
+    let mut keystrokes = [Vec::new(), Vec::new()];
+    // The two take turns, so that a busy moment slows both alike.
+    for _ in 0..LAUNCHES {
+        for (side, workspace) in workspaces.iter().enumerate() {
+            let (opening, keystroke) = launch(workspace);
+            openings[side].push(opening);
+            keystrokes[side].push(keystroke);
+        }
+    }
+
+    let [ours, base] = openings.map(median);
+    table.row("Open the workspace and draw", ours, ("the samples", base), 2.0);
+    let [ours, base] = keystrokes.map(median);
+    table.row("Keystroke to frame while a query runs", ours, ("the samples", base), 2.0);
 }

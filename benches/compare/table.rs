@@ -43,17 +43,20 @@ impl Table {
     /// The target is that `ours` is at most `most` times the other figure.
     pub fn row(&mut self, work: &str, ours: Figure, (name, other): (&str, Figure), most: f64) {
         let ratio = ours.amount() / other.amount();
-        let (count, result) =
-            if ratio <= most { (&mut self.met, "met") } else { (&mut self.missed, "MISSED") };
-        *count += 1;
+        let result = if ratio <= most {
+            self.met += 1;
+            "met"
+        } else {
+            self.missed += 1;
+            "MISSED"
+        };
+
+        // A very small ratio is easier to read as a fraction.
         let ratio =
             if ratio < 0.01 { format!("1/{:.0}", 1.0 / ratio) } else { format!("{ratio:.2}") };
         let most = if most < 0.06 { format!("1/{:.0}", 1.0 / most) } else { most.to_string() };
-        println!(
-            "| {work} | {} | {name} {} | {ratio} | ≤ {most} | {result} |",
-            ours.show(),
-            other.show()
-        );
+        let [ours, other] = [ours, other].map(Figure::show);
+        println!("| {work} | {ours} | {name} {other} | {ratio} | ≤ {most} | {result} |");
     }
 
     pub fn skip(&mut self, work: &str, why: &str) {
