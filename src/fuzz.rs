@@ -153,7 +153,7 @@ fn index_seeds() -> Vec<Vec<u8>> {
     let indexes = IndexFile::parse(yaml).unwrap().indexes;
     let mut seeds =
         [IndexFormat::Yaml, IndexFormat::Xml, IndexFormat::Terraform, IndexFormat::Json]
-            .map(|it| it.write(&indexes))
+            .map(|format| format.write_with(&indexes, &[]))
             .to_vec();
     seeds.push(format!("no matching index found. recommended index is:\n{yaml}"));
     seeds.push(format!(

@@ -8,7 +8,6 @@ mod fewest;
 pub mod index_set;
 mod unqueried;
 
-pub use crate::application::{BindingSampler, parameters_of};
 pub use advice::{Advice, Comparison, IndexLoads, QueryEffort};
 pub use index_set::IndexGoal;
 pub use unqueried::Unqueried;

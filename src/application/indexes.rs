@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::{ApplicationParts, Setup};
 use crate::error::{Cause, Result};
 use crate::formats::Input;
-use crate::formats::index_file::IndexFile;
-use crate::formats::index_file::edit::with_added;
+use crate::formats::index_file::{IndexFile, with_added};
 use crate::formats::output::{Outputs, has_content};
 use crate::model::{Index, Partition, unique};
 use crate::store::Snapshot;
+use crate::workspace::declared_indexes;
 
 #[derive(Clone)]
 pub struct ApplicationIndexes {
@@ -72,30 +72,39 @@ impl ApplicationIndexes {
                 indexes.file = read_index_file(path, &setup.defaults.partition)?;
             }
         } else if let Some(workspace) = parts.workspace {
-            indexes.file.indexes = workspace.snapshot().indexes().to_vec();
+            indexes.file.indexes = declared_indexes(&workspace.snapshot())?;
         }
         Ok(indexes)
     }
 
     /// The workspace's indexes, since the user may have built or dropped some since importing the
     /// file. Those that the file still declares get its lines, and its faults are theirs too.
-    pub(super) fn in_workspace(snapshot: &Snapshot, path: Option<&Path>, setup: &Setup) -> Self {
-        let declared = snapshot.indexes();
+    pub(super) fn in_workspace(
+        snapshot: &Snapshot,
+        path: Option<&Path>,
+        setup: &Setup,
+    ) -> Result<Self> {
+        let declared = &declared_indexes(snapshot)?;
         let mut indexes = Self { origin: IndexOrigin::Workspace, file: IndexFile::default() };
         // A file that can no longer be read takes nothing from the workspace's own indexes.
         if let Some(path) = path
             && let Ok(mut file) = read_index_file(path, &setup.defaults.partition)
         {
             let placed = file.indexes.into_iter().zip(file.lines);
-            (file.indexes, file.lines) = placed.filter(|(it, _)| has(declared, it)).unzip();
+            (file.indexes, file.lines) = placed.filter(|(index, _)| has(declared, index)).unzip();
             indexes = Self { origin: IndexOrigin::Found(path.to_owned()), file };
         }
+        indexes.include(declared);
+        Ok(indexes)
+    }
+
+    /// Adds those of `declared` that it lacks.
+    pub(super) fn include(&mut self, declared: &[Index]) {
         for index in declared {
-            if !has(&indexes.file.indexes, index) {
-                indexes.file.indexes.push(index.clone());
+            if !has(&self.file.indexes, index) {
+                self.file.indexes.push(index.clone());
             }
         }
-        indexes
     }
 
     pub fn path(&self) -> Option<&Path> {

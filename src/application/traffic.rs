@@ -11,6 +11,11 @@ use crate::traffic::Traffic;
 
 impl Application {
     pub fn add_traffic(&mut self, traffic: &Traffic) {
+        // With no index file of its own, the application has the indexes that the server was given.
+        if self.indexes.path().is_none() {
+            self.indexes.include(&traffic.declared);
+        }
+
         let statements = &mut self.codebase.workload.statements;
         let mut senders: HashMap<Vec<String>, Vec<usize>> = HashMap::default();
         for (position, statement) in statements.iter().enumerate() {

@@ -76,10 +76,6 @@ pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<Outcome> {
     let setup = Setup { config, settings, defaults: args.place.defaults() };
     let key = parse_key(&args.key, &setup.defaults)?;
     let inspection = args.data.open(&setup)?.inspect(&key)?;
-    Painter::stdout().write(
-        out,
-        0,
-        present::entity::lines_at(&inspection, &setup.settings.prices),
-    )?;
+    Painter::stdout().write(out, 0, present::entity::lines(&inspection, &setup.settings.prices))?;
     Ok(Outcome::Passed)
 }

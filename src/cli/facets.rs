@@ -63,7 +63,7 @@ pub fn facets(args: &FacetsArgs, out: &mut dyn Write) -> Result<Outcome> {
     }
     Painter::stdout().write(out, 0, facets::lines(&counts, args.top))?;
     out.flush()?;
-    let cost = facets::cost_at(&counts, &judged.settings().price_list());
+    let cost = facets::cost(&counts, &judged.settings().price_list());
     tell([Tone::Dim.line(format!("{}. {cost}", facets::title(&counts)))]);
     Ok(Outcome::Passed)
 }

@@ -58,8 +58,13 @@ fn read(text: &str) -> Result<FullKey> {
         return Ok(parse_full_key(text, &Defaults::default())?);
     }
     let fault = |cause: String| Place::File.fault(cause).in_file("the key");
-    let json: serde_json::Value = serde_json::from_str(text).map_err(|it| fault(it.to_string()))?;
+    let json: serde_json::Value =
+        serde_json::from_str(text).map_err(|error| fault(error.to_string()))?;
     let full = FullKey::from(rest::key_from_json(&json).map_err(fault)?);
-    let app = json["partitionId"]["projectId"].as_str().unwrap_or_default();
+
+    // Reading a key drops the region from a project such as `s~shop`, and some spellings need it.
+    let partition = json.get("partitionId").unwrap_or(&json["partition_id"]);
+    let project = partition.get("projectId").unwrap_or(&partition["project_id"]);
+    let app = project.as_str().unwrap_or_default();
     Ok(full.clone().with("project", app).unwrap_or(full))
 }

@@ -179,9 +179,6 @@ fn audit_of_run(traffic: &Traffic, index_file: Option<&Path>, setup: Setup) -> A
         tell([Tone::Warn.line(format!("the report is of the traffic alone: {error}"))]);
         Application::unknown(setup)
     });
-    if application.indexes.path().is_none() {
-        application.indexes.file.indexes.clone_from(&traffic.declared);
-    }
     application.add_traffic(traffic);
     Audit::of(application, Strictness::Lenient)
 }

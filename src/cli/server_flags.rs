@@ -15,7 +15,7 @@ use crate::formats::{Input, workload};
 use crate::present::{self, Tone};
 use crate::query::{Defaults, Statement};
 use crate::rules::Profile;
-use crate::serve::{Listening, Options, Server, Service};
+use crate::serve::{HttpServer, Listening, Options, Service};
 use crate::traffic::Traffic;
 use crate::workspace::{Imported, Workspace};
 
@@ -75,7 +75,7 @@ impl ServerFlags {
             |cause: String| ErrorKind::Usage.because(format!("cannot listen on {wanted}: {cause}"));
         let address = resolve(wanted).map_err(cannot_listen)?;
 
-        let server = Server {
+        let server = HttpServer {
             service: service.clone(),
             origins: self.allow_origin.clone(),
             on_shutdown: Box::new(move || stop.store(true, Relaxed)),

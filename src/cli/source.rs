@@ -37,8 +37,8 @@ pub struct ScanArgs {
 }
 
 pub fn scan(args: &ScanArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let _exclusions = find_config(&args.paths)?.exclusions();
-    let scan = with_bar(|progress| scan::scan(&args.paths, progress))?;
+    let exclusions = find_config(&args.paths)?.exclusions();
+    let scan = with_bar(|progress| scan::scan(&args.paths, &exclusions, progress))?;
     for site in &scan.sites {
         match args.format {
             SiteFormat::Gql => writeln!(out, "{}\n", source::site_gql(site))?,

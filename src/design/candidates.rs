@@ -9,7 +9,7 @@ use super::Brief;
 use super::cases::Case;
 use super::clause::is_fixed;
 use super::sample::Sample;
-use crate::advise::BindingSampler;
+use crate::application::BindingSampler;
 use crate::derive::{self, Ask, Flag, Ngrams, Part, Recipe, Survey, Technique, Tokens};
 use crate::error::{Cause, Result};
 use crate::model::{KEY, Value};

@@ -5,7 +5,7 @@
 
 use super::Brief;
 use super::sample::Sample;
-use crate::advise::BindingSampler;
+use crate::application::BindingSampler;
 use crate::error::{Error, Result};
 use crate::formats::Place;
 use crate::query::{Bindings, Keyword, Query, Shape, Statement};

@@ -19,7 +19,6 @@ mod candidates;
 mod cases;
 mod clause;
 mod effort;
-mod flag_prices;
 mod goal;
 mod largest;
 mod layouts;
@@ -37,7 +36,6 @@ mod trial;
 mod what_if;
 
 pub use cases::Case;
-pub use flag_prices::Prices;
 pub use goal::Goal;
 pub use limits::Headroom;
 pub use proposal::{Design, KindFacts, Proposal, Way};
@@ -59,7 +57,6 @@ pub const MAX_SHAPES: usize = 512;
 pub struct Brief {
     pub workload: Workload,
     pub settings: Settings,
-    pub prices: Prices,
 }
 
 /// What every step after sampling works from.
@@ -75,7 +72,7 @@ struct DesignInputs<'a> {
 
 impl Brief {
     pub fn new(workload: Workload, settings: Settings) -> Self {
-        Self { workload, prices: Prices::of(settings.profile), settings }
+        Self { workload, settings }
     }
 
     pub fn profile(&self) -> &'static Profile {
@@ -83,7 +80,7 @@ impl Brief {
     }
 
     pub fn price_list(&self) -> PriceList {
-        self.prices.as_own_list(self.profile()).unwrap_or_else(|| self.settings.price_list())
+        self.settings.price_list()
     }
 
     /// Finds the best design for each goal, on the data of `snapshot`.

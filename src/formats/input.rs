@@ -1,7 +1,7 @@
 //! Bytes and text from a file, standard input or the binary itself.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
@@ -156,29 +156,4 @@ impl Input {
 
 pub fn read_text(path: &Path) -> Result<String> {
     Input::at(path)?.read_text()
-}
-
-/// Writes the whole file or leaves it as it was. A symbolic link is followed, and permissions are kept.
-pub fn replace_file<E: From<FormatError>>(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
-) -> Result<(), E> {
-    let named = |error: io::Error| FormatError::from(error).in_file(path.display());
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(named)?;
-    let folder = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new()
-        .prefix(".dslens")
-        .make_in(folder, |draft| File::create_new(draft))
-        .map_err(named)?;
-    if let Ok(existing) = target.metadata() {
-        if existing.permissions().readonly() || !existing.is_file() {
-            return Err(named(io::Error::other("it is read-only, or not a plain file")).into());
-        }
-        draft.as_file().set_permissions(existing.permissions()).map_err(named)?;
-    }
-    let mut out = io::BufWriter::new(draft.as_file());
-    write(&mut out)?;
-    out.flush().and_then(|()| draft.as_file().sync_all()).map_err(named)?;
-    drop(out);
-    draft.persist(target).map(drop).map_err(|lost| named(lost.error).into())
 }

@@ -21,9 +21,9 @@ mod write;
 
 pub use dataset::{Dataset, Found, ImportOptions, Stored, Summary};
 pub use infer::{DateOrder, parse_as};
-pub use input::{Input, read_text, replace_file};
+pub use input::{Input, read_text};
 pub use state::state_folder;
-pub use write::{EntityFormat, EntityWriter, cell_text, plain_json, write_csv};
+pub use write::{EntityFormat, EntityWriter, cell_text, escape_json, plain_json, write_csv};
 
 use std::fmt;
 

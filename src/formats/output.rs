@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use same_file::is_same_file;
 use tempfile::NamedTempFile;
 
-use super::stamp::{self, Provenance};
+use super::stamp::{self, Authorship};
 use super::{FormatError, Place};
 use crate::model::text::joined;
 
@@ -251,12 +251,12 @@ impl Outputs {
         if !has_content(path) {
             return None;
         }
-        match stamp::provenance(path) {
-            Provenance::Generated => None,
+        match stamp::authorship(path) {
+            Authorship::Generated => None,
             _ if self.found_inputs.iter().any(is_this_file) => Some(Objection::Input),
             _ if self.overwrite == Overwrite::Replace => None,
-            Provenance::Edited => Some(Objection::Edited),
-            Provenance::Unknown => Some(Objection::NotGenerated),
+            Authorship::Edited => Some(Objection::Edited),
+            Authorship::Unknown => Some(Objection::NotGenerated),
         }
     }
 }

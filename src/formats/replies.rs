@@ -38,8 +38,6 @@ const BIGQUERY_HAS_ERROR: &str = "__has_error__";
 #[derive(Clone, Default)]
 pub struct RowsPath(Vec<String>);
 
-pub use RowsPath as Rows;
-
 /// What the start of a file shows of how its objects are laid out.
 struct JsonOutline<'a> {
     first: &'a Map<String, Json>,

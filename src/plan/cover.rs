@@ -13,7 +13,7 @@
 
 use super::{Means, Planner, Step};
 use crate::derive::{Recipe, Technique, Terms};
-use crate::model::{KEY, Value};
+use crate::model::{KEY, Type, Value};
 use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Cmp, Filter, Interval, Op, Test, ValueSet};
 
@@ -200,7 +200,10 @@ impl Coverer<'_> {
             return Some(Cover::exact(Means::Equality, clause, equality));
         }
         let range = Interval::text_prefix(pattern.prefix()?).to_filter(&test.property);
-        Some(Cover::of_step(Means::PrefixRange, clause, range, pattern.is_one_ended()))
+        // A blob that is not UTF-8 can lie in the range, but it matches no pattern.
+        let has_blobs = stats.is_some_and(|stats| stats.types.contains_key(&Type::Blob));
+        let is_exact = pattern.is_one_ended() && !has_blobs;
+        Some(Cover::of_step(Means::PrefixRange, clause, range, is_exact))
     }
 }
 

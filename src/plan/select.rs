@@ -225,9 +225,6 @@ impl<'a> FreeColumns<'a> {
         let mut groups =
             if profile.has_one_range() { vec![ranged, distinct] } else { vec![distinct, ranged] };
         groups.push(projected);
-        // As columns, the counted members keep the branches' rows apart. Each is constant in a
-        // branch, so it asks nothing more of the indexes.
-        groups.push(query.counted_members());
 
         // A property is a column only where it first comes.
         let mut placed: Vec<&str> = sorts.iter().map(|sort| sort.name.as_str()).collect();

@@ -10,12 +10,7 @@ use crate::workspace::{IndexRows, Inspection, Link, RowChange};
 
 const SHOWN_ROWS: usize = 40;
 
-/// [`lines_at`] the default prices.
-pub fn lines(inspection: &Inspection) -> Vec<Line> {
-    lines_at(inspection, &Prices::default())
-}
-
-pub fn lines_at(inspection: &Inspection, prices: &Prices) -> Vec<Line> {
+pub fn lines(inspection: &Inspection, prices: &Prices) -> Vec<Line> {
     let Inspection { entity, stamp, derived, footprint, indexes } = inspection;
     let mut lines = vec![Tone::Heading.line(entity.key.to_string())];
     for (name, field) in &entity.properties.0 {

@@ -8,8 +8,7 @@ use crate::engine::{Facets, Group, Label, Measured};
 use crate::formats::{cell_text, plain_json};
 use crate::model::text::{clipped, counted, thousands};
 use crate::model::{Value, time};
-use crate::plan::tariff::{Consumption, PriceList, Prices};
-use crate::rules::Profile;
+use crate::plan::tariff::{Consumption, PriceList};
 
 /// The longest that a group's name may be in a table.
 const MAX_LABEL_WIDTH: usize = 60;
@@ -57,13 +56,8 @@ fn integers(first: i64, last: i64) -> String {
     }
 }
 
-/// [`cost_at`] the default prices.
-pub fn cost(facets: &Facets, profile: &Profile) -> String {
-    cost_at(facets, &Prices::default().under(profile))
-}
-
 /// Whose work the counts are, and their price.
-pub fn cost_at(facets: &Facets, prices: &PriceList) -> String {
+pub fn cost(facets: &Facets, prices: &PriceList) -> String {
     let Some(reads) = facets.reads else {
         return format!("counting: {} so far…", counted(facets.rows, "row"));
     };

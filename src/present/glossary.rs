@@ -2,19 +2,23 @@
 
 use super::{Line, Tone};
 
-pub struct Term {
+pub struct GlossaryEntry {
     name: &'static str,
     /// Any of these on a screen shows that it is there.
     signs: &'static [&'static str],
     meaning: &'static str,
 }
 
-const fn term(name: &'static str, signs: &'static [&'static str], meaning: &'static str) -> Term {
-    Term { name, signs, meaning }
+const fn term(
+    name: &'static str,
+    signs: &'static [&'static str],
+    meaning: &'static str,
+) -> GlossaryEntry {
+    GlossaryEntry { name, signs, meaning }
 }
 
 #[rustfmt::skip]
-static TERMS: &[Term] = &[
+static TERMS: &[GlossaryEntry] = &[
     term("firestore, legacy, gae2009", &["firestore", "legacy", "gae2009"], "Three eras of Datastore: today's, 2018's and 2009's. The mark beside each is what it says to the query as written: ✓ it runs, △ it needs an index, ✗ it is refused. p switches."),
     term("entity, kind", &["entit", "kind "], "A record, and the name of its sort: Datastore's row and table."),
     term("read", &[" read"], "What Datastore bills: one for each entity that it returns or skips, and at least one for each query. Counted here by running the query on a model of Datastore."),
@@ -38,11 +42,11 @@ static TERMS: &[Term] = &[
 ];
 
 /// Those that `text` uses.
-pub fn terms_in(text: &str) -> Vec<&'static Term> {
+pub fn terms_in(text: &str) -> Vec<&'static GlossaryEntry> {
     TERMS.iter().filter(|term| term.signs.iter().any(|sign| text.contains(sign))).collect()
 }
 
-pub fn lines(terms: &[&Term]) -> Vec<Line> {
+pub fn lines(terms: &[&GlossaryEntry]) -> Vec<Line> {
     terms
         .iter()
         .flat_map(|it| {

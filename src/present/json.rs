@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::{fix, plan, route};
 use crate::engine::{Alternative, Answered, Fix, Judged, Missing, Obstacle, Report};
 use crate::exec::{Node, Operator, Run};
-use crate::formats::{index_file, rest};
+use crate::formats::{escape_json, index_file, rest};
 use crate::model::Value;
 use crate::plan::Route;
 use crate::plan::tariff::Prices;
@@ -22,7 +22,7 @@ impl Report {
 
 /// JSON on one line. The characters that a terminal would act on are escaped, as JSON allows.
 pub fn text(json: &Json) -> String {
-    index_file::escape_json(&json.to_string()).into_owned()
+    escape_json(&json.to_string()).into_owned()
 }
 
 /// The report's object without its rows, which a caller may want to stream.

@@ -75,10 +75,4 @@ impl Query {
         }
         implied
     }
-
-    /// The properties that an aggregation needs as columns because of an IN. There are none, since
-    /// an IN counts an entity once.
-    pub fn counted_members(&self) -> Vec<&str> {
-        Vec::new()
-    }
 }

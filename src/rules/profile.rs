@@ -57,9 +57,6 @@ pub struct Billing {
     pub bills_entries: bool,
     /// Whether each index row is a write, as opposed to each entity.
     pub bills_index_writes: bool,
-    pub usd_per_100k_reads: f64,
-    pub usd_per_100k_writes: f64,
-    pub usd_per_100k_deletes: f64,
 }
 
 impl Profile {
@@ -81,12 +78,7 @@ impl Profile {
         entity_groups: Some(1),
         write_limits: WriteLimits { indexed_value_bytes: 500, entries: 5000, ..WriteLimits::TODAY },
         // 2009 metered CPU time. These are the per-operation prices that replaced it in 2011.
-        billing: Billing {
-            bills_index_writes: true,
-            usd_per_100k_writes: 0.06,
-            usd_per_100k_deletes: 0.06,
-            ..Self::LEGACY.billing
-        },
+        billing: Billing { bills_index_writes: true, ..Self::LEGACY.billing },
         ..Self::LEGACY
     };
 
@@ -123,14 +115,7 @@ impl Profile {
         mutations: None,
         entity_groups: None,
         write_limits: WriteLimits::TODAY,
-        billing: Billing {
-            reads_per_query: 0,
-            bills_entries: true,
-            bills_index_writes: false,
-            usd_per_100k_reads: 0.06,
-            usd_per_100k_writes: 0.18,
-            usd_per_100k_deletes: 0.02,
-        },
+        billing: Billing { reads_per_query: 0, bills_entries: true, bills_index_writes: false },
     };
 
     /// Every profile, the oldest first.

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::libraries::Library;
 use super::readers::{Grammar, MAX_NESTING};
 use crate::formats::Input;
+use crate::formats::config::Exclusions;
 use crate::formats::index_file::is_terraform_with_indexes;
 use crate::query::lexer::{self, TokenKind, is_listed};
 
@@ -105,10 +106,14 @@ impl FileRole {
 
 impl FileListing {
     /// Adds a file, or a folder's files in the order of their names. Ignore files are obeyed.
-    pub fn add(&mut self, root: &Path) {
+    pub fn add(&mut self, root: &Path, exclusions: &Exclusions) {
         let mut walk = WalkBuilder::new(root);
         walk.require_git(false).git_global(false).sort_by_file_name(Ord::cmp);
-        walk.filter_entry(|entry| !PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name));
+        let exclusions = exclusions.clone();
+        walk.filter_entry(move |entry| {
+            let is_package = PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name);
+            !is_package && !exclusions.contains(entry.path())
+        });
 
         for entry in walk.build() {
             match entry {

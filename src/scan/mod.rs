@@ -56,6 +56,7 @@ pub use pasted::read_typed;
 pub use sites::Site;
 pub use workload::{Codebase, read_paths};
 
+use crate::formats::config::Exclusions;
 use crate::formats::{FormatError, Place};
 use crate::model::Progress;
 use files::{FileListing, SkipReason, SourceFile};
@@ -89,8 +90,12 @@ pub fn takes(path: &Path) -> bool {
 }
 
 /// Scans the paths as one application, so that a model in one serves a query in another.
-pub fn scan(paths: &[PathBuf], progress: &Progress) -> Result<Scan, FormatError> {
-    let mut listing = list_files(paths)?;
+pub fn scan(
+    paths: &[PathBuf],
+    exclusions: &Exclusions,
+    progress: &Progress,
+) -> Result<Scan, FormatError> {
+    let mut listing = list_files(paths, exclusions)?;
     let file_count = listing.sources.len();
     listing.drop_irrelevant_sources();
     let analysis = analyse(&listing.sources, SourceExtent::Application, progress)?;
@@ -112,7 +117,7 @@ pub fn scan(paths: &[PathBuf], progress: &Progress) -> Result<Scan, FormatError>
     })
 }
 
-fn list_files(paths: &[PathBuf]) -> Result<FileListing, FormatError> {
+fn list_files(paths: &[PathBuf], exclusions: &Exclusions) -> Result<FileListing, FormatError> {
     let mut listing = FileListing::default();
     for path in paths {
         // A path that does not exist is reported as that, and not as being of the wrong sort.
@@ -122,7 +127,7 @@ fn list_files(paths: &[PathBuf]) -> Result<FileListing, FormatError> {
                 "expected a folder, or a file of Python, Go, Java, JavaScript or TypeScript";
             return Err(Place::File.fault(cause).in_file(path.display()));
         }
-        listing.add(path);
+        listing.add(path, exclusions);
     }
     Ok(listing)
 }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::decode::UNKNOWN_KIND;
 use super::{Doubt, Scan, Site, Skipped, scan, takes};
+use crate::formats::config::Exclusions;
 use crate::formats::{FormatError, Input, workload};
 use crate::model::{Progress, unique};
 use crate::query::{
@@ -29,6 +30,7 @@ pub struct Codebase {
 /// Each path is a file of queries, a source file or a folder.
 pub fn read_paths(
     paths: &[PathBuf],
+    exclusions: &Exclusions,
     defaults: &Defaults,
     progress: &Progress,
 ) -> Result<Codebase, FormatError> {
@@ -37,7 +39,7 @@ pub fn read_paths(
 
     let mut codebase = Codebase::default();
     if !sources.is_empty() {
-        let scan = scan(&sources, progress)?;
+        let scan = scan(&sources, exclusions, progress)?;
         query_files.extend(scan.query_files.iter().cloned());
         codebase = Codebase {
             workload: scan.workload(defaults),

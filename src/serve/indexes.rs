@@ -26,9 +26,7 @@ use crate::formats::index_file::IndexFile;
 use crate::model::{Index, WriteLimits};
 use crate::query::Written;
 use crate::store::{Snapshot, StoreError, Writer};
-
-/// The note that lists the workspace's indexes which a server has built, and so may drop again.
-const BUILT_NOTE: &str = "served indexes";
+use crate::workspace::{SERVER_BUILT, declared_indexes};
 
 /// The declared indexes as they were last read, with what shows whether they are still current.
 #[derive(Default)]
@@ -73,11 +71,7 @@ impl Service {
     /// The index file as it was last read, or else the user's own indexes as they are now.
     pub(super) fn declared_indexes(&self, state: &mut ServiceState) -> Result<Arc<[Index]>, Error> {
         if self.options.indexes.is_none() && !state.declared.is_current {
-            let snapshot = &state.history.latest;
-            let built: Vec<Index> = snapshot.note(BUILT_NOTE)?;
-            let mut own = snapshot.indexes().to_vec();
-            own.retain(|index| !built.contains(index));
-
+            let own = declared_indexes(&state.history.latest)?;
             self.traffic().declared.clone_from(&own);
             state.declared.indexes = own.into();
             state.declared.is_current = true;
@@ -123,7 +117,6 @@ impl Service {
         if missing.is_empty() || !builds_on_demand {
             return Ok(judged);
         }
-        self.report_missing(&missing);
 
         let indexed = match self.build_on_demand(&missing, &declared, snapshot) {
             Ok(indexed) => indexed,
@@ -146,15 +139,6 @@ impl Service {
             request.settings.auto_index = false;
         }
         Ok(request.judge(Some(indexed)))
-    }
-
-    fn report_missing(&self, missing: &[Index]) {
-        let mut traffic = self.traffic();
-        for index in missing {
-            if !traffic.missing.contains(index) {
-                traffic.missing.insert(index.clone());
-            }
-        }
     }
 
     /// Builds those of `missing` that the workspace lacks.
@@ -201,7 +185,7 @@ impl Service {
             outcome => return outcome,
         };
 
-        let built: Vec<Index> = state.history.latest.note(BUILT_NOTE)?;
+        let built: Vec<Index> = state.history.latest.note(SERVER_BUILT)?;
         if built.iter().all(|index| is_among(index, needed)) {
             return Err(refusal);
         }
@@ -230,7 +214,7 @@ fn is_among(index: &Index, others: &[Index]) -> bool {
 /// Adds the indexes that the workspace lacks, and notes that they are a server's.
 fn build(writer: &mut Writer<'_>, wanted: &[Index]) -> Result<(), StoreError> {
     let mut stored = writer.indexes().to_vec();
-    let mut built: Vec<Index> = writer.note(BUILT_NOTE)?;
+    let mut built: Vec<Index> = writer.note(SERVER_BUILT)?;
     // The user may have dropped some since.
     built.retain(|index| stored.contains(index));
 
@@ -241,16 +225,16 @@ fn build(writer: &mut Writer<'_>, wanted: &[Index]) -> Result<(), StoreError> {
         }
     }
     writer.define(stored, writer.recipes().to_vec())?;
-    writer.set_note(BUILT_NOTE, &built)
+    writer.set_note(SERVER_BUILT, &built)
 }
 
 /// Drops the indexes that a server has built, but for those in `kept`. The user's own all stay.
 fn drop_built_except(writer: &mut Writer<'_>, kept: &[Index]) -> Result<(), StoreError> {
-    let mut built: Vec<Index> = writer.note(BUILT_NOTE)?;
+    let mut built: Vec<Index> = writer.note(SERVER_BUILT)?;
     let dropped: Vec<Index> = built.extract_if(.., |index| !is_among(index, kept)).collect();
 
     let mut stored = writer.indexes().to_vec();
     stored.retain(|index| !dropped.contains(index));
     writer.define(stored, writer.recipes().to_vec())?;
-    writer.set_note(BUILT_NOTE, &built)
+    writer.set_note(SERVER_BUILT, &built)
 }

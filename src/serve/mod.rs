@@ -41,5 +41,5 @@ mod transactions;
 mod transform;
 mod version;
 
-pub use http::{HttpServer as Server, Listening};
+pub use http::{HttpServer, Listening};
 pub use service::{Options, Service};

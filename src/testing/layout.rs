@@ -162,7 +162,9 @@ fn no_two_types_have_the_same_name() {
     assert!(places.contains_key("Audit"));
 
     places.retain(|_, files| files.len() > 1);
-    assert_no_faults(places.iter().map(|(name, files)| format!("{name} is in {files:?}")).collect());
+    assert_no_faults(
+        places.iter().map(|(name, files)| format!("{name} is in {files:?}")).collect(),
+    );
 }
 
 #[test]

@@ -73,7 +73,6 @@ pub struct Traffic {
     pub uncounted: u64,
     /// The indexes that the server takes to be declared.
     pub declared: Vec<Index>,
-    pub missing: BTreeSet<Index>,
     /// How many calls there have been, by which a watcher can tell that something has changed.
     pub calls: u64,
     /// The position of each call among the shapes.
@@ -153,7 +152,6 @@ impl Traffic {
             shapes: Vec::new(),
             uncounted: 0,
             declared: Vec::new(),
-            missing: BTreeSet::new(),
             calls: 0,
             positions: HashMap::default(),
             unfinished: HashMap::default(),
@@ -164,7 +162,6 @@ impl Traffic {
     /// Records a refused query, and says whether it is the first of its shape to be refused.
     /// `answer` is what the client was told.
     pub fn refused(&mut self, judged: &Judged, answer: &str) -> bool {
-        self.missing.extend(judged.missing_indexes());
         let position = match judged.query() {
             Some(query) => self.count_query(query),
             None => {

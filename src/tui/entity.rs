@@ -13,21 +13,29 @@ use crate::model::text::{joined, nearest};
 use crate::model::{Entity, Field, KEY, Key, Properties, Value, unique};
 use crate::present::{self, Tone};
 use crate::query::{Literal, Operand, parse_key};
+use crate::workspace::SeenEntity;
 
 /// The entity that a command is about, whole and as stored.
-pub struct Subject {
+pub struct SelectedEntity {
     pub entity: Entity,
+    pub version: u64,
     /// The selected cell's property.
     pub column: Option<String>,
     /// Whether the entity's page is open, and so should be shown again after a change.
     pub is_inspected: bool,
 }
 
+impl SelectedEntity {
+    fn seen(&self) -> SeenEntity {
+        SeenEntity { key: self.entity.key.clone(), version: self.version }
+    }
+}
+
 /// One entity taking the place of another. With no old one it is added, and with no new one the old
 /// is deleted.
 #[derive(Clone)]
 struct Replacement {
-    old: Option<Key>,
+    old: Option<SeenEntity>,
     new: Option<Entity>,
     /// The entity whose page opens once this is saved.
     inspect_afterwards: Option<Key>,
@@ -37,7 +45,8 @@ impl Replacement {
     fn save(self, session: &Session) -> Action {
         let Self { old, new, inspect_afterwards } = self;
         let new_key = new.as_ref().map(|entity| &entity.key);
-        let keys = unique(old.iter().chain(new_key).cloned());
+        let old_key = old.as_ref().map(|seen| &seen.key);
+        let keys = unique(old_key.into_iter().chain(new_key).cloned());
         let what = match (&old, &new) {
             (_, None) => "deleting",
             (None, Some(_)) => "adding",
@@ -58,7 +67,7 @@ impl Replacement {
 }
 
 /// Asks for `property = value`, starting from the selected cell.
-pub fn set_property(subject: Subject) -> Action {
+pub fn set_property(subject: SelectedEntity) -> Action {
     let mut initial = String::new();
     if let Some(name) = &subject.column {
         initial = format!("{name} = ");
@@ -74,7 +83,7 @@ pub fn set_property(subject: Subject) -> Action {
 }
 
 /// Saves what was typed. A property that no entity of the kind has may be a slip, so it asks first.
-fn assign(session: &Session, subject: &Subject, typed: &str) -> Result<Action, String> {
+fn assign(session: &Session, subject: &SelectedEntity, typed: &str) -> Result<Action, String> {
     let (name, value) = name_and_value(typed, subject.column.as_deref())?;
     let key = &subject.entity.key;
     let is_removal = value.trim().is_empty();
@@ -92,7 +101,7 @@ fn assign(session: &Session, subject: &Subject, typed: &str) -> Result<Action, S
     }
 
     let replacement = Replacement {
-        old: Some(key.clone()),
+        old: Some(subject.seen()),
         new: Some(edited),
         inspect_afterwards: if subject.is_inspected { Some(key.clone()) } else { None },
     };
@@ -148,8 +157,8 @@ fn value_of(operand: Operand) -> Result<Value, String> {
 }
 
 /// Opens the entity as JSON in the user's editor.
-pub fn edit_outside(session: &Session, Subject { entity, .. }: Subject) -> Action {
-    let mut shown = entity.clone();
+pub fn edit_outside(session: &Session, subject: SelectedEntity) -> Action {
+    let mut shown = subject.entity.clone();
     if shown.names_a_database() {
         session.workspace.snapshot().databases().name_home(&mut shown);
     }
@@ -158,7 +167,7 @@ pub fn edit_outside(session: &Session, Subject { entity, .. }: Subject) -> Actio
     let take = move |session: &Session, text: &str| {
         let edited = entity_in(text)?;
         let replacement = Replacement {
-            old: Some(entity.key.clone()),
+            old: Some(subject.seen()),
             inspect_afterwards: Some(edited.key.clone()),
             new: Some(edited),
         };
@@ -208,9 +217,9 @@ fn add_with_key(session: &Session, typed: &str) -> Result<Action, String> {
     Ok(Action::Focus(Focus::View).and(addition.save(session)))
 }
 
-pub fn delete(subject: Subject) -> Action {
-    let key = subject.entity.key;
-    Action::confirm(format!("Delete {key}?"), "yes, delete it", move |session| {
-        Replacement { old: Some(key.clone()), new: None, inspect_afterwards: None }.save(session)
+pub fn delete(subject: SelectedEntity) -> Action {
+    let question = format!("Delete {}?", subject.entity.key);
+    Action::confirm(question, "yes, delete it", move |session| {
+        Replacement { old: Some(subject.seen()), new: None, inspect_afterwards: None }.save(session)
     })
 }

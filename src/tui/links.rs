@@ -21,7 +21,7 @@ pub fn inspect(session: &Session, key: Key) -> Action {
 
 fn page(session: &Session, key: Key) -> Result<Action> {
     let mut lines = match session.workspace.inspect(&key) {
-        Ok(inspection) => present::entity::lines(&inspection),
+        Ok(inspection) => present::entity::lines(&inspection, &session.settings.prices),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             vec![Tone::Heading.line(key.to_string()), Tone::Warn.line("  No entity has this key.")]
         }

@@ -3,14 +3,14 @@
 use super::action::{Action, Picker, Sheet};
 use super::builder::Builder;
 use super::editor::Editor;
-use super::entity::Subject;
+use super::entity::SelectedEntity;
 use super::learn::Learning;
 use super::session::Session;
 use super::surface::{Focus, View};
 use super::views::Views;
 use crate::model::Key;
 use crate::present::Tone;
-use crate::present::glossary::Term;
+use crate::present::glossary::GlossaryEntry;
 
 /// What lies over the panes, and takes their keys.
 pub enum Overlay {
@@ -30,7 +30,7 @@ pub struct Panes {
     pub learning: Option<Learning>,
     pub is_welcoming: bool,
     /// The glossary's terms that were on the screen when it was last drawn.
-    pub terms: Vec<&'static Term>,
+    pub terms: Vec<&'static GlossaryEntry>,
 }
 
 impl Panes {
@@ -109,7 +109,11 @@ impl Panes {
     }
 
     /// Acts on the entity that is being inspected, or else on the selected row.
-    pub fn with_entity(&self, session: &Session, act: impl FnOnce(Subject) -> Action) -> Action {
+    pub fn with_entity(
+        &self,
+        session: &Session,
+        act: impl FnOnce(SelectedEntity) -> Action,
+    ) -> Action {
         let nothing_selected = Action::say(Tone::Dim, "select an entity first");
         let (key, column) = match (self.inspected(), self.views.results.selected_cell(session)) {
             (Some(key), _) => (key, None),
@@ -118,8 +122,11 @@ impl Panes {
         };
 
         // A row may be a projection, or out of date, so the entity is read afresh.
-        match session.workspace.snapshot().entity(key) {
-            Ok(Some(entity)) => act(Subject { entity, column, is_inspected: self.is_inspecting() }),
+        match session.workspace.snapshot().stamped(key) {
+            Ok(Some((entity, stamp))) => {
+                let is_inspected = self.is_inspecting();
+                act(SelectedEntity { entity, version: stamp.version, column, is_inspected })
+            }
             Ok(None) => nothing_selected,
             Err(error) => Action::Fail(error.into()),
         }

@@ -128,7 +128,7 @@ fn draw_body(
 }
 
 /// The heights that the top panes ask for, frames included.
-struct Demands {
+struct PaneHeights {
     filters: u16,
     /// The verdict and its best fix, which are always shown.
     why_least: u16,
@@ -137,7 +137,7 @@ struct Demands {
     plan: u16,
 }
 
-impl Demands {
+impl PaneHeights {
     /// The height of the whole row of panes, which keeps within `most` if it can.
     fn row_height(&self, most: u16) -> u16 {
         let tallest_column = self.filters.max(self.why_whole + self.plan);
@@ -170,7 +170,7 @@ fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u
     let shows_plan = panes.views.open == View::Results;
 
     let why_lines = why::line_counts(session, right.width, fixes);
-    let mut demands = Demands {
+    let mut heights = PaneHeights {
         filters: framed(builder::rows(&session.draft).len()),
         why_least: framed(why_lines.least),
         why_whole: framed(why_lines.whole),
@@ -178,15 +178,15 @@ fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u
     };
     if shows_plan && area.width >= ROOMY_WIDTH && area.height >= ROOMY_HEIGHT {
         let inner_width = right.width.saturating_sub(4);
-        demands.plan = framed(plan::pane_lines(session, &pinned, inner_width, usize::MAX).len());
+        heights.plan = framed(plan::pane_lines(session, &pinned, inner_width, usize::MAX).len());
     }
 
     let mut most = (area.height * 11 / 20).min(area.height.saturating_sub(LEAST_VIEW));
     if !shows_plan && panes.focus == Focus::View {
         most = most.min(area.height / 3);
     }
-    let height = demands.row_height(most).min(area.height);
-    let why_height = demands.why_height(height);
+    let height = heights.row_height(most).min(area.height);
+    let why_height = heights.why_height(height);
 
     panes.builder.draw(session, surface.part(Rect { height, ..left }, surface.focused));
     why::draw(session, surface.part(Rect { height: why_height, ..right }, false), fixes);

@@ -4,7 +4,7 @@ use super::Workspace;
 use crate::derive::Recipe;
 use crate::error::{Error, Result};
 use crate::model::{Index, Progress, WriteLimits};
-use crate::store::{Staleness, StoreError, Writer};
+use crate::store::{Snapshot, Staleness, StoreError, Writer};
 
 /// The terms on which entities are saved again when an index or a recipe is added.
 #[derive(Clone, Copy)]
@@ -28,6 +28,28 @@ pub enum Applied {
     Refreshed(Vec<(Recipe, Staleness)>),
 }
 
+/// The note that lists the indexes which a server has built for itself, and so may drop again.
+pub const SERVER_BUILT: &str = "served indexes";
+
+/// The indexes that the user has declared, without those that a server has built.
+pub fn declared_indexes(snapshot: &Snapshot) -> Result<Vec<Index>> {
+    let server_built: Vec<Index> = snapshot.note(SERVER_BUILT)?;
+    let mut declared = snapshot.indexes().to_vec();
+    declared.retain(|index| !server_built.contains(index));
+    Ok(declared)
+}
+
+/// Makes indexes the user's own, if a server had built them.
+fn adopt(writer: &mut Writer<'_>, indexes: &[Index]) -> Result<()> {
+    let mut server_built: Vec<Index> = writer.note(SERVER_BUILT)?;
+    let before = server_built.len();
+    server_built.retain(|built| indexes.iter().all(|own| own.normalized() != built.normalized()));
+    if server_built.len() < before {
+        writer.set_note(SERVER_BUILT, &server_built)?;
+    }
+    Ok(())
+}
+
 /// Adds indexes and recipes to those declared. A recipe replaces one of the same name.
 pub(super) fn declare(
     writer: &mut Writer<'_>,
@@ -35,6 +57,7 @@ pub(super) fn declare(
     recipes: &[Recipe],
     now: i64,
 ) -> Result<()> {
+    adopt(writer, indexes)?;
     let mut all_indexes = writer.indexes().to_vec();
     for index in indexes {
         if all_indexes.iter().all(|known| known.normalized() != index.normalized()) {
@@ -78,11 +101,11 @@ impl Workspace {
         progress: &Progress,
         change: impl FnOnce(&mut Writer<'_>) -> Result<T>,
     ) -> Result<T> {
-        let Some(journal) = &self.journal else { return self.transact(limits, progress, change) };
+        let Some(recorder) = &self.recorder else { return self.transact(limits, progress, change) };
         let (outcome, difference) = self.transact(limits, progress, |writer| {
-            journal.measure(writer, &self.store.snapshot()?, change)
+            recorder.measure(writer, &self.store.snapshot()?, change)
         })?;
-        journal.record(difference);
+        recorder.record(difference);
         Ok(outcome)
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::ImportMode;
 use crate::error::Result;
-use crate::formats::config::Config;
+use crate::formats::config::{Config, Exclusions};
 use crate::formats::{Found, Input};
 use crate::model::Progress;
 use crate::query::Defaults;
@@ -30,8 +30,10 @@ impl Contents {
     pub fn to_import(paths: &[PathBuf], progress: &Progress) -> Result<Self> {
         let (source_roots, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| path.is_file() && scan::takes(path));
+        // Only files are read as source here, and a file that is named is never excluded.
+        let exclusions = Exclusions::default();
         Ok(Self {
-            codebase: scan::read_paths(&source_roots, &Defaults::default(), progress)?,
+            codebase: scan::read_paths(&source_roots, &exclusions, &Defaults::default(), progress)?,
             found: Found::at(&others)?,
             source_roots,
             mode: ImportMode::Import,
@@ -42,8 +44,9 @@ impl Contents {
     pub fn to_explore(paths: &[PathBuf], config: &Config, progress: &Progress) -> Result<Self> {
         let (source_roots, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| scan::takes(path));
-        let _exclusions = config.exclusions();
-        let codebase = scan::read_paths(&source_roots, &Defaults::default(), progress)?;
+        let exclusions = config.exclusions();
+        let codebase =
+            scan::read_paths(&source_roots, &exclusions, &Defaults::default(), progress)?;
         let is_application = codebase.workload.statements.iter().any(|it| it.source.is_some());
 
         let mut contents = if is_application {

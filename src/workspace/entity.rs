@@ -6,7 +6,7 @@ use crate::error::{Cause, Result};
 use crate::model::{
     Column, Direction, Entity, Footprint, Index, Key, Progress, Stamp, Value, WriteLimits, encoding,
 };
-use crate::store::{Precondition, Snapshot};
+use crate::store::{Precondition, Snapshot, StoreError};
 
 /// An entity with its derived properties, and all that it puts in the indexes.
 pub struct Inspection {
@@ -23,6 +23,13 @@ pub struct Inspection {
 pub struct IndexRows {
     pub index: Index,
     pub factors: Vec<Vec<Value>>,
+}
+
+/// An entity that the user is about to change, with the version that they were shown.
+#[derive(Clone)]
+pub struct SeenEntity {
+    pub key: Key,
+    pub version: u64,
 }
 
 /// How many index rows a save has removed and added.
@@ -103,41 +110,103 @@ impl Workspace {
         })
     }
 
-    /// Removes the entity at `old` and saves `new`.
+    /// Removes `old` and saves `new`. It is refused if `old` has been changed since it was seen, or
+    /// if another entity has the new key.
     pub(crate) fn replace_entity(
         &self,
-        old: Option<&Key>,
+        old: Option<&SeenEntity>,
         new: Option<&Entity>,
         progress: &Progress,
     ) -> Result<RowChange> {
-        let snapshot = self.snapshot();
-        let new_key = new.map(|entity| snapshot.resolve(&entity.key));
-        let new_key = new_key.as_ref();
-        let keeps_key = old == new_key;
-        let before = self.index_rows_at(old)?;
-        self.write(WriteLimits::TODAY, progress, |writer| {
-            if let Some(key) = old.filter(|_| !keeps_key) {
-                writer.delete(key, &[])?;
+        let old_key = old.map(|seen| &seen.key);
+        let new_key = new.map(|entity| self.snapshot().resolve(&entity.key));
+        let keeps_key = old_key == new_key.as_ref();
+
+        let before = self.index_rows_at(old_key)?;
+        self.write(WriteLimits::TODAY, progress, |writer| match (old, new) {
+            (Some(seen), Some(entity)) if keeps_key => {
+                seen.if_unchanged(|as_seen| writer.upsert(entity, as_seen))
             }
-            if let Some(entity) = new {
-                writer.upsert(entity, if keeps_key { &[] } else { &[Precondition::Absent] })?;
+            _ => {
+                if let Some(seen) = old {
+                    seen.if_unchanged(|as_seen| writer.delete(&seen.key, as_seen))?;
+                }
+                if let Some(entity) = new {
+                    writer.upsert(entity, &[Precondition::Absent])?;
+                }
+                Ok(())
             }
-            Ok(())
         })?;
-        let after = self.index_rows_at(new_key)?;
-        let mut kept = 0;
-        if keeps_key {
-            kept = before.iter().flat_map(|old| after.iter().map(|new| old.shared_with(new))).sum();
-        }
-        let others = |rows: &[IndexRows]| {
-            rows.iter().map(IndexRows::count).sum::<u64>().saturating_sub(kept)
-        };
-        Ok(RowChange { removed: others(&before), added: others(&after) })
+        let after = self.index_rows_at(new_key.as_ref())?;
+
+        // Every row ends in its entity's key, so none is kept if that changes.
+        let kept = if keeps_key { rows_in_common(&before, &after) } else { 0 };
+        Ok(RowChange {
+            removed: total_rows(&before).saturating_sub(kept),
+            added: total_rows(&after).saturating_sub(kept),
+        })
     }
 
     fn index_rows_at(&self, key: Option<&Key>) -> Result<Vec<IndexRows>> {
-        let (Some(key), snapshot) = (key, self.snapshot()) else { return Ok(Vec::new()) };
-        let entity = with_derived(&snapshot, key)?;
-        Ok(entity.map(|entity| index_rows(&snapshot, &entity)).unwrap_or_default())
+        let Some(key) = key else { return Ok(Vec::new()) };
+        let snapshot = self.snapshot();
+        match with_derived(&snapshot, key)? {
+            Some(entity) => Ok(index_rows(&snapshot, &entity)),
+            None => Ok(Vec::new()),
+        }
+    }
+}
+
+impl SeenEntity {
+    /// Makes a write on the condition that the entity is still as it was seen.
+    fn if_unchanged<T>(
+        &self,
+        write: impl FnOnce(&[Precondition]) -> Result<T, StoreError>,
+    ) -> Result<()> {
+        match write(&[Precondition::Present, Precondition::Version(self.version)]) {
+            Ok(_) => Ok(()),
+            Err(StoreError::Unmet { .. }) => {
+                Err(Cause::ChangedMeanwhile(self.key.to_string()).into())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn total_rows(indexes: &[IndexRows]) -> u64 {
+    indexes.iter().map(IndexRows::count).sum()
+}
+
+fn rows_in_common(before: &[IndexRows], after: &[IndexRows]) -> u64 {
+    let mut common = 0;
+    for old in before {
+        common += after.iter().map(|new| old.shared_with(new)).sum::<u64>();
+    }
+    common
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorKind;
+    use crate::query::{Defaults, parse_key};
+
+    #[test]
+    fn an_edit_or_a_delete_never_undoes_what_was_saved_meanwhile() {
+        let workspace = Workspace::samples().unwrap();
+        let progress = Progress::default();
+        let key = parse_key("Book/1", &Defaults::default()).unwrap();
+        let (book, stamp) = workspace.snapshot().stamped(&key).unwrap().unwrap();
+        let seen = SeenEntity { key: key.clone(), version: stamp.version };
+
+        let mut theirs = book.clone();
+        theirs.properties.set("title", Value::text("Saved by the application"));
+        workspace.replace_entity(Some(&seen), Some(&theirs), &progress).unwrap();
+
+        for ours in [Some(&book), None] {
+            let refusal = workspace.replace_entity(Some(&seen), ours, &progress).err().unwrap();
+            assert_eq!(refusal.kind(), ErrorKind::Conflict);
+            assert_eq!(workspace.snapshot().entity(&key).unwrap().as_ref(), Some(&theirs));
+        }
     }
 }

@@ -139,7 +139,8 @@ impl<'a> Importer<'a, '_> {
         let mut indexes = Vec::new();
         for input in &contents.found.indexes {
             if self.should_read(input)? {
-                indexes.extend(IndexFile::read(input)?.indexes);
+                let database = self.options.partition.database_name();
+                indexes.extend(IndexFile::read_for(input, database)?.indexes);
             }
         }
         let mut recipes: Vec<Recipe> = Vec::new();

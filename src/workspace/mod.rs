@@ -21,9 +21,9 @@ mod statements;
 mod survey;
 mod undo;
 
-pub use change::{Applied, Change, Saving};
+pub use change::{Applied, Change, SERVER_BUILT, Saving, declared_indexes};
 pub use contents::Contents;
-pub use entity::{IndexRows, Inspection, RowChange, with_derived};
+pub use entity::{IndexRows, Inspection, RowChange, SeenEntity, with_derived};
 pub use explosion::Explosion;
 pub use import::{ImportMode, Imported, PassedOver};
 pub use links::Link;
@@ -44,14 +44,14 @@ use crate::error::{Error, Result};
 use crate::formats::output::{Fullness, Outputs};
 use crate::model::{Progress, WriteLimits};
 use crate::store::{Snapshot, Store, Writer};
-use undo::Journal;
+use undo::ChangeRecorder;
 
 /// Entities, indexes, recipes and saved queries: one redb file, or the same in memory.
 pub struct Workspace {
     store: Arc<Store>,
     view: Arc<Mutex<Arc<Snapshot>>>,
     /// Where the changes that are made through this handle are recorded, to be undone later.
-    journal: Option<Arc<Journal>>,
+    recorder: Option<Arc<ChangeRecorder>>,
 }
 
 impl Workspace {
@@ -71,12 +71,12 @@ impl Workspace {
 
     pub(crate) fn over(store: Store) -> Result<Self> {
         let view = Mutex::new(Arc::new(store.snapshot()?));
-        Ok(Self { store: Arc::new(store), view: Arc::new(view), journal: None })
+        Ok(Self { store: Arc::new(store), view: Arc::new(view), recorder: None })
     }
 
     /// Another handle on the same workspace. The server may be writing through the first.
-    fn with_journal(&self, journal: Arc<Journal>) -> Self {
-        Self { store: self.store.clone(), view: self.view.clone(), journal: Some(journal) }
+    fn with_recorder(&self, recorder: Arc<ChangeRecorder>) -> Self {
+        Self { store: self.store.clone(), view: self.view.clone(), recorder: Some(recorder) }
     }
 
     /// Adds a copy of the whole workspace to `outputs`, as the file `path`.

@@ -38,12 +38,12 @@ struct Watched {
 }
 
 /// Collects the differences that are made through one handle on a workspace.
-pub(super) struct Journal {
+pub(super) struct ChangeRecorder {
     keys: Vec<Key>,
     differences: Mutex<Vec<Difference>>,
 }
 
-impl Journal {
+impl ChangeRecorder {
     /// Runs a change and measures it. `stored` is the workspace as the transaction found it.
     pub(super) fn measure<T>(
         &self,
@@ -198,12 +198,12 @@ impl Workspace {
         change: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<(T, Vec<Difference>)> {
         let snapshot = self.snapshot();
-        let journal = Arc::new(Journal {
+        let recorder = Arc::new(ChangeRecorder {
             keys: keys.iter().map(|key| snapshot.resolve(key)).collect(),
             differences: Mutex::default(),
         });
-        let outcome = change(&self.with_journal(journal.clone()))?;
-        let differences = std::mem::take(&mut *journal.differences.lock());
+        let outcome = change(&self.with_recorder(recorder.clone()))?;
+        let differences = std::mem::take(&mut *recorder.differences.lock());
         Ok((outcome, differences))
     }
 

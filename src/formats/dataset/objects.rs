@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 use super::DatasetReader;
 use crate::formats::infer::Interpretation;
 use crate::formats::records::{Provenance, Schema};
-use crate::formats::replies::{self, Rows};
+use crate::formats::replies::{self, RowsPath};
 use crate::formats::write::exact_json;
 use crate::formats::{Place, Result, Visit, json, rest};
 use crate::model::KEY;
@@ -17,7 +17,7 @@ enum ObjectLayout {
     /// The file is dslens's own export. Its records are taken as they are, however much they look
     /// like another service's.
     Export,
-    Foreign(Rows),
+    Foreign(RowsPath),
 }
 
 impl ObjectLayout {
@@ -86,7 +86,7 @@ impl DatasetReader<'_> {
         }
         let (_, extension) = self.input.stem_and_extension();
         let flag = self.options.rows.as_deref();
-        let rows = Rows::find(self.pass("reading")?, &extension, flag, &mut schema.notes)?;
+        let rows = RowsPath::find(self.pass("reading")?, &extension, flag, &mut schema.notes)?;
         Ok(ObjectLayout::Foreign(rows))
     }
 

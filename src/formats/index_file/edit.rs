@@ -1,12 +1,11 @@
 //! Adding indexes to a file, in the format that it has, and changing nothing else.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use super::{
     BYTE_ORDER_MARK, Entry, IndexFile, IndexFormat, IndexInsertion, listing, terraform, xml, yaml,
 };
-use crate::formats::{FormatError, Place, Result, replace_file};
+use crate::formats::{FormatError, Place, Result};
 use crate::model::Index;
 
 /// Returns the text of the index file at `path` with those of `indexes` that it lacks, in the
@@ -19,30 +18,6 @@ pub fn with_added(text: &str, path: &Path, database: &str, indexes: &[Index]) ->
     }
     edit(text, IndexFormat::of_file(path), database, indexes)
         .map_err(|error| error.in_file(path.display()))
-}
-
-/// Adds to the file those of `wanted` that it lacks, and returns them. Makes the file if need be.
-pub fn append(path: &Path, wanted: &[Index]) -> Result<Vec<Index>> {
-    let named = |error: FormatError| error.in_file(path.display());
-    let old = read_for_editing(path).map_err(named)?;
-    let new = with_added(&old, path, "", wanted)?;
-    let before = IndexFile::parse_for(&old, IndexFormat::of_file(path), "").map_err(named)?;
-    let added = lacking(&before.indexes, wanted);
-    if !added.is_empty() {
-        replace_file(path, |out| {
-            out.write_all(new.as_bytes()).map_err(|error| named(error.into()))
-        })?;
-    }
-    Ok(added)
-}
-
-fn read_for_editing(path: &Path) -> Result<String> {
-    match std::fs::read(path) {
-        Ok(bytes) => String::from_utf8(bytes)
-            .map_err(|_| Place::File.fault("only a UTF-8 file can be edited; save it as UTF-8")),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        Err(error) => Err(error.into()),
-    }
 }
 
 pub(super) fn edit(

@@ -9,7 +9,8 @@ use serde_saphyr::Spanned;
 use super::database::{IndexDatabase, IndexHome};
 use super::firestore::{self, ANCESTOR_SCOPE, FirestoreField, FirestoreIndex, direction_word};
 use super::yaml::{self, VectorConfig};
-use super::{Entry, Flaw, IndexDeclaration, IndexDeclarations, IndexInsertion, Mode, escape_json};
+use super::{Entry, Flaw, IndexDeclaration, IndexDeclarations, IndexInsertion, Mode};
+use crate::formats::escape_json;
 use crate::formats::{Place, Result};
 use crate::model::{Direction, Index};
 

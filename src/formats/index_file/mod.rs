@@ -5,7 +5,7 @@
 //! control or bidi character, and whatever is written reads back as the same indexes.
 
 mod database;
-pub mod edit;
+mod edit;
 mod entry;
 mod firestore;
 mod listing;
@@ -20,8 +20,7 @@ use super::{Input, Place, Result};
 use crate::model::Index;
 use database::IndexHome;
 
-pub use super::write::escape_json;
-pub use edit::append;
+pub use edit::with_added;
 pub use entry::{Entry, Mode};
 pub use listing::ready_with_ids;
 pub use pasted::{NATIVE_MODE, is_bare_error, is_error};
@@ -74,13 +73,8 @@ impl IndexFormat {
         Ok(self.write_with(indexes, special))
     }
 
-    /// Writes a whole file without checking that the format can hold `indexes`. YAML and
-    /// Terraform hold every index; for the others, use [`Self::try_write`].
-    pub fn write(self, indexes: &[Index]) -> String {
-        self.write_with(indexes, &[])
-    }
-
-    /// As [`Self::write`], followed by those of `special` that the format [holds](Self::holds).
+    /// Writes a whole file without checking that the format can hold `indexes`. They are followed by
+    /// those of `special` that it [holds](Self::holds).
     pub fn write_with(self, indexes: &[Index], special: &[Entry]) -> String {
         let mut entries: Vec<_> = indexes.iter().map(Entry::from).collect();
         entries.extend(special.iter().filter(|entry| self.holds(entry)).cloned());
@@ -164,23 +158,6 @@ pub enum Flaw {
     Conditional(Index),
     /// The file also has indexes for the database of this name, and they are left out.
     AnotherDatabase(String),
-}
-
-impl Flaw {
-    /// Whether the provider's tool, or production, refuses the file for it.
-    pub fn stops_deploy(&self) -> bool {
-        match self {
-            Self::Empty
-            | Self::NoHeading
-            | Self::Misspelt { .. }
-            | Self::Unquoted(_)
-            | Self::Refused(_) => true,
-            Self::NativeMode(_)
-            | Self::NotReady(..)
-            | Self::Conditional(_)
-            | Self::AnotherDatabase(_) => false,
-        }
-    }
 }
 
 /// An index as a reader found it, before a database is chosen.

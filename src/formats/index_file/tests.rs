@@ -1,7 +1,9 @@
 use super::edit::{edit, lacking, with_added};
 use super::*;
+use crate::audit::IndexFault;
 use crate::formats::write::is_control_or_bidi;
 use crate::model::{Column, Direction, KEY};
+use crate::rules::Severity;
 
 fn appended(old: &str, if_blank: IndexFormat, wanted: &[Index]) -> Result<(String, Vec<Index>)> {
     let new = edit(old, if_blank, "", wanted)?;
@@ -10,13 +12,19 @@ fn appended(old: &str, if_blank: IndexFormat, wanted: &[Index]) -> Result<(Strin
     Ok((new, added))
 }
 
+fn written(format: IndexFormat, indexes: &[Index]) -> String {
+    format.write_with(indexes, &[])
+}
+
 fn pair(kind: &str) -> Index {
     Index::new(kind, [Column::asc("a"), Column::asc("b")])
 }
 
 fn refusals(text: &str) -> Vec<Flaw> {
     let flaws = IndexFile::parse(text).unwrap().flaws.into_iter();
-    flaws.map(|(_, flaw)| flaw).filter(Flaw::stops_deploy).collect()
+    let mut flaws: Vec<_> = flaws.map(|(_, flaw)| flaw).collect();
+    flaws.retain(|flaw| IndexFault::InFile(flaw.clone()).severity() == Severity::Error);
+    flaws
 }
 
 const FORMATS: [IndexFormat; 4] =
@@ -31,9 +39,9 @@ fn awkward() -> Index {
 #[test]
 fn names_stay_text_in_every_format() {
     for format in FORMATS {
-        assert_eq!(IndexFile::parse(&format.write(&[awkward()])).unwrap().indexes, [awkward()]);
+        assert_eq!(IndexFile::parse(&written(format, &[awkward()])).unwrap().indexes, [awkward()]);
     }
-    assert!(IndexFormat::Terraform.write(&[awkward()]).contains(r#"$${y}\n\"<&"#));
+    assert!(written(IndexFormat::Terraform, &[awkward()]).contains(r#"$${y}\n\"<&"#));
 }
 
 #[test]
@@ -135,12 +143,12 @@ fn an_edit_keeps_to_the_files_own_format() {
         let awkward = || Index { ancestor, ..awkward() };
         let jobs = || Index { ancestor, ..jobs() };
         let (new, _) =
-            appended(&format.write(&[jobs()]), misleading_name, &[awkward(), jobs()]).unwrap();
+            appended(&written(format, &[jobs()]), misleading_name, &[awkward(), jobs()]).unwrap();
         assert_eq!(
             (IndexFormat::of_text(&new), IndexFile::parse(&new).unwrap().indexes.len()),
             (Some(format), 2)
         );
-        let (new, _) = appended(&format.write(&[]), format, &[jobs()]).unwrap();
+        let (new, _) = appended(&written(format, &[]), format, &[jobs()]).unwrap();
         assert_eq!(IndexFile::parse(&new).unwrap().indexes, [jobs()]);
     }
     let (new, _) = appended("# mine", IndexFormat::Terraform, &[jobs()]).unwrap();
@@ -220,10 +228,10 @@ fn no_writer_spells_out_a_control_character_or_a_template() {
 fn the_implicit_key_is_written_after_a_descending_field() {
     let index = Index::new("K", [Column::asc("a"), Column::new("b", Direction::Desc)]);
     for format in [IndexFormat::Terraform, IndexFormat::Json] {
-        let text = format.write(std::slice::from_ref(&index));
+        let text = written(format, std::slice::from_ref(&index));
         assert!(text.contains("__name__"));
         assert_eq!(IndexFile::parse(&text).unwrap().indexes, std::slice::from_ref(&index));
-        assert!(!format.write(&[pair("K")]).contains("__name__"));
+        assert!(!written(format, &[pair("K")]).contains("__name__"));
     }
 }
 
@@ -270,7 +278,7 @@ fn an_ancestor_index_is_never_added_to_a_firebase_file() {
 
 /// A Terraform resource for `pair(kind)`, with one more attribute.
 fn resource(kind: &str, attribute: &str) -> String {
-    let text = IndexFormat::Terraform.write(&[pair(kind)]);
+    let text = written(IndexFormat::Terraform, &[pair(kind)]);
     text.replace("  collection ", &format!("  {attribute}\n  collection "))
 }
 
@@ -314,7 +322,7 @@ fn an_added_index_goes_in_the_database_that_is_read() {
 
 #[test]
 fn what_a_provider_refuses_stops_the_deploy() {
-    let [yaml, xml, terraform, json] = FORMATS.map(|format| format.write(&[pair("K")]));
+    let [yaml, xml, terraform, json] = FORMATS.map(|format| written(format, &[pair("K")]));
     for good in [&yaml, &xml, &terraform, &json] {
         assert_eq!(refusals(good), []);
     }
@@ -333,7 +341,7 @@ fn what_a_provider_refuses_stops_the_deploy() {
         OLD_TERRAFORM.replace("direction", "# direction"),
         OLD_TERRAFORM.replace("project  =", "database ="),
         json.replace("\"order\": \"ASCENDING\"", "\"arrayConfig\": \"CONTAINS\""),
-        IndexFormat::Json.write(&[pair("K"), pair("K")]),
+        written(IndexFormat::Json, &[pair("K"), pair("K")]),
     ] {
         assert_ne!(refusals(&bad), [], "{bad}");
     }

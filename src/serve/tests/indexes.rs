@@ -11,11 +11,12 @@ fn the_indexes_that_a_server_builds_are_not_the_users() {
     first.fill(3);
     let workspace = &first.service.workspace;
     first.gql("SELECT * FROM Task WHERE odd = 1 ORDER BY n", json!({})).unwrap();
-    assert_eq!(first.service.traffic().missing.len(), 1);
+    assert_eq!(workspace.snapshot().indexes().len(), 1);
+    assert_eq!(first.service.traffic().declared, []);
 
     let second = first.restarted(today());
     second.gql("SELECT * FROM Task WHERE odd = 1 ORDER BY n", json!({})).unwrap();
-    assert_eq!(second.service.traffic().missing.len(), 1);
+    assert_eq!(second.service.traffic().declared, []);
 
     let own = Index::new("Task", ["even", "n"].map(Column::asc));
     let saving = Settings::under(&Profile::FIRESTORE).saving();
@@ -23,6 +24,22 @@ fn the_indexes_that_a_server_builds_are_not_the_users() {
     let empty_file = tempfile::NamedTempFile::new().unwrap();
     first.restarted(Options { indexes: Some(empty_file.path().into()), ..today() });
     assert_eq!(workspace.snapshot().indexes(), [own]);
+}
+
+#[test]
+fn an_index_that_a_server_built_is_the_users_once_they_declare_it() {
+    let client = TestClient::new(&Profile::FIRESTORE);
+    client.fill(3);
+    client.gql("SELECT * FROM Task WHERE odd = 1 ORDER BY n", json!({})).unwrap();
+
+    let workspace = &client.service.workspace;
+    let built = workspace.snapshot().indexes().to_vec();
+    let saving = Settings::under(&Profile::FIRESTORE).saving();
+    workspace.apply(Change::Build(built.clone()), saving, &Progress::default()).unwrap();
+
+    let empty_file = tempfile::NamedTempFile::new().unwrap();
+    client.restarted(Options { indexes: Some(empty_file.path().into()), ..today() });
+    assert_eq!(workspace.snapshot().indexes(), built);
 }
 
 /// A query's rows, cursors, plan and figures.

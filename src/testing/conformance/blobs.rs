@@ -42,6 +42,13 @@ fn a_filter_or_a_pattern_finds_a_blob_as_it_would_its_text() {
 }
 
 #[test]
+fn a_prefix_range_leaves_out_the_blobs_in_it_that_are_not_text() {
+    // The blob has the bytes of "ab" and then 0xff.
+    let fixture = holding(&["BLOB('YWL_')", "'ab'", "'b'"]);
+    assert_rows(&fixture, "SELECT * FROM K WHERE a LIKE 'a%'", &["KEY(K, 2)"]);
+}
+
+#[test]
 fn asking_for_a_blob_by_a_string_is_no_mismatch_of_types() {
     for (values, filter, is_mismatch) in [
         (&["BLOB('YWI')"][..], "a = 'ab'", false),

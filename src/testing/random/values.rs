@@ -24,7 +24,8 @@ const TEXTS: &[&str] = &[
     "BLOB('YQ')",
     "BLOB('YWJh')",
     "BLOB('YmFiLmFi')",
-    // This one is not UTF-8.
+    // These are not UTF-8. The first starts with the bytes of `ab`.
+    "BLOB('YWL_')",
     "BLOB('_w')",
 ];
 /// They lie on either side of the turn of a day, a week and a year, in each of the zones.

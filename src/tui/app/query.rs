@@ -50,8 +50,8 @@ impl App {
 
     /// Judges the query here, and sends the rest of the work to another thread.
     pub(super) fn refresh(&mut self) {
-        self.followed.commit = self.latest_commit();
-        self.followed.refreshed_at = Instant::now();
+        self.watermark.commit = self.latest_commit();
+        self.watermark.refreshed_at = Instant::now();
         self.session.judge_again();
         self.panes.views.design.follow(&self.session);
 

@@ -102,7 +102,7 @@ fn title_lines(counted: &Facets, session: &Session, width: u16) -> Vec<Spans<'st
     if let Some(measure) = &counted.of.measure {
         title += &format!(", with {measure}");
     }
-    let cost = Tone::Dim.line(facets::cost(counted, session.settings.profile));
+    let cost = Tone::Dim.line(facets::cost(counted, &session.settings.price_list()));
 
     let mut lines = vec![Spans::styled(paint::fitted(&title, width.into()), BOLD)];
     lines.extend(session.theme.wrap(&[cost], width));
