@@ -8,6 +8,9 @@ mod fewest;
 pub mod index_set;
 mod unqueried;
 
+#[cfg(test)]
+mod tests;
+
 pub use advice::{Advice, Comparison, IndexLoads, QueryEffort};
 pub use index_set::IndexGoal;
 pub use unqueried::Unqueried;

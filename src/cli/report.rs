@@ -53,7 +53,9 @@ impl<'a> RowWriter<'a> {
             ReportFormat::Rest => EntityFormat::Rest,
             ReportFormat::Csv => EntityFormat::Csv,
         };
-        Ok(Self::File(Box::new(EntityWriter::new(out, format, columns)?)))
+        // A query's rows are for reading, and only an export has to come back as it was.
+        let writer = EntityWriter::new(out, format, columns)?.without_type_marks();
+        Ok(Self::File(Box::new(writer)))
     }
 
     pub fn push(&mut self, entity: &Entity) -> Result<()> {

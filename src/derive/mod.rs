@@ -22,6 +22,9 @@ mod sequence;
 mod text;
 mod tokens;
 
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 
 pub use bitmask::Bitmask;

@@ -6,7 +6,7 @@
 //! `title`, and a token list that holds those n-grams together with a copy of `category`.
 
 use super::Brief;
-use super::cases::Case;
+use super::cases::ShapeCase;
 use super::clause::is_fixed;
 use super::sample::Sample;
 use crate::application::BindingSampler;
@@ -20,7 +20,7 @@ use crate::workspace::KindView;
 /// Gives each sample its candidate recipes.
 pub fn add_to_samples(
     brief: &Brief,
-    cases: &[Case],
+    cases: &[ShapeCase],
     samples: &mut [Sample],
     snapshot: &Snapshot,
 ) -> Result<()> {
@@ -35,7 +35,7 @@ pub fn add_to_samples(
 
 fn for_kind<'a>(
     brief: &Brief,
-    cases: impl Iterator<Item = &'a Case>,
+    cases: impl Iterator<Item = &'a ShapeCase>,
     sample: &Sample,
     survey: &dyn Survey,
 ) -> Vec<Recipe> {

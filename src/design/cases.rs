@@ -15,7 +15,7 @@ use crate::rules::{Profile, Subject};
 const SEARCHES_A_SHAPE: usize = 64;
 
 /// One shape to design for.
-pub struct Case {
+pub struct ShapeCase {
     /// The position of its statement in the workload.
     pub statement: usize,
     /// The position of its kind among the samples, and among the proposal's kinds.
@@ -33,7 +33,7 @@ pub struct Case {
 }
 
 /// Makes a case of each shape in the brief's workload.
-pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<Case>> {
+pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<ShapeCase>> {
     let now = brief.settings.clock();
     let mut cases = Vec::new();
     for (number, statement) in brief.workload.statements.iter().enumerate() {
@@ -52,7 +52,7 @@ pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<Case>> {
                 searches.push(search);
             }
 
-            cases.push(Case {
+            cases.push(ShapeCase {
                 statement: number,
                 kind,
                 label,

@@ -35,10 +35,13 @@ mod structures;
 mod trial;
 mod what_if;
 
-pub use cases::Case;
+#[cfg(test)]
+mod tests;
+
+pub use cases::ShapeCase;
 pub use goal::Goal;
 pub use limits::Headroom;
-pub use proposal::{Design, KindFacts, Proposal, Way};
+pub use proposal::{Design, KindFacts, Proposal, ShapeRoute};
 
 use crate::engine::Settings;
 use crate::error::{Cause, Result};
@@ -65,7 +68,7 @@ struct DesignInputs<'a> {
     profile: &'a Profile,
     prices: PriceList,
     /// There is one case for each shape of the workload.
-    cases: &'a [Case],
+    cases: &'a [ShapeCase],
     /// There is one sample for each kind that the workload queries.
     samples: &'a [Sample],
 }

@@ -20,7 +20,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::DesignInputs;
-use super::cases::Case;
+use super::cases::ShapeCase;
 use super::clause::{ClauseAnalysis, ClauseAnalyzer};
 use super::layouts;
 use super::limits::LimitedTotals;
@@ -123,7 +123,7 @@ impl<'a> OfferLister<'a> {
         }
     }
 
-    fn offers_for(&mut self, case: &Case, structures: &mut Structures) -> Vec<Offer> {
+    fn offers_for(&mut self, case: &ShapeCase, structures: &mut Structures) -> Vec<Offer> {
         let Self { profile, sample, max_combinations, .. } = *self;
         let clauses = self.analyze_clauses(case);
         let ranking = self
@@ -164,7 +164,7 @@ impl<'a> OfferLister<'a> {
     }
 
     /// The analysis of each clause of the case, in their order.
-    fn analyze_clauses(&mut self, case: &Case) -> Vec<Rc<ClauseAnalysis>> {
+    fn analyze_clauses(&mut self, case: &ShapeCase) -> Vec<Rc<ClauseAnalysis>> {
         let mut analyses = Vec::new();
         for (position, clause) in case.shape.filter.clauses().iter().enumerate() {
             let entry = self.analyses.entry((case.statement, clause.to_string()));
@@ -184,12 +184,12 @@ fn serves(planner: &Planner<'_>, search: &Query, tactic: &Tactic) -> bool {
 }
 
 /// The clause at a position of the case's shape, with each search's values.
-fn instances_of_clause(case: &Case, position: usize) -> Vec<Filter> {
+fn instances_of_clause(case: &ShapeCase, position: usize) -> Vec<Filter> {
     case.searches.iter().map(|search| search.filter.clauses().swap_remove(position)).collect()
 }
 
 fn sample_answers(
-    case: &Case,
+    case: &ShapeCase,
     clauses: &[Rc<ClauseAnalysis>],
     ranking: &mut Ranking,
 ) -> Vec<SampleAnswer> {
@@ -228,7 +228,7 @@ fn sample_counts(
 /// The numbers of the recipes that the route or the shape itself names, and of the composite
 /// indexes among `indexes`.
 fn needed_structures(
-    case: &Case,
+    case: &ShapeCase,
     sample: &Sample,
     route: &Route,
     indexes: &[Index],

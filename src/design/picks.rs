@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cases::Case;
+use super::cases::ShapeCase;
 use super::clause::{ClauseAnalysis, ClauseOption, Narrowing};
 use crate::derive::{Recipe, Technique};
 use crate::plan::{self, Pick};
@@ -120,7 +120,7 @@ impl<'a> PickCombination<'a> {
     }
 
     /// A search with more branches than Datastore takes is passed over, unless they all have.
-    pub fn extreme_searches<'c>(&self, case: &'c Case) -> ExtremeSearches<'c> {
+    pub fn extreme_searches<'c>(&self, case: &'c ShapeCase) -> ExtremeSearches<'c> {
         let mut sizes = Vec::new();
         for (position, search) in case.searches.iter().enumerate() {
             let size = self.filter_size(position);

@@ -6,7 +6,7 @@ use super::migration::Migration;
 use super::sample::Sample;
 use super::selection::Selection;
 use super::trial::CountedCase;
-use super::{Brief, Case, DesignInputs, Goal};
+use super::{Brief, DesignInputs, Goal, ShapeCase};
 use crate::advise::Unqueried;
 use crate::application::parameters_of;
 use crate::codegen::{self, GeneratedCode, Language, Page};
@@ -21,7 +21,7 @@ use crate::workspace::Workspace;
 pub struct Proposal {
     pub brief: Brief,
     pub kinds: Vec<KindFacts>,
-    pub cases: Vec<Case>,
+    pub cases: Vec<ShapeCase>,
     /// The current design comes first. Goals that come to the same design share it.
     pub designs: Vec<Design>,
 }
@@ -46,7 +46,7 @@ pub struct Design {
     pub recipes: Vec<Recipe>,
     pub indexes: Vec<Index>,
     /// How it answers each of the proposal's cases, in their order.
-    pub ways: Vec<Way>,
+    pub ways: Vec<ShapeRoute>,
     /// The effort of a search over the whole workload, weighted by each shape's traffic.
     pub effort: Effort,
     pub bill: Bill,
@@ -54,7 +54,7 @@ pub struct Design {
 }
 
 /// How a design answers one shape.
-pub struct Way {
+pub struct ShapeRoute {
     pub pin: Pin,
     /// The route of one of the searches.
     pub example: Route,
@@ -152,7 +152,7 @@ impl Design {
 
             let reads = effort.scaled_reads.mean * case.runs_a_day * DAYS_A_MONTH;
             reads_a_month += reads;
-            ways.push(Way {
+            ways.push(ShapeRoute {
                 pin: Pin { shape: case.shape.clone(), tactic: selection.tactics[position].clone() },
                 example: counted.example,
                 effort,

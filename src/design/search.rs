@@ -22,7 +22,7 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 
-use super::cases::Case;
+use super::cases::ShapeCase;
 use super::limits::LimitedTotals;
 use super::offers::{Market, Offer};
 use super::structures::{Definition, Structure};
@@ -266,7 +266,7 @@ fn structure_cost(structure: &Structure, inputs: DesignInputs<'_>) -> f64 {
 /// taken, and is left out.
 fn worthwhile_offers<'a>(
     offers: &'a [Offer],
-    case: &Case,
+    case: &ShapeCase,
     goal: Goal,
     inputs: DesignInputs<'_>,
 ) -> Vec<CostedOffer<'a>> {

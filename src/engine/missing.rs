@@ -11,7 +11,7 @@ use crate::query::{Op, Query, Sort, Test};
 pub struct Missing {
     pub index: Index,
     /// One for the ancestor, if the index has one, and then one for each column.
-    pub columns: Vec<Origin>,
+    pub columns: Vec<ColumnOrigin>,
     /// The declared index most like it, and why that fails.
     pub nearest: Option<(Index, Vec<Mismatch>)>,
     /// A smaller index that would do, in a merge with those declared.
@@ -24,7 +24,7 @@ pub struct Missing {
 
 /// The clauses that put a column in an index. If there are none, the query selects that property.
 #[derive(Clone, Debug)]
-pub struct Origin {
+pub struct ColumnOrigin {
     /// `None` for the ancestor.
     pub column: Option<Column>,
     pub tests: Vec<Test>,
@@ -58,21 +58,21 @@ impl Missing {
     }
 }
 
-fn origins(query: &Query, need: &Need, index: &Index) -> Vec<Origin> {
+fn origins(query: &Query, need: &Need, index: &Index) -> Vec<ColumnOrigin> {
     let mut origins = Vec::new();
     if index.ancestor {
         let tests = tests_on(query, KEY, |op| matches!(op, Op::HasAncestor(_)));
-        origins.push(Origin { column: None, tests, sort: None });
+        origins.push(ColumnOrigin { column: None, tests, sort: None });
     }
     let (held_equal, suffix) = index.columns.split_at(index.columns.len() - need.suffix.len());
     for column in held_equal {
         let tests = tests_on(query, &column.name, Op::is_equality);
-        origins.push(Origin { column: Some(column.clone()), tests, sort: None });
+        origins.push(ColumnOrigin { column: Some(column.clone()), tests, sort: None });
     }
     for column in suffix {
         let tests = tests_on(query, &column.name, Op::is_inequality);
         let sort = query.order.iter().find(|sort| sort.property == column.name).cloned();
-        origins.push(Origin { column: Some(column.clone()), tests, sort });
+        origins.push(ColumnOrigin { column: Some(column.clone()), tests, sort });
     }
     origins
 }

@@ -31,7 +31,7 @@ pub use fix::{Fix, Purpose, Remedy};
 pub use judged::{Judged, Verdict};
 pub use live::{Live, READ_CAP};
 pub use mismatch::{Mismatch, nearest_index};
-pub use missing::{Missing, Origin};
+pub use missing::{ColumnOrigin, Missing};
 pub use report::Report;
 pub use request::{Request, Settings};
 pub use routed::{Routed, Routing};

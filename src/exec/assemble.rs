@@ -13,7 +13,7 @@ use super::stream::{Result, Stream};
 use super::trace::Tracer;
 use super::union::Union;
 use super::zig_zag::ZigZag;
-use super::{Context, Reach};
+use super::{Context, ScanReach};
 use crate::model::{Direction, KEY, Partition, Value, encoding};
 use crate::plan::{Branch, Plan};
 use crate::query::{Interval, ValueSet};
@@ -114,7 +114,7 @@ fn extents<'a>(branch: &Branch, kind: Option<&'a Kind>, range: &BranchRange) -> 
         if let Some(kind) = kind {
             scan.index.kind.clone_from(&kind.name);
         }
-        let reach = Reach {
+        let reach = ScanReach {
             scan,
             column: column.to_owned(),
             interval: range.values.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::source::Source;
+use super::source::QuerySource;
 use super::stream::Result;
 use super::{FetchedRow, Server, Usage};
 use crate::model::{Entity, Key};
@@ -10,7 +10,7 @@ use crate::store::{EntityReader, StoreError};
 
 pub struct Local<'a> {
     /// One for each of the route's queries. It is `None` if a cursor has left that query behind.
-    pub sources: Vec<Option<Source<'a>>>,
+    pub sources: Vec<Option<QuerySource<'a>>>,
     /// For each query, the usage of each request that had a limit.
     batches: Vec<Vec<Usage>>,
     reader: EntityReader<'a>,
@@ -18,7 +18,7 @@ pub struct Local<'a> {
 }
 
 impl<'a> Local<'a> {
-    pub fn new(sources: Vec<Option<Source<'a>>>, reader: EntityReader<'a>) -> Self {
+    pub fn new(sources: Vec<Option<QuerySource<'a>>>, reader: EntityReader<'a>) -> Self {
         Self { batches: vec![Vec::new(); sources.len()], sources, reader, looked_up: 0 }
     }
 

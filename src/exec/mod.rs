@@ -42,7 +42,7 @@ mod zig_zag;
 pub use billing::Usage;
 pub use bookmark::Bounds;
 pub use client::ClientSide;
-pub use node::{Node, Operator, Reach};
+pub use node::{Node, Operator, ScanReach};
 pub use run::{Run, execute};
 pub use server::{FetchedRow, Server};
 pub use tail::{Sink, Tail, Window};

@@ -8,7 +8,7 @@ use crate::query::{Filter, Interval, Sort};
 
 #[derive(Clone, Debug)]
 pub enum Operator {
-    Scan(Arc<Reach>),
+    Scan(Arc<ScanReach>),
     ZigZag,
     /// Tests entries against the ranges that could not narrow the scan.
     Sieve(Filter),
@@ -23,7 +23,7 @@ pub enum Operator {
 
 /// The rows that one scan covers.
 #[derive(Clone, Debug)]
-pub struct Reach {
+pub struct ScanReach {
     /// The index and its prefix. For a kindless query, the index names the kind that is being read.
     pub scan: plan::Scan,
     /// The first column after the prefix, or the key if there is none.
@@ -63,7 +63,7 @@ impl Node {
     }
 
     /// What it covers, if it is a scan.
-    pub fn reach(&self) -> Option<&Reach> {
+    pub fn reach(&self) -> Option<&ScanReach> {
         match &self.operator {
             Operator::Scan(reach) => Some(reach),
             _ => None,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::bookmark::{self, Bounds};
 use super::client::{ClientSide, ClientWork};
 use super::local::Local;
-use super::source::Source;
+use super::source::QuerySource;
 use super::stream::Result;
 use super::trace::Tracer;
 use super::{Context, Node, Operator, Sink, Tail, Trace, Usage, Window};
@@ -92,7 +92,7 @@ pub fn execute(
     for (position, sent) in route.sent.iter().enumerate() {
         // A cursor may have left a query behind, and then it is not opened.
         sources.push(match bounds.for_query(route, position) {
-            Some(own_bounds) => Some(Source::open(cx, sent, own_bounds, &mut tracer)?),
+            Some(own_bounds) => Some(QuerySource::open(cx, sent, own_bounds, &mut tracer)?),
             None => None,
         });
     }
@@ -151,7 +151,7 @@ fn end_cursor(route: &Route, profile: &Profile, last_position: &[u8]) -> Option<
 fn pass_through(
     cx: Context<'_>,
     route: &Route,
-    source: &mut Source<'_>,
+    source: &mut QuerySource<'_>,
     tail: &mut Tail<'_>,
 ) -> Result<ClientWork> {
     let query = &route.query;
@@ -197,14 +197,14 @@ fn pass_through(
 }
 
 /// The cursor after the row that the source is on. There is no `prefix` if no cursors are wanted.
-fn cursor_after_row(prefix: Option<&Cursor>, source: &Source<'_>) -> Option<Cursor> {
+fn cursor_after_row(prefix: Option<&Cursor>, source: &QuerySource<'_>) -> Option<Cursor> {
     let Cursor(prefix) = prefix?;
     Some(Cursor([prefix, source.position()].concat()))
 }
 
 /// The operators of each query, with each step of the client's work stacked on top of them.
 fn operator_tree(route: &Route, server: &Local<'_>, work: &ClientWork) -> Node {
-    let mut queries: Vec<_> = server.sources.iter().flatten().map(Source::node).collect();
+    let mut queries: Vec<_> = server.sources.iter().flatten().map(QuerySource::node).collect();
     let Some(Rewrite { merge, looks_up, residual, client_sort, .. }) = &route.rewrite else {
         // If a cursor has left the one query behind, nothing ran.
         return queries.pop().unwrap_or_else(|| Node::over(Operator::Union, 0, Vec::new()));

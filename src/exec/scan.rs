@@ -11,10 +11,10 @@ use std::sync::Arc;
 use super::integer_merge::{IntegerLane, Moves};
 use super::stream::{Result, Stream};
 use super::trace::{LaneRecorder, Move};
-use super::{Context, Node, Operator, Reach};
+use super::{Context, Node, Operator, ScanReach};
 use crate::model::encoding::{self, Decoder};
 use crate::model::{Direction, Index, Progress};
-use crate::store::{Cursor, Descending, Kind, RowCursor, StoreError};
+use crate::store::{Descending, Kind, RowCursor, SetCursor, StoreError};
 
 /// How many entries are read between reports of progress, which is also when a cancel is noticed.
 const ENTRIES_PER_REPORT: u64 = 4096;
@@ -24,23 +24,23 @@ const ENTRIES_PER_REPORT: u64 = 4096;
 pub struct Extent<'a> {
     /// `None` if the kind has no entities.
     pub kind: Option<&'a Kind>,
-    pub reach: Arc<Reach>,
+    pub reach: Arc<ScanReach>,
     /// The positions to read.
     pub range: Range<Vec<u8>>,
 }
 
 /// The store's cursor under a scan. It is an enum so that the inner loop makes no dynamic call.
 enum ScanCursor {
-    Index(Cursor),
+    Index(SetCursor),
     /// Over the entities themselves. Their rows go on past the position, with the properties.
-    Keys(Cursor),
+    Keys(SetCursor),
     /// A built-in index is stored once, so its descending twin is read backwards.
     Descending(Descending),
 }
 
 impl ScanCursor {
     fn open(cx: Context<'_>, kind: Option<&Kind>, index: &Index) -> Result<Self> {
-        let Some(kind) = kind else { return Ok(Self::Index(Cursor::default())) };
+        let Some(kind) = kind else { return Ok(Self::Index(SetCursor::default())) };
         Ok(match index.significant_columns() {
             [] => Self::Keys(cx.snapshot.key_cursor(kind)),
             [only] if index.is_built_in() => {
@@ -80,7 +80,7 @@ pub struct IndexScan {
     /// The entries that `progress` has been told of.
     reported: u64,
     seeks: u64,
-    reach: Arc<Reach>,
+    reach: Arc<ScanReach>,
     progress: Progress,
     /// Records its moves, if a trace follows it.
     pub recorder: Option<LaneRecorder>,

@@ -1,7 +1,7 @@
 //! One query as Datastore runs it: the rows between its cursors, without duplicates.
 //!
-//! A row is read in two steps. [`Source::prepare`] moves to it, which scans index entries, and
-//! [`Source::take`] counts it as returned. So looking past a limit, to see whether there are more,
+//! A row is read in two steps. [`QuerySource::prepare`] moves to it, which scans index entries, and
+//! [`QuerySource::take`] counts it as returned. So looking past a limit, to see whether there are more,
 //! costs an entry but no row.
 
 use foldhash::HashSet;
@@ -14,7 +14,7 @@ use crate::model::encoding::{self, Decoder};
 use crate::plan::{Plan, Sent};
 use crate::query::Query;
 
-pub struct Source<'a> {
+pub struct QuerySource<'a> {
     query: &'a Query,
     plan: &'a Plan,
     stream: Box<dyn Stream>,
@@ -44,7 +44,7 @@ enum SourceState {
     Done,
 }
 
-impl<'a> Source<'a> {
+impl<'a> QuerySource<'a> {
     pub fn open(
         cx: Context<'a>,
         Sent { query, plan }: &'a Sent,

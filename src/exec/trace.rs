@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::scan::{Extent, IndexScan};
 use super::stream::{Result, Stream, UNREADABLE};
-use super::{Context, Reach};
+use super::{Context, ScanReach};
 use crate::model::encoding::Decoder;
 use crate::model::{Column, Entity, Key, Partition, Value};
 use crate::plan::Branch;
@@ -31,7 +31,7 @@ pub enum Move {
 
 #[derive(Clone, Debug)]
 pub struct Trace {
-    pub lanes: Vec<Arc<Reach>>,
+    pub lanes: Vec<Arc<ScanReach>>,
     /// The columns that the scans share, before the key.
     pub columns: Vec<Column>,
     /// False if the lanes are the branches of a union.

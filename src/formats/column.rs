@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::ImportOptions;
-use super::infer::{Ambiguity, Conversion, Evidence, Interpretation, Witness, is_placeholder};
+use super::infer::{Ambiguity, Conversion, Evidence, Interpretation, TypeEvidence, is_placeholder};
 use super::write::{cell_text, exact_cell};
 use crate::model::text::{clipped, counted};
 use crate::model::{Field, KEY, Name, PropertyStats, Type, Value, WriteLimits};
@@ -197,7 +197,7 @@ impl PlainColumn {
         let becomes_doubles = self.conversion.to == Type::Double || self.widens();
         if becomes_doubles
             && self.named_type.is_none()
-            && let Some(Witness { text, line }) = &self.evidence.too_precise
+            && let Some(TypeEvidence { text, line }) = &self.evidence.too_precise
         {
             let flags = format!("--type {0}=double or --type {0}=string", self.path);
             let cause = format!("{text} would be rounded to fit a column of doubles; pass {flags}");
@@ -288,13 +288,13 @@ impl PlainColumn {
             return None;
         }
 
-        if let Some(Witness { text, line }) = self.evidence.code(path) {
+        if let Some(TypeEvidence { text, line }) = self.evidence.code(path) {
             let text = clipped(text, 40);
             Some(format!(
                 "kept as strings, so that {text:?} on line {line} stays as it is written; \
                  --type {path}=TYPE converts them"
             ))
-        } else if let Some(Witness { text, line }) = self.evidence.spoiler() {
+        } else if let Some(TypeEvidence { text, line }) = self.evidence.spoiler() {
             Some(format!("kept as strings because of {:?} on line {line}", clipped(text, 40)))
         } else if self.evidence.looks_like_dates() {
             Some(format!(

@@ -60,7 +60,7 @@ pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) ->
 
 /// Whether a character can move the cursor, start an escape sequence, or reorder or hide text.
 /// Joiners, variation selectors and tags cannot, and emoji and several scripts need them.
-fn is_unprintable(c: char) -> bool {
+pub fn is_unprintable(c: char) -> bool {
     match c {
         // The marks, embeddings, overrides and isolates of bidirectional text.
         '\u{61c}' | '\u{200e}' | '\u{200f}' => true,

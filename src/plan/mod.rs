@@ -27,6 +27,9 @@ mod sequence;
 mod tactic;
 pub mod tariff;
 
+#[cfg(test)]
+mod tests;
+
 pub use attempt::pick_combinations;
 pub use batches::{MAX_BATCH, RowFlow, next_batch, rows_needed};
 pub use cover::Cover;

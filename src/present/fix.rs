@@ -2,7 +2,7 @@
 
 use super::Alignment::Left;
 use super::{Element, Line, Table, Tone};
-use crate::engine::{Fix, Mismatch, Missing, Origin, Price, Purpose, Remedy};
+use crate::engine::{ColumnOrigin, Fix, Mismatch, Missing, Price, Purpose, Remedy};
 use crate::formats::index_file::yaml_item;
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{Column, Index};
@@ -125,7 +125,7 @@ fn name_with_built_in(index: &Index) -> String {
 }
 
 /// A column of a missing index, and the clauses that put it there.
-pub fn origin(Origin { column, tests, sort }: &Origin) -> (String, String) {
+pub fn origin(ColumnOrigin { column, tests, sort }: &ColumnOrigin) -> (String, String) {
     let Some(column) = column else { return ("ancestor".to_owned(), joined(tests, ", ")) };
     let mut clauses: Vec<_> = tests.iter().map(ToString::to_string).collect();
     if let Some(sort) = sort {

@@ -2,7 +2,7 @@
 
 use super::Alignment::{Left, Right};
 use super::Table;
-use crate::exec::{Node, Operator, Reach};
+use crate::exec::{Node, Operator, ScanReach};
 use crate::model::text::{clipped, counted, joined, thousands};
 use crate::plan::{Merge, Scan};
 use crate::query::{Interval, Literal, quote_name};
@@ -90,7 +90,7 @@ pub fn label(node: &Node, parent: Option<&Node>) -> String {
 }
 
 /// What sets the scan apart from those `merged` with it comes first, since labels get cut short.
-pub fn scan_label<'a>(reach: &Reach, merged: impl Iterator<Item = &'a Reach>) -> String {
+pub fn scan_label<'a>(reach: &ScanReach, merged: impl Iterator<Item = &'a ScanReach>) -> String {
     let mut parts = equalities(&reach.scan);
     if parts.len() > 1 {
         let of_every_scan: Vec<_> = merged.flat_map(|other| equalities(&other.scan)).collect();

@@ -27,6 +27,9 @@ mod value_set;
 mod workload;
 mod written;
 
+#[cfg(test)]
+mod tests;
+
 pub use bind::Bindings;
 pub use dialect::Dialect;
 pub use eval::{Evaluator, Row};

@@ -4,7 +4,7 @@
 //! answers by a rewrite. The others are for what Datastore gained over the years.
 
 use super::{
-    Aggregations, Effect, Finding, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding,
+    Aggregations, Breach, Effect, GQL_REFERENCE, RULE, Rule, SDK_NOTES, Subject, each, finding,
 };
 use crate::model::text::thousands;
 use crate::query::{Cmp, Filter, Function, Op, Query, Select, Span, Test};
@@ -174,43 +174,43 @@ fn tests_with<'a>(
 }
 
 /// Finds the tests with an operator that no era has.
-fn uses_of(subject: &Subject<'_>, is_wanted: fn(&Op) -> bool) -> Vec<Finding> {
+fn uses_of(subject: &Subject<'_>, is_wanted: fn(&Op) -> bool) -> Vec<Breach> {
     each(
         tests_with(subject, is_wanted).map(|test| lacks("Datastore", test.op.keyword(), test.span)),
     )
 }
 
 /// Finds the tests with an operator that a later era has.
-fn uses_before_its_era(subject: &Subject<'_>, is_wanted: fn(&Op) -> bool) -> Vec<Finding> {
+fn uses_before_its_era(subject: &Subject<'_>, is_wanted: fn(&Op) -> bool) -> Vec<Breach> {
     let era = subject.profile.name;
     each(tests_with(subject, is_wanted).map(|test| lacks(era, test.op.keyword(), test.span)))
 }
 
-fn lacks(who: &str, feature: impl std::fmt::Display, span: Span) -> Finding {
+fn lacks(who: &str, feature: impl std::fmt::Display, span: Span) -> Breach {
     finding([span], format!("{who} has no {feature}"))
 }
 
-fn uses_of_not(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_not(subject: &Subject<'_>) -> Vec<Breach> {
     let negations = subject.query.filter.nodes().filter(|node| matches!(node, Filter::Not(..)));
     each(negations.map(|node| lacks("Datastore", "NOT", node.span())))
 }
 
-fn uses_of_or(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_or(subject: &Subject<'_>) -> Vec<Breach> {
     let ors = subject.query.filter.nodes().filter(|node| matches!(node, Filter::Or(_)));
     each(ors.map(|node| lacks(subject.profile.name, "OR", node.span())))
 }
 
-fn uses_of_calendar(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_calendar(subject: &Subject<'_>) -> Vec<Breach> {
     let tests = tests_with(subject, |op| matches!(op, Op::Within(..)));
     each(tests.map(|test| lacks("Datastore", "calendar tests", test.span)))
 }
 
-fn uses_of_clock(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_clock(subject: &Subject<'_>) -> Vec<Breach> {
     let tests = tests_with(subject, Op::moves_with_clock);
     each(tests.map(|test| lacks("Datastore", "NOW()", test.span)))
 }
 
-fn uses_of_between(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_between(subject: &Subject<'_>) -> Vec<Breach> {
     let findings = uses_of(subject, |op| matches!(op, Op::Between(..)));
     if findings.is_empty() {
         return findings;
@@ -241,7 +241,7 @@ fn without_between(filter: &Filter) -> Filter {
     }
 }
 
-fn uses_of_aggregates(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_aggregates(subject: &Subject<'_>) -> Vec<Breach> {
     let can_count = subject.profile.aggregations == Aggregations::CountOnly;
     let mut findings = Vec::new();
     for aggregate in &subject.query.aggregates {
@@ -256,7 +256,7 @@ fn uses_of_aggregates(subject: &Subject<'_>) -> Vec<Finding> {
     each(findings)
 }
 
-fn use_of_projection(subject: &Subject<'_>) -> Vec<Finding> {
+fn use_of_projection(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     let named = query.distinct_on.iter().chain(query.projection());
     let Some(span) = named.map(|property| property.span).reduce(Span::to) else {
@@ -269,7 +269,7 @@ fn use_of_projection(subject: &Subject<'_>) -> Vec<Finding> {
     })]
 }
 
-fn uses_of_cursors(subject: &Subject<'_>) -> Vec<Finding> {
+fn uses_of_cursors(subject: &Subject<'_>) -> Vec<Breach> {
     let paging = &subject.query.paging;
     let mut findings = Vec::new();
     if paging.start.is_some() {
@@ -281,7 +281,7 @@ fn uses_of_cursors(subject: &Subject<'_>) -> Vec<Finding> {
     findings
 }
 
-fn offset_over_cap(subject: &Subject<'_>) -> Vec<Finding> {
+fn offset_over_cap(subject: &Subject<'_>) -> Vec<Breach> {
     let paging = &subject.query.paging;
     match (paging.offset, subject.profile.row_cap) {
         (Some(offset), Some(cap)) if offset > cap => {

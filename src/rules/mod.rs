@@ -56,7 +56,7 @@ pub struct Rule {
     pub source: &'static str,
     /// The id of the lesson that teaches it.
     pub lesson: &'static str,
-    check: fn(&Subject<'_>) -> Vec<Finding>,
+    check: fn(&Subject<'_>) -> Vec<Breach>,
 }
 
 /// What a rule starts from: an error in every era, raised by a later stage and not by a check.
@@ -139,15 +139,15 @@ impl Rule {
 }
 
 /// What a rule's check reports. It becomes a [`Diagnostic`] when it is given its rule.
-struct Finding {
+struct Breach {
     message: String,
     spans: Vec<Span>,
     edits: Vec<Edit>,
     verbatim: Option<String>,
 }
 
-fn finding(spans: impl IntoIterator<Item = Span>, message: impl Into<String>) -> Finding {
-    Finding {
+fn finding(spans: impl IntoIterator<Item = Span>, message: impl Into<String>) -> Breach {
+    Breach {
         message: message.into(),
         spans: spans.into_iter().collect(),
         edits: Vec::new(),
@@ -156,16 +156,16 @@ fn finding(spans: impl IntoIterator<Item = Span>, message: impl Into<String>) ->
 }
 
 /// The finding, if the rule is broken.
-fn when(broken: bool, finding: impl FnOnce() -> Finding) -> Vec<Finding> {
+fn when(broken: bool, finding: impl FnOnce() -> Breach) -> Vec<Breach> {
     if broken { vec![finding()] } else { Vec::new() }
 }
 
 /// The first few findings. They are made one at a time, as each may copy the query for its edit.
-fn each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+fn each(findings: impl IntoIterator<Item = Breach>) -> Vec<Breach> {
     findings.into_iter().take(MAX_FINDINGS).collect()
 }
 
-impl Finding {
+impl Breach {
     fn in_datastores_words(self, text: impl Into<String>) -> Self {
         Self { verbatim: Some(text.into()), ..self }
     }
@@ -213,7 +213,7 @@ impl<'a> Subject<'a> {
     pub fn diagnose(&self) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
         for rule in catalogue().filter(|rule| (rule.holds_in)(self.profile)) {
-            for Finding { message, spans, edits, mut verbatim } in (rule.check)(self) {
+            for Breach { message, spans, edits, mut verbatim } in (rule.check)(self) {
                 if verbatim.is_none() && rule.says_one_thing {
                     verbatim = rule.datastore_says.map(str::to_owned);
                 }

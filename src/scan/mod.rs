@@ -72,7 +72,7 @@ const READER_STACK_BYTES: usize = 32 << 20;
 
 /// What was found in an application's source.
 #[derive(Debug, Default)]
-pub struct Scan {
+pub struct SourceScan {
     /// These are in the order of their files and lines.
     pub sites: Vec<Site>,
     pub skipped: Vec<Skipped>,
@@ -94,7 +94,7 @@ pub fn scan(
     paths: &[PathBuf],
     exclusions: &Exclusions,
     progress: &Progress,
-) -> Result<Scan, FormatError> {
+) -> Result<SourceScan, FormatError> {
     let mut listing = list_files(paths, exclusions)?;
     let file_count = listing.sources.len();
     listing.drop_irrelevant_sources();
@@ -108,7 +108,7 @@ pub fn scan(
     if index_files.is_empty() {
         index_files = listing.fallback_index_files;
     }
-    Ok(Scan {
+    Ok(SourceScan {
         sites: analysis.sites,
         skipped,
         files: file_count,
@@ -133,7 +133,11 @@ fn list_files(paths: &[PathBuf], exclusions: &Exclusions) -> Result<FileListing,
 }
 
 /// Parses the files and finds their sites. It works on a thread of its own, for the large stack.
-fn analyse(files: &[SourceFile], extent: SourceExtent, progress: &Progress) -> io::Result<Scan> {
+fn analyse(
+    files: &[SourceFile],
+    extent: SourceExtent,
+    progress: &Progress,
+) -> io::Result<SourceScan> {
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
         let analysis = builder.spawn_scoped(scope, || {
@@ -158,7 +162,11 @@ fn parse_one<'s>(file: &'s SourceFile, progress: &Progress) -> io::Result<ParseR
     Ok(file.grammar.read(&file.text))
 }
 
-fn find_sites(files: &[SourceFile], parsed: &[ParseResult<'_>], extent: SourceExtent) -> Scan {
+fn find_sites(
+    files: &[SourceFile],
+    parsed: &[ParseResult<'_>],
+    extent: SourceExtent,
+) -> SourceScan {
     let mut project = Project::new(extent);
     let mut skipped = Vec::new();
     for (file, result) in files.iter().zip(parsed) {
@@ -177,5 +185,5 @@ fn find_sites(files: &[SourceFile], parsed: &[ParseResult<'_>], extent: SourceEx
     let mut cache = AnalysisCache::default();
     let summaries = callers::summarise_project(&project, &mut cache);
     let sites = gather::gather_sites(&project, &mut cache, &summaries);
-    Scan { sites, skipped, ..Scan::default() }
+    SourceScan { sites, skipped, ..SourceScan::default() }
 }

@@ -6,7 +6,7 @@ use std::io;
 use super::files::{SourceFile, starts_as_gql};
 use super::project::SourceExtent;
 use super::readers::{GRAMMARS, SourceLanguage};
-use super::{Scan, analyse};
+use super::{SourceScan, analyse};
 use crate::formats::{FormatError, Place};
 use crate::model::{FullKey, KEY, Key, Progress, Value};
 use crate::query::{
@@ -64,7 +64,7 @@ fn read_request(text: &str, defaults: &Defaults) -> Result<Template, String> {
 
 /// Scans the text in every language, and keeps the reading with the fewest syntax errors and then
 /// the fewest doubts. Returns `None` if no reading has a site.
-fn scan_fragment(origin: &str, text: &str) -> io::Result<Option<Scan>> {
+fn scan_fragment(origin: &str, text: &str) -> io::Result<Option<SourceScan>> {
     // A site is a call, so text without a bracket is not worth parsing.
     if !text.contains('(') {
         return Ok(None);
@@ -82,7 +82,7 @@ fn scan_fragment(origin: &str, text: &str) -> io::Result<Option<Scan>> {
     Ok(readings.into_iter().min_by_key(|scan| (scan.skipped.len(), count_doubts(scan))))
 }
 
-fn count_doubts(scan: &Scan) -> usize {
+fn count_doubts(scan: &SourceScan) -> usize {
     scan.sites.iter().map(|site| site.doubts.len()).sum()
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 
 use super::decode::UNKNOWN_KIND;
-use super::{Doubt, Scan, Site, Skipped, scan, takes};
+use super::{Doubt, Site, Skipped, SourceScan, scan, takes};
 use crate::formats::config::Exclusions;
 use crate::formats::{FormatError, Input, workload};
 use crate::model::{Progress, unique};
@@ -56,7 +56,7 @@ pub fn read_paths(
     Ok(codebase)
 }
 
-impl Scan {
+impl SourceScan {
     /// The statements that production runs, and the places where it may run others.
     pub fn workload(&self, defaults: &Defaults) -> Workload {
         let mut workload = Workload::default();

@@ -14,6 +14,7 @@ use super::service::{Service, ServiceState};
 use super::status::{Code, Result, invalid, require};
 use super::transactions::{ReadSet, contention};
 use crate::model::{Footprint, Id, Index, Key};
+use crate::plan::tariff::insert_writes;
 use crate::store::Writer;
 use crate::traffic::Counts;
 use crate::wire::pb::commit_request::{Mode, Within};
@@ -167,8 +168,8 @@ impl Service {
                 outcome.billed.deletes += 1;
             } else if self.options.profile.billing.bills_index_writes {
                 // Where index rows are billed, each save is counted as an insert.
-                outcome.billed.writes +=
-                    Footprint::of(&applied.entity, declared).insert_operations();
+                let footprint = Footprint::of(&applied.entity, declared);
+                outcome.billed.writes += insert_writes(self.options.profile, &footprint);
             } else {
                 outcome.billed.writes += 1;
             }

@@ -80,10 +80,11 @@ impl History {
         let missed_a_commit = commit > self.latest.commit().0 + 1;
         let until = if missed_a_commit { self.checked_at } else { next_since - 1 };
 
+        let bytes = BYTES_FOR_A_COMMIT + written + self.latest.unshared_bytes();
         let replaced = EarlierState {
             snapshot: std::mem::replace(&mut self.latest, next),
             times: self.latest_since..=until,
-            bytes: BYTES_FOR_A_COMMIT + written,
+            bytes,
         };
         self.latest_since = next_since;
         self.keep(replaced);

@@ -162,7 +162,6 @@ impl Store {
 
     /// Writes the latest commit, whole, as a workspace in today's format. `path` must be an empty
     /// file, which the caller renames into place afterwards, or deletes if this fails.
-    #[allow(dead_code)]
     pub fn save_as(&self, path: &Path, progress: &Progress) -> Result<()> {
         progress.begin("saving the workspace", 0);
         let database = file::start_database_in(path)?;

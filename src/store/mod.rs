@@ -58,7 +58,7 @@ mod turn;
 mod writer;
 
 pub use block::compare;
-pub use cursor::{Descending, RowCursor, SetCursor, SetCursor as Cursor};
+pub use cursor::{Descending, RowCursor, SetCursor};
 pub use error::StoreError;
 pub use guard::hush_caught_panics;
 pub use handle::Store;

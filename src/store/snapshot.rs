@@ -61,7 +61,6 @@ impl Snapshot {
 
     /// About how much memory its commit took for properties that it added, changed or dropped.
     /// That is what keeping the snapshot before it costs, beside the entities.
-    #[allow(dead_code)]
     pub fn unshared_bytes(&self) -> u64 {
         self.catalog.unshared_properties * BYTES_FOR_A_PROPERTY
     }

@@ -1,22 +1,14 @@
 //! Tests that cross layers, and what the crate's property tests share.
 
-mod fixture;
-mod oracle;
-mod random;
-mod world;
+pub mod fixture;
+pub mod oracle;
+pub mod random;
+pub mod values;
+pub mod world;
 
-mod advice;
 mod conformance;
-mod designs;
 mod figures;
 mod layout;
-mod plans;
-mod recipes;
-mod rewrites;
-mod routes;
-mod storage;
-mod syntax;
-mod values;
 
 use fastrand::Rng;
 use proptest::test_runner::{Config, RngSeed};
@@ -29,13 +21,13 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 /// One generator for each case.
-fn seeds(cases: u32) -> impl Iterator<Item = Rng> {
+pub fn seeds(cases: u32) -> impl Iterator<Item = Rng> {
     (0..seeded(cases).cases).map(|seed| Rng::with_seed(seed.into()))
 }
 
 /// Fails with the shortest faults. Among many small cases, those are as good as shrunk ones.
 #[track_caller]
-fn assert_no_faults(mut faults: Vec<String>) {
+pub fn assert_no_faults(mut faults: Vec<String>) {
     faults.sort_by_key(String::len);
     let shortest = faults[..faults.len().min(12)].join("\n\n");
     assert!(faults.is_empty(), "{} faults; the shortest:\n\n{shortest}", faults.len());

@@ -9,7 +9,7 @@ use super::picker::{self, Item};
 use super::session::{Outlook, Session};
 use super::sheet;
 use super::surface::{Focus, View};
-use super::trail::Way;
+use super::trail::TrailDirection;
 use crate::design::Proposal;
 use crate::engine::{Facets, Report, Settings};
 use crate::error::{Error, Result};
@@ -57,7 +57,7 @@ pub enum Action {
     Redo,
     /// Goes where the action leads, so that going back returns here.
     Follow(Box<Action>),
-    Retrace(Way),
+    Retrace(TrailDirection),
     Configure(Box<Settings>),
     SetTraffic(Vec<String>),
     /// The current query was read from this code, or from none.
@@ -83,7 +83,7 @@ pub enum Action {
     /// A change was made that can be undone.
     Changed(Box<Undoable>),
     /// Undo or redo has dealt with the last change that way. The change given would reverse that.
-    Reversed(Way, Option<Box<Undoable>>),
+    Reversed(TrailDirection, Option<Box<Undoable>>),
     /// The user has put something in the workspace that no other file has.
     NoteWork,
     Imported(Box<Imported>),
@@ -99,7 +99,7 @@ pub enum Action {
     Marked(Marks),
     LeaveCourse,
 
-    Terminal(Effect),
+    Terminal(TerminalTask),
     ToggleMouse,
     /// Cancels what is running, or else backs out.
     Escape,
@@ -120,7 +120,7 @@ pub enum Exit {
 }
 
 /// What only the owner of the terminal can do.
-pub enum Effect {
+pub enum TerminalTask {
     Copy(String),
     CaptureMouse(bool),
     /// Opens `$EDITOR` on a file of the user's, at a line.
@@ -148,7 +148,7 @@ impl Action {
 
     pub fn copy(text: String) -> Self {
         Self::say(Tone::Good, format!("sent to the clipboard: {text}"))
-            .and(Self::Terminal(Effect::Copy(text)))
+            .and(Self::Terminal(TerminalTask::Copy(text)))
     }
 
     /// Asks a question whose default answer is no.

@@ -4,8 +4,8 @@
 
 use super::action::{Action, Picker};
 use super::compose::{property_items, property_picker, reader_for};
-use super::draft::{EditScope, Place, Revision};
-use super::picker::{Answer, Item, Typed};
+use super::draft::{EditScope, FilterPlace, Revision};
+use super::picker::{Item, PickerAnswer, Typed};
 use super::session::Session;
 use crate::model::text::{counted, joined};
 use crate::model::{Direction, KEY, Type, Value};
@@ -36,9 +36,11 @@ pub fn choose_kind(session: &Session) -> Action {
 
     let picker = Picker::new("Kind", Typed::Last, move |session, answer| {
         let mut query = match answer {
-            Answer::Items(picked) => queries[picked[0]].clone(),
-            Answer::Text(name) if name.trim().is_empty() => return Err("type a kind".to_owned()),
-            Answer::Text(name) => Query::of_kind_in(name.trim(), session.partition()),
+            PickerAnswer::Items(picked) => queries[picked[0]].clone(),
+            PickerAnswer::Text(name) if name.trim().is_empty() => {
+                return Err("type a kind".to_owned());
+            }
+            PickerAnswer::Text(name) => Query::of_kind_in(name.trim(), session.partition()),
         };
         // An ancestor holds for any kind in its partition, unlike the other filters.
         if query.partition == *session.partition() {
@@ -133,7 +135,7 @@ pub fn edit_selection(session: &Session, scope: EditScope) -> Action {
     items.extend(properties);
 
     let picker = Picker::new("Select", Typed::OnlySearches, move |session, answer| {
-        let Answer::Items(picked) = answer else { return Ok(Action::Nothing) };
+        let PickerAnswer::Items(picked) = answer else { return Ok(Action::Nothing) };
         let mut projected = Vec::new();
         let mut aggregates = Vec::new();
         for item in picked {
@@ -165,12 +167,12 @@ pub fn set_ancestor(session: &Session) -> Action {
 
     let picker = Picker::new("Ancestor", Typed::Last, move |session, answer| {
         let key = match answer {
-            Answer::Items(picked) => ancestors[picked[0]].clone(),
-            Answer::Text(text) => session.read_key(&text)?,
+            PickerAnswer::Items(picked) => ancestors[picked[0]].clone(),
+            PickerAnswer::Text(text) => session.read_key(&text)?,
         };
         let place = match session.draft.find_filter(is_ancestor) {
-            Some(index) => Place::Instead(index, None),
-            None => Place::End,
+            Some(index) => FilterPlace::Instead(index, None),
+            None => FilterPlace::End,
         };
         let filter = Filter::test(KEY, Op::HasAncestor(Operand::Value(Value::Key(key))));
         Ok(session.draft.with_filter(place, filter).into())

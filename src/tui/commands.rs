@@ -1,13 +1,13 @@
 //! The one table of commands. It drives the keys, the footer's hints, the help and the palette.
 
 use super::action::{Action, Picker, Sheet};
-use super::draft::Place;
+use super::draft::FilterPlace;
 use super::learn::{self, Learning};
 use super::panes::Panes;
 use super::picker::Item;
 use super::session::Session;
 use super::surface::{Focus, View};
-use super::trail::Way;
+use super::trail::TrailDirection;
 use super::views::{cost, indexes, schema};
 use super::{
     clauses, compose, editor, entity, files, live, output, review, saved, saving, source, why,
@@ -61,8 +61,8 @@ pub static COMMANDS: &[Command] = &[
     command(Inspector, "e", "edit", "Edit the entity in $EDITOR", |p, s| p.with_entity(s, |it| entity::edit_outside(s, it))),
     command(Inspector, "d", "delete", "Delete the entity", |p, s| p.with_entity(s, entity::delete)),
     command(Inspector, "u ctrl-z", "", "Undo", |_, _| Action::Undo),
-    command(Inspector, ", backspace", "back", "Go back", |_, _| Action::Retrace(Way::Back)),
-    command(Inspector, ".", "", "Go forward", |_, _| Action::Retrace(Way::Forward)),
+    command(Inspector, ", backspace", "back", "Go back", |_, _| Action::Retrace(TrailDirection::Back)),
+    command(Inspector, ".", "", "Go forward", |_, _| Action::Retrace(TrailDirection::Forward)),
 
     command(Lesson, "H", "", "Show the hint", |p, _| p.in_lesson(Learning::hint)),
     command(Lesson, "T", "", "Read the lesson again", |p, _| p.in_lesson(Learning::text)),
@@ -118,7 +118,7 @@ pub static COMMANDS: &[Command] = &[
     command(In(Design), "m", "report", "Read the whole report", |p, _| p.views.design.read_report()),
     command(In(Design), "+", "", "Design for the saved queries and the traffic too, or for this one alone", |p, s| p.views.design.toggle_saved(s)),
 
-    command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, Place::End)),
+    command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, FilterPlace::End)),
     command(Anywhere, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),
     command(Anywhere, "#", "count by", "Count the results by a property", |_, s| schema::choose_facet(s)),
     command(Anywhere, "e", "edit GQL", "Edit the GQL", |_, _| Action::Focus(Focus::Gql)),
@@ -134,8 +134,8 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "n", "", "Why not: ask why an entity is absent", |_, _| why::ask_why_not()),
     command(Anywhere, "u ctrl-z", "", "Undo a change to the query or to the data", |_, _| Action::Undo),
     command(Anywhere, "U ctrl-r", "", "Redo", |_, _| Action::Redo),
-    command(Anywhere, ", backspace", "", "Go back, after following a link", |_, _| Action::Retrace(Way::Back)),
-    command(Anywhere, ".", "", "Go forward again", |_, _| Action::Retrace(Way::Forward)),
+    command(Anywhere, ", backspace", "", "Go back, after following a link", |_, _| Action::Retrace(TrailDirection::Back)),
+    command(Anywhere, ".", "", "Go forward again", |_, _| Action::Retrace(TrailDirection::Forward)),
     command(Anywhere, "R", "", "Adopt the rewrite as the query", |_, s| why::adopt_rewrite(s)),
     command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
     command(Anywhere, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),

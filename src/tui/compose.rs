@@ -3,9 +3,9 @@
 //! Each step is a picker whose answer opens the next. The draft changes only at the last.
 
 use super::action::{Action, Picker};
-use super::draft::Place;
+use super::draft::FilterPlace;
 use super::operators::{NamedOperator, OperatorChoice, ValueReader};
-use super::picker::{Answer, Item, Typed};
+use super::picker::{Item, PickerAnswer, Typed};
 use super::session::Session;
 use crate::engine::Verdict;
 use crate::formats::cell_text;
@@ -74,14 +74,14 @@ pub fn property_picker(
 ) -> Picker {
     let (names, items) = property_items(session);
     let picker = Picker::new(title, Typed::Last, move |session, answer| match answer {
-        Answer::Text(name) if name.trim().is_empty() => Err("type a property".to_owned()),
-        Answer::Text(name) => Ok(then(session, name.trim().to_owned())),
-        Answer::Items(picked) => Ok(then(session, names[picked[0]].clone())),
+        PickerAnswer::Text(name) if name.trim().is_empty() => Err("type a property".to_owned()),
+        PickerAnswer::Text(name) => Ok(then(session, name.trim().to_owned())),
+        PickerAnswer::Items(picked) => Ok(then(session, names[picked[0]].clone())),
     });
     picker.with_items(items).with_preview(|name| Ok(format!("a property with no data: {name}")))
 }
 
-pub fn choose_filter(session: &Session, place: Place) -> Action {
+pub fn choose_filter(session: &Session, place: FilterPlace) -> Action {
     let (names, _) = property_items(session);
     let picker = property_picker(session, "Filter on", move |session, property| {
         choose_operator(session, place, property, None)
@@ -95,7 +95,7 @@ pub fn choose_filter(session: &Session, place: Place) -> Action {
 }
 
 /// Asks for a test again, starting from its own operator and value.
-pub fn change(session: &Session, place: Place, test: &Test) -> Action {
+pub fn change(session: &Session, place: FilterPlace, test: &Test) -> Action {
     let current = OperatorChoice::of(test, &reader_for(session, &test.property));
     choose_operator(session, place, test.property.clone(), current)
 }
@@ -103,7 +103,7 @@ pub fn change(session: &Session, place: Place, test: &Test) -> Action {
 /// `current` is the operator to start on, with the text to start the value from.
 fn choose_operator(
     session: &Session,
-    place: Place,
+    place: FilterPlace,
     property: String,
     current: Option<(OperatorChoice, String)>,
 ) -> Action {
@@ -130,7 +130,7 @@ fn choose_operator(
 /// What the profile would say of the query with this operator in it, whatever the value.
 fn forecast(
     session: &Session,
-    place: Place,
+    place: FilterPlace,
     property: &str,
     operator: OperatorChoice,
 ) -> (Verdict, String) {
@@ -192,7 +192,7 @@ fn stored_values<'a>(session: &'a Session, property: &str) -> Option<&'a [(Value
 
 fn choose_value(
     session: &Session,
-    place: Place,
+    place: FilterPlace,
     property: String,
     (operator_name, operator): NamedOperator,
     initial: &str,
@@ -211,8 +211,8 @@ fn choose_value(
     let picker =
         Picker::new(format!("{property} {operator_name}"), typed, move |session, answer| {
             let filter = match answer {
-                Answer::Text(text) => unfinished.with_text(&text)?,
-                Answer::Items(picked) => unfinished.with_stored(session, &picked)?,
+                PickerAnswer::Text(text) => unfinished.with_text(&text)?,
+                PickerAnswer::Items(picked) => unfinished.with_stored(session, &picked)?,
             };
             Ok(session.draft.with_filter(place, filter).into())
         });

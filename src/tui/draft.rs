@@ -10,7 +10,7 @@ const MAX_UNDO: usize = 200;
 
 /// Where a new filter goes. Each index is that of a clause in the draft's tree.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum FilterPlace {
     /// After the other filters, in every shape.
     End,
     /// As another side of this filter.
@@ -258,15 +258,15 @@ impl Draft {
         }
     }
 
-    pub fn with_filter(&self, place: Place, filter: Filter) -> Revision {
+    pub fn with_filter(&self, place: FilterPlace, filter: Filter) -> Revision {
         let (index, new) = match place {
-            Place::End => return self.with_last_filter(&filter),
-            Place::Or(index) => {
+            FilterPlace::End => return self.with_last_filter(&filter),
+            FilterPlace::Or(index) => {
                 let old = self.filter_at(index).cloned();
                 (index, Filter::any(old.into_iter().chain([filter])))
             }
-            Place::Instead(index, None) => (index, filter),
-            Place::Instead(index, Some(side)) => {
+            FilterPlace::Instead(index, None) => (index, filter),
+            FilterPlace::Instead(index, Some(side)) => {
                 (index, self.with_side_replaced(index, side, Some(filter)))
             }
         };
@@ -355,12 +355,14 @@ mod tests {
     #[test]
     fn a_filter_is_added_or_changed_inside_its_brackets() {
         let filter = || parse_filter("f = 6").unwrap();
-        assert_changes(" ORDER", " AND f = 6 ORDER", |it| it.with_filter(Place::End, filter()));
+        assert_changes(" ORDER", " AND f = 6 ORDER", |it| {
+            it.with_filter(FilterPlace::End, filter())
+        });
         assert_changes("c = 3", "f = 6", |it| {
-            it.with_filter(Place::Instead(index_of(it, "c = 3"), None), filter())
+            it.with_filter(FilterPlace::Instead(index_of(it, "c = 3"), None), filter())
         });
         assert_changes("e = 5", "(e = 5 OR f = 6)", |it| {
-            it.with_filter(Place::Or(index_of(it, "e = 5")), filter())
+            it.with_filter(FilterPlace::Or(index_of(it, "e = 5")), filter())
         });
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::action::{Action, Effect, Picker, Sheet};
+use super::action::{Action, Picker, Sheet, TerminalTask};
 use super::compose::reader_for;
 use super::links::inspect;
 use super::session::Session;
@@ -197,7 +197,7 @@ pub fn edit_until_valid(text: String, extension: &'static str, take: TakeText) -
             }
         })
     };
-    Action::Terminal(Effect::Edit { text, extension, then: Box::new(then) })
+    Action::Terminal(TerminalTask::Edit { text, extension, then: Box::new(then) })
 }
 
 /// Asks for a key, suggesting the kind's next id, and adds an entity with no properties.

@@ -7,7 +7,7 @@ use super::action::{Action, Picker, Sheet};
 use super::draft::Revision;
 use super::entity::edit_until_valid;
 use super::output::typed_path;
-use super::picker::{Answer, Item, Typed};
+use super::picker::{Item, PickerAnswer, Typed};
 use super::saving;
 use super::session::Session;
 use crate::error::Result;
@@ -53,11 +53,11 @@ pub fn browse(folder: PathBuf) -> Action {
     let title = format!("Open in {}", whole_path.display());
     let picker = Picker::new(title, Typed::Last, move |session, answer| {
         let path = match answer {
-            Answer::Items(picked) => match paths.get(picked[0]) {
+            PickerAnswer::Items(picked) => match paths.get(picked[0]) {
                 Some(path) => path.clone(),
                 None => return Ok(open(session, &folder)),
             },
-            Answer::Text(text) => folder.join(typed_path(session, text.trim())),
+            PickerAnswer::Text(text) => folder.join(typed_path(session, text.trim())),
         };
         if !path.exists() {
             return Err("there is no such file".to_owned());

@@ -6,7 +6,7 @@ use ratatui::text::{Line as Spans, Span};
 use super::commands::{self, Command, Scope};
 use super::paint::{self, DIM, Theme};
 use super::panes::Panes;
-use super::surface::{Focus, Surface, Target};
+use super::surface::{ClickTarget, Focus, Surface};
 use crate::model::Progress;
 use crate::model::text::{printable, thousands};
 use crate::present::{Line, Tone};
@@ -94,7 +94,7 @@ fn draw_hints(mut hints: Vec<Hint>, theme: Theme, surface: Surface<'_>) {
         let key = Span::styled(format!(" {} ", hint.key), theme.key());
         paint::put(buffer, place, [Spans::from(vec![key, Span::styled(hint.text, DIM)])]);
         if let Some(row) = hint.command {
-            targets.push((place, Target::Command(row)));
+            targets.push((place, ClickTarget::Command(row)));
         }
         x = place.right();
     }

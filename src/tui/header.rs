@@ -5,7 +5,7 @@ use ratatui::text::Span;
 
 use super::paint::{self, BOLD, DIM, SELECTED};
 use super::session::Session;
-use super::surface::{Surface, Target};
+use super::surface::{ClickTarget, Surface};
 use crate::engine::Verdict;
 use crate::model::text::{counted, printable};
 use crate::present::Tone;
@@ -39,7 +39,7 @@ fn draw_verdicts(session: &Session, surface: &mut Surface<'_>) -> u16 {
     let mut right = surface.area.right();
     for (profile, verdict) in session.verdicts.into_iter().rev() {
         // A refusal that a rewrite has overcome is no alarm.
-        let is_overcome = session.rescue().is_some() && verdict != Verdict::Ok;
+        let is_overcome = session.rewritten_route().is_some() && verdict != Verdict::Ok;
         let tone = if is_overcome { Tone::Dim } else { Tone::of_verdict(verdict) };
         let mut style = session.theme.tone(tone);
         if profile == session.settings.profile {
@@ -50,7 +50,7 @@ fn draw_verdicts(session: &Session, surface: &mut Surface<'_>) -> u16 {
         let left = right.saturating_sub(label.width() as u16);
         let place = Rect { x: left, width: right - left, ..surface.area };
         paint::put(surface.buffer, place, [label.into()]);
-        surface.targets.push((place, Target::Profile(profile)));
+        surface.targets.push((place, ClickTarget::Profile(profile)));
         right = left;
     }
     right

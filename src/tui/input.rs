@@ -11,11 +11,16 @@ use ratatui::layout::Position;
 use super::action::Action;
 use super::panes::{Overlay, Panes};
 use super::session::Session;
-use super::surface::{Focus, Target, Targets};
+use super::surface::{ClickTarget, ClickTargets, Focus};
 use super::{commands, paste, why};
 use crate::present::Tone;
 
-pub fn interpret(event: Event, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
+pub fn interpret(
+    event: Event,
+    panes: &mut Panes,
+    session: &Session,
+    targets: &ClickTargets,
+) -> Action {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => press(key, panes, session),
         Event::Paste(text) => paste::receive(&text, panes, session),
@@ -92,7 +97,12 @@ fn confirm(panes: &mut Panes, session: &Session) -> Action {
     action
 }
 
-fn use_mouse(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &Targets) -> Action {
+fn use_mouse(
+    mouse: MouseEvent,
+    panes: &mut Panes,
+    session: &Session,
+    targets: &ClickTargets,
+) -> Action {
     // Targets overlap. A pane comes before the things in it.
     let pointer = Position::new(mouse.column, mouse.row);
     let mut under_pointer =
@@ -112,22 +122,24 @@ fn use_mouse(mouse: MouseEvent, panes: &mut Panes, session: &Session, targets: &
 
     // The wheel scrolls the pane that it is over, which takes the focus first.
     let focusing = match under_pointer.next() {
-        Some(Target::Pane(pane @ (Focus::Filters | Focus::View))) => panes.set_focus(session, pane),
+        Some(ClickTarget::Pane(pane @ (Focus::Filters | Focus::View))) => {
+            panes.set_focus(session, pane)
+        }
         _ => Action::Nothing,
     };
     focusing.and(panes.step(session, down, across))
 }
 
-fn click(target: Target, panes: &mut Panes, session: &Session) -> Action {
+fn click(target: ClickTarget, panes: &mut Panes, session: &Session) -> Action {
     match target {
-        Target::Pane(pane) => Action::Focus(pane),
-        Target::Tab(view) => Action::Open(view),
-        Target::Profile(profile) => why::switch_profile(session, profile),
-        Target::Fix(number) => why::apply_fix(session, number),
-        Target::Command(row) => Action::Run(row),
-        Target::Filter(row) => panes.builder.click(session, row),
-        Target::Cell(row, column) => panes.views.current().click(session, row, column),
-        Target::Choice(row) => {
+        ClickTarget::Pane(pane) => Action::Focus(pane),
+        ClickTarget::Tab(view) => Action::Open(view),
+        ClickTarget::Profile(profile) => why::switch_profile(session, profile),
+        ClickTarget::Fix(number) => why::apply_fix(session, number),
+        ClickTarget::Command(row) => Action::Run(row),
+        ClickTarget::Filter(row) => panes.builder.click(session, row),
+        ClickTarget::Cell(row, column) => panes.views.current().click(session, row, column),
+        ClickTarget::Choice(row) => {
             let Some(Overlay::Picker(picker)) = &mut panes.overlay else { return Action::Nothing };
             picker.select(row);
             confirm(panes, session)

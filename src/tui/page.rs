@@ -1,7 +1,7 @@
 //! Describing a page without a file: parameters, and the comments that give its traffic.
 
 use super::action::{Action, Picker};
-use super::draft::Place;
+use super::draft::FilterPlace;
 use super::picker::Item;
 use super::session::Session;
 use crate::design::Brief;
@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::formats::workload;
 use crate::model::{Value, unique};
 use crate::query::pattern::{Pattern, Piece};
-use crate::query::{Bindings, Cmp, Filter, Op, Operand, Statement, Test, lexer};
+use crate::query::{Bindings, Cmp, Filter, Op, Operand, Statement, Test, lexer, quote_kind};
 
 /// The page as a file of queries would have it, with the comments that give its traffic.
 pub fn with_traffic(session: &Session, gql: &str) -> String {
@@ -102,7 +102,7 @@ impl TrafficFact {
 }
 
 pub fn choose_traffic(session: &Session, gql: &str) -> Action {
-    let kind = session.kind();
+    let kind = quote_kind(session.kind());
     let size_help = "How many there really are, if this is a sample, such as 5000000.";
     let values_help =
         "The values that it can take, with commas between. Empty to draw them from the data.";
@@ -211,7 +211,7 @@ impl ParameterMaker {
 
 /// Puts parameters in place of a filter's values, and binds them to those values, so that the rows
 /// stay as they are. Returns `None` if the filter has no value to replace.
-pub fn make_parameter(session: &Session, place: Place, test: &Test) -> Option<Action> {
+pub fn make_parameter(session: &Session, place: FilterPlace, test: &Test) -> Option<Action> {
     let mut op = test.op.clone();
     let mut maker = ParameterMaker::new(&test.property, session.draft.text());
     maker.replace_in(&mut op);

@@ -221,13 +221,13 @@ pub fn put_scrolled(buffer: &mut Buffer, area: Rect, lines: Vec<Spans<'_>>, scro
 
 /// A selection in a list, and the window that follows it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Cursor {
+pub struct ListCursor {
     pub at: usize,
     /// The first item in the window.
     top: usize,
 }
 
-impl Cursor {
+impl ListCursor {
     /// Moves the selection within a list of `len` items.
     pub fn step(&mut self, by: isize, len: usize) {
         self.at = self.at.saturating_add_signed(by).min(len.saturating_sub(1));

@@ -15,9 +15,9 @@ use ratatui::text::{Line as Spans, Span};
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
-use super::paint::{self, Cursor, DIM, SELECTED, Theme};
+use super::paint::{self, DIM, ListCursor, SELECTED, Theme};
 use super::session::Session;
-use super::surface::{Surface, Target};
+use super::surface::{ClickTarget, Surface};
 use crate::model::text::{clipped, printable};
 use crate::present::{Line, Tone};
 
@@ -74,13 +74,13 @@ impl Item {
     }
 }
 
-pub enum Answer {
+pub enum PickerAnswer {
     /// The indexes of the marked items, or else of the selected one. Never empty.
     Items(Vec<usize>),
     Text(String),
 }
 
-type Accept<A> = Box<dyn Fn(&Session, Answer) -> Result<A, String> + Send>;
+type Accept<A> = Box<dyn Fn(&Session, PickerAnswer) -> Result<A, String> + Send>;
 type Preview = Box<dyn Fn(&str) -> Result<String, String> + Send>;
 type Supply = Box<dyn Fn(&Session) -> Option<Vec<Item>> + Send>;
 /// Is given the selected item and a typed character. `None` lets the character be typed.
@@ -119,7 +119,7 @@ pub struct Picker<A> {
     marks: Option<Vec<usize>>,
     /// What is listed for the text that is typed now.
     rows: Vec<PickerRow>,
-    cursor: Cursor,
+    cursor: ListCursor,
     error: Option<String>,
     /// Gives the items once they have been counted.
     supply: Option<Supply>,
@@ -131,7 +131,7 @@ impl<A: 'static> Picker<A> {
     pub fn new(
         title: impl Into<String>,
         typed: Typed,
-        accept: impl Fn(&Session, Answer) -> Result<A, String> + Send + 'static,
+        accept: impl Fn(&Session, PickerAnswer) -> Result<A, String> + Send + 'static,
     ) -> Self {
         Self {
             title: title.into(),
@@ -142,7 +142,7 @@ impl<A: 'static> Picker<A> {
             help: String::new(),
             marks: None,
             rows: Vec::new(),
-            cursor: Cursor::default(),
+            cursor: ListCursor::default(),
             error: None,
             supply: None,
             shortcut: None,
@@ -157,8 +157,8 @@ impl<A: 'static> Picker<A> {
         chosen: impl Fn(&Session, usize) -> A + Send + 'static,
     ) -> Self {
         let accept = move |session: &Session, answer| match answer {
-            Answer::Items(picked) => Ok(chosen(session, picked[0])),
-            Answer::Text(_) => Err(NO_MATCH.to_owned()),
+            PickerAnswer::Items(picked) => Ok(chosen(session, picked[0])),
+            PickerAnswer::Text(_) => Err(NO_MATCH.to_owned()),
         };
         Self::new(title, Typed::OnlySearches, accept).with_items(items)
     }
@@ -171,8 +171,8 @@ impl<A: 'static> Picker<A> {
         entered: impl Fn(&Session, &str) -> Result<A, String> + Send + 'static,
     ) -> Self {
         let accept = move |session: &Session, answer| match answer {
-            Answer::Text(text) => entered(session, text.trim()),
-            Answer::Items(_) => Err(NO_MATCH.to_owned()),
+            PickerAnswer::Text(text) => entered(session, text.trim()),
+            PickerAnswer::Items(_) => Err(NO_MATCH.to_owned()),
         };
         Self::new(title, Typed::First, accept).with_text(initial).with_help(help)
     }
@@ -251,7 +251,7 @@ impl<A: 'static> Picker<A> {
             Typed::Last if !is_a_label => self.rows.push(PickerRow::TypedText),
             _ => {}
         }
-        self.cursor = Cursor::default();
+        self.cursor = ListCursor::default();
         self.error = None;
     }
 
@@ -328,16 +328,16 @@ impl<A: 'static> Picker<A> {
         outcome.ok()
     }
 
-    fn answer(&self) -> Option<Answer> {
+    fn answer(&self) -> Option<PickerAnswer> {
         if let Some(marks) = &self.marks
             && !marks.is_empty()
         {
-            return Some(Answer::Items(marks.clone()));
+            return Some(PickerAnswer::Items(marks.clone()));
         }
         match self.selected() {
-            Some(selected) => Some(Answer::Items(vec![selected])),
+            Some(selected) => Some(PickerAnswer::Items(vec![selected])),
             None if self.typed == Typed::OnlySearches => None,
-            None => Some(Answer::Text(self.input.value().to_owned())),
+            None => Some(PickerAnswer::Text(self.input.value().to_owned())),
         }
     }
 
@@ -377,7 +377,7 @@ impl<A: 'static> Picker<A> {
         for (offset, row) in self.cursor.window(self.rows.len(), list_height).enumerate() {
             let place = paint::row(inner, list_top + offset);
             paint::put(buffer, place, [self.row_line(row, place.width.into(), theme)]);
-            targets.push((place, Target::Choice(row)));
+            targets.push((place, ClickTarget::Choice(row)));
         }
         if self.rows.is_empty() && !self.items.is_empty() {
             let line = Spans::styled(format!("  {NO_MATCH}"), DIM);

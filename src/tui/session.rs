@@ -191,7 +191,7 @@ impl Session {
     }
 
     /// The route, if Datastore refuses the query as written and a rewrite answers it instead.
-    pub fn rescue(&self) -> Option<&Route> {
+    pub fn rewritten_route(&self) -> Option<&Route> {
         let route = self.outlook.route.as_ref()?;
         let is_refused = self.judged().verdict() != Verdict::Ok;
         let is_rewritten = !matches!(route.strategy(), Strategy::AsWritten | Strategy::Scan);

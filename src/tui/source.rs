@@ -2,7 +2,7 @@
 
 use ratatui::text::Line as Spans;
 
-use super::action::{Action, Effect};
+use super::action::{Action, TerminalTask};
 use super::paint;
 use super::session::Session;
 use super::surface::Surface;
@@ -26,7 +26,7 @@ pub fn open_in_editor(session: &Session) -> Action {
         let hint = "this query was not read from source; O opens a source file or a folder";
         return Action::say(Tone::Dim, hint);
     };
-    Action::Terminal(Effect::Visit(file.into(), *line))
+    Action::Terminal(TerminalTask::Visit(file.into(), *line))
 }
 
 /// How much the pane takes of the `room` that it shares with the results.

@@ -71,7 +71,7 @@ impl View {
 
 /// Something on the screen that can be clicked.
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum ClickTarget {
     Pane(Focus),
     Tab(View),
     Profile(&'static Profile),
@@ -86,12 +86,12 @@ pub enum Target {
 }
 
 /// What can be clicked, and where. Later ones lie on top of earlier ones.
-pub type Targets = Vec<(Rect, Target)>;
+pub type ClickTargets = Vec<(Rect, ClickTarget)>;
 
 pub struct Surface<'a> {
     pub buffer: &'a mut Buffer,
     pub area: Rect,
-    pub targets: &'a mut Targets,
+    pub targets: &'a mut ClickTargets,
     /// Whether keys go to this pane.
     pub focused: bool,
 }

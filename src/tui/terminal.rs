@@ -15,7 +15,7 @@ use crossterm::{cursor, execute};
 use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
 
-use super::action::{Action, Effect, Exit};
+use super::action::{Action, Exit, TerminalTask};
 use super::app::{App, Startup};
 use super::external;
 use super::jobs::{Lane, Message};
@@ -117,8 +117,8 @@ fn event_loop(
                 app.watch();
             }
             app.receive(message);
-            for effect in std::mem::take(&mut app.effects) {
-                perform(effect, app, &mut terminal)?;
+            for task in std::mem::take(&mut app.terminal_tasks) {
+                perform(task, app, &mut terminal)?;
             }
             if is_input && app.exit.is_none() {
                 let _ = handled.send(());
@@ -179,18 +179,18 @@ fn quit_on_signals(_: Sender<Message<Action>>) -> io::Result<()> {
     Ok(())
 }
 
-fn perform(effect: Effect, app: &mut App, terminal: &mut DefaultTerminal) -> io::Result<()> {
-    match effect {
-        Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text)),
-        Effect::CaptureMouse(wanted) => capture_mouse(wanted),
-        Effect::Visit(file, line) => {
+fn perform(task: TerminalTask, app: &mut App, terminal: &mut DefaultTerminal) -> io::Result<()> {
+    match task {
+        TerminalTask::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text)),
+        TerminalTask::CaptureMouse(wanted) => capture_mouse(wanted),
+        TerminalTask::Visit(file, line) => {
             give_back();
             let visited = external::visit(&file, line);
             *terminal = take_over(app.mouse)?;
             app.perform(visited.map(|()| Action::Nothing).into());
             Ok(())
         }
-        Effect::Edit { text, extension, then } => {
+        TerminalTask::Edit { text, extension, then } => {
             give_back();
             let edited = external::edit(&text, extension);
             *terminal = take_over(app.mouse)?;

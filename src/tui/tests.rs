@@ -11,7 +11,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 use super::Startup;
-use super::action::{Action, Effect, Exit};
+use super::action::{Action, Exit, TerminalTask};
 use super::app::App;
 use super::commands::COMMANDS;
 use super::jobs::Message;
@@ -261,7 +261,7 @@ fn an_applications_queries_come_with_their_code() {
     explorer.shows("def search(tag, most):").press("/").shows("△ pages.py:26");
     explorer.press("\"blurb\" enter").shows("Book.blurb is declared unindexed").press("F");
     assert!(
-        matches!(&explorer.app.effects[..], [Effect::Visit(file, 30)] if file.ends_with("shelf/pages.py"))
+        matches!(&explorer.app.terminal_tasks[..], [TerminalTask::Visit(file, 30)] if file.ends_with("shelf/pages.py"))
     );
     assert!(!explorer.screen(120, 36).contains("runs this as written"));
     explorer.press("C").shows("Review(stars, written): unknown: 1 unresolved site could be");
@@ -310,7 +310,7 @@ fn rows_are_fetched_on_scroll_and_cells_make_filters() {
     );
     explorer.press("y");
     assert!(
-        matches!(&explorer.app.effects[..], [Effect::Copy(text)] if text.parse::<u32>().is_ok())
+        matches!(&explorer.app.terminal_tasks[..], [TerminalTask::Copy(text)] if text.parse::<u32>().is_ok())
     );
 }
 

@@ -18,7 +18,7 @@ pub struct Spot {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum TrailDirection {
     Back,
     Forward,
 }
@@ -40,10 +40,10 @@ impl Trail {
     }
 
     /// Returns the spot to go to, if there is one, and keeps `here` for going the other way.
-    pub fn go(&mut self, way: Way, here: Spot) -> Option<Spot> {
+    pub fn go(&mut self, way: TrailDirection, here: Spot) -> Option<Spot> {
         let (from, to) = match way {
-            Way::Back => (&mut self.back, &mut self.forward),
-            Way::Forward => (&mut self.forward, &mut self.back),
+            TrailDirection::Back => (&mut self.back, &mut self.forward),
+            TrailDirection::Forward => (&mut self.forward, &mut self.back),
         };
         let there = from.pop()?;
         to.push(here);

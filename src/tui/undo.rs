@@ -3,7 +3,7 @@
 use super::action::{Action, Undoable};
 use super::jobs::Lane;
 use super::session::Session;
-use super::trail::Way;
+use super::trail::TrailDirection;
 use crate::error::ErrorKind;
 use crate::present::Tone;
 
@@ -22,31 +22,31 @@ struct RecordedChange {
 }
 
 impl Changes {
-    fn stack(&mut self, way: Way) -> &mut Vec<RecordedChange> {
+    fn stack(&mut self, way: TrailDirection) -> &mut Vec<RecordedChange> {
         match way {
-            Way::Back => &mut self.done,
-            Way::Forward => &mut self.undone,
+            TrailDirection::Back => &mut self.done,
+            TrailDirection::Forward => &mut self.undone,
         }
     }
 
     /// Records a new change. Nothing that was undone before it can be redone after it.
     pub fn record(&mut self, session: &Session, change: Undoable) {
         self.undone.clear();
-        self.push(Way::Back, session, change);
+        self.push(TrailDirection::Back, session, change);
     }
 
     /// Takes the last change that way off its stack. `opposite` is what would reverse it again, or
     /// `None` if it could not be reversed.
-    pub fn reversed(&mut self, session: &Session, way: Way, opposite: Option<Undoable>) {
+    pub fn reversed(&mut self, session: &Session, way: TrailDirection, opposite: Option<Undoable>) {
         self.stack(way).pop();
         let Some(opposite) = opposite else { return };
         match way {
-            Way::Back => self.push(Way::Forward, session, opposite),
-            Way::Forward => self.push(Way::Back, session, opposite),
+            TrailDirection::Back => self.push(TrailDirection::Forward, session, opposite),
+            TrailDirection::Forward => self.push(TrailDirection::Back, session, opposite),
         }
     }
 
-    fn push(&mut self, way: Way, session: &Session, change: Undoable) {
+    fn push(&mut self, way: TrailDirection, session: &Session, change: Undoable) {
         let stack = self.stack(way);
         stack.push(RecordedChange { change, gql: session.draft.text().to_owned() });
         if stack.len() > MAX_CHANGES {
@@ -55,12 +55,12 @@ impl Changes {
     }
 
     /// Whether the last change that way came after every change to the query that is left.
-    pub fn is_next(&mut self, session: &Session, way: Way) -> bool {
+    pub fn is_next(&mut self, session: &Session, way: TrailDirection) -> bool {
         self.stack(way).last().is_some_and(|last| last.gql == session.draft.text())
     }
 
     /// The work of reversing the last change that way. It stays listed until that work is over.
-    pub fn reverse(&mut self, session: &Session, way: Way) -> Option<Action> {
+    pub fn reverse(&mut self, session: &Session, way: TrailDirection) -> Option<Action> {
         let Undoable { name, differences } = self.stack(way).last()?.change.clone();
         let workspace = session.workspace.clone();
         Some(Action::work(Lane::Change, move |progress| {
@@ -73,8 +73,8 @@ impl Changes {
                 Err(error) => return Err(error),
             };
             let news = match way {
-                Way::Back => format!("undid {name}; U does it again"),
-                Way::Forward => format!("redid {name}"),
+                TrailDirection::Back => format!("undid {name}; U does it again"),
+                TrailDirection::Forward => format!("redid {name}"),
             };
             Ok(Action::Reversed(way, Some(Box::new(Undoable { name, differences })))
                 .and(Action::DataChanged)

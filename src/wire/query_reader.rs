@@ -263,7 +263,11 @@ fn read_composite_filter(composite: pb::CompositeFilter) -> Result<Filter> {
 
 fn read_property_filter(test: pb::PropertyFilter) -> Result<Filter> {
     let operator = test.op();
-    let operand = read_operand(test.value.unwrap_or_default())?;
+    let value = test.value.unwrap_or_default();
+    if value.exclude_from_indexes {
+        return Err(malformed("a filter value must be indexed"));
+    }
+    let operand = read_operand(value)?;
     let mut op = match operator {
         Operator::Equal => Op::Compare(Cmp::Eq, operand),
         Operator::NotEqual => Op::Compare(Cmp::Ne, operand),

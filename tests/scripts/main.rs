@@ -112,7 +112,20 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(rewrite, verdicts, import, indexes, design, scan, paste, saved, causes, files, settings);
+scripts!(
+    rewrite,
+    verdicts,
+    import,
+    indexes,
+    index_formats,
+    design,
+    scan,
+    paste,
+    saved,
+    causes,
+    files,
+    settings
+);
 
 #[test]
 fn a_closed_pipe_is_quiet_and_hides_no_failure() {

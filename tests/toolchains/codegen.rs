@@ -184,8 +184,6 @@ fn no_stored_value_reaches_a_generated_file() {
     for name in ["vectors.json", "searches.py", "searches.go", "design.md", "recipes.toml"] {
         assert!(files.iter().any(|file| file.ends_with(name)), "{name} was not written");
     }
-    // The report names the entity that is nearest to a limit.
-    files.retain(|file| !file.ends_with("design.md"));
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
         // The first line has a checksum, whose digits could spell anything.

@@ -1,7 +1,7 @@
 use super::edit::{edit, lacking, with_added};
 use super::*;
 use crate::audit::IndexFault;
-use crate::formats::write::is_control_or_bidi;
+use crate::model::text::is_unprintable;
 use crate::model::{Column, Direction, KEY};
 use crate::rules::Severity;
 
@@ -218,7 +218,7 @@ fn no_writer_spells_out_a_control_character_or_a_template() {
             indexes.pop();
         }
         let text = format.try_write(&indexes, &[]).unwrap();
-        assert!(!text.contains(|c| c != '\n' && is_control_or_bidi(c)), "{text:?}");
+        assert!(!text.contains(|c| c != '\n' && is_unprintable(c)), "{text:?}");
         let file = IndexFile::parse(&text).unwrap();
         assert_eq!((file.indexes, file.flaws), (indexes, vec![]), "{text}");
     }

@@ -4,8 +4,8 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::{Entry, IndexDeclarations, IndexInsertion, LineCounter, Mode, indent_of};
-use crate::formats::write::is_control_or_bidi;
 use crate::formats::{Place, Result};
+use crate::model::text::is_unprintable;
 use crate::model::{Direction, Index};
 
 const ROOT: &str = "datastore-indexes";
@@ -156,7 +156,7 @@ fn is_xml_char(c: char) -> bool {
 fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
-        if is_control_or_bidi(c) || "<>&\"".contains(c) {
+        if is_unprintable(c) || "<>&\"".contains(c) {
             escaped += &format!("&#{};", u32::from(c));
         } else {
             escaped.push(c);

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 
 use super::{BYTE_ORDER_MARK, Entry, Flaw, IndexDeclarations, IndexInsertion, Mode, indent_of};
-use crate::formats::write::{is_control_or_bidi, push_unicode_escape};
+use crate::formats::write::push_unicode_escape;
 use crate::formats::{FormatError, Place, Result};
+use crate::model::text::is_unprintable;
 use crate::model::{Direction, Index};
 
 const YES: [&str; 3] = ["yes", "true", "on"];
@@ -222,7 +223,7 @@ fn scalar(text: &str) -> String {
         match c {
             '"' | '\\' => quoted.extend(['\\', c]),
             BYTE_ORDER_MARK | '\u{fffe}' | '\u{ffff}' => push_unicode_escape(&mut quoted, c),
-            _ if is_control_or_bidi(c) => push_unicode_escape(&mut quoted, c),
+            _ if is_unprintable(c) => push_unicode_escape(&mut quoted, c),
             _ => quoted.push(c),
         }
     }

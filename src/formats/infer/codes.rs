@@ -11,7 +11,7 @@
 
 use std::hash::BuildHasher;
 
-use super::Witness;
+use super::TypeEvidence;
 use super::numbers::is_digits;
 
 /// A column with more different decimals than this holds measurements. The bound also keeps the
@@ -31,19 +31,19 @@ const QUANTITY_WORDS: [&str; 9] =
 
 #[derive(Clone, Default)]
 pub struct CodeSigns {
-    not_an_integer: Option<Witness>,
-    too_many_digits: Option<Witness>,
+    not_an_integer: Option<TypeEvidence>,
+    too_many_digits: Option<TypeEvidence>,
     /// The first value such as `12E3`.
-    bare_exponent: Option<Witness>,
+    bare_exponent: Option<TypeEvidence>,
     has_real_number: bool,
     has_negative: bool,
     /// For each decimal, by the hash of its text without trailing zeros, the length of its first
     /// spelling.
     lengths: foldhash::HashMap<u64, usize>,
     /// The first decimal that came again with another number of trailing zeros.
-    respelt: Option<Witness>,
+    respelt: Option<TypeEvidence>,
     /// Each different value that ends in `.10`.
-    tenths: Vec<Witness>,
+    tenths: Vec<TypeEvidence>,
     /// Whether some fraction is such as `.05` or `.00`, which versions do not have.
     has_hundredths: bool,
 }
@@ -57,7 +57,7 @@ impl CodeSigns {
         if rest.is_empty() {
             return;
         }
-        Witness::keep_first(&mut self.not_an_integer, text, line);
+        TypeEvidence::keep_first(&mut self.not_an_integer, text, line);
 
         if let Some(fraction) = rest.strip_prefix('.')
             && is_digits(fraction)
@@ -65,10 +65,10 @@ impl CodeSigns {
             self.has_real_number = true;
             self.observe_decimal(text, fraction, line);
             if loses_digits(unsigned, whole, fraction) {
-                Witness::keep_first(&mut self.too_many_digits, text, line);
+                TypeEvidence::keep_first(&mut self.too_many_digits, text, line);
             }
         } else if is_bare_exponent(whole, rest) {
-            Witness::keep_first(&mut self.bare_exponent, text, line);
+            TypeEvidence::keep_first(&mut self.bare_exponent, text, line);
         } else {
             self.has_real_number = true;
         }
@@ -82,15 +82,15 @@ impl CodeSigns {
 
         match self.lengths.insert(decimal_hash(text), text.len()) {
             Some(earlier) if earlier != text.len() => {
-                Witness::keep_first(&mut self.respelt, text, line);
+                TypeEvidence::keep_first(&mut self.respelt, text, line);
             }
-            None if fraction == "10" => self.tenths.push(Witness::new(text, line)),
+            None if fraction == "10" => self.tenths.push(TypeEvidence::new(text, line)),
             _ => {}
         }
     }
 
     /// A value that shows the column of this name to hold codes, if there is one.
-    pub fn witness(&self, name: &str) -> Option<&Witness> {
+    pub fn witness(&self, name: &str) -> Option<&TypeEvidence> {
         let word = last_word(name);
         if CODE_WORDS.contains(&word.as_str()) {
             return self.not_an_integer.as_ref();
@@ -112,7 +112,7 @@ impl CodeSigns {
     }
 
     /// A value such as `3.10`, if the column also has one from `3.2` to `3.9`.
-    fn tenth_version(&self) -> Option<&Witness> {
+    fn tenth_version(&self) -> Option<&TypeEvidence> {
         if self.has_hundredths {
             return None;
         }

@@ -2,13 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Whether the character would move the cursor, start an escape sequence, end a line or reorder it.
-pub fn is_control_or_bidi(c: char) -> bool {
-    let is_direction_mark = matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}');
-    let is_separator_or_override = matches!(c, '\u{2028}'..='\u{202e}');
-    let is_isolate = matches!(c, '\u{2066}'..='\u{2069}');
-    c.is_control() || is_direction_mark || is_separator_or_override || is_isolate
-}
+use crate::model::text::is_unprintable;
 
 /// Spells a character of the basic plane as `\u001b`, which JSON, YAML and Terraform all read.
 pub fn push_unicode_escape(out: &mut String, c: char) {
@@ -40,7 +34,7 @@ pub fn escape_json(json: &str) -> Cow<'_, str> {
 const DELETE: u8 = 0x7f;
 
 fn needs_json_escape(c: char) -> bool {
-    c >= char::from(DELETE) && is_control_or_bidi(c)
+    c >= char::from(DELETE) && is_unprintable(c)
 }
 
 #[cfg(test)]
@@ -56,7 +50,7 @@ mod tests {
         let pretty = format!("{value:#}");
         let escaped = escape_json(&pretty);
 
-        assert!(!escaped.contains(|c| c != '\n' && is_control_or_bidi(c)), "{escaped:?}");
+        assert!(!escaped.contains(|c| c != '\n' && is_unprintable(c)), "{escaped:?}");
         assert!(escaped.contains("é名"));
         assert_eq!(serde_json::from_str::<Json>(&escaped).unwrap(), value);
     }

@@ -2,6 +2,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::formats::{Dataset, ImportOptions, Input, Stored};
+use crate::model::text::is_unprintable;
 use crate::model::{Embedded, Id, Key, Partition, PathElement, Progress, Properties, Type};
 
 const NAMES: [&str; 9] =
@@ -129,7 +130,7 @@ fn a_plain_export_imports_as_the_same_entities() {
             // They are compared as text, which tells the two zeros apart.
             assert_eq!(format!("{again:?}"), format!("{entities:?}"), "seed {seed}:\n{text}");
             if format != EntityFormat::Csv {
-                assert!(!text.contains(|c| c != '\n' && is_control_or_bidi(c)), "{text:?}");
+                assert!(!text.contains(|c| c != '\n' && is_unprintable(c)), "{text:?}");
             }
         }
     }

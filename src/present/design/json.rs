@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::MEASURES;
-use crate::design::{Case, Design, Headroom, KindFacts, Proposal, Way};
+use crate::design::{Design, Headroom, KindFacts, Proposal, ShapeCase, ShapeRoute};
 use crate::present::route;
 
 pub fn json(proposal: &Proposal, chosen: &Design) -> Json {
@@ -61,7 +61,7 @@ fn nearest_limit(headroom: &Headroom) -> Json {
     })
 }
 
-fn shape(case: &Case, way: &Way) -> Json {
+fn shape(case: &ShapeCase, way: &ShapeRoute) -> Json {
     json!({
         "label": case.label,
         "gql": case.written.to_string(),

@@ -1,7 +1,7 @@
 //! Each shape of a workload, and how a design answers it.
 
 use super::{figure, rounded, usd};
-use crate::design::{Design, Proposal, Way};
+use crate::design::{Design, Proposal, ShapeRoute};
 use crate::model::text::joined;
 use crate::model::unique;
 use crate::plan::Pick;
@@ -72,7 +72,7 @@ fn has_the_same_frame(query: &Query, other: &Query) -> bool {
 }
 
 /// How a shape is answered, such as `by _price_bucket; the client tests price`.
-pub fn tactic(way: &Way) -> String {
+pub fn tactic(way: &ShapeRoute) -> String {
     if way.example.rewrite.is_none() {
         return "as written".to_owned();
     }

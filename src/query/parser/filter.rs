@@ -16,7 +16,7 @@ const COMPARISONS: [(&str, Cmp); 6] = [
 ];
 
 /// What follows the property in a test.
-enum Predicate {
+enum ParsedPredicate {
     Plain(Op),
     /// As in `NOT LIKE` or `IS NOT MISSING`, which have no operator of their own.
     Negated(Op),
@@ -61,8 +61,8 @@ impl Parser<'_> {
         let property = self.property()?.name;
         self.last_property = Some(property.clone());
         match self.predicate(start)? {
-            Predicate::Plain(op) => self.test(start, property, op),
-            Predicate::Negated(op) => {
+            ParsedPredicate::Plain(op) => self.test(start, property, op),
+            ParsedPredicate::Negated(op) => {
                 let test = self.test(start, property, op)?;
                 Ok(Filter::Not(Box::new(test), self.since(start)))
             }
@@ -119,17 +119,17 @@ impl Parser<'_> {
     }
 
     /// Reads an operator with its operands. `start` is the start of the test.
-    fn predicate(&mut self, start: Span) -> Result<Predicate> {
+    fn predicate(&mut self, start: Span) -> Result<ParsedPredicate> {
         if let Some(cmp) = self.comparison() {
-            return Ok(Predicate::Plain(Op::Compare(cmp, self.operand()?)));
+            return Ok(ParsedPredicate::Plain(Op::Compare(cmp, self.operand()?)));
         }
         if self.eat("CONTAINS") {
             let operand = self.operand()?;
             self.spellings.push((self.since(start), Spelling::Contains));
-            return Ok(Predicate::Plain(Op::Compare(Cmp::Eq, operand)));
+            return Ok(ParsedPredicate::Plain(Op::Compare(Cmp::Eq, operand)));
         }
         if self.eat("HAS ANCESTOR") {
-            return Ok(Predicate::Plain(Op::HasAncestor(self.operand()?)));
+            return Ok(ParsedPredicate::Plain(Op::HasAncestor(self.operand()?)));
         }
         if self.eat("IS") {
             return self.after_is(start);
@@ -137,17 +137,18 @@ impl Parser<'_> {
 
         let is_negated = self.eat("NOT");
         match self.negatable_op()? {
-            Op::In(list) if is_negated => Ok(Predicate::Plain(Op::NotIn(list))),
-            op if is_negated => Ok(Predicate::Negated(op)),
-            op => Ok(Predicate::Plain(op)),
+            Op::In(list) if is_negated => Ok(ParsedPredicate::Plain(Op::NotIn(list))),
+            op if is_negated => Ok(ParsedPredicate::Negated(op)),
+            op => Ok(ParsedPredicate::Plain(op)),
         }
     }
 
     /// Reads the rest of `IS [NOT] MISSING` or `IS [NOT] NULL`.
-    fn after_is(&mut self, start: Span) -> Result<Predicate> {
+    fn after_is(&mut self, start: Span) -> Result<ParsedPredicate> {
         let is_negated = self.eat("NOT");
         if self.eat("MISSING") {
-            let predicate = if is_negated { Predicate::Negated } else { Predicate::Plain };
+            let predicate =
+                if is_negated { ParsedPredicate::Negated } else { ParsedPredicate::Plain };
             return Ok(predicate(Op::Missing));
         }
 
@@ -156,7 +157,7 @@ impl Parser<'_> {
             self.not_cloud(start, "!= NULL");
         }
         let cmp = if is_negated { Cmp::Ne } else { Cmp::Eq };
-        Ok(Predicate::Plain(Op::Compare(cmp, Operand::Value(Value::Null))))
+        Ok(ParsedPredicate::Plain(Op::Compare(cmp, Operand::Value(Value::Null))))
     }
 
     /// Reads one of the operators that NOT may come before.

@@ -4,11 +4,11 @@ use crate::model::text::joined;
 use crate::model::{KindStats, PropertyStats, Type, Value, time};
 use crate::query::{Aggregate, Literal, Operand, Query, Sort, Test};
 use crate::rules::traps::{compares, replace};
-use crate::rules::{Effect, Finding, Subject, each, finding};
+use crate::rules::{Breach, Effect, Subject, each, finding};
 
 const NUMBERS: [Type; 2] = [Type::Integer, Type::Double];
 
-pub(super) fn type_mismatches(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn type_mismatches(subject: &Subject<'_>) -> Vec<Breach> {
     let Some(kind) = subject.stats() else { return Vec::new() };
     let query = subject.query;
     let in_tests = query.filter.tests().filter_map(|test| mismatch_in_test(query, kind, test));
@@ -17,7 +17,7 @@ pub(super) fn type_mismatches(subject: &Subject<'_>) -> Vec<Finding> {
     each(in_tests.chain(in_sorts).chain(in_sums))
 }
 
-fn mismatch_in_test(query: &Query, kind: &KindStats, test: &Test) -> Option<Finding> {
+fn mismatch_in_test(query: &Query, kind: &KindStats, test: &Test) -> Option<Breach> {
     let stats = kind.properties.get(&test.property)?;
     let stored = stats.main_type()?;
     if stored == Type::Null {
@@ -42,7 +42,7 @@ fn as_compared(own: Type) -> Type {
     if own == Type::Blob { Type::String } else { own }
 }
 
-fn foreign_literal(query: &Query, test: &Test, literal: &Value, stored: Type) -> Finding {
+fn foreign_literal(query: &Query, test: &Test, literal: &Value, stored: Type) -> Breach {
     let message = format!(
         "{} holds {stored}s, but {} is of type {}",
         test.property,
@@ -102,7 +102,7 @@ fn describe_mixture(property: &str, types: &[Type], consequence: &str) -> String
     format!("{property} mixes {plurals}, and {consequence}")
 }
 
-fn mixture_in_test(test: &Test, stats: &PropertyStats) -> Option<Finding> {
+fn mixture_in_test(test: &Test, stats: &PropertyStats) -> Option<Breach> {
     let types = mixed_types(stats)?;
     let literals = test.op.operands().flat_map(Operand::values);
     let asked: Vec<Type> = literals.map(|literal| as_compared(literal.type_of())).collect();
@@ -122,7 +122,7 @@ fn mixture_in_test(test: &Test, stats: &PropertyStats) -> Option<Finding> {
     Some(finding([test.span], describe_mixture(&test.property, &types, consequence)))
 }
 
-fn mixture_in_sort(query: &Query, kind: &KindStats, sort: &Sort) -> Option<Finding> {
+fn mixture_in_sort(query: &Query, kind: &KindStats, sort: &Sort) -> Option<Breach> {
     let types = mixed_types(kind.properties.get(&sort.property)?)?;
     if query.filter.tests().any(|test| test.property == sort.property) {
         // The filter has the finding already.
@@ -132,7 +132,7 @@ fn mixture_in_sort(query: &Query, kind: &KindStats, sort: &Sort) -> Option<Findi
     Some(finding([sort.span], message))
 }
 
-fn mixture_in_sum(kind: &KindStats, aggregate: &Aggregate) -> Option<Finding> {
+fn mixture_in_sum(kind: &KindStats, aggregate: &Aggregate) -> Option<Breach> {
     let property = aggregate.function.property()?;
     let types = mixed_types(kind.properties.get(property)?)?;
     if types == NUMBERS {

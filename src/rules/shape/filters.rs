@@ -2,11 +2,11 @@
 
 use super::spans_of;
 use crate::query::{Filter, Op, Operand, Span, Test};
-use crate::rules::{Finding, Profile, Subject, each, finding, when};
+use crate::rules::{Breach, Profile, Subject, each, finding, when};
 
 const MAX_NOT_IN_VALUES: usize = 10;
 
-pub(super) fn too_many_ranges(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn too_many_ranges(subject: &Subject<'_>) -> Vec<Breach> {
     let ranged = subject.query.filter.ranged_properties();
     let most = subject.profile.inequality_properties;
     if ranged.len() <= most {
@@ -30,14 +30,14 @@ pub(super) fn too_many_ranges(subject: &Subject<'_>) -> Vec<Finding> {
 }
 
 /// The Firestore emulator holds an aggregation to no such limit, though the API reference does.
-pub(super) fn several_negations(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn several_negations(subject: &Subject<'_>) -> Vec<Breach> {
     let spans = spans_of(subject, |test| test.op.is_negation());
     let is_broken = spans.len() > 1 && subject.query.aggregates.is_empty();
     when(is_broken, || finding(spans, "a query may have only one != or NOT IN"))
 }
 
 /// The Firestore emulator lets an aggregation mix them, though the API reference does not.
-pub(super) fn not_in_with_branches(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn not_in_with_branches(subject: &Subject<'_>) -> Vec<Breach> {
     let spans = spans_of(subject, |test| matches!(test.op, Op::NotIn(_)));
     let is_broken = !spans.is_empty()
         && subject.query.aggregates.is_empty()
@@ -49,11 +49,11 @@ fn is_or_or_in(filter: &Filter) -> bool {
     matches!(filter, Filter::Or(_) | Filter::Test(Test { op: Op::In(_), .. }))
 }
 
-pub(super) fn lists_of_wrong_size(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn lists_of_wrong_size(subject: &Subject<'_>) -> Vec<Breach> {
     each(subject.query.filter.tests().filter_map(list_of_wrong_size))
 }
 
-fn list_of_wrong_size(test: &Test) -> Option<Finding> {
+fn list_of_wrong_size(test: &Test) -> Option<Breach> {
     let (list, most) = match &test.op {
         Op::In(list) => (list, Profile::MAX_DISJUNCTS),
         Op::NotIn(list) => (list, MAX_NOT_IN_VALUES),
@@ -67,7 +67,7 @@ fn list_of_wrong_size(test: &Test) -> Option<Finding> {
     Some(finding([test.span], message))
 }
 
-pub(super) fn lists_as_values(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn lists_as_values(subject: &Subject<'_>) -> Vec<Breach> {
     let spans = spans_of(subject, |test| match &test.op {
         Op::In(list) | Op::NotIn(list) => list.members().iter().any(is_list),
         other => other.operands().any(is_list),
@@ -79,7 +79,7 @@ fn is_list(operand: &Operand) -> bool {
     matches!(operand, Operand::List(_))
 }
 
-pub(super) fn too_many_disjunctions(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn too_many_disjunctions(subject: &Subject<'_>) -> Vec<Breach> {
     let filter = &subject.query.filter;
     let (branches, _) = filter.normal_size();
     if branches <= Profile::MAX_DISJUNCTS as u128 {
@@ -89,7 +89,7 @@ pub(super) fn too_many_disjunctions(subject: &Subject<'_>) -> Vec<Finding> {
     vec![finding([filter.span()], message)]
 }
 
-pub(super) fn too_many_parts(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn too_many_parts(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     let (branches, filters) = query.filter.normal_size();
     let most_branches = if subject.profile.disjunctions { Profile::MAX_DISJUNCTS } else { 1 };

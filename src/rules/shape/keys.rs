@@ -2,9 +2,9 @@
 
 use crate::model::{Direction, Invalid, KEY, Partition, Value, is_metadata};
 use crate::query::{Op, Operand, Test};
-use crate::rules::{Finding, Subject, each, finding, when};
+use crate::rules::{Breach, Subject, each, finding, when};
 
-pub(super) fn properties_without_kind(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn properties_without_kind(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     if query.kind.is_some() {
         return Vec::new();
@@ -21,7 +21,7 @@ pub(super) fn properties_without_kind(subject: &Subject<'_>) -> Vec<Finding> {
     )
 }
 
-pub(super) fn properties_of_metadata(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn properties_of_metadata(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     if !query.kind_name().is_some_and(is_metadata) {
         return Vec::new();
@@ -41,7 +41,7 @@ pub(super) fn properties_of_metadata(subject: &Subject<'_>) -> Vec<Finding> {
     when(!spans.is_empty(), || finding(spans, message))
 }
 
-pub(super) fn misused_keys(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn misused_keys(subject: &Subject<'_>) -> Vec<Breach> {
     each(subject.query.filter.tests().filter_map(|test| {
         let message = misuse_in(test, &subject.query.partition)?;
         Some(finding([test.span], message))
@@ -83,7 +83,7 @@ fn not_a_key_in(value: &Value, queried: &Partition) -> Option<String> {
     Some(format!("this key is not in the {place} that is queried"))
 }
 
-pub(super) fn differing_ancestors(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn differing_ancestors(subject: &Subject<'_>) -> Vec<Breach> {
     let filter = &subject.query.filter;
     let ancestors: Vec<&Test> =
         filter.tests().filter(|test| matches!(test.op, Op::HasAncestor(_))).collect();

@@ -4,20 +4,20 @@ use crate::model::text::thousands;
 use crate::model::{Id, PathElement, Value};
 use crate::query::{Operand, Span, Test};
 use crate::rules::traps::compares;
-use crate::rules::{Finding, Subject, each, finding};
+use crate::rules::{Breach, Subject, each, finding};
 
 /// The longest kind, property path, alias or key name.
 const MAX_NAME_BYTES: usize = 1500;
 
 /// Finds comparisons with a string or a blob that is longer than an index could hold. LIKE and
 /// MATCH are left alone: they are never sent, and they see unindexed text of any length.
-pub(super) fn overlong_values(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn overlong_values(subject: &Subject<'_>) -> Vec<Breach> {
     let limit = subject.profile.write_limits.indexed_value_bytes;
     let comparisons = subject.query.filter.tests().filter(|test| compares(test));
     each(comparisons.filter_map(|test| overlong_value(test, limit)))
 }
 
-fn overlong_value(test: &Test, limit: usize) -> Option<Finding> {
+fn overlong_value(test: &Test, limit: usize) -> Option<Breach> {
     let values = test.op.operands().flat_map(Operand::values);
     let longest = values.filter_map(length_in_bytes).max()?;
     if longest <= limit {
@@ -42,7 +42,7 @@ fn length_in_bytes(value: &Value) -> Option<usize> {
 }
 
 /// Finds an overlong kind, property or alias, or such a name inside a key.
-pub(super) fn overlong_names(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn overlong_names(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     let mut findings = Vec::new();
     if let Some(kind) = &query.kind {
@@ -62,7 +62,7 @@ pub(super) fn overlong_names(subject: &Subject<'_>) -> Vec<Finding> {
     each(findings)
 }
 
-fn overlong_name_in_keys(test: &Test) -> Option<Finding> {
+fn overlong_name_in_keys(test: &Test) -> Option<Breach> {
     for value in test.op.operands().flat_map(Operand::values) {
         let Value::Key(key) = value else { continue };
         for PathElement { kind, id } in &key.path {
@@ -81,7 +81,7 @@ fn overlong_name_in_keys(test: &Test) -> Option<Finding> {
 }
 
 /// `noun` is our word for what is named, and `api_field` is the word in Datastore's message.
-fn overlong_name(name: &str, span: Span, noun: &str, api_field: &str) -> Option<Finding> {
+fn overlong_name(name: &str, span: Span, noun: &str, api_field: &str) -> Option<Breach> {
     if name.len() <= MAX_NAME_BYTES {
         return None;
     }

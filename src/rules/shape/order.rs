@@ -3,7 +3,7 @@
 use super::{repeats, spans_of};
 use crate::model::{Column, Direction};
 use crate::query::{Query, Sort, Span, Test};
-use crate::rules::{Effect, Finding, Subject, each, finding};
+use crate::rules::{Breach, Effect, Subject, each, finding};
 
 /// The sorts that need an index column. One on a property that is held equal has a single value,
 /// and so needs none.
@@ -17,7 +17,7 @@ pub(super) fn column_sorts(query: &Query) -> Vec<Column> {
     sorts
 }
 
-pub(super) fn range_not_sorted_first(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn range_not_sorted_first(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     let ranged = query.filter.ranged_properties();
     let Some(&range) = ranged.first() else { return Vec::new() };
@@ -46,7 +46,7 @@ fn sort_first(query: &mut Query, property: &str) {
     query.order.insert(0, sort);
 }
 
-pub(super) fn repeated_sorts(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn repeated_sorts(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     each(repeats(&query.order, |sort| &sort.property).map(|index| {
         let sort = &query.order[index];

@@ -5,7 +5,7 @@ use super::repeats;
 use crate::model::text::joined;
 use crate::model::{Direction, KEY};
 use crate::query::{Ident, Query, Select, Sort};
-use crate::rules::{Effect, Finding, Subject, each, finding};
+use crate::rules::{Breach, Effect, Subject, each, finding};
 
 const MAX_AGGREGATIONS: usize = 5;
 
@@ -15,7 +15,7 @@ fn has_equality(query: &Query, property: &str) -> bool {
     property != KEY && tests.any(|test| test.property == property && test.op.is_equality())
 }
 
-pub(super) fn bad_projection(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn bad_projection(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     let Select::Properties(projected) = &query.select else { return Vec::new() };
 
@@ -31,7 +31,7 @@ pub(super) fn bad_projection(subject: &Subject<'_>) -> Vec<Finding> {
 }
 
 /// The finding for one of the `projected` properties, with the edit that leaves it out.
-fn cannot_project(query: &Query, projected: &[Ident], index: usize, fault: &str) -> Finding {
+fn cannot_project(query: &Query, projected: &[Ident], index: usize, fault: &str) -> Breach {
     let Ident { name, span } = &projected[index];
     let found = finding([*span], format!("{name} {fault}"));
     found.edit(Effect::ChangesQuestion, format!("do not project {name}"), query, |edited| {
@@ -41,7 +41,7 @@ fn cannot_project(query: &Query, projected: &[Ident], index: usize, fault: &str)
     })
 }
 
-pub(super) fn bad_distinct(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn bad_distinct(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     if query.distinct_on.is_empty() {
         return Vec::new();
@@ -65,7 +65,7 @@ fn is_distinct(query: &Query, name: &str) -> bool {
 }
 
 /// Finds the distinct properties that some other column comes before in the index.
-fn distinct_not_sorted_first(subject: &Subject<'_>) -> Option<Finding> {
+fn distinct_not_sorted_first(subject: &Subject<'_>) -> Option<Breach> {
     let query = subject.query;
     let sorts = column_sorts(query);
     let mut columns: Vec<&str> = sorts.iter().map(|sort| sort.name.as_str()).collect();
@@ -96,7 +96,7 @@ fn distinct_not_sorted_first(subject: &Subject<'_>) -> Option<Finding> {
     }))
 }
 
-pub(super) fn bad_aggregations(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn bad_aggregations(subject: &Subject<'_>) -> Vec<Breach> {
     let aggregates = &subject.query.aggregates;
     let mut findings = Vec::new();
 

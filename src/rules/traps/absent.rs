@@ -6,9 +6,9 @@ use super::compares;
 use crate::model::text::{counted, thousands};
 use crate::model::{KindStats, Value};
 use crate::query::{Op, Operand, Query, Span, Test};
-use crate::rules::{Finding, Profile, Subject, each, finding};
+use crate::rules::{Breach, Profile, Subject, each, finding};
 
-pub(super) fn unindexed_values(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn unindexed_values(subject: &Subject<'_>) -> Vec<Breach> {
     let Some(kind) = subject.stats() else { return Vec::new() };
     each(subject.query.mentions().filter_map(|(name, span)| {
         let unindexed = kind.properties.get(name)?.unindexed;
@@ -44,7 +44,7 @@ struct ColumnClause<'a> {
     noun: &'static str,
 }
 
-pub(super) fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn dropped_entities(subject: &Subject<'_>) -> Vec<Breach> {
     let Some(kind) = subject.stats() else { return Vec::new() };
     let query = subject.query;
 
@@ -79,7 +79,7 @@ pub(super) fn dropped_entities(subject: &Subject<'_>) -> Vec<Finding> {
     each(findings)
 }
 
-pub(super) fn null_misses_missing(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn null_misses_missing(subject: &Subject<'_>) -> Vec<Breach> {
     let Some(kind) = subject.stats() else { return Vec::new() };
     let filter = &subject.query.filter;
 

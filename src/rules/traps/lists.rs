@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::{compares, is_list, required_tests};
 use crate::model::text::joined;
 use crate::query::{Span, Test};
-use crate::rules::{Finding, Subject, each, finding};
+use crate::rules::{Breach, Subject, each, finding};
 
-pub(super) fn repeated_keys(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn repeated_keys(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     if !query.distinct_on.is_empty() {
         return Vec::new();
@@ -28,7 +28,7 @@ pub(super) fn repeated_keys(subject: &Subject<'_>) -> Vec<Finding> {
     each(findings)
 }
 
-fn repeats_if_list(subject: &Subject<'_>, name: &str, span: Span, verb: &str) -> Option<Finding> {
+fn repeats_if_list(subject: &Subject<'_>, name: &str, span: Span, verb: &str) -> Option<Breach> {
     if !is_list(subject, name) {
         return None;
     }
@@ -52,7 +52,7 @@ fn tests_by_list<'a>(subject: &Subject<'a>) -> BTreeMap<&'a str, Vec<&'a Test>> 
     by_list
 }
 
-pub(super) fn lists_match_apart(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn lists_match_apart(subject: &Subject<'_>) -> Vec<Breach> {
     let by_list = tests_by_list(subject);
     if by_list.len() < 2 {
         return Vec::new();
@@ -64,7 +64,7 @@ pub(super) fn lists_match_apart(subject: &Subject<'_>) -> Vec<Finding> {
     vec![finding(spans, message)]
 }
 
-pub(super) fn different_elements(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn different_elements(subject: &Subject<'_>) -> Vec<Breach> {
     let mut findings = Vec::new();
     for (list, tests) in tests_by_list(subject) {
         // Only ranges on one and the same property must be met by a single element.

@@ -6,7 +6,7 @@ use super::{replace, required_tests};
 use crate::model::Value;
 use crate::query::pattern::Pattern;
 use crate::query::{Cmp, Interval, Literal, Op, Operand, Query, Span, Spelling, Test};
-use crate::rules::{Effect, Finding, Profile, Subject, each, finding};
+use crate::rules::{Breach, Effect, Profile, Subject, each, finding};
 
 /// Characters that old advice puts after a prefix, in the belief that nothing sorts later.
 const SUPPOSEDLY_LAST: [char; 3] = ['\u{fffd}', '\u{ffff}', '\u{f8ff}'];
@@ -32,7 +32,7 @@ fn proper_end(prefix: &str) -> Option<Value> {
 }
 
 /// Adds the edit that makes the test `upper` into `< end`.
-fn ending_at(found: Finding, query: &Query, upper: &Test, end: Value) -> Finding {
+fn ending_at(found: Breach, query: &Query, upper: &Test, end: Value) -> Breach {
     let title = format!("end the range at < {}", Literal(&end));
     let below_end = Op::Compare(Cmp::Lt, Operand::Value(end));
     found.edit(Effect::Corrects, title, query, |edited| replace(edited, upper, below_end))
@@ -49,7 +49,7 @@ pub(super) fn prefix_ended_too_soon<'a>(query: &Query, upper: &'a Test) -> Optio
     if starts_there { Some(prefix) } else { None }
 }
 
-pub(super) fn empty_prefix_ranges(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn empty_prefix_ranges(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     each(required_tests(query).filter_map(|test| {
         let prefix = prefix_ended_too_soon(query, test)?;
@@ -64,7 +64,7 @@ pub(super) fn empty_prefix_ranges(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
-pub(super) fn bounds_below_emoji(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn bounds_below_emoji(subject: &Subject<'_>) -> Vec<Breach> {
     each(subject.query.filter.tests().filter_map(|test| {
         let prefix = upper_bound(test)?.strip_suffix(SUPPOSEDLY_LAST)?;
         let found = finding([test.span], "this upper bound misses values that go on with an emoji");
@@ -72,13 +72,13 @@ pub(super) fn bounds_below_emoji(subject: &Subject<'_>) -> Vec<Finding> {
     }))
 }
 
-pub(super) fn contains_as_substring(subject: &Subject<'_>) -> Vec<Finding> {
+pub(super) fn contains_as_substring(subject: &Subject<'_>) -> Vec<Breach> {
     let uses = subject.spellings.iter().filter(|(_, spelling)| *spelling == Spelling::Contains);
     each(uses.take(Profile::MAX_PARTS).filter_map(|(span, _)| contains_on_text(subject, *span)))
 }
 
 /// The finding for the CONTAINS at `span`, if it looks for text in a property that is never a list.
-fn contains_on_text(subject: &Subject<'_>, span: Span) -> Option<Finding> {
+fn contains_on_text(subject: &Subject<'_>, span: Span) -> Option<Breach> {
     let test = subject.query.filter.tests().find(|test| test.span.start == span.start)?;
     let text = test.op.operands().next()?.value()?.as_text()?;
     if subject.stats()?.properties.get(&test.property)?.lists > 0 {

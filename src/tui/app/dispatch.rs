@@ -6,13 +6,13 @@ use super::App;
 use crate::error::Error;
 use crate::formats::config::Config;
 use crate::present::Tone;
-use crate::tui::action::{Action, Effect, Sheet, Work};
+use crate::tui::action::{Action, Sheet, TerminalTask, Work};
 use crate::tui::commands::COMMANDS;
 use crate::tui::jobs::Lane;
 use crate::tui::panes::Overlay;
 use crate::tui::session::Session;
 use crate::tui::surface::{Focus, View};
-use crate::tui::trail::Way;
+use crate::tui::trail::TrailDirection;
 use crate::workspace::{Distribution, Workspace};
 
 /// A longer error does not fit the footer of a small screen.
@@ -88,8 +88,8 @@ impl App {
             }
 
             // These move through what the user has done.
-            Action::Undo => return self.reverse(Way::Back),
-            Action::Redo => return self.reverse(Way::Forward),
+            Action::Undo => return self.reverse(TrailDirection::Back),
+            Action::Redo => return self.reverse(TrailDirection::Forward),
             Action::Follow(link) => return self.follow(*link),
             Action::Retrace(way) => return self.retrace(way),
 
@@ -146,7 +146,7 @@ impl App {
             Action::LeaveCourse => self.leave_course(),
 
             // These concern the terminal, and leaving it.
-            Action::Terminal(effect) => self.effects.push(effect),
+            Action::Terminal(task) => self.terminal_tasks.push(task),
             Action::ToggleMouse => return self.toggle_mouse(),
             Action::Escape => return self.escape(),
             Action::Interrupt => return self.interrupt(),
@@ -210,7 +210,7 @@ impl App {
 
     fn toggle_mouse(&mut self) -> Action {
         self.mouse = !self.mouse;
-        self.effects.push(Effect::CaptureMouse(self.mouse));
+        self.terminal_tasks.push(TerminalTask::CaptureMouse(self.mouse));
         if self.mouse {
             Action::say(Tone::Dim, "the mouse clicks and scrolls here")
         } else {

@@ -5,27 +5,27 @@ use crate::present::Tone;
 use crate::tui::action::Action;
 use crate::tui::draft::Draft;
 use crate::tui::links;
-use crate::tui::trail::{Spot, Way};
+use crate::tui::trail::{Spot, TrailDirection};
 
 impl App {
     /// Undoes or redoes whichever came last: a change to the data, or to the query.
-    pub(super) fn reverse(&mut self, way: Way) -> Action {
+    pub(super) fn reverse(&mut self, way: TrailDirection) -> Action {
         let is_change_next = self.changes.is_next(&self.session, way);
         if !is_change_next && self.reverse_query(way) {
             return Action::Nothing;
         }
         match (self.changes.reverse(&self.session, way), way) {
             (Some(reversal), _) => reversal,
-            (None, Way::Back) => Action::say(Tone::Dim, "nothing to undo"),
-            (None, Way::Forward) => Action::say(Tone::Dim, "nothing to redo"),
+            (None, TrailDirection::Back) => Action::say(Tone::Dim, "nothing to undo"),
+            (None, TrailDirection::Forward) => Action::say(Tone::Dim, "nothing to redo"),
         }
     }
 
     /// Returns whether the query had a change to reverse.
-    fn reverse_query(&mut self, way: Way) -> bool {
+    fn reverse_query(&mut self, way: TrailDirection) -> bool {
         match way {
-            Way::Back => self.redraft(Draft::undo),
-            Way::Forward => self.redraft(Draft::redo),
+            TrailDirection::Back => self.redraft(Draft::undo),
+            TrailDirection::Forward => self.redraft(Draft::redo),
         }
     }
 
@@ -36,7 +36,7 @@ impl App {
         link
     }
 
-    pub(super) fn retrace(&mut self, way: Way) -> Action {
+    pub(super) fn retrace(&mut self, way: TrailDirection) -> Action {
         let Some(spot) = self.trail.go(way, self.spot()) else {
             return Action::say(Tone::Dim, "no link was followed that way");
         };

@@ -16,10 +16,10 @@ use crate::present::{self, Line, Table, Tone, design, lines_of};
 use crate::rules::Profile;
 use crate::tui::action::{Action, Picker, Sheet};
 use crate::tui::jobs::Lane;
-use crate::tui::paint::{self, Cursor, DIM, SELECTED, Theme};
+use crate::tui::paint::{self, DIM, ListCursor, SELECTED, Theme};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
-use crate::tui::surface::{Surface, Target, View};
+use crate::tui::surface::{ClickTarget, Surface, View};
 use crate::tui::{output, page};
 
 const TABLE_WIDTH: u16 = 50;
@@ -42,7 +42,7 @@ pub struct Designer {
     outcome: Option<Result<Arc<Proposal>, String>>,
     /// The position of the design that is shown.
     chosen: usize,
-    shapes: Cursor,
+    shapes: ListCursor,
 }
 
 impl Designer {
@@ -163,7 +163,8 @@ impl Designer {
         let mut lines = vec![Spans::styled(&*laid_out[0].text, DIM)];
         for (position, row) in laid_out[1..].iter().enumerate() {
             let style = if position == self.chosen { theme.key() } else { theme.tone(Tone::Plain) };
-            targets.push((paint::row(area, lines.len()), Target::Cell(position, DESIGN_COLUMN)));
+            targets
+                .push((paint::row(area, lines.len()), ClickTarget::Cell(position, DESIGN_COLUMN)));
             lines.push(Spans::styled(&*row.text, style));
         }
         lines.push(Spans::styled("reads and entries: counted means; ~ an estimate", DIM));

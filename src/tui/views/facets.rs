@@ -5,9 +5,9 @@ use ratatui::text::{Line as Spans, Span};
 
 use crate::engine::Facets;
 use crate::present::{Tone, facets};
-use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
+use crate::tui::paint::{self, BOLD, DIM, ListCursor, SELECTED};
 use crate::tui::session::Session;
-use crate::tui::surface::{Surface, Target};
+use crate::tui::surface::{ClickTarget, Surface};
 
 /// Bars narrower than this say nothing.
 const LEAST_BAR: usize = 4;
@@ -17,7 +17,7 @@ const LEAST_LABEL: usize = 8;
 const USUAL_LABEL: usize = 21;
 const GAP: usize = 2;
 
-/// The column of a [`Target::Cell`] that is a bar. The list beside the chart has column 0.
+/// The column of a [`ClickTarget::Cell`] that is a bar. The list beside the chart has column 0.
 pub const BAR_COLUMN: usize = 1;
 
 /// How a line of the chart is shared out, in cells.
@@ -54,7 +54,7 @@ impl ChartWidths {
 }
 
 /// `cursor` is among the groups, and is shown only if the surface has the focus.
-pub fn draw(counted: &Facets, cursor: &mut Cursor, session: &Session, surface: Surface<'_>) {
+pub fn draw(counted: &Facets, cursor: &mut ListCursor, session: &Session, surface: Surface<'_>) {
     let Surface { buffer, area, targets, focused } = surface;
     let mut lines = title_lines(counted, session, area.width);
 
@@ -87,7 +87,7 @@ pub fn draw(counted: &Facets, cursor: &mut Cursor, session: &Session, surface: S
         };
         let bar = paint::bar(count, most, widths.bar);
 
-        targets.push((paint::row(area, lines.len()), Target::Cell(at, BAR_COLUMN)));
+        targets.push((paint::row(area, lines.len()), ClickTarget::Cell(at, BAR_COLUMN)));
         lines.push(Spans::from(vec![
             Span::styled(widths.line(&labels[offset], &rows[offset]), style),
             Span::styled(format!(" {bar}"), session.theme.tone(Tone::Accent)),

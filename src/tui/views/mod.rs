@@ -18,9 +18,9 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line as Spans, Span};
 
-use super::paint::{self, BOLD, Cursor, DIM, SELECTED, Theme};
+use super::paint::{self, BOLD, DIM, ListCursor, SELECTED, Theme};
 use super::session::Session;
-use super::surface::{Focus, Surface, Target, View};
+use super::surface::{ClickTarget, Focus, Surface, View};
 use crate::model::text::thousands;
 use crate::present::{Table, Tone};
 use tab::Tab;
@@ -32,7 +32,7 @@ pub struct Views {
     pub cost: cost::Cost,
     pub trace: trace::Player,
     pub indexes: indexes::Indexes,
-    pub schema: schema::Schema,
+    pub schema: schema::SchemaTab,
     pub design: design::Designer,
     pub traffic: traffic::TrafficView,
 }
@@ -54,7 +54,7 @@ impl Views {
     pub fn draw(&mut self, session: &Session, mut surface: Surface<'_>, is_running: bool) {
         let theme = session.theme;
         let inner = theme.pane(surface.buffer, surface.area, "", surface.focused);
-        surface.targets.push((surface.area, Target::Pane(Focus::View)));
+        surface.targets.push((surface.area, ClickTarget::Pane(Focus::View)));
 
         let top_edge = paint::row(surface.area, 0).inner(Margin::new(1, 0));
         self.draw_tabs(session, surface.part(top_edge, false));
@@ -84,7 +84,7 @@ impl Views {
             let tab = title(session, view).style(style);
             let place = Rect { x, width: tab.width() as u16, ..area }.intersection(area);
             paint::put(buffer, place, [tab]);
-            targets.push((place, Target::Tab(view)));
+            targets.push((place, ClickTarget::Tab(view)));
             x = place.right().saturating_add(1);
         }
     }
@@ -119,7 +119,7 @@ fn say_why_empty(surface: &mut Surface<'_>, session: &Session, why: &str) {
 }
 
 /// Draws a table's heading and the rows around the cursor. A click on a row reaches [`Tab::click`].
-fn draw_table(table: &Table, cursor: &mut Cursor, theme: Theme, surface: Surface<'_>) {
+fn draw_table(table: &Table, cursor: &mut ListCursor, theme: Theme, surface: Surface<'_>) {
     let Surface { buffer, area, targets, focused } = surface;
     let laid_out = table.lines_within(area.width.into());
     let Some((heading, rows)) = laid_out.split_first() else { return };
@@ -129,7 +129,7 @@ fn draw_table(table: &Table, cursor: &mut Cursor, theme: Theme, surface: Surface
         let row = &rows[position];
         let is_selected = focused && position == cursor.at;
         let style = if is_selected { SELECTED } else { theme.tone(row.tone) };
-        targets.push((paint::row(area, lines.len()), Target::Cell(position, 0)));
+        targets.push((paint::row(area, lines.len()), ClickTarget::Cell(position, 0)));
         lines.push(Spans::styled(paint::fitted(&row.text, area.width.into()), style));
     }
     paint::put(buffer, area, lines);

@@ -14,13 +14,13 @@ use crate::model::{Direction, Entity, KEY, Value};
 use crate::present::Tone;
 use crate::query::{Cmp, Filter, Op, Sort};
 use crate::tui::action::{Action, Picker};
-use crate::tui::draft::Place;
+use crate::tui::draft::FilterPlace;
 use crate::tui::jobs::Lane;
 use crate::tui::links;
-use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED, Theme};
+use crate::tui::paint::{self, BOLD, DIM, ListCursor, SELECTED, Theme};
 use crate::tui::picker::Item;
 use crate::tui::session::{PAGE, Session};
-use crate::tui::surface::{Surface, Target};
+use crate::tui::surface::{ClickTarget, Surface};
 use columns::ResultColumn;
 
 const GAP: usize = 2;
@@ -32,7 +32,7 @@ const MOST_PAGES_AT_ONCE: u64 = 50;
 pub struct Results {
     /// The first is the key's.
     columns: Vec<ResultColumn>,
-    rows: Cursor,
+    rows: ListCursor,
     selected_column: usize,
     /// The first column that is drawn after the key.
     first_scrolled: usize,
@@ -61,7 +61,7 @@ impl Results {
         };
         self.selected_column = same_property.unwrap_or(1).min(columns.len() - 1);
         self.columns = columns;
-        self.rows = Cursor::default();
+        self.rows = ListCursor::default();
         self.first_scrolled = 1;
         self.shows_discards = false;
 
@@ -151,7 +151,7 @@ impl Results {
 
     pub fn toggle_discards(&mut self) -> Action {
         self.shows_discards = !self.shows_discards;
-        self.rows = Cursor::default();
+        self.rows = ListCursor::default();
         Action::Nothing
     }
 
@@ -227,7 +227,7 @@ fn comparison(session: &Session, property: &str, cmp: Cmp, value: &Value) -> Fil
 }
 
 fn add_filter(session: &Session, filter: Filter) -> Action {
-    session.draft.with_filter(Place::End, filter).into()
+    session.draft.with_filter(FilterPlace::End, filter).into()
 }
 
 impl Tab for Results {
@@ -368,7 +368,7 @@ impl Results {
         for &VisibleColumn { at, width } in visible {
             let x = area.x.saturating_add(line.width() as u16);
             let place = Rect { x, width: width as u16, ..area }.intersection(area);
-            targets.push((place, Target::Cell(row, at)));
+            targets.push((place, ClickTarget::Cell(row, at)));
 
             let column = &self.columns[at];
             let (text, mut style) = column.content(entity);

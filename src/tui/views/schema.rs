@@ -15,12 +15,12 @@ use crate::present::Tone;
 use crate::query::Query;
 use crate::tui::action::{Action, Picker};
 use crate::tui::compose;
-use crate::tui::draft::{Place, Revision};
+use crate::tui::draft::{FilterPlace, Revision};
 use crate::tui::jobs::{Job, Lane};
-use crate::tui::paint::{self, Cursor, DIM, SELECTED};
+use crate::tui::paint::{self, DIM, ListCursor, SELECTED};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
-use crate::tui::surface::{Surface, Target};
+use crate::tui::surface::{ClickTarget, Surface};
 
 const NAME_CELLS: u16 = 20;
 const DETAIL_CELLS: usize = 16;
@@ -32,10 +32,10 @@ const LEAST_ZOOM: i32 = -2;
 const MOST_ZOOM: i32 = 9;
 
 #[derive(Default)]
-pub struct Schema {
-    list: Cursor,
+pub struct SchemaTab {
+    list: ListCursor,
     /// It is `Some` while the selection is among the bars.
-    bars: Option<Cursor>,
+    bars: Option<ListCursor>,
     /// The property that is summed up beside each count.
     pub measure: Option<String>,
     /// How many times the usual number of ranges has been doubled.
@@ -101,7 +101,7 @@ impl SchemaEntry {
     }
 }
 
-impl Schema {
+impl SchemaTab {
     /// What the chart should count. It is `None` while a kind is selected.
     fn wanted(&self, session: &Session) -> Option<FacetsOf> {
         let selected = entries(session).into_iter().nth(self.list.at)?;
@@ -151,7 +151,7 @@ impl Schema {
 
         self.bars = None;
         Action::say(Tone::Good, format!("added {filter}; r shows the results, u undoes it"))
-            .and(session.draft.with_filter(Place::End, filter))
+            .and(session.draft.with_filter(FilterPlace::End, filter))
     }
 
     fn draw_list(&mut self, session: &Session, entries: &[SchemaEntry], surface: Surface<'_>) {
@@ -172,7 +172,7 @@ impl Schema {
 
             let line = paint::row(area, offset);
             paint::put(buffer, line, [Spans::from(spans)]);
-            targets.push((line, Target::Cell(at, 0)));
+            targets.push((line, ClickTarget::Cell(at, 0)));
         }
     }
 
@@ -182,7 +182,7 @@ impl Schema {
         };
         match &mut self.bars {
             Some(cursor) => facets::draw(counted, cursor, session, surface),
-            None => facets::draw(counted, &mut Cursor::default(), session, surface),
+            None => facets::draw(counted, &mut ListCursor::default(), session, surface),
         }
     }
 
@@ -216,7 +216,7 @@ pub fn choose_measure(session: &Session) -> Action {
     Picker::list(title, items, move |_, at| Action::Measure(measures[at].clone())).into()
 }
 
-impl Tab for Schema {
+impl Tab for SchemaTab {
     /// Starts counting, unless the wanted counts are complete. The chart grows as they come in.
     fn load(&self, session: &Session) -> Action {
         let Some(wanted) = self.wanted(session) else { return Action::Nothing };
@@ -239,7 +239,7 @@ impl Tab for Schema {
         let bar_count = self.facets(session).map_or(0, |counted| counted.groups.len());
         if across != 0 {
             let enters_chart = across > 0 && bar_count > 0;
-            self.bars = if enters_chart { Some(Cursor::default()) } else { None };
+            self.bars = if enters_chart { Some(ListCursor::default()) } else { None };
             return Action::Nothing;
         }
         if let Some(cursor) = &mut self.bars {

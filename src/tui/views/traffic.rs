@@ -10,9 +10,9 @@ use crate::query::Query;
 use crate::traffic::{CallShape, Traffic};
 use crate::tui::action::Action;
 use crate::tui::draft::Revision;
-use crate::tui::paint::{self, BOLD, Cursor, DIM, SELECTED};
+use crate::tui::paint::{self, BOLD, DIM, ListCursor, SELECTED};
 use crate::tui::session::Session;
-use crate::tui::surface::{Surface, Target, View};
+use crate::tui::surface::{ClickTarget, Surface, View};
 
 /// The totals and the table's heading take a line each.
 const HEADING_LINES: u16 = 2;
@@ -22,7 +22,7 @@ const MARK_CELLS: usize = 2;
 
 #[derive(Default)]
 pub struct TrafficView {
-    cursor: Cursor,
+    cursor: ListCursor,
 }
 
 impl TrafficView {
@@ -98,7 +98,7 @@ impl Tab for TrafficView {
             let (tone, mark) = mark_of(&seen.shapes[position], &seen);
             let is_selected = surface.focused && position == self.cursor.at;
             let style = if is_selected { SELECTED } else { theme.tone(tone) };
-            surface.targets.push((paint::row(area, lines.len()), Target::Cell(position, 0)));
+            surface.targets.push((paint::row(area, lines.len()), ClickTarget::Cell(position, 0)));
             lines.push(Spans::styled(paint::fitted(&format!("{mark} {}", row.text), width), style));
         }
         paint::put(surface.buffer, area, lines.into_iter().chain(detail));

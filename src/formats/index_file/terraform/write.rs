@@ -7,7 +7,8 @@ use crate::formats::Result;
 use crate::formats::index_file::database::{self, IndexDatabase};
 use crate::formats::index_file::firestore::{self, DATASTORE_MODE, direction_word};
 use crate::formats::index_file::{BYTE_ORDER_MARK, Entry, IndexInsertion, Mode};
-use crate::formats::write::{is_control_or_bidi, push_unicode_escape};
+use crate::formats::write::push_unicode_escape;
+use crate::model::text::is_unprintable;
 
 pub fn write(entries: &[Entry]) -> String {
     ResourceWriter::default().resources(entries)
@@ -173,7 +174,7 @@ fn string(text: &str) -> String {
             '$' | '%' if next == Some('{') => quoted.extend([c, c]),
             // Left bare, this sign could pair with the next one and undo its escape.
             '$' | '%' if next == Some(c) => push_unicode_escape(&mut quoted, c),
-            _ if is_control_or_bidi(c) => push_unicode_escape(&mut quoted, c),
+            _ if is_unprintable(c) => push_unicode_escape(&mut quoted, c),
             _ => quoted.push(c),
         }
     }

@@ -3,9 +3,6 @@
 
 use fastrand::Rng;
 
-use super::fixture::{Fixture, entity, request};
-use super::random::{self, Dice, PROPERTIES};
-use super::{assert_no_faults, oracle, seeds, values, world};
 use crate::engine::{Report, Request, Verdict};
 use crate::exec::Window;
 use crate::model::text::{joined, printable};
@@ -15,6 +12,9 @@ use crate::query::{
     StatementTree, Template, TreeClause, TreeNode, Written, lexer,
 };
 use crate::rules::Profile;
+use crate::testing::fixture::{Fixture, entity, request};
+use crate::testing::random::{self, Dice, PROPERTIES};
+use crate::testing::{assert_no_faults, oracle, seeds, values, world};
 
 /// Spellings that the random queries lack.
 const DIALECTS: &[&str] = &[

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::fixture::{Fixture, index, key, recipe};
-use super::random::{self, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
-use super::seeds;
 use crate::derive::SequenceState;
 use crate::model::{
     Column, Direction, Entity, Field, Footprint, Id, Index, Key, Progress, Properties, Value,
     WriteLimits, encoding,
 };
 use crate::store::{Descending, Precondition, RowCursor, StoreError};
+use crate::testing::fixture::{Fixture, index, key, recipe};
+use crate::testing::random::{self, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
+use crate::testing::seeds;
 
 /// What the store should hold.
 type ExpectedEntities = BTreeMap<Key, Entity>;

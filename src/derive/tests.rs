@@ -1,15 +1,15 @@
 //! Recipes over time, through the store and the planner: their file, stale flags, entities that
 //! would pass a limit, proposals, and sequences with a gap.
 
-use super::fixture::{Fixture, entity, index, recipe, request};
-use super::random::{self, DAY, Dice, KIND, NOW, TECHNIQUES};
-use super::{oracle, seeds};
 use crate::engine::{Report, Request};
 use crate::formats::recipe_file;
 use crate::model::Entity;
 use crate::model::text::joined;
 use crate::plan::Strategy;
 use crate::rules::Profile;
+use crate::testing::fixture::{Fixture, entity, index, recipe, request};
+use crate::testing::random::{self, DAY, Dice, KIND, NOW, TECHNIQUES};
+use crate::testing::{oracle, seeds};
 
 #[test]
 fn recipes_round_trip_through_toml_with_their_comments() {

@@ -4,9 +4,6 @@ use std::convert::Infallible;
 
 use fastrand::Rng;
 
-use super::fixture::{Fixture, entity, index, parsed, request};
-use super::random::{self, Dice, KIND, PROPERTIES};
-use super::{assert_no_faults, seeds};
 use crate::advise::IndexGoal;
 use crate::advise::index_set::{self, Measurement};
 use crate::application::{Application, Setup};
@@ -16,6 +13,9 @@ use crate::model::text::joined;
 use crate::model::{Index, Progress, WriteLimits};
 use crate::query::Query;
 use crate::rules::Profile;
+use crate::testing::fixture::{Fixture, entity, index, parsed, request};
+use crate::testing::random::{self, Dice, KIND, PROPERTIES};
+use crate::testing::{assert_no_faults, seeds};
 use crate::workspace::Explosion;
 
 fn advise(
