@@ -99,8 +99,9 @@ fn write_recipe(
 }
 
 fn write_built(workspace: &Workspace, recipes: &[Recipe], out: &mut dyn Write) -> Result<()> {
-    let lines =
-        recipes.iter().map(|recipe| present::workspace::built(recipe, workspace.built(recipe)));
+    let lines = recipes
+        .iter()
+        .map(|recipe| present::workspace::built(recipe, workspace.cost_as_built(recipe)));
     Ok(Painter::stdout().write(out, 0, lines)?)
 }
 

@@ -11,7 +11,7 @@ use crate::error::{ErrorKind, Result};
 use crate::formats::Input;
 use crate::learn::Course;
 use crate::model::text::nearest;
-use crate::present::Alignment::{Left, Right};
+use crate::present::Alignment::Left;
 use crate::present::{self, Table};
 use crate::workspace::Workspace;
 use crate::{rules, tui};
@@ -35,10 +35,10 @@ pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
     };
     let passed = Course::passed();
     if args.list {
-        let mut table = Table::unheaded([Left, Right, Left, Left]);
+        let mut table = Table::unheaded([Left; 3]);
         for (lesson, number) in course.lessons.iter().zip(1..) {
             let mark = if passed.contains(&lesson.id) { "✓" } else { " " };
-            table.push([mark, &format!("{number}"), &lesson.id, &lesson.title]);
+            table.push([&format!("{mark} {number:>2}"), &lesson.id, &lesson.title]);
         }
         Painter::stdout().write(out, 0, table.lines())?;
         return Ok(Outcome::Passed);

@@ -5,7 +5,7 @@ use crate::derive::Technique;
 use crate::engine::{Judged, Verdict};
 use crate::model::text::{counted, joined, thousands};
 use crate::plan::{Answer, Means, Merge, Rewrite, Route, Step, Strategy};
-use crate::query::{Query, Select};
+use crate::query::{Query, Select, lexer};
 
 /// A strategy's name, for where there is no route to be more exact about.
 pub fn strategy(strategy: Strategy) -> &'static str {
@@ -52,10 +52,14 @@ pub fn console_gql(judged: &Judged, route: Option<&Route>) -> Vec<String> {
     if let Some(query) = judged.query()
         && judged.verdict() != Verdict::Rejected
     {
-        return vec![query.to_string()];
+        return vec![for_the_console(query)];
     }
     let Some(route) = route else { return Vec::new() };
-    route.sent.iter().map(|sent| sent.query.to_string()).collect()
+    route.sent.iter().map(|sent| for_the_console(&sent.query)).collect()
+}
+
+fn for_the_console(query: &Query) -> String {
+    lexer::without_unicode_escapes(&query.to_string())
 }
 
 /// How one clause is answered.

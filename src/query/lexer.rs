@@ -250,6 +250,26 @@ fn unicode_escape(after_backslash: &str) -> Option<(char, &str)> {
     Some((char::from_u32(code)?, rest.strip_prefix('}')?))
 }
 
+/// Printed GQL with each `\u{1b}` replaced by its character, since Google's parsers lack the escape.
+pub fn without_unicode_escapes(printed: &str) -> String {
+    let mut raw = String::new();
+    let mut rest = printed;
+    while let Some((before, after_backslash)) = rest.split_once('\\') {
+        raw.push_str(before);
+        if let Some((character, after_escape)) = unicode_escape(after_backslash) {
+            raw.push(character);
+            rest = after_escape;
+            continue;
+        }
+        // Any other escape is kept whole, so that the second half of `\\` starts none.
+        let mut characters = after_backslash.chars();
+        raw.push('\\');
+        raw.extend(characters.next());
+        rest = characters.as_str();
+    }
+    raw + rest
+}
+
 /// What Cloud GQL wants instead of the first escape in a quoted token that it does not have.
 pub fn cloud_spelling_of_escape(token: &str) -> Option<&'static str> {
     let mut chars = token.chars();

@@ -330,12 +330,14 @@ impl BatchPlan<'_> {
         Ok(answered)
     }
 
+    /// Why the batch ended. `NotFinished` tells the client to ask for the next one.
     fn more_results(&self, run: &Run, query: &Query) -> MoreResults {
         let may_have_more = run.more || !run.complete;
-        let is_satisfied = run.skipped == self.offset && Some(run.rows) == self.limit;
+        let met_offset_and_limit = run.skipped == self.offset && Some(run.rows) == self.limit;
+        // A query that reads no row cannot tell that there are no more.
         let read_nothing = self.limit == Some(0) && self.offset == 0;
 
-        if may_have_more && !is_satisfied {
+        if may_have_more && !met_offset_and_limit {
             MoreResults::NotFinished
         } else if may_have_more || read_nothing {
             MoreResults::AfterLimit

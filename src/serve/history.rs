@@ -48,7 +48,7 @@ pub struct History {
 impl History {
     /// Knows nothing of the time before the snapshot's commit.
     pub fn since_commit(latest: Arc<Snapshot>) -> Self {
-        let (_, committed_at) = latest.commit();
+        let committed_at = latest.commit_time();
         Self {
             earlier: VecDeque::new(),
             earlier_bytes: 0,
@@ -73,11 +73,10 @@ impl History {
     }
 
     fn replace_latest(&mut self, next: Arc<Snapshot>, written: u64) {
-        let (commit, committed_at) = next.commit();
         // Another process's long change is stamped with its start, and was not seen then.
-        let next_since = committed_at.max(self.checked_at.saturating_add(1));
+        let next_since = next.commit_time().max(self.checked_at.saturating_add(1));
         // What stood between two commits that were found together is not known.
-        let missed_a_commit = commit > self.latest.commit().0 + 1;
+        let missed_a_commit = next.commit_number() > self.latest.commit_number() + 1;
         let until = if missed_a_commit { self.checked_at } else { next_since - 1 };
 
         let bytes = BYTES_FOR_A_COMMIT + written + self.latest.unshared_bytes();

@@ -143,8 +143,8 @@ impl Service {
 
     /// Builds those of `missing` that the workspace lacks.
     ///
-    /// Returns the snapshot to read: one with the entities of `snapshot` and the new indexes, if
-    /// there is one. Otherwise it is `snapshot`, which builds an index for itself when it must.
+    /// Returns the snapshot to read. That is the one just committed, if it has the same entities as
+    /// `snapshot`. Otherwise it is `snapshot`, which builds an index for itself when it must.
     fn build_on_demand(
         &self,
         missing: &[Index],
@@ -164,7 +164,8 @@ impl Service {
         })?;
 
         let built = &state.history.latest;
-        let has_same_entities = built.commit().0 == snapshot.commit().0 + 1;
+        // If this build is the only commit since `snapshot`, no entity has changed.
+        let has_same_entities = built.commit_number() == snapshot.commit_number() + 1;
         Ok(if has_same_entities { built.clone() } else { snapshot.clone() })
     }
 

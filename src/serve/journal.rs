@@ -51,7 +51,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn starting_at(snapshot: &Snapshot) -> Self {
-        let next_commit = snapshot.commit().0 + 1;
+        let next_commit = snapshot.commit_number() + 1;
         Self {
             log: BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY)),
             kept_bytes: 0,

@@ -82,7 +82,7 @@ impl Service {
                 }
                 None => {
                     let bare = Entity { key: key.clone(), properties: Properties::default() };
-                    let stamp = PublicStamp::missing_after(snapshot.commit().0);
+                    let stamp = PublicStamp::missing_after(snapshot.commit_number());
                     (entity_result(bare, stamp, None, partitions), &mut reply.missing)
                 }
             };

@@ -110,7 +110,7 @@ impl Service {
                     ..Default::default()
                 },
             };
-            batch.snapshot_version = version_after(reading.data.snapshot.commit().0);
+            batch.snapshot_version = version_after(reading.data.snapshot.commit_number());
             batch.read_time = Some(wire::timestamp(reading.data.time));
 
             Ok(pb::RunQueryResponse {

@@ -119,12 +119,12 @@ impl Service {
     pub(super) fn validate_reads(&self, reads: &ReadSet, writer: &Writer<'_>) -> Result<()> {
         // No one can commit while the writer is open, so the last commit stays the last.
         let last_commit = writer.stamp().version - 1;
-        if self.workspace.snapshot().commit().0 != last_commit {
+        if self.workspace.snapshot().commit_number() != last_commit {
             self.workspace.catch_up()?;
         }
 
         let snapshot = self.workspace.snapshot();
-        if snapshot.commit().0 == last_commit && self.reads_hold_in(reads, &snapshot)? {
+        if snapshot.commit_number() == last_commit && self.reads_hold_in(reads, &snapshot)? {
             Ok(())
         } else {
             Err(contention())

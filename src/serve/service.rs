@@ -63,7 +63,8 @@ impl ServiceState {
     /// Moves on to the workspace's latest snapshot, after `own_commits` commits by this server
     /// that wrote `bytes` of entities.
     fn advance(&mut self, latest: Arc<Snapshot>, own_commits: u64, bytes: u64) {
-        let another_has_written = latest.commit().0 != self.history.latest.commit().0 + own_commits;
+        let another_has_written =
+            latest.commit_number() != self.history.latest.commit_number() + own_commits;
         if another_has_written {
             self.declared.doubt();
         }
@@ -95,7 +96,7 @@ impl Service {
         let snapshot = workspace.snapshot();
 
         // Only a file that has been written to can have held other data at an earlier time.
-        let has_a_past = workspace.path().is_some() && snapshot.commit().0 > 0;
+        let has_a_past = workspace.path().is_some() && snapshot.commit_number() > 0;
         let journal = Journal::starting_at(&snapshot);
         let history =
             if has_a_past { History::since_commit(snapshot) } else { History::timeless(snapshot) };

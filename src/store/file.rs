@@ -110,11 +110,14 @@ impl NamedFile {
     }
 
     /// A file whose writer was killed cannot be read until another writer has opened and closed it.
+    /// So this repairs such a file first.
     fn open_for_reading(&self, builder: &redb::Builder) -> Result<ReadOnlyDatabase> {
         if let Some(reader) = self.open_unless_abandoned(builder)? {
             return Ok(reader);
         }
 
+        // The repair is tried without writing first, so that a file which this version cannot read
+        // is left as it is.
         if self.rehearse_repair().is_err() {
             // A rehearsal takes no locks, so another process's repair may have misled it.
             if let Some(reader) = self.open_unless_abandoned(builder)? {

@@ -115,7 +115,8 @@ impl Store {
             Backing::Memory(memory) => Some(memory.latest.lock().catalog.head),
             Backing::Disk(disk) => disk.head()?,
         };
-        Ok(latest.is_some_and(|head| (head.commit, head.time) != snapshot.commit()))
+        let Some(head) = latest else { return Ok(false) };
+        Ok(head.commit != snapshot.commit_number() || head.time != snapshot.commit_time())
     }
 
     /// Lets writers use the space of what snapshots hold. One that is read again after a commit

@@ -54,9 +54,13 @@ impl Snapshot {
         Self { source, catalog, trials: Mutex::default() }
     }
 
-    /// The number of the last commit that it has, and that commit's time.
-    pub fn commit(&self) -> (u64, i64) {
-        (self.catalog.head.commit, self.catalog.head.time)
+    /// The number of the last commit that it has. The first commit is number 1.
+    pub fn commit_number(&self) -> u64 {
+        self.catalog.head.commit
+    }
+
+    pub fn commit_time(&self) -> i64 {
+        self.catalog.head.time
     }
 
     /// About how much memory its commit took for properties that it added, changed or dropped.

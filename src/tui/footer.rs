@@ -62,11 +62,10 @@ impl Footer<'_> {
             return None;
         }
 
-        let amount = if total == 0 {
-            thousands(done)
-        } else {
-            let percent = done.min(total) * 100 / total;
-            format!("{} {percent}%", paint::bar(done, total, BAR_CELLS))
+        // A total of zero means that it is not known.
+        let amount = match (done.min(total) * 100).checked_div(total) {
+            Some(percent) => format!("{} {percent}%", paint::bar(done, total, BAR_CELLS)),
+            None => thousands(done),
         };
         let text = format!(" {} {amount}  ", printable(&stage));
         Some(Spans::from(vec![

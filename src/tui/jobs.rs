@@ -1,4 +1,5 @@
-//! Work off the drawing thread. Each lane runs one job, and a newer job cancels the older.
+//! Work off the drawing thread. In most lanes a newer job cancels the older, and [`Lane`] has the
+//! exceptions.
 
 use std::sync::mpsc::Sender;
 
@@ -70,6 +71,8 @@ impl<A: Send + 'static> Jobs<A> {
     }
 
     pub fn start(&mut self, lane: Lane, work: impl FnOnce(&Job<A>) -> Result<A> + Send + 'static) {
+        // Every query must reach the history, so those jobs run side by side. The caller never
+        // starts a change while another runs.
         if lane != Lane::History {
             self.drop_lane(lane);
         }

@@ -62,7 +62,8 @@ impl Panes {
     }
 
     pub fn open(&mut self, session: &Session, view: View) -> Action {
-        // The user's zoom carries over only between views that have the same, small, usual size.
+        // The toggle reverses a view's usual size, so it would mean the opposite in a view that
+        // starts zoomed. It is kept only if neither view does.
         if view.starts_zoomed() || self.views.open.starts_zoomed() {
             self.zoom_toggled = false;
         }

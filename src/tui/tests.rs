@@ -273,7 +273,7 @@ fn pasted_code_and_errors_are_read() {
     explorer.paste("    Loan.query(Loan.due < today)\r        .order(Loan.due)\r");
     assert_eq!(explorer.gql(), "SELECT * FROM Loan WHERE due < @due_before ORDER BY due");
     explorer.paste("recommended index is:\r- kind: Loan\r  properties:\r  - name: reader\r  - name: due\r    direction: desc");
-    explorer.shows("has the other direction").shows("pages.py:26").press("enter enter");
+    explorer.shows("the other direction").shows("pages.py:26").press("enter enter");
     explorer
         .shows("built Loan(reader, due desc)")
         .paste("no matching index found.")
@@ -363,7 +363,7 @@ fn a_file_of_the_users_is_replaced_only_on_a_yes_and_never_by_no_rows() {
     explorer.press("X enter down enter").shows("wrote 3 rows");
     let exported = content();
     explorer.paste("SELECT * FROM Odd WHERE n = 8").press("X enter down enter");
-    explorer.shows("is empty");
+    explorer.shows("nothing was written").shows("empty");
     assert_eq!(content(), exported);
 }
 

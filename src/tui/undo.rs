@@ -37,7 +37,12 @@ impl Changes {
 
     /// Takes the last change that way off its stack. `opposite` is what would reverse it again, or
     /// `None` if it could not be reversed.
-    pub fn reversed(&mut self, session: &Session, way: TrailDirection, opposite: Option<Undoable>) {
+    pub fn record_reversal(
+        &mut self,
+        session: &Session,
+        way: TrailDirection,
+        opposite: Option<Undoable>,
+    ) {
         self.stack(way).pop();
         let Some(opposite) = opposite else { return };
         match way {

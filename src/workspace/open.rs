@@ -24,13 +24,13 @@ impl Workspace {
 
     /// This holds the write lock, because another process may be putting something in the file.
     fn remove_if_empty(&self, path: &Path) -> Result<()> {
-        // A change that has been cancelled commits nothing.
-        let cancelled = Progress::default();
-        cancelled.cancel();
-        self.store.write(WriteLimits::TODAY, &cancelled, |_| {
+        let progress = Progress::default();
+        self.store.write(WriteLimits::TODAY, &progress, |_| {
             if self.store.snapshot()?.kinds().next().is_none() {
                 std::fs::remove_file(path)?;
             }
+            // A change that has been cancelled commits nothing.
+            progress.cancel();
             Ok(())
         })
     }

@@ -124,7 +124,8 @@ impl Workspace {
         view.price(std::slice::from_ref(recipe), saving, progress).map(Some)
     }
 
-    pub(crate) fn built(&self, recipe: &Recipe) -> BuiltRecipe {
+    /// The entities and index load of a recipe's property, in every namespace that has its kind.
+    pub(crate) fn cost_as_built(&self, recipe: &Recipe) -> BuiltRecipe {
         let mut built = BuiltRecipe::default();
         for kind in self.snapshot().kinds().filter(|kind| kind.name == recipe.kind) {
             if let Some(stats) = kind.stats.properties.get(&recipe.name) {

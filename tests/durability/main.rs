@@ -17,7 +17,8 @@ use std::process::{Command, Output, Stdio};
 const DB: &str = "books.redb";
 const INDEX: &str = "indexes:\n- kind: Book\n  properties:\n  - name: shelf\n  - name: title\n";
 const COUNT: &str = "SELECT COUNT(*) FROM Book";
-const IMPORT: &[&str] = &["import", "more.csv", "--kind", "Book"];
+/// This adds the same rows each time that it is run.
+const IMPORT: &[&str] = &["import", "more.csv", "--kind", "Book", "--force"];
 const DERIVE: &[&str] = &["derive", "--for", "SELECT * FROM Book WHERE title LIKE '%ab%'"];
 const BUILD: &[&str] = &["indexes", "index.yaml", "--build"];
 

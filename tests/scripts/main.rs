@@ -154,7 +154,7 @@ fn a_closed_pipe_is_quiet_and_hides_no_failure() {
 
 #[test]
 fn gql_keeps_a_literal_whatever_is_in_it() {
-    let gql = "SELECT * FROM K WHERE a = 'x\u{2028}\u{7}y'";
+    let gql = "SELECT * FROM K WHERE a = 'x\u{2028}\u{7}y\\\\u{41}'";
     let output = dslens(Path::new("."), &["gql".to_owned(), gql.to_owned()]).output().unwrap();
     assert_eq!(String::from_utf8(output.stdout).unwrap(), format!("{gql}\n"));
 }

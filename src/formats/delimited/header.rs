@@ -62,7 +62,8 @@ impl DelimitedFile {
         Ok(())
     }
 
-    /// Marks the file as dslens's own, whose names are guarded as its other cells are.
+    /// Marks the file as dslens's own, takes the guarding apostrophes off its header's names, and
+    /// refuses a name that comes twice.
     pub(super) fn take_as(&mut self, provenance: Provenance) -> Result<()> {
         self.provenance = provenance;
         for name in &mut self.header {

@@ -76,11 +76,12 @@ impl DelimitedFile {
             delimiter: b',',
             header: header.iter().map(str::to_owned).collect(),
             types: Vec::new(),
-            provenance: Provenance::Foreign,
+            provenance: Provenance::Export,
             notes: Vec::new(),
             header_line: 1,
             skipped: 1,
             is_numbered: false,
+            // In the rows, quotes tell the string "2" from the number 2.
             cell_start: CellStart::MarkQuotes,
             line_ending: "\n",
         };
@@ -293,6 +294,8 @@ fn names_every_column(records: &[StringRecord], width: usize) -> bool {
     })
 }
 
+/// Whether the row at `index` is the header, which makes the earlier row at `title_index` a title.
+/// It must hold no number or date, and show one more sign of being a header.
 fn is_plainly_header(records: &[StringRecord], index: usize, title_index: usize) -> bool {
     if records[index].iter().any(is_number_or_date) {
         return false;

@@ -43,7 +43,8 @@ fn any_store_is_saved_whole() {
         let saved = Store::open_checked(target.path()).unwrap();
         let original = store.snapshot().unwrap();
         let copy = saved.snapshot().unwrap();
-        assert_eq!(copy.commit(), original.commit());
+        assert_eq!(copy.commit_number(), original.commit_number());
+        assert_eq!(copy.commit_time(), original.commit_time());
         assert_eq!(all_entities(&copy), all_entities(&original));
         for key in [book(1).key, book(1000).key] {
             assert_eq!(copy.stamped(&key).unwrap(), original.stamped(&key).unwrap());

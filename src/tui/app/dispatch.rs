@@ -115,7 +115,7 @@ impl App {
                 self.note_work();
             }
             Action::Reversed(way, opposite) => {
-                self.changes.reversed(&self.session, way, opposite.map(|change| *change));
+                self.changes.record_reversal(&self.session, way, opposite.map(|change| *change));
                 self.note_work();
             }
             Action::NoteWork => self.note_work(),

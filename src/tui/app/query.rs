@@ -14,7 +14,7 @@ use crate::tui::{links, running};
 
 impl App {
     pub(super) fn revise(&mut self, revision: Revision) {
-        let line_to_select = revision.select.clone();
+        let line_to_select = revision.select;
         self.redraft(|draft| draft.accept(revision));
         if let Some(line) = line_to_select {
             self.panes.builder.select(&self.session.draft, line);

@@ -167,7 +167,8 @@ impl Designer {
                 .push((paint::row(area, lines.len()), ClickTarget::Cell(position, DESIGN_COLUMN)));
             lines.push(Spans::styled(&*row.text, style));
         }
-        lines.push(Spans::styled("reads and entries: counted means; ~ an estimate", DIM));
+        let tier = proposal.brief.price_list().tier;
+        lines.push(Spans::styled(format!("counted means; ~ estimates at {tier} prices"), DIM));
         paint::put(buffer, area, lines);
     }
 

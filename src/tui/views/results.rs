@@ -330,11 +330,14 @@ impl Results {
         visible
     }
 
+    /// Scrolls sideways as little as it takes to show the selected column in the room beside the key.
     fn scroll_to_selection(&mut self, room: usize) {
+        // Scroll left if the selection is off that edge. Column 0 is the key, which never scrolls.
         self.first_scrolled = self.first_scrolled.min(self.selected_column).max(1);
         while self.first_scrolled < self.selected_column {
             let up_to_selection = &self.columns[self.first_scrolled..=self.selected_column];
             let with_gaps: usize = up_to_selection.iter().map(|column| column.width + GAP).sum();
+            // The last column needs no gap after it.
             if with_gaps - GAP <= room {
                 break;
             }
