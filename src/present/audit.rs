@@ -86,10 +86,10 @@ pub fn lint(audit: &Audit, review: &IndexReview) -> Vec<Section> {
     let indexes = counted((file.indexes.len() + file.special.len()) as u64, "index");
     let total = format!("{indexes}, {}", counted(review.findings.len() as u64, "finding"));
     vec![
+        Section::new("Findings on the queries").with(finding_lines(&on_statements)),
         Section::default().with(on_indexes),
         uses,
         in_production,
-        Section::new("Findings on the queries").with(finding_lines(&on_statements)),
         Section::default().with([Tone::Plain.line(total)]),
     ]
 }
