@@ -15,7 +15,7 @@ const HEADER: &str = "\
 # dslens recipes: properties that are derived whenever an entity is saved.
 # Edit this file, then apply it with `dslens recipes --db FILE --apply THIS_FILE`.
 # Types: flag, bitmask, buckets, calendar, ngrams, words, prefixes, suffixes,
-# reversed, extension, tokens, sequence.
+# reversed, extension, tokens, sequence, value.
 version = 1
 ";
 

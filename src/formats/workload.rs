@@ -122,6 +122,9 @@ pub fn write(statement: &Statement, workload: &Workload) -> String {
     for (name, values) in &statement.stated {
         lines.push(format!("-- @{}: {}", printable(name), joined(values, ", ")));
     }
+    if statement.is_split {
+        lines.push(format!("-- {SPLIT}"));
+    }
     lines.push(one_line_of_gql(statement));
     lines.join("\n")
 }

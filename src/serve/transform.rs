@@ -145,6 +145,26 @@ fn as_double(value: &Value) -> Option<f64> {
 fn compare_numbers(a: &Value, b: &Value) -> Option<Ordering> {
     match (a, b) {
         (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
+        (Value::Int(a), Value::Double(b)) => {
+            // A large integer is rounded on its way to a double, so a tie is settled as integers.
+            let as_doubles = (*a as f64).partial_cmp(b)?;
+            Some(as_doubles.then(i128::from(*a).cmp(&(*b as i128))))
+        }
+        (Value::Double(_), Value::Int(_)) => compare_numbers(b, a).map(Ordering::reverse),
         _ => as_double(a)?.partial_cmp(&as_double(b)?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_and_a_double_are_compared_exactly() {
+        let double = Value::Double(9_007_199_254_740_992.0);
+        let [same, next] = [9_007_199_254_740_992, 9_007_199_254_740_993].map(Value::Int);
+        assert_eq!(compare_numbers(&same, &double), Some(Ordering::Equal));
+        assert_eq!(compare_numbers(&next, &double), Some(Ordering::Greater));
+        assert_eq!(compare_numbers(&double, &next), Some(Ordering::Less));
     }
 }
