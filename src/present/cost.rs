@@ -3,7 +3,7 @@
 use super::{Line, Table, Tone, route};
 use crate::engine::{Alternative, Answered, Judged};
 use crate::exec::Run;
-use crate::model::text::{bytes, counted, thousands};
+use crate::model::text::{bytes, counted, joined, thousands};
 use crate::plan::tariff::Prices;
 use crate::rules::Profile;
 use crate::workspace::Storage;
@@ -65,7 +65,7 @@ pub fn comparison(answered: &Answered, alternatives: &[Alternative]) -> Table {
             missing => format!("{missing} missing"),
         };
         table.push([
-            format!("{mark} {}", route::name(&trial.route)),
+            format!("{mark} {}", route::title(&trial.route)),
             thousands(trial.run.tree.entries),
             thousands(trial.run.reads(routed.judged.profile())),
             thousands(trial.run.discarded),
@@ -74,4 +74,18 @@ pub fn comparison(answered: &Answered, alternatives: &[Alternative]) -> Table {
         ]);
     }
     table
+}
+
+/// A line for each route that needs an index which is not declared.
+pub fn lacking(alternatives: &[Alternative]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for tried in alternatives.iter().flat_map(|alternative| &alternative.outcome) {
+        let missing = joined(tried.route.missing(), " and ");
+        if !missing.is_empty() {
+            lines.push(
+                Tone::Warn.line(format!("△ {}: needs {missing}", route::title(&tried.route))),
+            );
+        }
+    }
+    lines
 }

@@ -60,8 +60,8 @@ pub fn of_run(report: &Report) -> Vec<Section> {
     let mut sections = vec![plan_of(answered)];
     if report.alternatives().len() > 1 {
         let title = "Alternatives (composite indexes needed; index entries added to each write)";
-        sections
-            .push(Section::new(title).with([cost::comparison(answered, report.alternatives())]));
+        let table = cost::comparison(answered, report.alternatives());
+        sections.push(Section::new(title).with([table]).with(cost::lacking(report.alternatives())));
     }
     let prices = &report.judged().settings().prices;
     sections.extend([

@@ -11,20 +11,10 @@ use crate::query::{Query, Select, lexer};
 pub fn strategy(strategy: Strategy) -> &'static str {
     match strategy {
         Strategy::AsWritten => "as written",
-        Strategy::Equalities => "equalities",
-        Strategy::Subqueries => "subqueries",
-        Strategy::SequenceId => "sequence id",
-        Strategy::Scan => "scan",
-    }
-}
-
-/// A route's name, short enough for a table.
-pub fn name(route: &Route) -> &'static str {
-    match &route.rewrite {
-        Some(Rewrite { strategy: Strategy::Subqueries, .. }) if route.sent.len() == 1 => {
-            "one query"
-        }
-        _ => strategy(route.strategy()),
+        Strategy::Equalities => "rewritten to equalities",
+        Strategy::Subqueries => "rewritten to subqueries",
+        Strategy::SequenceId => "rewritten to use the sequence id",
+        Strategy::Scan => "a scan, filtered in the client",
     }
 }
 
@@ -38,6 +28,7 @@ pub fn title(route: &Route) -> String {
         (Strategy::Equalities, _) => "rewritten to equalities",
         (Strategy::SequenceId, _) => "rewritten to use the sequence id",
         (Strategy::Scan, _) if rewrite.residual.is_some() => "a scan, filtered in the client",
+        (Strategy::Scan, _) if rewrite.client_sort => "a scan, sorted in the client",
         (_, 1) if rewrite.residual.is_some() => "one query, filtered in the client",
         (_, 1) if rewrite.client_sort => "one query, sorted in the client",
         (_, 1) => "rewritten to one query",
@@ -54,7 +45,11 @@ pub fn console_gql(judged: &Judged, route: Option<&Route>) -> Vec<String> {
     {
         return vec![for_the_console(query)];
     }
-    let Some(route) = route else { return Vec::new() };
+    route.map(sent_gql).unwrap_or_default()
+}
+
+/// The queries that a route sends, as the Cloud console takes them.
+pub fn sent_gql(route: &Route) -> Vec<String> {
     route.sent.iter().map(|sent| for_the_console(&sent.query)).collect()
 }
 

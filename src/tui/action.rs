@@ -58,6 +58,8 @@ pub enum Action {
     /// Goes where the action leads, so that going back returns here.
     Follow(Box<Action>),
     Retrace(TrailDirection),
+    /// Carries out an action that changes the query, and shows its work before and after.
+    Compare(Box<Action>),
     Configure(Box<Settings>),
     SetTraffic(Vec<String>),
     /// The current query was read from this code, or from none.

@@ -139,7 +139,7 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "R", "", "Adopt the rewrite as the query", |_, s| why::adopt_rewrite(s)),
     command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
     command(Anywhere, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),
-    command(Anywhere, "Y", "", "Copy the query as GQL for the Cloud console", |_, s| files::copy_query(s)),
+    command(Anywhere, "Y", "", "Copy the query, or its rewrite, as GQL for the Cloud console", |_, s| files::copy_query(s)),
     command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| saved::save_current(s)),
     command(Anywhere, "Z", "", "Save the workspace under a name", |_, _| saving::save_as()),
     command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes, queries or source", |_, _| files::browse(".".into())),

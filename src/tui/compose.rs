@@ -26,10 +26,15 @@ pub fn reader_for(session: &Session, property: &str) -> ValueReader {
 }
 
 /// The names of the kind's properties, and an item for each with its type and coverage. Stored
-/// properties come first, then derived ones, and the key last.
+/// properties come first, and the key last. Derived ones are listed only once the query has one.
 pub fn property_items(session: &Session) -> (Vec<String>, Vec<Item>) {
     let kind = session.stats();
     let mut properties: Vec<_> = kind.properties.iter().collect();
+    let is_about_derived =
+        session.tree().filter.tests().any(|test| {
+            kind.properties.get(&test.property).is_some_and(|property| property.derived)
+        });
+    properties.retain(|(_, property)| is_about_derived || !property.derived);
     properties.sort_by_key(|(_, property)| property.derived);
 
     let mut names = Vec::new();

@@ -19,7 +19,10 @@ use crate::workspace::{Contents, ImportMode, Imported, Workspace};
 const MAX_LISTED_FILES: usize = 5000;
 
 pub fn copy_query(session: &Session) -> Action {
-    let queries = present::route::console_gql(session.judged(), session.outlook.route.as_ref());
+    let queries = match session.rewritten_route() {
+        Some(route) => present::route::sent_gql(route),
+        None => present::route::console_gql(session.judged(), session.outlook.route.as_ref()),
+    };
     Action::copy(queries.join(";\n"))
 }
 

@@ -1,4 +1,4 @@
-//! The line at the top: what is open, and each profile's verdict.
+//! The line at the top: what is open, and the verdict of the query as written.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -6,16 +6,22 @@ use ratatui::text::Span;
 use super::paint::{self, BOLD, DIM, SELECTED};
 use super::session::Session;
 use super::surface::{ClickTarget, Surface};
-use crate::engine::Verdict;
 use crate::model::text::{counted, printable};
 use crate::present::Tone;
 
 /// The program's name and the kind are shown however narrow the screen is.
 const KEPT_SPANS: usize = 2;
 
-pub fn draw(session: &Session, mut surface: Surface<'_>) {
+/// Whose verdicts are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Eras {
+    Today,
+    All,
+}
+
+pub fn draw(session: &Session, eras: Eras, mut surface: Surface<'_>) {
     let area = surface.area;
-    let verdicts_start = draw_verdicts(session, &mut surface);
+    let verdicts_start = draw_verdicts(session, eras, &mut surface);
     let room = verdicts_start.saturating_sub(area.x + 1);
 
     let mut spans = vec![
@@ -35,18 +41,20 @@ pub fn draw(session: &Session, mut surface: Surface<'_>) {
 }
 
 /// Draws the verdicts against the right edge, and returns the column where they start.
-fn draw_verdicts(session: &Session, surface: &mut Surface<'_>) -> u16 {
+fn draw_verdicts(session: &Session, eras: Eras, surface: &mut Surface<'_>) -> u16 {
     let mut right = surface.area.right();
     for (profile, verdict) in session.verdicts.into_iter().rev() {
-        // A refusal that a rewrite has overcome is no alarm.
-        let is_overcome = session.rewritten_route().is_some() && verdict != Verdict::Ok;
-        let tone = if is_overcome { Tone::Dim } else { Tone::of_verdict(verdict) };
-        let mut style = session.theme.tone(tone);
-        if profile == session.settings.profile {
-            style = style.patch(SELECTED).patch(BOLD);
-        }
+        let style = session.theme.tone(Tone::of_verdict(verdict));
+        let name = profile.name;
+        let label = if profile == session.settings.profile {
+            let text = format!(" {name} {} {} ", verdict.mark(), verdict.name());
+            Span::styled(text, style.patch(SELECTED).patch(BOLD))
+        } else if eras == Eras::All {
+            Span::styled(format!(" {name} {} ", verdict.mark()), style)
+        } else {
+            continue;
+        };
 
-        let label = Span::styled(format!(" {} {} ", profile.name, verdict.mark()), style);
         let left = right.saturating_sub(label.width() as u16);
         let place = Rect { x: left, width: right - left, ..surface.area };
         paint::put(surface.buffer, place, [label.into()]);

@@ -36,6 +36,7 @@ mod panes;
 mod paste;
 mod picker;
 mod review;
+mod rewrite;
 mod running;
 mod saved;
 mod saving;

@@ -3,7 +3,7 @@
 //! ```text
 //! header
 //! ┌ Filters ──────┐┌ Why ──────────┐   The top panes are as tall as their content,
-//! │               │├ Plan ─────────┤   within about half of the screen.
+//! ├ Rewrite ──────┤├ Plan ─────────┤   within about half of the screen.
 //! └───────────────┘└───────────────┘
 //! GQL › …
 //! ┌ results · cost · trace · … ────┐   The open view has the rest.
@@ -15,13 +15,15 @@ use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Position, Rect};
 
 use super::footer::Footer;
+use super::header::{self, Eras};
 use super::panes::{Overlay, Panes};
 use super::session::Session;
 use super::surface::{Focus, Surface, View};
 use super::views::plan;
 use super::why::{self, Fixes};
-use super::{builder, commands, header, paint, source, welcome};
+use super::{builder, commands, paint, rewrite, source, welcome};
 use crate::present::glossary;
+use crate::rules::Profile;
 
 /// From this size the plan has a pane of its own.
 const ROOMY_WIDTH: u16 = 100;
@@ -52,7 +54,11 @@ pub fn draw(
 
     let mut caret = None;
     if !hides_the_answer {
-        header::draw(session, screen.part(top, false));
+        // The older eras are shown in a lesson, and to someone who has switched to one.
+        let is_about_today =
+            panes.learning.is_none() && session.settings.profile == &Profile::FIRESTORE;
+        let eras = if is_about_today { Eras::Today } else { Eras::All };
+        header::draw(session, eras, screen.part(top, false));
         caret = draw_body(panes, session, is_running, screen.part(body, is_uncovered));
     }
     if is_uncovered {
@@ -130,6 +136,8 @@ fn draw_body(
 /// The heights that the top panes ask for, frames included.
 struct PaneHeights {
     filters: u16,
+    /// This is zero if the query is not rewritten.
+    rewrite: u16,
     /// The verdict and its best fix, which are always shown.
     why_least: u16,
     why_whole: u16,
@@ -140,8 +148,14 @@ struct PaneHeights {
 impl PaneHeights {
     /// The height of the whole row of panes, which keeps within `most` if it can.
     fn row_height(&self, most: u16) -> u16 {
-        let tallest_column = self.filters.max(self.why_whole + self.plan);
+        let tallest_column = (self.filters + self.rewrite).max(self.why_whole + self.plan);
         tallest_column.min(most).max(self.why_least)
+    }
+
+    /// How much of the row the Filters pane takes. The rewrite has what is left, if that is any use.
+    fn filters_height(&self, row: u16) -> u16 {
+        let is_rewrite_legible = self.rewrite > 0 && row > self.filters + FRAME;
+        if is_rewrite_legible { self.filters } else { row }
     }
 
     /// How much of the row the Why pane takes. The plan has what is left.
@@ -160,7 +174,7 @@ fn framed(lines: usize) -> u16 {
     lines.min(100) as u16 + FRAME
 }
 
-/// Draws the filters, the verdict and the plan. Returns the height that they took.
+/// Draws the filters, the rewrite, the verdict and the plan. Returns the height that they took.
 fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u16 {
     let area = surface.area;
     let [left, right] = Layout::horizontal([Percentage(45), Fill(1)]).areas(area);
@@ -174,8 +188,13 @@ fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u
         filters: framed(builder::rows(&session.draft).len()),
         why_least: framed(why_lines.least),
         why_whole: framed(why_lines.whole),
+        rewrite: 0,
         plan: 0,
     };
+    let rewrite_lines = rewrite::lines(session, left.width.saturating_sub(4)).len();
+    if rewrite_lines > 0 {
+        heights.rewrite = framed(rewrite_lines);
+    }
     if shows_plan && area.width >= ROOMY_WIDTH && area.height >= ROOMY_HEIGHT {
         let inner_width = right.width.saturating_sub(4);
         heights.plan = framed(plan::pane_lines(session, &pinned, inner_width, usize::MAX).len());
@@ -188,7 +207,13 @@ fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u
     let height = heights.row_height(most).min(area.height);
     let why_height = heights.why_height(height);
 
-    panes.builder.draw(session, surface.part(Rect { height, ..left }, surface.focused));
+    let mut left = Rect { height, ..left };
+    let filters = take_lines(&mut left, heights.filters_height(height));
+    panes.builder.draw(session, surface.part(filters, surface.focused));
+    if !left.is_empty() {
+        rewrite::draw(session, surface.part(left, false));
+    }
+
     why::draw(session, surface.part(Rect { height: why_height, ..right }, false), fixes);
     if why_height < height {
         let below_why = Rect { y: right.y + why_height, height: height - why_height, ..right };

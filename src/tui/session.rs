@@ -50,6 +50,8 @@ pub struct Session {
     pub shown: Option<Report>,
     /// Whether the query has changed since `shown` was run.
     pub stale: bool,
+    /// The query's work before the last fix, or the last change to its indexes or its data.
+    pub work_before: Option<QueryWorkDone>,
     /// The values of each property of the current kind that has been counted.
     pub distributions: HashMap<String, Arc<Distribution>>,
     /// The current results, grouped by the property that is selected in the Schema view.
@@ -58,6 +60,13 @@ pub struct Session {
     pub first_rows: u64,
     pub server: Option<Served>,
     pub theme: Theme,
+}
+
+/// The two figures by which one whole run is compared with another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct QueryWorkDone {
+    pub entries: u64,
+    pub reads: u64,
 }
 
 /// The server that runs beside the explorer.
@@ -94,6 +103,7 @@ impl Session {
             outlook: Outlook { judged, route: None, fixes: Vec::new() },
             shown: None,
             stale: false,
+            work_before: None,
             distributions: HashMap::new(),
             facets: None,
             first_rows: PAGE,
@@ -132,6 +142,13 @@ impl Session {
 
     /// Gives the current text its verdict. This is quick enough for every keystroke.
     pub fn judge_again(&mut self) {
+        // Another query's work is nothing to compare with.
+        if *self.judged().request.written.text != *self.draft.written().text {
+            self.work_before = None;
+        } else if let Some(work) = self.work() {
+            self.work_before = Some(work);
+        }
+
         let judged = self.request().judge(Some(self.workspace.snapshot()));
         self.verdicts = judged.verdicts();
         self.stale = true;
@@ -159,6 +176,15 @@ impl Session {
     /// The answer in the shown report, unless that was a refusal.
     pub fn answered(&self) -> Option<&Answered> {
         self.shown.as_ref()?.answered()
+    }
+
+    /// The work of the current query, once all of it has been counted.
+    pub fn work(&self) -> Option<QueryWorkDone> {
+        let answered = self.answered()?;
+        if self.stale || !answered.run.complete {
+            return None;
+        }
+        Some(QueryWorkDone { entries: answered.run.tree.entries, reads: answered.reads() })
     }
 
     pub fn tree(&self) -> &Query {

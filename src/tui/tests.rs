@@ -281,6 +281,30 @@ fn pasted_code_and_errors_are_read() {
 }
 
 #[test]
+fn a_refusal_leads_at_every_size_and_the_rewrite_is_the_way_out() {
+    let mut explorer = Explorer::books("SELECT * FROM Book WHERE title LIKE '%apple%'");
+    explorer.shows("Why · ✗ rejected").shows("→ answered here").shows("title_grams = 'ap'");
+    explorer.press("Y").shows("clipboard: SELECT * FROM Book WHERE title_grams");
+    for view in ["r", "c", "t", "v"] {
+        let screen = explorer.press(view).screen(80, 24);
+        assert!(screen.contains("firestore ✗ rejected") && !screen.contains("✓ runs"), "{screen}");
+    }
+}
+
+#[test]
+fn a_change_of_index_shows_the_work_before_and_after() {
+    let gql = "SELECT * FROM Book WHERE category = 'cooking' AND tags = 'signed'";
+    let mut explorer = Explorer::books(gql);
+    let before = explorer.app.session.work().unwrap();
+    explorer.press("i + \"category, tags\" enter enter");
+
+    let after = explorer.app.session.work().unwrap();
+    assert!(after.entries < before.entries);
+    explorer.shows(&format!("{} → {} entries", before.entries, after.entries));
+    assert!(!explorer.paste("SELECT * FROM Book").screen(120, 36).contains(" → "));
+}
+
+#[test]
 fn completion_follows_the_grammar_and_history_is_kept() {
     let mut explorer = Explorer::books("");
     explorer.press("e space \"wh\" tab \"categ\" tab = space \"'poe\" tab enter");

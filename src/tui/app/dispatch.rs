@@ -72,6 +72,11 @@ impl App {
                 draft.set_text(&text);
             }),
             Action::OpenQuery(text) => self.redraft(|draft| draft.open(&text)),
+            Action::Compare(change) => {
+                let before = session.work();
+                self.perform(*change);
+                self.session.work_before = before;
+            }
             Action::Checkpoint => session.draft.checkpoint(),
             Action::Configure(settings) => {
                 session.settings = *settings;

@@ -85,7 +85,7 @@ pub fn choose_route(session: &Session) -> Action {
             && trial.route.missing().is_empty()
         {
             strategies.push(Some(alternative.strategy));
-            items.push(Item::new(route::name(&trial.route), ""));
+            items.push(Item::new(&route::title(&trial.route), ""));
         }
     }
     let picker = Picker::list("Answer by", items, move |session, chosen| {

@@ -139,6 +139,12 @@ fn rows_for_reads(answered: &Answered) -> String {
     format!("{} for {}{so_far}", counted(run.rows, "row"), counted(answered.reads(), "read"))
 }
 
+/// The reads alone would hide a merge's work, which is not billed but takes time.
+fn headline(answered: &Answered) -> String {
+    let entries = counted(answered.run.tree.entries, "entry");
+    format!("{}, scanning {entries}", rows_for_reads(answered))
+}
+
 /// The pane's lines, in at most `height` of them if it can be done.
 pub fn pane_lines(
     session: &Session,
@@ -154,7 +160,7 @@ pub fn pane_lines(
     // The heading and the total take a line each.
     let most_steps = height.saturating_sub(2).max(1);
     let mut lines = tree_lines(&answered.run.tree, width, most_steps, Detail::Brief, theme);
-    lines.extend(theme.wrap(&[Tone::Heading.line(rows_for_reads(answered))], width));
+    lines.extend(theme.wrap(&[Tone::Heading.line(headline(answered))], width));
 
     let pinned = theme.wrap(pinned, width);
     if lines.len() + pinned.len() <= height {

@@ -104,7 +104,7 @@ pub fn apply_fix(session: &Session, number: usize) -> Action {
     let Some(offer) = session.outlook.fixes.get(number) else {
         return Action::say(Tone::Dim, format!("there is no fix {}", number + 1));
     };
-    match &offer.remedy {
+    let fix = match &offer.remedy {
         Remedy::Edit(edit) => session.draft.revised(|query| query.clone_from(&edit.query)).into(),
         Remedy::UseRewrite(rewritten) => {
             session.draft.revised(|query| query.clone_from(rewritten)).into()
@@ -114,7 +114,8 @@ pub fn apply_fix(session: &Session, number: usize) -> Action {
             Some(change) => session.offer(change),
             None => Action::Nothing,
         },
-    }
+    };
+    Action::Compare(Box::new(fix))
 }
 
 pub fn switch_profile(session: &Session, profile: &'static Profile) -> Action {
