@@ -97,7 +97,7 @@ impl Adviser<'_> {
         Ok(set)
     }
 
-    /// Runs a query on the data. The indexes must serve it.
+    /// Runs a query as written on the data, with only these indexes. A refused one measures zero.
     fn measure(&self, query: &Query, indexes: &[Index]) -> Result<Measurement> {
         let settings = Settings {
             indexes: Some(indexes.into()),

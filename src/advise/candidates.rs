@@ -47,6 +47,7 @@ impl<'a> Candidates<'a> {
                 unserved.push((&demand.query, plan));
             }
         }
+        // Only a branch that lacks an index has a completion, and only those give candidates.
         let branches = unserved.iter().flat_map(|(_, plan)| &plan.branches);
         let needs: Vec<_> =
             branches.filter(|branch| branch.completion.is_some()).map(|it| &it.need).collect();
@@ -63,6 +64,7 @@ impl<'a> Candidates<'a> {
         candidates
     }
 
+    /// Adds each need's perfect index, and an index for each prefix that it could share.
     fn add_for(&mut self, needs: &[&Need], profile: &Profile) {
         let mut by_kind = BTreeMap::<_, BTreeSet<_>>::new();
         for need in needs {
@@ -135,6 +137,7 @@ fn grouped<'a>(unserved: &[(&'a Query, Plan)], candidates: &[Index]) -> Vec<Vec<
     groups.into_iter().map(|group| group.members).collect()
 }
 
+/// The positions of the candidates that could take part in serving some branch of the plan.
 fn options_of(
     query: &Query,
     plan: &Plan,

@@ -57,6 +57,7 @@ impl GroupSolver<'_> {
         chosen.iter().map(|position| self.candidates[*position].clone()).collect()
     }
 
+    /// The smaller of two sets: one pruned from the widest index down, one from the narrowest up.
     fn greedy(&self) -> Vec<usize> {
         let all: BTreeSet<_> = self.members.iter().flat_map(|member| &member.options).collect();
         // The later candidates are removed first, so that existing indexes win ties.
@@ -109,6 +110,7 @@ impl GroupSolver<'_> {
         Some(usable)
     }
 
+    /// Tries each way to extend `state.chosen`, and leaves the smallest full set in `state.best`.
     fn search(&self, state: &mut SearchState) {
         let Some(unserved) = self.first_unserved(state) else {
             state.best.clone_from(&state.chosen);
@@ -131,6 +133,7 @@ impl GroupSolver<'_> {
         state.banned.truncate(banned_before);
     }
 
+    /// The first member that the chosen indexes do not serve. Each plan is charged to the budget.
     fn first_unserved(&self, state: &mut SearchState) -> Option<&GroupMember<'_>> {
         let indexes = self.indexes(&state.chosen);
         let planner = Planner::new(self.profile, &indexes);

@@ -94,7 +94,7 @@ impl IndexSet {
         self.indexes.extend(exact.into_iter().filter(|index| !index.is_built_in()));
     }
 
-    /// An exact index may have taken the place of every use of some others.
+    /// Drops the indexes that no plan scans, since an exact index may have taken over their uses.
     fn keep_only_scanned(&mut self, demands: &[Demand], profile: &Profile) {
         let planner = Planner::new(profile, &self.indexes);
         let scanned: BTreeSet<_> =
@@ -103,6 +103,7 @@ impl IndexSet {
     }
 }
 
+/// Whether the plan is served, and each of its branches scans only one index.
 fn is_exact(plan: &Plan) -> bool {
     let mut branches = plan.branches.iter();
     plan.is_served()

@@ -111,7 +111,8 @@ impl<'a> BindingSampler<'a> {
             start = self.value(low);
             let above: Vec<_> =
                 stated_ends.iter().filter(|end| end.index_cmp(&start).is_gt()).collect();
-            // People mostly pick narrow ranges, so each step wider is half as likely.
+            // People mostly pick narrow ranges, so each step wider is half as likely. A random
+            // number's count of leading zeros has just that distribution.
             let steps = self.rng.u32(..).leading_zeros() as usize;
             end = match above.get(steps).or(above.last()) {
                 Some(&stated) => stated.clone(),
@@ -208,10 +209,12 @@ fn places_to_start(text: &str) -> Vec<&str> {
             words.into_iter().filter(|word| is_wide(word)).flat_map(|word| text.find(word));
         return starts.map(|start| &text[start..]).collect();
     }
+    // Words of one or two letters are seldom searched for, so they are a last resort.
     let long: Vec<_> = words.iter().copied().filter(|word| word.chars().count() >= 3).collect();
     if long.is_empty() { words } else { long }
 }
 
+/// Whether any character takes two terminal columns, as in Chinese or Japanese.
 fn is_wide(text: &str) -> bool {
     text::width(text) > text.chars().count()
 }
@@ -240,6 +243,7 @@ fn rounded(value: Value) -> Value {
     }
 }
 
+/// Rounds to two significant digits, so that 12,345 becomes 12,000.
 fn to_two_digits(number: f64) -> f64 {
     format!("{number:.1e}").parse().unwrap_or(number)
 }

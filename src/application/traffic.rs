@@ -17,6 +17,7 @@ impl Application {
         }
 
         let statements = &mut self.codebase.workload.statements;
+        // This maps each shape to the positions of the statements that may send it.
         let mut senders: HashMap<Vec<String>, Vec<usize>> = HashMap::default();
         for (position, statement) in statements.iter().enumerate() {
             for parts in sent_shapes(statement) {
@@ -34,6 +35,7 @@ impl Application {
             for position in senders.iter() {
                 statements[*position].observed.extend(request.observed.clone());
             }
+            // A shape that no known statement sends becomes a statement of its own.
             if senders.is_empty() {
                 senders.push(statements.len());
                 statements.push(request);

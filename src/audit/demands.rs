@@ -82,6 +82,7 @@ impl Audit {
         let Some(query) = shape.judged.query() else { return Ok(None) };
         let is_rejected = shape.judged.verdict() == Verdict::Rejected;
         let has_recipes = data.as_ref().is_some_and(|data| !data.recipes().is_empty());
+        // An accepted shape is rewritten only to use a recipe, so without one it goes as written.
         if !is_rejected && !has_recipes {
             return Ok(None);
         }
@@ -122,6 +123,7 @@ impl Audit {
                 Entry::Vacant(new) => new.insert(view.spread(EXAMPLE_ENTITIES, progress)?),
             };
             let statement = self.statement_of(shape);
+            // The seed is fixed, so that the same data always gives the same advice.
             example.bind(&BindingSampler::new(statement, entities, &view.kind.stats, 0).draw())?;
         }
         example.paging.unbound.clear();

@@ -57,6 +57,7 @@ impl Audit {
 
     /// The shape's query, if Datastore accepts it and this index alone serves a branch of it.
     fn query_served_by<'a>(&self, shape: &'a AuditedShape, index: &Index) -> Option<&'a Query> {
+        // A shape that Datastore rejects has no plan, and no index would help it.
         shape.judged.plan()?;
         let query = shape.judged.query()?;
         let planner = Planner::new(self.settings.profile, std::slice::from_ref(index));
@@ -69,6 +70,7 @@ impl Audit {
         None
     }
 
+    /// How the declared indexes compare with `index`. `users` are the statements that need it.
     fn declaration_of(&self, index: &Index, users: &[(String, Query)]) -> Declaration {
         if let Some(position) = self.position_of(index) {
             return Declaration::Declared(vec![position]);

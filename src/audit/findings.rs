@@ -119,6 +119,7 @@ impl Audit {
                     rule: diagnostic.rule,
                     severity: shape.severity_of(diagnostic),
                     file: statement.file.clone(),
+                    // Line 0 stands for a statement that has no line.
                     line: Some(statement.line).filter(|line| *line > 0),
                     subject: FindingSubject::Shape(diagnostic),
                 });

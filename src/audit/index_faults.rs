@@ -204,6 +204,7 @@ fn replacement_for(index: &Index, all: &[Index], profile: &Profile) -> Option<(u
     let others: Vec<_> =
         all.iter().filter(|other| other.kind == index.kind && *other != index).cloned().collect();
     for held in 1..index.columns.len() {
+        // An equality on the key leaves one entity at most, so no query needs such a prefix.
         if index.columns[held - 1].name == KEY {
             break;
         }
@@ -220,6 +221,8 @@ fn replacement_for(index: &Index, all: &[Index], profile: &Profile) -> Option<(u
 /// What a query needs if it holds the index's first columns equal, and sorts by the rest.
 fn need_holding(index: &Index, held: usize) -> Need {
     let (prefix, suffix) = index.columns.split_at(held);
+    // The values and the ancestor are made up. The values differ, so that a property which the
+    // index names twice has two distinct equalities.
     let equalities =
         prefix.iter().zip(0..).map(|(column, value)| (column.name.clone(), Value::Int(value)));
     Need {

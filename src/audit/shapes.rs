@@ -70,7 +70,8 @@ impl AuditedShape {
         }
     }
 
-    /// Orders shapes from source by how sure it is that they run, and then by length.
+    /// A sort key that puts the shapes surest to run first, and then the shortest. It is `None` for
+    /// a shape that was not read from source.
     fn sureness(&self) -> Option<(Certainty, usize)> {
         let reach = self.reach.as_ref()?;
         Some((reach.standing, self.judged.request.written.text.len()))
@@ -189,6 +190,7 @@ impl ShapeJudge<'_> {
     }
 }
 
+/// How many requests with the shape of `sent` the server has seen.
 fn runs_of(statement: &Statement, sent: &Written) -> u64 {
     let Ok(query) = &sent.query else { return 0 };
     if statement.observed.is_empty() {

@@ -69,7 +69,7 @@ impl Client {
 
     /// The newest statistics of each of these indexes that has any.
     pub fn index_stats(&mut self, indexes: &[(String, Index)]) -> Result<Vec<IndexStats>> {
-        // They are kept in the default namespace.
+        // Datastore keeps statistics in the default namespace, so the client switches to it.
         let namespace = std::mem::take(&mut self.target.namespace);
         let entities = self.read_all(&Query::of_kind("__Stat_Kind_CompositeIndex__"));
         self.target.namespace = namespace;

@@ -172,7 +172,8 @@ impl Client {
         Ok(reply)
     }
 
-    /// Takes the entity out of a result. Only its keys in other databases go on naming theirs.
+    /// Takes the entity out of a result. Its keys in the client's own database lose that database's
+    /// name, as stored keys do, and keys in other databases keep theirs.
     pub(super) fn entity_in(&self, result: pb::EntityResult) -> Result<Entity> {
         let mut entity = Entity::try_from(result.entity.unwrap_or_default())?;
         self.databases().admit(&mut entity);

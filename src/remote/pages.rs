@@ -81,6 +81,8 @@ impl Pages {
             // The legacy emulator always says that there may be more, so an empty batch ends it.
             _ => !has_advanced,
         };
+        // A stuck cursor after a batch that advanced would repeat rows, so that fails at once.
+        // After an empty batch, the same request is tried a few more times.
         if !self.exhausted && !self.move_past(batch) && self.wanted > 0 {
             if has_advanced || self.stalls == MAX_STALLS {
                 let fault = "it promises more results, but its cursor does not move";

@@ -54,7 +54,7 @@ impl AccessToken {
         format!("Bearer {}", self.secret)
     }
 
-    /// A server or a proxy may quote the request in its error.
+    /// Takes the token out of a text, since a server or a proxy may quote the request in its error.
     pub fn hide_in(&self, text: &str) -> String {
         text.replace(&self.secret, "[token]")
     }

@@ -31,7 +31,7 @@ pub struct Transport {
     progress: Progress,
 }
 
-/// The attempts at one call so far. Two faults are worth one more attempt only.
+/// The attempts at one call so far. An internal error and a refused token each get only one retry.
 #[derive(Default)]
 struct Attempts {
     count: u32,
@@ -142,6 +142,7 @@ impl Transport {
         Ok(())
     }
 
+    /// Turns a reply whose HTTP status is not 200 into an error.
     fn refusal(&self, code: u16, body: &[u8], attempts: u32) -> RemoteError {
         let json = parse(body).unwrap_or_default();
         let text = String::from_utf8_lossy(body);

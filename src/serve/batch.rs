@@ -20,7 +20,9 @@ use crate::rules::Profile;
 use crate::store::Snapshot;
 use crate::wire::pb::MoreResults;
 
+/// A batch with plain cursors returns at most this many rows.
 const MOST_ROWS: u64 = 300;
+/// A batch with plain cursors skips at most this many rows of an offset.
 const MOST_SKIPPED: u64 = 1000;
 /// A batch takes no more rows once it has this many bytes. That leaves room for one more large
 /// entity and for the cursors, so it is seldom too large and seldom has to be run again.
@@ -113,7 +115,8 @@ impl CursorStyle {
     }
 }
 
-/// Whether the order has another column before the last of the DISTINCT ON properties.
+/// Whether the rows of one DISTINCT ON group may lie apart in the index. They may if the order has
+/// another column before the last of the DISTINCT ON properties.
 fn has_scattered_groups(routed: &Routed) -> bool {
     let query = &routed.route.query;
     if query.distinct_on.is_empty() {
@@ -196,6 +199,7 @@ impl Service {
     ) -> Result<QueryBatch> {
         let mut routed = self.route(judged)?;
         let query = routed.route.query.clone();
+        // An aggregation has one result and no rows, so it is never split into batches.
         if !query.aggregates.is_empty() {
             let answered = routed.answer_while(&Window::ALL, &Progress::default(), |_| true)?;
             let more = MoreResults::NoMoreResults;
@@ -224,6 +228,7 @@ impl Service {
         }
         routed.judged.request.settings.profile = with_cursors(self.options.profile);
 
+        // Going on from a continuation repeats the earlier work, so only size ends such a batch.
         let most_rows = if plan.style == CursorStyle::Plain { MOST_ROWS } else { u64::MAX };
         let mut batch = plan.run(routed, query, most_rows)?;
 
@@ -232,6 +237,7 @@ impl Service {
         if fitting < batch.rows.len() {
             batch = plan.run(batch.answered.routed().clone(), batch.query, fitting as u64)?;
         }
+        // The traffic recognises a later batch by the cursor that the client sent, so put it back.
         if let Some(continuation) = &options.continuation {
             batch.query.paging.start = Some(continuation.to_cursor());
         }
@@ -288,6 +294,7 @@ impl BatchPlan<'_> {
     fn rows_to_only_skip(&self) -> Option<u64> {
         let wants_no_rows = self.offset > 0 && self.limit == Some(0);
         match self.style {
+            // A batch that only skips is resumed from its skipped cursor, which this style hides.
             CursorStyle::HiddenUnlessUnfinished => None,
             CursorStyle::Plain if self.offset > MOST_SKIPPED => Some(MOST_SKIPPED),
             _ if wants_no_rows => Some(self.offset),
@@ -295,7 +302,8 @@ impl BatchPlan<'_> {
         }
     }
 
-    /// A limit of nothing would skip nothing, so the rows are run through and not handed over.
+    /// Makes a batch that skips `count` rows and returns none. A run with a limit of 0 would stop
+    /// before it skipped any, so the rows are counted as results and then reported as skipped.
     fn skip(&self, mut routed: Routed, count: u64) -> Result<Answered> {
         let paging = &mut routed.route.query.paging;
         paging.offset = Some(self.replayed.rows);
@@ -334,7 +342,8 @@ impl BatchPlan<'_> {
     fn more_results(&self, run: &Run, query: &Query) -> MoreResults {
         let may_have_more = run.more || !run.complete;
         let met_offset_and_limit = run.skipped == self.offset && Some(run.rows) == self.limit;
-        // A query that reads no row cannot tell that there are no more.
+        // With a limit of 0 and no offset, no row is read, so the run cannot know that none is
+        // left. The reply then says that the limit ended it.
         let read_nothing = self.limit == Some(0) && self.offset == 0;
 
         if may_have_more && !met_offset_and_limit {
@@ -350,7 +359,8 @@ impl BatchPlan<'_> {
 
     /// Turns the run's plain cursors into those that the client gets.
     fn finish_cursors(&self, run: &mut Run, query: &Query, more: MoreResults) {
-        // A continued run that got no further ends among the rows that it replayed.
+        // If a continued run found nothing new, its end cursor lies among the rows that it
+        // replayed. The client must stay where it was instead.
         if let Some(continuation) = &self.options.continuation
             && run.rows + run.skipped == 0
         {

@@ -80,6 +80,7 @@ impl Service {
         let keys: Vec<Key> = mutations.iter().map(|it| it.entity.key.clone()).collect();
 
         let mut state = self.wait_for_turn(transaction, &keys)?;
+        // A commit that writes nothing cannot conflict, so its reads are not checked.
         if mutations.is_empty() {
             return Ok(CommitOutcome { time: state.history.now().time, ..Default::default() });
         }
@@ -187,6 +188,7 @@ fn end_for_commit(state: &mut ServiceState, id: &[u8], keys: &[Key]) -> Result<R
         if let Some(root) = key.path.first_mut()
             && root.id == Id::Incomplete
         {
+            // Counting down from zero keeps these apart from allocated ids, which are positive.
             made_up_id -= 1;
             root.id = Id::Int(made_up_id);
         }

@@ -20,7 +20,8 @@ use prost::Message;
 use crate::query::{Cursor, Paging, Query};
 use crate::wire::pb;
 
-/// No plain cursor starts so, because its fifth byte counts its columns.
+/// Marks a cursor as a continuation. A plain cursor's fifth byte counts its columns, and is never
+/// 0xff.
 const PREFIX: &[u8] = b"more\xff";
 
 #[derive(Clone, PartialEq, Message)]
@@ -85,7 +86,8 @@ impl Continuation {
     }
 }
 
-/// A client goes on with a GQL query by sending its parsed form, so this is taken of that form.
+/// Identifies a query whatever its paging. A client continues a GQL query by sending its parsed
+/// form, so the checksum is of that form.
 fn checksum(query: &Query) -> u32 {
     let whole = Query { paging: Paging::default(), ..query.clone() };
     crc32c::crc32c(&pb::Query::from(&whole).encode_to_vec())

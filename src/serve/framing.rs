@@ -94,6 +94,7 @@ impl Framing {
 
 /// The one message in the body of a gRPC request.
 pub fn grpc_message(body: &[u8]) -> Result<&[u8]> {
+    // The five bytes are the flag for compression and a four-byte length.
     match body.split_first_chunk::<5>() {
         Some((&[UNCOMPRESSED, ref length @ ..], message))
             if u32::from_be_bytes(*length) as usize == message.len() =>

@@ -69,13 +69,16 @@ impl History {
         if !Arc::ptr_eq(&next, &self.latest) {
             self.replace_latest(next, written);
         }
+        // The system clock may step back, but the times that are given out must not.
         self.checked_at = time::now().max(self.checked_at).max(self.latest_since);
     }
 
     fn replace_latest(&mut self, next: Arc<Snapshot>, written: u64) {
-        // Another process's long change is stamped with its start, and was not seen then.
+        // A commit is stamped with the time at which it began. Another process's may have begun
+        // before the last check, when the old state was still the latest.
         let next_since = next.commit_time().max(self.checked_at.saturating_add(1));
-        // What stood between two commits that were found together is not known.
+        // If commits were missed in between, the old state is known to hold only until the last
+        // check.
         let missed_a_commit = next.commit_number() > self.latest.commit_number() + 1;
         let until = if missed_a_commit { self.checked_at } else { next_since - 1 };
 
@@ -89,6 +92,7 @@ impl History {
         self.keep(replaced);
     }
 
+    /// Adds an earlier state, and drops the oldest ones until all fit in the budget of bytes.
     fn keep(&mut self, state: EarlierState) {
         state.snapshot.forget_caches();
         self.earlier_bytes += state.bytes;

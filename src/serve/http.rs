@@ -154,8 +154,9 @@ impl HttpServer {
         Err(Code::NotFound.because(format!("dslens serves no {verb} {path}")))
     }
 
-    /// Most calls take less time than waking another thread, so they run on the one worker, and no
-    /// transaction can begin meanwhile. One that may wait for a lock first hands the worker's job on.
+    /// Runs a call on the one worker thread, since most take less time than waking another. A call
+    /// that may wait for a lock first hands the worker's other tasks to a new thread, so that the
+    /// lock's holder can still be served.
     fn call(&self, method: &str, body: &[u8]) -> Result<Vec<u8>> {
         if self.service.may_wait(method) {
             tokio::task::block_in_place(|| self.service.call(method, body))

@@ -18,6 +18,7 @@ use crate::model::{Entity, Index, encoding};
 
 /// `None` stands for no entity. Both must be within the limits, since their rows are listed.
 pub fn count(old: Option<&Entity>, new: Option<&Entity>, declared: &[Index]) -> u64 {
+    // The row in the index by kind changes only when the entity is created or deleted.
     let by_kind = if old.is_some() == new.is_some() { 0 } else { 1 };
     let old = old.map(|entity| RowHashes::of(entity, declared)).unwrap_or_default();
     let new = new.map(|entity| RowHashes::of(entity, declared)).unwrap_or_default();

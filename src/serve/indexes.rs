@@ -127,6 +127,7 @@ impl Service {
             }
         };
         let is_over_a_list = has_a_list_column(&judged, &missing);
+        // The first judgement stands if neither the snapshot nor the settings need to change.
         if Arc::ptr_eq(&indexed, snapshot) && !is_over_a_list {
             return Ok(judged);
         }

@@ -86,6 +86,7 @@ impl Journal {
     pub fn record(&mut self, new: &Entity, old: Option<(Entity, Stamp)>) -> Result<(), StoreError> {
         self.changed_bytes += new.size();
         let old_properties = match old {
+            // This server saved the old version, so the log already has the state before it.
             Some((_, stamp)) if stamp.version >= self.own_since => return Ok(()),
             Some((entity, _)) => Some(save_properties(entity.properties)),
             None => None,
@@ -106,6 +107,7 @@ impl Journal {
         Ok(())
     }
 
+    /// Marks the records of the change under way as final, so that `begin` does not discard them.
     pub fn keep_records(&mut self) {
         self.kept_bytes = self.written_bytes;
     }

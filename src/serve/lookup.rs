@@ -100,6 +100,7 @@ impl Service {
             let mut state = self.state()?;
             let known = &mut state.transactions.get(id)?.reads.versions;
             for (key, version) in answered.iter().zip(versions) {
+                // The first version that was read is the one that the commit must check.
                 known.entry(key.clone()).or_insert(version);
             }
         }
@@ -127,7 +128,8 @@ impl LookupRoom {
         }
 
         let used: usize = key_bytes.iter().sum();
-        // If the keys alone are too large, no reply can be small enough. It makes headway instead.
+        // If the keys alone are too large, no reply can be small enough. Results then get a full
+        // allowance on top, so that the client still makes progress.
         let most =
             if used > MOST_RESULT_BYTES { used + MOST_RESULT_BYTES } else { MOST_RESULT_BYTES };
         Self { key_bytes, used, most }

@@ -164,6 +164,8 @@ impl Mutation {
             _ => writer.upsert(entity, &preconditions).map(StoreOutcome::Saved),
         };
         match outcome {
+            // A failed base version is reported in the mutation's result, unless the client asked
+            // for an error. Any other failed precondition fails the commit.
             Err(StoreError::Unmet { needed, .. })
                 if Some(needed) == self.base && self.on_conflict != OnConflict::Fail =>
             {
@@ -174,6 +176,7 @@ impl Mutation {
     }
 }
 
+/// Refuses a value whose `meaning`, the API's legacy tag for a subtype, does not allow saving it.
 fn check_meanings(properties: &Properties) -> Result<()> {
     for (name, field) in &properties.0 {
         check_meaning(name, field)?;

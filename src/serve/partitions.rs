@@ -120,6 +120,7 @@ impl PartitionMap {
         if database.project == self.home_alias.project && self.home_alias != self.home {
             Arc::make_mut(&mut database).project.clone_from(&self.home.project);
         }
+        // A stored key in the home names no database, so the field stays empty for it.
         if database != self.home {
             partition.database = Some(database);
         }
@@ -128,6 +129,7 @@ impl PartitionMap {
     /// Names a stored key's project and database as the application knows them.
     fn to_public(&self, key: &mut Key) {
         let database = key.partition.database.get_or_insert_with(|| self.home.clone());
+        // A request that names the home's real project gets that name back, and not the alias.
         if database.project == self.home.project && self.asked.project != self.home.project {
             Arc::make_mut(database).project.clone_from(&self.home_alias.project);
         }

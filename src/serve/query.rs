@@ -172,6 +172,7 @@ impl Service {
             self.require_ancestor_if_grouped(&judged)?;
         }
 
+        // Query Explain without `analyze` asks for the plan alone, so the query is not run.
         if explain.is_some_and(|options| !options.analyze) {
             let plan = query_explain::plan(&self.route(judged)?.route);
             return Ok(QueryOutcome { batch: None, metrics: Some(explain_metrics(&plan)?), echo });

@@ -118,6 +118,7 @@ impl Service {
     /// Aborts a commit unless its transaction's reads hold in the data that `writer` starts from.
     pub(super) fn validate_reads(&self, reads: &ReadSet, writer: &Writer<'_>) -> Result<()> {
         // No one can commit while the writer is open, so the last commit stays the last.
+        // The writer's stamp has the number of the commit that it is about to make.
         let last_commit = writer.stamp().version - 1;
         if self.workspace.snapshot().commit_number() != last_commit {
             self.workspace.catch_up()?;

@@ -28,7 +28,7 @@ impl WireSizer {
     /// An entity in a query's reply, with its version and its times but without its cursor.
     pub fn result(self, entity: &Entity) -> usize {
         let stamp = NUMBER_BYTES + 2 * PAIR_BYTES;
-        // A projection gives each value a meaning.
+        // A projection gives each value a meaning, which takes two bytes with its tag.
         let meanings = entity.properties.0.len() * 2;
         let content = self.key(&entity.key) + self.properties(&entity.properties) + meanings;
         FRAME_BYTES + stamp + FRAME_BYTES + content

@@ -218,6 +218,7 @@ impl Transactions {
         )
     }
 
+    /// Whether any open transaction holds a key, so that a commit might have to wait.
     pub fn hold_anything(&self) -> bool {
         self.open.values().any(|transaction| !transaction.held.is_empty())
     }
@@ -240,6 +241,7 @@ impl Transactions {
     /// transaction is younger than all.
     pub fn must_wait(&mut self, id: Option<&[u8]>, keys: &[Key]) -> bool {
         self.expire();
+        // With entity groups the first committer wins, so no one waits.
         if self.most_groups.is_some() {
             return false;
         }
@@ -248,10 +250,12 @@ impl Transactions {
         let Some(own) = id.and_then(|id| self.parse_id(id)) else {
             return !holders.is_empty();
         };
+        // Retries of one transaction share an age, so the serial number breaks a tie.
         holders.into_iter().any(|serial| (self.open[&serial].age, serial) < (own.age, own.serial))
     }
 
-    /// Call this once the keys have been written.
+    /// Stops every transaction that holds one of the keys from writing. Call it once the keys have
+    /// been written.
     pub fn doom_holders(&mut self, keys: &[Key]) {
         for serial in self.holders(keys) {
             if let Some(holder) = self.open.get_mut(&serial) {

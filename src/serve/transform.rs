@@ -113,6 +113,7 @@ fn extreme(old: Option<&Field>, operand: &Field, wanted: Ordering) -> Field {
     let Some(old) = old else { return operand.clone() };
     let takes_operand = match compare_numbers(&operand.value, &old.value) {
         Some(order) => order == wanted,
+        // One of them is NaN, or the old value is no number. Only an old NaN is kept.
         None => !as_double(&old.value).is_some_and(f64::is_nan),
     };
     if takes_operand { operand.clone() } else { old.clone() }

@@ -27,6 +27,7 @@ pub struct HabitSigns {
 }
 
 impl HabitSigns {
+    /// Records a run's offset. An offset varies once a run differs from an earlier one above zero.
     pub fn note_offset(&mut self, query: &Query) {
         let offset = query.paging.offset.unwrap_or(0);
         if self.deepest_offset > 0 && offset != self.deepest_offset {
@@ -77,9 +78,11 @@ impl Traffic {
     }
 }
 
-/// These three overlap, so only the most particular is named.
+/// Fetching to count, paging by offset and having no limit overlap, so only the most specific of
+/// them is returned.
 fn paging_habit(query: &Query, shape: &CallShape) -> Option<Habit<'static>> {
     let CallShape { counts, signs, .. } = shape;
+    // With a limit of 0, the only thing that a client learns is how many rows were skipped.
     let skips_to_count = query.paging.limit == Some(0) && counts.skipped > 0;
     let keys_go_unused = query.select == Select::Keys
         && !signs.is_followed
@@ -104,6 +107,7 @@ fn is_open_ended(query: &Query) -> bool {
         && !query.kind_name().is_some_and(is_metadata)
 }
 
+/// Whether the test lists exact keys, so that its matches cannot grow with the data.
 fn names_keys(test: &Test) -> bool {
     test.property == KEY && test.op.is_equality() && !matches!(test.op, Op::HasAncestor(_))
 }

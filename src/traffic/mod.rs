@@ -60,7 +60,7 @@ pub struct CallShape {
     pub last: Option<Query>,
     /// `Ok` unless one of them was refused.
     pub verdict: Verdict,
-    /// Why the last one that was refused was.
+    /// The reason for the latest refusal, if there was one.
     pub refusal: Option<String>,
     signs: HabitSigns,
 }
@@ -219,7 +219,8 @@ impl Traffic {
     pub fn committed(&mut self, keys: &[Key], billed: Counts) {
         let Some(position) = self.count_call(Call::Commit(kinds_of(keys))) else { return };
         self.shapes[position].counts.add(Counts { rows: keys.len() as u64, ..billed });
-        // Saving each row of a result is how entities are changed, and not a habit to name.
+        // Saving each row of a result is how entities are changed. So even a commit of one key
+        // counts as `ManyRows`, which is never reported as a call for each row.
         self.trace_origin(position, &recent::marks_of_keys(keys), CallWidth::ManyRows);
     }
 

@@ -41,6 +41,7 @@ pub struct Followed {
     pub calls: u64,
 }
 
+/// Whether a call is for a single row. Only such calls count towards a loop over a result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallWidth {
     OneRow,
@@ -112,13 +113,15 @@ impl RecentResults {
 }
 
 impl MarkedResult {
-    /// `None` if it has none of the marks.
+    /// Notes that a call of the shape `caller` used these marks. Gives `None` if this result has
+    /// none of them.
     fn take(&mut self, caller: usize, marks: &[u64], width: CallWidth) -> Option<Followed> {
         let mut has_any = false;
         let mut takes_another_row = false;
         for mark in marks {
             let Some(last_taker) = self.marks.get_mut(mark) else { continue };
             has_any = true;
+            // Asking for the same row again is not a step of a loop over the result.
             if last_taker.replace(caller) != Some(caller) {
                 takes_another_row = true;
             }

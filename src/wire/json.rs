@@ -37,7 +37,8 @@ pub fn json_to_bytes(message: &str, json: &Json, unknown: Unknown) -> Result<Vec
     let options = DeserializeOptions::new().deny_unknown_fields(unknown == Unknown::Refuse);
     let mut read = DynamicMessage::deserialize_with_options(descriptor.clone(), json, &options);
 
-    // The library takes every enum by its number but the null one, which some clients do send so.
+    // Some clients send a null as its enum number, 0. The library reads every other enum by number
+    // but not that one, so a failed read is tried again with those respelt.
     if read.is_err() {
         let mut respelt = json.clone();
         respell_numbered_nulls(&mut respelt);

@@ -98,6 +98,7 @@ fn read_gql(gql: pb::GqlQuery, partition: Partition) -> Result<Written> {
         let operand = read_binding(&name, binding)?;
         bindings.insert(name, operand);
     }
+    // GQL numbers its positional bindings from `@1`.
     for (position, binding) in (1u32..).zip(gql.positional_bindings) {
         let name = position.to_string();
         let operand = read_binding(&name, binding)?;
@@ -211,6 +212,7 @@ fn read_query(query: pb::Query) -> Result<Query> {
     if let Some(limit) = query.limit {
         paging.limit = Some(read_count(limit.into(), "the limit")?);
     }
+    // Protobuf cannot tell an offset of 0 from none.
     if query.offset != 0 {
         paging.offset = Some(read_count(query.offset.into(), "the offset")?);
     }

@@ -72,8 +72,8 @@ pub(super) fn declare(
     Ok(writer.define(all_indexes, all_recipes)?)
 }
 
-/// Sets a recipe's clock to `now`, unless it is one of the `current` ones. That keeps its clock, so
-/// that its rows need not be derived again.
+/// Gives the recipe with its clock set to `now`. If `current` has the same recipe, that one is
+/// given with its old clock, so that its rows need not be derived again.
 pub(super) fn clocked(recipe: &Recipe, current: &[Recipe], now: i64) -> Recipe {
     match current.iter().find(|old| old.as_of(None) == recipe.as_of(None)) {
         Some(unchanged) => unchanged.clone(),

@@ -26,7 +26,7 @@ impl From<Found> for Contents {
 }
 
 impl Contents {
-    /// Takes each folder for one of data.
+    /// Reads what an import names. Every folder is taken to hold data, and never source code.
     pub fn to_import(paths: &[PathBuf], progress: &Progress) -> Result<Self> {
         let (source_roots, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| path.is_file() && scan::takes(path));
@@ -57,6 +57,7 @@ impl Contents {
         };
         contents.mode = ImportMode::Open;
 
+        // With no index file named, take the settings' one, or else the only one in the source.
         if contents.found.indexes.is_empty() {
             let index_file = match (&config.indexes, &contents.codebase.index_files[..]) {
                 (Some(file), _) | (None, [file]) => Some(Input::at(file)?),

@@ -61,6 +61,8 @@ impl DataFile<'_> {
                 let mut next = spent.try_recv().unwrap_or_default();
                 next.clear();
                 bytes = 0;
+                // A send fails only when the saving thread has stopped, and it reports its own
+                // error.
                 full.send(std::mem::replace(&mut batch, next)).map_err(|_| Cancelled)?;
             }
             Ok(())
@@ -70,6 +72,7 @@ impl DataFile<'_> {
         Ok(summary)
     }
 
+    /// Adds the file and the place to an error that is about one entity. Others pass unchanged.
     fn placed(&self, error: Error, place: Place) -> Error {
         if error.is_about_an_entity() {
             place.fault(error).in_file(&self.dataset.input.name).into()

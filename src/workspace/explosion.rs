@@ -82,6 +82,7 @@ impl Explosion {
     /// `(tags, date)` and `(authors, date)`, which have 4 + 3.
     pub fn split(&self) -> Option<(Vec<Index>, u64)> {
         let (_, counts) = self.worst.as_ref()?;
+        // An ancestor index has one more count in front: the number of the entity's ancestors.
         let (ancestors, counts) =
             if self.index.ancestor { (*counts.first()?, &counts[1..]) } else { (1, &counts[..]) };
         let lists: Vec<usize> = (0..counts.len()).filter(|&column| counts[column] > 1).collect();

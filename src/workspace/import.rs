@@ -224,6 +224,7 @@ impl<'a> Importer<'a, '_> {
         Ok(Some(familiarity))
     }
 
+    /// Applies the table at the top of this module. `None` means that the file is to be read.
     fn reason_to_pass_over(&self, dataset: &Dataset, known: Familiarity) -> Option<PassedOver> {
         match (self.mode, known) {
             (ImportMode::Force, _) => None,
@@ -242,6 +243,7 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
+    /// The highest id and the statistics that the file's kind has so far.
     fn stored(&self, dataset: &Dataset) -> Stored {
         match self.writer.kind(&self.options.partition, &dataset.kind(self.options)) {
             Some(kind) => Stored { last_id: kind.highest_id, stats: kind.stats.clone() },
@@ -249,6 +251,7 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
+    /// Saves one entity, unless that would overwrite what the import's mode must keep.
     fn save(&mut self, entity: &Entity, familiarity: Familiarity) -> Result<()> {
         match (self.mode, familiarity) {
             (ImportMode::Open, _) if self.other_version_of(entity)?.is_some() => {
@@ -259,6 +262,8 @@ impl<'a> Importer<'a, '_> {
                 ImportMode::Import,
                 Familiarity::Changed(commit) | Familiarity::ReadDifferently(commit),
             ) => {
+                // A version that is later than this file's import, and is from no other import, is
+                // someone's edit.
                 if let Some(Stamp { version, .. }) = self.other_version_of(entity)?
                     && version > commit
                     && !self.ledger.is_import(version)

@@ -90,6 +90,7 @@ impl Receipt {
         let in_file = |error| FormatError::from(error).in_file(&input.name);
         let file = path.canonicalize().map_err(in_file)?.display().to_string();
         let content = Fingerprint::of(input, progress).map_err(in_file)?;
+        // The commit is filled in when the ledger is saved.
         Ok(Some(Self { file, content, destination, reading, commit: 0 }))
     }
 

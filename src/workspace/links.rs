@@ -77,6 +77,7 @@ fn key_labelled(snapshot: &Snapshot, kind: &Kind, label: &str) -> Result<Option<
             return Ok(Some(key));
         }
         if first_ancestor.is_none()
+            // Ancestors come root first, so this is the one with as many parts as the label.
             && let Some(ancestor) = key.ancestors().nth(depth - 1)
             && ancestor.label() == label
         {

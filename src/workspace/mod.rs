@@ -120,14 +120,15 @@ impl Workspace {
         Ok(self.store.keep_open()?)
     }
 
-    /// For a process with nothing running: its snapshots then cost writers no space. One that is
-    /// read after another process's change fails.
+    /// Releases the snapshots of an idle process, so that they keep no writer from reusing space.
+    /// Reading one of them fails if another process has changed the file since.
     pub(crate) fn rest(&self) {
         self.store.release_snapshots();
     }
 
     /// Returns the file's free space to the disk, and upgrades its format.
     pub(crate) fn compact(&self, progress: &Progress) -> Result<()> {
+        // Any write upgrades the format, so an empty one is enough.
         self.write(WriteLimits::TODAY, progress, |_| Ok(()))?;
         self.store.compact(progress)?;
         self.reload()

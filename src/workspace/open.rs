@@ -22,7 +22,8 @@ impl Workspace {
         Ok((workspace, outcome?))
     }
 
-    /// This holds the write lock, because another process may be putting something in the file.
+    /// Deletes the file if it has no entities. It holds the write lock meanwhile, because another
+    /// process may be putting something in the file.
     fn remove_if_empty(&self, path: &Path) -> Result<()> {
         let progress = Progress::default();
         self.store.write(WriteLimits::TODAY, &progress, |_| {
@@ -44,6 +45,7 @@ impl Workspace {
         config: &Config,
         progress: &Progress,
     ) -> Result<(Self, Option<Imported>)> {
+        // Without `--db`, a first path that is a workspace file is the one to open.
         let (db, paths) = match paths {
             [first, rest @ ..] if db.is_none() && Store::is_database(first) => {
                 (Some(first.as_path()), rest)

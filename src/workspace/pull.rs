@@ -199,6 +199,8 @@ fn copy_results(
             if may_repeat && !seen.insert(entity.key.clone()) {
                 continue;
             }
+            // The workspace's home may be another database, so the keys name the one they came
+            // from.
             home.name_home(&mut entity);
             let has_replaced = writer.put(&entity)?;
             if has_replaced {

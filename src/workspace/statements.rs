@@ -199,6 +199,7 @@ pub(super) fn save_workload(
     let headings: HashSet<_> =
         new.statements.iter().map(|statement| StoredStatement::of(statement).heading()).collect();
     let was_read_again = |file: &str| source_roots.iter().any(|root| is_under(file, root));
+    // A statement from source is replaced along with its file, and any other by its heading.
     stored.statements.retain(|old| match old.source {
         Some(_) => !was_read_again(&old.file),
         None => !headings.contains(&old.heading()),
@@ -212,6 +213,7 @@ pub(super) fn save_workload(
 fn is_under(file: &str, root: &Path) -> bool {
     let file = Path::new(file);
     let root = root.strip_prefix(".").unwrap_or(root);
+    // The root was `.`, which holds every relative path that does not lead out of it.
     if root.as_os_str().is_empty() {
         return file.is_relative() && !file.starts_with("..");
     }

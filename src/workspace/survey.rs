@@ -165,6 +165,7 @@ impl Survey for KindView<'_> {
                 boundaries.extend(self.decode(property, encoded));
             }
             entries_passed += count;
+            // Dividing into n parts takes n - 1 boundaries, and the walk stops once it has them.
             boundaries.len() + 1 < parts
         });
         if walked.is_ok() { boundaries } else { Vec::new() }

@@ -213,6 +213,7 @@ impl Workspace {
         differences: &[Difference],
         progress: &Progress,
     ) -> Result<Vec<Difference>> {
+        // The differences come from one recorder, so they all watch the same keys.
         let keys = differences.first().map(|first| first.after.keys()).unwrap_or_default();
         let ((), redo) = self.undoably(&keys, |workspace| {
             workspace.write(WriteLimits::TODAY, progress, |writer| {
