@@ -46,6 +46,8 @@ pub struct GeneratedCode {
     pub without_function: Vec<(String, NoFunction)>,
 }
 
+/// Writes the code for a design: how to save each kind that has recipes, a search function for each
+/// named page, and the support file that these need.
 pub fn application(language: Language, recipes: &[Recipe], pages: &[Page]) -> GeneratedCode {
     let support = Support::of(language);
     let names = Names::beside(language, support.names());

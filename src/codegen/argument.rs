@@ -148,6 +148,7 @@ impl SearchArgument {
     pub fn python_type(&self, language: Language) -> String {
         match &self.kind {
             ArgumentKind::OneOf { options, .. } => {
+                // The first option is the default, as it is in Go, where it is the zero value.
                 format!("Literal[{}] = {}", options.join(", "), options[0])
             }
             ArgumentKind::Switch => "bool = False".to_owned(),

@@ -98,6 +98,7 @@ impl BranchTree {
                 let condition = signature.condition(choice, option);
                 text += &if at == 0 {
                     language.pick(format!("if {condition}:\n"), format!("if {condition} {{\n"))
+                // Every other way has had its arm, so the last needs no condition.
                 } else if at + 1 == ways {
                     language.pick("else:\n", "} else {\n").to_owned()
                 } else {

@@ -11,6 +11,7 @@ use super::syntax::{Expression, quoted};
 use super::{Language, Page};
 use crate::query::{Query, Template};
 
+/// The code of all of one function's checks, with those of the types first.
 pub fn write(page: &Page, signature: &Signature) -> String {
     let language = signature.language;
     let mut text = String::new();
@@ -22,6 +23,7 @@ pub fn write(page: &Page, signature: &Signature) -> String {
         text += "if search.err != nil {\n\treturn Page[T]{}, search.err\n}\n";
     }
 
+    // Checking each decider against the next makes all of a clause's deciders agree.
     for deciders in &signature.deciders {
         for pair in deciders.windows(2) {
             let first = &signature.arguments[pair[0]];

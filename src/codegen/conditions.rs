@@ -97,6 +97,7 @@ impl ConditionWriter<'_> {
         }
     }
 
+    /// Spells a `KEY(…)` from its arguments: the three names of its partition, and then its path.
     fn key(&self, arguments: &[Operand]) -> Option<Expression> {
         // The project and the database are the client's.
         let [_project, _database, namespace, path @ ..] = arguments else { return None };
@@ -151,6 +152,7 @@ fn fixed_text(operand: &Operand) -> Option<Expression> {
     operand.value()?.as_text().map(Expression::text)
 }
 
+/// An OR of no conditions, which no entity meets.
 pub fn matching_nothing() -> Expression {
     Call("any_of", Vec::new())
 }

@@ -61,6 +61,7 @@ impl Declarer<'_> {
         }
     }
 
+    /// The fields of a `Value` technique, which saves a copy of `source`.
     fn copy_fields(&self, source: &str) -> Fields {
         let mut fields = source_field(source);
         let types = self.stats.map(|stats| searchable_types(source, stats)).unwrap_or_default();

@@ -24,6 +24,7 @@ pub fn identifiers(code: &str, language: Language) -> BTreeSet<String> {
         if token.starts_with(is_in_name) && !is_member {
             names.insert(token.to_owned());
         } else if is_f_string {
+            // The braces of a Python f-string hold code, whose names count too.
             for after_brace in token.split('{').skip(1) {
                 let inserted = after_brace.split('}').next().unwrap_or_default();
                 names.extend(identifiers(inserted, language));

@@ -47,6 +47,7 @@ impl<'a> RecipeWriter<'a> {
         Self { language: names.language, caller, names, text: String::new() }
     }
 
+    /// Writes the recipe's constant, after those of its parts, and returns their names.
     pub fn recipe<'r>(&mut self, recipe: &'r Recipe) -> DeclaredRecipe<'r> {
         let name = self.names.constant(&[&recipe.kind, &recipe.name], "Recipe");
         let mut usage = format!("{name}.{}", usual_call(self.language, &recipe.technique));

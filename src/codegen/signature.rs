@@ -37,6 +37,7 @@ impl Signature {
         let mut deciders = Vec::new();
         for (number, choice) in page.statement.template.choices.iter().enumerate() {
             let mut own = own_arguments(page, number, &arguments);
+            // No binding can decide this choice, so it gets an argument of its own.
             if own.is_empty() {
                 own.push(arguments.len());
                 arguments.push(for_choice(choice, function, &mut locals, globals));
@@ -78,6 +79,7 @@ pub fn uses_binding(shape: &Query, binding: &str) -> bool {
 
 fn for_binding(parameter: &Parameter, page: &Page, locals: &mut Names) -> SearchArgument {
     let binding = &parameter.name;
+    // A binding such as `@1` has no name to use, so its property gives one.
     let is_positional = binding.starts_with(|c: char| c.is_ascii_digit());
     let name = locals.chosen(if is_positional { &parameter.property } else { binding });
 
@@ -114,6 +116,7 @@ fn own_arguments(page: &Page, number: usize, arguments: &[SearchArgument]) -> Ve
             template.shapes.iter().zip(&page.shapes).any(|(shape, (pin, _))| {
                 shape.picks[number].is_none() && uses_binding(&pin.shape, binding)
             });
+        // An optional clause has exactly one option.
         if choice.options[0].bindings.contains(binding) && !is_used_elsewhere {
             own.push(at);
         }
@@ -121,6 +124,8 @@ fn own_arguments(page: &Page, number: usize, arguments: &[SearchArgument]) -> Ve
     own
 }
 
+/// The argument for a choice that no binding decides: a switch for an optional clause, or else a
+/// pick among the options.
 fn for_choice(
     choice: &Choice,
     function: &str,

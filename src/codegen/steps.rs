@@ -40,6 +40,7 @@ impl StepWriter<'_> {
         self.conditions.language
     }
 
+    /// The calls for one shape. `example` is its route for one search, and gives only the order.
     pub fn steps(&self, pin: &Pin, example: &Route) -> Option<Vec<Expression>> {
         let Pin { shape, tactic } = pin;
         let negations = if tactic.fans_out { Negations::AsRanges } else { Negations::AsWritten };
@@ -78,6 +79,7 @@ impl StepWriter<'_> {
         Some(vec![step("limit", [size])])
     }
 
+    /// The step that has the client test each result against the clause.
     fn keep(&self, clause: &Filter) -> Option<Expression> {
         Some(step("keep", [self.conditions.condition(clause)?]))
     }
@@ -135,6 +137,8 @@ impl StepWriter<'_> {
         Some(steps)
     }
 
+    /// The steps for a LIKE with no binding. Without wildcards it is an equality. Otherwise its
+    /// prefix is sent, and the client tests whatever else the pattern asks.
     fn fixed_prefix(
         &self,
         clause: &Filter,

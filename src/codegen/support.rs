@@ -57,6 +57,7 @@ impl Support {
         support
     }
 
+    /// Starts an item, or continues the last one if the paragraph is indented and so is inside it.
     fn add(&mut self, paragraph: &str) {
         let is_indented = paragraph.starts_with([' ', '\t']);
         match self.items.last_mut() {
@@ -136,6 +137,7 @@ impl Support {
             };
             if is_used {
                 let module = import.module;
+                // The path of a Go package has a dot only if it starts with a host.
                 let is_third_party =
                     self.language.pick(module.starts_with("google"), module.contains('.'));
                 let line =
@@ -155,6 +157,8 @@ impl SupportImport {
     }
 }
 
+/// Splits a fixed file at the first empty line after its imports. Those end with the last `from`
+/// line in Python, and with the first `)` on a line of its own in Go.
 fn split_after_imports(text: &str, language: Language) -> (&str, &str) {
     let last_line = language.pick(text.rfind("\nfrom "), text.find("\n)\n")).unwrap_or(0);
     let to_empty_line = text[last_line..].find("\n\n").unwrap_or(0);
@@ -182,6 +186,7 @@ fn imports_on(line: &'static str) -> Vec<SupportImport> {
     }
 }
 
+/// The top-level names that an item declares. A Go method gives the name of its type.
 fn defined_by(item: &str) -> Vec<String> {
     let mut names = Vec::new();
     let mut is_in_constants = false;

@@ -66,6 +66,7 @@ impl Derivation for Bitmask {
             }
         });
 
+        // These are the masks of all the subsets but the empty one.
         for mask in 1..1 << self.options.len() {
             if mask & own_bits != 0 {
                 emit(Term::Int(mask));

@@ -86,6 +86,7 @@ fn label(interval: &Interval) -> String {
 
 /// Reads what [`label`] writes, if the bounds are numbers.
 fn parse_range(text: &str) -> Option<Interval> {
+    // The `p` stands for the property, between the two bounds.
     let (low, high) = text.split_once('p')?;
     Some(Interval { low: parse_low(low.trim())?, high: parse_high(high.trim())? })
 }
@@ -174,6 +175,7 @@ impl Derivation for Buckets {
         let wanted = wanted_range(clause, &self.text.source)?;
         let touched: Vec<&Bucket> =
             self.buckets.iter().filter(|bucket| overlaps(bucket, &wanted)).collect();
+        // Ranges without edges may leave gaps, and a wanted value in a gap would be lost.
         if !wanted.is_subset(&union(&touched)) {
             return None;
         }
@@ -190,6 +192,7 @@ impl Derivation for Buckets {
     }
 
     fn is_list(&self) -> bool {
+        // Edges alone put a value in exactly one bucket, but ranges may overlap.
         !self.text.ranges.is_empty()
     }
 
@@ -231,6 +234,7 @@ fn without_spares<'a>(wanted: &ValueSet, touched: Vec<&'a Bucket>) -> Vec<&'a Bu
     least_useful_first.sort_by_cached_key(|bucket| {
         let own_values = ValueSet::from(bucket.1.clone());
         let buckets_held = touched.iter().filter(|other| is_inside(other, &own_values)).count();
+        // `false` sorts first, so buckets that spill over come before those inside.
         (is_inside(bucket, wanted), buckets_held)
     });
 

@@ -67,6 +67,7 @@ impl Derivation for CalendarBuckets {
                 at = period.end;
             }
         }
+        // Two neighbouring intervals may touch the same period.
         labels.dedup();
         Lookup::any(labels, exact)
     }

@@ -125,6 +125,7 @@ impl Recipe {
     /// Whether some entity of a kind with these statistics may get several values.
     pub fn saves_list(&self, stats: &KindStats) -> bool {
         match &self.technique {
+            // A flag is one truth value for the whole entity, even if its sources are lists.
             Technique::Flag(_) => false,
             technique => {
                 technique.is_list() || technique.sources().iter().any(|path| stats.is_list(path))

@@ -116,6 +116,7 @@ pub fn for_any_value(clause: &Filter, stated: &[Value], survey: &dyn Survey) -> 
         Ask::OneOf(Operand::Binding(_) | Operand::List(_)) if is_in => {
             Vec::from_iter(bitmask(source, stated, survey))
         }
+        // An equality needs no recipe.
         Ask::OneOf(_) => Vec::new(),
         Ask::Range { .. } if holds_times => [Unit::Month, Unit::Day, Unit::Week, Unit::Year]
             .map(|unit| CalendarBuckets::technique(source, unit, Zone::default()))
@@ -146,6 +147,8 @@ fn bitmask(source: &str, stated: &[Value], survey: &dyn Survey) -> Option<Techni
     Bitmask::proposed(source, sorted_scalars(stated.to_vec())?)
 }
 
+/// Prefixes if the binding is the start of the text, suffixes if it is the end, and otherwise
+/// n-grams of each size.
 fn for_pattern(clause: &Filter, source: &str, fold: bool) -> Vec<Technique> {
     let parameters = Query { filter: clause.clone(), ..Query::default() }.parameters();
     match parameters.first().map(|parameter| parameter.role) {

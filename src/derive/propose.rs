@@ -66,6 +66,7 @@ pub fn for_literal(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
     let general = match clause.as_test() {
         None => for_values(clause, survey),
         Some(Test { property: source, op, .. }) => match op {
+            // These need no recipe. An equality that uses NOW() goes on to the last arm instead.
             Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) if !op.moves_with_clock() => return None,
             Op::Like { .. } => for_pattern(source, &Pattern::of(op)?),
             Op::Match(_) => Some(Technique::Words(Words { source: source.clone() })),

@@ -96,6 +96,7 @@ impl Ngrams {
         let mut seen = foldhash::HashSet::default();
         let mut distinct = Vec::new();
         for text in pattern.texts() {
+            // A text that is shorter than a gram is looked up by its single characters.
             let size = if text.chars().count() >= self.n { self.n } else { 1 };
             for gram in grams(text, size) {
                 if seen.insert(gram) {
@@ -142,6 +143,7 @@ impl Derivation for Ngrams {
         };
 
         let most = if self.first_only { 1 } else { MAX_GRAMS };
+        // `step_by` panics on a step of 0, which a pattern with no text would give.
         let step = grams.len().div_ceil(most).max(1);
         let spread = grams.into_iter().step_by(step).map(Value::text);
         Lookup::all(spread.collect(), exact)
@@ -308,6 +310,7 @@ impl Derivation for Reversed {
         let pattern = pattern_of(clause, &self.source, self.fold)?;
         let suffix = pattern.suffix()?;
         let start = reversed(suffix);
+        // The lengths differ only if the suffix was cut to the longest token.
         let exact = start.len() == suffix.len() && pattern.is_one_ended();
         Some(Lookup { terms: Terms::Range(Interval::text_prefix(&start)), exact })
     }

@@ -168,6 +168,7 @@ impl Derivation for Tokens {
     fn lookup(&self, clause: &Filter) -> Option<Lookup> {
         let lookups = self.parts.iter().filter_map(|part| part.lookup(clause));
         lookups.min_by_key(|lookup| {
+            // Only the number of the filter's branches matters, so the property needs no name.
             let queries = lookup.to_filter("").normal_size().0;
             (queries, !lookup.exact)
         })

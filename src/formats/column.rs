@@ -78,6 +78,7 @@ impl PlainColumn {
         if self.is_verbatim {
             self.observe_spelling(text);
         }
+        // The separator is taken out for the loop, which needs to borrow all of `self`.
         let Some(separator) = self.separator.take() else {
             self.observe_element(text, line);
             return;
@@ -88,6 +89,8 @@ impl PlainColumn {
         self.separator = Some(separator);
     }
 
+    /// Notes the type that an exported cell's spelling gives it, or ends the verbatim reading if
+    /// the spelling is not an export's.
     fn observe_spelling(&mut self, text: &str) {
         if let Some(value) = exact_cell::bare_value(text) {
             self.spelt_types.insert(value.type_of());
@@ -152,11 +155,13 @@ impl PlainColumn {
         let mut notes = Vec::new();
         if !self.is_verbatim {
             self.conversion = self.choose_conversion(options, hints)?;
+            // With doubles among its types, the column widens its integers to match those stored.
             if hints.stored == Some(Type::Double) && self.value_types.contains(&Type::Integer) {
                 self.value_types.insert(Type::Double);
             }
             self.check_rounding()?;
 
+            // Strings need no explanation where the stored values are strings too.
             if hints.stored != Some(Type::String) {
                 notes.extend(self.why_strings());
             }
@@ -167,11 +172,13 @@ impl PlainColumn {
         Ok(notes)
     }
 
+    /// A named type wins, then stored strings or a sign of codes, and then the evidence.
     fn choose_conversion(
         &self,
         options: &ImportOptions,
         hints: &Hints<'_>,
     ) -> Result<Conversion, Ambiguity> {
+        // An ambiguity is an error only on the paths that use what was inferred.
         let inferred = self.evidence.conclude(hints.disfavoured, hints.excluded);
         match self.named_type {
             Some(to @ Type::Timestamp) => {
@@ -193,6 +200,7 @@ impl PlainColumn {
         Ok(conversion)
     }
 
+    /// Refuses to turn an integer into a double that would round it, unless the type was named.
     fn check_rounding(&self) -> Result<(), Ambiguity> {
         let becomes_doubles = self.conversion.to == Type::Double || self.widens();
         if becomes_doubles

@@ -254,6 +254,7 @@ pub fn with_deployed(text: &str, kind: &str, recipe: &str) -> Result<String> {
     deployed.as_array_mut().ok_or_else(unusual)?.push(recipe);
 
     let edited = document.to_string();
+    // The edit is read back before it is trusted.
     if !Config::parse(&edited)?.is_deployed(kind, recipe) {
         return Err(unusual());
     }

@@ -142,6 +142,7 @@ impl Input {
     }
 
     fn whole_text(&self) -> Result<String> {
+        // The extra byte tells a file that is over the limit from one that just reaches it.
         let bytes = self.read_at_most(MAX_TEXT_BYTES + 1)?;
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             return Err(Place::File.fault("the file is over the limit of 16 MiB"));

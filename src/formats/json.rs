@@ -47,6 +47,7 @@ pub fn first_values(text: impl BufRead, count: usize) -> Vec<Json> {
     let mut values = Vec::new();
     let _stopped = each_value(text, &mut |json, _| {
         values.push(json);
+        // An error is the only way to stop `each_value` early.
         if values.len() < count { Ok(()) } else { Err(Place::File.fault("no more are wanted")) }
     });
     values
@@ -127,6 +128,7 @@ impl RecordSplitter {
     /// Refuses a text that ends inside a record or the array.
     fn finish(&self) -> Result<()> {
         if self.depth > 0 {
+            // An unfinished record cannot parse, and the parser's error says where it breaks off.
             self.parse()?;
         }
         if self.is_in_array {
@@ -168,6 +170,7 @@ impl RecordSplitter {
         place.fault(cause)
     }
 
+    /// Whether the parser stopped at the first letter of a word without quotes, such as `NaN`.
     fn is_at_bare_word(&self, error: &serde_json::Error) -> bool {
         let mut lines = self.record.split(|byte| *byte == b'\n');
         let line = lines.nth(error.line().saturating_sub(1)).unwrap_or_default();

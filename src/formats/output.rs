@@ -133,6 +133,7 @@ impl Outputs {
         if let Some(objection) = self.objection_to_replacing(path) {
             return Err(RefusedFiles(vec![(path.to_owned(), objection)]).into());
         }
+        // Making a draft shows that the folder can be written to. Dropping it deletes it.
         DraftFile::beside(path)?;
         Ok(())
     }

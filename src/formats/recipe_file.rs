@@ -53,6 +53,7 @@ pub fn parse(text: &str) -> Result<Vec<Recipe>> {
             return Err(fault(text, span, &format!("recipe {}: {cause}", recipe.name)));
         }
     }
+    // A flag's clock belongs to the workspace, so any that the file gives is dropped.
     Ok(file.recipe.iter().map(|recipe| recipe.as_of(None)).collect())
 }
 

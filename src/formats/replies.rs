@@ -109,6 +109,8 @@ impl RowsPath {
 }
 
 impl JsonOutline<'_> {
+    /// The path of the rows where that is all but certain. Otherwise the path is empty, which makes
+    /// each object one entity.
     fn guess_rows(&self, notes: &mut Vec<String>) -> RowsPath {
         let lists = self.lists_of_objects();
         let usual: Vec<&RowsPath> = lists.iter().filter(|path| path.has_a_usual_name()).collect();
@@ -223,6 +225,7 @@ pub fn spell_keys(json: &mut Json) {
     }
 }
 
+/// The key that the JSON stands for, if it has the fields of BigQuery's record for one.
 fn key_in_record(json: &Json) -> Option<Key> {
     if json.get("kind").is_none() || json.get("app").is_none() {
         return None;

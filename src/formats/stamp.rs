@@ -39,6 +39,8 @@ fn authorship_of_text(text: &str) -> Authorship {
 
 /// Adds the stamp to `text`, in the syntax that the file's extension calls for.
 pub fn stamped(path: &Path, text: &str) -> String {
+    // The checksum has to cover the lines that the layout adds, so it is taken from a trial layout
+    // with the bare marker for a stamp.
     let stamp = format!("{MARKER}{:08x}. {ADVICE}", checksum(&laid_out(path, text, MARKER)));
     laid_out(path, text, &stamp)
 }

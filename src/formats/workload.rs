@@ -96,6 +96,7 @@ pub fn parse(file: &str, text: &str, defaults: &Defaults) -> Result<Workload> {
         workload.statements.push(statement);
     }
 
+    // Comments after the last statement belong to none, so they can only be about kinds.
     for comment in comments {
         apply_to_kind(words_of(comment.text), &mut workload)
             .map_err(|cause| fault_in(&comment, cause))?;
@@ -261,6 +262,7 @@ fn state_values(
     let mut used = Vec::new();
     for token in lexer::tokens(statement.text()) {
         if token.kind == TokenKind::Binding {
+            // The name is what follows the binding's first character, which only marks it as one.
             used.push(token.text[1..].to_owned());
         }
     }

@@ -61,6 +61,7 @@ fn parents(telling: &mut ValuesByPath<'_>) -> Vec<Key> {
 /// Entities go under each of the parents in turn, and then under none.
 fn key(kind: &str, id: usize, parents: &[Key]) -> Key {
     let own = Key::root(kind, Id::Int(id as i64));
+    // The one position past the end stands for no parent.
     match parents.get(id % (parents.len() + 1)) {
         Some(parent) => {
             let path = [parent.path.as_slice(), &own.path].concat();

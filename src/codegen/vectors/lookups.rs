@@ -64,6 +64,7 @@ impl CaseMaker<'_> {
     fn answered(&self, part: &str, technique: &Technique, answerer: &dyn Derivation) -> Vec<Json> {
         let mut cases = Vec::new();
         for call in self.calls(technique) {
+            // A call with no lookup expects null. One whose terms JSON cannot spell is left out.
             let expected = match answerer.lookup(&call.clause) {
                 Some(lookup) => lookup_json(lookup),
                 None => Some(Json::Null),
@@ -161,6 +162,7 @@ fn lookup_json(lookup: Lookup) -> Option<Json> {
 
 /// At most [`SPREAD`] of the items, evenly spaced.
 fn spread<T>(items: Vec<T>) -> Vec<T> {
+    // `step_by` panics on a step of 0, which an empty list would give.
     let step = items.len().div_ceil(SPREAD).max(1);
     items.into_iter().step_by(step).collect()
 }

@@ -23,6 +23,7 @@ enum ObjectLayout {
 impl ObjectLayout {
     fn rest_entities<'a>(&self, record: &'a Json) -> Option<Vec<&'a Json>> {
         match self {
+            // An exported entity may have a property called `key` that looks like a REST key.
             Self::Export if record.get(KEY).is_some() => None,
             _ => rest::entities_in(record),
         }
@@ -93,6 +94,7 @@ impl DatasetReader<'_> {
     /// A record can be the whole file, so it is parsed only if its first name is right.
     fn is_json_export(&self) -> Result<bool> {
         let start = self.input.read_at_most(64)?;
+        // In `{"__key__": …`, the first name is what follows the first quote.
         let first_name = start.split(|byte| *byte == b'"').nth(1);
         if first_name != Some(KEY.as_bytes()) {
             return Ok(false);

@@ -29,6 +29,7 @@ impl RowBatch {
     }
 
     fn is_full(&self) -> bool {
+        // Each cell counts one byte more than its text, so that empty cells fill a batch too.
         self.cells.as_slice().len() + self.cells.len() > BATCH_BYTES
     }
 

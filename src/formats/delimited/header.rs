@@ -126,6 +126,7 @@ impl DelimitedFile {
         if matches!(self.header[position].parse(), Ok(0 | 1800..=2200)) {
             return true;
         }
+        // Two names on each side cover every run of three that this name is part of.
         let around = &self.header[position.saturating_sub(2)..self.header.len().min(position + 3)];
         let numbers: Vec<_> = around.iter().map(|name| name.parse::<f64>().ok()).collect();
         let counts_up =
@@ -140,6 +141,7 @@ impl DelimitedFile {
     fn recurs(&self, position: usize, rows: &[StringRecord]) -> bool {
         let name = &self.header[position];
         let mut matching = rows.iter().filter(|row| row.get(position) == Some(name));
+        // A repeat of the whole header, as where two files were joined, is not a value.
         !name.is_empty() && matching.any(|row| !row.iter().eq(&self.header))
     }
 
@@ -152,6 +154,7 @@ impl DelimitedFile {
         let width = self.header.len();
         let have_one_more_cell =
             rows.iter().all(|row| row.len() == width + 1 && is_filled(row, width));
+        // R numbers its rows from 1, and may leave their column out of the header.
         if have_one_more_cell && are_numbered_from(1, &rows) {
             self.header.insert(0, String::new());
         }

@@ -21,6 +21,7 @@ const MAX_COLUMNS: usize = 20_000;
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 
 impl DelimitedFile {
+    /// Works out the delimiter, the header and the rows to skip from the start of the file.
     pub fn sniff(input: &Input, options: &ImportOptions) -> Result<Self> {
         let sample = FirstRows::of(input, options)?;
         let mut notes = Vec::new();
@@ -70,6 +71,7 @@ impl DelimitedFile {
 
     /// dslens's own export needs no guesses, and its cells could mislead them.
     fn of_export(sample: &FirstRows) -> Result<Self> {
+        // `is_export` has found a header and a row, so there is a first record.
         let header = sample.records(b',', CellStart::Unchanged).swap_remove(0);
         check_width(&header, 1)?;
         let mut file = Self {
@@ -136,6 +138,7 @@ impl FirstRows {
         Ok(Self { text, declared_delimiter })
     }
 
+    /// How many lines at the top are taken by a `sep=` declaration.
     fn declaration_lines(&self) -> usize {
         if self.declared_delimiter.is_some() { 1 } else { 0 }
     }
@@ -198,6 +201,7 @@ impl FirstRows {
         };
         let has_number =
             records[header_index].iter().any(|cell| cell.trim().parse::<f64>().is_ok());
+        // A later row with a number in it is data that this delimiter happens to split.
         let is_header = header_index == 0 || !has_number;
         let usual = UsualWidth::of(&records);
         if is_header && usual.cells > 1 { usual.rows } else { 0 }
@@ -223,6 +227,7 @@ impl FirstRows {
     }
 }
 
+/// Whether a space follows each delimiter, as in `a, b, c`. Empty cells do not count.
 fn is_padded(record: &StringRecord) -> bool {
     let mut later_cells = record.iter().skip(1).filter(|cell| !cell.is_empty()).peekable();
     later_cells.peek().is_some() && later_cells.all(|cell| cell.starts_with(' '))
@@ -277,12 +282,14 @@ fn header_of(records: &[StringRecord]) -> Option<usize> {
     }
 }
 
+/// Whether the record fills more than half as many cells as the `fullest` row does.
 fn is_nearly_full(record: &StringRecord, fullest: usize) -> bool {
     let mut cells = filled_count(record);
     // A data frame's header has no name for its first column.
     if record.len() > 1 && cells == record.len() - 1 && !is_filled(record, 0) {
         cells += 1;
     }
+    // One cell alone is a title, unless no row fills more than one.
     cells >= fullest.min(2) && 2 * cells > fullest
 }
 
@@ -300,6 +307,7 @@ fn is_plainly_header(records: &[StringRecord], index: usize, title_index: usize)
     if records[index].iter().any(is_number_or_date) {
         return false;
     }
+    // `index` is after `title_index`, so there is a row before it.
     let follows_blank_row = filled_count(&records[index - 1]) == 0;
     let follows_label = records[title_index][0].trim_end().ends_with(':');
     let next_row = records.get(index + 1);

@@ -147,7 +147,9 @@ fn line_of<R: Read>(record: &StringRecord, reader: &csv::Reader<R>, line_ending:
     }
 
     let earliest = record.position().map_or(1, csv::Position::line);
+    // The reader has passed the record's own LF, but stops before the LF of a CRLF.
     let mut line_feeds_read = if line_ending == "\n" { 1 } else { 0 };
+    // The cells are searched for line breaks only if the reader passed more than one.
     if end.line() > earliest + 1 {
         line_feeds_read += record.as_slice().matches('\n').count() as u64;
     }

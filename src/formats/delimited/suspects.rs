@@ -17,6 +17,7 @@ const TOTAL_LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "åˆè¨
 /// A total may differ by this fraction from the sum of the rounded numbers that the file shows.
 const ROUNDING: f64 = 0.001;
 
+/// Whether the row's first cell is a word such as `Total:`.
 pub fn is_labelled_total(row: &StringRecord) -> bool {
     let label = row.get(0).unwrap_or_default().trim().trim_end_matches(':');
     TOTAL_LABELS.iter().any(|total| label.eq_ignore_ascii_case(total))
@@ -34,6 +35,7 @@ struct ColumnSum {
 impl ColumnSum {
     fn holds(&self) -> bool {
         let tolerance = self.stated.abs() * ROUNDING;
+        // A number that equals the only one above it may just be a repeat.
         self.terms > 1 && (self.sum - self.stated).abs() < tolerance
     }
 }
@@ -76,6 +78,8 @@ impl DelimitedFile {
         if self.provenance == Provenance::Export || !row.as_slice().contains('\n') {
             return false;
         }
+        // At least one is required, or in a file of one column every cell of several lines would be
+        // suspect.
         let delimiters_in_a_row = self.header.len().max(2) - 1;
         row.iter().any(|cell| {
             let delimiters = cell.matches(char::from(self.delimiter)).count();

@@ -73,6 +73,8 @@ pub fn choose(declared: &[IndexDeclaration], wanted: &str) -> Result<IndexDataba
     Ok(chosen)
 }
 
+/// Prefers the database that is asked for. Failing that, the file's only database stands in if the
+/// user named none, or if its name is an expression that could be the wanted one.
 fn choose_among(databases: &[IndexDatabase], wanted: &str) -> Result<IndexDatabase> {
     let asked_for = IndexDatabase::named(wanted);
     let name = asked_for.to_string();

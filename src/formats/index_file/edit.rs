@@ -20,6 +20,8 @@ pub fn with_added(text: &str, path: &Path, database: &str, indexes: &[Index]) ->
         .map_err(|error| error.in_file(path.display()))
 }
 
+/// Returns `old` with the `wanted` indexes that it lacks. `if_blank` is the format to use if the
+/// text does not show one.
 pub(super) fn edit(
     old: &str,
     if_blank: IndexFormat,

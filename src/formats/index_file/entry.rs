@@ -43,6 +43,7 @@ pub struct OtherApi {
 
 impl From<&Index> for Entry {
     fn from(index: &Index) -> Self {
+        // The index comes from no file, so its line is only a placeholder.
         Self::of(index.clone(), 1)
     }
 }
@@ -56,6 +57,7 @@ impl Entry {
         self.modes.is_empty() && self.other_api.is_none()
     }
 
+    /// Adds a column. Firestore's name for the key becomes Datastore's.
     pub(super) fn push(&mut self, name: &str, direction: Direction, mode: Option<Mode>) {
         if let Some(mode) = mode {
             self.modes.push((self.index.columns.len(), mode));

@@ -179,6 +179,8 @@ pub fn fields(entry: &Entry) -> Vec<(Column, Option<Mode>)> {
         fields.push((Column::new(path, column.direction), mode));
     }
 
+    // Google's tools disagree on the key's direction after a descending field, so it is written
+    // out.
     if entry.serves_queries()
         && let Some(last) = entry.index.columns.last()
         && last.name != KEY

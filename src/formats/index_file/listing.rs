@@ -106,6 +106,7 @@ pub fn parse(text: &str) -> Result<IndexDeclarations> {
         found.declared.push(declaration.map_err(|cause| Place::Line(line).fault(cause))?);
         is_for_firebase |= listed.value.collection_group.is_some();
     }
+    // Only the Firebase CLI's files have `collectionGroup`. The others list what is deployed.
     if is_for_firebase {
         found.refuse_repeats("the Firebase CLI");
     }
@@ -118,6 +119,7 @@ fn parse_list(text: &str) -> Result<Vec<Spanned<ListedIndex>>, serde_saphyr::Err
     if start.starts_with('[') {
         return serde_saphyr::from_str(text);
     }
+    // A firestore.indexes.json may have only overrides, or be an empty object.
     let is_wrapped = text.contains("\"indexes\"")
         || text.contains("\"fieldOverrides\"")
         || text.split_whitespace().collect::<String>() == "{}";
@@ -185,6 +187,7 @@ pub fn ready_with_ids(reply: &Json) -> Vec<(String, Index)> {
 
 fn ready_with_id(json: &Json) -> Option<(String, Index)> {
     let listed = ListedIndex::deserialize(json).ok()?;
+    // A reply has no lines, and its flaws are of no interest here.
     let entry = listed.entry(1, &mut IndexDeclarations::default()).ok()?;
     if listed.state.as_deref() != Some("READY") || !entry.serves_queries() {
         return None;
@@ -339,6 +342,7 @@ pub fn insertion(text: &str, entries: &[Entry]) -> Option<IndexInsertion> {
         let end = if is_empty { "\n  " } else { "," };
         return Some(IndexInsertion::at(start, items + end));
     }
+    // The file has no list yet, so one is added just inside its opening brace.
     let start = json.find('{')? + 1;
     let is_empty = json[start..].trim_start().starts_with('}');
     let end = if is_empty { "\n" } else { "," };

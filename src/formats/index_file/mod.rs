@@ -52,6 +52,7 @@ impl IndexFormat {
     /// The format that the text has, or `None` if it holds nothing but comments.
     fn of_text(text: &str) -> Option<Self> {
         let mut lines = text.trim_start_matches(BYTE_ORDER_MARK).lines().map(str::trim);
+        // Comments start with `#`, `//` or `/*`, and the lines of a block comment often with `*`.
         let first =
             lines.clone().find(|line| !line.is_empty() && !line.starts_with(['#', '/', '*']))?;
 
@@ -260,6 +261,7 @@ impl IndexFile {
             file.check(&declaration.entry)?;
             match &declaration.home.database {
                 Some(other) if *other != chosen => {
+                    // Each other database is noted once, at its first index.
                     if other_databases.insert(other.clone()) {
                         file.flaws.push((line, Flaw::AnotherDatabase(other.to_string())));
                     }

@@ -57,6 +57,7 @@ pub fn is_bare_error(text: &str) -> bool {
 /// Gives each recommended index once, since a log repeats its errors.
 pub(super) fn parse(text: &str) -> Result<IndexDeclarations> {
     let text = as_sent(text);
+    // `as_sent` has turned every lead into the first, and each recommendation follows one.
     let recommendations: Vec<_> = text.split(LEADS[0]).skip(1).collect();
     if recommendations.is_empty() {
         return Err(Place::File.fault(format!("this error recommends no index. {NATIVE_MODE}")));
@@ -98,6 +99,7 @@ fn recommended(text: &str) -> Option<Index> {
     if index.columns.is_empty() { None } else { Some(index) }
 }
 
+/// Reads one index from its labels. It ends at a second `kind:`, or at a line without a label.
 fn from_labels(text: &str) -> Option<Entry> {
     let mut entry: Option<Entry> = None;
     for line in text.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES) {
@@ -159,6 +161,7 @@ fn labels_in(line: &str) -> Vec<(usize, &'static str)> {
     labels
 }
 
+/// What is inside the quotes, if the text starts with one.
 fn quoted_value(text: &str) -> Option<&str> {
     let quote = text.chars().next().filter(|c| matches!(c, '"' | '\''))?;
     text[1..].split(quote).next()
@@ -168,6 +171,7 @@ fn quoted_value(text: &str) -> Option<&str> {
 fn bare_value(text: &str) -> &str {
     let end = text.find(|c| "\"'`\\<>(){}[],;|".contains(c)).unwrap_or(text.len());
     let value = text[..end].split("  ").next().unwrap_or_default();
+    // A last dash starts the next YAML item, and a full stop ends the message's sentence.
     value.trim_end().trim_end_matches(" -").trim_end_matches('.')
 }
 

@@ -176,6 +176,7 @@ fn element(entry: &Entry, indent: &str) -> String {
 
     for (column, mode) in entry.columns() {
         let order = match column.direction {
+            // Geospatial is the only mode that this format holds.
             _ if mode.is_some() => " mode=\"geospatial\"",
             _ if is_geospatial => "",
             Direction::Asc => " direction=\"asc\"",

@@ -123,6 +123,7 @@ impl YamlReader<'_> {
         Ok(())
     }
 
+    /// Notes a name without quotes that YAML 1.1 would not read as text.
     fn check_name(&mut self, name: &Spanned<String>) {
         let word = &name.value;
         let is_truth = is_spelling_of(&YES, word) || is_spelling_of(&NO, word);
@@ -159,6 +160,8 @@ impl YamlReader<'_> {
         Ok(direction)
     }
 
+    /// The parser drops quotes, so this looks at the source, where it counts lines and columns from
+    /// 1.
     fn is_quoted(&self, word: &Spanned<String>) -> bool {
         let line_index = (word.defined.line() as usize).saturating_sub(1);
         let column_index = (word.defined.column() as usize).saturating_sub(1);
@@ -272,6 +275,7 @@ pub fn insertion(text: &str, entries: &[Entry]) -> IndexInsertion {
     let mut offset = 0;
     for line in text.split_inclusive('\n') {
         let end = offset + line.len();
+        // Items cannot follow `[]`, so they take its place.
         if let Some(rest) = line.trim_start_matches(BYTE_ORDER_MARK).strip_prefix("indexes: []") {
             let list_end = end - rest.len();
             let replaced = list_end - " []".len()..list_end;

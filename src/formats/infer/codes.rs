@@ -37,7 +37,7 @@ pub struct CodeSigns {
     bare_exponent: Option<TypeEvidence>,
     has_real_number: bool,
     has_negative: bool,
-    /// For each decimal, by the hash of its text without trailing zeros, the length of its first
+    /// For each decimal, by the hash of its text without trailing zeros, the length of its latest
     /// spelling.
     lengths: foldhash::HashMap<u64, usize>,
     /// The first decimal that came again with another number of trailing zeros.
@@ -75,6 +75,7 @@ impl CodeSigns {
     }
 
     fn observe_decimal(&mut self, text: &str, fraction: &str, line: u64) {
+        // Either shows a column of quantities, for which `witness` ignores these signs.
         if self.has_negative || self.lengths.len() > MAX_DISTINCT_DECIMALS {
             return;
         }
@@ -122,11 +123,13 @@ impl CodeSigns {
         })
     }
 
+    /// Whether the column's latest spelling of this decimal is exactly this one.
     fn has_spelling(&self, decimal: &str) -> bool {
         self.lengths.get(&decimal_hash(decimal)) == Some(&decimal.len())
     }
 }
 
+/// Trailing zeros are left out, so that `1.5` and `1.50` have the same hash.
 fn decimal_hash(decimal: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one(decimal.trim_end_matches('0'))
 }

@@ -70,6 +70,7 @@ pub fn with_slashes(text: &str) -> String {
 /// Whether the text is such as `31.01.24`, or any other date with two digits in each of its first
 /// two parts.
 pub fn looks_like_a_date(text: &str) -> bool {
+    // The shortest is `31.01.24`, whose two separators are at offsets 2 and 5.
     if text.len() < 8 || text.get(2..3) != text.get(5..6) {
         return false;
     }
@@ -126,6 +127,7 @@ fn numeric_date(text: &str, order: DateOrder) -> Option<Date> {
         return None;
     };
     let (year, month, day) = match order {
+        // A date that starts with its year goes on with the month, whatever the order.
         _ if first.len() == 4 => (first, second, third),
         DateOrder::DayFirst => (third, second, first),
         DateOrder::MonthFirst => (third, first, second),

@@ -21,6 +21,7 @@ pub fn looks_numeric(text: &str) -> bool {
     let digits = text
         .trim_start_matches(|c: char| !c.is_alphanumeric())
         .trim_end_matches(|c: char| !c.is_ascii_digit());
+    // Up to five bytes around the number are taken for its sign, unit or quotes.
     let is_mostly_digits = text.len() <= digits.len() + 5;
     is_mostly_digits && (number(digits, '.').is_some() || number(digits, ',').is_some())
 }
@@ -31,6 +32,7 @@ pub fn is_digits(text: &str) -> bool {
 }
 
 fn number(text: &str, mark: char) -> Option<Value> {
+    // A plain positive integer needs none of the work below.
     if let Some(b'1'..=b'9') = text.bytes().next()
         && let Ok(integer) = text.parse()
     {
@@ -45,6 +47,7 @@ fn number(text: &str, mark: char) -> Option<Value> {
         return None;
     }
 
+    // Text that is already in Rust's spelling is parsed without being put together again.
     let has_rusts_mark = mark == '.' || parts.fraction.is_none();
     if has_rusts_mark && is_digits(parts.whole) && !text.starts_with(MINUS_SIGN) {
         return parts.parse(text);

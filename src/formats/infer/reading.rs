@@ -81,6 +81,7 @@ impl Conversion {
             return parse_as(text, self.to);
         };
         let mut value = reading.read(text.trim());
+        // Inference does not take `31.01.24` for a date, but a column named as timestamps does.
         if value.is_none() && self.to == Type::Timestamp {
             value = reading.read(&dates::with_slashes(text.trim()));
         }

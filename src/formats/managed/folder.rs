@@ -103,6 +103,7 @@ impl Promise {
     /// The overall metadata is two folders above a kind's, whichever of them was named.
     fn find(kind_metadata: &Path, folder: &Path) -> Option<Self> {
         let kind_metadata = kind_metadata.canonicalize().ok()?;
+        // The ancestors are the file itself, its kind's folder, the namespace's and the export's.
         let top = kind_metadata.ancestors().nth(3)?;
         for metadata in sorted_entries(top).ok()? {
             if !has_extension(&metadata, OVERALL_METADATA) {
@@ -194,6 +195,7 @@ fn files_of_kind(bytes: &[u8]) -> Result<Vec<String>> {
 
 fn check_listed_files_exist(metadata: &Path) -> Result<()> {
     let bytes = read_metadata(metadata)?;
+    // The overall metadata is a log, and a kind's is a single message.
     let listed = if is_log(&bytes) {
         exports_in(&bytes)?.into_iter().map(|export| export.path).collect()
     } else {

@@ -45,6 +45,7 @@ pub fn each_record(mut log: impl Read, visit: VisitRecord<'_>) -> Result<()> {
         }
 
         let mut used = 0;
+        // A block ends where it has no room for a header, or where only zeros are left.
         while used + HEADER_BYTES <= BLOCK_BYTES && block[used..].iter().any(|byte| *byte != 0) {
             let offset = block_offset + used as u64;
             let fragment = LogFragment::parse(&block[used..])
@@ -80,6 +81,7 @@ impl<'a> LogFragment<'a> {
             return Err("the shard is cut short");
         };
         let len = usize::from(u16::from_le_bytes([len_low, len_high]));
+        // The checksum covers the header's last byte, which is the part, as well as the payload.
         let Some(part_and_payload) = bytes.get(HEADER_BYTES - 1..HEADER_BYTES + len) else {
             return Err("a record runs past its block; the shard is damaged or cut short");
         };

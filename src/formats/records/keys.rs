@@ -23,6 +23,7 @@ impl Schema<'_> {
         let mut key = Key { partition: self.options.partition.clone(), path };
         if let Some(column) = self.key_column() {
             match with_key_parsed(take(&mut properties, column)?) {
+                // A key that names no partition goes in the one that the import is for.
                 Value::Key(whole) if whole.partition.is_default() => key.path = whole.path,
                 Value::Key(whole) => key = whole,
                 value => key.path.push(self.path_element(self.kind.clone(), column, value)?),
@@ -40,6 +41,7 @@ impl Schema<'_> {
     /// The path of the parent that `--parent` names, which is empty without that flag.
     fn take_parent(&self, properties: &mut Properties) -> Result<Vec<PathElement>, String> {
         let Some((kind, column)) = &self.options.parent else {
+            // The room is for the entity's own element, which the caller adds.
             return Ok(Vec::with_capacity(1));
         };
         match (kind, with_key_parsed(take(properties, column)?)) {
@@ -101,6 +103,7 @@ fn with_key_parsed(value: Value) -> Value {
     value.as_text().and_then(key_literal).unwrap_or(value)
 }
 
+/// Reads the key from BigQuery's columns, and removes those and the fields that BigQuery added.
 fn take_bigquery_key(properties: &mut Properties) -> Option<Key> {
     let path = properties.get(BIGQUERY_PATH)?.value.as_text()?;
     let namespace = properties.get(BIGQUERY_NAMESPACE).and_then(|field| field.value.as_text());

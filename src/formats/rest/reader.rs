@@ -137,6 +137,7 @@ fn read_field(json: &Json, depth: usize) -> Result<Field> {
             }
             _ => {
                 let of_type = type_named(name).ok_or_else(|| unknown_field(name))?;
+                // A null field is absent, except `nullValue`, for which null is the value.
                 if json.is_null() && of_type != Type::Null {
                     continue;
                 }
@@ -233,6 +234,7 @@ fn usual_integer(json: &Json) -> Option<i64> {
 /// Whether it is laid out as `2018-02-07T09:30:00Z`, with or without a fraction of a second.
 fn is_usual_timestamp(text: &str) -> bool {
     let Some((seconds, rest)) = text.as_bytes().split_first_chunk::<19>() else { return false };
+    // These are the offsets of the punctuation in the 19 bytes of `2018-02-07T09:30:00`.
     let separators = [seconds[4], seconds[7], seconds[10], seconds[13], seconds[16]];
     let has_usual_end = match rest {
         [b'Z'] => true,

@@ -145,7 +145,9 @@ pub fn bare_value(text: &str) -> Option<Value> {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
     let digit_count = unsigned.bytes().take_while(u8::is_ascii_digit).count();
     let (whole, rest) = unsigned.split_at(digit_count);
+    // An export writes at least one digit, and no leading zero.
     let is_plain_whole = whole == "0" || whole.starts_with(|digit| digit != '0');
+    // Digits and then a hyphen can only be the year of a timestamp.
     if rest.starts_with('-') {
         exact_json::read_timestamp(text)
     } else if !is_plain_whole {

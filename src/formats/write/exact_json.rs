@@ -59,12 +59,14 @@ pub fn read_string(text: &str) -> Value {
     typed_string(text).unwrap_or_else(|| Value::text(text))
 }
 
+/// The timestamp or the key that an export spells as this string, if there is one.
 fn typed_string(text: &str) -> Option<Value> {
     read_timestamp(text).or_else(|| key_literal(text))
 }
 
 /// Reads a timestamp only in the form that an export writes: in UTC, to 0, 3 or 6 places.
 pub fn read_timestamp(text: &str) -> Option<Value> {
+    // `2024-02-01T00:00:00Z` has 20 bytes, and a fraction adds a point and 3 or 6 digits.
     let has_the_form =
         matches!(text.len(), 20 | 24 | 27) && text.ends_with('Z') && text.as_bytes()[10] == b'T';
     if has_the_form { time::parse(text).map(Value::Timestamp) } else { None }
@@ -86,6 +88,7 @@ pub fn read_scalar(object: &Map<String, Json>) -> Option<Value> {
     }
 }
 
+/// An export writes coordinates as doubles, so an integer or a number out of range is not one.
 fn coordinate(json: &Json, limit: f64) -> Option<f64> {
     let degrees = json.as_f64()?;
     if json.is_f64() && degrees.abs() <= limit { Some(degrees) } else { None }

@@ -41,6 +41,8 @@ struct ResourceWriter {
 }
 
 impl ResourceWriter {
+    /// A writer that imitates the file's last Datastore index in `database`. If there is none, it
+    /// takes only the provider and the project from the last index of any sort.
     fn like(file: &TerraformFile<'_>, database: &IndexDatabase) -> Self {
         let mut writer = Self::default();
         let mut neighbour = None;
@@ -101,6 +103,7 @@ impl ResourceWriter {
     }
 }
 
+/// The lines that set these attributes in the resource, as they are written there.
 fn copied_attributes(resource: HclBlock<'_>, names: &[&str]) -> String {
     let mut lines = String::new();
     for name in names {
