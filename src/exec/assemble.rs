@@ -61,6 +61,7 @@ fn kinds_read<'a>(
     partition: &Partition,
 ) -> Vec<Option<&'a Kind>> {
     match branch.need.kind.as_str() {
+        // A kindless query has an empty kind, and reads every kind.
         "" => cx.snapshot.kinds_in(partition).map(Some).collect(),
         name => vec![cx.snapshot.kind(partition, name)],
     }
@@ -68,6 +69,7 @@ fn kinds_read<'a>(
 
 fn ranges(branch: &Branch) -> Vec<BranchRange> {
     let Some(first_column) = branch.need.suffix.first() else { return key_ranges(branch) };
+    // Only the first column's values can narrow a scan. The sieve tests the later ones.
     let allowed = allowed_in_suffix(branch).next().flatten();
     let mut ranges = Vec::new();
     for values in intervals_or_all(allowed) {
@@ -104,6 +106,7 @@ fn intervals_or_all(allowed: Option<&ValueSet>) -> Vec<Interval> {
 
 /// What each of the branch's scans covers, for one range of one kind.
 fn extents<'a>(branch: &Branch, kind: Option<&'a Kind>, range: &BranchRange) -> Vec<Extent<'a>> {
+    // In key order an ancestor is read as a range of keys, and not as part of the prefix.
     let (column, under) = match branch.need.suffix.first() {
         Some(first) => (first.name.as_str(), None),
         None => (KEY, branch.need.ancestor.as_ref()),
@@ -112,6 +115,7 @@ fn extents<'a>(branch: &Branch, kind: Option<&'a Kind>, range: &BranchRange) -> 
     for planned in &branch.scans {
         let mut scan = planned.clone();
         if let Some(kind) = kind {
+            // The plan of a kindless query names no kind, so each scan is given its own.
             scan.index.kind.clone_from(&kind.name);
         }
         let reach = ScanReach {

@@ -55,6 +55,7 @@ impl Bounds {
             return Some(self.clone());
         }
 
+        // The first byte of each bound is the number of the query that it lies in.
         let number = sent as u8;
         let mut own = Self::default();
         match self.start.split_first() {

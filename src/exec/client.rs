@@ -170,7 +170,9 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
         self.residual.is_some() || self.evaluator.is_some() || self.checks_earlier_pages
     }
 
+    /// Takes one merged row through the client's tests, and then emits, holds or drops it.
     fn accept(&mut self, row: &FetchedRow) -> Result<(), S::Error> {
+        // With a client sort, the place is noted only as the sorted rows are emitted.
         if !self.rewrite.client_sort {
             let place = &mut self.work.last_position;
             bookmark::write_place(self.route, row.sent, &row.position, place);
@@ -241,6 +243,7 @@ impl<'a, 't, S: Server> ClientSide<'a, 't, S> {
         self.evaluator = Some(evaluator);
         outcome?;
 
+        // `most_rows` is one more than the page lacks, so a row may lie past the limit.
         if rows_found == most_rows {
             self.work.more = true;
         }

@@ -109,10 +109,12 @@ pub fn execute(
             client.locally(cx.snapshot.recipes(), bounds.clone()).run()?
         }
         (None, [Some(source)]) => pass_through(cx, route, source, &mut tail)?,
+        // A cursor has left the one query behind, so there is nothing to read.
         (None, _) => ClientWork::default(),
     };
     let elapsed = started.elapsed();
 
+    // The profile's cap on rows applies only to a query as written.
     let is_limited_by_cap = route.rewrite.is_none() && tail.limit != route.query.paging.limit;
     Ok(Run {
         trace: tracer.finish(cx, &route.query.partition, &work.discards)?,
@@ -163,6 +165,7 @@ fn pass_through(
     let cursor_prefix = if wants_cursors { Some(bookmark::after(&[], route)) } else { None };
 
     source.start();
+    // If the source cannot count in bulk it takes no row here, and the loop below counts them.
     if tail.only_counts() {
         tail.rows = source.take_all()?;
     }
@@ -188,6 +191,7 @@ fn pass_through(
             tail.deliver(row);
         }
 
+        // An aggregation has no end cursor, so it is spared copying each position.
         if query.aggregates.is_empty() {
             source.position().clone_into(&mut work.last_position);
         }

@@ -136,6 +136,7 @@ impl IndexScan {
             return None;
         }
         let position = self.position()?;
+        // The stem is what comes before the eight bytes that are compared as a number.
         let stem = &target[..target.len().saturating_sub(8)];
         if position.len() != target.len() || !position.starts_with(stem) {
             return None;

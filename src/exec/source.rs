@@ -111,6 +111,7 @@ impl<'a> QuerySource<'a> {
             return self.stream.seek(&self.bounds.start);
         }
         let Some(columns) = self.group_columns else { return self.stream.advance() };
+        // The rows of a group share their leading columns, so one seek passes the rest of them.
         let group = &self.position()[..self.column_ends[columns - 1]];
         self.stream.seek(&encoding::after(group))
     }

@@ -65,6 +65,7 @@ fn paging_in_force(route: &Route, profile: &Profile) -> Paging {
             Paging { offset, ..Paging::limited(capped) }
         }
         Some(Answer::Rows) => Paging { offset, ..Paging::limited(limit) },
+        // The rewrite's own queries start at the page, so no offset is left to skip.
         Some(Answer::Page) => Paging::limited(limit),
         Some(Answer::HighestId(_)) => Paging::default(),
     }
@@ -142,6 +143,7 @@ impl<'a> Tail<'a> {
             return false;
         }
         self.stopped = !self.window.finish && self.rows >= self.window.rows.end;
+        // `rows` includes this row already, and the window numbers them from 0.
         self.window.rows.contains(&(self.rows - 1))
     }
 

@@ -205,6 +205,7 @@ fn collect_neighbours<'a>(
         let Some(position) = scan.position() else { break };
         while landings.next_if(|landing| *landing <= position).is_some() {
             shown.extend(behind.drain(..));
+            // The landing itself is shown, and then the rows after it.
             still_to_show = NEIGHBOURS + 1;
         }
         if still_to_show > 0 {

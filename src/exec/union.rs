@@ -21,6 +21,7 @@ impl Union {
 
     fn take_least_position(&mut self) {
         let least = self.children.iter().filter_map(|child| child.position()).min();
+        // A seek that moved nothing must not count the same row again.
         if least == self.current.as_deref() {
             return;
         }

@@ -69,6 +69,7 @@ impl ZigZag {
                 scan.move_to(&self.target)?;
                 ordering = scan.position().map(|position| compare(position, &self.target));
             }
+            // A scan that has run out ends the join, since no later position can be in them all.
             let (Some(ordering), Some(position)) = (ordering, scan.position()) else {
                 return Ok(());
             };
@@ -157,6 +158,7 @@ impl Stream for ZigZag {
 
     fn node(&self) -> Node {
         let mut scans: Vec<Node> = self.scans.iter().map(IndexScan::node).collect();
+        // A join of one scan is only that scan, and is shown as such.
         if scans.len() == 1 {
             return scans.remove(0);
         }

@@ -62,6 +62,7 @@ pub fn encode_path(key: &Key) -> Vec<u8> {
 /// What the paths of `key` and of all its descendants start with.
 pub fn ancestor_prefix(key: &Key) -> Vec<u8> {
     let mut out = encode_path(key);
+    // This drops the path's `END`, where a descendant's path goes on with more elements.
     out.pop();
     out
 }
@@ -200,7 +201,7 @@ fn put_escaped(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(END);
 }
 
-/// This never stops early, which lets the compiler test many bytes at once.
+/// It reads every byte even after finding one to escape, which lets the compiler test many at once.
 #[inline]
 fn needs_no_escape(bytes: &[u8]) -> bool {
     bytes.iter().fold(true, |is_plain, byte| is_plain & (*byte > ESCAPE))
@@ -273,6 +274,7 @@ impl<'a> Decoder<'a> {
         self.mask = if direction == Direction::Desc { 0xff } else { 0 };
     }
 
+    /// Runs `skip`, and gives the bytes that it passed over, as they are stored.
     fn consumed_by(&mut self, skip: fn(&mut Self) -> Option<()>) -> Option<&'a [u8]> {
         let start = self.rest;
         skip(self)?;
@@ -287,6 +289,7 @@ impl<'a> Decoder<'a> {
         Some(self.take(1)?[0] ^ self.mask)
     }
 
+    /// Whether the next byte ends a path. It gives `None` if there is no next byte.
     fn is_at_end(&self) -> Option<bool> {
         Some(self.rest.first()? ^ self.mask == END)
     }
@@ -306,6 +309,7 @@ impl<'a> Decoder<'a> {
             DOUBLE => _ = self.take(8)?,
             POINT => _ = self.take(16)?,
             tag @ (KEY | FOREIGN_KEY) => {
+                // A key at home has only a namespace. Any other has a project and a database too.
                 let partition_names = if tag == KEY { 1 } else { 3 };
                 for _ in 0..partition_names {
                     self.until_end()?;
@@ -331,6 +335,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn int(&mut self, tag: u8) -> Option<i64> {
+        // The high bytes that were left out are all ones in a negative number.
         let mut number = if tag < INT_ZERO { -1 } else { 0 };
         for byte in self.take(int_len(tag))? {
             number = number << 8 | i64::from(byte ^ self.mask);

@@ -156,6 +156,7 @@ impl Properties {
 
     /// The size of the names and values in bytes, by Google's storage formulas.
     pub fn size(&self) -> u64 {
+        // A name is charged as a string is: its bytes, and one more.
         self.0.iter().map(|(name, field)| name.len() as u64 + 1 + field.value.size()).sum()
     }
 

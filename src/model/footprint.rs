@@ -28,6 +28,7 @@ impl IndexLoad {
     /// The load of one value in a property's built-in index. It counts as one entry, though it is
     /// stored once in each direction.
     pub fn built_in(entity: &Entity, property: &str, value_size: u64) -> Self {
+        // Each name is charged as a string is: its bytes, and one more.
         let names_size = (entity.key.kind().len() + 1 + property.len() + 1) as u64;
         let one_direction = entity.key.size() + names_size + value_size + ENTRY_OVERHEAD;
         Self { entries: 1, bytes: 2 * one_direction }

@@ -129,6 +129,7 @@ fn nth_combination(
     let mut rows_with_each_value = row_count;
     factors.iter().map(move |values| {
         rows_with_each_value /= values.len();
+        // The divisor can reach zero only if `row_count` saturated.
         let digit = row / rows_with_each_value.max(1) % values.len();
         &values[digit]
     })

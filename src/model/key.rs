@@ -80,6 +80,7 @@ impl PathElement {
     }
 
     fn size(&self) -> usize {
+        // Google charges 8 bytes for a numeric id, and for a string its bytes and one more.
         let id_size = match &self.id {
             Id::Incomplete | Id::Int(_) => 8,
             Id::Name(name) => name.len() + 1,

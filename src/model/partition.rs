@@ -150,7 +150,7 @@ impl Databases {
         }
     }
 
-    /// Gives `None` for the home.
+    /// The database that a query means by `named`, or `None` if it means the home.
     fn stored_form(&self, named: Arc<Database>) -> Option<Arc<Database>> {
         if self.home.as_ref().is_some_and(|home| named.could_be(home)) {
             return None;

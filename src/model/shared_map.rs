@@ -29,6 +29,7 @@ impl<V: Clone> SharedMap<V> {
     }
 
     fn change(&mut self, change: impl FnOnce(&mut NameTree<V>)) {
+        // The tree must be built before the entries that it is built from are dropped.
         self.tree();
         self.collected = None;
         if let Some(tree) = self.tree.get_mut() {

@@ -117,6 +117,7 @@ pub fn clipped(text: &str, cells: usize) -> Cow<'_, str> {
 /// The candidate that `typed` is most likely a misspelling of.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
+    // A misspelling may have one edit for every three characters, and three at most.
     let most_edits = typed.chars().count().div_ceil(3).min(3);
     let mut near = Vec::new();
     for name in candidates {

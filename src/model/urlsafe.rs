@@ -73,6 +73,7 @@ struct CloudElement {
 impl FullKey {
     /// Reads a key in any of the three encodings.
     pub fn decode(text: &str) -> Option<Self> {
+        // Base64's padding may have been kept, and in a URL it is written `%3D`.
         let unpadded = text.trim().trim_end_matches("%3D").trim_end_matches('=');
         let full = match URL_SAFE_NO_PAD.decode(unpadded) {
             Ok(bytes) => from_reference(&bytes).or_else(|| from_cloud_key(&bytes))?,
@@ -204,11 +205,13 @@ fn escape(byte: u8) -> String {
     }
 }
 
+/// Reads a quoted string of protobuf's text format. It gives `None` if that is malformed.
 fn unquote(quoted: &str) -> Option<String> {
     let mut rest = quoted.strip_prefix('"')?.strip_suffix('"')?;
     let mut bytes = Vec::new();
     while let Some((plain, escaped)) = rest.split_once('\\') {
         let (byte, escape_len) = match *escaped.as_bytes().first()? {
+            // Three octal digits make one byte, so the first is at most 3.
             b'0'..=b'3' => (u8::from_str_radix(escaped.get(..3)?, 8).ok()?, 3),
             b'n' => (b'\n', 1),
             b'r' => (b'\r', 1),

@@ -47,6 +47,7 @@ fn has_valid_length(name: &str) -> bool {
 }
 
 fn check_unreserved(name: &str) -> Result<(), Invalid> {
+    // The two pairs of underscores must not overlap, so `__` and `___` are not reserved.
     let is_reserved = name.len() >= 4 && name.starts_with("__") && name.ends_with("__");
     if is_reserved { Err(Invalid::Reserved(name.to_owned())) } else { Ok(()) }
 }
@@ -70,6 +71,7 @@ impl Key {
         for (PathElement { kind, id }, depth) in self.path.iter().zip(1..) {
             require(has_valid_length(kind), Invalid::KindLength)?;
             match id {
+                // Only the last element may lack its id. Its ancestors must be complete.
                 Id::Incomplete if depth == self.path.len() => {}
                 Id::Incomplete | Id::Int(0) => return Err(Invalid::Incomplete),
                 Id::Name(name) => require(has_valid_length(name), Invalid::NameLength)?,

@@ -19,6 +19,7 @@ use crate::model::Progress;
 
 const ROWS_WORTH_A_THREAD: u64 = 100_000;
 
+/// Makes the sorted additions and removals in the draft's blocks.
 pub fn apply(draft: &dyn EntriesMut, sorted: SortedRows, progress: &Progress) -> Result<()> {
     let runs = match sorted {
         SortedRows::Many(runs) => runs,
@@ -118,6 +119,7 @@ impl RowDrain for BlockAppender<'_> {
     fn row(&mut self, row: &[u8]) -> Result<()> {
         if !self.finished.is_empty() || !self.packer.try_push(row) {
             self.end_block_before(row)?;
+            // The packer is empty here, so it takes the row whatever its size.
             self.packer.try_push(row);
         }
         Ok(())
@@ -195,6 +197,7 @@ impl<'a> BlockAppender<'a> {
             // It was the set's only block.
             return Ok(());
         }
+        // It was the last block. A set must still reach `LAST_BOUND`, so an empty one stands in.
         self.set.put(self.draft, &self.low, LAST_BOUND, &[EMPTY_BLOCK])
     }
 }

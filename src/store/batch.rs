@@ -67,6 +67,7 @@ impl SortBatch {
     }
 
     pub fn rows(&self) -> usize {
+        // A lane of whole rows keeps them in `values`. Any other has no more values than rows.
         self.lanes.values().map(|lane| lane.rows.len().max(lane.values.len() as usize)).sum()
     }
 
@@ -91,6 +92,7 @@ impl SortBatch {
     pub fn add(&mut self, lane: SortLane, value: &[u8]) -> bool {
         let fingerprint = self.fingerprint(value);
         let hash = self.hasher.hash_one(fingerprint);
+        // The current key is the last one that was started.
         let key = self.keys.len().saturating_sub(1);
         let Postings { values, seen, rows } = self.lanes.entry(lane).or_default();
 
@@ -121,6 +123,7 @@ impl SortBatch {
         true
     }
 
+    /// Adds a complete row, to which no key is appended.
     pub fn add_whole(&mut self, lane: SortLane, row: &[u8]) {
         self.lanes.entry(lane).or_default().values.push(row);
         self.bytes += row.len() + VALUE_OVERHEAD;
@@ -130,6 +133,7 @@ impl SortBatch {
     pub fn edits(&self) -> Vec<RowEdit> {
         let mut edits = Vec::new();
         for (&SortLane { set, op }, Postings { values, rows, .. }) in &self.lanes {
+            // A lane with no postings holds whole rows as its values.
             if rows.is_empty() {
                 for number in 0..values.len() {
                     edits.push(RowEdit { set, op, row: values.get(number).to_vec() });
@@ -173,6 +177,7 @@ impl Postings {
     ) -> io::Result<()> {
         let Self { values, rows, .. } = self;
         let value_order = values.sorted();
+        // A lane with no postings holds whole rows as its values.
         if rows.is_empty() {
             for number in value_order {
                 run.push(values.get(number))?;
@@ -285,6 +290,7 @@ impl ByteStrings {
         // Plain integers settle most of the order, and only ties compare whole strings.
         let mut order: Vec<_> = (0..self.len()).map(|at| self.sort_key(at, shared)).collect();
         order.sort_unstable();
+        // The low 32 bits of a sort key are the string's number, and the rest are its bytes.
         for tied in order.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
             tied.sort_by_key(|sort_key| self.get(*sort_key as u32));
         }

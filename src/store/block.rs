@@ -47,6 +47,7 @@ impl BlockLayout {
             width => Some(usize::from(width)),
         };
         let prefix_end = HEADER_BYTES + u32::from_le_bytes([p0, p1, p2, p3]) as usize;
+        // Each row's end takes two bytes.
         let ends_len = if width.is_some() { 0 } else { 2 * count };
         let suffixes_start = prefix_end + ends_len;
         if suffixes_start + count * width.unwrap_or(0) > bytes.len() {
@@ -157,6 +158,7 @@ impl<'a> Block<'a> {
             Some(width) => at * width,
             None if at == 0 => 0,
             None => {
+                // A row starts where the one before it ends, and each end takes two bytes.
                 let place = self.layout.prefix_end + 2 * (at - 1);
                 usize::from(u16::from_le_bytes([self.bytes[place], self.bytes[place + 1]]))
             }
@@ -193,6 +195,7 @@ impl<'a> Block<'a> {
     /// usually near, and reading on in order suits the memory, so this strides and does not bisect.
     #[inline(always)]
     fn skip_by_first_words(self, mut from: usize, target_word: u64) -> usize {
+        // A stride of 4, 16 or 64 rows is taken if the last row in it is below the target.
         while self.starts_below(from + 3, target_word) {
             from += if self.starts_below(from + 63, target_word) {
                 64
@@ -202,6 +205,7 @@ impl<'a> Block<'a> {
                 4
             };
         }
+        // The fourth row is not known to be below the target, so at most three are left to pass.
         from + (0..3).take_while(|ahead| self.starts_below(from + ahead, target_word)).count()
     }
 
@@ -210,6 +214,7 @@ impl<'a> Block<'a> {
     pub fn lower_bound(self, from: usize, target: &[u8]) -> usize {
         let prefix = self.prefix();
         let Some(wanted) = target.strip_prefix(prefix) else {
+            // A target without the prefix is below all of the block's rows, or above them all.
             return if target < prefix { from } else { self.len() };
         };
 
@@ -243,6 +248,7 @@ impl<'a> Block<'a> {
         if let Some(start_of_suffix) = start.strip_prefix(self.prefix()) {
             return self.suffix(at).strip_prefix(start_of_suffix).map(Cow::Borrowed);
         }
+        // Here `start` can match only by ending inside the prefix, as in a block of one row.
         let rest_of_prefix = self.prefix().strip_prefix(start)?;
         Some(Cow::Owned([rest_of_prefix, self.suffix(at)].concat()))
     }
@@ -257,6 +263,7 @@ impl<'a> Block<'a> {
         }
         let at = self.lower_bound(0, row);
         let is_there = at < count && self.suffix(at) == suffix;
+        // A block that is empty, or would become so, is left to the merge, which can remove blocks.
         let (new_count, added, removed_len) = match op {
             RowOp::Add if !is_there && count > 0 => (count + 1, suffix, 0),
             RowOp::Remove if is_there && count > 1 => (count - 1, &[][..], suffix.len()),
@@ -268,6 +275,7 @@ impl<'a> Block<'a> {
 
         let mut start = Vec::with_capacity(suffixes_start + 2);
         start.extend((new_count as u16).to_le_bytes());
+        // The count is the header's first two bytes. The rest of it, and the prefix, stay the same.
         start.extend_from_slice(&self.bytes[2..prefix_end]);
         if width.is_none() {
             self.put_spliced_ends(&mut start, at, suffix.len() as u16, op);
@@ -282,6 +290,7 @@ impl<'a> Block<'a> {
         let (earlier, later) = ends.split_at(2 * at);
         out.extend_from_slice(earlier);
 
+        // Each end takes two bytes. A removal drops the row's own, and moves the later ones back.
         let (later, shift) = match op {
             RowOp::Add => {
                 out.extend((self.start_of(at) as u16).wrapping_add(len).to_le_bytes());

@@ -26,6 +26,7 @@ impl BlockCache {
         let places = self.places.get(&set)?;
         let passed = places.partition_point(|at| compare(self.spans[*at].bound(), row).is_le());
         let span = &self.spans[*places.get(passed)?];
+        // The cache has gaps, so the first block that ends above the row may also start above it.
         if compare(span.low(), row).is_gt() {
             return None;
         }

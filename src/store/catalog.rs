@@ -111,6 +111,7 @@ impl Catalog {
         }
 
         let head = CommitHead::read(entries)?;
+        // `insert` has counted the kinds that were found, and the head says how many were saved.
         if head.kinds != catalog.head.kinds {
             return Err(UNREADABLE_CATALOG);
         }
@@ -135,6 +136,7 @@ impl Catalog {
         for kind in self.kinds() {
             kind_entries::write_whole(draft, kind)?;
         }
+        // A new `Arc` is never the catalog's own, so the definitions are always written.
         self.save(draft, &Arc::default())
     }
 

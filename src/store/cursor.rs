@@ -107,6 +107,7 @@ impl SetCursor {
                 return self.settle(at);
             }
         }
+        // It has leapt if the block that it lands in does not start where the one it left ends.
         let left = std::mem::take(&mut self.span);
         self.jump(target)?;
         let was_in_a_block = !left.bound().is_empty();

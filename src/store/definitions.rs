@@ -36,6 +36,7 @@ impl Writer<'_> {
             return Err(format!("{} has two recipes of this name", recipe.kind));
         }
         for source in recipe.technique.sources() {
+            // A sequence may be a source, because its numbers are stored in the entities.
             if siblings.iter().any(|other| other.name == source && !other.is_sequence()) {
                 return Err(format!(
                     "its source {source} is itself derived; use a stored property"
@@ -115,6 +116,7 @@ impl Writer<'_> {
                 Ok(added) => could_pass_a_limit(kind, added, sink.limits),
                 Err(_) => true,
             };
+            // A scope with the stored properties is the whole entity, which `apply` has checked.
             if needs_total && !scope.has_stored {
                 check_whole_footprint(entity, &open.scope, sink.limits)?;
             }
@@ -132,6 +134,8 @@ fn stores_under(kind: &Kind, name: &str) -> bool {
     properties.any(|(path, stats)| !stats.derived && path.split('.').next() == Some(name))
 }
 
+/// Whether an entity that gains the rows in `added` is worth measuring whole against the limits.
+/// This is a cheap estimate, made without working out the rows that it has already.
 fn could_pass_a_limit(kind: &Kind, added: &Footprint, limits: &WriteLimits) -> bool {
     kind.entries_ceiling + added.entries() > limits.entries
         || added.composite.entries > 1

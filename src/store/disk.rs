@@ -137,7 +137,9 @@ impl DiskStore {
         Ok(Snapshot::new(BlockSource::cached(view), catalog))
     }
 
+    /// Lets writers use the pages that this store's snapshots hold.
     pub fn release_views(&self) {
+        // A store that is kept open, or is private, keeps its snapshots readable.
         if self.keeps_writer() {
             return;
         }
@@ -176,6 +178,7 @@ impl DiskStore {
         }
     }
 
+    /// Whether the handle for writing stays open between changes, as a private file's always does.
     fn keeps_writer(&self) -> bool {
         self.named_file().is_none() || self.kept_writer.lock().is_some()
     }
@@ -195,6 +198,7 @@ impl DiskStore {
         match &self.location {
             FileLocation::Private(open) => Ok(kept.insert(Arc::new(open()?)).clone()),
             FileLocation::Named(file) => {
+                // Opening may wait for another process, so the lock is not held meanwhile.
                 drop(kept);
                 Ok(Arc::new(file.open_for_writing(progress)?))
             }
@@ -224,6 +228,7 @@ impl DiskStore {
         progress.begin("waiting for another writer", 0);
         let mut database = self.writer(progress)?;
         let mut begun = turn::begin_write(&database, progress);
+        // A kept handle may have failed in an earlier change, so a new one gets one more try.
         if matches!(begun, Err(StoreError::Storage(_))) {
             database = self.replace_writer(database, progress)?;
             begun = turn::begin_write(&database, progress);
@@ -318,6 +323,7 @@ impl DiskStore {
     /// whole file, so it is done only after a change that wrote a good part of it.
     fn trim(&self, bytes_before: u64, bytes_written: u64, progress: &Progress) {
         let Some(file) = self.named_file() else { return };
+        // The file may exceed its old size by what was written, and an eighth of that as slack.
         let bytes_needed = bytes_before + bytes_written + bytes_written / 8;
         let was_large_change = bytes_written > bytes_before / 8;
         let is_too_long = file.len() > bytes_needed.max(SMALL_FILE_BYTES);

@@ -249,6 +249,7 @@ pub fn create(path: &Path) -> Result<()> {
     let len = draft.as_file().metadata()?.len();
     draft.as_file().set_len(len.max(NEW_FILE_BYTES))?;
 
+    // Only an empty file that was there at the start may be replaced.
     let renamed =
         if existing.is_some() { draft.persist(path) } else { draft.persist_noclobber(path) };
     match renamed {
@@ -265,6 +266,7 @@ pub fn is_database(path: &Path) -> bool {
         return false;
     }
     match guarded(|| Ok(shared_builder(0).open_read_only(path))) {
+        // Of the I/O errors, only an early end shows one of redb's files, which was cut short.
         Ok(Err(DatabaseError::Storage(StorageError::Io(io)))) => {
             io.kind() == ErrorKind::UnexpectedEof
         }

@@ -83,6 +83,7 @@ fn copy_set(set: SetId, old: &ReadTransaction, draft: &FileTransaction) -> Resul
     let mut low = Vec::new();
     let mut blocks = table.iter()?.peekable();
     while let Some((bound, block)) = blocks.next().transpose()? {
+        // A set's last block must have `LAST_BOUND`, whatever key format 1 gave it.
         let bound = if blocks.peek().is_some() { bound.value() } else { LAST_BOUND };
         set.put(draft, &low, bound, &[block.value()])?;
         bound.clone_into(&mut low);

@@ -115,6 +115,7 @@ impl Store {
             Backing::Memory(memory) => Some(memory.latest.lock().catalog.head),
             Backing::Disk(disk) => disk.head()?,
         };
+        // Only format 1 has no head, and any commit would have upgraded the file from it.
         let Some(head) = latest else { return Ok(false) };
         Ok(head.commit != snapshot.commit_number() || head.time != snapshot.commit_time())
     }

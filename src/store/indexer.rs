@@ -137,6 +137,7 @@ impl Indexer {
         for factors in &factors_by_index {
             measure.footprint.composite += IndexLoad::composite(entity, factors);
         }
+        // A removal is never refused, so an entity that is over a limit can still be deleted.
         if op == RowOp::Add {
             let over_total = out.limits.check_totals(&measure.footprint).err();
             if let Some(cause) = measure.overlong_value.or(over_total) {
@@ -177,6 +178,7 @@ impl Indexer {
             let is_new_row = out.sorter.add(property.set(), op, &self.buffer);
             if is_new_row {
                 let own_bytes = leaf.path.len() as u64 + leaf.value.size();
+                // A built-in entry is charged once for each direction.
                 let load = IndexLoad { entries: 1, bytes: bare_entry.bytes + 2 * own_bytes };
                 count_load(&mut property.stats.load, op, load);
                 measure.footprint.built_in += load;
@@ -212,9 +214,11 @@ impl Indexer {
         }
         // Only the values' own bytes differ from one entry to the next.
         let bare_entry = IndexLoad::built_in(entity, &recipe.name, 0);
+        // A built-in entry is charged once for each direction, which `bare_entry` includes.
         let bytes = terms.count * bare_entry.bytes + 2 * terms.bytes;
         let load = IndexLoad { entries: terms.count, bytes };
         measure.footprint.built_in += load;
+        // An application would store the derived property, so it counts towards the entity's size.
         measure.footprint.entity_bytes += recipe.name.len() as u64 + 1 + terms.bytes;
 
         let property = self.properties.touch(number);

@@ -83,10 +83,12 @@ pub fn write_changes(
     kind: &Kind,
     changed: &[String],
 ) -> Result<()> {
+    // A kind that was one entry has no entries for its unchanged properties to keep.
     if !has_property_entries(saved) {
         return write_whole(draft, kind);
     }
     if !has_property_entries(kind) {
+        // The kind has shrunk back into one entry, so its properties' own entries must go.
         remove(draft, saved)?;
         return write_whole(draft, kind);
     }

@@ -44,6 +44,7 @@ fn scattered_id(turn: u64) -> i64 {
 
 /// The inverse of [`scattered_id`]. Gives `None` for an id outside the range.
 fn turn_of(id: i64) -> Option<u64> {
+    // An id in the range has bit 52 set, and no higher bit.
     if id >> SCATTERED_BITS != 1 {
         return None;
     }
@@ -59,6 +60,7 @@ impl Writer<'_> {
 
     /// Reads an entity as this transaction has left it, and fails unless it is as `needs` says.
     fn current(&mut self, key: &Key, needs: &[Precondition]) -> Result<Option<StoredEntity>> {
+        // Reads see only what has been flushed, which would miss this key's last change.
         if self.mutated.contains(key) {
             self.flush()?;
         }

@@ -160,6 +160,7 @@ impl OpenProperties {
         let slot = &mut self.loaded[number].slot;
         if slot.set.is_none() {
             slot.set = Some(last_set.allocate());
+            // Some of the omitted values may be this path's, so it must go on omitting them.
             slot.omits_unindexed = self.omitted_values > 0 && path.contains('.');
         }
         number
@@ -181,6 +182,7 @@ impl OpenProperties {
         known.or_else(|| Some(self.load_path(leaf.path, last_set)))
     }
 
+    /// Whether the unindexed values of a new dotted path are left out of the statistics.
     fn is_crowded(&self) -> bool {
         self.omitted_values > 0 || self.live_paths >= USUAL_PATHS
     }

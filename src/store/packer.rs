@@ -60,9 +60,12 @@ impl Packer {
     #[inline]
     fn has_room_for(&self, row: &[u8], shared: usize) -> bool {
         let count = self.ends.len();
+        // Rows of one length need no table of ends. Otherwise each end takes two bytes.
         let ends_bytes = if self.row_len == Some(row.len()) { 0 } else { 2 * (count + 1) };
+        // The block shares its page with its low and its bound, which are not known yet.
         let bounds_bytes = 2 * row.len().min(USUAL_BOUND_BYTES);
         let earlier_suffixes_bytes = self.suffixes.len() + count * (self.prefix.len() - shared);
+        // The whole row stands for the prefix and its own suffix together.
         let total = HEADER_BYTES + ends_bytes + bounds_bytes + earlier_suffixes_bytes + row.len();
         // Equal rows take no room at all, so their number needs a limit of its own.
         total <= TARGET_BYTES && count < TARGET_BYTES

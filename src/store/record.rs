@@ -200,6 +200,7 @@ struct RecordReader<'a> {
 impl<'a> RecordReader<'a> {
     #[inline(always)]
     fn number(&mut self) -> Option<u64> {
+        // A varint below 0x80 is one byte, and most are, so those skip the general decoder.
         if let [small @ 0..0x80, rest @ ..] = self.bytes {
             self.bytes = rest;
             return Some(u64::from(*small));

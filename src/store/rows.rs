@@ -48,6 +48,7 @@ impl SetId {
 
     /// How many bytes of a key come before the part that follows the id.
     fn key_prefix_len(self) -> usize {
+        // The section takes one byte, the id four, and a long id eight more.
         if self.0 < Self::FIRST_LONG { 1 + 4 } else { 1 + 4 + 8 }
     }
 

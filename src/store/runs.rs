@@ -106,6 +106,7 @@ impl RunWriter<'_> {
         self.rows += 1;
         if !self.packer.try_push(row) {
             self.end_block()?;
+            // The packer is empty here, so it takes the row whatever its size.
             self.packer.try_push(row);
         }
         Ok(())
@@ -278,6 +279,7 @@ impl RunMerge<'_> {
             None => bound,
         };
         let first = &self.readers[self.order[0]];
+        // The current row always counts, even if another run's equals it, so the merge moves on.
         first.block().lower_bound(first.at + 1, limit) - first.at
     }
 

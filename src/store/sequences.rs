@@ -163,6 +163,7 @@ impl SequenceCheck<'_> {
     /// Why the numbers up to `used_once` are not the whole sequence, if they are not.
     fn fault(&mut self, used_once: i64) -> Result<Option<String>> {
         let stats = self.kind.stats.properties.get(self.name).cloned().unwrap_or_default();
+        // Each number up to `used_once` has one index row, so any more rows lie outside that run.
         if stats.load.entries > used_once.unsigned_abs() {
             let first_bad = used_once + 1;
             let is_missing = self.owners(first_bad)?.is_empty();
@@ -191,7 +192,7 @@ impl SequenceCheck<'_> {
         }
     }
 
-    /// The paths of the first two entities that have the number.
+    /// The paths of the entities that have the number. It stops at two, which shows a repeat.
     fn owners(&mut self, number: i64) -> Result<Vec<Vec<u8>>> {
         let value = encoding::encode(&Value::Int(number), Direction::Asc);
         self.numbers.jump(&value)?;
@@ -213,6 +214,7 @@ impl SequenceCheck<'_> {
     /// Whether the entity with this number sorts after the one with the number before.
     fn follows(&mut self, number: i64, by: Option<&str>) -> Result<bool> {
         let Some(own) = self.position(number, by)? else { return Ok(false) };
+        // The first number has none before it to follow.
         if number == 1 {
             return Ok(true);
         }
@@ -280,6 +282,7 @@ impl Writer<'_> {
             }
             Some(by) => SetCursor::new(kind.property_rows(&self.source, by)).each(|index_row| {
                 let mut decoder = Decoder::new(index_row);
+                // This skips the value, which leaves the entity's path.
                 decoder.raw_column(Direction::Asc);
                 self.give_number(&kind, recipe, entities.entity_row(decoder.rest())?)
             })?,

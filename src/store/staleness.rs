@@ -55,6 +55,7 @@ impl Snapshot {
             }
             for interval in crossed_intervals(&before.op, &after.op) {
                 self.each_path_in(kind, &before.property, &interval, |path| {
+                    // A list, or a second test, can lead to the same entity again.
                     if visited.insert(path.to_vec()) {
                         let entity = reader.read(path)?;
                         if old_flag.holds(&entity) != new_flag.holds(&entity) {
@@ -84,6 +85,7 @@ impl Snapshot {
             && *row < *range.end
         {
             let mut decoder = Decoder::new(row);
+            // This skips the value, which leaves the entity's path.
             decoder.raw_column(Direction::Asc);
             visit(decoder.rest())?;
             cursor.advance()?;

@@ -31,6 +31,7 @@ impl<'a> Block<'a> {
     pub fn tails(self, at: usize, ending: &[u8], end: &[u8]) -> Option<Tails<'a>> {
         let layout = self.layout();
         let width = layout.width.filter(|width| (1..=8).contains(width))?;
+        // A suffix longer than `ending` starts with shared bytes, which the mask leaves out.
         let own_bytes = width.min(ending.len()) as u32;
         let mask = u64::MAX.checked_shr(64 - 8 * own_bytes)?;
         let first_row_end = layout.suffixes_start + (at + 1) * width;
@@ -59,6 +60,7 @@ impl Tails<'_> {
     /// The first row from `from` on that is not below `target`.
     #[inline]
     pub fn seek(&self, mut from: usize, target: u64) -> Option<usize> {
+        // It passes 32 rows at a time, and then 4, while the last of them is below the target.
         for stride in [32, 4] {
             while from + stride <= self.len && self.get(from + stride - 1) < target {
                 from += stride;

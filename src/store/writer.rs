@@ -280,6 +280,7 @@ impl<'a> Writer<'a> {
         self.index(place, &entity, RowOp::Add)?;
 
         let indexer = &mut self.open_kinds[place].indexer;
+        // A kind that is over the limit already may still be changed, if it gains no paths.
         if indexer.live_paths() > MAX_PATHS.max(paths_before) {
             let cause = format!("its kind would have over {MAX_PATHS} different properties");
             return Err(StoreError::Entity { key: entity.key.clone(), cause });
@@ -350,6 +351,7 @@ impl<'a> Writer<'a> {
         self.catalog.update_kind(&*self.draft, kind, &changes.names)
     }
 
+    /// Fails if two of the entities added to the kind have one key. Sorting has made them adjacent.
     fn refuse_duplicates(&self, sorted: &SortedRows, kind: &Kind) -> Result<()> {
         self.progress.begin("checking keys", kind.stats.entities);
         // No row starts with this byte, so the first is not taken for a duplicate.
