@@ -53,6 +53,7 @@ impl Routed {
         };
 
         let query = &self.route.query;
+        // The warning points at the first aggregate, or at the kind if the query has none.
         let count_span = query.aggregates.first().map(|count| count.span);
         let kind_span = query.kind.as_ref().map(|kind| kind.span);
         Some(warning.at(count_span.or(kind_span).unwrap_or_default()))

@@ -79,6 +79,7 @@ impl Routed {
     }
 }
 
+/// Every fix on offer, best first and not yet priced. `route` is `None` for a refused query.
 fn find_fixes(judged: &Judged, usable: &Usable, route: Option<&Route>) -> Vec<Fix> {
     let progress = Progress::default();
     let Some(router) = Router::new(judged, &usable.recipes, &progress) else { return Vec::new() };
@@ -162,6 +163,8 @@ impl FixFinder<'_> {
         }
     }
 
+    /// Offers the indexes that the query lacks. It also offers a smaller set, if each of them has a
+    /// stand-in that would do in a merge with those declared.
     fn offer_missing_indexes(&mut self) {
         let Router { judged, query, .. } = self.router;
         if judged.missing().is_empty() {
@@ -221,6 +224,7 @@ impl FixFinder<'_> {
         }
     }
 
+    /// Offers the indexes that the cheapest possible rewrite lacks, if they would save reads.
     fn offer_indexes_for_rewrite(&mut self) {
         if self.route.is_none() {
             return;
@@ -254,6 +258,7 @@ impl FixFinder<'_> {
         }
     }
 
+    /// Offers to switch to the `firestore` profile, if that accepts the query as it is written.
     fn offer_todays_profile(&mut self) {
         let today = &Profile::FIRESTORE;
         if Subject::new(self.router.query, today).accepts() {

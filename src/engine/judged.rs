@@ -114,6 +114,7 @@ impl Judged {
         self.settings().indexes.as_deref().or(stored).unwrap_or_default()
     }
 
+    /// The composite indexes of the query's kind, without those that the request switches off.
     fn indexes_for(&self, query: &Query) -> Vec<Index> {
         let switched_off = &self.settings().switched_off_indexes;
         let mut indexes = Vec::new();
@@ -148,6 +149,8 @@ impl Judged {
         }
 
         let missing = Missing::of(&query, &plan, &self.declared, self.all_indexes());
+        // The error points at each clause that names a column of a missing index. Those on the key
+        // always count, since an ancestor is a test of the key.
         let mut spans = Vec::new();
         for (name, span) in query.mentions() {
             if name == KEY || missing.iter().any(|wanted| wanted.index.mentions(name)) {
@@ -234,7 +237,8 @@ impl Judged {
         }
     }
 
-    /// Whether every route must give Datastore's answer to it, and not its plain meaning.
+    /// Whether every route must give the answer that Datastore would, quirks included, and not the
+    /// query's plain meaning.
     pub fn has_datastores_meaning(&self) -> bool {
         match &self.ruling {
             Ruling::Unreadable => false,

@@ -68,6 +68,7 @@ impl Answered {
             ..Live::default()
         };
         progress.begin(format!("reading from {}", live.server), 0);
+        // The server works out an aggregation as written, so there are no rows to page through.
         if route.rewrite.is_none() && !route.query.aggregates.is_empty() {
             let (aggregates, explain) = client.aggregate(&route.query)?;
             live.aggregates = aggregates;
@@ -173,11 +174,13 @@ impl<'a> Datastore<'a> {
         let limit = self.route.query.paging.limit;
         let mut rows = VecDeque::new();
         let has_more = self.read(0, limit.unwrap_or(u64::MAX), &mut rows)?;
+        // Stopping at the query's own limit gives the whole answer, even if the server has more.
         self.is_capped = has_more && limit != Some(rows.len() as u64);
         Ok(rows.into_iter().filter_map(|row| row.entity).collect())
     }
 
-    /// Reads up to `wanted` more results of one query, and says whether the server may have others.
+    /// Reads up to `wanted` more results of the route's query at index `sent`, and says whether the
+    /// server may have others.
     fn read(
         &mut self,
         sent: usize,
@@ -197,6 +200,7 @@ impl<'a> Datastore<'a> {
         Ok(!pages.exhausted)
     }
 
+    /// One reply for each query that was sent. A query that the client never read from has none.
     fn into_replies(self) -> Vec<LiveReply> {
         let mut replies = Vec::new();
         for (sent, query) in self.route.sent.iter().zip(self.queries) {

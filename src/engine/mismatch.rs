@@ -48,6 +48,7 @@ fn columns_absent_from(index: &Index, other: &Index) -> Vec<String> {
     names.filter(|name| !index.mentions(name)).cloned().collect()
 }
 
+/// Each way in which the declared `index` differs from `wanted`. There is always at least one.
 fn mismatches(index: &Index, wanted: &Index, suffix: &[Column]) -> Vec<Mismatch> {
     let mut found = Vec::new();
     match (index.ancestor, wanted.ancestor) {

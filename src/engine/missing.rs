@@ -58,6 +58,7 @@ impl Missing {
     }
 }
 
+/// The clauses behind the index's ancestor, if it has one, and then behind each of its columns.
 fn origins(query: &Query, need: &Need, index: &Index) -> Vec<ColumnOrigin> {
     let mut origins = Vec::new();
     if index.ancestor {
@@ -96,6 +97,7 @@ fn unmerged(need: &Need, wanted: &Index, declared: &[Index]) -> Option<(Vec<Inde
     }
     let have_every_column =
         wanted.columns.iter().all(|column| parts.iter().any(|part| part.mentions(&column.name)));
+    // With no suffix the rows come in key order, so there is no shared ending to ask for.
     if parts.len() < 2 || !have_every_column || need.suffix.is_empty() {
         return None;
     }

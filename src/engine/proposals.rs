@@ -21,6 +21,8 @@ impl Judged {
 }
 
 impl Router<'_> {
+    /// The new recipes that would help the query. A count or an offset with no filter gets a
+    /// sequence id, if the kind has none. Any other query gets recipes for its clauses.
     pub fn proposed_recipes(&self) -> Vec<Recipe> {
         let Some(view) = &self.view else { return Vec::new() };
         let kind = &view.kind.name;
@@ -36,7 +38,8 @@ impl Router<'_> {
         derive::propose(kind, &self.clauses_wanting_recipes(), &existing, view)
     }
 
-    /// They are given as they were written, with their bindings still open.
+    /// The clauses that no recipe serves well yet. They are given as they were written, with their
+    /// bindings still open, so that a recipe is proposed for any value.
     fn clauses_wanting_recipes(&self) -> Vec<Filter> {
         let Ok(written) = &self.judged.request.written.query else { return Vec::new() };
         let now = self.judged.settings().clock();

@@ -47,6 +47,8 @@ impl Workspace {
 }
 
 impl Judged {
+    /// Chooses the route, or refuses the query. Either way, the diagnostics that only routing can
+    /// find are added to those of judging.
     pub fn route(mut self, progress: &Progress) -> Result<Routing> {
         let usable = Usable::for_query(&self, progress)?;
         let mut chosen = None;
@@ -76,7 +78,8 @@ impl Judged {
     }
 }
 
-/// The route and its bounds, or the reasons for refusing. There are none if the verdict is the reason.
+/// The route and its bounds, or the reasons for refusing. The list of reasons is empty if the
+/// verdict already says why.
 fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<Diagnostic>> {
     let query = router.query;
     let settings = router.judged.settings();
@@ -94,6 +97,7 @@ fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<D
             Some(bounds) => return Ok((route, bounds)),
             None => LateDiagnostic::BadCursor,
         },
+        // The cursor is blamed only if there is one and a rewrite was allowed.
         None if !settings.rewrite || !query.paging.has_cursor() => return Err(Vec::new()),
         None if settings.profile.cursors && could_page(router) => LateDiagnostic::BadCursor,
         None => LateDiagnostic::CursorLost,
@@ -135,6 +139,7 @@ fn unbuildable_indexes(router: &Router<'_>) -> Vec<Diagnostic> {
 /// Says why the kind's sequence id cannot serve a count or an offset that could have used one.
 fn unusable_sequence(router: &Router<'_>) -> Option<Diagnostic> {
     let Router { judged, query, .. } = router;
+    // A query that the era accepts and does not cap gets its whole answer without a sequence id.
     if judged.verdict() != Verdict::Rejected && judged.profile().row_cap.is_none() {
         return None;
     }

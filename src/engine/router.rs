@@ -78,6 +78,7 @@ impl<'a> Router<'a> {
         if !settings.rewrite {
             return self.route(Strategy::AsWritten, indexes);
         }
+        // No index has a row for a property that is never indexed, so only the client can test it.
         if settings.sees_unindexed
             && !self.judged.unindexed().is_empty()
             && !self.query.paging.has_cursor()
@@ -91,6 +92,7 @@ impl<'a> Router<'a> {
         }
 
         let mut preferred = Vec::from_iter(settings.strategy);
+        // A sequence id gives the true count, so it goes before a query that would stop at the cap.
         if self.count_is_capped() {
             preferred.push(Strategy::SequenceId);
         }
@@ -126,6 +128,8 @@ impl<'a> Router<'a> {
         is_over_cap && !self.query.aggregates.is_empty()
     }
 
+    /// The better of the route by a sequence id and the best rewrite of the filter, if either is
+    /// open.
     pub fn cheapest_rewrite(&self, indexes: IndexesAllowed) -> Option<Route> {
         let by_sequence = self.route(Strategy::SequenceId, indexes);
         let by_filters = self.rewrite(None, indexes);
@@ -181,6 +185,7 @@ impl<'a> Router<'a> {
         known.entry(index.clone()).or_insert_with(|| self.measure(view, index)).clone()
     }
 
+    /// Reads the kind to find a write limit that some entity would pass with this index.
     fn measure(&self, view: KindView<'_>, index: &Index) -> Option<LimitError> {
         let limits = &self.judged.profile().write_limits;
         // If the kind cannot be read, the run that follows will report it.

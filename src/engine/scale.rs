@@ -39,14 +39,18 @@ impl Scale {
 
         let mut step = round_step(least_step)?;
         if value_type == Type::Integer {
+            // The edges are integers too, so a range cannot be narrower than 1.
             step = step.max(1.0);
         }
+        // The values are too close together, or too far apart, for a double to hold the step.
         if !step.is_normal() {
             return None;
         }
 
         let first_multiple = (low / step).floor();
         let mut edges = Vec::new();
+        // The first edge is rounded down, which can add a range, and there is one more edge than
+        // there are ranges. The bound also ends the loop if rounding keeps the edges from rising.
         for offset in 0..=bars + 2 {
             let multiple = first_multiple + offset as f64;
             let previous_edge = (multiple - 1.0) * step;
@@ -67,6 +71,7 @@ impl Scale {
         if edges_reached == self.edges.len() {
             return None;
         }
+        // The range starts at the last edge reached. A value below the first edge reaches none.
         edges_reached.checked_sub(1)
     }
 }
@@ -77,6 +82,7 @@ fn round_step(least: f64) -> Option<f64> {
     [1.0, 2.0, 5.0, 10.0].into_iter().map(|factor| factor * power).find(|step| *step >= least)
 }
 
+/// The edge that lies `multiple` steps from zero, as a value of the property's type.
 fn edge(multiple: f64, step: f64, value_type: Type) -> Value {
     if value_type != Type::Double {
         return Value::Int((multiple as i64).saturating_mul(step as i64));
@@ -127,9 +133,11 @@ fn round_down(moment: DateTime, unit: Unit, count: i64) -> Option<DateTime> {
     match unit {
         Unit::Year => {
             let year = moment.year() - moment.year() % count as i16;
+            // Rounding down can give the year 0, and timestamps start in the year 1.
             DateTime::new(year.max(1), 1, 1, 0, 0, 0, 0).ok()
         }
         Unit::Month => {
+            // Months count from 1, so quarters start in months 1, 4, 7 and 10.
             let month = floor(moment.month() - 1) + 1;
             DateTime::new(moment.year(), month, 1, 0, 0, 0, 0).ok()
         }

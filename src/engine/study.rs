@@ -63,6 +63,7 @@ impl Answered {
             let outcome = match route {
                 Some(route) => self.try_route(route, progress)?,
                 None if strategy != Strategy::AsWritten => continue,
+                // Any index was allowed, so an accepted query fails only if one cannot be built.
                 None if judged.plan().is_some() => Err(Obstacle::IndexLimit),
                 None => Err(Obstacle::Rejected),
             };
@@ -71,6 +72,8 @@ impl Answered {
         Ok(alternatives)
     }
 
+    /// Runs the route to count its cost, or reuses the answer's own run if that was complete. The
+    /// inner error is why this route cannot be tried, and the outer one ends the whole study.
     fn try_route(&self, route: Route, progress: &Progress) -> Result<Result<TriedRoute, Obstacle>> {
         let Some(bounds) = Bounds::of(&route) else { return Ok(Err(Obstacle::OtherOrder)) };
         let has_run_whole = route.strategy() == self.routed.route.strategy() && self.run.complete;

@@ -36,6 +36,7 @@ impl Usable {
         else {
             return Ok(usable);
         };
+        // Values that another version derived may differ from those that a lookup would ask for.
         if !snapshot.recipes_are_current() {
             return Ok(usable);
         }

@@ -85,6 +85,7 @@ impl Attempt<'_> {
         self.residual().next().is_some()
     }
 
+    /// The kind of route that these picks make. One clause that uses a recipe decides it.
     pub fn strategy(&self) -> Strategy {
         let mut steps = self.covers().flat_map(|cover| &cover.steps);
         if steps.any(|step| step.recipe().is_some()) {

@@ -50,6 +50,7 @@ impl RowFlow {
         };
         let needed = (self.taken - NEGLIGIBLE_ROWS).min(self.available);
 
+        // Each batch doubles the total, so a total of 0 would never grow.
         let mut asked_for = first_batch.max(1);
         let mut requests = 1.0;
         while (asked_for as f64) < needed && asked_for < MAX_BATCH {

@@ -53,6 +53,7 @@ impl Clause {
             } else {
                 let guess = clause_share / GUESSED_PRECISION;
                 let lets_through = counted_share(&cover, estimator).unwrap_or(guess);
+                // A cover never loses a row, so its share is at least the clause's.
                 lets_through.max(clause_share).min(1.0)
             };
             rated.push(RatedCover { cover, share });
@@ -160,6 +161,7 @@ impl Planner<'_> {
         for recipe in self.recipes {
             let Some(flag) = recipe.flag() else { continue };
             let condition = flag.saved();
+            // A flag of one clause is an ordinary cover, which `covers` finds.
             if condition.clauses().len() < 2 || !whole.implies(condition) {
                 continue;
             }
@@ -215,10 +217,12 @@ fn is_free_range(query: &Query, clause: &Filter) -> bool {
     is_one_range && first_sort.property == property
 }
 
+/// Whether the filter has too many values to compare its parts with each other.
 fn is_vast(filter: &Filter) -> bool {
     let mut values = 0;
     for test in filter.tests() {
         let own_values: usize = test.op.operands().map(|operand| operand.members().len()).sum();
+        // A test with no values, such as IS MISSING, still counts as one.
         values += own_values.max(1);
     }
     values > MAX_VALUES_COMPARED

@@ -47,7 +47,8 @@ impl Cover {
         }
     }
 
-    /// Whether it is one branch with no range in it, which any era can merge with others.
+    /// Whether its normal form is one branch with no range in it, which any era can merge with
+    /// others.
     pub(super) fn is_plain(&self) -> bool {
         self.filter.normal_size().0 == 1 && self.filter.ranged_properties().is_empty()
     }
@@ -136,6 +137,7 @@ impl Coverer<'_> {
         ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, cover)| cover)
     }
 
+    /// The recipe's cover of the clause, and its rank. It is `None` if the recipe cannot serve it.
     fn ranked_by_recipe(&self, recipe: &Recipe, clause: &Filter) -> Option<(RecipeRank, Cover)> {
         let lookup = recipe.technique.lookup(clause)?;
 
@@ -172,6 +174,7 @@ impl Coverer<'_> {
             op if op.is_negation() => {
                 Some(Cover::exact(Means::RangeOnEachSide, clause, as_ranges(test)?))
             }
+            // Datastore refuses an empty IN, so the client tests it.
             Op::In(list) if list.members().is_empty() => None,
             Op::In(_) => Some(Cover::exact(Means::ScanForEachValue, clause, clause.clone())),
             Op::Compare(..) | Op::HasAncestor(_) => {
@@ -185,6 +188,7 @@ impl Coverer<'_> {
     /// A pattern with no wildcard is an equality, and one that starts with text lies in a range.
     fn of_pattern(&self, clause: &Filter, test: &Test) -> Option<Cover> {
         let pattern = Pattern::of(&test.op)?;
+        // An index keeps the case of its texts, and a key is not a text.
         if pattern.fold || test.property == KEY {
             return None;
         }

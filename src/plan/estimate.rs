@@ -165,6 +165,7 @@ impl<'a> Estimator<'a> {
 
     fn guess_entries(&self, property: &str, values: &ValueSet) -> f64 {
         match values.points() {
+            // A key belongs to one entity at most.
             Some(keys) if property == KEY => keys.len() as f64,
             Some(points) => self.entities * GUESSED_MATCH * points.len() as f64,
             None => self.entities * GUESSED_RANGE,
@@ -175,6 +176,7 @@ impl<'a> Estimator<'a> {
     /// the rows of `flow` between them.
     pub fn of_queries(&self, sent: &[Sent], whole: &Filter, flow: RowFlow) -> Estimate {
         let mut total = Estimate::default();
+        // The share is a divisor below, so it must not be zero.
         let whole_share = self.share(whole).max(f64::MIN_POSITIVE);
         for Sent { query, plan } in sent {
             let share_of_rows =
@@ -191,6 +193,7 @@ impl<'a> Estimator<'a> {
     /// The entries that it takes to read a branch to its end. A merge lands in every scan about once
     /// for each row of the shortest.
     fn entries_to_end(&self, branch: &Branch) -> f64 {
+        // Nothing counts an ancestor's descendants, so their share is a guess.
         let under_ancestor = if branch.need.ancestor.is_some() { GUESSED_MATCH } else { 1.0 };
         let in_range = self.share_in_range(branch);
         let in_shortest_scan =

@@ -145,6 +145,7 @@ impl Need {
 
     /// The built-in indexes that can take part.
     fn built_in_indexes(&self) -> Vec<Index> {
+        // No built-in index has an ancestor column.
         let ancestor = false;
         let mut indexes = Vec::new();
         for (name, _) in &self.equalities {

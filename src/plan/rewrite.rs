@@ -65,6 +65,8 @@ impl Planner<'_> {
 
         let mut best: Option<Route> = None;
         for attempt in &attempts {
+            // The attempts are sorted by whole reads, so no later one can cost less than this
+            // floor.
             if let Some(best) = &best
                 && best.estimate.reads < rewriter.least_reads(attempt).floor()
             {
@@ -80,7 +82,8 @@ impl Planner<'_> {
         best
     }
 
-    /// `query` must be one that the profile accepts, with a value for every operand.
+    /// The route that sends the query unchanged. The profile must accept it, and every operand
+    /// needs a value.
     pub fn as_written(&self, query: &Query) -> Route {
         Route::as_written(query, self.plan(query))
     }
@@ -137,6 +140,7 @@ fn cover_combinations(clauses: &[Clause]) -> Vec<Vec<PickedCover<'_>>> {
     for ranks in all_ranks {
         let mut picks = plain_picks.clone();
         for (index, rank) in varied.iter().zip(ranks) {
+            // The rank after the last cover gives `None`, which leaves the clause to the client.
             picks[*index].rated = clauses[*index].covers.get(rank);
         }
         combinations.push(picks);

@@ -56,6 +56,7 @@ impl Rewriter<'_> {
         if self.examines_entities(attempt) {
             taken
         } else if self.returns_entities() {
+            // The rows that an offset skips can be fetched as keys, and never looked up.
             let skipped = self.query.paging.offset.unwrap_or(0) as f64;
             (taken - skipped).max(0.0)
         } else {
@@ -63,6 +64,7 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Estimates how many rows the attempt's queries have, and how many of those the client takes.
     fn flow(&self, attempt: &Attempt<'_>) -> RowFlow {
         let mut share_sent = 1.0;
         let mut share_matching = 1.0;
@@ -74,6 +76,8 @@ impl Rewriter<'_> {
         let handicap = if attempt.has_residual() { RESIDUAL_HANDICAP } else { 1.0 };
         let available = self.estimator.entities * share_sent * handicap;
         let taken = match rows_needed(self.query) {
+            // The client stops once it has enough matches, unless it must sort. It takes
+            // `share_sent / share_matching` rows for each match that it finds.
             Some(needed) if !attempt.client_sort && share_matching > 0.0 => {
                 available.min(needed as f64 * handicap * share_sent / share_matching)
             }
@@ -104,18 +108,21 @@ impl Rewriter<'_> {
     fn fetches(&self, attempt: &Attempt<'_>, filter: &Filter, sent: &[Sent]) -> Vec<Fetch> {
         let shares_order = sent.windows(2).all(|pair| pair[0].plan.order == pair[1].plan.order);
         let is_sorted = sent.iter().any(|sent| !sent.query.order.is_empty());
+        // Datastore can do the sorting only if the rows merge into the order that was asked for.
         if is_sorted && !(shares_order && self.keeps_order(filter)) {
             return Vec::new();
         }
 
         let merge = if shares_order { Merge::InOrder } else { Merge::InTurn };
         let whole_entities = Fetch { select: Select::Entities, merge };
+        // The client needs the values of every entity then, so fetching keys first saves nothing.
         if attempt.client_sort || self.has_outputs() {
             return vec![whole_entities];
         }
 
         let keys_first = match self.select_for_merging(sent) {
             Some(select) if shares_order => Fetch { select, merge: Merge::InOrder },
+            // Keys alone cannot be merged in the order of a sort.
             _ if is_sorted => return vec![whole_entities],
             _ => Fetch { select: Select::Keys, merge: Merge::InTurn },
         };
@@ -128,6 +135,8 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Completes one route: sets what its queries select and their limit, lists the client's work,
+    /// and estimates the cost.
     fn route(
         &self,
         attempt: &Attempt<'_>,
@@ -191,6 +200,7 @@ impl Rewriter<'_> {
 
     /// One query for `filter` if the profile runs that, or else one for each of its branches.
     fn queries(&self, filter: &Filter, sorts: &[Sort]) -> Option<Vec<Sent>> {
+        // The first half of the size is the number of branches in the filter's normal form.
         let branches = filter.normal_size().0;
         if branches > Profile::MAX_DISJUNCTS as u128 {
             return None;
@@ -263,6 +273,7 @@ impl Rewriter<'_> {
         let order_columns = sent.iter().flat_map(|sent| &sent.plan.order);
         let mut properties = unique(order_columns.map(|column| column.name.as_str()));
         properties.retain(|name| *name != KEY);
+        // One query needs no merge, and a merge in key order needs only the keys.
         if sent.len() == 1 || properties.is_empty() {
             return Some(Select::Keys);
         }

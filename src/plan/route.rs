@@ -211,6 +211,7 @@ impl Route {
             return self.sent.first().map(|sent| sent.plan.order.clone()).unwrap_or_default();
         }
         let mut order = self.query.effective_order();
+        // The key breaks every tie anyway, so an ascending sort on it adds no column.
         order.pop_if(|last| last.is_ascending_key());
         order
     }
@@ -219,6 +220,8 @@ impl Route {
     pub fn has_cursors(&self) -> bool {
         match &self.rewrite {
             None => true,
+            // A cursor is a place among entities. Regrouped rows have no such place, and a route by
+            // sequence id reads only one page or one entity.
             Some(rewrite) => !rewrite.regroups && rewrite.answer == Answer::Rows,
         }
     }

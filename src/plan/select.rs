@@ -80,6 +80,7 @@ impl Plan {
         let mut covered = None;
         for property in &query.distinct_on {
             let position = self.order.iter().position(|column| column.name == property.name)?;
+            // The group runs up to and including the last of its properties in the order.
             covered = covered.max(Some(position + 1));
         }
         covered
@@ -157,6 +158,7 @@ impl Conjunction {
         }
     }
 
+    /// Adds an equality, unless the property is held equal to that value already.
     fn hold(&mut self, property: &str, value: &Value) {
         if !self.held(property).any(|known| known.index_eq(value)) {
             self.equalities.push((property.to_owned(), value.clone()));
@@ -171,6 +173,8 @@ impl Conjunction {
     /// The slot for each column of the plan's order.
     fn slots(&self, order: &[Column]) -> Vec<Slot> {
         let mut slots: Vec<_> = order.iter().map(|column| self.slot(column)).collect();
+        // Every index row ends with the ascending key, so as the last stored column it is not
+        // needed.
         if let Some(last_stored) = slots.iter().rposition(Slot::is_stored)
             && order[last_stored].is_ascending_key()
         {
@@ -306,6 +310,7 @@ impl Planner<'_> {
         Plan { order, branches }
     }
 
+    /// Chooses the scans that give one disjunct's rows in `order`.
     fn branch(&self, kind: &str, conjunction: &Conjunction, order: &[Column]) -> Branch {
         let slots = conjunction.slots(order);
         let mut suffix = Vec::new();
@@ -326,6 +331,8 @@ impl Planner<'_> {
         let (scans, completion) = match need.serve(self.indexes, self.profile) {
             Ok(scans) => (scans, None),
             Err(completion) => {
+                // Plan as if the perfect index were declared, so that the scans name what is
+                // missing.
                 let perfect = [need.perfect_index(self.profile)];
                 (need.serve(&perfect, self.profile).unwrap_or_default(), Some(completion))
             }

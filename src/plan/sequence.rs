@@ -62,6 +62,8 @@ impl Planner<'_> {
         let sent = vec![Sent { plan: self.plan(&by_id), query: by_id }];
 
         let estimator = Estimator::new(self);
+        // The query for the highest id has a limit of 1. That for a page has no limit, so it is
+        // billed for all its rows whatever `taken` says.
         let flow = RowFlow { available: estimator.entities * estimator.share(&filter), taken: 1.0 };
         let estimate = estimator.of_queries(&sent, &filter, flow);
 
@@ -89,6 +91,7 @@ impl Planner<'_> {
 
 /// The query for the ids that `query`'s offset and limit stand for. `id` names their property.
 fn page_of_ids(query: &Query, id: &str) -> Query {
+    // Ids count from 1, so an offset of 5000 starts at the id 5001.
     let first = query.paging.offset.unwrap_or(0).saturating_add(1);
     let mut bounds = vec![Filter::compare(id, Cmp::Ge, id_value(first))];
     if let Some(limit) = query.paging.limit {

@@ -50,6 +50,8 @@ pub struct Pin {
 impl Tactic {
     /// Whether following it would send `filter` just as it is, and leave the client no work.
     fn changes_nothing(&self, filter: &Filter) -> bool {
+        // A `!=` or a NOT IN is one branch in normal form, but it fans out into a range on each
+        // side.
         let has_branches = filter.normal_size().0 != 1 || has_negation(filter);
         let splits = self.fans_out && has_branches;
         let is_all_native = self.picks.iter().all(|pick| *pick == Pick::Native);
@@ -137,6 +139,7 @@ impl Planner<'_> {
         let declared_only = false;
         let mut routes = self.rewrites_by(query, tactic, declared_only);
         if let Some(as_written) = self.route_if_unchanged(query, tactic) {
+            // The query as written takes the place of the rewrite that fetches whole entities.
             routes.retain(Route::fetches_keys_first);
             routes.push(as_written);
         }
@@ -189,6 +192,8 @@ impl Planner<'_> {
             fans_out: tactic.fans_out,
         };
         let mut routes = rewriter.routes(&attempt);
+        // The rewriter splits a query that the era refuses, which only a tactic that fans out may
+        // do.
         routes.retain(|route| tactic.fans_out || route.sent.len() == 1);
         routes
     }

@@ -32,6 +32,7 @@ impl Operand {
                 operand.bind(bindings)?;
             }
         }
+        // A constructor becomes its value as soon as its last argument is bound.
         if let Self::Call(name, arguments) = self {
             *self = Self::call(name, std::mem::take(arguments))?;
         }
@@ -75,7 +76,7 @@ impl Filter {
         operands.any(|operand| !operand.unbound().is_empty())
     }
 
-    /// With every `NOW()` replaced by a time. `now` is in microseconds.
+    /// A copy of the filter with every `NOW()` replaced by a time. `now` is in microseconds.
     pub fn at(&self, now: i64) -> Self {
         let mut filter = self.clone();
         for test in filter.tests_mut() {
@@ -125,7 +126,8 @@ impl Query {
         uses
     }
 
-    /// With a binding in place of each value and of the offset, and with no cursor or partition.
+    /// The query's shape. It has a binding in place of each value and of the offset, and no cursor
+    /// or partition.
     pub fn without_values(&self) -> Self {
         let mut shape = Self {
             partition: Partition::default(),
@@ -266,6 +268,7 @@ impl Op {
     }
 }
 
+/// Replaces a known time, label or year by the start of its period. An open operand is left alone.
 fn settle_period(calendar: &Calendar, moment: &mut Operand) -> Result<(), String> {
     let start = match &*moment {
         Operand::Binding(_) | Operand::Now(_) | Operand::Call(..) => return Ok(()),

@@ -24,6 +24,7 @@ pub(super) fn app_engine_has(phrase: &str) -> bool {
         // It has IS only after ANCESTOR.
         "IS" => false,
         "ANCESTOR IS" => true,
+        // A hint is a phrase of two words, and the lists hold only single ones.
         _ if phrase.starts_with("HINT") => true,
         _ => {
             lexer::is_listed(APP_ENGINE_WORDS, phrase)

@@ -150,7 +150,8 @@ struct RowSearch<'a> {
 }
 
 impl<'a> RowSearch<'a> {
-    /// `times` is how many rows the values chosen so far stand for.
+    /// Tries each value of the next column, and emits a row once every column has one. `times` is
+    /// how many rows the values chosen so far stand for.
     fn choose_next_column(&mut self, times: u64) -> ControlFlow<()> {
         let slot = self.chosen.len();
         let Some(&column_use) = self.evaluator.uses.get(slot) else { return self.emit(times) };
@@ -159,6 +160,8 @@ impl<'a> RowSearch<'a> {
 
         for (index, value) in values.iter().enumerate() {
             let class = class_of[index];
+            // A class is known by the index of its first member. Unless each value makes a row,
+            // that member stands for the whole class.
             let is_wanted = column_use == ColumnUse::EachValue || index == class;
             if !is_wanted || class_sizes[class] == 0 {
                 continue;
@@ -179,6 +182,7 @@ impl<'a> RowSearch<'a> {
         let is_only_class = self.representatives[slot].len() == 1;
         let mut sizes = vec![0; values.len()];
         for (index, &class) in class_of.iter().enumerate() {
+            // Only the first member of a class is tried. The others fare as it did.
             let is_fruitful = if index == class {
                 is_only_class || self.leads_to_row(&values[index])
             } else {
@@ -200,6 +204,7 @@ impl<'a> RowSearch<'a> {
         leads
     }
 
+    /// Hands the chosen values to the visitor as one row, unless it has had that row already.
     fn emit(&mut self, times: u64) -> ControlFlow<()> {
         if self.is_repeat() {
             return Continue(());

@@ -38,6 +38,7 @@ fn from_any_spelling(text: &str, defaults: &Defaults) -> Result<FullKey, String>
     }
     match parser::parse_value_in(text, &defaults.partition) {
         Ok(Operand::Value(Value::Key(key))) => return Ok(key.into()),
+        // The text is clearly meant as GQL, so its error is not passed over for a looser reading.
         Err(error) if text.trim_start().to_ascii_uppercase().starts_with("KEY(") => {
             return Err(format!("{text}: {error}"));
         }
@@ -48,6 +49,7 @@ fn from_any_spelling(text: &str, defaults: &Defaults) -> Result<FullKey, String>
     let path = if let Some(path) = printed_path(&parts) {
         path
     } else if parts.len().is_multiple_of(2) {
+        // The parts are kinds and ids in turn, as in `Shelf/3/Book/12`.
         parts.chunks(2).map(|pair| element(pair[0], pair[1])).collect()
     } else if let Some(kind) = &defaults.kind {
         vec![element(kind, text)]
@@ -117,6 +119,7 @@ fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
             [name, equals, value] if name.text == "urlsafe" && equals.text == "=" => {
                 return FullKey::decode(value_of(value)?.as_text()?);
             }
+            // This is a part of the partition, as in `namespace='a'` or `PROJECT('shop')`.
             [name, sign, value, ..] if matches!(sign.text, "=" | "(") => {
                 full = with_setting(full, name.text, value_of(value)?.as_text()?)?;
             }
@@ -131,6 +134,7 @@ fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
         }
     }
 
+    // A lone string has no id to go with it, so it can only be an encoded key.
     if let [Value::Text(encoded)] = &path[..] {
         return FullKey::decode(encoded);
     }
@@ -138,11 +142,12 @@ fn from_call(text: &str, partition: &Partition) -> Option<FullKey> {
     Some(FullKey { key, ..full })
 }
 
-/// Python 2 prints `u'name'`, `b'name'` and `12L`.
+/// Whether the token is a letter that Python 2 adds to a literal: `u'name'`, `b'name'` or `12L`.
 fn is_python_affix(token: &Token<'_>) -> bool {
     token.kind == TokenKind::Word && matches!(token.text, "u" | "b" | "L")
 }
 
+/// The value of a literal token, without the `L` that ends a long integer in Python 2.
 fn value_of(token: &Token<'_>) -> Option<Value> {
     let gql = token.text.strip_suffix('L').unwrap_or(token.text);
     parser::parse_value(gql).ok()?.value().cloned()

@@ -160,6 +160,7 @@ fn line_length(rest: &str) -> usize {
     rest.find(['\n', '\r']).unwrap_or(rest.len())
 }
 
+/// The kind and the length in bytes of the token that `rest` starts with, both quotes included.
 fn quoted_token(rest: &str, quote: char, dialect: Dialect) -> (TokenKind, usize) {
     let kind = if quote == '`' { TokenKind::QuotedName } else { TokenKind::String };
     let mut chars = rest.char_indices().skip(1).peekable();
@@ -180,6 +181,7 @@ fn quoted_token(rest: &str, quote: char, dialect: Dialect) -> (TokenKind, usize)
     (TokenKind::Unclosed, rest.len())
 }
 
+/// The length in bytes of the number that `rest` starts with, with any fraction and exponent.
 fn number_length(rest: &str) -> usize {
     let bytes = rest.as_bytes();
     let mut end = end_of_digits(bytes, 0);

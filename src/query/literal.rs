@@ -14,6 +14,7 @@ const KEY_USAGE: &str = "KEY takes kinds and ids in turn, such as KEY(Book, 12)"
 pub fn construct(name: &str, arguments: &[Value]) -> Result<Value, String> {
     let value = match name {
         "KEY" => return key_with_partition(arguments).map(Value::Key),
+        // DATETIME takes up to six numbers, from the year to the second, and DATE the first three.
         "DATETIME" => timestamp(arguments, 6),
         "DATE" => timestamp(arguments, 3),
         "TIME" => time_of_day(arguments),
@@ -21,6 +22,7 @@ pub fn construct(name: &str, arguments: &[Value]) -> Result<Value, String> {
         "CONCAT" => concatenation(arguments),
         "GEOPT" => point(arguments),
         "DOUBLE" => double(arguments),
+        // This is USER, which is read as its email address.
         _ => only_text(arguments).map(Value::text),
     };
     value.ok_or_else(|| format!("{name} takes {}", usage(name)))

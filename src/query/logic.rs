@@ -144,6 +144,8 @@ impl Filter {
         if let Self::Or(sides) = self {
             return sides.iter().all(|side| side.implies(other));
         }
+        // Several clauses are implied if each one is, and no clauses at all are implied by
+        // anything.
         let wanted = other.clauses();
         if wanted.len() != 1 {
             return wanted.iter().all(|clause| self.implies(clause));
@@ -151,6 +153,7 @@ impl Filter {
 
         match (self, other) {
             (_, Self::Or(sides)) if sides.iter().any(|side| self.implies(side)) => true,
+            // NOT a implies NOT b just when b implies a.
             (Self::Not(own, _), Self::Not(theirs, _)) => theirs.implies(own),
             (Self::And(conjuncts), _) => {
                 // An AND that is a single clause is taken apart, or this would never end.

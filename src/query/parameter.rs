@@ -42,7 +42,8 @@ pub enum Role {
 }
 
 impl Query {
-    /// In the order written. A binding that is used twice has the role of its first use.
+    /// The query's bindings, in the order written. One that is used twice has the role of its first
+    /// use.
     pub fn parameters(&self) -> Vec<Parameter> {
         let mut parameters = Vec::new();
         for test in self.filter.tests() {
@@ -102,7 +103,8 @@ fn add_if_new(parameters: &mut Vec<Parameter>, name: &str, property: &str, role:
     }
 }
 
-/// `position` is the operand's among those of `op`.
+/// What the bindings in one operand of `op` are for. `position` tells the two ends of a BETWEEN
+/// apart.
 fn role_of(op: &Op, position: usize, operand: &Operand) -> Role {
     match (op, operand) {
         (_, Operand::Call(name, _)) if name == "KEY" => Role::KeyPart,
@@ -113,6 +115,8 @@ fn role_of(op: &Op, position: usize, operand: &Operand) -> Role {
         (Op::In(_) | Op::NotIn(_), Operand::Binding(_)) => Role::List,
         (Op::HasAncestor(_), _) => Role::Ancestor,
         (Op::Match(_), _) => Role::Words,
+        // In a CONCAT, a binding with no wildcard before it must start the text, and one with none
+        // after it must end the text.
         (Op::Like { .. }, Operand::Call(_, parts)) => match &parts[..] {
             [Operand::Binding(_), ..] => Role::Start,
             [.., Operand::Binding(_)] => Role::End,

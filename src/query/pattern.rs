@@ -75,6 +75,7 @@ impl Pattern {
         let mut pieces = Vec::new();
         let mut characters = source.chars().peekable();
         while let Some(character) = characters.next() {
+            // If this character is an escape, the next one is taken with it and stands for itself.
             let escaped = characters.next_if(|next| match escape {
                 Some(escape) => character == escape,
                 None => character == '\\' && matches!(next, '%' | '_' | '\\'),
@@ -188,6 +189,7 @@ fn strip_from_end<'a>(run: &[Piece], mut text: &'a str) -> Option<&'a str> {
     Some(text)
 }
 
+/// The text that follows the first match of `run`, if there is one.
 fn after_leftmost_match<'a>(run: &[Piece], text: &'a str) -> Option<&'a str> {
     match run {
         // A run of plain text can use the standard library's faster search.

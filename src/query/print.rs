@@ -99,6 +99,7 @@ impl GqlPrinter<'_> {
     fn property(&self, path: &str) -> String {
         let name = quote_name(path);
         let Some((first_part, _)) = path.split_once('.') else { return name };
+        // A path in backquotes is read whole, so only a bare one can lose its first part.
         if name != path || !self.kinds.contains(&first_part) {
             return name;
         }
@@ -325,7 +326,7 @@ fn double_literal(double: f64) -> String {
     }
 }
 
-/// In the longest unit that divides the offset, up to days.
+/// Prints `NOW()` with its offset in the longest unit that divides it, up to days.
 fn time_from_now(offset: i64) -> String {
     if offset == 0 {
         return "NOW()".to_owned();

@@ -73,7 +73,8 @@ pub struct BlindSpot {
 }
 
 impl Query {
-    /// What makes two queries the same shape: not their values, their limits or the order of filters.
+    /// A list of strings that is equal for two queries of the same shape. Their values, their
+    /// limits and the order of their filters make no difference to it.
     pub fn shape_parts(&self) -> Vec<String> {
         let mut bare = self.filter.clone();
         for operand in bare.tests_mut().into_iter().flat_map(|test| test.op.operands_mut()) {

@@ -117,6 +117,7 @@ impl Interval {
         direction: Direction,
         encode: impl Fn(&Value) -> Vec<u8>,
     ) -> Range<Vec<u8>> {
+        // In a descending column the highest value comes first.
         let (first, last) = match direction {
             Direction::Asc => (&self.low, &self.high),
             Direction::Desc => (&self.high, &self.low),
@@ -127,6 +128,7 @@ impl Interval {
             Excluded(value) => encoding::after(&encode(value)),
         };
         let end = match last {
+            // Every row starts with the empty prefix, so this is past them all.
             Unbounded => encoding::after(&[]),
             Included(value) => encoding::after(&encode(value)),
             Excluded(value) => encode(value),
@@ -250,7 +252,7 @@ impl ValueSet {
         Some((shared_property?, sets))
     }
 
-    /// The values in every set, found as those outside the complement of none.
+    /// The values in every set. They are those that lie in none of the sets' complements.
     pub fn intersection(sets: impl IntoIterator<Item = Self>) -> Self {
         let outside_any = Self::union(sets.into_iter().flat_map(|set| set.complement().0));
         outside_any.complement()

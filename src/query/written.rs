@@ -82,6 +82,7 @@ impl SpanLocator<'_> {
     fn query(&mut self, query: &mut Query) {
         self.selection(&mut query.aggregates, &mut query.distinct_on, &mut query.select);
         if let Some(kind) = &mut query.kind {
+            // Each keyword is passed over first, so that a name is not found in the text before it.
             self.find(" FROM ");
             kind.span = self.find(&kind.name);
         }

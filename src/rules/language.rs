@@ -225,6 +225,7 @@ fn uses_of_between(subject: &Subject<'_>) -> Vec<Breach> {
     let effect = if drops_entities { Effect::ChangesQuestion } else { Effect::KeepsAnswer };
 
     let title = "write BETWEEN as >= and <=";
+    // `spelt_out` is the edited query already, so there is nothing more to change.
     findings.into_iter().map(|found| found.edit(effect, title, &spelt_out, |_| {})).collect()
 }
 

@@ -123,6 +123,7 @@ pub enum Effect {
     Corrects,
     KeepsAnswer,
     ChangesQuestion,
+    /// Changes only how the query is written.
     Respells,
 }
 
@@ -170,6 +171,7 @@ impl Breach {
         Self { verbatim: Some(text.into()), ..self }
     }
 
+    /// Adds a suggested edit, which is a copy of `query` with `change` made to it.
     fn edit(
         mut self,
         effect: Effect,

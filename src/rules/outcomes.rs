@@ -31,7 +31,7 @@ pub enum LateDiagnostic<'a> {
     IndexLimit(&'a Index, &'a LimitError),
     StoppedAtCap(u64),
     ReadPastCap(u64),
-    /// By the sequence's property.
+    /// The property that holds the sequence id, and why it cannot serve.
     SequenceUnusable(&'a str, &'a SequenceBar),
     /// The flag, and how many entities it has wrong.
     StaleFlag(&'a str, u64),

@@ -89,6 +89,7 @@ impl<'a> FacetCounter<'a> {
                 let Some(number) = as_number(value) else { continue };
                 low = low.min(number);
                 high = high.max(number);
+                // One value more than there are bars is enough to show that they are too many.
                 if distinct.len() <= self.of.bars {
                     distinct.insert(number.to_bits());
                 }
@@ -117,6 +118,8 @@ impl<'a> FacetCounter<'a> {
         if values.is_empty() {
             self.group(GroupKey::Missing, Label::Missing).add(population, &numbers);
         }
+        // If the two lists line up, each value takes only the number at its own position. Otherwise
+        // it takes all of the entity's numbers.
         let go_in_pairs = numbers.len() == values.len() && self.measure_is_parallel();
         for (index, value) in values.into_iter().enumerate() {
             let own_numbers = if go_in_pairs { &numbers[index..=index] } else { &numbers[..] };
@@ -150,14 +153,15 @@ impl<'a> FacetCounter<'a> {
         self.groups.entry(key).or_insert_with(|| Group::new(label_if_new))
     }
 
-    /// Saves a pass over the kind, where the query has found every entity.
+    /// Copies the results' counts to the whole kind's. That saves a pass over the kind when the
+    /// query has found every entity.
     pub fn take_results_for_whole_kind(&mut self) {
         for group in self.groups.values_mut() {
             group.in_kind = group.count;
         }
     }
 
-    /// The counts so far.
+    /// The counts so far. `reads` is the bill for the rows, once they have all been read.
     pub fn facets(&self, reads: Option<u64>) -> Facets {
         let mut groups: Vec<Group> = self.groups.values().cloned().collect();
         groups.sort_by_key(Group::place_in_list);

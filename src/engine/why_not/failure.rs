@@ -85,16 +85,20 @@ impl Held {
             return Self::Key(entity.key.clone());
         }
 
+        // Comparisons read an index. The other tests, such as LIKE, read the entity itself.
         let sees_unindexed = !op.is_equality() && !op.is_inequality();
         let mut values = Vec::new();
         entity.properties.visit_path(property, &mut |value, is_indexed| {
             values.push((value.clone(), is_indexed || sees_unindexed));
         });
         let sees_a_value = values.iter().any(|(_, is_visible)| *is_visible);
+        // IS MISSING fails because the property is there, so a gap cannot be its reason.
         if !sees_a_value && *op != Op::Missing {
             return Self::Gap(Gap::of(entity, property));
         }
 
+        // Look for a type that the test asks for and no value has. Types of one rank compare with
+        // each other, and null may be asked of any property.
         let mut asked_types = op.operands().flat_map(Operand::values).map(Value::type_of);
         let foreign_type = asked_types.find(|asked| {
             let is_held = values.iter().any(|(value, _)| value.type_of().rank() == asked.rank());
@@ -105,7 +109,8 @@ impl Held {
 }
 
 impl Gap {
-    /// The entity must have no indexed value for `property`.
+    /// Says why an index has no row for the entity, which must have no indexed value for
+    /// `property`.
     pub(super) fn of(entity: &Entity, property: &str) -> Self {
         let mut has_value = false;
         entity.properties.visit_path(property, &mut |_, _| has_value = true);

@@ -45,6 +45,7 @@ pub struct ReadCharge {
 /// The reads billed for a query. An entity that is then looked up by its key is one more read.
 pub fn billed_reads(profile: &Profile, tariff: Tariff, work: QueryWork) -> ReadCharge {
     let Billing { reads_per_query, bills_entries: era_bills_entries, .. } = profile.billing;
+    // Every query takes at least one request.
     let requests = work.requests.max(1.0);
 
     let for_requests = requests * reads_per_query as f64;
@@ -52,6 +53,7 @@ pub fn billed_reads(profile: &Profile, tariff: Tariff, work: QueryWork) -> ReadC
 
     let bills_entries = era_bills_entries && tariff.bills_entries;
     let billable_entries = if bills_entries { work.entries } else { 0.0 };
+    // Each request's share of the entries is rounded up to whole reads by itself.
     let for_entries = requests * (billable_entries / requests / ENTRIES_PER_READ).ceil();
 
     let metered = for_requests + for_rows + for_entries;

@@ -126,6 +126,7 @@ impl Prices {
         if self.own == OwnPrices::default() { self.tier.name() } else { "custom" }
     }
 
+    /// The price list for one era: the tier's prices as that era bills, with the user's own on top.
     pub fn under(&self, profile: &Profile) -> PriceList {
         let mut usual = self.tier.list();
         if profile.billing.bills_index_writes {

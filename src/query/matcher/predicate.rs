@@ -65,6 +65,7 @@ impl Predicate {
         }
     }
 
+    /// An inequality tests the value chosen for its slot, and an equality tests all of the values.
     fn comparison(test: &Test, set: ValueSet, slot: Option<usize>, columns: &[Column]) -> Self {
         let mut column = None;
         if let Some(slot) = slot {
@@ -120,13 +121,16 @@ impl Predicate {
             Self::Not(inner) => !inner.matches(entity),
             Self::Range { slot, set } => match chosen.get(*slot) {
                 Some(Some(value)) => set.contains(value),
+                // The entity has no value for the slot.
                 Some(None) => false,
+                // The slot has not been chosen yet.
                 None => true,
             },
             Self::Equal { property, set, .. } => has_indexed_value_in(entity, property, set),
             Self::Ancestor(ancestor) => entity.key.has_ancestor(ancestor),
             Self::Like { property, pattern } => has_text_like(entity, property, pattern),
             Self::HasWords { property, words } => has_words(entity, property, words),
+            // Every entity has a key, though it is not among the properties.
             Self::Missing { property } => property != KEY && !entity.properties.has(property),
         }
     }

@@ -42,9 +42,12 @@ impl Witness {
         }
     }
 
+    /// Whether this way of meeting the filter puts a row at the chosen values. A slot that has an
+    /// equality and no range must be at a value that the equality names.
     fn allows(self, sought: Sought) -> bool {
         let fixed_by_equality = self.has_equality & !self.has_range;
         let mut misplaced = !self.names_chosen;
+        // An aggregation sees the entity once, at the first of the values that are named.
         if sought == Sought::AggregatedRow {
             misplaced |= self.names_only_earlier;
         }
@@ -52,7 +55,7 @@ impl Witness {
     }
 }
 
-/// Every slot must have been chosen.
+/// Whether the chosen values are a row of Datastore's index. Every slot must have been chosen.
 pub(super) fn is_row(
     predicate: &Predicate,
     entity: &Entity,
@@ -83,6 +86,7 @@ fn witnesses(predicate: &Predicate, entity: &Entity, chosen: &Chosen<'_>) -> Vec
         Predicate::Equal { property, set, column: Some(column) } => {
             vec![of_equality(entity, property, set, *column, chosen[column.slot])]
         }
+        // Any other test that holds asks nothing of the columns.
         _ => vec![Witness::default()],
     }
 }

@@ -31,6 +31,7 @@ impl Parser<'_> {
         }
     }
 
+    /// Keeps the first refusal and lets the parser read on, so that a real syntax error still wins.
     fn refuse(&mut self, start: Span, message: String) {
         let span = self.since(start);
         self.refusal.get_or_insert(SyntaxError { span, message });
@@ -68,6 +69,7 @@ impl Parser<'_> {
         } else if self.position > 0 && self.sees("SELECT") {
             Some("a new query starts here; end the one before it with ;")
         } else if self.sees("GROUP BY") || self.sees("( * )") {
+            // A stray `(*)` is what is left of `SELECT a, COUNT(*)` once COUNT is read as a name.
             Some("Datastore has no GROUP BY: select properties or aggregates, not both")
         } else {
             None

@@ -79,6 +79,7 @@ impl Parser<'_> {
     /// `"a" = 1` names a property in App Engine's dialect; `"a" = b` is a string in Cloud's.
     fn sees_name_in_double_quotes(&self) -> bool {
         let is_in_double_quotes = self.peek().is_some_and(|token| token.text.starts_with('"'));
+        // The token two ahead is the one after the operator.
         is_in_double_quotes && self.sees_operand_ahead(2)
     }
 
@@ -92,6 +93,7 @@ impl Parser<'_> {
             Some(Cmp::Gt) => Op::Compare(Cmp::Lt, operand),
             Some(Cmp::Ge) => Op::Compare(Cmp::Le, operand),
             Some(symmetric) => Op::Compare(symmetric, operand),
+            // `3 IN tags` asks whether the list has that element, which is what `tags = 3` means.
             None if self.eat("IN") => Op::Compare(Cmp::Eq, operand),
             None => {
                 self.expect("HAS DESCENDANT")?;
@@ -184,6 +186,7 @@ impl Parser<'_> {
         Ok(Op::Between(low, self.operand()?))
     }
 
+    /// Reads the operand of an IN. It offers `ARRAY(` in errors and completions.
     fn list(&mut self) -> Result<Operand> {
         self.look_for(Expected::Text("ARRAY("));
         self.operand()

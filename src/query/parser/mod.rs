@@ -50,6 +50,8 @@ pub enum Expected {
     Value,
 }
 
+/// Parses one query, and lists the spellings that its tree does not keep. A dialect's refusal is
+/// the error only if the text has no syntax error.
 pub(super) fn statement(
     source: &str,
     defaults: &Defaults,

@@ -60,6 +60,7 @@ impl Parser<'_> {
         if token.text.starts_with(':') {
             self.not_cloud(token.span, "a binding with @");
         }
+        // The name follows the `@` or the `:`.
         let name = &token.text[1..];
         let is_reserved = name.starts_with("__") && name.ends_with("__");
         if name.starts_with('0') || is_reserved {
@@ -137,6 +138,7 @@ impl Parser<'_> {
             } else {
                 return Ok(Operand::Now(offset));
             };
+            // The keyword may be left out, as in `NOW() - 7 DAYS`.
             self.eat("INTERVAL");
             let count = self.expect_kind(TokenKind::Number, "a number")?.text;
             let unit_micros = self.interval_unit()?;
@@ -167,6 +169,7 @@ impl Parser<'_> {
         Operand::call(name, arguments).or_else(|message| self.fault(start, message))
     }
 
+    /// Notes each dialect that would refuse this call, with what it wants instead.
     fn check_spelling_of_constructor(&mut self, start: Span, name: &str, arguments: &[Operand]) {
         let text = match arguments {
             [Operand::Value(Value::Text(text))] => text.as_str(),
@@ -261,6 +264,7 @@ fn is_cloud_datetime(text: &str) -> bool {
     let has_signed_offset = bytes.len() >= SHORTEST_WITH_OFFSET
         && matches!(bytes[bytes.len() - "+09:00".len()], b'+' | b'-');
     let has_offset = text.ends_with(['Z', 'z']) || (has_signed_offset && !text.ends_with("00:00"));
+    // Only the leap second, 60, starts with a 6.
     let is_leap_second = bytes[BEFORE_SECONDS] == b'6';
     // A fraction's point is where the shortest form has its `Z`.
     let fraction_digits = bytes[SHORTEST..].iter().take_while(|byte| byte.is_ascii_digit()).count();

@@ -32,6 +32,7 @@ impl Parser<'_> {
     fn bare_clauses(&mut self) -> Result<Query> {
         let first_word = self.here();
         let Some(kind) = self.kind.clone() else {
+            // The word is taken so that the error's span covers it.
             self.bump();
             return self.fault(first_word, "no kind is chosen; start with SELECT * FROM Kind");
         };
@@ -58,12 +59,14 @@ impl Parser<'_> {
 
         let sorts = query.order.iter().map(|sort| sort.span);
         let paging = [query.paging.limit_span, query.paging.offset_span];
+        // A clause that was not written has an empty span.
         if let Some(span) = sorts.chain(paging).find(|span| !span.range().is_empty()) {
             self.not_cloud(span, "AGGREGATE … OVER (SELECT …) to sort or limit an aggregation");
         }
         Ok(query)
     }
 
+    /// Reads `OVER (SELECT …)`, and gives the inner query these aggregates.
     fn over(&mut self, aggregates: Vec<Aggregate>) -> Result<Query> {
         self.expect("OVER")?;
         self.expect("(")?;
@@ -73,7 +76,8 @@ impl Parser<'_> {
         Ok(Query { aggregates, ..rows })
     }
 
-    /// Gives a query that has only what it selects.
+    /// Reads any DISTINCT and then the `*` or the properties, into a query that has nothing else
+    /// yet.
     fn selection(&mut self) -> Result<Query> {
         let mut query = Query::default();
         let mut is_all_distinct = self.eat("DISTINCT");
@@ -196,8 +200,10 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Reads one count, cursor or binding of a LIMIT or an OFFSET into `paging`.
     fn paging_term(&mut self, keyword: Keyword, paging: &mut Paging) -> Result<()> {
         let start = self.here();
+        // A value here is compared with no property, so completions must not offer the last one's.
         self.last_property = None;
         let term = self.operand()?;
         match term {

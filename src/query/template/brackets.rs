@@ -79,6 +79,7 @@ impl Choice {
                 None => unstated_count += 1.0,
             }
         }
+        // Stated shares may add up to more than 1. The other two bounds prevent a division by zero.
         let each_unstated = f64::max(1.0 - stated, 0.0) / unstated_count.max(1.0);
         let total = f64::max(stated + each_unstated * unstated_count, f64::MIN_POSITIVE);
 
@@ -149,6 +150,7 @@ fn every_decision(choices: &[Choice]) -> Option<Vec<ShapePicks>> {
             let shares = if choice.is_reached_by(&so_far.picks) {
                 choice.shares()
             } else {
+                // A choice inside an option that was not taken has no pick, and divides no traffic.
                 vec![(None, 1.0)]
             };
             for (pick, share) in shares {
@@ -243,6 +245,7 @@ impl BracketReader {
             self.is_in_order_by = false;
         }
 
+        // Each bracket is a token, so a `[[` or a `]]` is two tokens and a `|` is one.
         if token.text == "[" && is_doubled(tokens) && opens_choice(&tokens[2..]) {
             self.open_choice(token.span.to(tokens[1].span));
             return self.begin_option(tokens, 2);
@@ -252,6 +255,7 @@ impl BracketReader {
         let choice = &mut self.choices[open.index];
         choice.is_sort |= self.is_in_order_by;
         let Some(option) = choice.options.last_mut() else { return 1 };
+        // The option runs up to each token in turn, and so ends at the `|` or `]]` that follows it.
         option.bytes.end = token.span.start;
         match token.text {
             "|" => return self.begin_option(tokens, 1),

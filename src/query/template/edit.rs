@@ -83,6 +83,7 @@ impl StatementTree {
         for position in group.iter().rev() {
             nodes.insert(0, siblings.remove(*position));
         }
+        // The group is never empty, and the optional node goes where its first member was.
         siblings.insert(group[0], TreeNode::Optional(nodes.into()));
     }
 
@@ -112,6 +113,7 @@ impl StatementTree {
         }
         let new_arm = ChoiceArm::from(vec![siblings.remove(position)]);
 
+        // The sort is in a choice between orders already, so it becomes another arm of that choice.
         if is_in_one_of_orders && let Some((choice, outer)) = enclosures.split_last() {
             if let TreeNode::OneOf(arms) = &mut self.nodes_at(outer)[choice.position] {
                 arms.push(new_arm);
@@ -119,6 +121,8 @@ impl StatementTree {
             return true;
         }
 
+        // Otherwise the sorts beside it become the first arm of a new choice. If they are just one
+        // choice between orders, that gains an arm instead.
         let siblings = self.nodes_at(&enclosures);
         let first_sort = siblings.iter().position(holds_only_sorts).unwrap_or(position);
         let mut others: Vec<_> = siblings.extract_if(.., |node| holds_only_sorts(node)).collect();
@@ -271,6 +275,7 @@ impl ClauseChanges {
             self.replacements[*index].clear();
         }
         let middle = new.iter().map(|clause| (*clause).clone());
+        // With no old middle, the new one goes before the kept ending, or else after everything.
         match old.first().map(|(index, _)| *index).or(next_kept) {
             Some(index) => drop(self.replacements[index].splice(0..0, middle)),
             None => self.added.extend(middle),
@@ -334,7 +339,8 @@ fn with_clauses_replaced(
     replaced
 }
 
-/// `None` if that empties the arm. One that was written empty stays.
+/// Replaces the arm's clauses, and gives `None` if that empties it. An arm that was written empty
+/// stays.
 fn arm_with_clauses_replaced(
     arm: ChoiceArm,
     replace: &mut dyn FnMut(TreeClause) -> Vec<TreeClause>,
@@ -393,6 +399,7 @@ fn holds_open_aggregation(node: &TreeNode) -> bool {
     })
 }
 
+/// Moves all that follows the first choice with an open aggregation into each of its arms.
 fn move_tail_into_aggregations(nodes: &mut Vec<TreeNode>) {
     let Some(position) = nodes.iter().position(holds_open_aggregation) else { return };
     let tail = nodes.split_off(position + 1);

@@ -68,6 +68,7 @@ impl<'a> ShapeClauses<'a> {
     }
 }
 
+/// The span of all that comes before the first clause after the selection, SELECT included.
 fn selection_span(shape_text: &str) -> Span {
     lexer::significant_tokens(shape_text)
         .take_while(|token| !token.is_one_of("FROM WHERE ORDER LIMIT OFFSET ;"))
@@ -82,7 +83,7 @@ fn paging_span(paging: &Paging) -> Span {
     written.reduce(Span::to).unwrap_or_default()
 }
 
-/// What is not written is inside nothing.
+/// Whether `inner` lies within `outer`. An empty range is an unwritten clause, and lies in none.
 fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
     !inner.is_empty() && outer.start <= inner.start && inner.end <= outer.end
 }
@@ -212,6 +213,7 @@ impl TreeBuilder<'_> {
             return vec![self.choice_node(undecided[next], shapes, arm)];
         }
 
+        // Every choice in the region is decided, so any shape that parsed has its clauses.
         let Some(shape) = shapes.iter().find(|shape| !shape.is_faulty()) else { return Vec::new() };
         match region {
             Some(region) => shape.clauses_in(region).map(SpannedClause::to_node).collect(),

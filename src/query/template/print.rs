@@ -217,6 +217,7 @@ impl TreePrinter<'_> {
         }
     }
 
+    /// Writes a choice with its brackets. `kind_after` is the kind of the first clause after it.
     fn choice(&mut self, choice: &TreeNode, kind_after: Option<ClauseKind>) {
         let is_optional = matches!(choice, TreeNode::Optional(_));
         match choice.first_kind() {
@@ -228,12 +229,15 @@ impl TreePrinter<'_> {
         }
 
         let before = self.list;
+        // If a list starts inside the choice and goes on after it, every arm must write its
+        // keyword.
         let list_that_goes_on = kind_after.filter(|kind| {
             let starts_inside = choice.last_kind() == Some(*kind) && before.started != Some(*kind);
             starts_inside && list_words(*kind).is_some()
         });
         let mut arms: Vec<_> = choice.arms().iter().collect();
         let left_out = ChoiceArm::default();
+        // The shape that leaves the node out needs the keyword too, so it gets an arm of its own.
         if is_optional && list_that_goes_on.is_some() {
             arms.push(&left_out);
         }

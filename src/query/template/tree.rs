@@ -190,7 +190,7 @@ impl TreeNode {
         Self::Optional(arm)
     }
 
-    /// A clause has none.
+    /// The arms of a choice. An optional node has one, and a clause has none.
     pub fn arms(&self) -> &[ChoiceArm] {
         match self {
             Self::Clause(_) => &[],
@@ -291,6 +291,8 @@ impl StatementTree {
         let live_indexes = live_indexes.filter(|(_, placed)| !placed.clause.is_switched_off());
 
         let mut indexes = Vec::new();
+        // Both trees have the live clauses in the same order. The index comes from this tree, and
+        // the arms from the one that is printed.
         for ((index, _), placed) in live_indexes.zip(live.clauses()) {
             if placed.enclosures.iter().all(|enclosure| enclosure.arm == 0) {
                 indexes.push(index);

@@ -17,9 +17,11 @@ pub(super) fn type_mismatches(subject: &Subject<'_>) -> Vec<Breach> {
     each(in_tests.chain(in_sorts).chain(in_sums))
 }
 
+/// Finds a literal of a type that the property never holds, or else a mixture of stored types.
 fn mismatch_in_test(query: &Query, kind: &KindStats, test: &Test) -> Option<Breach> {
     let stats = kind.properties.get(&test.property)?;
     let stored = stats.main_type()?;
+    // The property holds only nulls, so there is no type to ask for instead.
     if stored == Type::Null {
         return None;
     }
@@ -71,6 +73,7 @@ fn foreign_literal(query: &Query, test: &Test, literal: &Value, stored: Type) ->
 fn converted(value: &Value, stored: Type) -> Option<Value> {
     match (value, as_compared(stored)) {
         (Value::Int(integer), Type::Double) => Some(Value::Double(*integer as f64)),
+        // A small integer that is compared with a time is taken to be a year.
         (Value::Int(year @ 1..=9999), Type::Timestamp) => {
             time::parse(&format!("{year:04}-01-01")).map(Value::Timestamp)
         }
@@ -106,6 +109,7 @@ fn mixture_in_test(test: &Test, stats: &PropertyStats) -> Option<Breach> {
     let types = mixed_types(stats)?;
     let literals = test.op.operands().flat_map(Operand::values);
     let asked: Vec<Type> = literals.map(|literal| as_compared(literal.type_of())).collect();
+    // A mixture cannot mislead a search of text, or a test that asks only for null.
     if !compares(test) || asked == [Type::Null] {
         return None;
     }
@@ -135,6 +139,7 @@ fn mixture_in_sort(query: &Query, kind: &KindStats, sort: &Sort) -> Option<Breac
 fn mixture_in_sum(kind: &KindStats, aggregate: &Aggregate) -> Option<Breach> {
     let property = aggregate.function.property()?;
     let types = mixed_types(kind.properties.get(property)?)?;
+    // Integers and doubles are both added up, so that mixture loses nothing.
     if types == NUMBERS {
         return None;
     }

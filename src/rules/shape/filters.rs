@@ -29,14 +29,16 @@ pub(super) fn too_many_ranges(subject: &Subject<'_>) -> Vec<Breach> {
     vec![found]
 }
 
-/// The Firestore emulator holds an aggregation to no such limit, though the API reference does.
+/// Finds a query with more than one `!=` or NOT IN. An aggregation is exempt, since the Firestore
+/// emulator runs it, though the API reference makes no such exception.
 pub(super) fn several_negations(subject: &Subject<'_>) -> Vec<Breach> {
     let spans = spans_of(subject, |test| test.op.is_negation());
     let is_broken = spans.len() > 1 && subject.query.aggregates.is_empty();
     when(is_broken, || finding(spans, "a query may have only one != or NOT IN"))
 }
 
-/// The Firestore emulator lets an aggregation mix them, though the API reference does not.
+/// Finds a NOT IN beside an IN or an OR. An aggregation is exempt, since the Firestore emulator
+/// runs it, though the API reference makes no such exception.
 pub(super) fn not_in_with_branches(subject: &Subject<'_>) -> Vec<Breach> {
     let spans = spans_of(subject, |test| matches!(test.op, Op::NotIn(_)));
     let is_broken = !spans.is_empty()
@@ -99,6 +101,8 @@ pub(super) fn too_many_parts(subject: &Subject<'_>) -> Vec<Breach> {
     }
 
     let mut parts = filters.saturating_add(query.order.len() as u128);
+    // The normal form's size leaves the ancestor out. It counts once, however many branches have
+    // it.
     if query.filter.tests().any(|test| matches!(test.op, Op::HasAncestor(_))) {
         parts = parts.saturating_add(1);
     }

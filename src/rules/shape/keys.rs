@@ -4,6 +4,7 @@ use crate::model::{Direction, Invalid, KEY, Partition, Value, is_metadata};
 use crate::query::{Op, Operand, Test};
 use crate::rules::{Breach, Subject, each, finding, when};
 
+/// Finds what a kindless query cannot have: any property, or a descending sort on the key.
 pub(super) fn properties_without_kind(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
     if query.kind.is_some() {

@@ -9,7 +9,8 @@ use crate::rules::{Breach, Effect, Subject, each, finding};
 
 const MAX_AGGREGATIONS: usize = 5;
 
-/// The key is in every index row, so an equality on it does not count.
+/// Whether any `=` or IN tests the property. The key is in every index row, so an equality on it
+/// does not count.
 fn has_equality(query: &Query, property: &str) -> bool {
     let mut tests = query.filter.tests();
     property != KEY && tests.any(|test| test.property == property && test.op.is_equality())
@@ -53,6 +54,7 @@ pub(super) fn bad_distinct(subject: &Subject<'_>) -> Vec<Breach> {
         if is_projection && !is_projected {
             findings.push(finding([*span], format!("{name} is distinct but not projected")));
         } else if subject.profile.has_one_range() && has_equality(query, name) {
+            // Only the older eras, which allow one range, refuse this.
             let message = format!("{name} has an equality filter, so it cannot be distinct");
             findings.push(finding([*span], message));
         }
@@ -92,6 +94,7 @@ fn distinct_not_sorted_first(subject: &Subject<'_>) -> Option<Breach> {
                 edited.order.push(Sort::new(&property.name, Direction::Asc));
             }
         }
+        // The sort is stable, so the distinct properties move to the front in the order they had.
         edited.order.sort_by_key(|sort| !is_distinct(query, &sort.property));
     }))
 }

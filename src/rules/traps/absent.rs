@@ -44,6 +44,7 @@ struct ColumnClause<'a> {
     noun: &'static str,
 }
 
+/// Finds the sorts, projections and inequalities that leave out entities which lack a property.
 pub(super) fn dropped_entities(subject: &Subject<'_>) -> Vec<Breach> {
     let Some(kind) = subject.stats() else { return Vec::new() };
     let query = subject.query;
@@ -64,7 +65,7 @@ pub(super) fn dropped_entities(subject: &Subject<'_>) -> Vec<Breach> {
         }
     }
     clauses.retain(|clause| entities_lacking(kind, clause.property) > 0);
-    // Each of them takes a walk of the filter below.
+    // Each clause takes a walk of the whole filter below, so their number is bounded.
     clauses.truncate(Profile::MAX_PARTS);
 
     let mut findings = Vec::new();
@@ -79,11 +80,13 @@ pub(super) fn dropped_entities(subject: &Subject<'_>) -> Vec<Breach> {
     each(findings)
 }
 
+/// Finds the tests for null on a property that some entities lack altogether.
 pub(super) fn null_misses_missing(subject: &Subject<'_>) -> Vec<Breach> {
     let Some(kind) = subject.stats() else { return Vec::new() };
     let filter = &subject.query.filter;
 
     let mut findings = Vec::new();
+    // Each test takes another walk of the filter, so their number is bounded.
     for test in filter.tests().filter(|test| asks_for_null(test)).take(Profile::MAX_PARTS) {
         let also_asks_for_missing =
             filter.tests().any(|other| other.property == test.property && other.op == Op::Missing);

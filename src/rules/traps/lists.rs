@@ -7,8 +7,10 @@ use crate::model::text::joined;
 use crate::query::{Span, Test};
 use crate::rules::{Breach, Subject, each, finding};
 
+/// Finds the lists that make a projection or an aggregation see one entity several times.
 pub(super) fn repeated_keys(subject: &Subject<'_>) -> Vec<Breach> {
     let query = subject.query;
+    // DISTINCT asks for a row for each value, so those rows are no surprise.
     if !query.distinct_on.is_empty() {
         return Vec::new();
     }
@@ -52,6 +54,7 @@ fn tests_by_list<'a>(subject: &Subject<'a>) -> BTreeMap<&'a str, Vec<&'a Test>> 
     by_list
 }
 
+/// Finds filters on two or more lists, whose matching elements need not be at the same position.
 pub(super) fn lists_match_apart(subject: &Subject<'_>) -> Vec<Breach> {
     let by_list = tests_by_list(subject);
     if by_list.len() < 2 {
@@ -64,6 +67,7 @@ pub(super) fn lists_match_apart(subject: &Subject<'_>) -> Vec<Breach> {
     vec![finding(spans, message)]
 }
 
+/// Finds several filters on one list that different elements of it can meet.
 pub(super) fn different_elements(subject: &Subject<'_>) -> Vec<Breach> {
     let mut findings = Vec::new();
     for (list, tests) in tests_by_list(subject) {

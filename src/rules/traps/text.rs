@@ -64,6 +64,7 @@ pub(super) fn empty_prefix_ranges(subject: &Subject<'_>) -> Vec<Breach> {
     }))
 }
 
+/// Finds upper bounds that end in a character which is wrongly believed to sort after all others.
 pub(super) fn bounds_below_emoji(subject: &Subject<'_>) -> Vec<Breach> {
     each(subject.query.filter.tests().filter_map(|test| {
         let prefix = upper_bound(test)?.strip_suffix(SUPPOSEDLY_LAST)?;
