@@ -102,7 +102,9 @@ fn choose(router: &Router<'_>, usable: &Usable) -> Result<(Route, Bounds), Vec<D
         None if settings.profile.cursors && could_page(router) => LateDiagnostic::BadCursor,
         None => LateDiagnostic::CursorLost,
     };
-    Err(vec![cursor_fault.at(query.paging.offset_span)])
+    let paging = &query.paging;
+    let span = if paging.start.is_some() { paging.offset_span } else { paging.limit_span };
+    Err(vec![cursor_fault.at(span)])
 }
 
 /// Whether some rewrite has cursors. If so, it is this cursor that is at fault, and not the query.

@@ -53,7 +53,7 @@ pub fn before_running(judged: &Judged, route: Option<&Route>, fixes: &[Fix]) -> 
         "verdict": judged.verdict(),
         "profile": judged.profile().name,
         "verdicts": verdicts,
-        "gql": judged.query().map(ToString::to_string),
+        "gql": judged.query().map(route::for_the_console),
         "diagnostics": judged.diagnostics.iter().map(diagnostic).collect::<Json>(),
         "missing_indexes": judged.missing_indexes(),
         "missing_index_details": judged.missing().iter().map(missing).collect::<Json>(),
@@ -147,7 +147,7 @@ fn rewrite(route: &Route) -> Option<Json> {
         }));
     }
     Some(json!({
-        "queries": route.sent.iter().map(|sent| sent.query.to_string()).collect::<Json>(),
+        "queries": route::sent_gql(route),
         "residual": rewrite.residual.as_ref().map(ToString::to_string),
         "strategy": rewrite.strategy,
         "client_sort": rewrite.client_sort,

@@ -53,7 +53,8 @@ pub fn sent_gql(route: &Route) -> Vec<String> {
     route.sent.iter().map(|sent| for_the_console(&sent.query)).collect()
 }
 
-fn for_the_console(query: &Query) -> String {
+/// A query in Cloud's spelling, which has no escape for most control characters.
+pub fn for_the_console(query: &Query) -> String {
     lexer::without_unicode_escapes(&query.to_string())
 }
 

@@ -142,6 +142,7 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "Y", "", "Copy the query, or its rewrite, as GQL for the Cloud console", |_, s| files::copy_query(s)),
     command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| saved::save_current(s)),
     command(Anywhere, "Z", "", "Save the workspace under a name", |_, _| saving::save_as()),
+    command(Anywhere, "J", "", "Open the unsaved work of an earlier run", offer_recovered),
     command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes, queries or source", |_, _| files::browse(".".into())),
     command(Anywhere, "r", "", "View the results", |_, _| Action::Open(Results)),
     command(Anywhere, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
@@ -278,6 +279,14 @@ fn help(panes: &Panes) -> Action {
 
 fn key_line(key: &str, meaning: &str) -> Line {
     Tone::Plain.line(format!("  {key:<10} {meaning}"))
+}
+
+fn offer_recovered(panes: &mut Panes, session: &Session) -> Action {
+    if panes.learning.is_some() {
+        return Action::say(Tone::Dim, "leave the lessons first");
+    }
+    panes.has_work_to_offer = false;
+    saving::offer_recovered(session)
 }
 
 /// Goes back an era at a time, and from the oldest to today's.

@@ -4,30 +4,28 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::paint::{self, BOLD, DIM, SELECTED};
+use super::panes::Panes;
 use super::session::Session;
 use super::surface::{ClickTarget, Surface};
 use crate::model::text::{counted, printable};
 use crate::present::Tone;
+use crate::rules::Profile;
 
 /// The program's name and the kind are shown however narrow the screen is.
 const KEPT_SPANS: usize = 2;
 
-/// Whose verdicts are shown.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Eras {
-    Today,
-    All,
-}
-
-pub fn draw(session: &Session, eras: Eras, mut surface: Surface<'_>) {
+pub fn draw(panes: &Panes, session: &Session, mut surface: Surface<'_>) {
     let area = surface.area;
-    let verdicts_start = draw_verdicts(session, eras, &mut surface);
+    let verdicts_start = draw_verdicts(panes, session, &mut surface);
     let room = verdicts_start.saturating_sub(area.x + 1);
 
     let mut spans = vec![
         Span::styled(" dslens ", session.theme.key()),
         Span::styled(printable(&kind_and_namespace(session)).into_owned(), BOLD),
     ];
+    if panes.has_work_to_offer {
+        spans.push(Span::styled(" · J opens unsaved work", session.theme.tone(Tone::Warn)));
+    }
     if session.tree().kind.is_some() {
         let entities = counted(session.stats().entities, "entity");
         spans.push(Span::styled(format!(" · {entities}"), DIM));
@@ -41,7 +39,11 @@ pub fn draw(session: &Session, eras: Eras, mut surface: Surface<'_>) {
 }
 
 /// Draws the verdicts against the right edge, and returns the column where they start.
-fn draw_verdicts(session: &Session, eras: Eras, surface: &mut Surface<'_>) -> u16 {
+fn draw_verdicts(panes: &Panes, session: &Session, surface: &mut Surface<'_>) -> u16 {
+    // The older eras are shown in a lesson, and to someone who has switched to one.
+    let shows_every_era =
+        panes.learning.is_some() || session.settings.profile != &Profile::FIRESTORE;
+
     let mut right = surface.area.right();
     for (profile, verdict) in session.verdicts.into_iter().rev() {
         let style = session.theme.tone(Tone::of_verdict(verdict));
@@ -49,7 +51,7 @@ fn draw_verdicts(session: &Session, eras: Eras, surface: &mut Surface<'_>) -> u1
         let label = if profile == session.settings.profile {
             let text = format!(" {name} {} {} ", verdict.mark(), verdict.name());
             Span::styled(text, style.patch(SELECTED).patch(BOLD))
-        } else if eras == Eras::All {
+        } else if shows_every_era {
             Span::styled(format!(" {name} {} ", verdict.mark()), style)
         } else {
             continue;

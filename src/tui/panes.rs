@@ -29,6 +29,8 @@ pub struct Panes {
     pub overlay: Option<Overlay>,
     pub learning: Option<Learning>,
     pub is_welcoming: bool,
+    /// Whether an earlier run left unsaved work, which the user has not yet asked to see.
+    pub has_work_to_offer: bool,
     /// The glossary's terms that were on the screen when it was last drawn.
     pub terms: Vec<&'static GlossaryEntry>,
 }

@@ -80,7 +80,6 @@ fn item(statement: &Statement, verdict: Verdict) -> Item {
     let gql = statement.text();
     let from_kind = gql.split_once(" FROM ").map_or(gql, |(_, rest)| rest);
     Item::new(&format!("{} {place}  {}", verdict.mark(), clipped(from_kind, 200)), "")
-        .toned(Tone::of_verdict(verdict))
 }
 
 pub fn save_current(session: &Session) -> Action {

@@ -103,11 +103,37 @@ pub fn keep_for_next_time(session: &Session) -> Result<Option<Recovered>> {
     }
 }
 
-/// Offers the work that earlier runs left unsaved. `waiting` has the newest first.
-pub fn offer(waiting: &[Recovered]) -> Action {
+/// Says at the start that there is unsaved work. It is not a question, because that would take the
+/// keys of someone who came to do something else.
+pub fn announce(newest: &Recovered) -> Action {
+    Action::say(Tone::Warn, format!("{}; J opens it", kept_at(newest)))
+}
+
+fn kept_at(recovered: &Recovered) -> String {
+    let to_the_second = recovered.time - recovered.time.rem_euclid(1_000_000);
+    format!("Unsaved work was kept at {}", time::format(to_the_second))
+}
+
+/// Offers the work that earlier runs left unsaved.
+pub fn offer_recovered(session: &Session) -> Action {
+    if session.server.is_some() {
+        return Action::say(
+            Tone::Warn,
+            "the server needs this workspace, so no other can be opened",
+        );
+    }
+    let mut waiting = Recovered::all();
+    waiting.retain(|recovered| Some(recovered) != session.resumed_from.as_ref());
+    if waiting.is_empty() {
+        return Action::say(Tone::Dim, "no unsaved work is waiting");
+    }
+    offer(&waiting)
+}
+
+/// Asks about each in turn. `waiting` has the newest first.
+fn offer(waiting: &[Recovered]) -> Action {
     let Some((newest, older)) = waiting.split_first() else { return Action::Nothing };
-    let to_the_second = newest.time - newest.time.rem_euclid(1_000_000);
-    let title = format!("Unsaved work was kept at {}", time::format(to_the_second));
+    let title = kept_at(newest);
     let items = vec![
         Item::new("open it", ""),
         Item::new("not now", "it is offered again at the next start"),
@@ -115,8 +141,11 @@ pub fn offer(waiting: &[Recovered]) -> Action {
     ];
     let newest = newest.clone();
     let older = older.to_vec();
-    let picker = Picker::list(title, items, move |_, chosen| match chosen {
-        0 => resume(newest.clone()).into(),
+    let picker = Picker::list(title, items, move |session, chosen| match chosen {
+        0 => {
+            let newest = newest.clone();
+            before_leaving(session, "go on", move |_: &Session| resume(newest.clone()).into())
+        }
         1 => offer(&older),
         _ => newest.discard().map(|()| offer(&older)).into(),
     });

@@ -15,15 +15,13 @@ use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Position, Rect};
 
 use super::footer::Footer;
-use super::header::{self, Eras};
 use super::panes::{Overlay, Panes};
 use super::session::Session;
 use super::surface::{Focus, Surface, View};
 use super::views::plan;
 use super::why::{self, Fixes};
-use super::{builder, commands, paint, rewrite, source, welcome};
+use super::{builder, commands, header, paint, rewrite, source, welcome};
 use crate::present::glossary;
-use crate::rules::Profile;
 
 /// From this size the plan has a pane of its own.
 const ROOMY_WIDTH: u16 = 100;
@@ -54,11 +52,7 @@ pub fn draw(
 
     let mut caret = None;
     if !hides_the_answer {
-        // The older eras are shown in a lesson, and to someone who has switched to one.
-        let is_about_today =
-            panes.learning.is_none() && session.settings.profile == &Profile::FIRESTORE;
-        let eras = if is_about_today { Eras::Today } else { Eras::All };
-        header::draw(session, eras, screen.part(top, false));
+        header::draw(panes, session, screen.part(top, false));
         caret = draw_body(panes, session, is_running, screen.part(body, is_uncovered));
     }
     if is_uncovered {

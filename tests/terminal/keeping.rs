@@ -21,7 +21,12 @@ fn work_is_kept_when_the_terminal_closes_and_is_offered_until_it_is_saved() {
     pty.wait_for("unsaved work is kept in").assert_restored();
 
     let mut pty = Pty::start(folder.path(), &["pets.csv"]);
-    pty.wait_for("Unsaved work was kept").send("\r").wait_for("7777").wait_for("unsaved");
+    pty.wait_for("J opens it")
+        .send("J")
+        .wait_for("delete it")
+        .send("\r")
+        .wait_for("7777")
+        .wait_for("unsaved");
     pty.send("q").wait_for("has unsaved work").send("\r\r").assert_restored();
 
     let exported = printed(&mut dslens(folder.path(), &["export", "--db", "workspace.redb"]));
