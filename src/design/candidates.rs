@@ -65,6 +65,7 @@ fn for_kind<'a>(
         }
     }
 
+    // A token list of one part would do nothing that the part cannot do alone.
     if pooled.len() > 1 {
         add_if_new(&mut recipes, token_list(pooled), sample);
     }
@@ -127,6 +128,7 @@ fn token_list(techniques: Vec<Technique>) -> Technique {
         let source = technique.sources().first().copied().unwrap_or_default();
         let mut label = source.replace(|c: char| !c.is_alphanumeric(), "_");
         if parts.iter().any(|part| part.label == label) {
+            // Two parts may have the same source, so the part's position tells their labels apart.
             label += &parts.len().to_string();
         }
         parts.push(Part { label, technique });

@@ -109,6 +109,7 @@ pub fn query_of<'a>(statement: &Statement, shape: &'a Shape) -> Result<&'a Query
 
 /// An error at a byte offset in the statement's text.
 fn fault_in(statement: &Statement, offset: usize, cause: &str) -> Error {
+    // Lines count from 1, and a statement that has no place in a file has line 0.
     let has_line = statement.line > 0;
     let place = match Place::in_text(statement.text(), offset) {
         Place::At(line, column) if has_line => Place::At(statement.line + line - 1, column),

@@ -41,6 +41,7 @@ impl LargestEntities {
         let mut queried_combinations = 1u64;
         for (name, field) in &entity.properties.0 {
             let Value::List(elements) = &field.value else { continue };
+            // An empty list counts as one, so that it does not make the whole product zero.
             let length = elements.len().max(1) as u64;
             all_combinations = all_combinations.saturating_mul(length);
             if queried_properties.iter().any(|path| path.starts_with(&**name)) {

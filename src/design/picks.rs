@@ -48,6 +48,7 @@ fn combine<'a>(
     let mut all = Vec::new();
     for ranks in plan::pick_combinations(&option_counts, limit) {
         let picked = ranked_options.iter().zip(ranks);
+        // A rank past a clause's last option gives `None`, which stands for the client.
         let picked = picked.map(|(options, rank)| options.get(rank).copied());
         all.push(PickCombination(picked.collect()));
     }
@@ -67,6 +68,7 @@ fn native_option(clause: &ClauseAnalysis) -> Option<&ClauseOption> {
     clause.options.iter().find(|option| option.pick == Pick::Native)
 }
 
+/// Whether the option sends a range, going by what it sends for the first search.
 fn has_range(option: &ClauseOption) -> bool {
     !option.narrowings[0].ranged_properties.is_empty()
 }

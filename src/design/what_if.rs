@@ -48,6 +48,7 @@ impl SampleCounts {
     }
 }
 
+/// Scales up a count in the sample. Zero stays zero only if the real kind is no larger than that.
 fn at_real_size(count: usize, scale: f64) -> f64 {
     if count == 0 && scale > 1.0 { UNSEEN_ROWS * scale } else { count as f64 * scale }
 }
@@ -116,6 +117,7 @@ impl<'a> CostModel<'a> {
         let in_range = self.entities_in_range(narrowings);
 
         let mut cost = Estimate::default();
+        // A tactic that fans out sends a query for each branch. Any other sends them all in one.
         let branches_a_query = if self.tactic.fans_out { 1 } else { branches.len().max(1) };
         for query_branches in branches.chunks(branches_a_query) {
             let mut weight = 0.0;
@@ -204,6 +206,7 @@ fn scan_shares(index: &Index, equalities: &[&Equality]) -> Vec<f64> {
         }
     }
 
+    // With no list held to several values, there is one scan, which the single values narrow.
     if holds_any && shares.is_empty() {
         shares.push(1.0);
     }

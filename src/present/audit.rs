@@ -52,6 +52,7 @@ pub fn summary(audit: &Audit) -> String {
 
     let will_fail = audit.shapes().filter(|shape| shape.fails()).count();
     let may_fail = audit.shapes().filter(|shape| shape.may_fail()).count();
+    // The failures are mentioned only where the verdicts alone would give the wrong number.
     if will_fail != needs_index + rejected || may_fail > 0 {
         text += &format!("; {will_fail} will fail, and {may_fail} may");
     }

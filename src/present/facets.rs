@@ -17,6 +17,7 @@ const MAX_LABEL_WIDTH: usize = 60;
 pub fn label(label: &Label, unit: Option<Unit>) -> String {
     match label {
         Label::Range(Value::Timestamp(low), Value::Timestamp(high)) => period(*low, *high, unit),
+        // A range leaves out its upper bound, so its last integer is one less.
         Label::Range(Value::Int(low), Value::Int(high)) => integers(*low, *high - 1),
         Label::Range(low, high) => format!("{} to <{}", cell_text(low), cell_text(high)),
         Label::Value(Value::Text(text)) if text.is_empty() => "\"\"".to_owned(),

@@ -200,6 +200,7 @@ fn why_no_other_will_do(missing: &Missing) -> Vec<Line> {
 /// Why indexes that have all of a query's columns between them do not serve it together.
 fn why_unmerged(parts: &[Index], ending: &[Column]) -> String {
     let names = joined(parts, " and ");
+    // If they do end alike, the obstacle is the profile or an ancestor, and not their order.
     let end_alike = parts.iter().all(|part| part.significant_columns().ends_with(ending));
     if end_alike {
         return format!(

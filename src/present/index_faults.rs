@@ -66,6 +66,7 @@ fn over_quota(indexes: usize, limit: usize) -> String {
     format!("{indexes} are over the quota of {}", thousands(limit as u64))
 }
 
+/// Says that `others` could replace an index, for queries that hold its first `held` columns equal.
 fn mergeable(index: &Index, held: usize, others: &[Index]) -> String {
     let (prefix, suffix) = index.columns.split_at(held);
     let names = joined(prefix.iter().map(|column| &column.name), ", ");

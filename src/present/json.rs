@@ -157,6 +157,7 @@ fn rewrite(route: &Route) -> Option<Json> {
     }))
 }
 
+/// An operator and all those under it. The parent is needed only to word a scan's label.
 fn node(own: &Node, parent: Option<&Node>) -> Json {
     let operator = match own.operator {
         Operator::Scan(_) => "scan",

@@ -58,6 +58,7 @@ fn table_block(table: &Table) -> String {
 /// The fence is longer than any run of backticks in the text, so the text cannot close it.
 fn fenced(language: &str, text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    // Markdown needs at least three backticks for a fence.
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", joined(text.lines().map(printable), "\n"))
 }

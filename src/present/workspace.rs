@@ -88,6 +88,7 @@ fn what_was_displaced(imported: &Imported) -> Vec<Line> {
     warnings.iter().map(|warning| Tone::Warn.line(warning)).collect()
 }
 
+/// The warning for an import that found several index files, and so read none of them.
 fn no_index_file(imported: &Imported) -> Option<Line> {
     let found = &imported.codebase.index_files;
     if imported.indexes > 0 || imported.index_file.is_some() || found.len() < 2 {

@@ -67,6 +67,7 @@ pub fn choose_property(
 /// Offers only the properties that the data has, and not the key.
 pub fn choose_stored(session: &Session, title: &str, then: fn(String) -> Action) -> Action {
     let (names, mut items) = property_items(session);
+    // The last item is the key's.
     items.pop();
     Picker::list(title, items, move |_, index| then(names[index].clone())).into()
 }

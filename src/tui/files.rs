@@ -58,6 +58,7 @@ pub fn browse(folder: PathBuf) -> Action {
         let path = match answer {
             PickerAnswer::Items(picked) => match paths.get(picked[0]) {
                 Some(path) => path.clone(),
+                // The last item, `./`, has no entry in `paths`. It opens the folder as a whole.
                 None => return Ok(open(session, &folder)),
             },
             PickerAnswer::Text(text) => folder.join(typed_path(session, text.trim())),

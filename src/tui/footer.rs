@@ -12,6 +12,7 @@ use crate::model::text::{printable, thousands};
 use crate::present::{Line, Tone};
 
 /// A quick job comes and goes between frames, and is not worth showing.
+/// Progress is shown only once more than this many units of work are done.
 const SLOW_AFTER: u64 = 20_000;
 /// These last hints lead to all the others, so they are never dropped.
 const KEPT_HINTS: usize = 3;
@@ -30,6 +31,7 @@ struct Hint {
 }
 
 impl Hint {
+    /// The hint's width, with a space on each side of its key and one after its text.
     fn cells(&self) -> usize {
         paint::width(self.key) + paint::width(self.text) + 3
     }

@@ -61,6 +61,7 @@ fn press(key: KeyEvent, panes: &mut Panes, session: &Session) -> Action {
             Tone::Dim,
             "in a lesson the fix is yours to choose: w lists them, H gives a hint",
         ),
+        // The screen numbers the fixes from 1, and `apply_fix` counts from 0.
         Ok(number @ 1..=9) => why::apply_fix(session, number - 1),
         _ => Action::Nothing,
     }

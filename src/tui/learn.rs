@@ -214,6 +214,7 @@ impl Learning {
 
     /// The height of the task's pane, frame included.
     pub fn height(&self, theme: Theme, width: u16) -> u16 {
+        // The frame and its padding take two columns at each side, and a line above and below.
         let lines = self.task_lines(theme, width.saturating_sub(4)).len();
         lines.min(MOST_TASK_LINES) as u16 + 2
     }

@@ -32,6 +32,7 @@ fn page(session: &Session, key: Key) -> Result<Action> {
     if links.is_empty() {
         return Ok(Sheet::new("Entity", lines).about(key).into());
     }
+    // Line 0 is the heading, which has the entity's key.
     lines.insert(1, summary(&links));
     let sheet = Sheet::new("Entity", lines).about(key.clone());
     Ok(sheet.leading_to("links", choose_link(key, links)).into())

@@ -41,6 +41,7 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
     let page = with_traffic(session, gql);
     let mut workload = workload::parse("this query", &page, session.draft.defaults())?;
     for statement in &mut workload.statements {
+        // The page is in no file, and line 0 keeps its errors from naming a line.
         statement.line = 0;
         statement.name.get_or_insert_with(|| format!("search_{}", session.kind()));
     }
@@ -66,6 +67,7 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
     Ok(Brief::new(workload, settings))
 }
 
+/// Whether every shape of the statement parses and is of a kind that the workspace has.
 fn has_data(session: &Session, statement: &Statement) -> bool {
     let snapshot = session.workspace.snapshot();
     statement.template.shapes.iter().all(|shape| match &shape.written.query {
@@ -185,6 +187,7 @@ impl ParameterMaker {
         Operand::Call("CONCAT".to_owned(), parts)
     }
 
+    /// Puts a parameter in place of each operand that has none yet.
     fn replace_in(&mut self, op: &mut Op) {
         if let Some(pattern) = Pattern::of(op)
             && pattern.texts().count() == 1

@@ -46,6 +46,7 @@ impl Panes {
     }
 
     pub fn set_focus(&mut self, session: &Session, focus: Focus) -> Action {
+        // A zoomed view hides the Filters pane, which must be visible to have the focus.
         if focus == Focus::Filters && self.is_zoomed() {
             self.show_results();
         }
@@ -78,6 +79,7 @@ impl Panes {
         self.views.open = View::Results;
     }
 
+    /// Goes back to the results at their usual size, or from there to the Filters pane.
     pub fn back_out(&mut self) -> Action {
         if !self.zoom_toggled && self.views.open == View::Results {
             return Action::Focus(Focus::Filters);

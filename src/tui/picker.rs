@@ -239,6 +239,7 @@ impl<A: 'static> Picker<A> {
         self.search();
     }
 
+    /// Lists the rows for the text that is typed, and puts the cursor on the first.
     fn search(&mut self) {
         let text = self.input.value();
         let labels = self.items.iter().map(|item| item.label.as_str());
@@ -360,7 +361,9 @@ impl<A: 'static> Picker<A> {
     pub fn draw(&mut self, theme: Theme, surface: Surface<'_>) -> Position {
         let Surface { buffer, area: screen, targets, .. } = surface;
         let width = MAX_WIDTH.min(screen.width);
+        // The frame and its padding take two columns at each side.
         let notes = theme.wrap(&self.notes(), width.saturating_sub(4));
+        // The typed text takes the first line, and the notes come between it and the list.
         let list_top = 1 + notes.len();
 
         // The height is that of the whole list, so that it does not jump while the user types.
@@ -430,6 +433,7 @@ impl<A: 'static> Picker<A> {
         if row == self.cursor.at { line.style(SELECTED) } else { line }
     }
 
+    /// The row for the typed text: what it would mean as the answer, or what is wrong with it.
     fn meaning_of_text(&self) -> String {
         let text = self.input.value();
         let Some(preview) = &self.preview else { return format!("  {text}") };

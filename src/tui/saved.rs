@@ -121,6 +121,7 @@ fn save_as(session: &Session, name: &str) -> Result<Action> {
         template: template.clone(),
         ..with_traffic.unwrap_or_else(|| Statement::new(name, template))
     };
+    // They differ only if the query has comments about its traffic, which make it a page.
     if page != gql {
         statement.runs_a_day.get_or_insert(Statement::USUAL_RUNS_A_DAY);
     }

@@ -159,11 +159,13 @@ impl PaneHeights {
         let fair_share = self.why_whole.min(row / 2);
         let why = left_by_plan.max(fair_share).max(self.why_least).min(row);
 
+        // A plan needs three lines inside its frame: the heading, one step and the total.
         let is_plan_legible = self.plan > 0 && row - why > FRAME + 2;
         if is_plan_legible { why.min(self.why_whole) } else { row }
     }
 }
 
+/// The height of a pane with so many lines. They are capped, so that sums of heights fit a `u16`.
 fn framed(lines: usize) -> u16 {
     lines.min(100) as u16 + FRAME
 }
@@ -190,10 +192,12 @@ fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u
         heights.rewrite = framed(rewrite_lines);
     }
     if shows_plan && area.width >= ROOMY_WIDTH && area.height >= ROOMY_HEIGHT {
+        // The frame and its padding take two columns at each side.
         let inner_width = right.width.saturating_sub(4);
         heights.plan = framed(plan::pane_lines(session, &pinned, inner_width, usize::MAX).len());
     }
 
+    // The top panes get at most 55% of the height, or a third while another view has the focus.
     let mut most = (area.height * 11 / 20).min(area.height.saturating_sub(LEAST_VIEW));
     if !shows_plan && panes.focus == Focus::View {
         most = most.min(area.height / 3);
@@ -214,6 +218,7 @@ fn draw_top(panes: &mut Panes, session: &Session, mut surface: Surface<'_>) -> u
         plan::draw_pane(session, &pinned, surface.part(below_why, false));
     } else if shows_plan && session.answered().is_some() {
         plan::draw_line(session, surface.part(paint::row(area, height.into()), false));
+        // The plan had no pane, and took one line under the others instead.
         return height + 1;
     }
     height

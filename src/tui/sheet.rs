@@ -57,6 +57,8 @@ impl<A> Sheet<A> {
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, screen: Rect, theme: Theme, keys: &[(&str, &str)]) {
+        // The frame takes four columns with its padding, and two lines. The cap of 1,000 lines only
+        // keeps the height within a `u16`, since longer text scrolls.
         let width = 100.min(screen.width);
         let lines = theme.wrap(&self.lines, width.saturating_sub(4));
         let area = paint::centred(screen, width, lines.len().min(1000) as u16 + 2);

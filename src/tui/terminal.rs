@@ -71,6 +71,7 @@ pub fn run(startup: Startup) -> Result<Option<Recovered>> {
         give_back();
         report_panic(panic);
         // This holds for a panic on a worker thread too, since the explorer cannot go on without its screen.
+        // 101 is the status with which Rust itself exits after a panic.
         std::process::exit(101);
     }));
     crate::store::hush_caught_panics();

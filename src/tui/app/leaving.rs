@@ -22,6 +22,7 @@ impl App {
             self.quits_after_change = true;
             return Action::say(Tone::Warn, "quitting when this change is done; Esc cancels it");
         }
+        // The lesson is left first, so that the question about saving is of the user's own work.
         if self.before_course.as_ref().is_some_and(|own| own.has_unsaved_work) {
             return Action::LeaveCourse.and(Action::Quit);
         }

@@ -87,6 +87,7 @@ impl App {
     /// Has the next run fetch enough rows to reach a cell, and select it.
     pub(super) fn select_after_run(&mut self, cell: (usize, usize)) {
         let (row, _) = cell;
+        // Half a page more is fetched, so that there are rows to show below the selected one.
         self.session.first_rows = PAGE.max(row as u64 + PAGE / 2);
         self.panes.views.results.select(cell, true);
     }

@@ -44,6 +44,7 @@ impl App {
         self.panes = Panes::default();
         self.panes.learning = Some(learning);
         let old = self.replace_session(session);
+        // Between two lessons the old session is a lesson's, and must not replace the user's own.
         if !was_learning {
             self.before_course = Some(old);
         }
@@ -67,6 +68,7 @@ impl App {
         self.forget_kind();
         self.panes.views.design.forget();
 
+        // Nothing in the draft changes. This shows its text in the GQL line, and runs it.
         self.redraft(|_| {});
         old
     }

@@ -57,11 +57,13 @@ pub fn of(statement: &StatementTree) -> Vec<ClauseLine> {
 
     for (index, current) in placed.iter().enumerate() {
         let mut own = lines_of_clause(index, &placed);
+        // Diagnostics are about the first shape, so a clause outside it must not be marked by one.
         if shown.binary_search(&index).is_err() {
             own.iter_mut().for_each(|line| line.span = None);
         }
         let is_in_every_shape = current.enclosures.is_empty();
         match current.clause {
+            // A plain `SELECT *` gets no line, and the kind's line is moved to the top.
             TreeClause::Select(list) if is_in_every_shape && *list == SelectList::default() => {}
             TreeClause::From(_) if is_in_every_shape => drop(lines.splice(0..0, own)),
             _ => lines.extend(own),

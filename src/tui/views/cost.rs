@@ -78,6 +78,7 @@ impl Cost {
 
 /// Offers the routes that could answer the query with the indexes that there are.
 pub fn choose_route(session: &Session) -> Action {
+    // `None` stands for the first item, which leaves the choice to the router.
     let mut strategies = vec![None];
     let mut items = vec![Item::new("automatic", "")];
     for alternative in session.shown.iter().flat_map(|report| report.alternatives()) {
@@ -106,6 +107,7 @@ impl Tab for Cost {
             return super::say_why_empty(&mut surface, session, &session.why_no_run());
         };
         let mut sections = explanation::of_run(report);
+        // The comparison goes straight after the plan, which is the first section.
         sections.insert(1, Section::default().with(self.pinned_lines(session)));
         let lines = sections::lines(&sections, surface.area.width, session.theme);
         paint::put_scrolled(surface.buffer, surface.area, lines, &mut self.scroll);

@@ -160,6 +160,7 @@ impl Designer {
         }
 
         let laid_out = table.lines_within(area.width.into());
+        // The table's first line is its heading, and each later one is a design.
         let mut lines = vec![Spans::styled(&*laid_out[0].text, DIM)];
         for (position, row) in laid_out[1..].iter().enumerate() {
             let style = if position == self.chosen { theme.key() } else { theme.tone(Tone::Plain) };

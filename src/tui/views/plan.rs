@@ -56,6 +56,7 @@ impl PlanColumns {
         let shortest_scan = scans.iter().copied().min().unwrap_or(0);
         let longest_scan = scans.iter().copied().max().unwrap_or(0);
         let mut bar_cells = (room - label_cells).saturating_sub(1).min(*BAR_CELLS.end());
+        // Bars are worth showing only if the longest scan is more than twice the shortest.
         if bar_cells < *BAR_CELLS.start() || longest_scan <= 2 * shortest_scan {
             bar_cells = 0;
         }

@@ -75,6 +75,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, points: Vec<Point>) {
 
     let mut taken = Vec::new();
     for Point { entries, usd, marker } in points {
+        // The axis counts from the bottom, and the screen's lines count from the top.
         let y = height - 1 - up.cell(usd);
         let wanted_x = across.cell(entries);
         // A point that would hide another takes the nearest free cell on its line.

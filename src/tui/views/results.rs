@@ -59,6 +59,7 @@ impl Results {
             Some(selected) if in_use => columns.iter().position(|new| new.name == selected.name),
             _ => None,
         };
+        // Column 0 is the key, so the selection starts on the first property if there is one.
         self.selected_column = same_property.unwrap_or(1).min(columns.len() - 1);
         self.columns = columns;
         self.rows = ListCursor::default();
@@ -315,6 +316,7 @@ impl Results {
     /// The key and the columns that fit beside it, scrolled so that the selected one is whole.
     fn visible_columns(&mut self, width: usize) -> Vec<VisibleColumn> {
         let key_width = self.columns[0].width.min(width / 3);
+        // The last cell is kept for the `›` that says there are more columns.
         let mut room = width.saturating_sub(key_width + GAP + 1);
         self.scroll_to_selection(room);
 

@@ -62,6 +62,7 @@ fn first_text(names: &[String], rows: &[Entity]) -> Option<String> {
     None
 }
 
+/// The words and the pieces of patterns that the query looks for in a property, to highlight them.
 fn sought_in(property: &str, query: &Query) -> Vec<String> {
     let mut sought = Vec::new();
     for test in query.filter.tests().filter(|test| test.property == property) {

@@ -108,6 +108,7 @@ impl<'a> Picture<'a> {
 
         // Scans of one list differ only in their values, so those get a line of their own.
         let (property, condition) = name.split_once(' ').unwrap_or((&name, ""));
+        // The lane's badge and the space after it take four cells.
         let property = clipped(property, cells.saturating_sub(4));
         write(buffer, paint::row(head, 0), x.saturating_add(4), &property, ink);
         write(buffer, paint::row(head, 1), x, &clipped(condition, cells), ink.patch(BOLD));
@@ -182,6 +183,7 @@ impl<'a> Picture<'a> {
         write(buffer, line, left.saturating_add(1), &between, ink);
 
         let x = self.lane_x(to.lane);
+        // Where an earlier stroke passes through this cell, a junction keeps its line whole.
         let is_crossed = buffer.cell((x, line.y)).is_some_and(|cell| cell.symbol() == "─");
         let corner = if is_crossed {
             "┬"
@@ -279,6 +281,7 @@ fn hidden_before(trace: &Trace, row: usize, lane: usize) -> u64 {
     entries_before(trace, row, lane).saturating_sub(passed)
 }
 
+/// Every line of the picture: each row, after a gap if some lane has unrecorded entries before it.
 fn bands(trace: &Trace) -> Vec<Band> {
     let mut bands = Vec::new();
     for row in 0..trace.rows.len() {
