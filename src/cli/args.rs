@@ -169,6 +169,7 @@ pub enum CliCommand {
 }
 
 impl CliCommand {
+    /// Whether the command may print rows as it finds them, so that a closed pipe should end it.
     pub fn streams_rows(&self) -> bool {
         match self {
             Self::Query(args) | Self::Explain(args) => !args.live.live,

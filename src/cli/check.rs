@@ -83,6 +83,8 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
     Ok(Outcome::of(passes(&audit, args.strictness())))
 }
 
+/// A failing shape, or an index file that would stop a deploy, always fails the check. Blind spots
+/// and doubts about the index file fail only a strict one.
 fn passes(audit: &Audit, strictness: Strictness) -> bool {
     let blind_spots = &audit.application.workload().unresolved;
     let has_failing_shape = audit.shapes().any(AuditedShape::fails);
@@ -126,6 +128,7 @@ fn write_text(audit: &Audit, out: &mut dyn Write) -> Result<()> {
         let statement = audit.statement_of(shape);
         let origin = match &statement.source {
             Some(source) => QueryOrigin::Source(&source.excerpt, source::reach_notes(&finding)),
+            // Line 0 means that the statement has no line in a file to point at.
             None if statement.line > 0 => QueryOrigin::File(&statement.file, statement.line),
             None => QueryOrigin::Typed,
         };
@@ -154,6 +157,7 @@ fn write_json(audit: &Audit, out: &mut dyn Write) -> Result<()> {
         };
 
         let statement = audit.statement_of(shape);
+        // No query is run here, so the report has no rows.
         line["results"] = serde_json::json!([]);
         line["file"] = statement.file.as_str().into();
         line["line"] = statement.line.into();

@@ -69,6 +69,7 @@ pub struct DesignArgs {
 }
 
 fn price(text: &str) -> Result<f64, &'static str> {
+    // Text that is no number becomes NaN, so that it is refused as any other bad amount is.
     let amount = text.trim_start_matches('$').parse().unwrap_or(f64::NAN);
     Ok(Dollars::try_from(amount)?.0)
 }

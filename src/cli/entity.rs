@@ -29,6 +29,7 @@ pub struct WhyNotArgs {
 }
 
 pub fn why_not(args: &WhyNotArgs, out: &mut dyn Write) -> Result<Outcome> {
+    // A key that parses as a query means that the two arguments were swapped.
     if Written::parse(&args.key, &Defaults::default()).query.is_ok() {
         return Err(ErrorKind::Usage.because("the key comes first: dslens why-not KEY GQL"));
     }

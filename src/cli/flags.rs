@@ -160,6 +160,7 @@ impl SettingFlags {
     fn bindings(&self) -> Bindings {
         let mut bindings = Bindings::new();
         for (name, text) in &self.bind {
+            // Text that is no literal is a string. So is `@name`, which would be another binding.
             let operand = match parse_value_in(text, &self.place.partition()) {
                 Ok(Operand::Binding(_)) | Err(_) => Operand::Value(Value::text(text)),
                 Ok(operand) => operand,
@@ -173,6 +174,7 @@ impl SettingFlags {
 /// Reads one query. `text` is GQL, or anything else that can be pasted in its place.
 pub fn typed_request(text: &str, setup: &Setup) -> Result<Request> {
     let workload = scan::read_typed("the query", text, &setup.defaults)?;
+    // `read_typed` always gives a statement. Of several shapes, only the first is taken.
     let written = workload.statements[0].template.shapes[0].written.clone();
     if *written.text != *text {
         tell(source::read_as(&workload));

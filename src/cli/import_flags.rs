@@ -37,7 +37,8 @@ pub struct ImportFlags {
     reading: ReadingFlags,
 }
 
-/// Those of the flags that `--from` takes too. The other two mean something else beside a query.
+/// The import flags that `--from` takes too. `--kind` and `--unindexed` are left out, because a
+/// command that takes a query has its own flags of those names.
 #[derive(Args)]
 #[group(id = "reading", multiple = true)]
 pub struct ReadingFlags {

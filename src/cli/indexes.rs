@@ -109,6 +109,8 @@ pub struct IndexesArgs {
 }
 
 impl IndexesArgs {
+    /// Takes the indexes from the named file, or else from `--db`, or else from the settings' index
+    /// file. With none of those, it takes the samples' indexes.
     fn read(&self, setup: &Setup) -> Result<IndexFile> {
         match (&self.file, &self.db.path, &setup.config.indexes) {
             (Some(path), _, _) | (None, None, Some(path)) => read_indexes(path, setup),

@@ -134,6 +134,7 @@ fn gql_snippet<'a>(
     gql: &str,
     origin: &QueryOrigin<'a>,
 ) -> Option<Snippet<'a, Annotation<'a>>> {
+    // A span that ends at 0 covers nothing of the text.
     let spans = diagnostic.spans.iter().filter(|span| span.end > 0).take(MAX_MARKS);
     let marks: Vec<_> = spans.map(|span| AnnotationKind::Primary.span(span.range())).collect();
     if marks.is_empty() {

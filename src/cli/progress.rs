@@ -9,12 +9,14 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::model::Progress;
 use crate::model::text::printable;
 
-/// Ctrl+C needs no handler: a change is one transaction, so dying loses only that change.
+/// Runs `work`, and shows its progress if it takes a while. Ctrl+C needs no handler: a change is
+/// one transaction, so dying loses only that change.
 pub fn with_bar<T>(work: impl FnOnce(&Progress) -> T) -> T {
     let progress = Progress::default();
     let (working, finished) = mpsc::channel();
     let bar = start_bar(progress.clone(), finished);
     let outcome = work(&progress);
+    // Nothing is ever sent. Closing the channel is what tells the bar's thread to end.
     drop(working);
     // The bar must be gone before anything else is printed.
     let _ = bar.join();

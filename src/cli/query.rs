@@ -145,6 +145,7 @@ fn write_figures(routing: Routing, format: ReportFormat, out: &mut dyn Write) ->
 }
 
 pub fn explain(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
+    // The other formats have no place for an explanation, so they print what `query` does.
     if !matches!(args.format, ReportFormat::Text | ReportFormat::Json) {
         return query(args, out);
     }

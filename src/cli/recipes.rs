@@ -54,6 +54,7 @@ pub fn derive(args: &DeriveArgs, out: &mut dyn Write) -> Result<Outcome> {
         write_built(&workspace, &recipes, out)?;
     }
 
+    // Show the rewrite that uses the recipes, even if another route would be chosen.
     let by_sequence = recipes.iter().any(Recipe::is_sequence);
     request.settings.strategy =
         Some(if by_sequence { Strategy::SequenceId } else { Strategy::Equalities });

@@ -78,6 +78,7 @@ impl<'a> RowWriter<'a> {
             Self::File(writer) => _ = writer.finish()?,
             Self::Json { out, has_rows } => {
                 let lead = if has_rows { "" } else { JSON_OPENING };
+                // The object is open already, so the report's own opening brace is dropped.
                 writeln!(out, "{lead}],{}", json::text(&report()).trim_start_matches('{'))?;
             }
         }

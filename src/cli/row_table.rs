@@ -35,6 +35,7 @@ impl RowCell {
     fn of(value: Option<&Value>) -> Self {
         match value {
             None => Self::left(""),
+            // The quotes tell an empty string from a missing property.
             Some(Value::Text(text)) if text.is_empty() => Self::left("\"\""),
             Some(value) => {
                 let is_number = matches!(value, Value::Int(_) | Value::Double(_));

@@ -86,6 +86,7 @@ pub fn serve(args: &ServeArgs) -> Result<Outcome> {
     }
     let config = &audit.application.setup.config;
     let was_refused = traffic.refusals().any(|refused| !refused.is_ignored_by(config));
+    // A refused query fails a command's run. A server that ran alone has nothing to fail.
     Ok(Outcome::of(!was_refused || args.command.is_empty()))
 }
 
@@ -158,6 +159,8 @@ fn run(command: &mut Command, stop: &AtomicBool) -> Result<u8> {
     let mut ticks_since_stop = 0;
     loop {
         if let Some(status) = child.try_wait()? {
+            // A command that a signal ended has no code, and gets the one that shells give for
+            // Ctrl+C.
             return Ok(status.code().map_or(INTERRUPTED, |code| u8::try_from(code).unwrap_or(1)));
         }
         if stop.load(Relaxed) {

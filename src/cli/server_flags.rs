@@ -122,6 +122,7 @@ impl Recording {
             tell([Tone::Warn.line(format!("no query arrived, so {path} is left as it was"))]);
             return Ok(());
         }
+        // A failed run may not have sent every query, so the file keeps those that it had.
         if ending == RunEnding::Failed {
             let mut unseen = self.earlier_statements();
             unseen.retain(|old| statements.iter().all(|new| new.text() != old.text()));
@@ -133,7 +134,8 @@ impl Recording {
         Ok(())
     }
 
-    /// A file that is missing, or is not one of queries, has none.
+    /// The statements that the file holds from an earlier run. There are none if it is missing, or
+    /// is not a file of queries.
     fn earlier_statements(&self) -> Vec<Statement> {
         let earlier =
             Input::at(&self.path).and_then(|input| workload::read(&input, &Defaults::default()));

@@ -24,6 +24,7 @@ pub fn directive_at(text: &str, site: CallLocation) -> Option<Directive> {
         return None;
     }
     let lines: Vec<&str> = text.lines().take(site.line as usize).collect();
+    // Lines count from 1. The search starts at the chain, and takes in the comments just above it.
     let mut first = (site.first_line as usize - 1).min(lines.len());
     while first > 0 && is_comment(lines[first - 1]) {
         first -= 1;

@@ -17,7 +17,8 @@ use crate::formats::index_file::is_terraform_with_indexes;
 use crate::query::lexer::{self, TokenKind, is_listed};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
-/// A file is minified if its lines average more than this. People's lines average under a tenth.
+/// A file is minified if its lines average more bytes than this. Lines that people write average
+/// less than a tenth of it.
 const MINIFIED_LINE_BYTES: usize = 500;
 /// A file of this size or less is read however long its lines are.
 const SMALL_FILE_BYTES: usize = 4096;
@@ -249,6 +250,7 @@ pub fn starts_as_gql(text: &str) -> bool {
 
 fn read_source_text(path: &Path) -> Result<String, SkipReason> {
     let input = Input::at(path).map_err(|error| SkipReason::Unreadable(error.cause))?;
+    // One byte past the limit is enough to show that the file is over it.
     let bytes = input
         .read_at_most(MAX_FILE_BYTES + 1)
         .map_err(|error| SkipReason::Unreadable(error.to_string()))?;

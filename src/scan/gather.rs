@@ -52,6 +52,7 @@ impl SiteWitness<'_> {
         site_file.is_test || !self.summary.is_test
     }
 
+    /// How sure its shape is. The shape is partial if the code may add to it before running it.
     fn certainty(self) -> Certainty {
         if self.summary.is_test {
             return Certainty::Test;
@@ -183,11 +184,13 @@ fn observed_shapes(
 
 /// Whether a filter has an OR or an IN.
 fn has_branches(filter: &Filter) -> bool {
+    // A filter with neither is its own only branch.
     filter.branches() != Some(vec![filter.clone()])
 }
 
 fn excerpt(file: &SourceFile, location: CallLocation) -> Excerpt {
     let chain_start = location.first_line.max(location.line.saturating_sub(MAX_CHAIN_LINES));
+    // Lines count from 1.
     let first_line = chain_start.saturating_sub(LINES_BEFORE).max(1);
     let last_line = location.line + LINES_AFTER;
 

@@ -118,6 +118,7 @@ fn choice_between(mut sets: BTreeSet<FilterSet>, filters: &[Filter]) -> TreeNode
         return TreeNode::Optional(filter_nodes(&sets, filters).into());
     }
 
+    // The sets that start with the same filter share an arm, where that filter is written once.
     let mut by_first_filter = BTreeMap::<_, BTreeSet<FilterSet>>::new();
     for set in sets {
         by_first_filter.entry(set.first().copied()).or_default().insert(set);

@@ -104,6 +104,7 @@ fn unindent(text: &str) -> String {
     let mut unindented = String::new();
     for line in text.lines() {
         if line.trim_start().starts_with('.') && unindented.ends_with(")\n") {
+            // The backslash goes before the newline that ends the previous line.
             unindented.insert(unindented.len() - 1, '\\');
         }
         unindented.push_str(line.get(shared..).unwrap_or_default());

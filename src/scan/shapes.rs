@@ -84,6 +84,7 @@ impl SiteShape {
         if !self.query.paging.is_empty() {
             self.query.paging = other.query.paging;
         }
+        // `Certainty` is ordered with the surest first.
         if other.reach.standing < self.reach.standing {
             self.reach = other.reach;
         }
@@ -162,6 +163,7 @@ fn binding_name(test: &Test) -> String {
 
     let property = test.property.trim_matches('_');
     let stem = property.replace(|c: char| !(c.is_ascii() && is_name_char(c)), "_");
+    // A binding's name is made to start with a letter, whatever the property is called.
     let prefix = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "value" };
     format!("{prefix}{stem}{suffix}")
 }

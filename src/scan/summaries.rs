@@ -202,6 +202,7 @@ fn raise_certainties(observations: &mut [Observation]) {
 
     for (observation, certainty) in observations.iter_mut().zip(certainties) {
         if !is_cut_short || observation.size() <= smallest + 1 {
+            // `Certainty` is ordered with the surest first, so this can only make it surer.
             observation.certainty = observation.certainty.min(certainty);
         }
     }

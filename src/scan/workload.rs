@@ -96,6 +96,7 @@ fn statements(site: &Site, defaults: &Defaults) -> Vec<Statement> {
     statements
 }
 
+/// How the code comes to run a shape. One that is not among the site's own counts as partial.
 fn reach_of(shape: &Shape, reaches: &HashMap<Vec<String>, &Reach>) -> Reach {
     if let Ok(query) = &shape.written.query
         && let Some(reach) = reaches.get(&query.shape_parts())
@@ -141,6 +142,7 @@ fn known_properties(site: &Site) -> Option<Vec<String>> {
 fn blind_spot_of_file(skipped: &Skipped) -> BlindSpot {
     BlindSpot {
         file: skipped.file.clone(),
+        // Line 0 stands for the whole file.
         line: 0,
         kinds: None,
         properties: None,

@@ -203,6 +203,7 @@ impl<'s> QueryDecoder<'_, 's> {
                 let operator = self.operator(constant)?;
                 Some(vec![property_test(&property, operator, values.last()?)])
             }
+            // A condition needs at least a property and a value.
             ClauseBuilder::Condition if values.len() + call.arguments.named.len() > 1 => {
                 Some(self.condition(&values, &call.arguments))
             }
@@ -239,6 +240,7 @@ impl<'s> QueryDecoder<'_, 's> {
         call: &OpaqueCall<'s>,
     ) -> Option<Vec<Filter>> {
         let operand = values.last()?;
+        // With one argument the property is the receiver, but `isNull` takes only a property.
         let is_called_on_property = values.len() == 1 && operator != FilterOp::IsNull;
         let property = if is_called_on_property { call.receiver.as_ref()? } else { &values[0] };
         match self.property_name(property) {

@@ -43,6 +43,7 @@ impl<'s> QueryDecoder<'_, 's> {
     fn is_ancestor_in_place_of_kind(&self, value: &SymbolicValue<'s>) -> bool {
         let mut starts = self.library.starts.iter();
         starts.any(|start| start.roles == [ArgumentRole::Kind, ArgumentRole::Ancestor])
+            // Leaving out the first letter matches both `key` and `Key`.
             && value.name().ends_with("ey")
     }
 

@@ -72,6 +72,7 @@ impl<'s> QueryDecoder<'_, 's> {
                 // A name that is all in capitals is a constant.
                 if attributes.contains(char::is_lowercase) { Some(attributes) } else { None }
             }
+            // A member with no name is an element of an unknown list, and not an attribute.
             Symbolic::Member(_, "") => None,
             Symbolic::Member(object, name) if self.could_be_the_model(object) => {
                 Some((*name).to_owned())

@@ -42,6 +42,7 @@ impl<'s> Interpreter<'_, 's> {
                 let added = self.items(&others.value);
                 self.splice(list, gap_before(&items, &index.value), added);
             }
+            // Java's `push` adds to the front, so it is left to the next arm.
             ("append" | "push" | "add" | "addLast" | "offer" | "offerLast", _)
                 if !(is_java && call.name == "push") =>
             {
@@ -64,6 +65,7 @@ impl<'s> Interpreter<'_, 's> {
             }
             ("pop" | "removeLast" | "pollLast", []) => return Some(self.remove_item(list, &back)),
             ("pop", [index]) => return Some(self.remove_item(list, &index.value)),
+            // Java's `remove` takes an integer as an index, and anything else as an item.
             ("remove", [index]) if is_java && integer(&index.value).is_some() => {
                 return Some(self.remove_item(list, &index.value));
             }
@@ -180,7 +182,8 @@ impl<'s> Interpreter<'_, 's> {
         range: Option<Range<usize>>,
         added: Vec<ListItem<'s>>,
     ) -> Option<Vec<ListItem<'s>>> {
-        // In `while sorts: sorts.pop()`, each iteration takes another item.
+        // A loop that may repeat, such as `while sorts: sorts.pop()`, removes an unknown number of
+        // items. So a splice that shortens the list there is not exact.
         let range = match range {
             Some(range) if range.len() <= added.len() || !self.may_change_again(list) => range,
             _ => {
@@ -196,6 +199,7 @@ impl<'s> Interpreter<'_, 's> {
     }
 
     pub(super) fn reverse_list(&mut self, list: &SymbolicValue<'s>) {
+        // In a loop that may repeat, it is not known how many times the list is reversed.
         if self.may_change_again(list) {
             self.forget_list(list, Vec::new());
             return;
@@ -256,8 +260,10 @@ impl<'s> Interpreter<'_, 's> {
         kept
     }
 
+    /// Gives a list new items. Only a list that lives in a cell can change, and any other stays.
     pub(super) fn replace_items(&mut self, list: &SymbolicValue<'s>, items: Vec<ListItem<'s>>) {
         if let Symbolic::Cell(cell) = **list {
+            // Going through `new_list` charges the budget and applies the limit on length.
             let changed = self.new_list(items);
             self.write(cell, self.dereference(&changed));
         }
@@ -265,6 +271,7 @@ impl<'s> Interpreter<'_, 's> {
 
     /// Whether the code is in a loop that may repeat, and the list was made before that loop.
     fn may_change_again(&self, list: &Symbolic<'s>) -> bool {
+        // Cells are numbered in the order that they are made.
         matches!(list, Symbolic::Cell(cell) if *cell < self.cells_before_repetition)
     }
 

@@ -30,6 +30,7 @@ impl<'s> Interpreter<'_, 's> {
             ("putIfAbsent", Some(key)) => {
                 self.set_default(object, key, &default);
             }
+            // Java's `remove(key, value)` removes only a matching entry, which is not modelled.
             ("pop" | "remove", Some(key)) if call.name == "pop" || second.is_none() => {
                 let value = self.look_up_key(record, key, Some(&default));
                 self.remove_entry(object, key);
@@ -181,6 +182,8 @@ impl<'s> Interpreter<'_, 's> {
         self.set_field(record, name, &new, self.absent.clone());
     }
 
+    /// Accounts for a change that is not modelled: each value may have been replaced, and an
+    /// unknown entry may have been added.
     pub(super) fn forget_record(&mut self, record: &SymbolicObject<'s>) {
         for (name, value) in self.affordable_fields(record) {
             let changed = Symbolic::conditional(&Symbolic::unknown(), &Symbolic::unknown(), &value);

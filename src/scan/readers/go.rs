@@ -190,10 +190,12 @@ fn switch<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
         let labels = match case.kind() {
             "default_case" => Vec::new(),
             "expression_case" => reader.read_each(children_of_field(case, "value")),
+            // A case of a `select` or of a type switch has no value to compare with.
             kind if kind.ends_with("_case") => vec![reader.field(case, "communication")],
             _ => continue,
         };
         let mut body = reader.read_each(children_of_kind(case, "statement_list"));
+        // A case in Go breaks at its end, unless it says `fallthrough`.
         if !reader.source(case).trim_end().ends_with("fallthrough") {
             body.push(Syntax::Break);
         }
@@ -227,6 +229,7 @@ fn for_statement<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s
     }
 }
 
+/// Adds a function, a method or a function literal to the module, and returns its index there.
 fn function<'s>(
     reader: &mut SyntaxReader<'s>,
     node: Node<'_>,
@@ -285,6 +288,7 @@ fn struct_type<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, name: &'s str)
     reader.add_class(name, |reader, class| {
         for declaration in grandchildren(node) {
             let names = repeated_field(declaration, "name");
+            // A field with no name is an embedded struct, which counts as a base.
             if names.is_empty() {
                 let embedded = reader.field(declaration, "type");
                 reader.module.classes[class].bases.push(embedded);

@@ -162,6 +162,7 @@ fn modifiers(declaration: Node<'_>) -> Option<Node<'_>> {
     declaration.named_child(0).filter(|first| first.kind() == "modifiers")
 }
 
+/// A declaration's annotations, each with its `name` argument or its only argument as its value.
 fn annotations<'s>(reader: &mut SyntaxReader<'s>, declaration: Node<'_>) -> Vec<AnnotationDef<'s>> {
     let Some(modifiers) = modifiers(declaration) else { return Vec::new() };
 

@@ -190,6 +190,7 @@ fn for_in<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     Syntax::Block(vec![Syntax::for_each(pattern, iterable, body)])
 }
 
+/// Adds a function or a method to the module, and returns its index there.
 fn function<'s>(
     reader: &mut SyntaxReader<'s>,
     node: Node<'_>,

@@ -101,6 +101,7 @@ fn subscript<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
             ("comment", _) => {}
             (_, 0) => start = reader.read(part),
             (_, 1) => end = reader.read(part),
+            // This part is the step. A sequence has no known value, so the start becomes unknown.
             _ => start = Syntax::Sequence(vec![start, reader.read(part)]),
         }
     }
@@ -177,6 +178,7 @@ fn comprehension<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s
     let add_item = Syntax::add_assign(Syntax::Name(COMPREHENSION_RESULT), item);
 
     let parts = children(node);
+    // The first child is the body, which has been read already.
     let clauses = parts.get(1..).unwrap_or_default();
     let loops = comprehension_clauses(reader, clauses, add_item);
 
@@ -252,6 +254,7 @@ fn lambda<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     Syntax::Function(index)
 }
 
+/// Adds a function or a method to the module, and returns its index there.
 fn function<'s>(
     reader: &mut SyntaxReader<'s>,
     node: Node<'_>,
@@ -391,5 +394,6 @@ fn import_path(dotted: &str) -> String {
     if leading_dots == 0 {
         return path;
     }
+    // The first dot means the file's own package, and each further one goes up a level.
     format!("./{}{path}", "../".repeat(leading_dots - 1))
 }

@@ -137,6 +137,7 @@ impl<'s> SyntaxReader<'s> {
     /// Only decimal numbers are read, and any other is unknown.
     pub fn number(&self, node: Node<'_>) -> Syntax<'s> {
         let digits = self.source(node).trim_end_matches(['l', 'L']);
+        // A leading zero marks `0x1F`, `0b11` or the octal `017`.
         let has_other_base =
             digits.len() > 1 && digits.starts_with('0') && !digits.starts_with("0.");
         if has_other_base {
@@ -199,6 +200,7 @@ impl<'s> SyntaxReader<'s> {
             "&" => Syntax::AddressOf(Box::new(operand)),
             "delete" => Syntax::Delete(Box::new(operand)),
             "*" | "+" => operand,
+            // A sequence has no known value, but its operand is still evaluated.
             _ => Syntax::Sequence(vec![operand]),
         }
     }
