@@ -78,6 +78,7 @@ impl Declarer<'_> {
             let label = quoted(label);
             let interval = self.interval(interval);
             each.push(Code(
+                // Python names the class. Go leaves the type to the enclosing slice.
                 self.language.pick(
                     format!("Bucket({label}, {interval})"),
                     format!("{{{label}, {interval}}}"),
@@ -86,10 +87,12 @@ impl Declarer<'_> {
         }
 
         let mut fields = source_field(buckets.source());
+        // The generated code checks a search's bounds against this type, if there is one.
         let bound_type = self.stats.and_then(|stats| bound_type(buckets, stats));
         if let Some(name) = bound_type.and_then(checked_type_name) {
             fields.push(("bound_type", Expression::text(name)));
         }
+        // Buckets are saved as a list only when they are given as ranges, which may overlap.
         fields.push(("overlapping", Expression::boolean(buckets.is_list())));
         fields.push(("buckets", Expression::list("Bucket", each)));
         fields

@@ -71,8 +71,9 @@ impl Pin {
 }
 
 impl Planner<'_> {
-    /// Every tactic with these picks that the profile allows and a client library can page, each
+    /// The tactics with these picks that the profile allows and a client library can page, each
     /// with its route for `query`. The routes may need indexes that are not declared.
+    /// For each choice of who sorts, at most one fetches whole entities and one fetches keys first.
     pub fn tactics(&self, query: &Query, picks: &[Pick]) -> Vec<(Tactic, Route)> {
         // Prefer one query. Send one for each branch only where that fails.
         let fan_out_options: &[bool] =
@@ -83,6 +84,7 @@ impl Planner<'_> {
             let mut by_entities = None;
             let mut by_keys = None;
             for &fans_out in fan_out_options {
+                // Stop before fanning out if one query has given every route that is wanted.
                 // A client that sorts needs every entity, so it never fetches keys first.
                 if by_entities.is_some() && (by_keys.is_some() || client_sort) {
                     break;
@@ -90,6 +92,7 @@ impl Planner<'_> {
 
                 let tactic =
                     Tactic { picks: picks.to_vec(), client_sort, fans_out, keys_first: false };
+                // Routes of both sorts come, whatever `keys_first` says. Keep the first of each.
                 for route in self.pageable_routes(query, &tactic) {
                     let keys_first = route.fetches_keys_first();
                     let slot = if keys_first { &mut by_keys } else { &mut by_entities };

@@ -97,10 +97,12 @@ impl Service {
         id: &[u8],
         keys: &[Key],
     ) -> Result<DataAt> {
+        // Lock the keys that are about to be read, until the transaction ends.
         state.transactions.hold(id, keys)?;
         let latest = state.history.now();
         let transaction = state.transactions.get(id)?;
 
+        // A frozen transaction is read-only or has lost a conflict, and keeps the data it last saw.
         if let Some(seen) = &transaction.seen {
             let has_moved = !Arc::ptr_eq(&seen.snapshot, &latest.snapshot);
             if has_moved && !transaction.is_frozen {

@@ -207,6 +207,8 @@ impl DiskStore {
 
     /// Replaces a handle that has met an I/O error, after which redb refuses all its work.
     fn replace_writer(&self, failed: Arc<Database>, progress: &Progress) -> Result<Arc<Database>> {
+        // No other process can see a database with no name, so its failed handle can close first.
+        // The kept handle stays if it has already been replaced.
         let Some(file) = self.named_file() else {
             self.kept_writer.lock().take_if(|kept| Arc::ptr_eq(kept, &failed));
             close(failed);

@@ -212,6 +212,8 @@ impl SequenceCheck<'_> {
     }
 
     /// Whether the entity with this number sorts after the one with the number before.
+    /// The order is by the property `by`, or else by key. It is false if either number does not
+    /// belong to exactly one entity, with one place in that order.
     fn follows(&mut self, number: i64, by: Option<&str>) -> Result<bool> {
         let Some(own) = self.position(number, by)? else { return Ok(false) };
         // The first number has none before it to follow.

@@ -83,6 +83,7 @@ fn moments(texts: &[&str]) -> Vec<Value> {
 
 /// For each source of the techniques, the values that tell a right derivation from a wrong one. They
 /// are in index order, each once.
+/// `clocks` are the moments that `NOW()` stands for in a flag's condition.
 pub fn telling<'a>(
     techniques: impl IntoIterator<Item = &'a Technique>,
     clocks: &[i64],
@@ -93,11 +94,13 @@ pub fn telling<'a>(
     }
 
     for values in by_path.values_mut() {
+        // Datastore cannot hold a time outside the years 1 to 9999.
         values.retain(|value| match value {
             Value::Timestamp(micros) => time::RANGE.contains(micros),
             _ => true,
         });
         values.sort_by(Value::index_cmp);
+        // An integer and a time can be equal in an index, as can a text and a blob. Keep both.
         values.dedup_by(|a, b| a.type_of() == b.type_of() && a.index_eq(b));
     }
     by_path

@@ -235,12 +235,14 @@ impl Parser<'_> {
     /// whole path is a URL-safe key instead.
     fn key_kind(&mut self, position_in_path: usize) -> Result<Operand> {
         let start = self.here();
+        // A bare name is Cloud GQL's form. Note that App Engine's GQL would refuse it.
         if !self.sees_operand() {
             let kind = self.name(Expected::Kind)?;
             self.not_app_engine(start, "bare kinds in a key; the kind goes in single quotes");
             return Ok(Operand::Value(Value::Text(kind.name)));
         }
 
+        // Anything else is App Engine's form. Note what Cloud GQL would want in its place.
         let operand = self.nested(Self::operand)?;
         let is_whole_path = position_in_path == 0 && !self.sees(",");
         let cloud_wants = if is_whole_path { "the key's path" } else { "the kind without quotes" };
