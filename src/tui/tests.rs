@@ -296,7 +296,7 @@ fn a_change_of_index_shows_the_work_before_and_after() {
     let gql = "SELECT * FROM Book WHERE category = 'cooking' AND tags = 'signed'";
     let mut explorer = Explorer::books(gql);
     let before = explorer.app.session.work().unwrap();
-    explorer.press("i + \"category, tags\" enter enter");
+    explorer.press("i + \"category,tags\" enter enter");
 
     let after = explorer.app.session.work().unwrap();
     assert!(after.entries < before.entries);
@@ -428,7 +428,7 @@ fn no_color_leaves_no_colour() {
 #[test]
 fn a_click_reaches_what_was_drawn_there() {
     let mut explorer = Explorer::books("");
-    let header = explorer.screen(120, 36).lines().next().unwrap().to_owned();
+    let header = explorer.press("p p").screen(120, 36).lines().next().unwrap().to_owned();
     let column = paint::width(&header[..header.find("legacy").unwrap()]) as u16;
     explorer.send(mouse(MouseEventKind::Down(MouseButton::Left), column, 0));
     assert_eq!(explorer.app.session.settings.profile.name, "legacy");

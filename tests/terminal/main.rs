@@ -40,7 +40,7 @@ fn two_inequalities_are_built_without_gql_and_fixed_with_one_key() {
     assert!(
         ["where  mag >= 4.5", "and    depth < 70.0"]
             .iter()
-            .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains('→')))
+            .all(|clause| screen.lines().any(|line| line.contains(clause) && line.contains("✗ ┃")))
     );
     pty.send("1").wait_for("depth_lt_70 = TRUE").wait_for("59 rows for 60 reads");
     pty.send("q").wait_for("has unsaved work").send("quit without\r").assert_restored();
