@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use crate::engine::Settings;
 use crate::formats::index_file::{IndexFile, IndexFormat};
-use crate::formats::{managed, rest, workload};
+use crate::formats::{accepted, managed, rest, workload};
 use crate::model::encoding::{self, Decoder};
 use crate::model::{Direction, FullKey, Partition};
 use crate::query::{Defaults, Dialect, Written, expectations, parse_full_key};
@@ -26,12 +26,13 @@ pub struct FuzzTarget {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [FuzzTarget; 5] = [
+pub static TARGETS: [FuzzTarget; 6] = [
     FuzzTarget { name: "gql", read: gql, seeds: gql_seeds },
     FuzzTarget { name: "export", read: export, seeds: export_seeds },
     FuzzTarget { name: "keys", read: keys, seeds: key_seeds },
     FuzzTarget { name: "indexes", read: indexes, seeds: index_seeds },
     FuzzTarget { name: "wire", read: requests, seeds: request_seeds },
+    FuzzTarget { name: "accepted", read: accepted_file, seeds: accepted_seeds },
 ];
 
 fn texts<'a>(all: impl IntoIterator<Item = &'a str>) -> Vec<Vec<u8>> {
@@ -71,6 +72,22 @@ fn gql_seeds() -> Vec<Vec<u8>> {
         "AGGREGATE COUNT_UP_TO(3) AS n, AVG(K.a) OVER (SELECT * FROM K WHERE t IN MONTH(NOW(), 'Asia/Tokyo'))",
         "SELECT DISTINCT ON (a) a, `b c` FROM K WHERE NOT a BETWEEN 1e3 AND BLOB('AA') OR t > NOW() - 2 WEEKS",
     ]))
+}
+
+/// A file that is read can be written again, and then holds the same entries.
+fn accepted_file(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let Ok(counts) = accepted::parse(&text) else { return };
+    let Ok(written) = accepted::rewritten(&text, &counts) else { return };
+    assert_eq!(accepted::parse(&written).unwrap(), counts);
+}
+
+fn accepted_seeds() -> Vec<Vec<u8>> {
+    texts([
+        "# Ours.\nversion = 1\n\n[files.\"a/b.py\".missing-index] # Old.\n\"SELECT * FROM K\" = 2 # Why.\n# End.",
+        "version = 1\r\nfiles = { a = { unresolved = { 'q(\"x\")' = 1 } } }\r\nfiles2 = 1",
+        "files.'.'.unread-library.JDO = 1\nversion = 1 # Last.",
+    ])
 }
 
 fn export(bytes: &[u8]) {

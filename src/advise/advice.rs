@@ -6,7 +6,7 @@ use crate::audit::{Audit, Demand, Demands};
 use crate::engine::Settings;
 use crate::error::{Cause, Result};
 use crate::exec::Window;
-use crate::model::{Index, IndexLoad, Progress};
+use crate::model::{Index, IndexLoad, Progress, unique};
 use crate::plan::Planner;
 use crate::query::Query;
 use crate::store::Snapshot;
@@ -16,6 +16,9 @@ pub struct Advice {
     pub goal: IndexGoal,
     pub existing: Vec<Index>,
     pub indexes: Vec<Index>,
+    /// Those of `indexes` that are kept whatever the queries need, since a blind spot could be
+    /// using them. With no query at all, that is every existing index.
+    pub kept_unjudged: Vec<Index>,
     /// False if the search for a smaller set was cut short.
     pub is_minimum: bool,
     /// What the indexes hold, if there is data to measure on.
@@ -62,7 +65,8 @@ impl Advice {
         progress: &Progress,
     ) -> Result<Self> {
         let adviser = Adviser { audit, demands, progress };
-        let IndexSet { indexes, is_minimum } = adviser.choose(goal)?;
+        let kept_unjudged = adviser.unjudged_indexes();
+        let IndexSet { indexes, is_minimum } = adviser.choose(goal, &kept_unjudged)?;
         Ok(Self {
             goal,
             existing: audit.indexes().to_vec(),
@@ -71,6 +75,7 @@ impl Advice {
             loads: adviser.loads(&indexes)?,
             unqueried: adviser.unqueried(),
             indexes,
+            kept_unjudged,
         })
     }
 }
@@ -80,7 +85,33 @@ impl Adviser<'_> {
         self.audit.application.data.as_deref()
     }
 
-    fn choose(&self, goal: IndexGoal) -> Result<IndexSet> {
+    fn unjudged_indexes(&self) -> Vec<Index> {
+        let mut indexes = unique(self.audit.indexes().iter().map(Index::normalized));
+        indexes.retain(|index| !index.is_built_in());
+        if !self.audit.application.has_no_queries() {
+            indexes.retain(|index| !self.audit.blind_spots_of(index).is_empty());
+        }
+        indexes
+    }
+
+    /// The demands that still need indexes chosen for them, given that `kept` stay in any case.
+    fn open_demands(&self, goal: IndexGoal, kept: &[Index]) -> Vec<Demand> {
+        // With no data to measure on, the balanced goal is the same as the fewest.
+        let accepts_any_merge =
+            goal == IndexGoal::Fewest || (goal == IndexGoal::Balanced && self.data().is_none());
+        let planner = Planner::new(self.audit.settings.profile, kept);
+        let mut open = Vec::new();
+        for demand in &self.demands.ideal {
+            let plan = planner.plan(&demand.query);
+            let merges = plan.branches.iter().any(|branch| branch.scans.len() > 1);
+            if !plan.is_served() || (merges && !accepts_any_merge) {
+                open.push(demand.clone());
+            }
+        }
+        open
+    }
+
+    fn choose(&self, goal: IndexGoal, kept: &[Index]) -> Result<IndexSet> {
         let measure = |query: &Query, indexes: &[Index]| self.measure(query, indexes);
         let measure: Option<index_set::Measure<'_, _>> = match self.data() {
             Some(_) => Some(&measure),
@@ -88,12 +119,16 @@ impl Adviser<'_> {
         };
         let existing = self.audit.indexes();
         let profile = self.audit.settings.profile;
-        let mut set = index_set::choose(&self.demands.ideal, profile, goal, existing, measure)?;
+        let open = self.open_demands(goal, kept);
+        let mut set = index_set::choose(&open, profile, goal, existing, measure)?;
+        set.indexes.extend_from_slice(kept);
 
         // The queries of an ignored kind were not looked at, so its indexes are left as they are.
         let config = &self.audit.application.setup.config;
         let ignored = existing.iter().filter(|index| config.ignores(&index.kind));
         set.indexes.extend(ignored.map(Index::normalized));
+        set.indexes = unique(set.indexes);
+        set.indexes.sort();
         Ok(set)
     }
 
@@ -168,6 +203,17 @@ impl Adviser<'_> {
     fn unqueried(&self) -> Vec<Unqueried> {
         let mut all = Vec::new();
         for kind in self.data().iter().flat_map(|data| data.kinds()) {
+            // A blind spot could be naming any property of its kinds.
+            if self
+                .audit
+                .application
+                .workload()
+                .unresolved
+                .iter()
+                .any(|it| it.could_query(&kind.name))
+            {
+                continue;
+            }
             let mut demands = self.demands.ideal.iter();
             if !demands.any(|demand| demand.query.kind_name() == Some(&kind.name)) {
                 continue;

@@ -5,15 +5,19 @@ use foldhash::HashSet;
 use super::{Audit, AuditedShape, AuditedSite, IndexFault, IndexFinding};
 use crate::rules::{Diagnostic, Rule, Severity};
 
-/// A rule that holds at a place.
+/// A rule that holds at a place, and that has not been accepted.
 pub struct Finding<'a> {
     pub rule: &'static Rule,
     /// An error's severity is a warning if it is only possible.
     pub severity: Severity,
+    /// False if it is of a shape that the code may never run.
+    pub is_certain: bool,
     /// The file, or a name for where the statement or the index came from.
     pub file: String,
     pub line: Option<u64>,
     pub subject: FindingSubject<'a>,
+    /// The other ways in which the shapes at this place break the rule.
+    pub others: Vec<&'a Diagnostic>,
 }
 
 pub enum FindingSubject<'a> {
@@ -25,41 +29,71 @@ pub enum FindingSubject<'a> {
 pub struct ShapeFinding<'a> {
     pub shape: &'a AuditedShape,
     pub diagnostics: Vec<&'a Diagnostic>,
-    /// How many other shapes may fail too. They are not listed, and this one stands for them.
-    pub others_like_it: usize,
+}
+
+/// All the ways in which the shapes of one site break one rule. The surest stands for the rest.
+pub struct FoldedFinding<'a> {
+    pub shape: &'a AuditedShape,
+    pub diagnostic: &'a Diagnostic,
+    pub others: Vec<(&'a AuditedShape, &'a Diagnostic)>,
+}
+
+impl FoldedFinding<'_> {
+    pub fn severity(&self) -> Severity {
+        self.shape.severity_of(self.diagnostic)
+    }
+
+    pub fn is_certain(&self) -> bool {
+        !(self.shape.is_excused && self.diagnostic.is_error())
+    }
 }
 
 impl AuditedSite {
     /// A site's shapes share their clauses, and so their faults. This gives each fault once, with
-    /// the surest shape that has it, and gives only the first of the shapes that merely may fail.
+    /// the surest shape that has it. Accepted shapes are left out.
     pub fn findings(&self) -> Vec<ShapeFinding<'_>> {
-        let (possible, certain): (Vec<_>, Vec<_>) =
-            self.surest_first().into_iter().partition(|shape| shape.may_fail());
-        let mut said = HashSet::default();
+        let mut shapes = self.surest_first();
+        shapes.retain(|shape| !shape.is_accepted);
+        shapes.sort_by_key(|shape| shape.may_fail());
 
+        let mut said = HashSet::default();
         let mut findings = Vec::new();
-        for shape in certain {
+        for shape in shapes {
             let diagnostics = unsaid(shape, &mut said);
             if !diagnostics.is_empty() {
-                findings.push(ShapeFinding { shape, diagnostics, others_like_it: 0 });
+                findings.push(ShapeFinding { shape, diagnostics });
             }
         }
+        findings
+    }
 
-        let mut first_possible: Option<ShapeFinding<'_>> = None;
-        for shape in possible {
-            let diagnostics = unsaid(shape, &mut said);
-            if !diagnostics.iter().any(|diagnostic| diagnostic.is_error()) {
-                continue;
-            }
-            match &mut first_possible {
-                Some(first) => first.others_like_it += 1,
-                None => {
-                    first_possible = Some(ShapeFinding { shape, diagnostics, others_like_it: 0 })
+    /// One finding for each rule that the site breaks, with the worst first.
+    pub fn folded(&self) -> Vec<FoldedFinding<'_>> {
+        let mut folded: Vec<FoldedFinding<'_>> = Vec::new();
+        for ShapeFinding { shape, diagnostics } in self.findings() {
+            for diagnostic in diagnostics {
+                match folded.iter_mut().find(|it| it.diagnostic.rule.id == diagnostic.rule.id) {
+                    Some(first) => first.others.push((shape, diagnostic)),
+                    None => folded.push(FoldedFinding { shape, diagnostic, others: Vec::new() }),
                 }
             }
         }
-        findings.extend(first_possible);
-        findings
+        folded.sort_by_key(|finding| (finding.severity(), finding.diagnostic.rule.severity));
+        folded
+    }
+
+    /// A folded finding, with this site as its place.
+    pub fn placed<'a>(&self, folded: &FoldedFinding<'a>) -> Finding<'a> {
+        Finding {
+            rule: folded.diagnostic.rule,
+            severity: folded.severity(),
+            is_certain: folded.is_certain(),
+            file: self.file.clone(),
+            // Line 0 stands for a statement that has no line.
+            line: Some(self.line).filter(|line| *line > 0),
+            subject: FindingSubject::Shape(folded.diagnostic),
+            others: folded.others.iter().map(|(_, diagnostic)| *diagnostic).collect(),
+        }
     }
 }
 
@@ -93,37 +127,28 @@ impl Audit {
     }
 
     pub fn findings_on_indexes(&self) -> Vec<Finding<'_>> {
-        self.index_findings.iter().map(|finding| self.placed(finding)).collect()
+        let new = self.index_findings.iter().filter(|finding| !finding.is_accepted);
+        new.map(|finding| self.placed(finding)).collect()
     }
 
     /// A finding on the indexes, with the name of the file that declares them.
     pub fn placed<'a>(&self, finding: &'a IndexFinding) -> Finding<'a> {
         Finding {
             rule: finding.fault.rule(),
-            severity: finding.fault.severity(),
+            severity: self.severity_of(finding),
+            is_certain: true,
             file: self.index_file_name(),
             line: finding.line,
             subject: FindingSubject::Index(&finding.fault),
+            others: Vec::new(),
         }
     }
 
     /// The findings on the statements, in their order.
     pub fn findings_on_statements(&self) -> Vec<Finding<'_>> {
         let mut findings = Vec::new();
-        for ShapeFinding { shape, diagnostics, .. } in
-            self.sites.iter().flat_map(|it| it.findings())
-        {
-            let statement = self.statement_of(shape);
-            for diagnostic in diagnostics {
-                findings.push(Finding {
-                    rule: diagnostic.rule,
-                    severity: shape.severity_of(diagnostic),
-                    file: statement.file.clone(),
-                    // Line 0 stands for a statement that has no line.
-                    line: Some(statement.line).filter(|line| *line > 0),
-                    subject: FindingSubject::Shape(diagnostic),
-                });
-            }
+        for site in &self.sites {
+            findings.extend(site.folded().iter().map(|folded| site.placed(folded)));
         }
         findings
     }

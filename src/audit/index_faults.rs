@@ -24,6 +24,7 @@ pub struct IndexFinding {
     pub position: Option<usize>,
     pub line: Option<u64>,
     pub fault: IndexFault,
+    pub is_accepted: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +97,12 @@ pub(super) fn evident(declared: &ApplicationIndexes, profile: &Profile) -> Vec<I
     let mut findings = Vec::new();
     for (line, flaw) in &declared.file.flaws {
         let fault = IndexFault::InFile(flaw.clone());
-        findings.push(IndexFinding { position: None, line: Some(*line), fault });
+        findings.push(IndexFinding {
+            position: None,
+            line: Some(*line),
+            fault,
+            is_accepted: false,
+        });
     }
 
     let mut seen = HashSet::default();
@@ -116,7 +122,7 @@ pub(super) fn evident(declared: &ApplicationIndexes, profile: &Profile) -> Vec<I
 
     let indexes = seen.iter().filter(|index| !index.is_built_in()).count();
     if let Some(fault) = quota_fault(indexes, profile) {
-        findings.push(IndexFinding { position: None, line: None, fault });
+        findings.push(IndexFinding { position: None, line: None, fault, is_accepted: false });
     }
     findings
 }
@@ -133,14 +139,21 @@ fn quota_fault(indexes: usize, profile: &Profile) -> Option<IndexFault> {
 
 impl IndexFinding {
     fn at(position: usize, declared: &ApplicationIndexes, fault: IndexFault) -> Self {
-        Self { position: Some(position), line: declared.line_of(position), fault }
+        Self {
+            position: Some(position),
+            line: declared.line_of(position),
+            fault,
+            is_accepted: false,
+        }
     }
 }
 
 impl Audit {
-    /// The evident faults, with those that take a search or a pass over the data to find.
+    /// The evident faults, with those that take a search or a pass over the data to find. Accepted
+    /// ones are left out.
     pub fn all_index_findings(&self, progress: &Progress) -> Result<Vec<IndexFinding>> {
         let mut findings = self.index_findings.clone();
+        findings.retain(|finding| !finding.is_accepted);
         findings.extend(self.mergeable_indexes());
         findings.extend(self.exploding_indexes(progress)?);
         // The file's own flaws come first, then each index in turn, and then the set as a whole.

@@ -11,10 +11,10 @@
 //! errors are warnings. A shape is not excused if one branch is enough to reach it, if the server
 //! has seen it, or if every shape with one of its clauses fails.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::application::Application;
-use crate::engine::{Judged, Settings};
+use crate::engine::{Judged, Settings, Verdict};
 use crate::query::{Certainty, Query, Reach, Statement, Unindexed, Written};
 use crate::rules::{Diagnostic, LateDiagnostic, Severity};
 
@@ -27,8 +27,15 @@ pub enum Strictness {
     Strict,
 }
 
-/// The shapes of one call in the source, or of one statement from anywhere else.
+/// The shapes that one place in the source makes, or those of one statement from anywhere else.
+///
+/// That place is the call which starts the query. Behind a helper, it is the caller that makes the
+/// shapes, so one helper has a site for each of its callers.
 pub struct AuditedSite {
+    /// The file, or a name for where the statement came from.
+    pub file: String,
+    /// The line, from 1. It is 0 if there is no file.
+    pub line: u64,
     pub shapes: Vec<AuditedShape>,
 }
 
@@ -36,7 +43,7 @@ pub struct AuditedSite {
 pub struct AuditedShape {
     /// The position of its statement among the application's.
     pub statement: usize,
-    /// Where it is written, with its number if the statement has several shapes.
+    /// The caller that makes it, or else where it is written, with its number among several shapes.
     pub label: String,
     /// How often it runs, relative to a statement whose traffic is not stated.
     pub weight: f64,
@@ -47,6 +54,10 @@ pub struct AuditedShape {
     pub runs: u64,
     /// Whether its errors are only warnings, because the code may never run it.
     pub is_excused: bool,
+    /// Whether it has clauses that could not be read, so that Datastore is sent some other query.
+    pub is_half_read: bool,
+    /// Whether the team has accepted its faults. It then neither fails nor may fail the check.
+    pub is_accepted: bool,
 }
 
 impl AuditedShape {
@@ -55,11 +66,19 @@ impl AuditedShape {
     }
 
     pub fn fails(&self) -> bool {
-        self.has_errors() && !self.is_excused
+        self.has_errors() && !self.is_excused && !self.is_accepted
     }
 
     pub fn may_fail(&self) -> bool {
-        self.has_errors() && self.is_excused
+        self.has_errors() && self.is_excused && !self.is_accepted
+    }
+
+    /// A shape that was half read is never ok. If no fault shows in what was read, it has no verdict.
+    pub fn verdict(&self) -> Option<Verdict> {
+        match self.judged.verdict() {
+            Verdict::Ok if self.is_half_read => None,
+            verdict => Some(verdict),
+        }
     }
 
     pub fn severity_of(&self, diagnostic: &Diagnostic) -> Severity {
@@ -79,31 +98,35 @@ impl AuditedShape {
 }
 
 impl AuditedSite {
+    /// Its place, such as `books.py:12`.
+    pub fn label(&self) -> String {
+        if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
+
     /// Shapes from source come surest and simplest first. Others come in the order written.
     pub fn surest_first(&self) -> Vec<&AuditedShape> {
         let mut shapes: Vec<_> = self.shapes.iter().collect();
         shapes.sort_by_key(|shape| shape.sureness());
         shapes
     }
+}
 
-    /// If every shape with some clause has errors, then the branch that adds that clause fails
-    /// whatever else is taken. The first such shape is no longer excused, and stands for the rest.
-    fn blame_hopeless_clauses(&mut self) {
-        let mut shapes: Vec<_> = self.shapes.iter_mut().collect();
-        shapes.sort_by_key(|shape| shape.sureness());
-        let (in_doubt, others): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|shape| {
-            let certainty = shape.reach.as_ref().map(|reach| reach.standing);
-            shape.may_fail() && certainty == Some(Certainty::Combination)
-        });
+/// If every shape with some clause has errors, then the branch that adds that clause fails whatever
+/// else is taken. The first such shape is no longer excused, and stands for the rest.
+fn blame_hopeless_clauses(mut shapes: Vec<&mut AuditedShape>) {
+    shapes.sort_by_key(|shape| shape.sureness());
+    let (in_doubt, others): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|shape| {
+        let certainty = shape.reach.as_ref().map(|reach| reach.standing);
+        shape.may_fail() && certainty == Some(Certainty::Combination)
+    });
 
-        // A clause is accounted for once a shape with it passes, or is already reported.
-        let mut accounted_for: HashSet<_> = others.iter().flat_map(|it| clauses_of(it)).collect();
-        for shape in in_doubt {
-            let clauses = clauses_of(shape);
-            if clauses.iter().any(|clause| !accounted_for.contains(clause)) {
-                shape.is_excused = false;
-                accounted_for.extend(clauses);
-            }
+    // A clause is accounted for once a shape with it passes, or is already reported.
+    let mut accounted_for: HashSet<_> = others.iter().flat_map(|it| clauses_of(it)).collect();
+    for shape in in_doubt {
+        let clauses = clauses_of(shape);
+        if clauses.iter().any(|clause| !accounted_for.contains(clause)) {
+            shape.is_excused = false;
+            accounted_for.extend(clauses);
         }
     }
 }
@@ -119,25 +142,38 @@ pub(super) fn judge_all(
 ) -> Vec<AuditedSite> {
     let judge =
         ShapeJudge { application, settings, unindexed: application.unindexed(), strictness };
-    let mut sites = Vec::new();
+    let mut sites: Vec<AuditedSite> = Vec::new();
+    // This has the position among `sites` of each place in the source.
+    let mut source_positions = HashMap::default();
     let mut position = 0;
     for statements in application.workload().by_site() {
-        let mut site = AuditedSite { shapes: Vec::new() };
+        let mut shapes = Vec::new();
         for statement in statements {
-            site.shapes.extend(judge.shapes_of(statement, position));
+            shapes.extend(judge.shapes_of(statement, position));
             position += 1;
         }
         // A site that was not read in full may have shapes that pass, and that were not found.
         let source = statements.first().and_then(|statement| statement.source.as_ref());
         if source.is_some_and(|source| source.is_resolved) {
-            site.blame_hopeless_clauses();
+            blame_hopeless_clauses(shapes.iter_mut().map(|(_, shape)| shape).collect());
         }
-        if !site.shapes.is_empty() {
-            sites.push(site);
+        // One line of source is one site, however many helpers it calls. Two statements on one line
+        // of a file of queries stay apart.
+        let mut own_positions = HashMap::default();
+        let positions = if source.is_some() { &mut source_positions } else { &mut own_positions };
+        for ((file, line), shape) in shapes {
+            let position = *positions.entry((file, line)).or_insert(sites.len());
+            if position == sites.len() {
+                sites.push(AuditedSite { file: file.to_owned(), line, shapes: Vec::new() });
+            }
+            sites[position].shapes.push(shape);
         }
     }
     sites
 }
+
+/// A shape, with the file and the line that make it.
+type PlacedShape<'s> = ((&'s str, u64), AuditedShape);
 
 struct ShapeJudge<'a> {
     application: &'a Application,
@@ -147,18 +183,27 @@ struct ShapeJudge<'a> {
 }
 
 impl ShapeJudge<'_> {
-    fn shapes_of(&self, statement: &Statement, position: usize) -> Vec<AuditedShape> {
+    fn shapes_of<'s>(&self, statement: &'s Statement, position: usize) -> Vec<PlacedShape<'s>> {
+        let source = statement.source.as_ref();
+        let is_unresolved = source.is_some_and(|source| !source.is_resolved);
         let mut shapes = Vec::new();
-        for (number, (label, shape)) in statement.shapes().enumerate() {
-            let reach = statement.source.as_ref().and_then(|source| source.reaches.get(number));
+        for (number, (mut label, shape)) in statement.shapes().enumerate() {
+            if !self.application.has_shape(statement, number) {
+                continue;
+            }
+            let (file, line) = statement.place_of(number);
+            if file != statement.file || line != statement.line {
+                label = format!("{file}:{line}");
+            }
+            let reach = source.and_then(|source| source.reaches.get(number));
+            let certainty = reach.map_or(Certainty::Certain, |reach| reach.standing);
             for sent in statement.sent(&shape.written) {
                 if self.is_ignored(&sent) {
                     continue;
                 }
                 let runs = runs_of(statement, &sent);
-                let may_never_run =
-                    runs == 0 && reach.is_some_and(|reach| reach.standing != Certainty::Certain);
-                shapes.push(AuditedShape {
+                let may_never_run = runs == 0 && certainty != Certainty::Certain;
+                let audited = AuditedShape {
                     statement: position,
                     label: label.clone(),
                     weight: statement.traffic() / Statement::USUAL_RUNS_A_DAY * shape.share,
@@ -166,7 +211,10 @@ impl ShapeJudge<'_> {
                     reach: reach.cloned(),
                     runs,
                     is_excused: may_never_run && self.strictness == Strictness::Lenient,
-                });
+                    is_half_read: runs == 0 && is_unresolved && certainty == Certainty::Partial,
+                    is_accepted: false,
+                };
+                shapes.push(((file, line), audited));
             }
         }
         shapes

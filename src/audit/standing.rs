@@ -18,7 +18,7 @@ pub enum Standing {
     Replaceable,
     /// No query scans it.
     Unused,
-    /// No query that was read scans it, but a blind spot could be using it.
+    /// No query that was read needs it, but a blind spot could.
     Unknown,
 }
 
@@ -32,7 +32,7 @@ pub struct IndexUse {
     pub would_break: Vec<String>,
     /// What a pull learnt of its size and its last use.
     pub production: Option<IndexStats>,
-    /// The labels of the blind spots that could be using it.
+    /// The names of the blind spots that could be using it.
     #[serde(rename = "unresolved")]
     pub blind_spots: Vec<String>,
 }
@@ -46,7 +46,7 @@ struct ServedDemand<'a> {
 impl Audit {
     /// The use of each declared index. With no query to judge by, no index has a standing.
     pub(super) fn index_uses(&self, demands: &Demands, production: &[IndexStats]) -> Vec<IndexUse> {
-        if demands.today.is_empty() {
+        if self.application.has_no_queries() {
             return Vec::new();
         }
         let planner = Planner::new(self.settings.profile, self.indexes());
@@ -71,10 +71,10 @@ impl Audit {
         }
     }
 
-    /// The labels of the blind spots that could be sending a query which this index serves.
+    /// The names of the blind spots that could be sending a query which this index serves.
     pub fn blind_spots_of(&self, index: &Index) -> Vec<String> {
         let blind_spots = &self.application.workload().unresolved;
-        blind_spots.iter().filter(|spot| spot.could_use(index)).map(BlindSpot::label).collect()
+        blind_spots.iter().filter(|spot| spot.could_use(index)).map(BlindSpot::name).collect()
     }
 
     fn use_of(
@@ -103,10 +103,10 @@ impl Audit {
         let blind_spots = self.blind_spots_of(index);
         let standing = if !would_break.is_empty() {
             Standing::Used
-        } else if !used_by.is_empty() {
-            Standing::Replaceable
         } else if !blind_spots.is_empty() {
             Standing::Unknown
+        } else if !used_by.is_empty() {
+            Standing::Replaceable
         } else {
             Standing::Unused
         };

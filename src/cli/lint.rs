@@ -10,17 +10,17 @@ use super::application::{FindingFormat, read_application};
 use super::flags::SettingFlags;
 use super::output::{Painter, tell};
 use super::progress::with_bar;
-use crate::application::ApplicationParts;
+use crate::application::{Application, ApplicationParts, IndexOrigin};
 use crate::audit::{Audit, Strictness};
 use crate::error::{ErrorKind, Result};
-use crate::present::{self, github, json, source};
+use crate::present::{self, Line, Tone, github, json, source};
 use crate::rules::Severity;
 use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct LintArgs {
     /// index.yaml, datastore-indexes.xml, Terraform, firestore.indexes.json, or a listing from
-    /// gcloud; or an application's folder, to take its index file and its queries
+    /// gcloud; or an application's folder, to take its index files and its queries
     #[arg(value_name = "INDEX_FILE")]
     path: PathBuf,
     /// A file of queries, a source file or a folder, to say which of them each index serves
@@ -36,7 +36,7 @@ pub struct LintArgs {
 }
 
 impl LintArgs {
-    fn audit(&self) -> Result<Audit> {
+    fn application(&self) -> Result<Application> {
         let mut paths = self.workload.clone();
         let mut index_file = Some(self.path.as_path());
         if self.path.is_dir() {
@@ -53,25 +53,42 @@ impl LintArgs {
         };
 
         let application = read_application(parts, setup)?;
-        application.indexes.require_one_file()?;
-        if application.indexes.path().is_none() {
+        if matches!(application.indexes.origin, IndexOrigin::Nowhere | IndexOrigin::Workspace) {
             let folder = self.path.display();
             return Err(ErrorKind::NotFound.because(format!("there is no index file in {folder}")));
         }
-        Ok(Audit::of(application, Strictness::Lenient))
+        Ok(application)
     }
 }
 
 pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let audit = args.audit()?;
-    tell(source::notes(&audit.application.codebase));
+    let application = args.application()?;
+    tell(source::notes(&application.codebase));
+    let mut audits = Audit::of_services(application, Strictness::Lenient)?;
+    // Shared code that no service takes has no index file to lint.
+    audits.retain(|audit| audit.application.indexes.path().is_some());
+
+    let mut passes = true;
+    for (position, audit) in audits.iter().enumerate() {
+        if audits.len() > 1 && args.format == FindingFormat::Text {
+            let gap = (position > 0).then_some(Line::BLANK);
+            let heading = Tone::Heading.line(audit.index_file_name());
+            Painter::stdout().write(out, 0, gap.into_iter().chain([heading]))?;
+        }
+        passes &= lint_service(audit, args.format, out)?;
+    }
+    Ok(Outcome::of(passes))
+}
+
+/// Writes what is true of one index file. Returns whether it is free of errors.
+fn lint_service(audit: &Audit, format: FindingFormat, out: &mut dyn Write) -> Result<bool> {
     let review = with_bar(|progress| audit.review_indexes(progress))?;
-    match args.format {
+    match format {
         FindingFormat::Text => {
-            Painter::stdout().sections(out, &present::audit::lint(&audit, &review))?;
+            Painter::stdout().sections(out, &present::audit::lint(audit, &review))?;
         }
         FindingFormat::Json => {
-            writeln!(out, "{}", json::text(&present::audit::lint_json(&audit, &review)))?;
+            writeln!(out, "{}", json::text(&present::audit::lint_json(audit, &review)))?;
         }
         FindingFormat::Github => {
             for finding in &review.findings {
@@ -80,5 +97,5 @@ pub fn lint(args: &LintArgs, out: &mut dyn Write) -> Result<Outcome> {
         }
     }
     let has_errors = review.findings.iter().any(|it| it.fault.severity() == Severity::Error);
-    Ok(Outcome::of(!has_errors))
+    Ok(!has_errors)
 }

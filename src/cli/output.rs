@@ -149,8 +149,7 @@ fn gql_snippet<'a>(
 
 /// The line of code that starts the query, marked from its first character to its last.
 fn code_snippet(excerpt: &Excerpt) -> Snippet<'_, Annotation<'_>> {
-    let line = excerpt.lines().find(|(number, _)| *number == excerpt.line);
-    let code = line.map_or("", |(_, text)| text.trim_end());
+    let code = excerpt.own_line().trim_end();
     let indent = code.len() - code.trim_start().len();
     Snippet::source(without_c1(code))
         .path(printable(&excerpt.file))

@@ -7,6 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
+use super::accepted::ACCEPTED_FILE;
 use super::{Place, Result, read_text};
 use crate::model::text::joined;
 use crate::plan::tariff::{OwnPrices, PriceTier, Prices};
@@ -22,6 +23,9 @@ pub struct Config {
     /// The file that these settings came from, if there is one.
     #[serde(skip)]
     pub path: Option<PathBuf>,
+    /// The nearest `dslens-accepted.toml`, which is looked for in the same way.
+    #[serde(skip)]
+    pub accepted: Option<PathBuf>,
     /// The index file. It is written relative to the settings' folder, and joined to that here.
     pub indexes: Option<PathBuf>,
     profile: Option<ProfileName>,
@@ -151,16 +155,12 @@ impl TryFrom<f64> for Share {
 impl Config {
     /// Reads the nearest `dslens.toml` in the folder of `path` or above it. There need not be one.
     pub fn find(path: &Path) -> Result<Self> {
-        let current = Path::new(".").canonicalize().unwrap_or_default();
-        // A path that is not there is reported by whatever goes on to read it.
-        let start = path.canonicalize().unwrap_or_else(|_| current.clone());
-        for folder in start.ancestors() {
-            let file = folder.join(CONFIG_FILE);
-            if file.is_file() {
-                return Self::read(file.strip_prefix(&current).unwrap_or(&file));
-            }
-        }
-        Ok(Self::default())
+        let mut config = match nearest_file(path, CONFIG_FILE) {
+            Some(file) => Self::read(&file)?,
+            None => Self::default(),
+        };
+        config.accepted = nearest_file(path, ACCEPTED_FILE);
+        Ok(config)
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -223,6 +223,15 @@ impl Config {
         }
         Exclusions(patterns.build().ok().filter(|patterns| !patterns.is_empty()))
     }
+}
+
+/// The file of this name in the folder of `path`, or else in the nearest folder above that has one.
+fn nearest_file(path: &Path, name: &str) -> Option<PathBuf> {
+    let current = Path::new(".").canonicalize().unwrap_or_default();
+    // A path that is not there is reported by whatever goes on to read it.
+    let start = path.canonicalize().unwrap_or_else(|_| current.clone());
+    let file = start.ancestors().map(|folder| folder.join(name)).find(|file| file.is_file())?;
+    Some(file.strip_prefix(&current).unwrap_or(&file).to_owned())
 }
 
 /// The files and folders that the settings leave out of a scan.

@@ -1,5 +1,6 @@
 //! Files in and out. Readers stream, and every fault names its file and place.
 
+pub mod accepted;
 mod column;
 pub mod config;
 mod dataset;

@@ -39,6 +39,15 @@ pub fn summary(audit: &Audit, demands: &Demands, advice: &Advice) -> Section {
             .push(Tone::Bad.line(format!("✗ this is over the quota of {quota} composite indexes")));
     }
 
+    if !advice.kept_unjudged.is_empty() {
+        let why = if audit.application.has_no_queries() {
+            "there is no query to judge them by"
+        } else {
+            "queries that were not read could be using them"
+        };
+        let names: Vec<_> = advice.kept_unjudged.iter().map(ToString::to_string).collect();
+        section.push(Tone::Plain.line(format!("Kept, as {why}: {}", some_of(&names))));
+    }
     let mut left_out = advice.existing.clone();
     left_out.retain(|index| !advice.indexes.contains(&index.normalized()));
     if !left_out.is_empty() {

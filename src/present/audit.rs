@@ -4,9 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
+use super::blind_spots::could_be_using;
 use super::{Line, Section, Tone, advice, index_faults, some_of};
-use crate::audit::{Audit, Finding, FindingSubject, IndexReview, IndexUse, Standing};
-use crate::engine::Verdict;
+use crate::audit::{
+    Audit, AuditTotals, AuditedBlindSpot, Finding, FindingSubject, IndexReview, IndexUse, Standing,
+};
 use crate::model::text::{bytes, counted};
 use crate::model::{IndexStats, time};
 use crate::rules::Severity;
@@ -16,9 +18,13 @@ pub fn using_indexes(path: &Path) -> Line {
 }
 
 pub fn message(finding: &Finding<'_>) -> String {
-    match finding.subject {
+    let first = match finding.subject {
         FindingSubject::Shape(diagnostic) => diagnostic.message.clone(),
         FindingSubject::Index(fault) => index_faults::fault(fault),
+    };
+    match finding.others.len() {
+        0 => first,
+        others => format!("{first} (and {others} more like it)"),
     }
 }
 
@@ -39,29 +45,45 @@ pub fn finding_lines(findings: &[Finding<'_>]) -> Vec<Line> {
     serious.map(finding_line).collect()
 }
 
-/// How many shapes have each verdict, and how many will fail.
+/// How many shapes have each verdict, how many will fail, and how much was checked.
 pub fn summary(audit: &Audit) -> String {
-    let count = |wanted| audit.shapes().filter(|shape| shape.judged.verdict() == wanted).count();
-    let ok = count(Verdict::Ok);
-    let needs_index = count(Verdict::NeedsIndex);
-    let rejected = count(Verdict::Rejected);
-    let total = counted(audit.shapes().count() as u64, "query");
-    let profile = audit.settings.profile.name;
-    let mut text =
-        format!("{total} under {profile}: {ok} ok, {needs_index} needs-index, {rejected} rejected");
+    summary_of_all(std::slice::from_ref(audit))
+}
 
-    let will_fail = audit.shapes().filter(|shape| shape.fails()).count();
-    let may_fail = audit.shapes().filter(|shape| shape.may_fail()).count();
+/// The same for the audits of several services together.
+pub fn summary_of_all(audits: &[Audit]) -> String {
+    let totals = AuditTotals::of(audits);
+    let AuditTotals { ok, needs_index, rejected, will_fail, may_fail, .. } = totals;
+    let shapes = counted(totals.shapes as u64, "query");
+    let profile = audits.first().map_or("", |audit| audit.settings.profile.name);
+    let mut text = format!(
+        "{shapes} under {profile}: {ok} ok, {needs_index} needs-index, {rejected} rejected"
+    );
+    if totals.half_read > 0 {
+        text += &format!(", {} half read", totals.half_read);
+    }
+
     // The failures are mentioned only where the verdicts alone would give the wrong number.
     if will_fail != needs_index + rejected || may_fail > 0 {
         text += &format!("; {will_fail} will fail, and {may_fail} may");
     }
-    let blind_spots = audit.application.workload().unresolved.len();
-    if blind_spots > 0 {
-        text += &format!("; {} unresolved", counted(blind_spots as u64, "site"));
+    if totals.accepted > 0 {
+        text += &format!("; {} accepted", totals.accepted);
     }
-    if audit.stops_deploy() {
+    for audit in audits.iter().filter(|audit| audit.stops_deploy()) {
         text += &format!("; {} would not deploy", audit.index_file_name());
+    }
+
+    let has_source = audits.iter().any(|it| it.application.codebase.source_files.is_some());
+    if has_source || totals.sites > 0 {
+        let sites = counted(totals.sites as u64, "site");
+        text += &format!("; {} of {sites} checked", totals.checked_sites);
+    }
+    if totals.skipped_files > 0 {
+        text += &format!("; {} skipped", counted(totals.skipped_files as u64, "file"));
+    }
+    if !totals.unread_libraries.is_empty() {
+        text += &format!("; {} not read", totals.unread_libraries.join(" and "));
     }
     text
 }
@@ -116,11 +138,27 @@ pub fn lint_json(audit: &Audit, review: &IndexReview) -> Json {
     })
 }
 
+/// A line of `check --format json` for a blind spot.
+pub fn blind_spot_json(audited: &AuditedBlindSpot) -> Json {
+    json!({
+        "blind_spot": audited.rule().id,
+        "file": audited.spot.file,
+        "line": audited.spot.line,
+        "reason": audited.spot.reason,
+        "library": audited.spot.library(),
+        "kinds": audited.spot.kinds,
+        "fails": audited.fails(),
+        "accepted": audited.is_accepted,
+    })
+}
+
 fn finding_json(finding: &Finding<'_>) -> Json {
     json!({
         "rule": finding.rule.id,
         "severity": finding.severity,
+        "certain": finding.is_certain,
         "message": message(finding),
+        "others": finding.others.iter().map(|other| &other.message).collect::<Vec<_>>(),
         "file": finding.file,
         "line": finding.line,
     })
@@ -136,19 +174,19 @@ fn index_use(index_use: &IndexUse) -> Line {
         }
         Standing::Replaceable => format!("used by {users}; other indexes would serve without it"),
         Standing::Unused => "unused by these queries".to_owned(),
-        Standing::Unknown => format!("unknown: {}", could_be_using(blind_spots)),
+        Standing::Unknown if used_by.is_empty() => {
+            format!("unknown: {}", could_be_using(blind_spots))
+        }
+        Standing::Unknown => format!(
+            "unknown: other indexes would serve {users}, but {}",
+            could_be_using(blind_spots)
+        ),
     };
     if let Some(stats) = production {
         text += &format!("; {}", last_use(stats));
     }
     let tone = if *standing == Standing::Unused { Tone::Warn } else { Tone::Plain };
     tone.line(format!("{index}: {text}"))
-}
-
-/// Names the blind spots that could be using an index.
-pub fn could_be_using(blind_spots: &[String]) -> String {
-    let count = counted(blind_spots.len() as u64, "unresolved site");
-    format!("{count} could be using it: {}", some_of(blind_spots))
 }
 
 /// What Datastore's own statistics say of an index.

@@ -51,7 +51,7 @@ fn of_one(audit: &Audit, diagnosis: &Diagnosis) -> Vec<Line> {
         }
     }
     if !blind_spots.is_empty() {
-        lines.push(Tone::Warn.line(super::audit::could_be_using(blind_spots)));
+        lines.push(Tone::Warn.line(super::blind_spots::could_be_using(blind_spots)));
     }
     lines
 }

@@ -177,7 +177,7 @@ pub fn missing_lines(missing: &Missing) -> Vec<Line> {
     missing_index(missing).iter().flat_map(Element::lines).collect()
 }
 
-fn why_no_other_will_do(missing: &Missing) -> Vec<Line> {
+pub fn why_no_other_will_do(missing: &Missing) -> Vec<Line> {
     let mut lines = Vec::new();
     if let Some((index, faults)) = &missing.nearest {
         let faults = mismatches(faults);

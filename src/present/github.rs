@@ -1,61 +1,75 @@
 //! Findings as workflow commands, which GitHub Actions shows on the lines of a pull request.
 
 use super::{audit, fix, source};
-use crate::audit::{Finding, ShapeFinding, Strictness};
+use crate::audit::{Audit, AuditedBlindSpot, AuditedSite, Finding, FoldedFinding};
 use crate::formats::Place;
 use crate::model::text::{joined, printable};
-use crate::query::{BlindSpot, Statement};
-use crate::rules::index_faults::UNRESOLVED;
+use crate::query::{BlindCause, Statement};
 use crate::rules::{Diagnostic, Rule, Severity};
+
+/// An annotation names this many of the other ways in which its site breaks its rule.
+const SHOWN_OTHERS: usize = 5;
 
 pub fn of_finding(finding: &Finding<'_>) -> String {
     let place = finding.line.map_or(Place::File, Place::Line);
     annotation(finding.severity, finding.rule, &finding.file, place, &audit::message(finding))
 }
 
-/// An annotation for each of the shape's diagnostics, with all that is needed to act on it.
-pub fn of_shape(finding: &ShapeFinding<'_>, statement: &Statement) -> Vec<String> {
-    let judged = &finding.shape.judged;
-    let gql = &judged.request.written.text;
+/// An annotation for each rule that a site breaks, with all that is needed to act on it.
+pub fn of_site(site: &AuditedSite, audit: &Audit) -> Vec<String> {
     let mut annotations = Vec::new();
-    for diagnostic in &finding.diagnostics {
+    for folded in site.folded() {
+        let FoldedFinding { shape, diagnostic, others } = &folded;
+        let statement = audit.statement_of(shape);
+        let gql = &shape.judged.request.written.text;
+
         let mut message = vec![diagnostic.message.clone()];
         if statement.source.is_some() {
             message.push(gql.to_string());
-            message.extend(source::reach_notes(finding));
+            message.extend(source::reach_notes(shape, statement));
         }
         if diagnostic.is_error() {
-            let missing = judged.missing().iter().flat_map(fix::missing_lines);
+            let missing = shape.judged.missing().iter().flat_map(fix::missing_lines);
             message.extend(missing.map(|line| line.text));
         }
+        for (_, other) in others.iter().take(SHOWN_OTHERS) {
+            message.push(format!("Also: {}", other.message));
+        }
+        if others.len() > SHOWN_OTHERS {
+            message.push(format!("And {} more like it.", others.len() - SHOWN_OTHERS));
+        }
+
+        let place = match statement.source {
+            Some(_) => Place::Line(site.line),
+            None => place_in_file(diagnostic, gql, statement),
+        };
+        let message = message.join("\n");
         annotations.push(annotation(
-            finding.shape.severity_of(diagnostic),
+            folded.severity(),
             diagnostic.rule,
-            &statement.file,
-            place_of(diagnostic, gql, statement),
-            &message.join("\n"),
+            &site.file,
+            place,
+            &message,
         ));
     }
     annotations
 }
 
-pub fn of_blind_spot(blind_spot: &BlindSpot, strictness: Strictness) -> String {
-    let severity = match strictness {
-        Strictness::Strict => Severity::Error,
-        Strictness::Lenient => UNRESOLVED.severity,
-    };
-    let place = match blind_spot.line {
+pub fn of_blind_spot(audited: &AuditedBlindSpot) -> String {
+    let spot = &audited.spot;
+    let place = match spot.line {
         0 => Place::File,
         line => Place::Line(line.into()),
     };
-    annotation(severity, &UNRESOLVED, &blind_spot.file, place, &blind_spot.reason)
+    let mut message = spot.reason.clone();
+    if audited.fails() && spot.cause != BlindCause::Unresolved {
+        message += &format!("\n{}", audited.rule().remedy);
+    }
+    annotation(audited.severity(), audited.rule(), &spot.file, place, &message)
 }
 
-/// The call's line in source, or the faulty clause's own place in a file of queries.
-fn place_of(diagnostic: &Diagnostic, gql: &str, statement: &Statement) -> Place {
-    if statement.source.is_some() {
-        return Place::Line(statement.line);
-    }
+/// The faulty clause's own place in a file of queries.
+fn place_in_file(diagnostic: &Diagnostic, gql: &str, statement: &Statement) -> Place {
     let offset = diagnostic.spans.first().map_or(0, |span| span.start);
     match Place::in_text(gql, offset) {
         Place::At(line, column) if statement.line > 0 => {

@@ -6,6 +6,8 @@
 
 pub mod advice;
 pub mod audit;
+pub mod blind_spots;
+pub mod check;
 pub mod cost;
 pub mod design;
 pub mod diagnosis;
@@ -51,6 +53,23 @@ pub enum Tone {
     Good,
     Warn,
     Bad,
+}
+
+/// How much of a long list a report gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReportDetail {
+    Folded,
+    Everything,
+}
+
+impl ReportDetail {
+    /// How many items of a list to show, if a folded one has room for so many.
+    fn shown(self, items: usize, room: usize) -> usize {
+        match self {
+            Self::Folded => items.min(room),
+            Self::Everything => items,
+        }
+    }
 }
 
 /// One line, with control characters already spelt out.
@@ -116,10 +135,14 @@ pub fn diagnostic_line(diagnostic: &Diagnostic) -> Line {
 
 /// The first few names with commas between, and how many more there are.
 fn some_of(names: &[String]) -> String {
-    if names.len() <= SHOWN_NAMES {
+    first_of(names, SHOWN_NAMES)
+}
+
+fn first_of(names: &[String], shown: usize) -> String {
+    if names.len() <= shown {
         return names.join(", ");
     }
-    format!("{} and {} more", names[..SHOWN_NAMES].join(", "), names.len() - SHOWN_NAMES)
+    format!("{} and {} more", names[..shown].join(", "), names.len() - shown)
 }
 
 /// The end of a sentence that says a name is unknown. It is empty if no known name is near.

@@ -4,16 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::{Line, Tone};
-use crate::audit::ShapeFinding;
+use super::{Line, ReportDetail, Tone, blind_spots};
+use crate::audit::AuditedShape;
 use crate::formats::workload;
 use crate::model::text::{counted, printable};
 use crate::model::{Direction, unique};
-use crate::query::{Certainty, Excerpt, Filter, Op, Query, Reach, Sort, Workload};
+use crate::query::{Certainty, Excerpt, Filter, Op, Query, Reach, Sort, Statement, Workload};
 use crate::scan::{Codebase, Site, Skipped};
-
-const HOW_TO_RESOLVE: &str = "A comment beside a site can give its GQL (`dslens: SELECT …`) or \
-                              silence it (`dslens: ignore`).";
 
 pub fn site_json(site: &Site) -> Json {
     json!({
@@ -92,16 +89,33 @@ pub fn skipped(files: &[Skipped]) -> impl Iterator<Item = Line> {
 
 /// What the statements that were read from source may lack.
 pub fn notes(codebase: &Codebase) -> Vec<Line> {
-    let workload = &codebase.workload;
-    let mut lines: Vec<_> = skipped(&codebase.skipped).collect();
-
-    // A blind spot with no line is a whole file, which is among the skipped ones.
-    let unresolved: Vec<_> = workload.unresolved.iter().filter(|site| site.line > 0).collect();
-    for site in &unresolved {
-        lines.push(Tone::Warn.line(format!("unresolved {}: {}", site.label(), site.reason)));
+    let spots: Vec<_> = codebase.workload.unresolved.iter().collect();
+    let mut lines = Vec::new();
+    for alike in blind_spots::by_library(&spots) {
+        let message = blind_spots::unread_library(&alike);
+        lines.push(Tone::Warn.line(format!("{}: {message}", alike[0].label())));
     }
-    if !unresolved.is_empty() {
-        lines.push(Tone::Dim.line(HOW_TO_RESOLVE));
+    lines.extend(blind_spots::unresolved(&spots, Tone::Warn, ReportDetail::Folded));
+    if spots.iter().any(|spot| spot.library().is_none() && spot.line > 0) {
+        lines.push(Tone::Dim.line(blind_spots::HOW_TO_RESOLVE));
+    }
+    lines.extend(left_out(codebase, ReportDetail::Folded));
+    lines.extend(found_nothing(codebase));
+    lines
+}
+
+/// The tests, and the skipped files that are no blind spots because production runs no query there.
+pub fn left_out(codebase: &Codebase, detail: ReportDetail) -> Vec<Line> {
+    let mut harmless = codebase.skipped.clone();
+    harmless.retain(|skipped| !skipped.may_have_queries);
+    let mut lines = Vec::new();
+    if detail == ReportDetail::Everything || harmless.len() == 1 {
+        lines.extend(skipped(&harmless));
+    } else if !harmless.is_empty() {
+        let files = counted(harmless.len() as u64, "file");
+        let note =
+            format!("Skipped in whole or in part: {files} that are tests or start no query.");
+        lines.push(Tone::Dim.line(note));
     }
 
     if codebase.sites_in_tests > 0 {
@@ -110,14 +124,16 @@ pub fn notes(codebase: &Codebase) -> Vec<Line> {
             format!("Left out: {queries} in tests. Name a test's file or folder to take it.");
         lines.push(Tone::Dim.line(note));
     }
-    if let Some(files) = codebase.source_files
-        && workload.statements.is_empty()
-        && unresolved.is_empty()
-    {
-        let files = counted(files as u64, "source file");
-        lines.push(Tone::Warn.line(format!("found no Datastore query in {files}")));
-    }
     lines
+}
+
+/// A warning, if source was read and has no trace of a query.
+pub fn found_nothing(codebase: &Codebase) -> Option<Line> {
+    let files = counted(codebase.source_files? as u64, "source file");
+    if !codebase.workload.statements.is_empty() || !codebase.workload.unresolved.is_empty() {
+        return None;
+    }
+    Some(Tone::Warn.line(format!("found no Datastore query in {files}")))
 }
 
 /// How some code that was pasted in place of GQL was read. Its first statement is the one taken.
@@ -134,22 +150,22 @@ pub fn read_as(workload: &Workload) -> Vec<Line> {
 }
 
 /// Where a shape is run from, and why its errors are only warnings.
-pub fn reach_notes(finding: &ShapeFinding<'_>) -> Vec<String> {
-    let Some(Reach { standing, caller }) = &finding.shape.reach else { return Vec::new() };
+pub fn reach_notes(shape: &AuditedShape, statement: &Statement) -> Vec<String> {
+    let Some(Reach { standing, caller }) = &shape.reach else { return Vec::new() };
     let mut notes = Vec::new();
     if let Some((file, line)) = caller {
-        notes.push(format!("It comes to this shape from {file}:{line}."));
+        notes.push(format!(
+            "The query starts at {}, and gets this shape from {file}:{line}.",
+            statement.label()
+        ));
     }
-    if finding.shape.may_fail() {
+    if shape.may_fail() {
         let why = match standing {
             Certainty::Partial => "More may be added to this query before it runs.",
+            Certainty::Certain => "This code is shared, and this service may never run it.",
             _ => "This shape needs a combination of branches, which the code may never take.",
         };
-        let rest = match finding.others_like_it {
-            0 => String::new(),
-            others => format!(", and shows {} like it", counted(others as u64, "other")),
-        };
-        notes.push(format!("{why} --strict makes this an error{rest}."));
+        notes.push(format!("{why} --strict makes this an error."));
     }
     notes
 }

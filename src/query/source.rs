@@ -70,6 +70,22 @@ pub struct BlindSpot {
     pub reason: String,
     /// Whether its GQL is known, and is not what its parser takes.
     pub is_refused: bool,
+    #[serde(default)]
+    pub cause: BlindCause,
+    /// A site's own line of code, by which it is still known after it has moved.
+    #[serde(default)]
+    pub code: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BlindCause {
+    /// A site or a file was not read in full.
+    #[default]
+    Unresolved,
+    /// A file makes queries with this library or in this language, which cannot be read.
+    Library(String),
+    /// An index file has indexes, and nothing was found that could use them.
+    NoQueries,
 }
 
 impl Query {
@@ -96,12 +112,51 @@ impl Excerpt {
     pub fn lines(&self) -> impl Iterator<Item = (u32, &str)> {
         (self.first_line..).zip(self.text.lines())
     }
+
+    /// The line of the call that starts the query.
+    pub fn own_line(&self) -> &str {
+        self.lines().find(|(number, _)| *number == self.line).map_or("", |(_, text)| text)
+    }
 }
 
 impl BlindSpot {
+    /// A whole file, which may send any query.
+    pub fn of_file(file: &str, cause: BlindCause, reason: impl ToString) -> Self {
+        Self {
+            file: file.to_owned(),
+            line: 0,
+            kinds: None,
+            properties: None,
+            reason: reason.to_string(),
+            is_refused: false,
+            cause,
+            code: String::new(),
+        }
+    }
+
+    /// The library that cannot be read, if that is the cause.
+    pub fn library(&self) -> Option<&str> {
+        match &self.cause {
+            BlindCause::Library(name) => Some(name),
+            BlindCause::Unresolved | BlindCause::NoQueries => None,
+        }
+    }
+
+    /// Its place, with its library if that is the cause, as in `Readings.java:6 (JDO)`.
+    pub fn name(&self) -> String {
+        match self.library() {
+            Some(library) => format!("{} ({library})", self.label()),
+            None => self.label(),
+        }
+    }
+
+    pub fn could_query(&self, kind: &str) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|known| known == kind))
+    }
+
     /// Whether what is known of it leaves open that it sends a query which this index serves.
     pub fn could_use(&self, index: &Index) -> bool {
-        if self.kinds.as_ref().is_some_and(|kinds| !kinds.contains(&index.kind)) {
+        if !self.could_query(&index.kind) {
             return false;
         }
         let Some(named) = &self.properties else { return true };

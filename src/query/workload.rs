@@ -109,6 +109,15 @@ impl Statement {
         if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
     }
 
+    /// The file and line that make one of its shapes. Behind a helper, that is the caller.
+    pub fn place_of(&self, shape: usize) -> (&str, u64) {
+        let reach = self.source.as_ref().and_then(|source| source.reaches.get(shape));
+        match reach.and_then(|reach| reach.caller.as_ref()) {
+            Some((file, line)) => (file, u64::from(*line)),
+            None => (&self.file, self.line),
+        }
+    }
+
     /// What it is called in a list of saved statements.
     pub fn heading(&self) -> String {
         match self.title.as_ref().or(self.name.as_ref()) {

@@ -8,7 +8,7 @@ const INDEX_WARNING: Rule = Rule { severity: Severity::Warning, ..INDEX_RULE };
 const INDEX_FILE_DOCS: &str = "https://cloud.google.com/datastore/docs/tools/indexconfig";
 const FIRESTORE_INDEX_DOCS: &str = "https://cloud.google.com/firestore/docs/reference/rest/v1/projects.databases.collectionGroups.indexes";
 
-pub(super) static RULES: [&Rule; 11] = [
+pub(super) static RULES: [&Rule; 13] = [
     &INDEX_SYNTAX,
     &BUILT_IN_INDEX,
     &INDEX_QUOTA,
@@ -20,6 +20,8 @@ pub(super) static RULES: [&Rule; 11] = [
     &SEVERAL_DATABASES,
     &MERGEABLE_INDEX,
     &UNRESOLVED,
+    &UNREAD_LIBRARY,
+    &NO_QUERIES,
 ];
 
 pub static INDEX_SYNTAX: Rule = Rule {
@@ -121,6 +123,27 @@ pub static UNRESOLVED: Rule = Rule {
     reason: "This place may send queries that could not be read from the source. They were not \
              checked, and they could be using an index that no other query does.",
     remedy: "Give its GQL in a comment that starts with `dslens:`, or record it with `serve --record`.",
+    source: "dslens",
+    ..INDEX_RULE
+};
+
+const RECORD_THE_QUERIES: &str = "Run your tests under `dslens serve --record queries.gql -- COMMAND`, and commit that file \
+     with the source. Or let it pass unchecked, with `dslens check --accept`.";
+
+pub static UNREAD_LIBRARY: Rule = Rule {
+    id: "unread-library",
+    reason: "dslens cannot read the queries of this library or language, so a pass would say nothing \
+             of them. It is only a note once a file of queries supplies them.",
+    remedy: RECORD_THE_QUERIES,
+    source: "dslens",
+    ..INDEX_RULE
+};
+
+pub static NO_QUERIES: Rule = Rule {
+    id: "no-queries",
+    reason: "Indexes are declared for queries, so the application makes its queries somewhere else, \
+             or in a way that dslens does not recognise. A pass would say nothing of them.",
+    remedy: RECORD_THE_QUERIES,
     source: "dslens",
     ..INDEX_RULE
 };

@@ -41,7 +41,7 @@ pub fn directive_at(text: &str, site: CallLocation) -> Option<Directive> {
     Some(Directive::Gql(directives.into_iter().map(str::to_owned).collect()))
 }
 
-fn is_comment(line: &str) -> bool {
+pub fn is_comment(line: &str) -> bool {
     COMMENT_MARKERS.iter().any(|marker| line.trim_start().starts_with(marker))
 }
 

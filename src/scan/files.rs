@@ -73,6 +73,8 @@ pub struct FileListing {
     /// Terraform's and Firebase's index files count only if there is none of Datastore's own.
     pub fallback_index_files: Vec<PathBuf>,
     pub query_files: Vec<PathBuf>,
+    /// The files that are not parsed, but that may show an unread library to be in use.
+    pub unparsed: Vec<PathBuf>,
     /// The canonical paths, so that a file that is reached in two ways is read once.
     seen: HashSet<PathBuf>,
 }
@@ -133,6 +135,9 @@ impl FileListing {
     }
 
     fn add_file(&mut self, path: &Path, is_test: bool) {
+        if !is_test && super::unread::looks_into(path) {
+            self.unparsed.push(path.to_owned());
+        }
         let Some(role) = FileRole::of(path) else { return };
         let is_source = matches!(role, FileRole::Source(_));
         if (is_test && !is_source) || !path.is_file() {
@@ -248,7 +253,7 @@ pub fn starts_as_gql(text: &str) -> bool {
     first_word.is_some_and(|word| is_listed("SELECT AGGREGATE", word.text))
 }
 
-fn read_source_text(path: &Path) -> Result<String, SkipReason> {
+pub fn read_source_text(path: &Path) -> Result<String, SkipReason> {
     let input = Input::at(path).map_err(|error| SkipReason::Unreadable(error.cause))?;
     // One byte past the limit is enough to show that the file is over it.
     let bytes = input

@@ -64,6 +64,13 @@ impl SiteWitness<'_> {
         if is_read_in_full && !callers_may_add { *certainty } else { Certainty::Partial }
     }
 
+    /// A comment at a helper's caller silences the shapes that this one call makes.
+    fn is_ignored_by_caller(self, project: &Project<'_>) -> bool {
+        let Some(call) = self.observation.caller else { return false };
+        let directive = comments::directive_at(&project.source(call.file).text, call);
+        matches!(directive, Some(Directive::Ignore))
+    }
+
     fn shape(self, project: &Project<'_>) -> SiteShape {
         let caller =
             self.observation.caller.map(|call| (project.source(call.file).name.clone(), call.line));
@@ -165,6 +172,9 @@ fn observed_shapes(
     let mut doubts = Vec::new();
     for witness in witnesses {
         let is_superseded = has_firm_witness && witness.is_provisional();
+        if witness.is_ignored_by_caller(project) {
+            continue;
+        }
         if !is_superseded {
             shapes.add(witness.shape(project));
         }

@@ -16,7 +16,7 @@
 //! | Write | `notation`, `workload` | Statements with optional clauses and choices |
 //!
 //! `libraries` has the tables of what each client library calls things, and `pasted` reads a few
-//! lines of code in place of an application.
+//! lines of code in place of an application. `unread` finds the libraries that have no table.
 //!
 //! No input makes a scan fail or run on. Every stage has limits, which count steps and never time,
 //! so the result is the same on any machine. A site that could not be read in full has a [`Doubt`].
@@ -43,6 +43,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod unindexed;
+mod unread;
 mod workload;
 
 use std::io;
@@ -59,6 +60,7 @@ pub use workload::{Codebase, read_paths};
 use crate::formats::config::Exclusions;
 use crate::formats::{FormatError, Place};
 use crate::model::Progress;
+use crate::query::BlindSpot;
 use files::{FileListing, SkipReason, SourceFile};
 use interpreter::AnalysisCache;
 use project::{Project, SourceExtent};
@@ -80,6 +82,8 @@ pub struct SourceScan {
     pub files: usize,
     pub index_files: Vec<PathBuf>,
     pub query_files: Vec<PathBuf>,
+    /// The files that make queries with a library or in a language that cannot be read.
+    pub unread: Vec<BlindSpot>,
 }
 
 type ParseResult<'s> = Result<ParsedFile<'s>, SkipReason>;
@@ -97,6 +101,7 @@ pub fn scan(
 ) -> Result<SourceScan, FormatError> {
     let mut listing = list_files(paths, exclusions)?;
     let file_count = listing.sources.len();
+    let unread = unread::blind_spots(&listing);
     listing.drop_irrelevant_sources();
     let analysis = analyse(&listing.sources, SourceExtent::Application, progress)?;
 
@@ -114,6 +119,7 @@ pub fn scan(
         files: file_count,
         index_files,
         query_files: listing.query_files,
+        unread,
     })
 }
 

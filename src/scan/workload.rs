@@ -11,7 +11,7 @@ use crate::formats::config::Exclusions;
 use crate::formats::{FormatError, Input, workload};
 use crate::model::{Progress, unique};
 use crate::query::{
-    BlindSpot, Certainty, Defaults, Reach, Shape, Source, Statement, Template, Workload,
+    BlindCause, BlindSpot, Certainty, Defaults, Reach, Shape, Source, Statement, Template, Workload,
 };
 
 /// What was read from an application's paths.
@@ -67,6 +67,7 @@ impl SourceScan {
         for skipped in self.skipped.iter().filter(|skipped| skipped.may_have_queries) {
             workload.unresolved.push(blind_spot_of_file(skipped));
         }
+        workload.unresolved.extend(self.unread.iter().cloned());
         workload
     }
 }
@@ -118,6 +119,8 @@ fn blind_spot_of_site(site: &Site) -> Option<BlindSpot> {
         properties: known_properties(site),
         reason,
         is_refused,
+        cause: BlindCause::Unresolved,
+        code: site.excerpt.own_line().trim().to_owned(),
     })
 }
 
@@ -140,13 +143,5 @@ fn known_properties(site: &Site) -> Option<Vec<String>> {
 }
 
 fn blind_spot_of_file(skipped: &Skipped) -> BlindSpot {
-    BlindSpot {
-        file: skipped.file.clone(),
-        // Line 0 stands for the whole file.
-        line: 0,
-        kinds: None,
-        properties: None,
-        reason: skipped.why.to_string(),
-        is_refused: false,
-    }
+    BlindSpot::of_file(&skipped.file, BlindCause::Unresolved, &skipped.why)
 }

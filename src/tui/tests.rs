@@ -264,7 +264,7 @@ fn an_applications_queries_come_with_their_code() {
         matches!(&explorer.app.terminal_tasks[..], [TerminalTask::Visit(file, 30)] if file.ends_with("shelf/pages.py"))
     );
     assert!(!explorer.screen(120, 36).contains("runs this as written"));
-    explorer.press("C").shows("Review(stars, written): unknown: 1 unresolved site could be");
+    explorer.press("C").shows("Review(stars, written): unknown: 1 blind spot could be");
 }
 
 #[test]

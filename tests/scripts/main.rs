@@ -84,7 +84,9 @@ impl goldenscript::Runner for Script {
         let folder = self.0.path();
         match (words[0].as_str(), &words[1..]) {
             ("file", [name, text]) => {
-                Ok(std::fs::write(folder.join(name), text).map(|()| String::new())?)
+                let path = folder.join(name);
+                std::fs::create_dir_all(path.parent().unwrap())?;
+                Ok(std::fs::write(path, text).map(|()| String::new())?)
             }
             ("copy", [name]) => {
                 copy(&Path::new("tests/applications").join(name), &folder.join(name));
@@ -120,6 +122,7 @@ scripts!(
     index_formats,
     design,
     scan,
+    gate,
     paste,
     saved,
     causes,
