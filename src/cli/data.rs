@@ -1,7 +1,7 @@
 //! Keeping a workspace: `import`, `samples`, `export`, `verify` and `compact`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -10,10 +10,12 @@ use super::flags::{Db, PlaceFlags, one_of};
 use super::import_flags::ImportFlags;
 use super::output::Painter;
 use super::progress::with_bar;
+use super::server_flags::USUAL_PROJECT;
+use crate::derive;
 use crate::error::{ErrorKind, Result};
 use crate::formats::EntityFormat;
-use crate::model::Partition;
 use crate::model::text::{bytes, counted};
+use crate::model::{Databases, Partition};
 use crate::present::{self, Tone, did_you_mean};
 use crate::workspace::{Contents, ImportMode, Workspace};
 
@@ -83,6 +85,9 @@ pub struct ExportArgs {
     /// Only rest, which is REST JSON Lines, keeps every type and flag
     #[arg(long, short, default_value = "rest", value_parser = one_of(EXPORT_FORMATS))]
     format: EntityFormat,
+    /// Write one database to this new folder as a managed export, which Google's emulators load
+    #[arg(long, value_name = "FOLDER", conflicts_with = "format")]
+    managed: Option<PathBuf>,
     /// Leave out derived properties
     #[arg(long)]
     no_derived: bool,
@@ -114,8 +119,45 @@ pub fn export(args: &ExportArgs, out: &mut dyn Write) -> Result<Outcome> {
     }
     let mut named = args.place.partition();
     snapshot.databases().resolve(&mut named);
+    if let Some(folder) = &args.managed {
+        return export_managed(args, &workspace, &named, folder, out);
+    }
     let is_wanted = |partition: &Partition, kind: &str| args.takes(&named, partition, kind);
     with_bar(|progress| workspace.export(is_wanted, args.format, args.no_derived, out, progress))?;
+    Ok(Outcome::Passed)
+}
+
+/// An import puts a whole export into one database, so only one is written: `named`'s.
+fn export_managed(
+    args: &ExportArgs,
+    workspace: &Workspace,
+    named: &Partition,
+    folder: &Path,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
+    let snapshot = workspace.snapshot();
+    let recipes = if args.no_derived { &[] } else { snapshot.recipes() };
+    // The format has no key without a project, and data from plain files is in none.
+    let project = args.place.project.as_deref().unwrap_or(USUAL_PROJECT);
+    let home = snapshot.databases().home.clone().or(Partition::new(project, "", "").database);
+    let databases = Databases::at_home_in(home);
+
+    let written = with_bar(|progress| {
+        workspace.export_managed(
+            |partition, kind| {
+                partition.database == named.database && args.takes(named, partition, kind)
+            },
+            |entity| {
+                derive::attach(entity, recipes);
+                databases.name_home(entity);
+            },
+            folder,
+            progress,
+        )
+    })?;
+    let entities = counted(written.entities, "entity");
+    let done = format!("exported {entities}; to import them, name {}", written.metadata.display());
+    Painter::stdout().write(out, 0, [Tone::Good.line(done)])?;
     Ok(Outcome::Passed)
 }
 

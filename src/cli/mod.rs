@@ -3,14 +3,18 @@
 mod application;
 mod args;
 mod check;
+mod child;
 mod codegen;
 mod data;
 mod data_flags;
 mod design;
+mod emulator_flags;
 mod entity;
 mod explore;
 mod facets;
 mod flags;
+#[cfg(unix)]
+mod gcloud;
 mod gql;
 mod import_flags;
 mod indexes;
@@ -59,6 +63,10 @@ impl Outcome {
 /// Runs `dslens` with this process's arguments. An error is bad usage or unreadable input.
 pub fn run() -> Result<ExitCode, Error> {
     crate::store::hush_caught_panics();
+    #[cfg(unix)]
+    if let Some(status) = gcloud::run_if_called_as_gcloud()? {
+        return Ok(ExitCode::from(status));
+    }
     let cli = Cli::from_arguments();
     let mut out = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout());
     match run_and_flush(cli, &mut out) {

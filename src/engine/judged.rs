@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Index, KEY, Key, Partition, is_metadata, unique};
+use crate::model::{Index, KEY, Key, Partition, SCATTER, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, LateDiagnostic, Profile, Subject};
@@ -98,13 +98,20 @@ impl Request {
 
 /// The steps of judging.
 impl Judged {
-    /// A metadata kind is not stored. A query on one runs on a snapshot that describes the data.
+    /// Metadata, statistics and `__scatter__` are not stored. A query on one of them runs on a
+    /// snapshot that is made for it.
     fn switch_to_metadata(&mut self, query: &Query) {
-        if let Some(snapshot) = &self.snapshot
-            && let Some(kind) = query.kind_name()
-            && is_metadata(kind)
-        {
-            self.snapshot = snapshot.metadata(&query.partition, kind).ok().map(Arc::new);
+        let Some(snapshot) = &self.snapshot else { return };
+        let Some(kind) = query.kind_name() else { return };
+        let made = if is_metadata(kind) {
+            snapshot.metadata(&query.partition, kind).map(Some)
+        } else if query.mentions().any(|(name, _)| name == SCATTER) {
+            snapshot.scatter_sample(&query.partition, kind)
+        } else {
+            snapshot.statistics(&query.partition, kind)
+        };
+        if let Some(made) = made.transpose() {
+            self.snapshot = made.ok().map(Arc::new);
         }
     }
 

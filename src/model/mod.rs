@@ -24,7 +24,7 @@ pub use partition::{Database, Databases, Partition};
 pub use progress::{Cancelled, Progress};
 pub use shared_map::SharedMap;
 pub use stats::{IndexStats, KindStats, PropertyStats, PropertyTable};
-pub use validity::{Invalid, MAX_NESTING};
+pub use validity::{Invalid, MAX_NESTING, is_reserved};
 pub use value::{Embedded, Field, Type, Value};
 
 /// A kind or property name. It is shared, because every entity of a kind repeats the same few.
@@ -32,6 +32,12 @@ pub type Name = std::sync::Arc<str>;
 
 /// The pseudo-property that holds an entity's key.
 pub const KEY: &str = "__key__";
+
+/// The hidden property that a random sample of each kind's entities has.
+pub const SCATTER: &str = "__scatter__";
+
+/// How the name of every statistics kind begins.
+pub const STATISTICS_PREFIX: &str = "__Stat_";
 
 /// The kinds that describe the data.
 pub const METADATA_KINDS: [&str; 3] = ["__namespace__", "__kind__", "__property__"];

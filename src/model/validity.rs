@@ -1,6 +1,6 @@
 //! What Datastore refuses to save, whatever the era. Sizes and counts are in `footprint`.
 
-use super::{Entity, Id, Key, PathElement, Properties, Value, time};
+use super::{Entity, Id, Key, PathElement, Properties, SCATTER, STATISTICS_PREFIX, Value, time};
 
 /// How many embedded entities may be within one another.
 pub const MAX_NESTING: usize = 20;
@@ -8,7 +8,7 @@ const MAX_NAME_BYTES: usize = 1500;
 const MAX_PATH_ELEMENTS: usize = 100;
 const MAX_KEY_BYTES: u64 = 6 * 1024;
 /// How the reserved kinds that Datastore itself saves, and so exports, begin.
-const OWN_KINDS: [&str; 3] = ["__Stat_", "__Blob", "__Gs"];
+const OWN_KINDS: [&str; 3] = [STATISTICS_PREFIX, "__Blob", "__Gs"];
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Invalid {
@@ -46,10 +46,14 @@ fn has_valid_length(name: &str) -> bool {
     (1..=MAX_NAME_BYTES).contains(&name.len())
 }
 
-fn check_unreserved(name: &str) -> Result<(), Invalid> {
+/// Whether Datastore keeps this name for itself.
+pub fn is_reserved(name: &str) -> bool {
     // The two pairs of underscores must not overlap, so `__` and `___` are not reserved.
-    let is_reserved = name.len() >= 4 && name.starts_with("__") && name.ends_with("__");
-    if is_reserved { Err(Invalid::Reserved(name.to_owned())) } else { Ok(()) }
+    name.len() >= 4 && name.starts_with("__") && name.ends_with("__")
+}
+
+fn check_unreserved(name: &str) -> Result<(), Invalid> {
+    if is_reserved(name) { Err(Invalid::Reserved(name.to_owned())) } else { Ok(()) }
 }
 
 impl Key {
@@ -80,24 +84,30 @@ impl Key {
         }
         Ok(())
     }
+
+    /// Checks that its path has no reserved name, unless it is of a kind that Datastore itself saves.
+    pub fn check_unreserved(&self) -> Result<(), Invalid> {
+        if OWN_KINDS.iter().any(|start| self.kind().starts_with(start)) {
+            return Ok(());
+        }
+        for PathElement { kind, id } in &self.path {
+            check_unreserved(kind)?;
+            if let Id::Name(name) = id {
+                check_unreserved(name)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Entity {
     /// Checks that Datastore would save it.
     pub fn check(&self) -> Result<(), Invalid> {
         self.key.check()?;
-        let is_datastores_own = OWN_KINDS.iter().any(|start| self.key.kind().starts_with(start));
-        if !is_datastores_own {
-            for PathElement { kind, id } in &self.key.path {
-                check_unreserved(kind)?;
-                if let Id::Name(name) = id {
-                    check_unreserved(name)?;
-                }
-            }
-        }
+        self.key.check_unreserved()?;
         for (name, _) in &self.properties.0 {
             // App Engine's backups have this property, which holds its own random sample.
-            if **name != *"__scatter__" {
+            if **name != *SCATTER {
                 check_unreserved(name)?;
             }
         }

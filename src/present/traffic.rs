@@ -36,6 +36,12 @@ pub fn summary(traffic: &Traffic, prices: &PriceList) -> String {
     )
 }
 
+pub fn refused_page(origin: &str) -> Line {
+    let flag = format!("--allow-origin {}", shlex::try_quote(origin).unwrap_or_default());
+    Tone::Warn
+        .line(format!("refused a call from the web page {origin}; if it is yours, pass {flag}"))
+}
+
 /// What in a shape's counts shows the habit.
 pub fn evidence(habit: &Habit<'_>, shape: &CallShape) -> String {
     let Counts { runs, rows, skipped, entries, .. } = shape.counts;
@@ -64,6 +70,7 @@ pub fn report(traffic: &Traffic, audit: &Audit) -> Vec<Section> {
     let idle = audit.idle_in_traffic().into_iter().map(|index| Tone::Plain.line(index.to_string()));
     vec![
         Section::default().with([Line::BLANK, Tone::Heading.line(heading)]),
+        Section::default().with(traffic.refused_pages.iter().map(|origin| refused_page(origin))),
         refusals(traffic, audit),
         missing_indexes(audit),
         findings(audit),

@@ -237,6 +237,14 @@ impl Service {
         if fitting < batch.rows.len() {
             batch = plan.run(batch.answered.routed().clone(), batch.query, fitting as u64)?;
         }
+        // The Datastore emulator does not look past a limit, so a full page is never the last.
+        let fills_limit = plan.limit == Some(batch.rows.len() as u64);
+        if fills_limit
+            && batch.more == MoreResults::NoMoreResults
+            && self.options.imitates_datastore_emulator()
+        {
+            batch.more = MoreResults::AfterLimit;
+        }
         // The traffic recognises a later batch by the cursor that the client sent, so put it back.
         if let Some(continuation) = &options.continuation {
             batch.query.paging.start = Some(continuation.to_cursor());

@@ -18,6 +18,7 @@ use crate::plan::tariff::insert_writes;
 use crate::store::Writer;
 use crate::traffic::Counts;
 use crate::wire::pb::commit_request::{Mode, Within};
+use crate::wire::pb::transaction_options::Access;
 use crate::wire::{self, pb};
 
 /// A holder that expires sends no signal, so a waiting commit looks again this often.
@@ -49,6 +50,8 @@ impl Service {
             (_, None) => return Err(invalid("transactional commit requires a transaction")),
             (_, Some(Within::Transaction(id))) => Some(id),
             (_, Some(Within::SingleUseTransaction(options))) => {
+                let is_read_only = matches!(options.access, Some(Access::ReadOnly(_)));
+                require(!is_read_only, "a single-use transaction must be read-write")?;
                 Some(self.state()?.begin_transaction(options)?)
             }
         };
@@ -161,7 +164,8 @@ impl Service {
     ) -> Result<CommitOutcome> {
         let mut outcome = CommitOutcome { time: writer.stamp().updated, ..Default::default() };
         for mutation in mutations {
-            let applied = mutation.apply(writer, journal, declared, partitions)?;
+            let applied =
+                mutation.apply(writer, journal, declared, self.options.ids, partitions)?;
             outcome.results.push(applied.result);
             outcome.index_updates += applied.index_updates;
 

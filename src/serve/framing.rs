@@ -2,13 +2,20 @@
 //!
 //! Each turns a request's body into protobuf for the service, and its answer into an [`HttpReply`].
 
-use hyper::header::{self, HeaderMap};
+use std::borrow::Cow;
+use std::io::Read;
+
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use hyper::header::{self, HeaderMap, HeaderValue};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use prost::Message;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::status::{Code, Result, Status, invalid};
 use crate::wire::{self, Unknown, pb};
+
+/// A request may have this many bytes, both as it is sent and after it is inflated.
+pub const MOST_REQUEST_BYTES: usize = 10 << 20;
 
 const GRPC: &str = "application/grpc";
 const PROTOBUF: &str = "application/x-protobuf";
@@ -36,6 +43,10 @@ impl HttpReply {
 
     pub fn text(text: &str) -> Self {
         Self::new(200, "text/plain", text)
+    }
+
+    pub fn json(json: &Json) -> Self {
+        Self::new(200, JSON, json.to_string())
     }
 
     /// gRPC always has the HTTP status 200, and gives its own in a trailer.
@@ -92,20 +103,46 @@ impl Framing {
     }
 }
 
-/// The one message in the body of a gRPC request.
-pub fn grpc_message(body: &[u8]) -> Result<&[u8]> {
-    // The five bytes are the flag for compression and a four-byte length.
-    match body.split_first_chunk::<5>() {
-        Some((&[UNCOMPRESSED, ref length @ ..], message))
-            if u32::from_be_bytes(*length) as usize == message.len() =>
-        {
-            Ok(message)
+pub fn too_large() -> Status {
+    invalid("the request is over the limit of 10 MiB")
+}
+
+/// Undoes the compression that a header names, if it names any.
+pub fn inflated<'b>(bytes: &'b [u8], encoding: Option<&HeaderValue>) -> Result<Cow<'b, [u8]>> {
+    let Some(encoding) = encoding else { return Ok(Cow::Borrowed(bytes)) };
+    let name = String::from_utf8_lossy(encoding.as_bytes()).to_ascii_lowercase();
+    let decoder: Box<dyn Read + 'b> = match name.as_str() {
+        "identity" => return Ok(Cow::Borrowed(bytes)),
+        "gzip" => Box::new(MultiGzDecoder::new(bytes)),
+        "deflate" => Box::new(ZlibDecoder::new(bytes)),
+        _ => {
+            let message = format!("dslens inflates gzip and deflate, and not {name}");
+            return Err(Code::Unimplemented.because(message));
         }
-        Some((&[COMPRESSED, ..], _)) => {
-            Err(Code::Unimplemented.because("dslens takes no compressed requests"))
-        }
-        _ => Err(invalid("the request is not one gRPC message")),
+    };
+
+    let mut plain = Vec::new();
+    let read = decoder.take(MOST_REQUEST_BYTES as u64 + 1).read_to_end(&mut plain);
+    read.map_err(|cause| invalid(format!("the request is not valid {name}: {cause}")))?;
+    if plain.len() > MOST_REQUEST_BYTES {
+        return Err(too_large());
     }
+    Ok(Cow::Owned(plain))
+}
+
+/// The one message in the body of a gRPC request.
+pub fn grpc_message<'b>(headers: &HeaderMap, body: &'b [u8]) -> Result<Cow<'b, [u8]>> {
+    // The five bytes are the flag for compression and a four-byte length.
+    if let Some((&[flag, length @ ..], message)) = body.split_first_chunk::<5>()
+        && u32::from_be_bytes(length) as usize == message.len()
+    {
+        match flag {
+            UNCOMPRESSED => return Ok(Cow::Borrowed(message)),
+            COMPRESSED => return inflated(message, headers.get("grpc-encoding")),
+            _ => {}
+        }
+    }
+    Err(invalid("the request is not one gRPC message"))
 }
 
 pub fn grpc_reply(message: &[u8]) -> HttpReply {
@@ -137,5 +174,5 @@ pub fn rest_reply(framing: Framing, method: &str, message: Vec<u8>) -> Result<Ht
         return Ok(HttpReply::new(200, PROTOBUF, message));
     }
     let json = wire::bytes_to_json(&format!("{method}Response"), &message)?;
-    Ok(HttpReply::new(200, JSON, json.to_string()))
+    Ok(HttpReply::json(&json))
 }

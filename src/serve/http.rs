@@ -3,7 +3,7 @@
 //! One port takes HTTP/1.1 and HTTP/2. Calls run one at a time, on the runtime's single worker.
 
 use std::convert::Infallible;
-use std::io;
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use std::time::Duration;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -20,10 +21,10 @@ use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 
 use super::Service;
-use super::framing::{self, Framing, HttpReply};
+use super::framing::{self, Framing, HttpReply, MOST_REQUEST_BYTES};
 use super::status::{Code, Result, invalid};
+use super::transfer::TransferForm;
 
-const MOST_REQUEST_BYTES: usize = 10 << 20;
 const MOST_CONNECTIONS: usize = 512;
 const MOST_STREAMS: u32 = 128;
 /// How many requests may have their bodies in memory at once.
@@ -68,13 +69,17 @@ impl HttpServer {
     async fn accept(self: Arc<Self>, listener: TcpListener) {
         let connections = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         let in_flight = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
-        while let Ok(permit) = connections.clone().acquire_owned().await {
-            let Ok((stream, _)) = listener.accept().await else {
+        loop {
+            let Ok((stream, peer)) = listener.accept().await else {
                 // The process is most likely out of file descriptors, until a connection ends.
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let connection = self.clone().serve_connection(stream, in_flight.clone());
+            let Ok(permit) = connections.clone().try_acquire_owned() else {
+                turn_away(stream);
+                continue;
+            };
+            let connection = self.clone().serve_connection(stream, peer, in_flight.clone());
             tokio::spawn(async move {
                 connection.await;
                 drop(permit);
@@ -82,7 +87,12 @@ impl HttpServer {
         }
     }
 
-    async fn serve_connection(self: Arc<Self>, stream: TcpStream, in_flight: Arc<Semaphore>) {
+    async fn serve_connection(
+        self: Arc<Self>,
+        stream: TcpStream,
+        peer: SocketAddr,
+        in_flight: Arc<Semaphore>,
+    ) {
         // If this fails, small replies are only slower.
         let _ = stream.set_nodelay(true);
 
@@ -91,7 +101,7 @@ impl HttpServer {
         builder.http2().max_concurrent_streams(MOST_STREAMS);
 
         let service = hyper::service::service_fn(move |request| {
-            self.clone().respond(request, in_flight.clone())
+            self.clone().respond(request, peer, in_flight.clone())
         });
         // A client that goes away, or talks nonsense, ends only its own connection.
         let _ = builder.serve_connection(TokioIo::new(stream), service).await;
@@ -100,6 +110,7 @@ impl HttpServer {
     async fn respond(
         self: Arc<Self>,
         request: Request<Incoming>,
+        peer: SocketAddr,
         in_flight: Arc<Semaphore>,
     ) -> Result<Response<impl Body<Data = Bytes, Error = Infallible>>, Infallible> {
         let _permit = in_flight.acquire().await;
@@ -110,21 +121,31 @@ impl HttpServer {
         if let Some(origin) = &origin
             && !self.origins.iter().any(|allowed| allowed == origin)
         {
-            let message = "a web page may call this server only if --allow-origin names it";
+            let origin = String::from_utf8_lossy(origin.as_bytes());
+            self.service.refuse_page(&origin);
+            let message = format!("this web page may call only with --allow-origin {origin}");
             let refusal = framing.error_reply(Code::PermissionDenied.because(message));
             return Ok(into_response(refusal, None));
         }
 
         let (head, body) = request.into_parts();
         let reply = match read_body(body).await {
-            Ok(body) => self.route(&head.method, head.uri.path(), framing, &body),
+            Ok(body) => self.route(&head, peer, framing, &body),
             Err(error) => Err(error),
         };
         let reply = reply.unwrap_or_else(|error| framing.error_reply(error));
         Ok(into_response(reply, origin))
     }
 
-    fn route(&self, verb: &Method, path: &str, framing: Framing, body: &[u8]) -> Result<HttpReply> {
+    fn route(
+        &self,
+        head: &Parts,
+        peer: SocketAddr,
+        framing: Framing,
+        body: &[u8],
+    ) -> Result<HttpReply> {
+        let verb = &head.method;
+        let path = head.uri.path();
         match (verb, path) {
             (&Method::OPTIONS, _) => return Ok(HttpReply::text("")),
             (&Method::GET, "/") => return Ok(HttpReply::text("Ok\n")),
@@ -141,15 +162,26 @@ impl HttpServer {
 
         if framing == Framing::Grpc {
             let method = path.strip_prefix("/google.datastore.v1.Datastore/").unwrap_or(path);
-            let reply = self.call(method, framing::grpc_message(body)?)?;
+            let reply = self.call(method, &framing::grpc_message(&head.headers, body)?)?;
             return Ok(framing::grpc_reply(&reply));
         }
         if verb == Method::POST
-            && let Some(RestPath { project, method }) = RestPath::parse(path)
+            && let Some(RestPath { project, method, form }) = RestPath::parse(path)
         {
-            let request = framing::rest_message(framing, &method, &project, body)?;
-            let reply = self.call(&method, &request)?;
-            return framing::rest_reply(framing, &method, reply);
+            let body = framing::inflated(body, head.headers.get(header::CONTENT_ENCODING))?;
+            if method == "Import" || method == "Export" {
+                require_this_machine(peer)?;
+                let reply = tokio::task::block_in_place(|| match method.as_str() {
+                    "Import" => self.service.import(form, &project, &body),
+                    _ => self.service.export(form, &project, &body),
+                })?;
+                return Ok(HttpReply::json(&reply));
+            }
+            if form == TransferForm::Datastore {
+                let request = framing::rest_message(framing, &method, &project, &body)?;
+                let reply = self.call(&method, &request)?;
+                return framing::rest_reply(framing, &method, reply);
+            }
         }
         Err(Code::NotFound.because(format!("dslens serves no {verb} {path}")))
     }
@@ -166,24 +198,54 @@ impl HttpServer {
     }
 }
 
+/// Import and export touch the disk. A server that others can reach does not do that for them.
+fn require_this_machine(peer: SocketAddr) -> Result<()> {
+    if peer.ip().to_canonical().is_loopback() {
+        return Ok(());
+    }
+    Err(Code::PermissionDenied.because("import and export are served over loopback only"))
+}
+
+/// Refuses a connection at once, so that its client does not hang. A gRPC client cannot read the
+/// reply, and reports the server as unavailable.
+fn turn_away(stream: TcpStream) {
+    let body = format!("dslens has {MOST_CONNECTIONS} connections open already\n");
+    let length = body.len();
+    let reply = format!(
+        "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}"
+    );
+    // The socket does not block, and a client that cannot take the reply still sees it close.
+    let _ = stream.into_std().and_then(|mut stream| stream.write_all(reply.as_bytes()));
+}
+
 /// The parts of a path such as `/v1/projects/shop:runQuery`.
 struct RestPath {
     project: String,
     /// The method as gRPC spells it, with a capital.
     method: String,
+    /// The Firestore emulator has its own calls under `/emulator`.
+    form: TransferForm,
 }
 
 impl RestPath {
     fn parse(path: &str) -> Option<Self> {
         // Older clients put this before the path, as `DATASTORE_EMULATOR_HOST_PATH` tells them to.
         let path = path.trim_start_matches("/datastore");
+        let (form, path) = match path.strip_prefix("/emulator") {
+            Some(rest) => (TransferForm::Firestore, rest),
+            None => (TransferForm::Datastore, path),
+        };
         let (project, method) = path.strip_prefix("/v1/projects/")?.rsplit_once(':')?;
 
         let mut method = method.to_owned();
         if let Some(initial) = method.get_mut(..1) {
             initial.make_ascii_uppercase();
         }
-        Some(Self { project: percent_decode_str(project).decode_utf8_lossy().into_owned(), method })
+        Some(Self {
+            project: percent_decode_str(project).decode_utf8_lossy().into_owned(),
+            method,
+            form,
+        })
     }
 }
 
@@ -191,9 +253,7 @@ async fn read_body(body: Incoming) -> Result<Bytes> {
     let whole = Limited::new(body, MOST_REQUEST_BYTES).collect();
     match tokio::time::timeout(BODY_TIMEOUT, whole).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(cause)) if cause.is::<LengthLimitError>() => {
-            Err(invalid("the request is over the limit of 10 MiB"))
-        }
+        Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(framing::too_large()),
         Ok(Err(cause)) => Err(invalid(cause)),
         Err(_) => Err(invalid("the request was not finished in time")),
     }
@@ -217,4 +277,12 @@ fn into_response(
         headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, allowed);
     }
     response
+}
+
+#[test]
+fn only_a_caller_on_this_machine_may_touch_the_disk() {
+    let peers = [("127.0.0.1:1", true), ("[::ffff:127.0.0.1]:1", true), ("192.0.2.7:1", false)];
+    for (peer, is_served) in peers {
+        assert_eq!(require_this_machine(peer.parse().unwrap()).is_ok(), is_served, "{peer}");
+    }
 }

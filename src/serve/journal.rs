@@ -23,13 +23,14 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 
+use super::ids::IdTurns;
 use crate::model::{Entity, Field, Key, Properties, Stamp, Value};
 use crate::store::{Snapshot, StoreError, Writer};
 use crate::wire::pb;
 
 const MOST_BYTES_IN_MEMORY: usize = 8 << 20;
 /// A writer remembers the keys that it has changed until it is flushed.
-const RECORDS_BETWEEN_FLUSHES: u64 = 10_000;
+pub const RECORDS_BETWEEN_FLUSHES: u64 = 10_000;
 /// Each record is followed by its length, so that the log can be read backwards.
 const LENGTH_BYTES: u64 = size_of::<u64>() as u64;
 
@@ -47,6 +48,7 @@ pub struct Journal {
     /// Whether the workspace began with no entities, and no one else has written to it.
     owns_everything: bool,
     changed_bytes: u64,
+    pub id_turns: IdTurns,
 }
 
 impl Journal {
@@ -61,6 +63,7 @@ impl Journal {
             next_commit,
             owns_everything: snapshot.kinds().next().is_none(),
             changed_bytes: 0,
+            id_turns: IdTurns::default(),
         }
     }
 

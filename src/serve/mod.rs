@@ -11,6 +11,8 @@
 //! | A write | `commit`, `mutation`, `transform` and `ids` |
 //! | Isolation | `transactions`, `reading` and `history` |
 //! | `POST /reset` | `journal` |
+//! | `:import` and `:export` | `transfer` |
+//! | Standing in for one of Google's emulators | `emulator` |
 //!
 //! An answer depends on the data, the declared indexes and the request alone. Other processes may
 //! write to the same workspace at any time, so whatever a write relies on is checked under the
@@ -19,6 +21,7 @@
 mod batch;
 mod commit;
 mod continuation;
+mod emulator;
 mod framing;
 mod history;
 mod http;
@@ -38,8 +41,11 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod transactions;
+mod transfer;
 mod transform;
 mod version;
 
+pub use emulator::ImitatedEmulator;
 pub use http::{HttpServer, Listening};
 pub use service::{Options, Service};
+pub use transactions::Concurrency;

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use super::index_updates;
 use super::journal::Journal;
-use super::partitions::{PartitionMap, require_complete};
+use super::partitions::{PartitionMap, require_complete, require_writable};
 use super::paths::Mask;
 use super::status::{Result, invalid, require};
 use super::transform::Transform;
 use super::version::{self, PublicStamp};
 use crate::model::{Entity, Field, Index, Properties, Stamp, Value};
-use crate::store::{Precondition, StoreError, Writer};
+use crate::store::{IdPolicy, Precondition, StoreError, Writer};
 use crate::wire::pb::mutation::{Base, OnConflict, Operation};
 use crate::wire::{self, pb};
 
@@ -71,21 +71,28 @@ impl Mutation {
         if matches!(verb, Verb::Update | Verb::Delete) {
             require_complete(&entity.key)?;
         }
+        require_writable(&entity.key)?;
         check_meanings(&entity.properties)?;
 
-        let transform_count = mutation.property_transforms.len();
-        require(transform_count <= MOST_TRANSFORMS, "an entity takes at most 500 transforms")?;
-        require(transform_count == 0 || verb != Verb::Delete, "a delete cannot have transforms")?;
         let mut transforms = Vec::new();
         for transform in mutation.property_transforms {
             transforms.push(Transform::read(transform, partitions)?);
         }
+        require(transforms.is_empty() || verb != Verb::Delete, "a delete cannot have transforms")?;
+        require(
+            transforms.iter().map(Transform::weight).sum::<usize>() <= MOST_TRANSFORMS,
+            "an entity takes at most 500 transforms, and each element of a list counts as one",
+        )?;
 
         let base = match mutation.base {
             None => None,
             Some(Base::BaseVersion(base_version)) => Some(version::precondition_of(base_version)),
             Some(Base::UpdateTime(time)) => Some(Precondition::Updated(wire::micros(time)?)),
         };
+        require(
+            base.is_some() || on_conflict == OnConflict::StrategyUnspecified,
+            "a conflict resolution strategy needs a baseVersion or an updateTime",
+        )?;
         let mask = Mask::read(mutation.property_mask)?;
         Ok(Self { verb, entity, mask, transforms, base, on_conflict })
     }
@@ -96,6 +103,7 @@ impl Mutation {
         writer: &mut Writer<'_>,
         journal: &mut Journal,
         declared: &[Index],
+        ids: IdPolicy,
         partitions: &PartitionMap,
     ) -> Result<AppliedMutation<'_>> {
         let commit = writer.stamp();
@@ -104,7 +112,7 @@ impl Mutation {
 
         let mut old = None;
         if entity.key.is_incomplete() {
-            writer.allocate_id(&mut entity.to_mut().key)?;
+            writer.allocate_id(&mut entity.to_mut().key, ids)?;
             result.key = Some(partitions.key_out(entity.key.clone()));
         } else {
             old = writer.read(&entity.key)?;
@@ -196,6 +204,9 @@ fn check_meaning(name: &str, field: &Field) -> Result<()> {
     match &field.value {
         Value::Text(_) if meaning == LONG_TEXT_MEANING && field.indexed => {
             Err(invalid(format!("{name} has the meaning 15, and cannot be indexed")))
+        }
+        Value::List(_) if meaning != 0 => {
+            Err(invalid(format!("{name} is a list, and only its elements can have a meaning")))
         }
         Value::List(elements) => {
             elements.iter().try_for_each(|element| check_meaning(name, element))

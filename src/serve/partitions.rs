@@ -12,9 +12,10 @@
 
 use std::sync::Arc;
 
+use super::emulator::{mark_empty_lists, restore_empty_lists};
 use super::service::Service;
 use super::status::{Result, invalid, require};
-use crate::model::{Database, Entity, Field, Id, Key, Partition};
+use crate::model::{Database, Entity, Field, Id, Key, Partition, is_reserved};
 use crate::query::Query;
 use crate::store::{Snapshot, Writer};
 use crate::wire::pb;
@@ -31,6 +32,8 @@ pub struct PartitionMap {
     home_alias: Arc<Database>,
     /// The workspace's home, as it is stored.
     home: Arc<Database>,
+    /// Whether an empty list is stored as the Datastore emulator stores it.
+    marks_empty_lists: bool,
 }
 
 impl Service {
@@ -56,7 +59,8 @@ impl Service {
             }
             _ => home.clone(),
         };
-        Ok(PartitionMap { asked, home_alias, home })
+        let marks_empty_lists = self.options.imitates_datastore_emulator();
+        Ok(PartitionMap { asked, home_alias, home, marks_empty_lists })
     }
 
     /// The project that sees the workspace's home. A project that has data of its own in the
@@ -177,7 +181,31 @@ impl PartitionMap {
 
     /// The entity's own key must be in the request's database. Its references may be anywhere.
     pub fn entity_in(&self, entity: pb::Entity) -> Result<Entity> {
-        let Entity { key, mut properties } = Entity::try_from(entity)?;
+        self.stored_entity(Entity::try_from(entity)?)
+    }
+
+    /// Moves an entity of an export into the request's database, with its references into its own.
+    pub fn imported(&self, mut entity: Entity) -> Result<Entity> {
+        let exported_from = entity.key.partition.database.clone();
+        entity.each_key_mut(&mut |key| {
+            if key.partition.database == exported_from {
+                key.partition.database = None;
+            }
+        });
+        self.stored_entity(entity)
+    }
+
+    /// The request's database, as stored keys name it.
+    pub fn stored_database(&self) -> Option<Arc<Database>> {
+        let mut partition = Partition::default();
+        self.to_stored(&mut partition);
+        partition.database
+    }
+
+    fn stored_entity(&self, Entity { key, mut properties }: Entity) -> Result<Entity> {
+        if self.marks_empty_lists {
+            mark_empty_lists(&mut properties);
+        }
         for (_, field) in &mut properties.0 {
             field.value.each_key_mut(&mut |key| self.to_stored(&mut key.partition));
         }
@@ -212,9 +240,26 @@ impl PartitionMap {
     }
 
     pub fn entity_out(&self, mut entity: Entity) -> pb::Entity {
-        entity.each_key_mut(&mut |key| self.to_public(key));
+        self.make_public(&mut entity);
         entity.into()
     }
+
+    /// Gives a stored entity the form in which the application knows it.
+    pub fn make_public(&self, entity: &mut Entity) {
+        entity.each_key_mut(&mut |key| self.to_public(key));
+        if self.marks_empty_lists {
+            restore_empty_lists(&mut entity.properties);
+        }
+    }
+}
+
+/// A reserved key can be read, but not saved, deleted or given an id.
+pub fn require_writable(key: &Key) -> Result<()> {
+    let namespace = &key.partition.namespace;
+    if is_reserved(namespace) {
+        return Err(invalid(format!("The namespace {namespace:?} is reserved.")));
+    }
+    key.check_unreserved().map_err(|fault| invalid(format!("{key}: {fault}")))
 }
 
 pub fn require_complete(key: &Key) -> Result<()> {

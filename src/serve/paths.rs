@@ -1,7 +1,7 @@
 //! The dotted paths of masks and transforms. They lead through embedded entities, and never lists.
 
 use super::status::{Result, invalid};
-use crate::model::{Field, KEY, MAX_NESTING, Properties, Value};
+use crate::model::{Field, KEY, MAX_NESTING, Properties, Value, is_reserved};
 use crate::wire::pb;
 
 /// The path `a.b.c` has the embedded entities `a` and `b`, and the name `c`.
@@ -30,6 +30,11 @@ impl PropertyPath {
         let has_empty_name = name.is_empty() || entities.iter().any(String::is_empty);
         if is_quoted || has_empty_name || entities.len() > MAX_NESTING {
             return Err(invalid(format!("{text:?} is not a property path")));
+        }
+        // Only the names of an entity's own properties can be reserved.
+        let outermost = entities.first().unwrap_or(&name);
+        if is_reserved(outermost) {
+            return Err(invalid(format!("the name {outermost} is reserved")));
         }
         Ok(Self { entities, name })
     }

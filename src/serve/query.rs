@@ -13,7 +13,7 @@ use super::reading::Reading;
 use super::reply_size::{MOST_RESULT_BYTES, WireSizer};
 use super::service::Service;
 use super::status::{Result, invalid, require};
-use super::transactions::ReadBatch;
+use super::transactions::{Concurrency, ReadBatch};
 use super::version::{PublicStamp, version_after};
 use crate::engine::Judged;
 use crate::model::{Key, Partition, Value};
@@ -103,18 +103,14 @@ impl Service {
 
         self.read(request.read_options, &self.groups_to_hold(&call), |reading| {
             let outcome = self.answer(call, reading, partitions)?;
-            let mut batch = match outcome.batch {
-                Some(batch) => result_batch(batch, mask.as_ref(), partitions),
-                None => pb::QueryResultBatch {
-                    more_results: MoreResults::NoMoreResults.into(),
-                    ..Default::default()
-                },
-            };
-            batch.snapshot_version = version_after(reading.data.snapshot.commit_number());
-            batch.read_time = Some(wire::timestamp(reading.data.time));
+            let batch = outcome.batch.map(|batch| pb::QueryResultBatch {
+                snapshot_version: version_after(reading.data.snapshot.commit_number()),
+                read_time: Some(wire::timestamp(reading.data.time)),
+                ..result_batch(batch, mask.as_ref(), partitions)
+            });
 
             Ok(pb::RunQueryResponse {
-                batch: Some(batch),
+                batch,
                 query: outcome.echo.as_ref().map(pb::Query::from),
                 transaction: reading.new_transaction(),
                 explain_metrics: outcome.metrics,
@@ -151,10 +147,14 @@ impl Service {
         })
     }
 
+    fn holds_groups(&self) -> bool {
+        self.options.concurrency == Concurrency::EntityGroups
+    }
+
     /// Where transactions hold entity groups, a query holds its ancestor's before it runs.
     fn groups_to_hold(&self, call: &QueryCall) -> Vec<Key> {
         match call.query() {
-            Some(query) if self.options.profile.entity_groups.is_some() => ancestors_in(query),
+            Some(query) if self.holds_groups() => ancestors_in(query),
             _ => Vec::new(),
         }
     }
@@ -190,7 +190,7 @@ impl Service {
 
     /// A transaction that holds entity groups can query only within one.
     fn require_ancestor_if_grouped(&self, judged: &Judged) -> Result<()> {
-        if self.options.profile.entity_groups.is_some()
+        if self.holds_groups()
             && let Some(query) = judged.query()
             && ancestors_in(query).is_empty()
         {

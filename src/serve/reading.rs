@@ -44,6 +44,9 @@ pub fn find_entity(snapshot: &Snapshot, key: &Key) -> Result<Option<(Entity, Sta
     if is_metadata(key.kind()) {
         return Ok(snapshot.metadata(&key.partition, key.kind())?.stamped(key)?);
     }
+    if let Some(statistics) = snapshot.statistics(&key.partition, key.kind())? {
+        return Ok(statistics.stamped(key)?);
+    }
     Ok(snapshot.stamped(key)?)
 }
 

@@ -8,16 +8,17 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use prost::Message;
 
+use super::emulator::ImitatedEmulator;
 use super::history::History;
 use super::indexes::DeclaredIndexes;
 use super::journal::Journal;
 use super::status::{Code, Result, invalid};
-use super::transactions::Transactions;
+use super::transactions::{Concurrency, Transactions};
 use crate::engine::Judged;
 use crate::error::Error;
 use crate::model::{Progress, WriteLimits};
 use crate::rules::Profile;
-use crate::store::{Snapshot, StoreError, Writer};
+use crate::store::{IdPolicy, Snapshot, StoreError, Writer};
 use crate::traffic::Traffic;
 use crate::wire::pb;
 use crate::workspace::Workspace;
@@ -30,13 +31,27 @@ pub struct Options {
     /// With an index file, a query that it does not serve is refused. Without one, indexes are
     /// built as queries need them.
     pub indexes: Option<PathBuf>,
+    pub ids: IdPolicy,
+    pub concurrency: Concurrency,
+    pub imitates: Option<ImitatedEmulator>,
     /// Called for the first refusal of each shape.
     pub on_refusal: fn(&Judged),
+    /// Called with the origin of each web page, when it is first refused.
+    pub on_refused_page: fn(&str),
 }
 
 impl Options {
     pub fn under(profile: &'static Profile) -> Self {
-        Self { profile, project: None, indexes: None, on_refusal: |_| {} }
+        Self {
+            profile,
+            project: None,
+            indexes: None,
+            ids: IdPolicy::Scattered,
+            concurrency: Concurrency::of(profile),
+            imitates: None,
+            on_refusal: |_| {},
+            on_refused_page: |_| {},
+        }
     }
 }
 
@@ -100,7 +115,7 @@ impl Service {
         let journal = Journal::starting_at(&snapshot);
         let history =
             if has_a_past { History::since_commit(snapshot) } else { History::timeless(snapshot) };
-        let transactions = Transactions::new(options.profile);
+        let transactions = Transactions::new(options.profile, options.concurrency);
         let declared = DeclaredIndexes::default();
 
         let service = Self {
@@ -136,8 +151,16 @@ impl Service {
         self.traffic.lock()
     }
 
-    /// Takes back every change that this server has made to entities, and ends the open
-    /// transactions. Everything else in the workspace stays, and so does the traffic.
+    /// Records that a web page was refused.
+    pub(super) fn refuse_page(&self, origin: &str) {
+        let is_first_time = self.traffic().refused_page(origin);
+        if is_first_time {
+            (self.options.on_refused_page)(origin);
+        }
+    }
+
+    /// Takes back every change that this server has made to entities, and the ids that it gave, and
+    /// ends the open transactions. Everything else in the workspace stays, and so does the traffic.
     pub fn reset(&self) -> Result<()> {
         let mut state = self.state()?;
         let declared = self.declared_indexes(&mut state)?;
@@ -146,9 +169,17 @@ impl Service {
 
         // The seed data was imported under today's limits, whatever the server's profile.
         self.write_making_room(&mut state, WriteLimits::TODAY, &declared, |writer, journal| {
-            Ok(journal.restore(writer)?)
+            // Google's emulators do not keep what they started with.
+            if self.options.imitates.is_some() {
+                writer.clear()?;
+            } else {
+                journal.restore(writer)?;
+            }
+            writer.rewind_ids(journal.id_turns.own_since);
+            Ok(())
         })?;
         state.journal = Journal::starting_at(&state.history.latest);
+        self.traffic().note_reset();
         Ok(())
     }
 
@@ -171,17 +202,18 @@ impl Service {
         let journal = &mut state.journal;
         let outcome = self.workspace.transact(limits, &Progress::default(), |writer| {
             journal.begin(writer.stamp().version)?;
+            journal.id_turns.note_start_of_commit(writer.id_turn());
             let outcome = change(writer, journal)?;
             // A commit that fails from here on may still have reached the disk.
             journal.keep_records();
-            Ok(outcome)
+            Ok::<_, E>((outcome, writer.id_turn()))
         });
+        let (outcome, id_turn) = outcome?;
 
-        if outcome.is_ok() {
-            journal.committed();
-            let bytes = journal.changed_bytes();
-            state.advance(self.workspace.snapshot(), 1, bytes);
-        }
-        outcome
+        journal.committed();
+        journal.id_turns.note_end_of_commit(id_turn);
+        let bytes = journal.changed_bytes();
+        state.advance(self.workspace.snapshot(), 1, bytes);
+        Ok(outcome)
     }
 }

@@ -1,9 +1,9 @@
 //! The open transactions, and who gives way when two want the same entity.
 //!
-//! A transaction holds what it has read: entities, or in the older profiles their groups. A commit
+//! A transaction holds what it has read: entities, or their entity groups. A commit
 //! that writes any of that dooms the holder, which goes on seeing the data as it was and cannot
-//! write. With entity groups the first committer wins. Otherwise only an older transaction may doom
-//! a holder and a younger one waits, so waits never form a cycle:
+//! write. In the optimistic modes the first committer wins. In the pessimistic one only an older
+//! transaction may doom a holder and a younger one waits, so waits never form a cycle:
 //!
 //! ```text
 //! old reads A, and young reads B
@@ -30,6 +30,28 @@ use crate::rules::Profile;
 const MOST_OPEN: usize = 2000;
 /// The keys and queries that all open transactions may have read between them.
 const MOST_READS: usize = 500_000;
+
+/// The limit on entity groups in a database that was upgraded with that concurrency mode.
+const UPGRADED_MOST_GROUPS: usize = 25;
+
+/// What happens when two transactions want the same data. A database has one of these modes,
+/// whatever its rules for queries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concurrency {
+    /// A commit waits for older transactions that have read what it writes.
+    Pessimistic,
+    /// The first to commit an entity wins.
+    Optimistic,
+    /// The first to commit to an entity group wins, and a query needs an ancestor.
+    EntityGroups,
+}
+
+impl Concurrency {
+    /// The mode of a new database in this era.
+    pub fn of(profile: &Profile) -> Self {
+        if profile.entity_groups.is_some() { Self::EntityGroups } else { Self::Pessimistic }
+    }
+}
 
 pub struct Timeouts {
     pub lifetime: Duration,
@@ -96,8 +118,9 @@ pub struct Transactions {
     last_serial: u64,
     /// Tells this server's ids from another's.
     nonce: u64,
-    /// How many entity groups one may hold. `None` where single entities are held.
-    most_groups: Option<usize>,
+    concurrency: Concurrency,
+    /// How many entity groups one may hold, in the mode that holds groups.
+    most_groups: usize,
     pub timeouts: Timeouts,
 }
 
@@ -110,12 +133,13 @@ fn expired() -> Status {
 }
 
 impl Transactions {
-    pub fn new(profile: &Profile) -> Self {
+    pub fn new(profile: &Profile, concurrency: Concurrency) -> Self {
         Self {
             open: BTreeMap::new(),
             last_serial: 0,
             nonce: fastrand::u64(..),
-            most_groups: profile.entity_groups,
+            concurrency,
+            most_groups: profile.entity_groups.unwrap_or(UPGRADED_MOST_GROUPS),
             timeouts: Timeouts::default(),
         }
     }
@@ -195,7 +219,7 @@ impl Transactions {
 
     /// The key that stands for `key` in a lock: itself, or the root of its entity group.
     fn lock_for(&self, key: &Key) -> Key {
-        if self.most_groups.is_none() {
+        if self.concurrency != Concurrency::EntityGroups {
             return key.clone();
         }
         Key { partition: key.partition.clone(), path: key.path.iter().take(1).cloned().collect() }
@@ -209,7 +233,10 @@ impl Transactions {
         }
 
         let locks: Vec<Key> = keys.into_iter().map(|key| self.lock_for(key)).collect();
-        let most_locks = self.most_groups.unwrap_or(usize::MAX);
+        let most_locks = match self.concurrency {
+            Concurrency::EntityGroups => self.most_groups,
+            Concurrency::Pessimistic | Concurrency::Optimistic => usize::MAX,
+        };
         let held = &mut self.get(id)?.held;
         held.extend(locks);
         require(
@@ -241,8 +268,8 @@ impl Transactions {
     /// transaction is younger than all.
     pub fn must_wait(&mut self, id: Option<&[u8]>, keys: &[Key]) -> bool {
         self.expire();
-        // With entity groups the first committer wins, so no one waits.
-        if self.most_groups.is_some() {
+        // Where the first committer wins, no one waits.
+        if self.concurrency != Concurrency::Pessimistic {
             return false;
         }
 

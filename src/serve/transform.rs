@@ -46,6 +46,16 @@ impl Transform {
         Ok(Self { path: PropertyPath::parse(&property)?, operation })
     }
 
+    /// How much it counts towards an entity's limit on transforms. Each element of a list counts.
+    pub fn weight(&self) -> usize {
+        use TransformOperation::*;
+
+        match &self.operation {
+            AppendMissing(elements) | RemoveAll(elements) => elements.len().max(1),
+            SetToRequestTime | Increment(_) | Maximum(_) | Minimum(_) => 1,
+        }
+    }
+
     /// Returns the transform's result, which is the new value, or null for a list.
     pub fn apply(&self, properties: &mut Properties, now: i64) -> Value {
         use TransformOperation::*;

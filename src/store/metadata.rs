@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::{Result, Snapshot, Store, StoreError};
 use crate::model::{
-    Entity, Id, Key, METADATA_KINDS, Partition, PathElement, Progress, Properties, PropertyStats,
-    Type, Value, WriteLimits,
+    Entity, Id, Index, Key, METADATA_KINDS, Partition, PathElement, Progress, Properties,
+    PropertyStats, Type, Value, WriteLimits,
 };
 
 const NAMESPACE: &str = METADATA_KINDS[0];
@@ -21,10 +21,16 @@ impl Snapshot {
             KIND => self.kind_entities(partition),
             _ => self.property_entities(partition),
         };
+        Self::of_entities(&entities, Vec::new())
+    }
+
+    /// Makes a small store in memory.
+    pub(super) fn of_entities(entities: &[Entity], indexes: Vec<Index>) -> Result<Self> {
         let store = Store::in_memory();
         store.write::<_, StoreError>(WriteLimits::TODAY, &Progress::default(), |writer| {
+            writer.define(indexes, Vec::new())?;
             // `put` would refuse their reserved names.
-            for entity in &entities {
+            for entity in entities {
                 writer.save(entity, None)?;
             }
             Ok(())
@@ -67,12 +73,12 @@ impl Snapshot {
 }
 
 /// A key cannot have an empty name, so the default namespace has the id 1.
-fn element(kind: &str, name: &str) -> PathElement {
+pub(super) fn element(kind: &str, name: &str) -> PathElement {
     let id = if name.is_empty() { Id::Int(1) } else { Id::Name(name.to_owned()) };
     PathElement { kind: kind.into(), id }
 }
 
-fn bare_entity(partition: &Partition, path: Vec<PathElement>) -> Entity {
+pub(super) fn bare_entity(partition: &Partition, path: Vec<PathElement>) -> Entity {
     Entity { key: Key { partition: partition.clone(), path }, properties: Properties::default() }
 }
 

@@ -49,6 +49,7 @@ mod sequences;
 mod snapshot;
 mod sorter;
 mod staleness;
+mod statistics;
 mod table;
 mod tails;
 #[cfg(test)]
@@ -63,7 +64,7 @@ pub use error::StoreError;
 pub use guard::hush_caught_panics;
 pub use handle::Store;
 pub use kind::Kind;
-pub use mutation::Precondition;
+pub use mutation::{IdPolicy, Precondition};
 pub use snapshot::{EntityReader, Snapshot};
 pub use staleness::Staleness;
 pub use tails::{Tails, tail};

@@ -13,6 +13,33 @@ const SCATTERED_BITS: u32 = 52;
 /// No workspace allocates this many ids, so skipping to a later turn would only use them up.
 const TURNS_IN_REACH: u64 = 1 << 40;
 
+/// Which id is given at each turn of the workspace's one counter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IdPolicy {
+    /// As in production, so that an application cannot come to rely on their order.
+    #[default]
+    Scattered,
+    /// 1, 2, 3 and so on.
+    Sequential,
+}
+
+impl IdPolicy {
+    fn id_at(self, turn: u64) -> i64 {
+        match self {
+            Self::Scattered => scattered_id(turn),
+            Self::Sequential => turn.cast_signed(),
+        }
+    }
+
+    /// Gives `None` for an id that this policy never gives.
+    fn turn_of(self, id: i64) -> Option<u64> {
+        match self {
+            Self::Scattered => turn_of(id),
+            Self::Sequential => id.try_into().ok(),
+        }
+    }
+}
+
 /// What must be so of an entity for a mutation to go ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precondition {
@@ -106,13 +133,12 @@ impl Writer<'_> {
         }
     }
 
-    /// Gives the key's last element an id that was never given before and that no entity has. As
-    /// in production they are scattered, so an application cannot come to rely on their order.
-    pub fn allocate_id(&mut self, key: &mut Key) -> Result<()> {
+    /// Gives the key's last element an id that was never given before and that no entity has.
+    pub fn allocate_id(&mut self, key: &mut Key, policy: IdPolicy) -> Result<()> {
         loop {
             let Some(last) = key.path.last_mut() else { return Ok(()) };
             self.catalog.head.allocated_ids += 1;
-            last.id = Id::Int(scattered_id(self.catalog.head.allocated_ids));
+            last.id = Id::Int(policy.id_at(self.catalog.head.allocated_ids));
             if self.read(key)?.is_none() {
                 return Ok(());
             }
@@ -120,11 +146,21 @@ impl Writer<'_> {
     }
 
     /// Keeps [`Self::allocate_id`] from giving this id, by skipping past its turn.
-    pub fn reserve_id(&mut self, id: i64) {
-        if let Some(turn) = turn_of(id)
+    pub fn reserve_id(&mut self, id: i64, policy: IdPolicy) {
+        if let Some(turn) = policy.turn_of(id)
             && turn < TURNS_IN_REACH
         {
             self.catalog.head.allocated_ids = self.catalog.head.allocated_ids.max(turn);
         }
+    }
+
+    /// How many turns of the counter of ids have been used.
+    pub fn id_turn(&self) -> u64 {
+        self.catalog.head.allocated_ids
+    }
+
+    /// Gives the ids after this turn out again. The caller must know that no one still holds them.
+    pub fn rewind_ids(&mut self, turn: u64) {
+        self.catalog.head.allocated_ids = turn;
     }
 }

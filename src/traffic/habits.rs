@@ -35,6 +35,26 @@ impl HabitSigns {
         }
         self.deepest_offset = self.deepest_offset.max(offset);
     }
+
+    /// Keeps the longest run of calls for the rows of one result.
+    pub fn note_loop(&mut self, followed: Followed) {
+        if followed.calls > self.per_row.map_or(0, |longest| longest.calls) {
+            self.per_row = Some(followed);
+        }
+    }
+
+    /// `positions` has the new position of each shape of the traffic that `other` is from.
+    pub fn merge(&mut self, other: &Self, positions: &[Option<usize>]) {
+        if let Some(followed) = other.per_row
+            && let Some(shape) = positions[followed.shape]
+        {
+            self.note_loop(Followed { shape, ..followed });
+        }
+        self.is_followed |= other.is_followed;
+        self.merges |= other.merges;
+        self.offset_varies |= other.offset_varies;
+        self.deepest_offset = self.deepest_offset.max(other.deepest_offset);
+    }
 }
 
 pub enum Habit<'a> {

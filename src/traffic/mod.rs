@@ -15,7 +15,7 @@ use foldhash::HashMap;
 use crate::engine::{Judged, Verdict};
 use crate::exec::{Operator, Run};
 use crate::formats::config::Config;
-use crate::model::{Entity, Index, Key};
+use crate::model::{Entity, Index, Key, unique};
 use crate::plan::tariff::Consumption;
 use crate::query::{Cursor, Observed, Query, Statement, Workload, Written};
 use crate::rules::Profile;
@@ -25,6 +25,7 @@ use recent::{CallWidth, RecentResults};
 pub const MAX_SHAPES: usize = 2000;
 /// How many queries may be waiting for their next batch to be asked for.
 const MAX_UNFINISHED: usize = 1000;
+const MAX_REFUSED_PAGES: usize = 10;
 /// How much is kept of a query that does not parse.
 const MAX_UNREADABLE_CHARACTERS: usize = 500;
 
@@ -75,6 +76,8 @@ pub struct Traffic {
     pub declared: Vec<Index>,
     /// How many calls there have been, by which a watcher can tell that something has changed.
     pub calls: u64,
+    /// The origins of the first few web pages that were refused.
+    pub refused_pages: BTreeSet<String>,
     /// The position of each call among the shapes.
     positions: HashMap<Call, usize>,
     /// The shape of each query whose next batch has not been asked for yet.
@@ -128,6 +131,17 @@ impl CallShape {
         }
     }
 
+    /// `positions` has the new position of each shape of the traffic that `other` is from.
+    fn merge(&mut self, other: &Self, positions: &[Option<usize>]) {
+        self.counts.add(other.counts);
+        self.last.clone_from(&other.last);
+        if other.refusal.is_some() {
+            self.verdict = other.verdict;
+            self.refusal.clone_from(&other.refusal);
+        }
+        self.signs.merge(&other.signs, positions);
+    }
+
     /// Whether it is a query of a kind that the settings leave out.
     pub fn is_ignored_by(&self, config: &Config) -> bool {
         self.last.as_ref().and_then(Query::kind_name).is_some_and(|kind| config.ignores(kind))
@@ -153,6 +167,7 @@ impl Traffic {
             uncounted: 0,
             declared: Vec::new(),
             calls: 0,
+            refused_pages: BTreeSet::new(),
             positions: HashMap::default(),
             unfinished: HashMap::default(),
             recent: RecentResults::default(),
@@ -224,6 +239,33 @@ impl Traffic {
         self.trace_origin(position, &recent::marks_of_keys(keys), CallWidth::ManyRows);
     }
 
+    /// Records a refused web page, and says whether it is new.
+    pub fn refused_page(&mut self, origin: &str) -> bool {
+        let origin = origin.chars().take(MAX_UNREADABLE_CHARACTERS).collect();
+        self.refused_pages.len() < MAX_REFUSED_PAGES && self.refused_pages.insert(origin)
+    }
+
+    /// What comes after a reset is another test, and continues nothing that came before.
+    pub fn note_reset(&mut self) {
+        self.recent = RecentResults::default();
+        self.unfinished.clear();
+    }
+
+    /// Adds the traffic of another server, which has stopped.
+    pub fn merge(&mut self, other: &Self) {
+        let positions: Vec<_> = other.shapes.iter().map(|it| self.position_of(&it.call)).collect();
+        for (theirs, position) in other.shapes.iter().zip(&positions) {
+            match position {
+                Some(position) => self.shapes[*position].merge(theirs, &positions),
+                None => self.uncounted += theirs.counts.runs,
+            }
+        }
+        self.calls += other.calls;
+        self.uncounted += other.uncounted;
+        self.declared = unique(self.declared.iter().chain(&other.declared).cloned());
+        self.refused_pages.extend(other.refused_pages.iter().cloned());
+    }
+
     pub fn total(&self) -> Counts {
         let mut total = Counts::default();
         for shape in &self.shapes {
@@ -245,20 +287,25 @@ impl Traffic {
     /// Counts a run, and returns its shape's position. `None` if there is no room for another shape.
     fn count_call(&mut self, call: Call) -> Option<usize> {
         self.calls += 1;
-        let position = match self.positions.get(&call) {
-            Some(position) => *position,
-            None if self.shapes.len() == MAX_SHAPES => {
-                self.uncounted += 1;
-                return None;
-            }
-            None => {
-                self.positions.insert(call.clone(), self.shapes.len());
-                self.shapes.push(CallShape::new(call));
-                self.shapes.len() - 1
-            }
+        let Some(position) = self.position_of(&call) else {
+            self.uncounted += 1;
+            return None;
         };
         self.shapes[position].counts.runs += 1;
         Some(position)
+    }
+
+    /// Finds a call's shape, or adds it if there is room.
+    fn position_of(&mut self, call: &Call) -> Option<usize> {
+        if let Some(position) = self.positions.get(call) {
+            return Some(*position);
+        }
+        if self.shapes.len() == MAX_SHAPES {
+            return None;
+        }
+        self.positions.insert(call.clone(), self.shapes.len());
+        self.shapes.push(CallShape::new(call.clone()));
+        Some(self.shapes.len() - 1)
     }
 
     fn count_query(&mut self, query: &Query) -> Option<usize> {
@@ -288,10 +335,7 @@ impl Traffic {
     fn trace_origin(&mut self, position: usize, marks: &[u64], width: CallWidth) {
         for followed in self.recent.follow(position, marks, width) {
             self.shapes[followed.shape].signs.is_followed = true;
-            let longest = &mut self.shapes[position].signs.per_row;
-            if followed.calls > longest.map_or(0, |longest| longest.calls) {
-                *longest = Some(followed);
-            }
+            self.shapes[position].signs.note_loop(followed);
         }
     }
 }

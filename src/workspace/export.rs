@@ -1,12 +1,14 @@
 //! A workspace's entities, written out.
 
 use std::io::Write;
+use std::path::Path;
 
 use super::Workspace;
 use crate::derive;
 use crate::error::{Error, Result};
+use crate::formats::managed::{WrittenExport, write_export};
 use crate::formats::{EntityFormat, EntityWriter};
-use crate::model::{Partition, Progress, unique};
+use crate::model::{Entity, Partition, Progress, unique};
 
 impl Workspace {
     /// Writes the kinds that `wanted` picks by partition and name, and returns how many entities
@@ -43,5 +45,30 @@ impl Workspace {
             })?;
         }
         Ok(writer.finish()?)
+    }
+
+    /// Writes the kinds that `wanted` picks as a managed export. `prepare` gets each entity as it is
+    /// stored, and must name a project in each of its keys.
+    pub(crate) fn export_managed(
+        &self,
+        wanted: impl Fn(&Partition, &str) -> bool,
+        prepare: impl Fn(&mut Entity),
+        folder: &Path,
+        progress: &Progress,
+    ) -> Result<WrittenExport> {
+        let snapshot = self.snapshot();
+        let kinds: Vec<_> =
+            snapshot.kinds().filter(|kind| wanted(&kind.partition, &kind.name)).collect();
+
+        progress.begin("exporting", kinds.iter().map(|kind| kind.stats.entities).sum());
+        write_export(folder, |add| {
+            for kind in kinds {
+                snapshot.each_entity::<Error>(kind, progress, |mut entity| {
+                    prepare(&mut entity);
+                    Ok(add(&entity)?)
+                })?;
+            }
+            Ok(())
+        })
     }
 }

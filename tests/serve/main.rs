@@ -4,7 +4,9 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod bank;
+mod gcloud;
 mod server;
+mod signals;
 
 use std::io::{Read, Write};
 use std::path::Path;
@@ -114,6 +116,8 @@ fn a_web_page_is_refused_unless_it_is_allowed() {
     for (origin, status) in origins {
         assert_eq!(server.post("reset", &[("origin", origin)], "").unwrap().status, status);
     }
+    let report = server.shut_down();
+    assert!(report.contains("pass --allow-origin http://example.com"), "{report}");
 }
 
 #[test]
@@ -144,4 +148,68 @@ fn bad_requests_are_refused_and_it_lives_on() {
     let _ = stream.read_to_end(&mut Vec::new());
 
     assert_eq!(server.gql("SELECT * FROM Book")["batch"]["moreResults"], "NO_MORE_RESULTS");
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn a_compressed_request_is_inflated_up_to_the_limit() {
+    let folder = tempdir().unwrap();
+    let server = ServerProcess::start(folder.path(), &[]);
+    let bodies = [("{}".to_owned(), "transaction"), (" ".repeat((10 << 20) + 1), "10 MiB")];
+    for (body, words) in bodies {
+        let headers = [("content-encoding", "gzip")];
+        let path = "v1/projects/shop:beginTransaction";
+        let answer = server.post(path, &headers, gzipped(body.as_bytes())).unwrap();
+        assert!(answer.text.contains(words), "{answer:?}");
+    }
+
+    // Field 8 of the request is its project. A call that fails has an empty body.
+    let message = gzipped(b"\x42\x04shop");
+    let framed = [&[1][..], &(message.len() as u32).to_be_bytes(), &message].concat();
+    let headers = [("content-type", "application/grpc"), ("grpc-encoding", "gzip")];
+    let path = "google.datastore.v1.Datastore/BeginTransaction";
+    assert_ne!(server.post(path, &headers, framed).unwrap().text, "");
+}
+
+#[test]
+fn a_client_past_the_limit_on_connections_is_refused_and_does_not_hang() {
+    let folder = tempdir().unwrap();
+    let server = ServerProcess::start(folder.path(), &[]);
+    let mut connections: Vec<_> =
+        (0..=512).map(|_| std::net::TcpStream::connect(&server.address).unwrap()).collect();
+
+    let mut last = connections.pop().unwrap();
+    last.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    let mut reply = String::new();
+    last.read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 503") && reply.contains("512 connections"), "{reply}");
+}
+
+#[test]
+fn an_export_by_any_route_is_one_that_the_server_loads() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    write(folder, "Book.csv", BOOKS);
+    ServerProcess::start(folder, &["Book.csv", "--db=w.redb", "--export-on-exit=out"]).shut_down();
+    let export = ["export", "--db", "w.redb", "--managed", "dump"];
+    assert!(dslens(folder, &export).output().unwrap().status.success());
+    assert!(!dslens(folder, &export).output().unwrap().status.success());
+
+    let server = ServerProcess::start(folder, &["--import-data=out"]);
+    assert_eq!(server.gql(SORTED)["batch"]["entityResults"].as_array().unwrap().len(), 2);
+
+    let server = ServerProcess::start(folder, &[]);
+    let request = r#"{"export_directory": "dump/dump.overall_export_metadata"}"#;
+    let path = "emulator/v1/projects/shop:import";
+    assert_eq!(
+        server.post(path, &[("origin", "http://example.com")], request).unwrap().status,
+        403
+    );
+    assert_eq!(server.post(path, &[], request).unwrap().status, 200);
+    assert_eq!(server.gql(SORTED)["batch"]["entityResults"].as_array().unwrap().len(), 2);
 }

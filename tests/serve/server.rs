@@ -26,11 +26,21 @@ pub fn dslens(folder: &Path, args: &[&str]) -> Command {
     command
 }
 
+pub fn signal(process: &Child, name: &str) {
+    let script = format!("kill -s {name} {}", process.id());
+    assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+}
+
 impl ServerProcess {
     /// Returns once the server is listening.
     pub fn start(folder: &Path, args: &[&str]) -> Self {
         let mut command = dslens(folder, &["serve", "--host-port", "127.0.0.1:0"]);
-        let mut process = command.args(args).stderr(Stdio::piped()).spawn().unwrap();
+        Self::of(command.args(args))
+    }
+
+    /// Runs any command that prints an emulator's ready lines.
+    pub fn of(command: &mut Command) -> Self {
+        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut stderr = BufReader::new(process.stderr.take().unwrap());
         let address = read_address(&mut stderr);
 
@@ -39,12 +49,17 @@ impl ServerProcess {
     }
 
     /// Gives `None` if the server has gone.
-    pub fn post(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Option<HttpAnswer> {
+    pub fn post(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: impl AsRef<[u8]>,
+    ) -> Option<HttpAnswer> {
         let mut request = self.agent.post(format!("http://{}/{path}", self.address));
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
-        let mut reply = request.send(body).ok()?;
+        let mut reply = request.send(body.as_ref()).ok()?;
         let bytes = reply.body_mut().read_to_vec().ok()?;
         let text = String::from_utf8_lossy(&bytes).into_owned();
         Some(HttpAnswer { status: reply.status().as_u16(), text })
@@ -52,7 +67,7 @@ impl ServerProcess {
 
     /// Calls a method of the API. Gives `None` if the server has gone.
     pub fn call(&self, method: &str, body: &Json) -> Option<Json> {
-        let answer = self.post(&format!("v1/projects/shop:{method}"), &[], &body.to_string())?;
+        let answer = self.post(&format!("v1/projects/shop:{method}"), &[], body.to_string())?;
         Some(serde_json::from_str(&answer.text).unwrap())
     }
 
@@ -63,8 +78,15 @@ impl ServerProcess {
 
     /// Unlike `Child::kill`, this can be called while other threads are using the server.
     pub fn kill(&self) {
-        let script = format!("kill -9 {}", self.process.id());
-        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        signal(&self.process, "KILL");
+    }
+
+    /// Sends a signal, and returns what the server prints from then on.
+    pub fn end_with(mut self, name: &str) -> String {
+        signal(&self.process, name);
+        let mut report = String::new();
+        self.stderr.read_to_string(&mut report).unwrap();
+        report
     }
 
     /// Returns the server's report.

@@ -23,8 +23,8 @@ use crate::formats::{FormatError, Place, Result, Summary};
 use crate::model::text::{counted, thousands};
 use crate::model::unique;
 
-const KIND_METADATA: &str = "export_metadata";
-const OVERALL_METADATA: &str = "overall_export_metadata";
+pub(super) const KIND_METADATA: &str = "export_metadata";
+pub(super) const OVERALL_METADATA: &str = "overall_export_metadata";
 const BACKUP_INFO: &str = "backup_info";
 /// How many levels of folders are searched.
 const MAX_DEPTH: usize = 6;

@@ -12,7 +12,7 @@
 //! A record that fits in its block is one `FULL` fragment. One of 70 KiB that starts a block is a
 //! `FIRST`, a `MIDDLE` and a `LAST` fragment, in three blocks.
 
-use std::io::Read;
+use std::io::{self, Read, Write};
 
 use crate::formats::{Place, Result};
 
@@ -61,6 +61,52 @@ pub fn each_record(mut log: impl Read, visit: VisitRecord<'_>) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+pub struct LogWriter<W> {
+    out: W,
+    /// How many bytes of the current block have been written.
+    used: usize,
+}
+
+impl<W: Write> LogWriter<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, used: 0 }
+    }
+
+    pub fn write_record(&mut self, mut record: &[u8]) -> io::Result<()> {
+        let mut is_first = true;
+        loop {
+            let left = BLOCK_BYTES - self.used;
+            if left < HEADER_BYTES {
+                self.out.write_all(&[0; HEADER_BYTES][..left])?;
+                self.used = 0;
+            }
+            let room = BLOCK_BYTES - self.used - HEADER_BYTES;
+            let (payload, rest) = record.split_at(record.len().min(room));
+            let part = match (is_first, rest.is_empty()) {
+                (true, true) => FULL,
+                (true, false) => FIRST,
+                (false, false) => MIDDLE,
+                (false, true) => LAST,
+            };
+            self.out.write_all(&framed(part, payload))?;
+            self.used += HEADER_BYTES + payload.len();
+
+            if rest.is_empty() {
+                return Ok(());
+            }
+            record = rest;
+            is_first = false;
+        }
+    }
+}
+
+/// A fragment with its header.
+fn framed(part: u8, payload: &[u8]) -> Vec<u8> {
+    let checked = [&[part], payload].concat();
+    let crc = checksum(&checked);
+    [&crc.to_le_bytes()[..], &(payload.len() as u16).to_le_bytes(), &checked].concat()
 }
 
 /// A record whose last fragment has yet to come.
@@ -137,12 +183,6 @@ mod tests {
     const SHARD: &[u8] =
         include_bytes!("../../../tests/conformance/export/all_namespaces/all_kinds/output-0");
 
-    fn framed(part: u8, payload: &[u8]) -> Vec<u8> {
-        let checked = [&[part], payload].concat();
-        let crc = checksum(&checked);
-        [&crc.to_le_bytes()[..], &(payload.len() as u16).to_le_bytes(), &checked].concat()
-    }
-
     fn count(shard: &[u8]) -> Result<usize> {
         let mut entities = 0;
         read_shard(shard, &mut |_, _| {
@@ -160,6 +200,24 @@ mod tests {
     fn the_checksum_matches_the_known_vector() {
         let fragment = LogFragment::parse(&[0xb8, 0x6d, 0x44, 0x4e, 1, 0, 1, 0x33]).unwrap();
         assert_eq!((fragment.part, fragment.payload), (FULL, &[0x33][..]));
+    }
+
+    #[test]
+    fn records_that_end_anywhere_near_a_blocks_end_are_read_back() {
+        for first_length in BLOCK_BYTES - 3 * HEADER_BYTES..=BLOCK_BYTES {
+            let records = [vec![1; first_length], vec![2; 70_000], vec![3; 5]];
+            let mut writer = LogWriter::new(Vec::new());
+            for record in &records {
+                writer.write_record(record).unwrap();
+            }
+            let mut read = Vec::new();
+            each_record(&writer.out[..], &mut |record, _| {
+                read.push(record.to_vec());
+                Ok(())
+            })
+            .unwrap();
+            assert!(read == records, "{first_length}");
+        }
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Managed exports and Datastore Admin backups: folders of shards, with metadata that lists them.
 //! A shard is a log whose records are App Engine's `EntityProto` messages.
 
+mod encode;
+mod export;
 mod folder;
 mod log;
 mod proto;
@@ -9,6 +11,7 @@ use std::io::Read;
 
 use super::{Place, Result, Visit};
 
+pub use export::{WrittenExport, write_export};
 pub use folder::{Promise, Shards, is_metadata, sorted_entries};
 pub use log::is_log;
 #[cfg(any(test, feature = "fuzz"))]

@@ -1,23 +1,25 @@
 //! The App Engine protobuf messages that exports hold, and their conversion to entities.
+//!
+//! A field is marked as required where Google's readers refuse a message without it.
 
 use prost::Message;
 
-use crate::model::urlsafe::Reference;
+use crate::model::urlsafe::{Reference, ReferencePath};
 use crate::model::{
     Embedded, Entity, Field, Invalid, Key, MAX_NESTING, Partition, PathElement, Properties,
     USER_MEANING, Value, time,
 };
 
 // These are the meanings, which say what a value's plain type stands for.
-const TIMESTAMP: i32 = 7;
-const GEO_POINT: i32 = 9;
-const BLOB: i32 = 14;
-const TEXT: i32 = 15;
-const BYTE_STRING: i32 = 16;
-const EMBEDDED: i32 = 19;
+pub const TIMESTAMP: i32 = 7;
+pub const GEO_POINT: i32 = 9;
+pub const BLOB: i32 = 14;
+pub const TEXT: i32 = 15;
+pub const BYTE_STRING: i32 = 16;
+pub const EMBEDDED: i32 = 19;
 /// The REST API gives a compressed blob this meaning.
-const ZLIB: i32 = 22;
-const EMPTY_LIST: i32 = 24;
+pub const ZLIB: i32 = 22;
+pub const EMPTY_LIST: i32 = 24;
 
 /// A record of an `overall_export_metadata` file.
 #[derive(Message)]
@@ -28,115 +30,154 @@ pub struct OverallMetadata {
 
 #[derive(Message)]
 pub struct KindExport {
+    #[prost(message, optional, tag = 1)]
+    pub scope: Option<ExportScope>,
     #[prost(string, tag = 2)]
     pub path: String,
     #[prost(uint64, tag = 3)]
     pub entities: u64,
+    #[prost(uint64, tag = 4)]
+    pub bytes: u64,
+}
+
+/// Which kinds and namespaces an export was made of. The format is not published.
+#[derive(Message)]
+pub struct ExportScope {
+    #[prost(int32, tag = 1)]
+    pub kinds: i32,
+    #[prost(int32, tag = 3)]
+    pub namespaces: i32,
+}
+
+impl ExportScope {
+    /// What both emulators write for all kinds in all namespaces.
+    pub const EVERYTHING: Self = Self { kinds: 2, namespaces: 3 };
+}
+
+/// The times are in microseconds.
+#[derive(Message)]
+pub struct ExportOperation {
+    #[prost(string, tag = 1)]
+    pub name: String,
+    #[prost(int64, tag = 2)]
+    pub started: i64,
+    #[prost(int64, tag = 3)]
+    pub ended: i64,
 }
 
 /// An `export_metadata` file, or one kind's `backup_info`.
 #[derive(Message)]
 pub struct KindMetadata {
+    #[prost(message, optional, tag = 1)]
+    pub operation: Option<ExportOperation>,
     #[prost(message, repeated, tag = 2)]
     pub kinds: Vec<KindFiles>,
 }
 
 #[derive(Message)]
 pub struct KindFiles {
+    /// This is empty for an export of all kinds.
+    #[prost(string, required, tag = 1)]
+    pub kind: String,
     #[prost(string, repeated, tag = 2)]
     pub files: Vec<String>,
 }
 
 #[derive(Message)]
-struct EntityProto {
+pub struct EntityProto {
     #[prost(message, optional, tag = 13)]
-    key: Option<Reference>,
+    pub key: Option<Reference>,
     #[prost(message, repeated, tag = 14)]
-    indexed: Vec<PropertyProto>,
+    pub indexed: Vec<PropertyProto>,
     #[prost(message, repeated, tag = 15)]
-    unindexed: Vec<PropertyProto>,
+    pub unindexed: Vec<PropertyProto>,
+    #[prost(message, optional, tag = 16)]
+    pub entity_group: Option<ReferencePath>,
 }
 
 #[derive(Message)]
-struct PropertyProto {
+pub struct PropertyProto {
     #[prost(int32, tag = 1)]
-    meaning: i32,
+    pub meaning: i32,
     #[prost(string, tag = 2)]
-    meaning_uri: String,
+    pub meaning_uri: String,
     #[prost(string, tag = 3)]
-    name: String,
-    #[prost(bool, tag = 4)]
-    multiple: bool,
+    pub name: String,
+    #[prost(bool, required, tag = 4)]
+    pub multiple: bool,
     #[prost(message, optional, tag = 5)]
-    value: Option<ValueProto>,
+    pub value: Option<ValueProto>,
     /// An indexed value that was moved among the unindexed ones has its old position here.
     #[prost(int32, optional, tag = 6)]
-    stashed: Option<i32>,
+    pub stashed: Option<i32>,
     /// A computed value exists only in indexes, and is no part of the entity.
     #[prost(bool, tag = 7)]
-    computed: bool,
+    pub computed: bool,
 }
 
 #[derive(Message)]
-struct ValueProto {
+pub struct ValueProto {
     #[prost(int64, optional, tag = 1)]
-    integer: Option<i64>,
+    pub integer: Option<i64>,
     #[prost(bool, optional, tag = 2)]
-    boolean: Option<bool>,
+    pub boolean: Option<bool>,
     #[prost(bytes = "vec", optional, tag = 3)]
-    bytes: Option<Vec<u8>>,
+    pub bytes: Option<Vec<u8>>,
     #[prost(double, optional, tag = 4)]
-    double: Option<f64>,
+    pub double: Option<f64>,
     #[prost(group, optional, tag = 5)]
-    point: Option<PointProto>,
+    pub point: Option<PointProto>,
     #[prost(group, optional, tag = 8)]
-    user: Option<UserProto>,
+    pub user: Option<UserProto>,
     #[prost(group, optional, tag = 12)]
-    key: Option<KeyProto>,
+    pub key: Option<KeyProto>,
 }
 
 #[derive(Message)]
-struct PointProto {
-    #[prost(double, tag = 6)]
-    latitude: f64,
-    #[prost(double, tag = 7)]
-    longitude: f64,
+pub struct PointProto {
+    #[prost(double, required, tag = 6)]
+    pub latitude: f64,
+    #[prost(double, required, tag = 7)]
+    pub longitude: f64,
 }
 
 #[derive(Message)]
-struct UserProto {
+pub struct UserProto {
     #[prost(string, optional, tag = 9)]
-    email: Option<String>,
+    pub email: Option<String>,
     #[prost(string, optional, tag = 10)]
-    auth_domain: Option<String>,
+    pub auth_domain: Option<String>,
+    /// An old numeric id, which nothing uses.
+    #[prost(int64, required, tag = 18)]
+    pub gaia_id: i64,
     #[prost(string, optional, tag = 19)]
-    user_id: Option<String>,
+    pub user_id: Option<String>,
     #[prost(string, optional, tag = 21)]
-    federated_identity: Option<String>,
+    pub federated_identity: Option<String>,
     #[prost(string, optional, tag = 22)]
-    federated_provider: Option<String>,
+    pub federated_provider: Option<String>,
 }
 
 #[derive(Message)]
-struct KeyProto {
-    #[prost(string, tag = 13)]
-    app: String,
+pub struct KeyProto {
+    #[prost(string, required, tag = 13)]
+    pub app: String,
     #[prost(string, tag = 23)]
-    database: String,
+    pub database: String,
     #[prost(string, tag = 20)]
-    namespace: String,
+    pub namespace: String,
     #[prost(group, repeated, tag = 14)]
-    elements: Vec<KeyElementProto>,
+    pub elements: Vec<KeyElementProto>,
 }
 
 #[derive(Message)]
-struct KeyElementProto {
+pub struct KeyElementProto {
     #[prost(string, tag = 15)]
-    kind: String,
+    pub kind: String,
     #[prost(int64, tag = 16)]
-    id: i64,
+    pub id: i64,
     #[prost(string, optional, tag = 17)]
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 pub fn decode_entity(record: &[u8]) -> Result<Entity, String> {

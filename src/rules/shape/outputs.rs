@@ -3,7 +3,7 @@
 use super::order::column_sorts;
 use super::repeats;
 use crate::model::text::joined;
-use crate::model::{Direction, KEY};
+use crate::model::{Direction, KEY, is_reserved};
 use crate::query::{Ident, Query, Select, Sort};
 use crate::rules::{Breach, Effect, Subject, each, finding};
 
@@ -126,6 +126,10 @@ pub(super) fn bad_aggregations(subject: &Subject<'_>) -> Vec<Breach> {
             && !aliases.insert(alias)
         {
             findings.push(finding([aggregate.span], "this alias is used twice"));
+        }
+        if aggregate.alias.as_deref().is_some_and(is_reserved) {
+            let message = "an alias cannot start and end with two underscores";
+            findings.push(finding([aggregate.span], message));
         }
     }
     each(findings)

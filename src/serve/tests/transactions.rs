@@ -124,3 +124,17 @@ fn a_query_refused_in_a_new_transaction_is_reported_and_leaves_none_open() {
     }
     assert_eq!(client.service.traffic().refusals().count(), 1);
 }
+
+#[test]
+fn an_optimistic_database_lets_the_first_committer_win_under_todays_query_rules() {
+    let options = Options { concurrency: Concurrency::Optimistic, ..today() };
+    let client = TestClient::over(in_memory(), options);
+    client.fill(1);
+    let older = client.begin();
+    let younger = client.begin();
+    for transaction in [&older, &younger] {
+        client.gql("SELECT * FROM Task WHERE n != 0", json!({"transaction": transaction})).unwrap();
+    }
+    assert_eq!(client.commit(&younger, 1, 10), Ok(()));
+    assert_eq!(client.commit(&older, 1, 20), Err(Code::Aborted));
+}

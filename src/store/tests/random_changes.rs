@@ -9,7 +9,7 @@ use crate::model::{
     Column, Direction, Entity, Field, Footprint, Id, Index, Key, Progress, Properties, Value,
     WriteLimits, encoding,
 };
-use crate::store::{Descending, Precondition, RowCursor, StoreError};
+use crate::store::{Descending, IdPolicy, Precondition, RowCursor, StoreError};
 use crate::testing::fixture::{Fixture, index, key, recipe};
 use crate::testing::random::{self, Dice, KIND, NOW, PROPERTIES, TECHNIQUES};
 use crate::testing::seeds;
@@ -302,7 +302,7 @@ fn a_stamp_moves_only_when_its_entity_changes() {
 fn an_allocated_id_is_never_one_that_is_used_or_reserved() {
     let allocate = |fixture: &mut Fixture| {
         let mut child = key("P, 1, K, 1");
-        fixture.write(|writer| writer.allocate_id(&mut child)).unwrap();
+        fixture.write(|writer| writer.allocate_id(&mut child, IdPolicy::Scattered)).unwrap();
         child
     };
     let mut fresh = Fixture::new(&[], Vec::new());
@@ -315,7 +315,7 @@ fn an_allocated_id_is_never_one_that_is_used_or_reserved() {
     let mut fixture = Fixture::new(&[], Vec::new());
     fixture
         .write(|writer| {
-            writer.reserve_id(id);
+            writer.reserve_id(id, IdPolicy::Scattered);
             Ok(())
         })
         .unwrap();
