@@ -72,6 +72,17 @@ impl Emulator {
         serde_json::from_reader(reply.unwrap().into_body().into_reader()).unwrap()
     }
 
+    /// Loads a managed export, by the form of the call that this emulator has.
+    pub fn import(&self, metadata: &std::path::Path) {
+        let url = format!("http://{}/emulator/v1/projects/{PROJECT}:import", self.address);
+        let database = format!("projects/{PROJECT}/databases/");
+        let body = json!({"database": database, "export_directory": metadata});
+        let reply = self.agent.post(url).content_type("application/json").send(body.to_string());
+        if reply.unwrap().status() == 404 {
+            self.call("import", &json!({"input_url": metadata}));
+        }
+    }
+
     pub fn put(&self, entities: &[Json]) {
         for batch in entities.chunks(200) {
             let mutations: Json = batch.iter().map(|entity| json!({"upsert": entity})).collect();

@@ -94,6 +94,33 @@ fn pull_returns_what_was_put_in(emulator: &Emulator) {
 }
 
 #[test]
+#[ignore = "needs both emulators"]
+fn both_emulators_load_a_managed_export() {
+    let key = json!({"partitionId": {"projectId": PROJECT}, "path": [{"kind": "Item", "id": "1"}]});
+    let properties = json!({
+        "blob": {"blobValue": "/w=="},
+        "empty": {"arrayValue": {}},
+        "inner": {"entityValue": {"properties": {"n": {"integerValue": "0"}}}},
+        "list": {"arrayValue": {"values": [{"booleanValue": false}, {"nullValue": null}]}},
+        "long": {"stringValue": "x".repeat(70_000), "excludeFromIndexes": true},
+        "packed": {"blobValue": "/w==", "meaning": 22, "excludeFromIndexes": true},
+        "place": {"geoPointValue": {"longitude": 2.5}},
+        "time": {"timestampValue": "1969-07-20T20:17:40Z"},
+        "up": {"keyValue": key},
+    });
+    let entities = [json!({"key": key, "properties": properties})];
+    let folder = Folder::new();
+    folder.import("items.db", &entities);
+    folder.run(&["export", "--db", "items.db", "--managed", "dump"]);
+
+    for start in [|| Emulator::legacy(None), Emulator::firestore] {
+        let emulator = start();
+        emulator.import(&folder.path("dump/dump.overall_export_metadata"));
+        assert_eq!(emulator.gql("SELECT * FROM Item").unwrap(), entities);
+    }
+}
+
+#[test]
 #[ignore = "needs the Datastore emulator"]
 fn pull_from_the_legacy_emulator() {
     pull_returns_what_was_put_in(&Emulator::legacy(None));

@@ -4,10 +4,14 @@ use prost::Message;
 
 use super::proto::{
     BLOB, BYTE_STRING, EMBEDDED, EMPTY_LIST, EntityProto, GEO_POINT, KeyElementProto, KeyProto,
-    PointProto, PropertyProto, TEXT, TIMESTAMP, UserProto, ValueProto, ZLIB,
+    PointProto, PropertyProto, TIMESTAMP, UserProto, ValueProto, ZLIB,
 };
 use crate::model::urlsafe::{Reference, ReferenceElement, ReferencePath};
 use crate::model::{Entity, Field, Id, Key, PathElement, Properties, USER_MEANING, Value};
+
+/// The fields of an embedded entity that has no key. Google's readers require a key with an app and
+/// a path, and an entity group, so each is there and empty.
+const NO_KEY: &[u8] = b"\x6a\x04\x6a\x00\x72\x00\x82\x01\x00";
 
 /// Every key in the entity must name its project.
 pub fn encode_entity(entity: &Entity) -> Vec<u8> {
@@ -34,7 +38,11 @@ fn encode_embedded(key: Option<&Key>, properties: &Properties) -> Vec<u8> {
             _ => add_property(&mut proto, property(name, field), field.indexed),
         }
     }
-    proto.encode_to_vec()
+    let mut bytes = proto.encode_to_vec();
+    if key.is_none() {
+        bytes.extend(NO_KEY);
+    }
+    bytes
 }
 
 fn add_property(entity: &mut EntityProto, property: PropertyProto, is_indexed: bool) {
@@ -65,7 +73,6 @@ fn meaning_of(field: &Field) -> i32 {
         Value::Point(..) => GEO_POINT,
         Value::Blob(_) if field.indexed => BYTE_STRING,
         Value::Blob(_) => BLOB,
-        Value::Text(_) if !field.indexed && field.meaning == 0 => TEXT,
         Value::Entity(_) if field.meaning == USER_MEANING => 0,
         Value::Entity(_) => EMBEDDED,
         Value::List(_) => EMPTY_LIST,
