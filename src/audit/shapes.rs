@@ -15,7 +15,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::application::Application;
 use crate::engine::{Judged, Settings, Verdict};
-use crate::query::{Certainty, Query, Reach, Statement, Unindexed, Written};
+use crate::query::{Certainty, Query, Reach, Span, Statement, Unindexed, Written};
 use crate::rules::{Diagnostic, LateDiagnostic, Severity};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -207,7 +207,7 @@ impl ShapeJudge<'_> {
                     statement: position,
                     label: label.clone(),
                     weight: statement.traffic() / Statement::USUAL_RUNS_A_DAY * shape.share,
-                    judged: self.judge(sent, statement),
+                    judged: self.judge(sent, statement, reach),
                     reach: reach.cloned(),
                     runs,
                     is_excused: may_never_run && self.strictness == Strictness::Lenient,
@@ -225,7 +225,7 @@ impl ShapeJudge<'_> {
         kind.is_some_and(|kind| self.application.setup.config.ignores(kind))
     }
 
-    fn judge(&self, mut sent: Written, statement: &Statement) -> Judged {
+    fn judge(&self, mut sent: Written, statement: &Statement, reach: Option<&Reach>) -> Judged {
         // No file has the GQL of a statement from source, so each shape is printed to be shown alone.
         if statement.source.is_some()
             && let Ok(query) = &sent.query
@@ -234,6 +234,10 @@ impl ShapeJudge<'_> {
         }
         let mut judged = self.settings.request(sent).judge(self.application.data.clone());
         judged.note(unindexed_diagnostics(&judged, &self.unindexed));
+        if let Some(refusal) = reach.and_then(|reach| reach.refusal.as_ref()) {
+            let whole = Span { start: 0, end: judged.request.written.text.len() };
+            judged.note([LateDiagnostic::Refused(refusal).at(whole)]);
+        }
         judged
     }
 }

@@ -151,7 +151,7 @@ pub fn read_as(workload: &Workload) -> Vec<Line> {
 
 /// Where a shape is run from, and why its errors are only warnings.
 pub fn reach_notes(shape: &AuditedShape, statement: &Statement) -> Vec<String> {
-    let Some(Reach { standing, caller }) = &shape.reach else { return Vec::new() };
+    let Some(Reach { standing, caller, .. }) = &shape.reach else { return Vec::new() };
     let mut notes = Vec::new();
     if let Some((file, line)) = caller {
         notes.push(format!(
@@ -163,6 +163,7 @@ pub fn reach_notes(shape: &AuditedShape, statement: &Statement) -> Vec<String> {
         let why = match standing {
             Certainty::Partial => "More may be added to this query before it runs.",
             Certainty::Certain => "This code is shared, and this service may never run it.",
+            Certainty::Possible => "This shape rests on a guess, and the code may never make it.",
             _ => "This shape needs a combination of branches, which the code may never take.",
         };
         notes.push(format!("{why} --strict makes this an error."));

@@ -33,6 +33,47 @@ pub struct Reach {
     pub standing: Certainty,
     /// The file and line of the call that runs it, if that is in another function.
     pub caller: Option<(String, u32)>,
+    /// Why the client library raises an error in place of sending it, if it does.
+    #[serde(default)]
+    pub refusal: Option<Refusal>,
+}
+
+impl Reach {
+    /// Makes the reach of a shape that its own site runs, and that its library sends.
+    pub fn new(standing: Certainty) -> Self {
+        Self { standing, caller: None, refusal: None }
+    }
+}
+
+/// A query that a client library will not send, whatever the indexes are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{library} {cause}")]
+pub struct Refusal {
+    pub library: String,
+    pub cause: RefusalCause,
+}
+
+/// Each message follows the name of the library.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub enum RefusalCause {
+    #[error("has no operator `{0}`")]
+    Operator(String),
+    #[error("needs an operator after the property in `{0}`")]
+    NoOperator(String),
+    #[error("takes a filter object only by keyword, as in `add_filter(filter=…)`")]
+    FilterByPosition,
+    #[error("cannot page a query with OR, or with an IN that lacks `server_op=True`")]
+    SplitPaging,
+    #[error("pages a query with OR, IN or != only if one of its sorts is by key")]
+    SplitPagingWithoutKeySort,
+    #[error("cannot run a keys-only query with IN or !=")]
+    SplitKeysOnly,
+    #[error("takes inequalities on only one property, and this has them on {0} and {1}")]
+    TwoRanges(String, String),
+    #[error("needs the first sort to be on {0}, since that has an inequality")]
+    SortBeforeRange(String),
+    #[error("cannot run a query that both projects and is keys-only")]
+    KeysOnlyProjection,
 }
 
 /// How sure it is that production runs a shape. The surest is first.
@@ -42,6 +83,8 @@ pub enum Certainty {
     Certain,
     /// It needs several branches to be taken together, which may never happen.
     Combination,
+    /// It rests on a guess: a name may be another, or the code may rule the shape out.
+    Possible,
     /// Something unknown may be added to it before it runs.
     Partial,
     /// Only tests run it.

@@ -3,13 +3,14 @@
 use super::{Diagnostic, GQL_REFERENCE, INDEX_DOCS, RULE, Rule, SDK_NOTES, Severity};
 use crate::model::text::{counted, joined, thousands};
 use crate::model::{Index, LimitError};
-use crate::query::{Span, Unindexed};
+use crate::query::{Refusal, Span, Unindexed};
 
-pub(super) static RULES: [&Rule; 11] = [
+pub(super) static RULES: [&Rule; 12] = [
     &SYNTAX,
     &UNBOUND,
     &MISSING_INDEX,
     &UNINDEXED_IN_MODEL,
+    &REFUSED_BY_LIBRARY,
     &BAD_CURSOR,
     &CURSOR_LOST,
     &CURSOR_REPEATS,
@@ -24,6 +25,7 @@ pub enum LateDiagnostic<'a> {
     Unbound(&'a str),
     MissingIndexes(&'a [Index]),
     Unindexed(&'a Unindexed),
+    Refused(&'a Refusal),
     BadCursor,
     CursorLost,
     /// The list that is part of the order.
@@ -59,6 +61,7 @@ impl LateDiagnostic<'_> {
                     "this finds nothing: {kind}.{property} is declared unindexed at {file}:{line}"
                 ),
             ),
+            Self::Refused(refusal) => (&REFUSED_BY_LIBRARY, refusal.to_string()),
             Self::BadCursor => {
                 (&BAD_CURSOR, "this cursor comes from another query, or is damaged".into())
             }
@@ -137,7 +140,16 @@ static UNINDEXED_IN_MODEL: Rule = Rule {
     ..RULE
 };
 
-pub static BAD_CURSOR: Rule = Rule {
+pub static REFUSED_BY_LIBRARY: Rule = Rule {
+    id: "refused-by-library",
+    reason: "The client library raises an error in place of sending this query, so no index can \
+             help it.",
+    remedy: "Write the query in a form that the library takes.",
+    source: "https://cloud.google.com/datastore/docs/reference/libraries",
+    ..RULE
+};
+
+static BAD_CURSOR: Rule = Rule {
     id: "bad-cursor",
     reason: "A cursor is a position in one order of rows, and means nothing in another.",
     remedy: "Pass the end cursor of the same query. Only its limit and offset may change.",

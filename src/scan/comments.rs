@@ -69,7 +69,7 @@ pub fn shapes_of(statements: &[String]) -> (ShapeSet, Vec<Doubt>) {
             }
         }
         for (query, certainty) in queries.iter().zip(certainties(&queries)) {
-            let reach = Reach { standing: certainty, caller: None };
+            let reach = Reach::new(certainty);
             shapes.add(SiteShape { query: (*query).clone(), reach });
         }
     }

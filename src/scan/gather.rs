@@ -74,7 +74,7 @@ impl SiteWitness<'_> {
     fn shape(self, project: &Project<'_>) -> SiteShape {
         let caller =
             self.observation.caller.map(|call| (project.source(call.file).name.clone(), call.line));
-        let reach = Reach { standing: self.certainty(), caller };
+        let reach = Reach { caller, ..Reach::new(self.certainty()) };
         SiteShape { query: self.observation.decoded.query.clone(), reach }
     }
 }

@@ -104,7 +104,7 @@ fn reach_of(shape: &Shape, reaches: &HashMap<Vec<String>, &Reach>) -> Reach {
     {
         return (*reach).clone();
     }
-    Reach { standing: Certainty::Partial, caller: None }
+    Reach::new(Certainty::Partial)
 }
 
 /// Returns `None` for a resolved site. What is known of any other limits the indexes it could use.

@@ -165,7 +165,7 @@ impl OldQuery {
             // How the code reaches each shape was not kept. Reading the source again restores it.
             let shapes = statement.template.shapes.len();
             let standing = if shapes == 1 { Certainty::Certain } else { Certainty::Combination };
-            let reaches = vec![Reach { standing, caller: None }; shapes];
+            let reaches = vec![Reach::new(standing); shapes];
             statement.file = excerpt.file.clone();
             statement.line = excerpt.line.into();
             statement.title = None;
