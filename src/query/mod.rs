@@ -43,7 +43,9 @@ pub use parser::{
     parse_value_in,
 };
 pub use print::{Literal, quote_kind, quote_name, quote_text};
-pub use source::{BlindCause, BlindSpot, Certainty, Excerpt, Reach, Refusal, RefusalCause, Source, Unindexed};
+pub use source::{
+    BlindCause, BlindSpot, Certainty, Excerpt, Reach, Refusal, RefusalCause, Source, Unindexed,
+};
 pub use template::{
     Choice, ChoiceArm, Enclosure, MAX_SHAPES, PlacedClause, SelectList, Shape, StatementTree,
     Template, TreeClause, TreeNode,

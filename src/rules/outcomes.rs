@@ -140,16 +140,17 @@ static UNINDEXED_IN_MODEL: Rule = Rule {
     ..RULE
 };
 
-pub static REFUSED_BY_LIBRARY: Rule = Rule {
+static REFUSED_BY_LIBRARY: Rule = Rule {
     id: "refused-by-library",
     reason: "The client library raises an error in place of sending this query, so no index can \
              help it.",
     remedy: "Write the query in a form that the library takes.",
     source: "https://cloud.google.com/datastore/docs/reference/libraries",
+    lesson: "or-and-in",
     ..RULE
 };
 
-static BAD_CURSOR: Rule = Rule {
+pub static BAD_CURSOR: Rule = Rule {
     id: "bad-cursor",
     reason: "A cursor is a position in one order of rows, and means nothing in another.",
     remedy: "Pass the end cursor of the same query. Only its limit and offset may change.",

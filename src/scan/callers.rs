@@ -12,6 +12,9 @@
 //! Interpreting `page` follows its call down into `newest` and `by_shelf`, since those are by then
 //! known to need their callers. All three summaries speak of the one site in `by_shelf`, and
 //! `gather` prefers the last, which saw the query whole.
+//!
+//! A method whose query depends on the fields of `self` is walked up from in the same way, until a
+//! caller is reached that makes the object and fills it in. That is how a wrapper class is read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +28,7 @@ use super::summaries::FunctionSummary;
 use super::syntax::FunctionDef;
 
 /// Callers are looked for this many levels up from a query's start.
-const MAX_CALLER_DEPTH: usize = 5;
+const MAX_CALLER_DEPTH: usize = 8;
 /// Only this many of a function's callers are interpreted.
 const MAX_CALLERS: usize = 300;
 
@@ -48,12 +51,19 @@ pub fn summarise_project(project: &Project<'_>, cache: &mut AnalysisCache) -> Fu
         let mut next_entries = BTreeSet::new();
         for entry in entries {
             let Some(summary) = summaries.get_mut(&entry) else { continue };
-            if !summary.needs_callers() || cache.needing_callers.contains(&entry) {
+            let is_new = if summary.needs_any_caller() {
+                cache.needing_callers.insert(entry)
+            } else {
+                summary.needs_receiver() && cache.needing_receivers.insert(entry)
+            };
+            if !is_new {
                 continue;
             }
-            cache.needing_callers.insert(entry);
 
-            let callers = possible_callers(project, entry, &summary.query_globals);
+            let mut callers = possible_callers(project, entry, &summary.query_globals);
+            if !summary.needs_any_caller() {
+                callers.retain(|caller| project.may_make_receiver(caller.file, entry));
+            }
             let is_too_deep = depth == MAX_CALLER_DEPTH && !callers.is_empty();
             if is_too_deep || callers.len() > MAX_CALLERS {
                 summary.add_doubt(&Doubt::TooDeep);
@@ -108,7 +118,8 @@ fn possible_callers(
         callers.extend(project.callers_of(class_name));
     }
 
-    for (file, project_file) in project.files.iter().enumerate() {
+    let files_to_search = if query_globals.is_empty() { &[] } else { &project.files[..] };
+    for (file, project_file) in files_to_search.iter().enumerate() {
         if !mentions_any(&project_file.source.text, query_globals)
             || !project.can_see(file, id.file)
         {

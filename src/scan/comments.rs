@@ -2,8 +2,15 @@
 //!
 //! `dslens: ignore` leaves the site out, and `dslens: SELECT …` gives its GQL. Such a comment may
 //! be on any line of the chain that starts the query, or in the block of comments just above that.
+//!
+//! `dslens: ignore` also works on any other call that builds or runs the query, such as a call of
+//! the helper that the site is in. There it leaves out only the shapes that this call leads to.
+
+use foldhash::HashMap;
 
 use super::Doubt;
+use super::files::SourceFile;
+use super::project::FileId;
 use super::shapes::{ShapeSet, SiteShape, certainties};
 use super::symbolic::CallLocation;
 use crate::query::{Defaults, Reach, Template};
@@ -16,6 +23,26 @@ pub enum Directive {
     Ignore,
     /// The site runs these statements, one from each comment, and no others.
     Gql(Vec<String>),
+}
+
+/// Remembers which calls a comment silences, since many shapes pass through the same call.
+#[derive(Default)]
+pub struct IgnoredCalls {
+    has_directives: HashMap<FileId, bool>,
+    is_ignored: HashMap<CallLocation, bool>,
+}
+
+impl IgnoredCalls {
+    /// `file` is the one that the call is in.
+    pub fn contains(&mut self, file: &SourceFile, call: CallLocation) -> bool {
+        let has_directives = self.has_directives.entry(call.file);
+        if !*has_directives.or_insert_with(|| file.text.contains(DIRECTIVE_PREFIX)) {
+            return false;
+        }
+        let is_ignored = self.is_ignored.entry(call);
+        *is_ignored
+            .or_insert_with(|| matches!(directive_at(&file.text, call), Some(Directive::Ignore)))
+    }
 }
 
 /// What the comments in a file's text say about one of its sites.

@@ -30,6 +30,8 @@ pub enum Doubt {
     Callers(String),
     #[error("the class {0} is not in the source, so its names are taken to be the stored ones")]
     Model(String),
+    #[error("its model's base {0} is not in the source, and is taken to change no name")]
+    Base(String),
     #[error("it is kept in the field `{0}`, where other code may add to it")]
     Kept(String),
     #[error("it is handed to `{0}`, which cannot be followed")]
@@ -58,6 +60,12 @@ impl Doubt {
     /// Whether each shape that was found is complete, although there may be others. After any other
     /// doubt, the code may add to a shape before it runs it.
     pub(super) fn leaves_shapes_whole(&self) -> bool {
-        matches!(self, Self::Model(_) | Self::Dialect(_) | Self::TooManyShapes | Self::Options)
+        self.makes_names_a_guess()
+            || matches!(self, Self::Dialect(_) | Self::TooManyShapes | Self::Options)
+    }
+
+    /// Whether the kind and the properties may be stored under other names than the code's.
+    pub(super) fn makes_names_a_guess(&self) -> bool {
+        matches!(self, Self::Model(_) | Self::Base(_))
     }
 }

@@ -10,7 +10,7 @@ use ignore::WalkBuilder;
 use rayon::prelude::*;
 
 use super::libraries::Library;
-use super::readers::{Grammar, MAX_NESTING};
+use super::readers::{Grammar, MAX_NESTING, SourceLanguage};
 use crate::formats::Input;
 use crate::formats::config::Exclusions;
 use crate::formats::index_file::is_terraform_with_indexes;
@@ -25,7 +25,6 @@ const SMALL_FILE_BYTES: usize = 4096;
 /// These folders hold other people's code, and are often there without being ignored.
 const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", "vendor", "site-packages", "bower_components"];
 const TEST_FOLDERS: &str = "test tests __tests__ testdata system-test";
-const TEST_ENDINGS: [&str; 4] = ["_test", "_tests", ".test", ".spec"];
 /// A file that declares a model has one of these in its text.
 const MODEL_MARKERS: [&str; 3] = ["Model)", "Expando)", "@Entity"];
 
@@ -182,6 +181,26 @@ impl FileListing {
         }
     }
 
+    /// A Python module such as `test_results.py` is no test if production imports it.
+    pub fn keep_imported_modules_as_production(&mut self) {
+        let mut imported = HashSet::default();
+        for file in &self.sources {
+            if !file.is_test && file.grammar.language == SourceLanguage::Python {
+                imported.extend(imported_test_names(file).map(str::to_owned));
+            }
+        }
+        for file in &mut self.sources {
+            let path = Path::new(&file.name);
+            let module = path.file_stem().unwrap_or_default().to_string_lossy();
+            if file.grammar.language == SourceLanguage::Python
+                && imported.contains(&*module)
+                && !is_in_test_folder(path)
+            {
+                file.is_test = false;
+            }
+        }
+    }
+
     /// Drops the sources that cannot matter, since parsing is most of a scan's time. Those are the
     /// tests with no query or model of their own, and all of a language that starts no query.
     pub fn drop_irrelevant_sources(&mut self) {
@@ -240,11 +259,50 @@ fn has_call_of(text: &str, name: &str) -> bool {
 
 /// `path` is relative to what the user named. So a test that is named itself is not taken for one.
 fn is_test(path: &Path) -> bool {
+    is_in_test_folder(path) || is_named_as_test(path)
+}
+
+fn is_in_test_folder(path: &Path) -> bool {
+    let mut previous = std::ffi::OsStr::new("");
+    for part in path {
+        // Under Java's `src/main`, a folder named `test` is a package like any other.
+        if previous == "src" && part == "main" && path.extension().is_some_and(|it| it == "java") {
+            return false;
+        }
+        if is_listed(TEST_FOLDERS, &part.to_string_lossy()) {
+            return true;
+        }
+        previous = part;
+    }
+    false
+}
+
+/// Each language has its own rule. In Go, `test_run.go` is compiled into the program.
+fn is_named_as_test(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    stem.starts_with("test_")
-        || stem == "conftest"
-        || TEST_ENDINGS.iter().any(|ending| stem.ends_with(ending))
-        || path.iter().any(|part| is_listed(TEST_FOLDERS, &part.to_string_lossy()))
+    match Grammar::of_file(path).map(|grammar| grammar.language) {
+        Some(SourceLanguage::Go) => stem.ends_with("_test"),
+        Some(SourceLanguage::Java) => false,
+        Some(SourceLanguage::JavaScript) => {
+            ["_test", ".test", ".spec"].iter().any(|ending| stem.ends_with(ending))
+        }
+        Some(SourceLanguage::Python) | None => is_python_test_name(&stem),
+    }
+}
+
+fn is_python_test_name(module: &str) -> bool {
+    module.starts_with("test_")
+        || module == "conftest"
+        || module.ends_with("_test")
+        || module.ends_with("_tests")
+}
+
+/// The modules named like tests that a file of Python imports.
+fn imported_test_names(file: &SourceFile) -> impl Iterator<Item = &str> {
+    let imports =
+        file.text.lines().filter(|line| line.starts_with("import ") || line.starts_with("from "));
+    let words = imports.flat_map(|line| line.split(|c| !lexer::is_name_char(c)));
+    words.filter(|word| is_python_test_name(word))
 }
 
 /// Whether the first word after any comments is one that starts a statement of GQL.

@@ -13,7 +13,7 @@
 use std::collections::BTreeMap;
 
 use super::callers::FunctionSummaries;
-use super::comments::{self, Directive};
+use super::comments::{self, Directive, IgnoredCalls};
 use super::files::SourceFile;
 use super::interpreter::{AnalysisCache, UseKind};
 use super::project::Project;
@@ -24,7 +24,7 @@ use super::unindexed::unindexed_properties;
 use super::{Doubt, Site};
 use crate::model::text::joined;
 use crate::model::unique;
-use crate::query::{Certainty, Excerpt, Filter, MAX_SHAPES, Reach};
+use crate::query::{Certainty, Excerpt, Filter, MAX_SHAPES, Reach, Refusal};
 
 /// An excerpt shows this many lines before the chain of calls that starts a query.
 const LINES_BEFORE: u32 = 2;
@@ -44,7 +44,7 @@ impl SiteWitness<'_> {
     /// Whether it should give way to an observation that saw the query used, or saw its arguments.
     fn is_provisional(self) -> bool {
         self.observation.use_kind == UseKind::Unused
-            || (self.summary.is_called && self.observation.decoded.needs_callers)
+            || (self.summary.is_called && self.observation.decoded.needs.any())
     }
 
     /// What a test does with production's site raises no doubt about it, and supersedes nothing.
@@ -53,29 +53,72 @@ impl SiteWitness<'_> {
     }
 
     /// How sure its shape is. The shape is partial if the code may add to it before running it.
-    fn certainty(self) -> Certainty {
+    fn certainty(self, project: &Project<'_>) -> Certainty {
         if self.summary.is_test {
             return Certainty::Test;
         }
         let Observation { decoded, use_kind, certainty, .. } = self.observation;
         let is_read_in_full = decoded.doubts.iter().all(Doubt::leaves_shapes_whole);
         let callers_may_add =
-            decoded.needs_callers || (*use_kind == UseKind::Returned && self.summary.is_called);
-        if is_read_in_full && !callers_may_add { *certainty } else { Certainty::Partial }
+            decoded.needs.any() || (*use_kind == UseKind::Returned && self.summary.is_called);
+        if !is_read_in_full || callers_may_add {
+            return Certainty::Partial;
+        }
+        // Whoever pastes a query is not expected to paste its model too.
+        let has_guessed_names =
+            !project.is_fragment() && decoded.doubts.iter().any(Doubt::makes_names_a_guess);
+        if decoded.is_guess || has_guessed_names { Certainty::Possible } else { *certainty }
     }
 
-    /// A comment at a helper's caller silences the shapes that this one call makes.
-    fn is_ignored_by_caller(self, project: &Project<'_>) -> bool {
-        let Some(call) = self.observation.caller else { return false };
-        let directive = comments::directive_at(&project.source(call.file).text, call);
-        matches!(directive, Some(Directive::Ignore))
+    /// The call that makes its shape, or `None` if the site's own function does. A caller that only
+    /// runs what a helper returns does not make the shape. `builders` are the witnesses that return
+    /// their query, read in full.
+    fn maker(self, builders: &[SiteWitness<'_>]) -> Option<CallLocation> {
+        let own = self.observation;
+        own.caller?;
+        let parts = own.decoded.query.shape_parts();
+        let on_the_way = builders.iter().map(|builder| builder.observation).filter(|built| {
+            built.size() == own.size()
+                && built.caller.is_none_or(|call| own.decoded.calls.contains(&call))
+                && built.decoded.query.shape_parts() == parts
+        });
+        // The innermost of them has come through the fewest calls.
+        let innermost = on_the_way.min_by_key(|built| built.decoded.calls.len());
+        // A refusal may be due to the call that runs it.
+        match innermost {
+            Some(built) if built.decoded.refusal == own.decoded.refusal => built.caller,
+            _ => own.caller,
+        }
     }
 
-    fn shape(self, project: &Project<'_>) -> SiteShape {
-        let caller =
-            self.observation.caller.map(|call| (project.source(call.file).name.clone(), call.line));
-        let reach = Reach { caller, ..Reach::new(self.certainty()) };
-        SiteShape { query: self.observation.decoded.query.clone(), reach }
+    fn reach(self, project: &Project<'_>, builders: &[SiteWitness<'_>]) -> Reach {
+        let decoded = &self.observation.decoded;
+        let caller = self.maker(builders);
+        let library = decoded.library.name;
+        Reach {
+            standing: self.certainty(project),
+            caller: caller.map(|call| (project.source(call.file).name.clone(), call.line)),
+            refusal: decoded
+                .refusal
+                .clone()
+                .map(|cause| Refusal { library: library.to_owned(), cause }),
+        }
+    }
+
+    /// The reasons that it still gives for doubting the site, once another has superseded it.
+    fn lasting_doubts(self) -> Vec<Doubt> {
+        let decoded = &self.observation.decoded;
+        let mut doubts = Vec::new();
+        for doubt in &decoded.doubts {
+            if let Some(parameter) = doubt.parameter() {
+                doubts.push(Doubt::Callers(parameter.to_owned()));
+            }
+            // An object may be made in one place and used in another, which no caller then shows.
+            if *doubt == Doubt::Kind && decoded.needs.receiver {
+                doubts.push(Doubt::Kind);
+            }
+        }
+        doubts
     }
 }
 
@@ -93,9 +136,10 @@ pub fn gather_sites(
         }
     }
 
+    let mut ignored = IgnoredCalls::default();
     let mut sites = Vec::new();
     for (location, witnesses) in witnesses_by_site {
-        sites.extend(make_site(project, cache, location, &witnesses));
+        sites.extend(make_site(project, cache, &mut ignored, location, &witnesses));
     }
     sites
 }
@@ -103,6 +147,7 @@ pub fn gather_sites(
 fn make_site(
     project: &Project<'_>,
     cache: &mut AnalysisCache,
+    ignored: &mut IgnoredCalls,
     location: CallLocation,
     witnesses: &[SiteWitness<'_>],
 ) -> Option<Site> {
@@ -113,8 +158,12 @@ fn make_site(
     let (shapes, mut doubts) = match comments::directive_at(&file.text, location) {
         Some(Directive::Ignore) => return None,
         Some(Directive::Gql(statements)) => comments::shapes_of(&statements),
-        None => observed_shapes(project, file, witnesses),
+        None => observed_shapes(project, file, ignored, witnesses),
     };
+    // Comments at its callers may have silenced every shape.
+    if shapes.is_empty() && doubts.iter().all(|doubt| matches!(doubt, Doubt::Callers(_))) {
+        return None;
+    }
     if let Some(function) = first.summary.sites.get(&location)
         && project.function(*function).has_syntax_error
     {
@@ -146,7 +195,9 @@ fn make_site(
     Some(Site {
         excerpt: excerpt(file, location),
         is_test: file.is_test,
-        is_split: library.splits_or && shapes.iter().any(|shape| has_branches(&shape.query.filter)),
+        is_split: library.splits_or
+            && !has_unsplit_list(witnesses)
+            && shapes.iter().any(|shape| has_branches(&shape.query.filter)),
         library: library.name,
         shapes,
         doubts: unique(doubts),
@@ -158,9 +209,16 @@ fn make_site(
 fn observed_shapes(
     project: &Project<'_>,
     file: &SourceFile,
+    ignored: &mut IgnoredCalls,
     witnesses: &[SiteWitness<'_>],
 ) -> (ShapeSet, Vec<Doubt>) {
     let has_firm_witness = witnesses.iter().any(|it| it.has_say_in(file) && !it.is_provisional());
+    let is_split_here = has_unsplit_list(witnesses);
+    let mut builders = witnesses.to_vec();
+    builders.retain(|it| {
+        it.observation.use_kind == UseKind::Returned && it.observation.decoded.doubts.is_empty()
+    });
+    builders.truncate(MAX_SHAPES);
 
     // If not all the shapes will fit, the surest and simplest are to be kept.
     let mut witnesses = witnesses.to_vec();
@@ -171,25 +229,33 @@ fn observed_shapes(
     let mut shapes = ShapeSet::default();
     let mut doubts = Vec::new();
     for witness in witnesses {
+        let decoded = &witness.observation.decoded;
+        if decoded.calls.iter().any(|call| ignored.contains(project.source(call.file), *call)) {
+            continue;
+        }
         let is_superseded = has_firm_witness && witness.is_provisional();
-        if witness.is_ignored_by_caller(project) {
-            continue;
-        }
-        if !is_superseded {
-            shapes.add(witness.shape(project));
-        }
-        if !witness.has_say_in(file) {
-            continue;
-        }
-        for doubt in &witness.observation.decoded.doubts {
-            if !is_superseded {
-                doubts.push(doubt.clone());
-            } else if let Some(parameter) = doubt.parameter() {
-                doubts.push(Doubt::Callers(parameter.to_owned()));
+        if is_superseded {
+            if witness.has_say_in(file) {
+                doubts.extend(witness.lasting_doubts());
             }
+            continue;
+        }
+
+        let queries = if is_split_here { decoded.requests() } else { vec![decoded.query.clone()] };
+        for query in queries {
+            shapes.add(SiteShape { query, reach: witness.reach(project, &builders) });
+        }
+        if witness.has_say_in(file) {
+            doubts.extend_from_slice(&decoded.doubts);
         }
     }
     (shapes, doubts)
+}
+
+/// A statement says only that all its branches are sent apart, or that none are. So the branches of
+/// a site that sends some IN whole are made into shapes of their own.
+fn has_unsplit_list(witnesses: &[SiteWitness<'_>]) -> bool {
+    witnesses.iter().any(|witness| !witness.observation.decoded.unsplit_lists.is_empty())
 }
 
 /// Whether a filter has an OR or an IN.

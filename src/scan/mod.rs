@@ -7,7 +7,7 @@
 //! | Stage | Modules | What it makes |
 //! |---|---|---|
 //! | Find the files | `files` | Source text, and a list of what was skipped |
-//! | Parse | `readers`, `syntax` | One syntax tree for every language |
+//! | Parse | `readers`, `syntax`, `changes` | One syntax tree for every language |
 //! | Index | `project` | Declarations by name, imports and the call graph |
 //! | Choose what to run | `callers` | The entry functions |
 //! | Interpret | `interpreter`, `symbolic`, `models` | Symbolic queries, with forks in them |
@@ -22,6 +22,7 @@
 //! so the result is the same on any machine. A site that could not be read in full has a [`Doubt`].
 
 mod callers;
+mod changes;
 mod comments;
 mod decode;
 mod doubt;
@@ -135,6 +136,7 @@ fn list_files(paths: &[PathBuf], exclusions: &Exclusions) -> Result<FileListing,
         }
         listing.add(path, exclusions);
     }
+    listing.keep_imported_modules_as_production();
     Ok(listing)
 }
 

@@ -12,6 +12,8 @@ pub struct Model {
     /// A subclass that shares its kind with other classes has one of these.
     pub discriminator: Option<Discriminator>,
     pub properties: Vec<ModelProperty>,
+    /// The base that it must be a model through, if that base is outside the source.
+    pub unread_base: Option<String>,
 }
 
 /// The equality filter that a library adds to pick out one subclass, such as `class = 'Cat'`.

@@ -46,6 +46,10 @@ impl ShapeSet {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.shapes.is_empty()
+    }
+
     /// Where a test's operand differs from that of an earlier query, it becomes a binding.
     fn merge_operands(&mut self, filter: &Filter) {
         for (name, test) in binding_names(filter).into_iter().zip(filter.tests()) {
@@ -84,11 +88,16 @@ impl SiteShape {
         if !self.query.paging.is_empty() {
             self.query.paging = other.query.paging;
         }
-        // `Certainty` is ordered with the surest first.
-        if other.reach.standing < self.reach.standing {
+        if rank_of(&other.reach) < rank_of(&self.reach) {
             self.reach = other.reach;
         }
     }
+}
+
+/// The least of these is the reach to report. It is the surest, then one that the library refuses,
+/// and then one that needs no caller.
+fn rank_of(reach: &Reach) -> (Certainty, bool, bool) {
+    (reach.standing, reach.refusal.is_none(), reach.caller.is_some())
 }
 
 /// Says for each of a site's queries whether the code is sure to run it.

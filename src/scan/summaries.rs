@@ -34,7 +34,7 @@ pub struct Observation {
     pub decoded: DecodedQuery,
     pub use_kind: UseKind,
     pub certainty: Certainty,
-    /// The entry function's call that led to it, if its site is in some other function.
+    /// The entry function's call that last added to it, if its site is in some other function.
     pub caller: Option<CallLocation>,
 }
 
@@ -71,7 +71,7 @@ impl FunctionSummary {
             if let Some(model) = &decoded.model
                 && trace.base_class == Some(model.class)
             {
-                decoded.needs_callers = true;
+                decoded.needs.arguments = true;
             }
             if trace.sites.get(&decoded.site) == Some(&entry) {
                 *caller = None;
@@ -88,11 +88,16 @@ impl FunctionSummary {
         }
     }
 
-    /// Whether its callers could add to one of its queries, or could fill in what is unknown.
-    pub fn needs_callers(&self) -> bool {
+    /// Whether any caller could add to one of its queries, or could fill in what is unknown.
+    pub fn needs_any_caller(&self) -> bool {
         let mut observations = self.observations.iter();
         !self.query_globals.is_empty()
-            || observations.any(|it| it.use_kind == UseKind::Returned || it.decoded.needs_callers)
+            || observations.any(|it| it.use_kind == UseKind::Returned || it.decoded.needs.arguments)
+    }
+
+    /// Whether a caller that has made its receiver could fill in what is unknown.
+    pub fn needs_receiver(&self) -> bool {
+        self.observations.iter().any(|it| it.decoded.needs.receiver)
     }
 
     pub fn add_doubt(&mut self, doubt: &Doubt) {
@@ -128,7 +133,7 @@ fn observe_all(trace: &EntryTrace<'_>) -> Vec<Observation> {
                 query: state.clone(),
                 path_condition: Vec::new(),
                 kind: UseKind::Unused,
-                entry_call: None,
+                calls: Vec::new(),
             };
             observations.extend(observe_use(&last_state, &mut paths_left));
         }
@@ -143,7 +148,7 @@ fn observe_use(query_use: &QueryUse<'_>, paths_left: &mut usize) -> Vec<Observat
     let mut observations = Vec::new();
     for (mut decoded, shape) in queries.into_iter().zip(&shapes) {
         if let UseKind::Lost(doubt) = &query_use.kind {
-            decoded.needs_callers |= doubt.parameter().is_some();
+            decoded.needs.arguments |= doubt.parameter().is_some();
             decoded.doubts.push(doubt.clone());
         }
         if exploration == Exploration::CutShort {
@@ -152,11 +157,13 @@ fn observe_use(query_use: &QueryUse<'_>, paths_left: &mut usize) -> Vec<Observat
 
         // A shape whose parts every other shape has too needs no optional branch to be taken.
         let is_minimal = shapes.iter().all(|other| shape.iter().all(|part| other.contains(part)));
+        decoded.calls.extend_from_slice(&query_use.calls);
+        let caller = decoded.last_entry_call;
         observations.push(Observation {
             decoded,
             use_kind: query_use.kind.clone(),
             certainty: if is_minimal { Certainty::Certain } else { Certainty::Combination },
-            caller: query_use.entry_call,
+            caller,
         });
     }
     observations
@@ -173,11 +180,15 @@ fn decode_on_each_path(
     let mut queries: Vec<DecodedQuery> = Vec::new();
     let exploration = explore(max_paths, |path| {
         *paths_left = paths_left.saturating_sub(1);
-        if let Some(decoded) = decode(path, &query_use.query)
+        if let Some(mut decoded) = decode(path, &query_use.query)
             && path.allows(&query_use.path_condition)
-            && !queries.iter().any(|earlier| is_same_result(earlier, &decoded))
         {
-            queries.push(decoded);
+            // The conditions on the way to the use may have made it a guess too.
+            decoded.is_guess = path.has_guessed();
+            match queries.iter_mut().find(|earlier| is_same_result(earlier, &decoded)) {
+                Some(earlier) => earlier.is_guess &= decoded.is_guess,
+                None => queries.push(decoded),
+            }
         }
         if queries.len() > MAX_SHAPES { AfterPath::Stop } else { AfterPath::Continue }
     });
@@ -185,7 +196,7 @@ fn decode_on_each_path(
 }
 
 fn is_same_result(a: &DecodedQuery, b: &DecodedQuery) -> bool {
-    a.site == b.site && a.query == b.query && a.doubts == b.doubts
+    a.site == b.site && a.query == b.query && a.doubts == b.doubts && a.refusal == b.refusal
 }
 
 /// Makes certain each shape that one branch is enough to reach. This looks at all of a site's uses

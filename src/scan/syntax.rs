@@ -4,6 +4,7 @@
 //! becomes [`Syntax::Unknown`], or a [`Syntax::Sequence`] of its parts if a query may be inside it.
 //! Names borrow from the source text, which is the lifetime `'s` throughout `scan`.
 
+use super::changes::PlaceChange;
 use crate::model::Value;
 
 /// An expression, a statement or a pattern. Statements have values as expressions do, and a
@@ -25,6 +26,8 @@ pub enum Syntax<'s> {
     Slice(Box<[Self; 3]>),
     Call(Box<CallSyntax<'s>>),
     List(Vec<Self>),
+    /// A list that its aliases never see change: a tuple, or a Go array, which assignment copies.
+    ValueList(Vec<Self>),
     /// A dictionary, a map or an object literal.
     Record(Vec<ArgumentSyntax<'s>>),
     /// `*items`, `**options` or `...items`.
@@ -49,6 +52,10 @@ pub enum Syntax<'s> {
     AddAssign(Box<AssignmentSyntax<'s>>),
     /// `del target` or `delete target`.
     Delete(Box<Self>),
+    /// Python's `global name` or `nonlocal name`.
+    OuterName(&'s str),
+    /// Go's `defer call()`.
+    Defer(Box<CallSyntax<'s>>),
     If(Box<IfSyntax<'s>>),
     /// The subject of a switch, and its cases.
     Switch(Box<Self>, Vec<CaseSyntax<'s>>),
@@ -124,6 +131,8 @@ pub struct CallSyntax<'s> {
     pub column: u32,
     /// The line where the chain of calls that leads to this one starts.
     pub first_line: u32,
+    /// Whether its result is thrown away, so that it is made only for its effects.
+    pub is_statement: bool,
 }
 
 /// An argument of a call, or an entry of a record.
@@ -158,8 +167,12 @@ pub struct FunctionDef<'s> {
     pub is_closure: bool,
     pub has_syntax_error: bool,
     pub returns_a_value: bool,
+    /// Whether it has a `raise` or an `assert` of its own.
+    pub may_raise: bool,
     /// The names that it and its closures call. These are the edges of the call graph.
     pub called_names: Vec<&'s str>,
+    /// What it and its closures may change, other than their own variables.
+    pub changes: Vec<PlaceChange<'s>>,
 }
 
 /// What a method is called on, with the name that its body knows that by.
@@ -212,12 +225,15 @@ pub struct FieldDef<'s> {
     pub annotations: Vec<AnnotationDef<'s>>,
 }
 
-/// A Java annotation, or the `datastore` key of a Go struct tag.
+/// A Java annotation, or one key of a Go struct tag.
 #[derive(Debug)]
 pub struct AnnotationDef<'s> {
     pub name: &'s str,
     /// An annotation's `name` argument or its only argument, or a tag's text.
     pub value: Syntax<'s>,
+    /// Whether it has the argument `index = true`, as Objectify's `@Subclass` may.
+    pub asks_for_index: bool,
+    pub line: u32,
 }
 
 /// One source file. Its functions and classes are in flat lists, however they are nested.
@@ -300,10 +316,61 @@ impl<'s> Syntax<'s> {
         }
     }
 
+    /// The nodes directly inside this one, in the order that they are evaluated. A function's body
+    /// is not inside it.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Member(inner, _) | Self::Labelled(_, inner) => vec![inner],
+            Self::Spread(inner)
+            | Self::Not(inner)
+            | Self::Negative(inner)
+            | Self::AddressOf(inner)
+            | Self::Delete(inner)
+            | Self::NamedResult(inner)
+            | Self::Return(inner) => vec![inner],
+            Self::Index(pair) | Self::Binary(_, pair) => pair.iter().collect(),
+            Self::Slice(operands) => operands.iter().collect(),
+            Self::List(parts)
+            | Self::ValueList(parts)
+            | Self::Concat(parts)
+            | Self::OneOf(parts)
+            | Self::Block(parts)
+            | Self::Sequence(parts) => parts.iter().collect(),
+            Self::Call(call) | Self::Defer(call) => {
+                let arguments = call.arguments.iter().map(|argument| &argument.value);
+                std::iter::once(&call.callee).chain(arguments).collect()
+            }
+            Self::Record(entries) => entries.iter().map(|entry| &entry.value).collect(),
+            Self::Declare(it) | Self::Assign(it) | Self::AddAssign(it) => {
+                vec![&it.value, &it.target]
+            }
+            Self::If(branch) => vec![&branch.condition, &branch.then, &branch.otherwise],
+            Self::Switch(subject, cases) => {
+                let bodies = cases.iter().flat_map(|case| case.labels.iter().chain([&case.body]));
+                std::iter::once(&**subject).chain(bodies).collect()
+            }
+            Self::Loop(it) => [&it.iterable, &it.body].into_iter().chain(&it.otherwise).collect(),
+            Self::Unknown
+            | Self::Literal(_)
+            | Self::Name(_)
+            | Self::Import(_)
+            | Self::Function(_)
+            | Self::Class(_)
+            | Self::OuterName(_)
+            | Self::Finally
+            | Self::Break
+            | Self::Continue
+            | Self::BreakTo(_)
+            | Self::ContinueTo(_)
+            | Self::Raise => Vec::new(),
+        }
+    }
+
     /// The names that this binds when it is used as a pattern.
     pub fn bound_names(&self) -> Vec<&'s str> {
         match self {
             Self::Name(name) => vec![name],
+            Self::Spread(rest) => rest.bound_names(),
             Self::List(parts) => parts.iter().flat_map(Self::bound_names).collect(),
             Self::Record(entries) => {
                 entries.iter().flat_map(|entry| entry.value.bound_names()).collect()
@@ -331,6 +398,19 @@ impl FunctionDef<'_> {
 }
 
 impl BinaryOp {
+    /// Reads a comparison as Python's `operator` module and its special methods name it.
+    pub fn of_python_name(name: &str) -> Option<Self> {
+        Some(match name {
+            "eq" => Self::Equal,
+            "ne" => Self::NotEqual,
+            "lt" => Self::Less,
+            "le" => Self::AtMost,
+            "gt" => Self::Greater,
+            "ge" => Self::AtLeast,
+            _ => return None,
+        })
+    }
+
     /// Reads an operator in any language's spelling, if it is one that the analysis understands.
     pub fn parse(symbol: &str) -> Option<Self> {
         Some(match symbol {

@@ -55,7 +55,10 @@ fn model_named(
     if !project.can_see(file, class.file) {
         return None;
     }
-    Interpreter::new(project, cache, FunctionId::module_body(class.file)).model(class)
+    let model =
+        Interpreter::new(project, cache, FunctionId::module_body(class.file)).model(class)?;
+    // A class that is stored under some other kind says nothing of this one.
+    if model.kind == kind { Some(model) } else { None }
 }
 
 /// The first declaration of a property, if none of the models that declare it has it indexed.

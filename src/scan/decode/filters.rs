@@ -9,9 +9,10 @@
 
 use super::QueryDecoder;
 use crate::model::{KEY, Value};
-use crate::query::{Cmp, Filter, Op, Operand};
+use crate::query::{Cmp, Filter, Op, Operand, RefusalCause};
 use crate::scan::Doubt;
-use crate::scan::libraries::{ArgumentRole, ClauseBuilder, FilterOp};
+use crate::scan::interpreter::GENERIC_PROPERTY;
+use crate::scan::libraries::{ArgumentRole, ClauseBuilder, FilterOp, OperatorAfterProperty};
 use crate::scan::symbolic::{Arguments, OpaqueCall, Symbolic, SymbolicValue};
 use crate::scan::syntax::BinaryOp;
 
@@ -77,7 +78,7 @@ impl<'s> QueryDecoder<'_, 's> {
         // Both are decoded before either is checked, so that each can add its own doubt.
         let property = self.property_name(property);
         let operator = self.operator(operator);
-        Some(property_test(&property?, operator?, value))
+        Some(self.test(&property?, operator?, value))
     }
 
     fn two_part_condition(
@@ -89,15 +90,45 @@ impl<'s> QueryDecoder<'_, 's> {
             self.add_doubt(Doubt::Property, property_and_operator);
             return None;
         };
-        let (name, symbol) = split_off_operator(text.trim());
-        let operator =
-            if symbol.is_empty() { Some(FilterOp::EQUAL) } else { FilterOp::parse(symbol) };
-        let Some(operator) = operator else {
-            self.add_doubt(Doubt::Operator, property_and_operator);
-            return None;
+        let placement = self.library.operators.after_property;
+        let (name, symbol) = split_off_operator(text.trim(), placement);
+        let operator = if symbol.is_empty() {
+            if placement == OperatorAfterProperty::Required {
+                self.refuse(RefusalCause::NoOperator(text.clone()));
+            }
+            FilterOp::EQUAL
+        } else {
+            self.written_operator(symbol, property_and_operator)?
         };
         let property = self.stored_name(name.trim_matches(['"', '`']));
-        Some(property_test(&property, operator, value))
+        Some(self.test(&property, operator, value))
+    }
+
+    /// Decodes LUCI's `Eq("a", 1, 2)`, which is two filters, and `In("a", 1, 2)`, which is one.
+    pub(super) fn tests_of_each_value(
+        &mut self,
+        operator: FilterOp,
+        arguments: &[SymbolicValue<'s>],
+    ) -> Vec<Filter> {
+        let [property, values @ ..] = arguments else { return Vec::new() };
+        let Some(property) = self.property_name(property) else { return Vec::new() };
+        if operator == FilterOp::In {
+            let list = Symbolic::list(values.iter().cloned());
+            return vec![property_test(&property, operator, &list)];
+        }
+        values.iter().map(|value| property_test(&property, operator, value)).collect()
+    }
+
+    /// Makes a filter, and notes an IN that is known to have only one member.
+    fn test(&mut self, property: &str, operator: FilterOp, value: &Symbolic<'s>) -> Filter {
+        if operator == FilterOp::In
+            && let Symbolic::List(items) = value
+            && let [only] = &items[..]
+            && only.guard.is_none()
+        {
+            self.list_tests.of_one_member.push(property.to_owned());
+        }
+        property_test(property, operator, value)
     }
 
     /// Decodes `(key)`, `(operator, key)` or `(key, operator)`.
@@ -134,10 +165,25 @@ impl<'s> QueryDecoder<'_, 's> {
     /// Decodes an operator that is a string, or a constant such as `FilterOperator.LESS_THAN`.
     fn operator(&mut self, value: &SymbolicValue<'s>) -> Option<FilterOp> {
         let value = self.path.resolve(value);
-        let text = self.path.text(&value);
-        let operator = FilterOp::parse(text.as_deref().unwrap_or(value.name()));
+        if let Some(symbol) = self.path.text(&value) {
+            return self.written_operator(symbol.trim(), &value);
+        }
+        let operator = FilterOp::parse(value.name());
         if operator.is_none() {
             self.add_doubt(Doubt::Operator, &value);
+        }
+        operator
+    }
+
+    /// Decodes an operator that is written in a string, which `source` gave. One that the library
+    /// lacks is a refusal, and is read as what was meant by it.
+    fn written_operator(&mut self, symbol: &str, source: &SymbolicValue<'s>) -> Option<FilterOp> {
+        if !self.library.operators.accepts(symbol) {
+            self.refuse(RefusalCause::Operator(symbol.to_owned()));
+        }
+        let operator = FilterOp::parse(symbol);
+        if operator.is_none() {
+            self.add_doubt(Doubt::Operator, source);
         }
         operator
     }
@@ -177,9 +223,30 @@ impl<'s> QueryDecoder<'_, 's> {
                 let [property, operator, operand] = &tuple[..] else { return None };
                 Some(Vec::from_iter(self.three_part_condition(property, operator, operand)))
             }
-            Symbolic::Opaque(call) => self.built_filter(call, depth - 1),
+            Symbolic::Opaque(call) => {
+                let filters = self.built_filter(call, depth - 1)?;
+                self.note_server_operation(call, &filters);
+                Some(filters)
+            }
             _ => None,
         }
+    }
+
+    /// Cloud ndb leaves an IN to Datastore if it is told to, by `IN(values, server_op=True)`.
+    fn note_server_operation(&mut self, call: &OpaqueCall<'s>, filters: &[Filter]) {
+        let [Filter::Test(test)] = filters else { return };
+        let mut flag = call.arguments.get("server_op");
+        if flag.is_none() && self.has_property_objects() && call.name.ends_with("IN") {
+            flag = call.arguments.at(1);
+        }
+        if matches!(test.op, Op::In(_)) && flag.is_some_and(|flag| self.path.holds(flag)) {
+            self.list_tests.sent_whole.push(test.property.clone());
+        }
+    }
+
+    /// Whether the library names a property by an object, as ndb does, and not only by a string.
+    pub(super) fn has_property_objects(&self) -> bool {
+        self.library.builder(GENERIC_PROPERTY).is_some()
     }
 
     /// Decodes a call of one of the library's builders.
@@ -239,12 +306,13 @@ impl<'s> QueryDecoder<'_, 's> {
         values: &[SymbolicValue<'s>],
         call: &OpaqueCall<'s>,
     ) -> Option<Vec<Filter>> {
-        let operand = values.last()?;
-        // With one argument the property is the receiver, but `isNull` takes only a property.
-        let is_called_on_property = values.len() == 1 && operator != FilterOp::IsNull;
-        let property = if is_called_on_property { call.receiver.as_ref()? } else { &values[0] };
+        let (property, operand) = if self.has_property_objects() {
+            (call.receiver.as_ref()?, values.first().or(call.arguments.get("value"))?)
+        } else {
+            (values.first()?, values.last()?)
+        };
         match self.property_name(property) {
-            Some(property) => Some(vec![property_test(&property, operator, operand)]),
+            Some(property) => Some(vec![self.test(&property, operator, operand)]),
             None => Some(Vec::new()),
         }
     }
@@ -328,14 +396,18 @@ fn literal_list(value: &Symbolic<'_>) -> Option<Operand> {
 }
 
 /// Splits `price >=`, `price>=` or `tags IN` into a name and an operator, which may be empty.
-fn split_off_operator(text: &str) -> (&str, &str) {
-    if let Some((name, word)) = text.split_once(' ')
-        && FilterOp::parse(word).is_some()
-    {
-        return (name, word);
+fn split_off_operator(text: &str, placement: OperatorAfterProperty) -> (&str, &str) {
+    match placement {
+        OperatorAfterProperty::Never => (text, ""),
+        OperatorAfterProperty::Optional => match text.split_once(' ') {
+            Some((name, symbol)) => (name, symbol.trim_start()),
+            None => (text, ""),
+        },
+        OperatorAfterProperty::Required => {
+            let name = text.trim_end_matches([' ', '<', '>', '=', '!']);
+            (name, text[name.len()..].trim_start())
+        }
     }
-    let name = text.trim_end_matches(['<', '>', '=', '!']);
-    (name.trim_end(), &text[name.len()..])
 }
 
 fn is_model_property(value: &Symbolic<'_>) -> bool {

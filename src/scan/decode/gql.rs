@@ -76,6 +76,7 @@ impl<'s> QueryDecoder<'_, 's> {
 
     /// Takes a parsed query as the start, to which later steps may add.
     fn adopt(&mut self, query: Query) {
+        self.clear(ArgumentRole::Gql);
         self.add_filters(ArgumentRole::Gql, [query.filter.clone()]);
         self.projection = query.projection().map(|property| property.name.clone()).collect();
         self.is_keys_only = query.select == Select::Keys;

@@ -13,7 +13,16 @@ use crate::scan::symbolic::{Symbolic, SymbolicValue};
 
 impl<'s> QueryDecoder<'_, 's> {
     pub(super) fn set_kind(&mut self, value: &SymbolicValue<'s>) {
-        let Some(value) = self.flatten(std::slice::from_ref(value)).pop() else { return };
+        let is_fixed = matches!(**value, Symbolic::Literal(_));
+        let resolved = self.flatten(std::slice::from_ref(value)).pop();
+        // A kind that is empty on only some paths is most likely a helper's result for an error,
+        // or a variable's first value. That does not make a kindless query.
+        if !is_fixed && resolved.as_ref().is_none_or(|kind| kind.as_text() == Some("")) {
+            self.add_doubt(Doubt::Kind, value);
+            self.query.kind = Some(UNKNOWN_KIND.into());
+            return;
+        }
+        let Some(value) = resolved else { return };
         if self.is_ancestor_in_place_of_kind(&value) {
             self.add_ancestor(&value);
             return;
@@ -67,6 +76,9 @@ impl<'s> QueryDecoder<'_, 's> {
 
     fn set_model(&mut self, model: &Rc<Model>) {
         self.model = Some(model.clone());
+        if let Some(base) = &model.unread_base {
+            self.doubts.push(Doubt::Base(base.clone()));
+        }
         if let Some(Discriminator { property, value }) = &model.discriminator {
             let filter = Filter::compare(property, Cmp::Eq, Value::text(value));
             self.add_filters(ArgumentRole::Kind, [filter]);

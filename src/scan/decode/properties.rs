@@ -4,7 +4,6 @@
 use super::QueryDecoder;
 use crate::model::KEY;
 use crate::scan::Doubt;
-use crate::scan::interpreter::GENERIC_PROPERTY;
 use crate::scan::libraries::ClauseBuilder;
 use crate::scan::paths::fingerprint;
 use crate::scan::symbolic::{Symbolic, SymbolicValue};
@@ -37,7 +36,10 @@ impl<'s> QueryDecoder<'_, 's> {
 
     /// The names of several properties, without those that are not known.
     pub(super) fn property_names(&mut self, values: &[SymbolicValue<'s>]) -> Vec<String> {
-        self.flatten(values).iter().filter_map(|value| self.property_name(value)).collect()
+        // No library takes a null among the names. So one that is there stands for a name that was
+        // set where the analysis did not see it, and it gives a doubt.
+        let values = self.flatten_with_nulls(values);
+        values.iter().filter_map(|value| self.property_name(value)).collect()
     }
 
     /// A string may be a property's stored name or its attribute's name. The stored name wins.
@@ -54,8 +56,7 @@ impl<'s> QueryDecoder<'_, 's> {
     /// Reads `Book.price` as `price` although the class `Book` is not known.
     fn attribute_of_unknown_model(&self, value: &SymbolicValue<'s>) -> Option<String> {
         // Only a library with property objects names its properties by attributes.
-        let has_property_objects = self.library.builder(GENERIC_PROPERTY).is_some();
-        if !has_property_objects {
+        if !self.has_property_objects() {
             return None;
         }
         let path = self.attribute_path(value)?;

@@ -9,6 +9,7 @@ use super::QueryDecoder;
 use crate::model::{Direction, KEY};
 use crate::query::Sort;
 use crate::scan::libraries::ClauseBuilder;
+use crate::scan::readers::SourceLanguage;
 use crate::scan::symbolic::{OpaqueCall, Symbolic, SymbolicValue};
 
 impl<'s> QueryDecoder<'_, 's> {
@@ -84,6 +85,12 @@ impl<'s> QueryDecoder<'_, 's> {
             ("DESCENDING", _) => true,
             (_, Symbolic::Opaque(options)) if options.is_record_snapshot() => {
                 options.arguments.get("descending").is_some_and(|flag| self.path.holds(flag))
+            }
+            // Java's direction is a constant and no flag, and the code may only ever give one.
+            _ if self.library.language == SourceLanguage::Java => {
+                self.ask_callers_about(&direction);
+                self.path.note_guess();
+                self.path.holds(&direction)
             }
             _ => self.path.holds(&direction),
         }

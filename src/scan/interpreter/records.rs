@@ -130,9 +130,7 @@ impl<'s> Interpreter<'_, 's> {
         self.for_each_alternative(key, &|this, key| {
             let known =
                 key.as_text().and_then(|name| this.entry_named(record, name, Some(default)));
-            let value = known.unwrap_or_else(|| {
-                Symbolic::conditional(&Symbolic::unknown(), &Symbolic::unknown(), default)
-            });
+            let value = known.unwrap_or_else(|| Symbolic::perhaps_replaced(default));
             this.add_entry(record, key, &value);
             value
         })
@@ -186,7 +184,7 @@ impl<'s> Interpreter<'_, 's> {
     /// unknown entry may have been added.
     pub(super) fn forget_record(&mut self, record: &SymbolicObject<'s>) {
         for (name, value) in self.affordable_fields(record) {
-            let changed = Symbolic::conditional(&Symbolic::unknown(), &Symbolic::unknown(), &value);
+            let changed = Symbolic::perhaps_replaced(&value);
             self.set_field(record, &name, &changed, self.absent.clone());
         }
         self.add_entry(record, &Symbolic::unknown(), &Symbolic::unknown());

@@ -1,8 +1,8 @@
 //! Java's libraries: Objectify, the Cloud client and App Engine's low-level API.
 
 use super::{
-    ArgumentRole::*, CalledOn, ClauseBuilder, FilterOp, Library, ModelStyle, adds, copies,
-    replaces, runs, start,
+    ArgumentRole::*, CalledOn, ClauseBuilder, FilterOp, Library, ModelStyle, OperatorAfterProperty,
+    OperatorSpelling, Quirk, adds, copies, replaces, runs, start,
 };
 use crate::query::Cmp;
 use crate::scan::readers::SourceLanguage;
@@ -38,13 +38,34 @@ const BUILDERS: &[(&str, ClauseBuilder)] = &[
     ("as build", ClauseBuilder::SameAsReceiver),
 ];
 
-pub static OBJECTIFY: Library = Library {
+const APP_ENGINE_PATH: &str = "appengine/api/datastore";
+
+/// From version 6, Objectify runs on the Cloud client.
+pub static OBJECTIFY: Library = ANY_OBJECTIFY;
+
+/// Up to version 5 it runs on App Engine's API, and sends what that API sends.
+pub static OBJECTIFY_5: Library = Library {
+    name: "objectify 5",
+    telltale_imports: APP_ENGINE_PATH,
+    splits_or: true,
+    quirks: &[Quirk::SplitsNotEqual],
+    ..ANY_OBJECTIFY
+};
+
+const ANY_OBJECTIFY: Library = Library {
     name: "objectify",
     language: SourceLanguage::Java,
     import_paths: "googlecode/objectify",
+    telltale_imports: "",
     is_mutable: false,
     splits_or: false,
     indexes_null: false,
+    operators: OperatorSpelling {
+        symbols: "= == != <> < <= > >= in !in",
+        ignores_case: true,
+        after_property: OperatorAfterProperty::Optional,
+    },
+    quirks: &[],
     starts: &[
         start("type kind", LOADER, &[Kind]),
         start("ancestor", LOADER, &[Ancestor]),
@@ -63,8 +84,11 @@ pub static OBJECTIFY: Library = Library {
         adds("offset startAt endAt startCursor endCursor chunk chunkAll chunkSize", &[]),
         adds("hybrid clone", &[]),
         runs("keys listKeys fetchKeys getKey", &[KeysOnly]),
-        runs("list first iterable iterator spliterator stream forEach count get fetch", &[]),
-        runs("sum", &[Sum]),
+        runs(
+            "list first iterable iterator spliterator stream forEach count get fetch explain",
+            &[],
+        ),
+        runs("sum sumLong", &[Sum]),
         runs("avg", &[Average]),
         runs("aggregate", &[Aggregates]),
     ],
@@ -78,9 +102,12 @@ pub static CLOUD: Library = Library {
     name: "com.google.cloud.datastore",
     language: SourceLanguage::Java,
     import_paths: "google/cloud/datastore",
+    telltale_imports: "",
     is_mutable: true,
     splits_or: false,
     indexes_null: false,
+    operators: OperatorSpelling::NONE,
+    quirks: &[],
     starts: &[
         start("newEntityQueryBuilder newProjectionEntityQueryBuilder", CalledOn::Package, &[]),
         start("newKeyQueryBuilder", CalledOn::Package, &[KeysOnly]),
@@ -95,10 +122,11 @@ pub static CLOUD: Library = Library {
         adds("addProjection", &[Projections]),
         replaces("setDistinctOn clearDistinctOn", &[DistinctOn]),
         adds("addDistinctOn", &[DistinctOn]),
+        replaces("setQuery", &[Gql]),
         adds("setLimit", &[Limit]),
         adds("addAggregation addAggregations", &[Aggregates]),
         adds("setNamespace setStartCursor setEndCursor setOffset setAllowLiteral", &[]),
-        adds("setBinding addBinding clearBindings setNullBinding addNullBinding", &[]),
+        adds("setBinding addBinding clearBindings setNullBinding", &[]),
         copies("build toBuilder"),
     ],
     options: &[],
@@ -110,10 +138,13 @@ pub static CLOUD: Library = Library {
 pub static APP_ENGINE: Library = Library {
     name: "com.google.appengine.api.datastore",
     language: SourceLanguage::Java,
-    import_paths: "appengine/api/datastore",
+    import_paths: APP_ENGINE_PATH,
+    telltale_imports: "",
     is_mutable: true,
     splits_or: true,
     indexes_null: false,
+    operators: OperatorSpelling::NONE,
+    quirks: &[Quirk::SplitsNotEqual],
     starts: &[start("Query", CalledOn::Package, &[Kind, Ancestor])],
     methods: &[
         replaces("setFilter", &[Filters]),
@@ -123,6 +154,8 @@ pub static APP_ENGINE: Library = Library {
         adds("addProjection", &[Projections]),
         adds("setDistinct", &[Distinct]),
         adds("setKeysOnly", &[KeysOnly]),
+        // Asking for whole entities changes no index.
+        adds("clearKeysOnly", &[]),
     ],
     options: &[],
     builders: BUILDERS,

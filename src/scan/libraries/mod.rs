@@ -23,12 +23,15 @@ use crate::query::{Cmp, Dialect};
 
 /// The first library that can explain a call gets it. So where two start a query by the same name,
 /// the one that asks for more evidence must come first.
-pub static LIBRARIES: [&Library; 9] = [
+pub static LIBRARIES: &[&Library] = &[
     &python::CLIENT,
-    &python::NDB,
+    &python::APP_ENGINE_NDB,
+    &python::CLOUD_NDB,
     &python::DB,
+    &go::LUCI,
     &go::APP_ENGINE,
     &go::CLOUD,
+    &java::OBJECTIFY_5,
     &java::OBJECTIFY,
     &java::CLOUD,
     &java::APP_ENGINE,
@@ -40,12 +43,17 @@ pub struct Library {
     pub language: SourceLanguage,
     /// An import is of this library if one of these is a part of its path.
     pub import_paths: &'static str,
+    /// A library that is written like a later one in [`LIBRARIES`] is considered only if some file
+    /// imports one of these paths. For any other library this is empty.
+    pub telltale_imports: &'static str,
     /// Whether a method changes its query in place, rather than returning a new one.
     pub is_mutable: bool,
     /// Whether it sends each branch of an OR or an IN apart, and merges the results itself.
     pub splits_or: bool,
     /// Whether a text or blob property that has no value is indexed as null.
     pub indexes_null: bool,
+    pub operators: OperatorSpelling,
+    pub quirks: &'static [Quirk],
     /// The calls that start a query.
     pub starts: &'static [QueryStart],
     /// The methods of a query.
@@ -57,6 +65,43 @@ pub struct Library {
     /// The calls that take a query, and return one to which aggregates can be added.
     pub aggregation_wrappers: &'static str,
     pub model_style: ModelStyle,
+}
+
+/// The operators that a library takes in a string.
+pub struct OperatorSpelling {
+    pub symbols: &'static str,
+    pub ignores_case: bool,
+    pub after_property: OperatorAfterProperty,
+}
+
+/// How a library reads the first argument of `filter("price <", 5)`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OperatorAfterProperty {
+    /// All of it is the property's name, and the test is for equality.
+    Never,
+    /// An operator follows a space. With none, the test is for equality.
+    Optional,
+    /// It ends with an operator, which needs no space before it.
+    Required,
+}
+
+/// Something that a library does to a query, or refuses, before Datastore sees it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quirk {
+    /// App Engine's API has no negation. So `!=` is sent as a `<` query and a `>` query, and there
+    /// is no NOT IN.
+    SplitsNotEqual,
+    /// To merge the branches of a projection or keys-only query, it projects their sorts too.
+    ProjectsSortsWhenSplit,
+    /// It drops a sort on a property with an equality, and adds one on each projected property.
+    CompletesSorts,
+    RefusesFilterByPosition,
+    RefusesSplitPaging,
+    RefusesSplitPagingWithoutKeySort,
+    RefusesSplitKeysOnly,
+    /// It takes inequalities on one property only, which must then be the first that is sorted by.
+    RefusesSecondRange,
+    RefusesKeysOnlyProjection,
 }
 
 /// A call that starts a query.
@@ -114,6 +159,9 @@ pub enum ArgumentRole {
     Condition,
     /// An operator and a key, in either order.
     KeyCondition,
+    /// A property and then values, with the operator that the method is named for. Each value makes
+    /// a filter of its own, but those of an IN are its list.
+    PropertyAndValues(FilterOp),
     Filters,
     Ancestor,
     /// A property, and then perhaps its direction.
@@ -128,6 +176,10 @@ pub enum ArgumentRole {
     /// A flag, which is on if it is left out.
     KeysOnly,
     Limit,
+    /// A limit, on a call that also asks for a cursor.
+    PageSize,
+    /// The call asks for keys alone and in no order, whatever the query had.
+    UnsortedKeys,
     Aggregates,
     /// The call adds a count, whatever its arguments are.
     Count,
@@ -168,7 +220,7 @@ pub enum ClauseBuilder {
 }
 
 /// A filter's operator, without its operand.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FilterOp {
     Compare(Cmp),
     In,
@@ -189,7 +241,7 @@ pub enum ModelStyle {
         /// Whether a property's first string argument is its stored name.
         is_named_by_position: bool,
     },
-    /// Any Go struct is a model, and its fields may have `datastore` tags.
+    /// Any Go struct is a model, and its fields may have `datastore`, `gae` or `goon` tags.
     StructTags,
     /// Any Java class is a model, and it and its fields may have Objectify's annotations.
     Annotations,
@@ -202,7 +254,7 @@ pub fn is_one_of(name: &str, names: &str) -> bool {
 
 impl Library {
     pub fn of(language: SourceLanguage) -> impl Iterator<Item = &'static Self> {
-        LIBRARIES.into_iter().filter(move |library| library.language == language)
+        LIBRARIES.iter().copied().filter(move |library| library.language == language)
     }
 
     /// Python's libraries parse GQL themselves, and the others send it to the service.
@@ -212,6 +264,15 @@ impl Library {
 
     pub fn is_imported_by(&self, path: &str) -> bool {
         self.import_paths.split_ascii_whitespace().any(|part| has_whole_segments(path, part))
+    }
+
+    /// Whether an import shows that this library is the one meant, of two that are written alike.
+    pub fn is_told_by(&self, path: &str) -> bool {
+        self.telltale_imports.split_ascii_whitespace().any(|part| has_whole_segments(path, part))
+    }
+
+    pub fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
     }
 
     /// A name may start a query in several ways, as ndb's `gql` does on a model and on the package.
@@ -239,6 +300,11 @@ impl Library {
     }
 }
 
+/// Whether an import's path is that of goon, wherever a copy of it is kept.
+pub fn is_goon(path: &str) -> bool {
+    has_whole_segments(path, "mjibson/goon")
+}
+
 /// Whether `part` is in `path` from one slash or end to another. So `a/ndb` is in `x/a/ndb/b`, and
 /// is not in `a/ndbx`.
 fn has_whole_segments(path: &str, part: &str) -> bool {
@@ -249,10 +315,27 @@ fn has_whole_segments(path: &str, part: &str) -> bool {
     })
 }
 
+impl OperatorSpelling {
+    /// The spelling of a library that names its operators only by constants and methods.
+    pub const NONE: Self = Self::exactly("");
+
+    /// The spelling of a library that takes an operator only as an argument of its own.
+    pub const fn exactly(symbols: &'static str) -> Self {
+        Self { symbols, ignores_case: false, after_property: OperatorAfterProperty::Never }
+    }
+
+    pub fn accepts(&self, written: &str) -> bool {
+        if self.ignores_case {
+            return is_one_of(&written.to_ascii_lowercase(), self.symbols);
+        }
+        is_one_of(written, self.symbols)
+    }
+}
+
 impl ArgumentRole {
     /// Whether it takes one positional argument. Every other role takes all that are left.
     pub fn takes_one_argument(self) -> bool {
-        matches!(self, Self::Kind | Self::Ancestor | Self::Limit | Self::Ignored)
+        matches!(self, Self::Kind | Self::Ancestor | Self::Limit | Self::PageSize | Self::Ignored)
     }
 }
 

@@ -1,7 +1,8 @@
 //! The Cloud client for Node, which serves JavaScript and TypeScript.
 
 use super::{
-    ArgumentRole::*, CalledOn, ClauseBuilder, Library, ModelStyle, adds, replaces, runs, start,
+    ArgumentRole::*, CalledOn, ClauseBuilder, Library, ModelStyle, OperatorSpelling, adds,
+    replaces, runs, start,
 };
 use crate::scan::readers::SourceLanguage;
 
@@ -9,9 +10,12 @@ pub static CLIENT: Library = Library {
     name: "@google-cloud/datastore",
     language: SourceLanguage::JavaScript,
     import_paths: "@google-cloud/datastore",
+    telltale_imports: "",
     is_mutable: true,
     splits_or: false,
     indexes_null: false,
+    operators: OperatorSpelling::exactly("= != < <= > >= IN NOT_IN HAS_ANCESTOR"),
+    quirks: &[],
     starts: &[start("createQuery", CalledOn::Client, &[LastKind])],
     methods: &[
         adds("filter", &[Condition]),

@@ -1,18 +1,52 @@
-//! Python's libraries: ndb (both App Engine's and Cloud's), App Engine's db and the Cloud client.
+//! Python's libraries: Cloud ndb, App Engine's ndb and db, and the Cloud client.
 
 use super::{
-    ArgumentRole::*, CalledOn, ClauseBuilder, FilterOp, Library, ModelStyle, adds, replaces, runs,
-    start,
+    ArgumentRole::*, CalledOn, ClauseBuilder, FilterOp, Library, ModelStyle, OperatorAfterProperty,
+    OperatorSpelling, Quirk, adds, replaces, runs, start,
 };
 use crate::scan::readers::SourceLanguage;
 
-pub static NDB: Library = Library {
-    name: "ndb",
+pub static CLOUD_NDB: Library = ANY_NDB;
+
+/// It is written as Cloud ndb is, but it talks to App Engine's API and has fewer options.
+pub static APP_ENGINE_NDB: Library = Library {
+    name: "appengine.ext.ndb",
+    import_paths: "appengine/ext/ndb",
+    telltale_imports: "appengine/ext/ndb",
+    operators: OperatorSpelling::exactly("= != < <= > >= in"),
+    quirks: &[Quirk::SplitsNotEqual, Quirk::RefusesSplitPagingWithoutKeySort],
+    methods: &[
+        adds("filter", &[Filters]),
+        adds("order", &[Sorts]),
+        adds("bind analyze", &[]),
+        runs("fetch fetch_async", &[Limit]),
+        runs("fetch_page fetch_page_async", &[PageSize]),
+        runs("get get_async count count_async iter map map_async run_to_queue __iter__", &[]),
+    ],
+    options: &[
+        ("kind", Kind),
+        ("filters", Filters),
+        ("ancestor", Ancestor),
+        ("orders", Sorts),
+        ("projection", Projections),
+        ("group_by", DistinctOn),
+        ("distinct", Distinct),
+        ("keys_only", KeysOnly),
+        ("limit page_size", Limit),
+    ],
+    ..ANY_NDB
+};
+
+const ANY_NDB: Library = Library {
+    name: "google-cloud-ndb",
     language: SourceLanguage::Python,
     import_paths: "ndb",
+    telltale_imports: "",
     is_mutable: false,
     splits_or: true,
     indexes_null: false,
+    operators: OperatorSpelling::exactly("= != < <= > >= in not_in"),
+    quirks: &[Quirk::ProjectsSortsWhenSplit, Quirk::RefusesSplitPaging],
     starts: &[
         start("query _query", CalledOn::Model, &[Filters]),
         start("gql", CalledOn::Package, &[Gql]),
@@ -23,9 +57,11 @@ pub static NDB: Library = Library {
         adds("filter", &[Filters]),
         adds("order", &[Sorts]),
         adds("keys_only=", &[KeysOnly]),
-        adds("bind", &[]),
-        runs("fetch fetch_async fetch_page fetch_page_async", &[Limit]),
-        runs("get get_async count count_async iter map map_async run_to_queue __iter__", &[]),
+        adds("bind analyze", &[]),
+        runs("fetch fetch_async", &[Limit]),
+        runs("fetch_page fetch_page_async", &[PageSize]),
+        runs("count count_async", &[UnsortedKeys]),
+        runs("get get_async iter map map_async __iter__", &[]),
     ],
     options: &[
         ("kind", Kind),
@@ -45,6 +81,7 @@ pub static NDB: Library = Library {
         ("IN _IN", ClauseBuilder::Test(FilterOp::In)),
         ("NOT_IN _NOT_IN", ClauseBuilder::Test(FilterOp::NotIn)),
         ("GenericProperty StringProperty IntegerProperty BooleanProperty", ClauseBuilder::Property),
+        ("FloatProperty DateTimeProperty DateProperty KeyProperty", ClauseBuilder::Property),
         ("PropertyOrder", ClauseBuilder::Sort),
     ],
     aggregation_wrappers: "",
@@ -55,9 +92,16 @@ pub static DB: Library = Library {
     name: "db",
     language: SourceLanguage::Python,
     import_paths: "ext/db",
+    telltale_imports: "",
     is_mutable: true,
     splits_or: true,
     indexes_null: true,
+    operators: OperatorSpelling {
+        symbols: "= == != < <= > >= in",
+        ignores_case: true,
+        after_property: OperatorAfterProperty::Optional,
+    },
+    quirks: &[Quirk::SplitsNotEqual, Quirk::RefusesSecondRange, Quirk::RefusesSplitKeysOnly],
     starts: &[
         start("all", CalledOn::Model, &[]),
         start("gql", CalledOn::Model, &[GqlTail]),
@@ -88,9 +132,12 @@ pub static CLIENT: Library = Library {
     name: "google-cloud-datastore",
     language: SourceLanguage::Python,
     import_paths: "cloud/datastore gcloud/datastore",
+    telltale_imports: "",
     is_mutable: true,
     splits_or: false,
     indexes_null: false,
+    operators: OperatorSpelling::exactly("= != < <= > >= IN NOT_IN"),
+    quirks: &[Quirk::RefusesFilterByPosition],
     starts: &[
         start("query", CalledOn::Client, &[]),
         start("Query", CalledOn::Package, &[Ignored, Kind]),

@@ -73,7 +73,9 @@ impl Project<'_> {
             // not all parts can match. A path of one part names a standard or installed package.
             SourceLanguage::Go | SourceLanguage::JavaScript => wanted.len() > 1,
         };
-        if !is_enough || self.language(file) != language {
+        // In `models.py`, the path `toolkit.models` leads to an installed package and not to itself.
+        let is_importer = language == SourceLanguage::Python && file == importer;
+        if !is_enough || is_importer || self.language(file) != language {
             return None;
         }
         Some(ImportFit { matching_parts, nearness: self.nearness(importer, file), file })
@@ -91,6 +93,15 @@ impl Project<'_> {
         }
         let imports = &self.files[file].module.imports;
         imports.iter().any(|path| self.resolve_import(file, path).contains(&other))
+    }
+
+    /// Whether `file` imports `other`, or a name from it.
+    pub fn imports_from(&self, file: FileId, other: FileId) -> bool {
+        // Python's `from a import b` is listed as `a/b`.
+        let mut modules =
+            self.files[file].module.imports.iter().filter_map(|path| path.rsplit_once('/'));
+        self.can_see(file, other)
+            || modules.any(|(module, _)| self.resolve_import(file, module).contains(&other))
     }
 
     /// Of the classes with this name in the file's language, the one whose file is nearest to it.

@@ -8,8 +8,8 @@ use super::nodes::{
 };
 use super::reader::{FunctionParts, SyntaxReader};
 use crate::scan::syntax::{
-    AnnotationDef, ArgumentSyntax, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef,
-    Syntax,
+    AnnotationDef, ArgumentSyntax, BinaryOp, CaseSyntax, FieldDef, ParameterArity, ParameterDef,
+    ReceiverDef, Syntax,
 };
 
 pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
@@ -51,10 +51,18 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "func_literal" => Syntax::Function(function(reader, node, None)),
 
         // Statements.
-        "short_var_declaration" => reader.declaration(node, "left", "right"),
+        "expression_statement" => reader.expression_statement(node),
+        "short_var_declaration" => with_second_result(reader, node, Syntax::declare),
         "var_spec" | "const_spec" => variables(reader, node),
+        "assignment_statement" if reader.field_source(node, "operator") == "=" => {
+            with_second_result(reader, node, Syntax::assign)
+        }
         "assignment_statement" => reader.assignment(node),
         "inc_statement" | "dec_statement" => reader.increment(node),
+        "defer_statement" => match reader.first_child(node) {
+            Syntax::Call(call) => Syntax::Defer(call),
+            other => other,
+        },
         "send_statement" => {
             let value = reader.field(node, "value");
             reader.implicit_call(node, "<-", value)
@@ -90,6 +98,30 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
     }
 }
 
+/// Reads `left := right` or `left = right`, which `bind` makes a statement of. In `value, ok :=`, a
+/// lookup or a type assertion gives its usual value, and then whether it succeeded.
+fn with_second_result<'s>(
+    reader: &mut SyntaxReader<'s>,
+    node: Node<'_>,
+    bind: fn(Syntax<'s>, Syntax<'s>) -> Syntax<'s>,
+) -> Syntax<'s> {
+    let [target, value] = reader.fields(node, ["left", "right"]);
+    let (Syntax::List(_), [source]) = (&target, &children_of_field(node, "right")[..]) else {
+        return bind(target, value);
+    };
+    let has_succeeded = match (source.kind(), &value) {
+        ("index_expression", Syntax::Index(operands)) => match &**operands {
+            [Syntax::Name(map), Syntax::Name(key)] => {
+                Syntax::Binary(BinaryOp::In, Box::new([Syntax::Name(key), Syntax::Name(map)]))
+            }
+            _ => Syntax::Unknown,
+        },
+        ("type_assertion_expression", _) => Syntax::Unknown,
+        _ => return bind(target, value),
+    };
+    bind(target, Syntax::List(vec![value, has_succeeded]))
+}
+
 /// Reads `Type{…}` as a record, a list or a call of a class, according to its type.
 fn composite_literal<'s>(
     reader: &mut SyntaxReader<'s>,
@@ -118,7 +150,9 @@ fn composite_literal<'s>(
         return Syntax::Record(entries);
     }
     if element_type.is_some() {
-        return Syntax::List(entries.into_iter().map(|entry| entry.value).collect());
+        let items = entries.into_iter().map(|entry| entry.value).collect();
+        let is_array = literal_type.kind().ends_with("array_type");
+        return if is_array { Syntax::ValueList(items) } else { Syntax::List(items) };
     }
     if literal_type.kind() == "struct_type" {
         // An anonymous struct has no class to name its positional values, so they are named here.
@@ -278,8 +312,14 @@ fn method<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let receiver_name = reader.field_source(receiver, "name");
     let index = function(reader, node, Some(ReceiverDef::Instance(receiver_name)));
 
-    // The owner of a method on `*Store[T]` is `Store`.
     let receiver_type = reader.field_source(receiver, "type");
+    // A method that takes no pointer works on a copy, as if it began with `s := s`.
+    if !receiver_type.starts_with('*') && !receiver_name.is_empty() {
+        let copy = Syntax::declare(Syntax::Name(receiver_name), Syntax::Name(receiver_name));
+        let body = &mut reader.module.functions[index].body;
+        *body = Syntax::Sequence(vec![copy, std::mem::take(body)]);
+    }
+    // The owner of a method on `*Store[T]` is `Store`.
     reader.module.functions[index].owner = receiver_type.trim_start_matches('*').split('[').next();
     Syntax::Unknown
 }
@@ -307,9 +347,13 @@ fn struct_field<'s>(
     name: Node<'_>,
 ) -> FieldDef<'s> {
     let mut annotations = Vec::new();
-    if let Some((_, rest)) = reader.field_source(declaration, "tag").split_once("datastore:\"") {
-        let tag = rest.split('"').next().unwrap_or_default();
-        annotations.push(AnnotationDef { name: "datastore", value: Syntax::text(tag) });
+    for key in ["datastore", "gae", "goon", "kind"] {
+        let tags = reader.field_source(declaration, "tag");
+        if let Some((_, rest)) = tags.split_once(&format!("{key}:\"")) {
+            let value = Syntax::text(rest.split('"').next().unwrap_or_default());
+            let line = line_of(name);
+            annotations.push(AnnotationDef { name: key, value, asks_for_index: false, line });
+        }
     }
 
     // Of `[]*store.Album`, only `Album` is kept.

@@ -40,6 +40,7 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "lambda_expression" => Syntax::Function(function(reader, node, None)),
 
         // Statements.
+        "expression_statement" => reader.expression_statement(node),
         "local_variable_declaration" => {
             Syntax::Sequence(reader.read_each(repeated_field(node, "declarator")))
         }
@@ -169,16 +170,18 @@ fn annotations<'s>(reader: &mut SyntaxReader<'s>, declaration: Node<'_>) -> Vec<
     let mut annotations = Vec::new();
     for annotation in children(modifiers) {
         let mut value = Syntax::Unknown;
+        let mut asks_for_index = false;
         for argument in children_of_field(annotation, "arguments") {
             match reader.field_source(argument, "key") {
-                "name" => value = reader.field(argument, "value"),
+                "index" => asks_for_index = reader.field_source(argument, "value") != "false",
+                "name" | "value" => value = reader.field(argument, "value"),
                 "" => value = reader.read(argument),
                 _ => {}
             }
         }
         let full_name = reader.field_source(annotation, "name");
         let name = full_name.trim_start_matches("com.googlecode.objectify.annotation.");
-        annotations.push(AnnotationDef { name, value });
+        annotations.push(AnnotationDef { name, value, asks_for_index, line: line_of(annotation) });
     }
     annotations
 }

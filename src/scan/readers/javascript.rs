@@ -31,6 +31,9 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "subscript_expression" => reader.index(node, "object", "index"),
         "call_expression" => call(reader, node, "function"),
         "new_expression" => call(reader, node, "constructor"),
+        "rest_pattern" if node.parent().is_some_and(|it| it.kind() == "array_pattern") => {
+            reader.spread(node)
+        }
         "spread_element" => reader.spread(node),
         "parenthesized_expression"
         | "await_expression"
@@ -50,6 +53,7 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         }
 
         // Statements.
+        "expression_statement" => reader.expression_statement(node),
         "variable_declarator" => variable(reader, node),
         "assignment_expression" => assignment(reader, node),
         "augmented_assignment_expression" => reader.assignment(node),

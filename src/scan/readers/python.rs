@@ -21,8 +21,10 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "true" => Syntax::boolean(true),
         "false" => Syntax::boolean(false),
         "none" => Syntax::null(),
-        "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "tuple_pattern"
-        | "list_pattern" => Syntax::List(reader.read_children(node)),
+        "list" | "set" | "pattern_list" | "tuple_pattern" | "list_pattern" => {
+            Syntax::List(reader.read_children(node))
+        }
+        "tuple" | "expression_list" => Syntax::ValueList(reader.read_children(node)),
         "dictionary" => Syntax::Record(arguments(reader, children(node))),
 
         // Other expressions.
@@ -30,7 +32,7 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "attribute" => reader.member(node, "object", "attribute"),
         "subscript" => subscript(reader, node),
         "call" => call(reader, node),
-        "list_splat" | "dictionary_splat" => reader.spread(node),
+        "list_splat" | "dictionary_splat" | "list_splat_pattern" => reader.spread(node),
         "list_comprehension"
         | "set_comprehension"
         | "generator_expression"
@@ -50,6 +52,13 @@ pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<
         "lambda" => lambda(reader, node),
 
         // Statements.
+        "expression_statement" => reader.expression_statement(node),
+        "assert_statement" => reader.assert_statement(node),
+        "global_statement" | "nonlocal_statement" => {
+            let names =
+                children(node).into_iter().map(|name| Syntax::OuterName(reader.source(name)));
+            Syntax::Sequence(names.collect())
+        }
         "assignment" => reader.declaration(node, "left", "right"),
         "named_expression" => reader.declaration(node, "name", "value"),
         "as_pattern" => Syntax::declare(reader.field(node, "alias"), reader.first_child(node)),
@@ -174,15 +183,26 @@ fn conditional<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> 
 /// result
 /// ```
 fn comprehension<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
-    let item = Syntax::List(vec![reader.field(node, "body")]);
-    let add_item = Syntax::add_assign(Syntax::Name(COMPREHENSION_RESULT), item);
+    let result = Syntax::Name(COMPREHENSION_RESULT);
+    let pair = node.child_by_field_name("body").filter(|body| body.kind() == "pair");
+    let (empty, add_item) = match pair {
+        Some(pair) => {
+            let [key, value] = reader.fields(pair, ["key", "value"]);
+            let entry = Syntax::Index(Box::new([result, key]));
+            (Syntax::Record(Vec::new()), Syntax::assign(entry, value))
+        }
+        None => {
+            let item = Syntax::List(vec![reader.field(node, "body")]);
+            (Syntax::List(Vec::new()), Syntax::add_assign(result, item))
+        }
+    };
 
     let parts = children(node);
     // The first child is the body, which has been read already.
     let clauses = parts.get(1..).unwrap_or_default();
     let loops = comprehension_clauses(reader, clauses, add_item);
 
-    let start = Syntax::declare(Syntax::Name(COMPREHENSION_RESULT), Syntax::List(Vec::new()));
+    let start = Syntax::declare(Syntax::Name(COMPREHENSION_RESULT), empty);
     Syntax::Block(vec![start, loops, Syntax::Name(COMPREHENSION_RESULT)])
 }
 
@@ -313,7 +333,10 @@ fn parameters<'s>(reader: &mut SyntaxReader<'s>, nodes: Vec<Node<'_>>) -> Vec<Pa
 
 fn class<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
     let name = reader.field_source(node, "name");
-    let bases = reader.read_each(children_of_field(node, "superclasses"));
+    let mut base_nodes = children_of_field(node, "superclasses");
+    // An argument such as `metaclass=Meta` is no base.
+    base_nodes.retain(|base| base.kind() != "keyword_argument");
+    let bases = reader.read_each(base_nodes);
 
     let mut other_statements = Vec::new();
     let declaration = reader.add_class(name, |reader, class| {

@@ -6,9 +6,10 @@
 
 use tree_sitter::Node;
 
-use super::nodes::{children, children_of_field, line_of};
+use super::nodes::{children, children_of_field, children_of_kind, line_of};
 use super::{MAX_NESTING, SourceLanguage, go, java, javascript, python};
 use crate::model::Value;
+use crate::scan::changes;
 use crate::scan::files::SkipReason;
 use crate::scan::syntax::{
     ArgumentSyntax, BinaryOp, CallSyntax, ClassDef, FunctionDef, Module, ParameterDef, ReceiverDef,
@@ -60,6 +61,7 @@ impl<'s> SyntaxReader<'s> {
         top_level.body = Syntax::Sequence(statements);
         top_level.source = self.text;
         top_level.has_syntax_error = root.has_error();
+        changes::find_in_module(&mut self.module);
         Ok(self.module)
     }
 
@@ -158,7 +160,17 @@ impl<'s> SyntaxReader<'s> {
         for child in children(node) {
             match child.kind() {
                 "string_start" | "string_end" => {}
+                // With a conversion or a format, as in `{a!r}`, the text is not the value's own.
+                "interpolation" if child.named_child_count() > 1 => {
+                    let value = self.first_child(child);
+                    pieces.push(self.implicit_call(child, "format", value));
+                }
                 "interpolation" | "template_substitution" => pieces.push(self.first_child(child)),
+                // In an f-string, a doubled brace stands for one.
+                _ if !children_of_kind(child, "escape_interpolation").is_empty() => {
+                    pieces
+                        .push(unescape(&self.source(child).replace("{{", "{").replace("}}", "}")));
+                }
                 _ => pieces.push(unescape(self.source(child))),
             }
         }
@@ -224,6 +236,7 @@ impl<'s> SyntaxReader<'s> {
             line: end.row as u32 + 1,
             column: end.column as u32,
             first_line: line_of(node),
+            is_statement: false,
         }))
     }
 
@@ -246,6 +259,24 @@ impl<'s> SyntaxReader<'s> {
 
 // Statements.
 impl<'s> SyntaxReader<'s> {
+    /// Reads expressions that stand alone, and marks each call among them as a statement.
+    pub fn expression_statement(&mut self, node: Node<'_>) -> Syntax<'s> {
+        let mut expressions = self.read_children(node);
+        for expression in &mut expressions {
+            if let Syntax::Call(call) = expression {
+                call.is_statement = true;
+            }
+        }
+        Syntax::Sequence(expressions)
+    }
+
+    /// Reads `assert condition` as a raise unless the condition holds.
+    pub fn assert_statement(&mut self, node: Node<'_>) -> Syntax<'s> {
+        self.module.functions[self.current_function].may_raise = true;
+        let condition = self.first_child(node);
+        Syntax::if_else(condition, Syntax::Unknown, Syntax::Raise)
+    }
+
     /// Reads a declaration, given the fields that the grammar keeps its two sides in.
     pub fn declaration(
         &mut self,
@@ -347,6 +378,7 @@ impl<'s> SyntaxReader<'s> {
     }
 
     pub fn raise_statement(&mut self, node: Node<'_>) -> Syntax<'s> {
+        self.module.functions[self.current_function].may_raise = true;
         Syntax::Sequence(vec![self.uninterpreted(node), Syntax::Raise])
     }
 

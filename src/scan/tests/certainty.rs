@@ -81,3 +81,77 @@ fn a_shape_that_only_a_test_makes_is_not_productions() {
         ",
     );
 }
+
+/// Two sorts, behind whatever `guard` checks first.
+fn guarded_sorts(guard: &str) -> String {
+    ndb(&format!(
+        "
+        def require(sort):
+            assert sort in ('year', 'title')
+        def page(sort):
+            {guard}
+            query = Book.query()
+            if sort == 'year':
+                query = query.order(Book.year)
+            if sort == 'price':
+                query = query.order(Book.price)
+            query.fetch()
+        "
+    ))
+}
+
+#[test]
+fn a_shape_that_an_earlier_raise_rules_out_is_left_out() {
+    for guard in ["if sort not in {'year', 'title'}: raise ValueError()", "require(sort)"] {
+        check_shapes(
+            &guarded_sorts(guard),
+            "
+            Certain: SELECT * FROM Book
+            Certain: SELECT * FROM Book ORDER BY year
+            ",
+        );
+    }
+}
+
+#[test]
+fn a_shape_behind_a_guard_that_cannot_be_read_is_only_possible() {
+    check_shapes(
+        &guarded_sorts("if not settings.allows(sort): abort(400)"),
+        "
+        Certain: SELECT * FROM Book
+        Possible: SELECT * FROM Book ORDER BY price
+        Possible: SELECT * FROM Book ORDER BY year
+        ",
+    );
+}
+
+#[test]
+fn a_choice_from_a_short_table_is_certain_and_one_from_a_catalogue_is_possible() {
+    for (entries, certainty) in [(8, "Certain"), (9, "Possible")] {
+        let table: String =
+            (0..entries).map(|number| format!("'n{number}': Book.year, ")).collect();
+        check_shapes(
+            &ndb(&format!("Book.query().order({{{table}}}[read()]).fetch()")),
+            &format!("{certainty}: SELECT * FROM Book ORDER BY year"),
+        );
+    }
+}
+
+#[test]
+fn a_shape_belongs_to_the_function_that_completes_it_and_not_to_the_one_that_runs_it() {
+    check_shapes(
+        &ndb("
+            def books():
+                return Book.query()
+            def newest():
+                return books().order(Book.year)
+            def page():
+                books().fetch()
+                newest().fetch()
+            "),
+        "
+        Certain: SELECT * FROM Book
+        Certain: SELECT * FROM Book ORDER BY year, from app.py:6
+        ",
+    );
+}

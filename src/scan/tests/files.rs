@@ -123,3 +123,28 @@ fn index_and_query_files_are_known_by_their_text_too() {
     assert_eq!(index_files, ["index.yaml"]);
     assert_eq!(query_files, ["reports.gql"]);
 }
+
+#[test]
+fn each_language_has_its_own_names_for_tests() {
+    check(
+        r#"
+        --- app.py
+        import test_results
+        --- test_results.py
+        client.query(kind='Imported').fetch()
+        --- test_run.go
+        package app
+        import "cloud.google.com/go/datastore"
+        func find() { datastore.NewQuery("Compiled").Run(ctx) }
+        --- test_run.py
+        client.query(kind='NotImported').fetch()
+        "#,
+        "
+        SELECT * FROM Imported
+
+        SELECT * FROM Compiled
+
+        left out: SELECT * FROM NotImported
+        ",
+    );
+}

@@ -37,8 +37,8 @@ fn branches_that_no_query_depends_on_add_no_paths() {
 }
 
 #[test]
-fn callers_are_followed_five_levels_up_and_no_further() {
-    for (levels, doubts) in [(5, vec![]), (6, vec![Doubt::TooDeep])] {
+fn callers_are_followed_eight_levels_up_and_no_further() {
+    for (levels, doubts) in [(8, vec![]), (9, vec![Doubt::TooDeep])] {
         let middle = lines(levels - 1, |n| format!("def level{}(): return level{n}()", n + 1));
         let top = format!("def top(): level{}().fetch()", levels - 1);
         let site = only_site(&ndb(&format!("def level0(): return Book.query()\n{middle}{top}")));
