@@ -55,7 +55,9 @@ impl AcceptedFindings {
 
     /// Whether the entry's file was looked at. If not, nothing is known of whether it still occurs.
     pub fn covers(&self, key: &AcceptedKey) -> bool {
-        self.read_paths.iter().any(|path| Path::new(&key.file).starts_with(path))
+        // Only a run of the server sees the traffic, and any one run may see just a part of it.
+        key.file != crate::traffic::TRAFFIC_ORIGIN
+            && self.read_paths.iter().any(|path| Path::new(&key.file).starts_with(path))
     }
 
     /// Adds to `outputs` an edit that makes the file hold exactly `counts`.

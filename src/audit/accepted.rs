@@ -9,7 +9,7 @@ use std::path::Path;
 use super::{Audit, AuditedBlindSpot, AuditedShape, AuditedSite, IndexFault, IndexFinding};
 use crate::formats::accepted::{AcceptedCounts, AcceptedKey};
 use crate::formats::index_file::Flaw;
-use crate::query::{BlindCause, Filter, Paging, lexer};
+use crate::query::{BlindCause, Filter, Paging, Query, lexer};
 use crate::rules::{Rule, Severity};
 
 /// An unread library is accepted for the whole application, and its entry has this for a file.
@@ -102,9 +102,13 @@ impl Audit {
 
 /// A shape's GQL, which stays the same if its values, its limit or the order of its filters change.
 fn subject_of(shape: &AuditedShape) -> String {
-    let Some(query) = shape.judged.query() else {
-        return lexer::on_one_line(&shape.judged.request.written.text);
-    };
+    match shape.judged.query() {
+        Some(query) => subject_of_query(query),
+        None => lexer::on_one_line(&shape.judged.request.written.text),
+    }
+}
+
+pub(super) fn subject_of_query(query: &Query) -> String {
     let mut bare = query.without_values();
     let mut clauses = bare.filter.conjuncts().to_vec();
     clauses.sort_by_cached_key(Filter::to_string);

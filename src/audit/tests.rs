@@ -66,12 +66,13 @@ fn a_request_makes_a_possible_fault_certain_and_gets_its_line() {
     let unindexed = ("unindexed-in-model", Severity::Error, Some(8));
     assert_eq!(findings(&from_source), [unindexed, ("missing-index", Severity::Warning, Some(11))]);
 
-    application
-        .add_traffic(&traffic_of("SELECT * FROM Note WHERE owner = 7 ORDER BY created DESC"));
+    let traffic = traffic_of("SELECT * FROM Note WHERE owner = 7 ORDER BY created DESC");
+    application.add_traffic(&traffic);
     assert_eq!(application.statements().len(), from_source.application.statements().len());
     let with_traffic = Audit::of(application, Strictness::Lenient);
     assert_eq!(findings(&with_traffic), [unindexed, ("missing-index", Severity::Error, Some(11))]);
-    assert_eq!(with_traffic.missing_in_traffic()[0].to_string(), "Note(owner, created desc)");
+    let run = with_traffic.review_run(&traffic, &Progress::default()).unwrap();
+    assert_eq!(run.missing_indexes()[0].to_string(), "Note(owner, created desc)");
 }
 
 #[test]

@@ -19,14 +19,16 @@ use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
 use super::server_flags::{RunEnding, ServerFlags, USUAL_PROJECT, emulator_variables, ready_lines};
 use crate::application::{Application, ApplicationParts, Setup};
-use crate::audit::{Audit, Strictness};
+use crate::audit::{Audit, RunReview, Strictness};
 use crate::error::Result;
+use crate::formats::output::{Fullness, Outputs};
 use crate::model::Partition;
-use crate::present::{self, Tone};
+use crate::present::run::RunVerdict;
+use crate::present::{self, ReportDetail, Tone};
 use crate::query::Defaults;
 use crate::rules::Profile;
 use crate::serve::{ImitatedEmulator, Options, Service};
-use crate::traffic::Traffic;
+use crate::traffic::{Call, Traffic};
 use crate::workspace::Workspace;
 
 const ANY_FREE_PORT: &str = ":0";
@@ -46,6 +48,15 @@ pub struct ServeArgs {
     /// Put a stand-in for gcloud first on the command's PATH, for tests that start their own emulator
     #[arg(long, requires = "command")]
     as_gcloud: bool,
+    /// Write the whole report here, as JSON or Markdown by the extension
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    report: Option<PathBuf>,
+    /// Fail if the run is billed more reads than this
+    #[arg(long, value_name = "N")]
+    max_reads: Option<u64>,
+    /// Add the run's refused queries to dslens-accepted.toml, so that they no longer fail it
+    #[arg(long)]
+    accept: bool,
     /// Run this against the server, then report
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -55,6 +66,13 @@ pub struct ServeArgs {
     import_flags: ImportFlags,
     #[command(flatten)]
     emulator: EmulatorFlags,
+}
+
+fn report_path(text: &str) -> Result<PathBuf, &'static str> {
+    if text.ends_with(".json") || text.ends_with(".md") {
+        return Ok(text.into());
+    }
+    Err("expected a name that ends in .json or .md")
 }
 
 impl ServeArgs {
@@ -99,6 +117,10 @@ pub fn serve(args: &ServeArgs) -> Result<Outcome> {
         with_bar(|progress| Workspace::to_serve(args.db.as_deref(), &paths, &import, progress))?;
     tell(imported.iter().flat_map(present::workspace::import_warnings));
     let recording = args.server.recording(&workspace, imported.as_ref())?;
+    let mut report_outputs = Outputs::default();
+    if let Some(path) = &args.report {
+        report_outputs = args.server.outputs_for(path, &workspace, imported.as_ref())?;
+    }
 
     let options = args.options(setup.settings.profile);
     let service = Arc::new(Service::new(Arc::new(workspace), options)?);
@@ -119,20 +141,61 @@ pub fn serve(args: &ServeArgs) -> Result<Outcome> {
         let ending = if status == 0 { RunEnding::Finished } else { RunEnding::Failed };
         recording.save(&traffic, ending)?;
     }
-    let audit = audit_of_run(&traffic, args.required_indexes().map(PathBuf::as_path), setup);
-    let report = present::traffic::report(&traffic, &audit);
+    let folder = if needs_source(&traffic) { application_folder(&setup) } else { None };
+    let index_file = args.required_indexes().map(PathBuf::as_path);
+    let mut audit = audit_of_run(&traffic, folder.as_slice(), index_file, setup);
+    if args.accept {
+        audit = accept_faults(audit, &traffic)?;
+    }
+    let review = with_bar(|progress| audit.review_run(&traffic, progress))?;
+    let verdict =
+        RunVerdict { command_failure: ending.failure(), failures: review.failures(args.max_reads) };
+
+    let report = present::run::sections(&review, &verdict, ReportDetail::Folded);
     // The report has nowhere else to go, and a closed terminal must not change the exit status.
     let _ = Painter::stderr().sections(&mut std::io::stderr(), &report);
-    tell(ending.failure().map(|how| Tone::Bad.line(how)));
+    if let Some(path) = &args.report {
+        write_report(path, &review, &verdict, report_outputs)?;
+    }
     tell(exported?.map(|done| Tone::Good.line(done)));
 
     if status != 0 {
         return Ok(Outcome::Status(status));
     }
-    let config = &audit.application.setup.config;
-    let was_refused = traffic.refusals().any(|refused| !refused.is_ignored_by(config));
-    // A refused query fails a command's run. A server that ran alone has nothing to fail.
-    Ok(Outcome::of(!was_refused || args.command.is_empty()))
+    // A server that ran alone is often stopped by a script that expects it to succeed.
+    let is_judged = !args.command.is_empty() || args.max_reads.is_some();
+    Ok(Outcome::of(verdict.passes() || !is_judged))
+}
+
+/// Adds the run's faults to the application's accepted file, and audits it again.
+fn accept_faults(audit: Audit, traffic: &Traffic) -> Result<Audit> {
+    let review = with_bar(|progress| audit.review_run(traffic, progress))?;
+    let mut counts = audit.application.accepted.counts.clone();
+    for fault in review.faults.iter().filter(|fault| fault.fails_run) {
+        counts.insert(fault.accepted_key(), 1);
+    }
+
+    let mut application = audit.application;
+    let mut outputs = Outputs::default();
+    application.accepted.record(counts, &mut outputs)?;
+    tell(present::written(&outputs.commit()?));
+    Ok(Audit::of(application, Strictness::Lenient))
+}
+
+fn write_report(
+    path: &Path,
+    review: &RunReview<'_>,
+    verdict: &RunVerdict,
+    mut outputs: Outputs,
+) -> Result<()> {
+    let text = if path.extension().is_some_and(|extension| extension == "json") {
+        format!("{:#}\n", present::run::json(review, verdict))
+    } else {
+        present::run::markdown(review, verdict)
+    };
+    outputs.generate(path, &text, Fullness::Full)?;
+    outputs.commit()?;
+    Ok(())
 }
 
 /// Serves until a signal or `/shutdown` comes.
@@ -207,10 +270,20 @@ fn run_with_gcloud(
     Err(crate::error::ErrorKind::Usage.because("--as-gcloud needs Linux or macOS"))
 }
 
-/// Audits the application in the working folder, with this run's traffic as one more origin.
-fn audit_of_run(traffic: &Traffic, index_file: Option<&Path>, setup: Setup) -> Audit {
-    let folders: Vec<_> = application_folder(traffic, &setup).into_iter().collect();
-    let parts = ApplicationParts { paths: &folders, index_file, ..ApplicationParts::default() };
+/// Reading the source is a waste of time with no query to find in it, and no habit to weigh by it.
+fn needs_source(traffic: &Traffic) -> bool {
+    let has_queries = traffic.shapes.iter().any(|shape| matches!(shape.call, Call::Query(_)));
+    has_queries || !traffic.writes.habits(|_, _| false).is_empty()
+}
+
+/// Audits the application at `paths`, with this run's traffic as one more origin.
+pub fn audit_of_run(
+    traffic: &Traffic,
+    paths: &[PathBuf],
+    index_file: Option<&Path>,
+    setup: Setup,
+) -> Audit {
+    let parts = ApplicationParts { paths, index_file, ..ApplicationParts::default() };
     let read = with_bar(|progress| Application::read(parts, setup.clone(), progress));
     let mut application = read.unwrap_or_else(|error| {
         tell([Tone::Warn.line(format!("the report is of the traffic alone: {error}"))]);
@@ -220,11 +293,8 @@ fn audit_of_run(traffic: &Traffic, index_file: Option<&Path>, setup: Setup) -> A
     Audit::of(application, Strictness::Lenient)
 }
 
-/// The folder to read the application's source from, unless that would be a waste of time.
-fn application_folder(traffic: &Traffic, setup: &Setup) -> Option<PathBuf> {
-    if traffic.workload().statements.is_empty() {
-        return None;
-    }
+/// The folder of the application that the server was started in, if it was started in one.
+pub fn application_folder(setup: &Setup) -> Option<PathBuf> {
     if let Some(folder) = setup.config.folder() {
         return Some(folder.to_owned());
     }

@@ -137,11 +137,22 @@ impl ServerFlags {
         imported: Option<&Imported>,
     ) -> Result<Option<Recording>> {
         let Some(path) = &self.record else { return Ok(None) };
+        let outputs = self.outputs_for(path, workspace, imported)?;
+        Ok(Some(Recording { path: path.clone(), outputs }))
+    }
+
+    /// Checks now that a file can be written at the end of the run, and is none of its inputs.
+    pub fn outputs_for(
+        &self,
+        path: &Path,
+        workspace: &Workspace,
+        imported: Option<&Imported>,
+    ) -> Result<Outputs> {
         let inputs = workspace.path().map(Path::to_owned).into_iter().chain(self.indexes.clone());
         let imported_files = imported.map(|imported| imported.inputs.clone()).unwrap_or_default();
         let outputs = Outputs::new(self.force.overwrite(), inputs).also_reading(imported_files);
         outputs.check(path)?;
-        Ok(Some(Recording { path: path.clone(), outputs }))
+        Ok(outputs)
     }
 }
 

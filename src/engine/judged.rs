@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Index, KEY, Key, Partition, SCATTER, is_metadata, unique};
+use crate::model::{Index, KEY, Key, Partition, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, LateDiagnostic, Profile, Subject};
@@ -105,7 +105,7 @@ impl Judged {
         let Some(kind) = query.kind_name() else { return };
         let made = if is_metadata(kind) {
             snapshot.metadata(&query.partition, kind).map(Some)
-        } else if query.mentions().any(|(name, _)| name == SCATTER) {
+        } else if query.names_scatter() {
             snapshot.scatter_sample(&query.partition, kind)
         } else {
             snapshot.statistics(&query.partition, kind)

@@ -152,7 +152,7 @@ pub fn blind_spot_json(audited: &AuditedBlindSpot) -> Json {
     })
 }
 
-fn finding_json(finding: &Finding<'_>) -> Json {
+pub(super) fn finding_json(finding: &Finding<'_>) -> Json {
     json!({
         "rule": finding.rule.id,
         "severity": finding.severity,

@@ -28,10 +28,12 @@ pub mod pull;
 pub mod query_explain;
 pub mod route;
 pub mod rules;
+pub mod run;
 pub mod source;
 pub mod traffic;
 pub mod why_not;
 pub mod workspace;
+pub mod writes;
 
 pub use layout::{Alignment, Element, Section, Table, lines_of};
 

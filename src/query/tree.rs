@@ -199,6 +199,11 @@ impl Query {
         self.output_mentions().chain(tests).chain(sorts)
     }
 
+    /// Whether it can match only the sample of entities that have `__scatter__`.
+    pub fn names_scatter(&self) -> bool {
+        self.mentions().any(|(name, _)| name == crate::model::SCATTER)
+    }
+
     /// Renames a property wherever it is named.
     pub fn rename(&mut self, from: &str, to: &str) {
         for name in self.property_names_mut() {

@@ -9,6 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::continuation::Continuation;
+use super::http::stepping_aside_if;
 use super::reply_size::{FRAME_BYTES, WireSizer};
 use super::service::Service;
 use super::status::{Result, Status};
@@ -27,6 +28,9 @@ const MOST_SKIPPED: u64 = 1000;
 /// A batch takes no more rows once it has this many bytes. That leaves room for one more large
 /// entity and for the cursors, so it is seldom too large and seldom has to be run again.
 const ENOUGH_BYTES: usize = 2 << 20;
+
+/// Reading all of a kind this small is soon over.
+const FEW_ENTITIES: u64 = 2000;
 
 /// The one era without cursors still needs them between batches. Its rows are read under this
 /// profile, and the batch applies the cap on rows itself.
@@ -135,6 +139,26 @@ fn is_sorted_by_a_list(routed: &Routed) -> bool {
     columns.any(|column| view.kind.stats.is_list(&column.name))
 }
 
+/// Whether one batch may take long. A batch of a single scan cannot, since it returns or skips a
+/// row for nearly every entry that it reads.
+fn may_be_long(routed: &Routed, options: &BatchOptions) -> bool {
+    let query = &routed.route.query;
+    let Some(view) = routed.judged.view() else { return query.kind.is_none() };
+    if view.kind.stats.entities <= FEW_ENTITIES {
+        return false;
+    }
+    let [sent] = &routed.route.sent[..] else { return true };
+    let is_single_scan = matches!(&sent.plan.branches[..], [only] if only.scans.len() == 1)
+        && query.filter.ranged_properties().len() <= 1
+        && query.distinct_on.is_empty()
+        && query.aggregates.is_empty();
+    // An index that this snapshot lacks is built for it when the query runs.
+    let is_built =
+        sent.plan.indexes().iter().all(|it| it.is_built_in() || view.kind.index_load(it).is_some());
+    let is_plain = options.continuation.is_none() && CursorStyle::of(routed) == CursorStyle::Plain;
+    !(is_single_scan && is_built && is_plain)
+}
+
 fn with_cursors(profile: &'static Profile) -> &'static Profile {
     if profile.cursors { profile } else { &GAE2009_WITH_CURSORS }
 }
@@ -197,7 +221,17 @@ impl Service {
         snapshot: &Arc<Snapshot>,
         options: &BatchOptions,
     ) -> Result<QueryBatch> {
-        let mut routed = self.route(judged)?;
+        let routed = self.route(judged)?;
+        let is_long = may_be_long(&routed, options);
+        stepping_aside_if(is_long, || self.run_routed(routed, snapshot, options))
+    }
+
+    fn run_routed(
+        &self,
+        mut routed: Routed,
+        snapshot: &Arc<Snapshot>,
+        options: &BatchOptions,
+    ) -> Result<QueryBatch> {
         let query = routed.route.query.clone();
         // An aggregation has one result and no rows, so it is never split into batches.
         if !query.aggregates.is_empty() {

@@ -7,16 +7,19 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use parking_lot::MutexGuard;
 
+use super::http::{stepping_aside, stepping_aside_if};
 use super::journal::Journal;
 use super::mutation::{Mutation, Verb};
 use super::partitions::PartitionMap;
 use super::service::{Service, ServiceState};
 use super::status::{Code, Result, invalid, require};
-use super::transactions::{ReadSet, contention};
+use super::transactions::{Concurrency, ReadSet, contention, shape_of};
 use crate::model::{Footprint, Id, Index, Key};
 use crate::plan::tariff::insert_writes;
-use crate::store::Writer;
-use crate::traffic::Counts;
+use crate::store::{IdPolicy, Writer};
+use crate::traffic::{
+    Collision, Counts, EntityWrite, Setback, TransactionShape, WriteCircumstances,
+};
 use crate::wire::pb::commit_request::{Mode, Within};
 use crate::wire::pb::transaction_options::Access;
 use crate::wire::{self, pb};
@@ -26,6 +29,9 @@ const LOOK_AGAIN: Duration = Duration::from_millis(100);
 const LOCK_TIMEOUT: &str =
     "Transaction lock timeout. (an older transaction has read what this commit writes)";
 
+/// A commit of this many mutations takes long enough to let other calls past.
+const MANY_MUTATIONS: usize = 100;
+
 /// What a commit's mutations came to.
 #[derive(Default)]
 struct CommitOutcome {
@@ -34,6 +40,8 @@ struct CommitOutcome {
     /// The writes and deletes that the profile bills.
     billed: Counts,
     time: i64,
+    /// Where the commit left the counter of ids.
+    id_turn: u64,
 }
 
 impl Service {
@@ -55,7 +63,10 @@ impl Service {
                 Some(self.state()?.begin_transaction(options)?)
             }
         };
-        let outcome = self.commit_in(transaction.as_deref(), request.mutations, partitions);
+        let is_long = self.workspace.path().is_some() || request.mutations.len() >= MANY_MUTATIONS;
+        let outcome = stepping_aside_if(is_long, || {
+            self.commit_and_record(transaction.as_deref(), request.mutations, partitions)
+        });
 
         // Whatever came of it, the transaction is over.
         if let Some(id) = &transaction {
@@ -72,7 +83,8 @@ impl Service {
         })
     }
 
-    fn commit_in(
+    /// Commits, and records in the traffic whether that collided with another.
+    fn commit_and_record(
         &self,
         transaction: Option<&[u8]>,
         mutations: Vec<pb::Mutation>,
@@ -80,9 +92,31 @@ impl Service {
     ) -> Result<CommitOutcome> {
         let mutations = self.read_mutations(mutations, partitions)?;
         check_repeated_keys(&mutations, transaction)?;
-        let keys: Vec<Key> = mutations.iter().map(|it| it.entity.key.clone()).collect();
 
-        let mut state = self.wait_for_turn(transaction, &keys)?;
+        let mut setback = None;
+        let outcome = self.commit_in(transaction, &mutations, partitions, &mut setback);
+
+        let contention = &mut self.traffic().contention;
+        if transaction.is_some() && !mutations.is_empty() {
+            contention.transactions += 1;
+        }
+        if let Some(setback) = setback {
+            let is_aborted = outcome.as_ref().is_err_and(|status| status.code == Code::Aborted);
+            contention.note(Setback { is_aborted, ..setback });
+        }
+        outcome
+    }
+
+    /// `setback` gets the last collision that the commit met, whether or not it succeeds.
+    fn commit_in(
+        &self,
+        transaction: Option<&[u8]>,
+        mutations: &[Mutation],
+        partitions: &PartitionMap,
+        setback: &mut Option<Setback>,
+    ) -> Result<CommitOutcome> {
+        let keys: Vec<Key> = mutations.iter().map(|it| it.entity.key.clone()).collect();
+        let mut state = self.wait_for_turn(transaction, &keys, setback)?;
         // A commit that writes nothing cannot conflict, so its reads are not checked.
         if mutations.is_empty() {
             return Ok(CommitOutcome { time: state.history.now().time, ..Default::default() });
@@ -94,19 +128,39 @@ impl Service {
 
         let declared = self.declared_indexes(&mut state)?;
         let limits = self.options.profile.write_limits;
-        let outcome =
+        let (outcome, writes) =
             self.write_making_room(&mut state, limits, &declared, |writer, journal| {
-                if let Some(reads) = &reads {
-                    self.validate_reads(reads, writer)?;
+                if let Some(reads) = &reads
+                    && let Some(collision) = self.stale_read_at_commit(reads, writer)?
+                {
+                    note_collision(setback, shape_of(Some(reads), &keys), collision);
+                    return Err(contention());
                 }
                 partitions.note_owner(writer)?;
-                self.apply_all(&mutations, &declared, writer, journal, partitions)
+                self.apply_all(mutations, &declared, writer, journal, partitions)
             })?;
-        state.transactions.doom_holders(&keys);
-        drop(state);
+        state.transactions.doom_holders(&keys, reads.as_ref());
 
-        self.traffic().committed(&keys, outcome.billed);
+        // The state is still locked, so that the traffic sees commits in the order that they had.
+        let mut traffic = self.traffic();
+        traffic.committed(&keys, outcome.billed);
+        traffic.changed(&writes, self.circumstances(outcome.id_turn));
         Ok(outcome)
+    }
+
+    fn circumstances(&self, id_turn: u64) -> WriteCircumstances {
+        let options = &self.options;
+        // An emulator that holds groups says nothing of the database that the application will have.
+        let was_told_to_hold_groups =
+            options.concurrency == Concurrency::EntityGroups && options.imitates.is_none();
+        WriteCircumstances {
+            last_sequential_id: match options.ids {
+                IdPolicy::Sequential => id_turn.cast_signed(),
+                IdPolicy::Scattered => 0,
+            },
+            limits_groups: was_told_to_hold_groups
+                || (options.profile.entity_groups.is_some() && options.imitates.is_some()),
+        }
     }
 
     fn read_mutations(
@@ -128,6 +182,7 @@ impl Service {
         &self,
         transaction: Option<&[u8]>,
         keys: &[Key],
+        setback: &mut Option<Setback>,
     ) -> Result<MutexGuard<'_, ServiceState>> {
         let started = Instant::now();
         let mut state = self.state()?;
@@ -139,29 +194,38 @@ impl Service {
                 if writes && own.is_read_only {
                     return Err(invalid("Cannot modify entities in a read-only transaction."));
                 }
-                if writes && own.is_frozen {
+                if writes && let Some(collision) = &own.lost {
+                    note_collision(setback, shape_of(Some(&own.reads), keys), collision.clone());
                     return Err(contention());
                 }
             }
 
-            if !state.transactions.must_wait(transaction, keys) {
+            let Some(collision) = state.transactions.blocker(transaction, keys) else {
                 return Ok(state);
-            }
+            };
+            let reads = match transaction {
+                Some(id) => Some(&state.transactions.get(id)?.reads),
+                None => None,
+            };
+            let waiting = note_collision(setback, shape_of(reads, keys), collision);
             if started.elapsed() > state.transactions.timeouts.lock {
                 return Err(Code::Aborted.because(LOCK_TIMEOUT));
             }
-            self.locks_released.wait_for(&mut state, LOOK_AGAIN);
+            stepping_aside(|| self.locks_released.wait_for(&mut state, LOOK_AGAIN));
+            waiting.waited = Some(started.elapsed());
         }
     }
 
-    fn apply_all(
+    /// Also gives the changes that the mutations made.
+    fn apply_all<'m>(
         &self,
-        mutations: &[Mutation],
+        mutations: &'m [Mutation],
         declared: &[Index],
         writer: &mut Writer<'_>,
         journal: &mut Journal,
         partitions: &PartitionMap,
-    ) -> Result<CommitOutcome> {
+    ) -> Result<(CommitOutcome, Vec<EntityWrite<'m>>)> {
+        let mut writes = Vec::new();
         let mut outcome = CommitOutcome { time: writer.stamp().updated, ..Default::default() };
         for mutation in mutations {
             let applied =
@@ -178,9 +242,23 @@ impl Service {
             } else {
                 outcome.billed.writes += 1;
             }
+            if let Some(effect) = applied.effect {
+                writes.push(EntityWrite { entity: applied.entity, effect });
+            }
         }
-        Ok(outcome)
+        outcome.id_turn = writer.id_turn();
+        Ok((outcome, writes))
     }
+}
+
+/// Puts a collision in the place of any earlier one, and keeps the time that was spent waiting.
+fn note_collision(
+    setback: &mut Option<Setback>,
+    commit: TransactionShape,
+    collision: Collision,
+) -> &mut Setback {
+    let waited = setback.as_ref().and_then(|earlier| earlier.waited);
+    setback.insert(Setback { commit, collision, waited, is_aborted: false })
 }
 
 /// Ends a transaction that is about to write `keys`, and returns what it has read.

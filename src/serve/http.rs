@@ -1,6 +1,8 @@
 //! The server's port: its connections, its guards and its routes. This is the only async code.
 //!
-//! One port takes HTTP/1.1 and HTTP/2. Calls run one at a time, on the runtime's single worker.
+//! One port takes HTTP/1.1 and HTTP/2. Calls start on the runtime's single worker, since most take
+//! less time than waking another thread would. One that turns out to be long, or to have to wait,
+//! calls [`stepping_aside`], and from then on runs beside the others.
 
 use std::convert::Infallible;
 use std::io::{self, Write};
@@ -162,7 +164,7 @@ impl HttpServer {
 
         if framing == Framing::Grpc {
             let method = path.strip_prefix("/google.datastore.v1.Datastore/").unwrap_or(path);
-            let reply = self.call(method, &framing::grpc_message(&head.headers, body)?)?;
+            let reply = self.service.call(method, &framing::grpc_message(&head.headers, body)?)?;
             return Ok(framing::grpc_reply(&reply));
         }
         if verb == Method::POST
@@ -171,7 +173,7 @@ impl HttpServer {
             let body = framing::inflated(body, head.headers.get(header::CONTENT_ENCODING))?;
             if method == "Import" || method == "Export" {
                 require_this_machine(peer)?;
-                let reply = tokio::task::block_in_place(|| match method.as_str() {
+                let reply = stepping_aside(|| match method.as_str() {
                     "Import" => self.service.import(form, &project, &body),
                     _ => self.service.export(form, &project, &body),
                 })?;
@@ -179,23 +181,21 @@ impl HttpServer {
             }
             if form == TransferForm::Datastore {
                 let request = framing::rest_message(framing, &method, &project, &body)?;
-                let reply = self.call(&method, &request)?;
+                let reply = self.service.call(&method, &request)?;
                 return framing::rest_reply(framing, &method, reply);
             }
         }
         Err(Code::NotFound.because(format!("dslens serves no {verb} {path}")))
     }
+}
 
-    /// Runs a call on the one worker thread, since most take less time than waking another. A call
-    /// that may wait for a lock first hands the worker's other tasks to a new thread, so that the
-    /// lock's holder can still be served.
-    fn call(&self, method: &str, body: &[u8]) -> Result<Vec<u8>> {
-        if self.service.may_wait(method) {
-            tokio::task::block_in_place(|| self.service.call(method, body))
-        } else {
-            self.service.call(method, body)
-        }
-    }
+/// Runs work that may be long or may wait, while a new thread takes over the worker's other calls.
+pub(super) fn stepping_aside<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
+}
+
+pub(super) fn stepping_aside_if<T>(is_long: bool, work: impl FnOnce() -> T) -> T {
+    if is_long { stepping_aside(work) } else { work() }
 }
 
 /// Import and export touch the disk. A server that others can reach does not do that for them.

@@ -16,6 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::http::{stepping_aside, stepping_aside_if};
 use super::journal::Journal;
 use super::service::{Service, ServiceState};
 use super::status::{Code, Result};
@@ -24,12 +25,12 @@ use crate::error::Error;
 use crate::formats::Input;
 use crate::formats::index_file::IndexFile;
 use crate::model::{Index, WriteLimits};
-use crate::query::Written;
+use crate::query::{Query, Written};
 use crate::store::{Snapshot, StoreError, Writer};
 use crate::workspace::{SERVER_BUILT, declared_indexes};
 
 /// The declared indexes as they were last read, with what shows whether they are still current.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct DeclaredIndexes {
     indexes: Arc<[Index]>,
     /// With an index file: the state of the file that they came from.
@@ -43,9 +44,17 @@ impl DeclaredIndexes {
     pub fn doubt(&mut self) {
         self.is_current = false;
     }
+
+    /// Whether they need not be read again. `file` is the index file, if there is one.
+    fn are_current(&self, file: Option<&Path>) -> bool {
+        match file {
+            Some(path) => self.file_stamp.is_some() && self.file_stamp == IndexFileStamp::of(path),
+            None => self.is_current,
+        }
+    }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct IndexFileStamp {
     modified: SystemTime,
     bytes: u64,
@@ -61,11 +70,18 @@ impl IndexFileStamp {
 impl Service {
     /// The declared indexes, after any edit to the index file has taken effect.
     pub(super) fn current_indexes(&self) -> Result<Arc<[Index]>, Error> {
-        let mut state = self.state.lock();
+        let published = self.published_indexes();
+        if published.are_current(self.options.indexes.as_deref()) {
+            return Ok(published.indexes);
+        }
+
+        let mut state = self.lock_state();
         if let Some(path) = &self.options.indexes {
             self.follow_index_file(path, &mut state)?;
         }
-        self.declared_indexes(&mut state)
+        let declared = self.declared_indexes(&mut state)?;
+        self.publish(&state);
+        Ok(declared)
     }
 
     /// The index file as it was last read, or else the user's own indexes as they are now.
@@ -111,7 +127,10 @@ impl Service {
             indexes: Some(declared.clone()),
             ..Settings::under(self.options.profile)
         };
-        let judged = Request { written, settings }.judge(Some(snapshot.clone()));
+        // The sample that has `__scatter__` is made while the query is judged, from the whole kind.
+        let is_long = written.query.as_ref().is_ok_and(Query::names_scatter);
+        let request = Request { written, settings };
+        let judged = stepping_aside_if(is_long, || request.judge(Some(snapshot.clone())));
 
         let missing = judged.plan().map(|plan| plan.missing()).unwrap_or_default();
         if missing.is_empty() || !builds_on_demand {
@@ -160,8 +179,10 @@ impl Service {
         let mut state = self.state()?;
         let limits = self.options.profile.write_limits;
         let needed = [declared, missing].concat();
-        self.write_making_room(&mut state, limits, &needed, |writer, _| {
-            Ok(build(writer, missing)?)
+        stepping_aside(|| {
+            self.write_making_room(&mut state, limits, &needed, |writer, _| {
+                Ok(build(writer, missing)?)
+            })
         })?;
 
         let built = &state.history.latest;

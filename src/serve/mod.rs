@@ -1,7 +1,7 @@
 //! Datastore's API over a workspace.
 //!
-//! Each method of the API is a plain function of [`Service`]. Only `http` knows of sockets, and
-//! nothing async goes past it.
+//! Each method of the API is a plain function of [`Service`]. Only `http` knows of sockets and
+//! threads, and nothing async goes past it.
 //!
 //! | To follow | Read |
 //! |---|---|

@@ -11,6 +11,7 @@ use super::transform::Transform;
 use super::version::{self, PublicStamp};
 use crate::model::{Entity, Field, Index, Properties, Stamp, Value};
 use crate::store::{IdPolicy, Precondition, StoreError, Writer};
+use crate::traffic::WriteEffect;
 use crate::wire::pb::mutation::{Base, OnConflict, Operation};
 use crate::wire::{self, pb};
 
@@ -44,6 +45,8 @@ pub struct AppliedMutation<'m> {
     /// The entity with its id allocated, and its mask and transforms applied.
     pub entity: Cow<'m, Entity>,
     pub index_updates: u64,
+    /// `None` if the entity stays as it was.
+    pub effect: Option<WriteEffect>,
 }
 
 /// What the store did with a mutation.
@@ -148,12 +151,18 @@ impl Mutation {
         result.update_time = public.update_time;
 
         let mut index_updates = 0;
+        let mut effect = None;
         if has_changed {
+            effect = Some(match (self.verb, &old) {
+                (Verb::Delete, _) => WriteEffect::Deleted,
+                (_, None) => WriteEffect::Created,
+                (_, Some(_)) => WriteEffect::Updated,
+            });
             let new_entity = if self.verb == Verb::Delete { None } else { Some(&*entity) };
             index_updates = index_updates::count(old_entity, new_entity, declared);
             journal.record(&entity, old)?;
         }
-        Ok(AppliedMutation { result, entity, index_updates })
+        Ok(AppliedMutation { result, entity, index_updates, effect })
     }
 
     fn store(&self, entity: &Entity, writer: &mut Writer<'_>) -> Result<StoreOutcome> {

@@ -11,9 +11,10 @@ use super::history::DataAt;
 use super::partitions::PartitionMap;
 use super::service::{Service, ServiceState};
 use super::status::Result;
-use super::transactions::{ReadSet, contention};
+use super::transactions::{ReadSet, collision_on, contention};
 use crate::model::{Entity, Key, Stamp, is_metadata};
 use crate::store::{Snapshot, Writer};
+use crate::traffic::Collision;
 use crate::wire::pb::read_options::Moment;
 use crate::wire::pb::transaction_options::Access;
 use crate::wire::{self, pb};
@@ -68,8 +69,15 @@ impl Service {
     }
 
     fn begin_reading(&self, options: Option<pb::ReadOptions>, keys: &[Key]) -> Result<Reading> {
+        let moment = options.and_then(|options| options.moment);
+        if matches!(moment, None | Some(Moment::ReadConsistency(_)))
+            && let Some(data) = self.latest_while_busy()?
+        {
+            return Ok(Reading::outside_a_transaction(data));
+        }
+
         let mut state = self.state()?;
-        match options.and_then(|options| options.moment) {
+        match moment {
             None | Some(Moment::ReadConsistency(_)) => {
                 Ok(Reading::outside_a_transaction(state.history.now()))
             }
@@ -108,11 +116,10 @@ impl Service {
         // A frozen transaction is read-only or has lost a conflict, and keeps the data it last saw.
         if let Some(seen) = &transaction.seen {
             let has_moved = !Arc::ptr_eq(&seen.snapshot, &latest.snapshot);
-            if has_moved && !transaction.is_frozen {
-                transaction.is_frozen =
-                    !self.reads_hold_in(&transaction.reads, &latest.snapshot)?;
+            if has_moved && !transaction.is_frozen() {
+                transaction.lost = self.first_stale_read(&transaction.reads, &latest.snapshot)?;
             }
-            if transaction.is_frozen {
+            if transaction.is_frozen() {
                 return Ok(seen.clone());
             }
         }
@@ -120,8 +127,12 @@ impl Service {
         Ok(latest)
     }
 
-    /// Aborts a commit unless its transaction's reads hold in the data that `writer` starts from.
-    pub(super) fn validate_reads(&self, reads: &ReadSet, writer: &Writer<'_>) -> Result<()> {
+    /// The first of a transaction's reads that does not hold in the data that `writer` starts from.
+    pub(super) fn stale_read_at_commit(
+        &self,
+        reads: &ReadSet,
+        writer: &Writer<'_>,
+    ) -> Result<Option<Collision>> {
         // No one can commit while the writer is open, so the last commit stays the last.
         // The writer's stamp has the number of the commit that it is about to make.
         let last_commit = writer.stamp().version - 1;
@@ -130,29 +141,32 @@ impl Service {
         }
 
         let snapshot = self.workspace.snapshot();
-        if snapshot.commit_number() == last_commit && self.reads_hold_in(reads, &snapshot)? {
-            Ok(())
-        } else {
-            Err(contention())
+        if snapshot.commit_number() != last_commit {
+            return Err(contention());
         }
+        self.first_stale_read(reads, &snapshot)
     }
 
-    /// Whether every lookup and every query would give the same in `snapshot` as it did.
-    fn reads_hold_in(&self, reads: &ReadSet, snapshot: &Arc<Snapshot>) -> Result<bool> {
+    /// The first lookup or query that would not give the same in `snapshot` as it did.
+    fn first_stale_read(
+        &self,
+        reads: &ReadSet,
+        snapshot: &Arc<Snapshot>,
+    ) -> Result<Option<Collision>> {
         for (key, version_read) in &reads.versions {
             let version = find_entity(snapshot, key)?.map(|(_, stamp)| stamp.version);
             if version != *version_read {
-                return Ok(false);
+                return Ok(Some(collision_on(key.clone(), None)));
             }
         }
         for read in &reads.batches {
             let judged = read.request.clone().judge(Some(snapshot.clone()));
             let batch = self.run_batch(judged, snapshot, &read.options)?;
             if batch.fingerprint() != read.fingerprint {
-                return Ok(false);
+                return Ok(Some(Collision { kind: read.kind(), key: None, rival: None }));
             }
         }
-        Ok(true)
+        Ok(None)
     }
 
     pub(super) fn begin_transaction(

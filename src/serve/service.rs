@@ -1,6 +1,8 @@
 //! The server's state, its table of methods, and the one way in which it writes.
 //!
-//! Locks are taken in this order: the state, the store's write lock, and last the traffic.
+//! Locks are taken in this order: the state, the store's write lock, and last the traffic or the
+//! published copy. A read outside a transaction takes that copy if the state is busy, so it does not
+//! wait for a commit, an import or the building of an index.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -9,7 +11,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use prost::Message;
 
 use super::emulator::ImitatedEmulator;
-use super::history::History;
+use super::history::{DataAt, History};
+use super::http::stepping_aside;
 use super::indexes::DeclaredIndexes;
 use super::journal::Journal;
 use super::status::{Code, Result, invalid};
@@ -63,8 +66,15 @@ pub struct Service {
     /// Signalled when a transaction ends or is doomed, for the commits that wait on it.
     pub(super) locks_released: Condvar,
     traffic: Mutex<Traffic>,
+    published: Mutex<PublishedState>,
     /// The application's project, once it is known.
     pub(super) project: OnceLock<String>,
+}
+
+/// What a read needs of the state, as it was after its last change.
+struct PublishedState {
+    data: DataAt,
+    declared: DeclaredIndexes,
 }
 
 pub(super) struct ServiceState {
@@ -118,7 +128,10 @@ impl Service {
         let transactions = Transactions::new(options.profile, options.concurrency);
         let declared = DeclaredIndexes::default();
 
+        let published = PublishedState { data: history.now(), declared: declared.clone() };
+
         let service = Self {
+            published: Mutex::new(published),
             state: Mutex::new(ServiceState { history, transactions, declared, journal }),
             locks_released: Condvar::new(),
             traffic: Mutex::new(Traffic::new(options.profile)),
@@ -140,11 +153,6 @@ impl Service {
         "Rollback" => rollback(RollbackRequest),
         "AllocateIds" => allocate_ids(AllocateIdsRequest),
         "ReserveIds" => reserve_ids(ReserveIdsRequest),
-    }
-
-    /// Whether a call of this method could have to wait for a later call.
-    pub fn may_wait(&self, method: &str) -> bool {
-        method == "Commit" && self.state.lock().transactions.hold_anything()
     }
 
     pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
@@ -185,10 +193,36 @@ impl Service {
 
     /// Locks the state, and brings it up to date with what other writers have committed.
     pub(super) fn state(&self) -> Result<MutexGuard<'_, ServiceState>, Error> {
-        let mut state = self.state.lock();
+        let mut state = self.lock_state();
         self.workspace.catch_up()?;
         state.advance(self.workspace.snapshot(), 0, 0);
+        self.publish(&state);
         Ok(state)
+    }
+
+    pub(super) fn lock_state(&self) -> MutexGuard<'_, ServiceState> {
+        self.state.try_lock().unwrap_or_else(|| stepping_aside(|| self.state.lock()))
+    }
+
+    pub(super) fn publish(&self, state: &ServiceState) {
+        *self.published.lock() =
+            PublishedState { data: state.history.now(), declared: state.declared.clone() };
+    }
+
+    pub(super) fn published_indexes(&self) -> DeclaredIndexes {
+        self.published.lock().declared.clone()
+    }
+
+    /// The latest data, if another call has the state locked and no commit has come since that was
+    /// published. Otherwise the caller must lock the state.
+    pub(super) fn latest_while_busy(&self) -> Result<Option<DataAt>, Error> {
+        if !self.state.is_locked() {
+            return Ok(None);
+        }
+        self.workspace.catch_up()?;
+        let latest_commit = self.workspace.snapshot().commit_number();
+        let data = self.published.lock().data.clone();
+        Ok(if data.snapshot.commit_number() == latest_commit { Some(data) } else { None })
     }
 
     /// Runs `change` in one transaction of the store. It must tell the journal of each entity
@@ -214,6 +248,7 @@ impl Service {
         journal.id_turns.note_end_of_commit(id_turn);
         let bytes = journal.changed_bytes();
         state.advance(self.workspace.snapshot(), 1, bytes);
+        self.publish(state);
         Ok(outcome)
     }
 }

@@ -25,7 +25,9 @@ use super::history::DataAt;
 use super::status::{Code, Result, Status, invalid, require};
 use crate::engine::Request;
 use crate::model::Key;
+use crate::query::Query;
 use crate::rules::Profile;
+use crate::traffic::{Collision, TransactionShape, kinds_of};
 
 const MOST_OPEN: usize = 2000;
 /// The keys and queries that all open transactions may have read between them.
@@ -78,6 +80,28 @@ pub struct ReadSet {
     pub batches: Vec<ReadBatch>,
 }
 
+/// A commit that writes these keys. `reads` is `None` outside a transaction.
+pub fn shape_of(reads: Option<&ReadSet>, writes: &[Key]) -> TransactionShape {
+    TransactionShape { reads: reads.map(ReadSet::kinds), writes: kinds_of(writes) }
+}
+
+impl ReadSet {
+    fn kinds(&self) -> Vec<String> {
+        let mut kinds = kinds_of(self.versions.keys());
+        kinds.extend(self.batches.iter().map(ReadBatch::kind));
+        kinds.sort();
+        kinds.dedup();
+        kinds
+    }
+}
+
+impl ReadBatch {
+    pub fn kind(&self) -> String {
+        let query = self.request.written.query.as_ref().ok();
+        query.and_then(Query::kind_name).unwrap_or("any kind").to_owned()
+    }
+}
+
 /// One batch of a query: how to run it again, and the fingerprint of what it gave.
 pub struct ReadBatch {
     pub request: Request,
@@ -92,14 +116,19 @@ pub struct Transaction {
     used_at: Instant,
     /// The data that it last read, which agrees with all that it has read.
     pub seen: Option<DataAt>,
-    /// Whether it is read-only or doomed, and so sees nothing later than `seen`.
-    pub is_frozen: bool,
+    /// What has doomed it, if anything has.
+    pub lost: Option<Collision>,
     pub is_read_only: bool,
     held: HashSet<Key>,
     pub reads: ReadSet,
 }
 
 impl Transaction {
+    /// Whether it is read-only or doomed, and so sees nothing later than `seen`.
+    pub fn is_frozen(&self) -> bool {
+        self.is_read_only || self.lost.is_some()
+    }
+
     fn read_count(&self) -> usize {
         self.held.len() + self.reads.versions.len() + self.reads.batches.len()
     }
@@ -172,7 +201,7 @@ impl Transactions {
             age,
             begun_at: now,
             used_at: now,
-            is_frozen: frozen_at.is_some(),
+            lost: None,
             is_read_only: frozen_at.is_some(),
             seen: frozen_at,
             held: HashSet::default(),
@@ -245,49 +274,53 @@ impl Transactions {
         )
     }
 
-    /// Whether any open transaction holds a key, so that a commit might have to wait.
-    pub fn hold_anything(&self) -> bool {
-        self.open.values().any(|transaction| !transaction.held.is_empty())
-    }
-
-    /// The serial numbers of the transactions that hold one of the keys and can still write.
-    fn holders(&self, keys: &[Key]) -> Vec<u64> {
+    /// The transactions that hold one of the keys and can still write: the serial number of each,
+    /// and the first of those locks that it holds.
+    fn holders(&self, keys: &[Key]) -> Vec<(u64, Key)> {
         let mut holders = Vec::new();
         for (serial, transaction) in &self.open {
-            if transaction.is_frozen {
+            if transaction.is_frozen() {
                 continue;
             }
-            if keys.iter().any(|key| transaction.held.contains(&self.lock_for(key))) {
-                holders.push(*serial);
+            let mut locks = keys.iter().map(|key| self.lock_for(key));
+            if let Some(lock) = locks.find(|lock| transaction.held.contains(lock)) {
+                holders.push((*serial, lock));
             }
         }
         holders
     }
 
-    /// Whether a commit of these keys has to wait for an older transaction. A commit outside any
-    /// transaction is younger than all.
-    pub fn must_wait(&mut self, id: Option<&[u8]>, keys: &[Key]) -> bool {
+    /// The older transaction that a commit of these keys has to wait for, if there is one. A commit
+    /// outside any transaction is younger than all.
+    pub fn blocker(&mut self, id: Option<&[u8]>, keys: &[Key]) -> Option<Collision> {
         self.expire();
         // Where the first committer wins, no one waits.
         if self.concurrency != Concurrency::Pessimistic {
-            return false;
+            return None;
         }
 
-        let holders = self.holders(keys);
-        let Some(own) = id.and_then(|id| self.parse_id(id)) else {
-            return !holders.is_empty();
-        };
-        // Retries of one transaction share an age, so the serial number breaks a tie.
-        holders.into_iter().any(|serial| (self.open[&serial].age, serial) < (own.age, own.serial))
+        let own = id.and_then(|id| self.parse_id(id));
+        for (serial, lock) in self.holders(keys) {
+            let holder = &self.open[&serial];
+            // Retries of one transaction share an age, so the serial number breaks a tie.
+            if own.is_none_or(|own| (holder.age, serial) < (own.age, own.serial)) {
+                return Some(collision_on(lock, Some(shape_of(Some(&holder.reads), &[]))));
+            }
+        }
+        None
     }
 
     /// Stops every transaction that holds one of the keys from writing. Call it once the keys have
-    /// been written.
-    pub fn doom_holders(&mut self, keys: &[Key]) {
-        for serial in self.holders(keys) {
+    /// been written, with what their writer had read.
+    pub fn doom_holders(&mut self, keys: &[Key], writers_reads: Option<&ReadSet>) {
+        for (serial, lock) in self.holders(keys) {
             if let Some(holder) = self.open.get_mut(&serial) {
-                holder.is_frozen = true;
+                holder.lost = Some(collision_on(lock, Some(shape_of(writers_reads, keys))));
             }
         }
     }
+}
+
+pub fn collision_on(key: Key, rival: Option<TransactionShape>) -> Collision {
+    Collision { kind: key.kind().to_owned(), key: Some(key), rival }
 }

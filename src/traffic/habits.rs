@@ -2,7 +2,7 @@
 
 use super::recent::Followed;
 use super::{CallShape, Counts, Traffic};
-use crate::model::{KEY, is_metadata};
+use crate::model::{Entity, KEY, is_metadata};
 use crate::query::{Op, Query, Select, Test};
 use crate::rules::{Rule, habits};
 
@@ -12,6 +12,10 @@ const CALLS_THAT_ARE_A_LOOP: u64 = 5;
 const DEEP_OFFSET: u64 = 100;
 /// Fewer unused keys than this may be a test of whether any exist.
 const KEYS_WORTH_COUNTING: u64 = 20;
+/// A query that has never returned this many rows gives no sign that its matches pile up.
+const ROWS_THAT_NEED_A_LIMIT: u64 = 100;
+/// Fewer entities than this, in all runs, are too few to say that none has a property.
+const ENTITIES_WORTH_SAVING: u64 = 100;
 
 /// What a shape's counts alone do not say.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +26,10 @@ pub struct HabitSigns {
     pub is_followed: bool,
     /// Whether it has been answered by a merge join.
     pub merges: bool,
+    /// The most rows that one run returned.
+    most_rows: u64,
+    /// Whether any of its rows had a property.
+    has_properties: bool,
     deepest_offset: u64,
     offset_varies: bool,
 }
@@ -34,6 +42,12 @@ impl HabitSigns {
             self.offset_varies = true;
         }
         self.deepest_offset = self.deepest_offset.max(offset);
+    }
+
+    /// Records a batch, with how many rows its run has returned so far.
+    pub fn note_rows(&mut self, batch: &[Entity], rows_of_run: u64) {
+        self.most_rows = self.most_rows.max(rows_of_run);
+        self.has_properties |= batch.iter().any(|row| !row.properties.0.is_empty());
     }
 
     /// Keeps the longest run of calls for the rows of one result.
@@ -52,6 +66,8 @@ impl HabitSigns {
         }
         self.is_followed |= other.is_followed;
         self.merges |= other.merges;
+        self.has_properties |= other.has_properties;
+        self.most_rows = self.most_rows.max(other.most_rows);
         self.offset_varies |= other.offset_varies;
         self.deepest_offset = self.deepest_offset.max(other.deepest_offset);
     }
@@ -61,7 +77,8 @@ pub enum Habit<'a> {
     CallPerRow { of: &'a CallShape, calls: u64 },
     OffsetPaging { deepest: u64 },
     FetchToCount,
-    NoLimit,
+    KeysWouldDo,
+    NoLimit { most_rows: u64 },
     WastefulMerge,
 }
 
@@ -71,7 +88,8 @@ impl Habit<'_> {
             Self::CallPerRow { .. } => &habits::CALL_PER_ROW,
             Self::OffsetPaging { .. } => &habits::OFFSET_PAGING,
             Self::FetchToCount => &habits::FETCH_TO_COUNT,
-            Self::NoLimit => &habits::NO_LIMIT,
+            Self::KeysWouldDo => &habits::KEYS_WOULD_DO,
+            Self::NoLimit { .. } => &habits::NO_LIMIT,
             Self::WastefulMerge => &habits::WASTEFUL_MERGE,
         }
     }
@@ -90,6 +108,9 @@ impl Traffic {
             && shape.counts.reads > 0
         {
             found.extend(paging_habit(query, shape));
+            if fetches_empty_entities(query, shape) {
+                found.push(Habit::KeysWouldDo);
+            }
             if shape.signs.merges && wastes_entries(shape.counts) {
                 found.push(Habit::WastefulMerge);
             }
@@ -112,11 +133,19 @@ fn paging_habit(query: &Query, shape: &CallShape) -> Option<Habit<'static>> {
         Some(Habit::FetchToCount)
     } else if signs.offset_varies || signs.deepest_offset >= DEEP_OFFSET {
         Some(Habit::OffsetPaging { deepest: signs.deepest_offset })
-    } else if is_open_ended(query) {
-        Some(Habit::NoLimit)
+    } else if is_open_ended(query) && signs.most_rows >= ROWS_THAT_NEED_A_LIMIT {
+        Some(Habit::NoLimit { most_rows: signs.most_rows })
     } else {
         None
     }
+}
+
+fn fetches_empty_entities(query: &Query, shape: &CallShape) -> bool {
+    query.select == Select::Entities
+        && query.aggregates.is_empty()
+        && !query.kind_name().is_some_and(is_metadata)
+        && !shape.signs.has_properties
+        && shape.counts.rows >= ENTITIES_WORTH_SAVING
 }
 
 /// Whether the query will return more rows as the data grows.

@@ -3,10 +3,14 @@
 //! This only records what happened. Whether a shape's index is declared, and where in the source
 //! it comes from, is for the audit to say, which takes the traffic as one more origin.
 
+mod contention;
 mod habits;
 mod recent;
+mod writes;
 
+pub use contention::{Collision, Contention, KindContention, Setback, TransactionShape};
 pub use habits::Habit;
+pub use writes::{EntityWrite, WriteCircumstances, WriteEffect, WriteHabit};
 
 use std::collections::BTreeSet;
 
@@ -18,10 +22,13 @@ use crate::formats::config::Config;
 use crate::model::{Entity, Index, Key, unique};
 use crate::plan::tariff::Consumption;
 use crate::query::{Cursor, Observed, Query, Statement, Workload, Written};
-use crate::rules::Profile;
+use crate::rules::{Profile, Rule};
 use habits::HabitSigns;
 use recent::{CallWidth, RecentResults};
+use writes::WritePatterns;
 
+/// What stands for the file of a statement that only the traffic has.
+pub const TRAFFIC_ORIGIN: &str = "traffic";
 pub const MAX_SHAPES: usize = 2000;
 /// How many queries may be waiting for their next batch to be asked for.
 const MAX_UNFINISHED: usize = 1000;
@@ -63,6 +70,8 @@ pub struct CallShape {
     pub verdict: Verdict,
     /// The reason for the latest refusal, if there was one.
     pub refusal: Option<String>,
+    /// The rule that it broke then. A query can also be refused for when it came, and break none.
+    pub broken_rule: Option<&'static Rule>,
     signs: HabitSigns,
 }
 
@@ -76,12 +85,14 @@ pub struct Traffic {
     pub declared: Vec<Index>,
     /// How many calls there have been, by which a watcher can tell that something has changed.
     pub calls: u64,
+    pub contention: Contention,
+    pub writes: WritePatterns,
     /// The origins of the first few web pages that were refused.
     pub refused_pages: BTreeSet<String>,
     /// The position of each call among the shapes.
     positions: HashMap<Call, usize>,
-    /// The shape of each query whose next batch has not been asked for yet.
-    unfinished: HashMap<NextBatch, usize>,
+    /// Each query whose next batch has not been asked for yet.
+    unfinished: HashMap<NextBatch, RunSoFar>,
     recent: RecentResults,
 }
 
@@ -90,6 +101,13 @@ pub struct Traffic {
 struct NextBatch {
     cursor: Vec<u8>,
     filter: String,
+}
+
+#[derive(Clone, Copy)]
+struct RunSoFar {
+    /// Its shape's position.
+    position: usize,
+    rows: u64,
 }
 
 impl NextBatch {
@@ -127,6 +145,7 @@ impl CallShape {
             last: None,
             verdict: Verdict::Ok,
             refusal: None,
+            broken_rule: None,
             signs: HabitSigns::default(),
         }
     }
@@ -138,6 +157,7 @@ impl CallShape {
         if other.refusal.is_some() {
             self.verdict = other.verdict;
             self.refusal.clone_from(&other.refusal);
+            self.broken_rule = other.broken_rule;
         }
         self.signs.merge(&other.signs, positions);
     }
@@ -154,7 +174,7 @@ impl CallShape {
         Some(Statement {
             weight: runs as f64,
             observed: vec![Observed { parts: query.shape_parts(), runs }],
-            ..Statement::new("traffic", Written::from(query))
+            ..Statement::new(TRAFFIC_ORIGIN, Written::from(query))
         })
     }
 }
@@ -167,6 +187,8 @@ impl Traffic {
             uncounted: 0,
             declared: Vec::new(),
             calls: 0,
+            contention: Contention::default(),
+            writes: WritePatterns::default(),
             refused_pages: BTreeSet::new(),
             positions: HashMap::default(),
             unfinished: HashMap::default(),
@@ -194,21 +216,25 @@ impl Traffic {
         };
         let error = judged.diagnostics.iter().find(|diagnostic| diagnostic.is_error());
         let why = error.map_or(answer, |error| &error.message);
+        shape.broken_rule = error.map(|error| error.rule);
         shape.refusal.replace(why.to_owned()).is_none()
     }
 
     /// Records one batch. `next` is where the next one will start, if the query is not finished.
     pub fn answered(&mut self, query: &Query, run: &Run, rows: &[Entity], next: Option<&Cursor>) {
-        let Some(position) = self.resume(query).or_else(|| self.start(query)) else { return };
+        let Some(so_far) = self.resume(query).or_else(|| self.start(query)) else { return };
+        let so_far = RunSoFar { rows: so_far.rows + run.rows, ..so_far };
+        let position = so_far.position;
         if let Some(next) = next {
             // Clients abandon queries, so the table is emptied when it is full.
             if self.unfinished.len() == MAX_UNFINISHED {
                 self.unfinished.clear();
             }
-            self.unfinished.insert(NextBatch::of(query, next), position);
+            self.unfinished.insert(NextBatch::of(query, next), so_far);
         }
 
         let shape = &mut self.shapes[position];
+        shape.signs.note_rows(rows, so_far.rows);
         if run.tree.nodes().iter().any(|node| matches!(node.operator, Operator::ZigZag)) {
             shape.signs.merges = true;
         }
@@ -219,7 +245,7 @@ impl Traffic {
             reads: run.reads(self.profile),
             ..Counts::default()
         });
-        self.recent.remember(position, rows);
+        self.recent.remember(position, query.kind_name(), rows);
     }
 
     pub fn looked_up(&mut self, keys: &[Key]) {
@@ -239,6 +265,15 @@ impl Traffic {
         self.trace_origin(position, &recent::marks_of_keys(keys), CallWidth::ManyRows);
     }
 
+    /// Records what a commit changed. Call it after [`Self::committed`].
+    pub fn changed(&mut self, writes: &[EntityWrite<'_>], circumstances: WriteCircumstances) {
+        self.writes.note_commit(writes, circumstances);
+        // A test that does not reset begins by saving its fixtures, or ends by deleting them.
+        for write in writes.iter().filter(|write| write.effect != WriteEffect::Updated) {
+            self.recent.forget_kind(write.entity.key.kind());
+        }
+    }
+
     /// Records a refused web page, and says whether it is new.
     pub fn refused_page(&mut self, origin: &str) -> bool {
         let origin = origin.chars().take(MAX_UNREADABLE_CHARACTERS).collect();
@@ -249,6 +284,7 @@ impl Traffic {
     pub fn note_reset(&mut self) {
         self.recent = RecentResults::default();
         self.unfinished.clear();
+        self.writes.note_reset();
     }
 
     /// Adds the traffic of another server, which has stopped.
@@ -260,6 +296,8 @@ impl Traffic {
                 None => self.uncounted += theirs.counts.runs,
             }
         }
+        self.contention.merge(&other.contention);
+        self.writes.merge(&other.writes);
         self.calls += other.calls;
         self.uncounted += other.uncounted;
         self.declared = unique(self.declared.iter().chain(&other.declared).cloned());
@@ -272,10 +310,6 @@ impl Traffic {
             total.add(shape.counts);
         }
         total
-    }
-
-    pub fn refusals(&self) -> impl Iterator<Item = &CallShape> {
-        self.shapes.iter().filter(|shape| shape.verdict != Verdict::Ok)
     }
 
     /// The queries without their values, each weighted by its runs.
@@ -317,18 +351,18 @@ impl Traffic {
         Some(position)
     }
 
-    /// The shape of the query that this request continues, if it asks for a later batch.
-    fn resume(&mut self, query: &Query) -> Option<usize> {
+    /// The query that this request continues, if it asks for a later batch.
+    fn resume(&mut self, query: &Query) -> Option<RunSoFar> {
         let cursor = query.paging.start.as_ref()?;
         self.unfinished.remove(&NextBatch::of(query, cursor))
     }
 
     /// Counts the first batch of a query.
-    fn start(&mut self, query: &Query) -> Option<usize> {
+    fn start(&mut self, query: &Query) -> Option<RunSoFar> {
         let position = self.count_query(query)?;
         self.shapes[position].signs.note_offset(query);
         self.trace_origin(position, &recent::marks_of_query(query), CallWidth::OneRow);
-        Some(position)
+        Some(RunSoFar { position, rows: 0 })
     }
 
     /// Notes which recent results a call took its keys or values from.
@@ -340,7 +374,7 @@ impl Traffic {
     }
 }
 
-fn kinds_of(keys: &[Key]) -> Vec<String> {
-    let kinds: BTreeSet<_> = keys.iter().map(Key::kind).collect();
+pub fn kinds_of<'k>(keys: impl IntoIterator<Item = &'k Key>) -> Vec<String> {
+    let kinds: BTreeSet<_> = keys.into_iter().map(Key::kind).collect();
     kinds.into_iter().map(str::to_owned).collect()
 }

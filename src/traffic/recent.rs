@@ -4,6 +4,9 @@
 //! application then looks up `Author/1`, `Author/2` and so on. Each id and value is kept as a hash,
 //! called a *mark*. Each lookup finds its id among the marks of that result, so the lookups are
 //! counted as calls for its rows.
+//!
+//! A key matches a plain value that equals its id, but not another kind's key with the same id.
+//! Where ids count up from 1, every kind has those.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
@@ -11,7 +14,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::model::{Entity, Id, Key, Value};
+use crate::model::{Entity, Id, Key, PathElement, Value};
 use crate::query::Query;
 
 const KEPT_RESULTS: usize = 8;
@@ -27,6 +30,7 @@ pub struct RecentResults(VecDeque<MarkedResult>);
 #[derive(Clone)]
 struct MarkedResult {
     shape: usize,
+    kind: Option<String>,
     /// Each mark, with the last shape whose call took it.
     marks: HashMap<u64, Option<usize>>,
     /// For each shape, how many of its calls have each taken another row of this result.
@@ -48,34 +52,61 @@ pub enum CallWidth {
     ManyRows,
 }
 
+/// How a result has an id or a value.
+#[derive(Hash)]
+enum MarkRole<'a> {
+    /// As the id in a key of this kind.
+    KeyOf(&'a str),
+    /// As the id in a key of any kind.
+    AnyKey,
+    PlainValue,
+}
+
+/// The marks that a result would have, if a call had taken these keys from it.
 pub fn marks_of_keys(keys: &[Key]) -> Vec<u64> {
-    keys.iter().filter_map(mark_of_key).collect()
+    let elements = keys.iter().filter_map(|key| key.path.last());
+    elements.flat_map(|element| marks_of_element(element, MarkRole::PlainValue)).flatten().collect()
 }
 
+/// The marks that a result would have, if this query had taken its values from it.
 pub fn marks_of_query(query: &Query) -> Vec<u64> {
+    let mut marks = Vec::new();
     let operands = query.filter.tests().flat_map(|test| test.op.operands());
-    operands.filter_map(|operand| mark_of_value(operand.value()?)).collect()
+    for value in operands.filter_map(|operand| operand.value()) {
+        if let Value::Key(key) = value {
+            marks.extend(marks_of_keys(std::slice::from_ref(key)));
+        } else if let Some(plain) = hash_of_plain(value) {
+            marks.extend([hash((MarkRole::PlainValue, plain)), hash((MarkRole::AnyKey, plain))]);
+        }
+    }
+    marks
 }
 
-/// An id, and a property that holds the same number or name, have the same mark.
-fn mark_of_value(value: &Value) -> Option<u64> {
+/// The element's mark as a key of its kind, and its id's mark in one other role.
+fn marks_of_element(element: &PathElement, other_role: MarkRole<'_>) -> Option<[u64; 2]> {
+    let id = match &element.id {
+        Id::Incomplete => return None,
+        Id::Int(number) => hash(number),
+        Id::Name(name) => hash(name),
+    };
+    Some([hash((MarkRole::KeyOf(&element.kind), id)), hash((other_role, id))])
+}
+
+/// An id, and a property that holds the same number or name, have the same hash.
+fn hash_of_plain(value: &Value) -> Option<u64> {
     match value {
         Value::Int(number) => Some(hash(number)),
         Value::Text(text) if text.len() <= MAX_NAME_BYTES => Some(hash(text)),
-        Value::Key(key) => mark_of_key(key),
         _ => None,
     }
 }
 
-fn mark_of_key(key: &Key) -> Option<u64> {
-    mark_of_id(&key.path.last()?.id)
-}
-
-fn mark_of_id(id: &Id) -> Option<u64> {
-    match id {
-        Id::Incomplete => None,
-        Id::Int(number) => Some(hash(number)),
-        Id::Name(name) => Some(hash(name)),
+/// Adds the marks of a key that a result has.
+fn add_marks(path: &[PathElement], marks: &mut HashMap<u64, Option<usize>>) {
+    for element in path {
+        for mark in marks_of_element(element, MarkRole::AnyKey).into_iter().flatten() {
+            marks.insert(mark, None);
+        }
     }
 }
 
@@ -84,15 +115,15 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl RecentResults {
-    pub fn remember(&mut self, shape: usize, rows: &[Entity]) {
+    pub fn remember(&mut self, shape: usize, kind: Option<&str>, rows: &[Entity]) {
         let mut marks = HashMap::default();
         for row in rows {
-            for mark in row.key.path.iter().filter_map(|element| mark_of_id(&element.id)) {
-                marks.insert(mark, None);
-            }
+            add_marks(&row.key.path, &mut marks);
             row.properties.visit_leaves(&mut |leaf| {
-                if let Some(mark) = mark_of_value(leaf.value) {
-                    marks.insert(mark, None);
+                if let Value::Key(key) = leaf.value {
+                    add_marks(&key.path, &mut marks);
+                } else if let Some(plain) = hash_of_plain(leaf.value) {
+                    marks.insert(hash((MarkRole::PlainValue, plain)), None);
                 }
             });
             if marks.len() > MAX_MARKS_IN_A_RESULT {
@@ -102,7 +133,16 @@ impl RecentResults {
         // Each shape keeps one result, so that the calls for each row do not push their source out.
         self.0.retain(|result| result.shape != shape);
         self.0.truncate(KEPT_RESULTS - 1);
-        self.0.push_front(MarkedResult { shape, marks, calls: HashMap::default() });
+        self.0.push_front(MarkedResult {
+            shape,
+            kind: kind.map(str::to_owned),
+            marks,
+            calls: HashMap::default(),
+        });
+    }
+
+    pub fn forget_kind(&mut self, kind: &str) {
+        self.0.retain(|result| result.kind.as_deref() != Some(kind));
     }
 
     /// Finds the results of other shapes that have any of a call's marks.

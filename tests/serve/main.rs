@@ -5,6 +5,7 @@
 
 mod bank;
 mod gcloud;
+mod report;
 mod server;
 mod signals;
 
@@ -49,7 +50,10 @@ fn an_edit_to_the_index_file_takes_effect_and_the_run_is_recorded() {
     );
 
     let report = server.shut_down();
-    assert!(report.contains("Refused\n  △ SELECT * FROM Book WHERE shelf = @shelf"), "{report}");
+    assert!(
+        report.contains("Refused in production\n  △ SELECT * FROM Book WHERE shelf = @shelf"),
+        "{report}"
+    );
     // The index is in the file by now.
     assert!(!report.contains("Missing indexes"), "{report}");
     let recording = std::fs::read_to_string(folder.join("run.gql")).unwrap();
@@ -99,11 +103,11 @@ fn status_around(folder: &Path, flags: &[&str], script: &str) -> Option<i32> {
 fn the_exit_status_is_the_commands_or_one_for_a_refusal() {
     let folder = tempdir().unwrap();
     let folder = folder.path();
-    write(folder, "index.yaml", "indexes:\n");
     let asks = r#""$DSLENS" pull --db w.redb --query "$GQL""#;
     let asks_and_passes = format!("{asks}; true");
 
     assert_eq!(status_around(folder, &[], asks), Some(0));
+    write(folder, "index.yaml", "indexes:\n");
     assert_eq!(status_around(folder, &["--indexes", "index.yaml"], &asks_and_passes), Some(1));
     assert_eq!(status_around(folder, &[], "exit 7"), Some(7));
 }

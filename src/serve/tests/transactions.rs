@@ -122,7 +122,7 @@ fn a_query_refused_in_a_new_transaction_is_reported_and_leaves_none_open() {
         let refusal = client.gql("SELECT * FROM Task", json!({"newTransaction": {}})).unwrap_err();
         assert_eq!(refusal.code, Code::InvalidArgument);
     }
-    assert_eq!(client.service.traffic().refusals().count(), 1);
+    assert_eq!(client.service.traffic().shapes.iter().filter(|it| it.refusal.is_some()).count(), 1);
 }
 
 #[test]
