@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::formats::FormatError;
+use crate::formats::config::CONFIG_FILE;
 use crate::formats::output::{OutputError, RefusedFiles};
 use crate::model::text::{joined, printable};
 use crate::model::{Cancelled, Key};
@@ -83,6 +84,10 @@ pub enum Cause {
         joined(.0.iter().map(|file| file.display()), "\n  ")
     )]
     SeveralIndexFiles(Vec<PathBuf>),
+    #[error("{CONFIG_FILE} states these shares for {kind}, {shares}: {why}")]
+    Shares { kind: String, shares: String, why: &'static str },
+    #[error("{0} has no data. Its rows here are made up, so they cannot be exported or edited")]
+    MadeUpRows(String),
     #[error("there is no data to run this on")]
     NoData,
     #[error("the query gives no rows to count: {0}")]
@@ -122,6 +127,7 @@ impl Error {
                 | StoreError::Recipe { .. },
             )
             | Cause::Format(_)
+            | Cause::Shares { .. }
             | Cause::Syntax(_) => ErrorKind::Input,
             Cause::Store(_) => ErrorKind::Storage,
             Cause::Remote(_) | Cause::KindsNotListed => ErrorKind::Remote,
@@ -134,7 +140,7 @@ impl Error {
                 ErrorKind::Conflict
             }
             Cause::WorkspaceAsData(_) | Cause::SeveralIndexFiles(_) => ErrorKind::Usage,
-            Cause::NoRecipe(_) => ErrorKind::NotFound,
+            Cause::NoRecipe(_) | Cause::MadeUpRows(_) => ErrorKind::NotFound,
             Cause::Worded(kind, _) => *kind,
         }
     }

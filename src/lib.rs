@@ -38,6 +38,8 @@ mod remote;
 
 mod error;
 
+mod stand_in;
+
 mod workspace;
 
 mod engine;
@@ -49,6 +51,8 @@ mod application;
 mod audit;
 
 mod advise;
+
+mod overview;
 
 mod design;
 

@@ -1,15 +1,20 @@
 //! `dslens check` on a large application's worth of queries and indexes.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::binary;
 
 pub const WORK: &str = "Check 1,000 queries against 200 indexes";
 
-/// All on one kind, so that every index is a candidate for every query. Each query needs one.
 pub fn time(folder: &Path) -> Duration {
+    binary::run(&write_application(folder), &["check", "."]).time
+}
+
+/// All on one kind, so that every index is a candidate for every query. Each query needs one.
+/// Returns the application's own folder.
+pub fn write_application(parent: &Path) -> PathBuf {
     let (mut indexes, mut queries) = ("indexes:\n".to_owned(), String::new());
     for number in 0..200 {
         let (a, b, sort) = (number % 10, number / 10 % 5, number / 50);
@@ -33,7 +38,9 @@ pub fn time(folder: &Path) -> Duration {
             .unwrap();
         }
     }
-    std::fs::write(folder.join("many.yaml"), indexes).unwrap();
-    std::fs::write(folder.join("many.gql"), queries).unwrap();
-    binary::run(folder, &["check", "--indexes", "many.yaml", "many.gql"]).time
+    let folder = parent.join("many");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("index.yaml"), indexes).unwrap();
+    std::fs::write(folder.join("queries.gql"), queries).unwrap();
+    folder
 }

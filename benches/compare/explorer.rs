@@ -2,10 +2,10 @@
 
 use std::io::{Read, Write};
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+use portable_pty::{Child, CommandBuilder, PtyPair, PtySize, native_pty_system};
 
 use crate::binary::{self, DSLENS};
 use crate::books::Shelf;
@@ -16,45 +16,83 @@ const LAUNCHES: usize = 15;
 /// No recipe serves it and nothing matches, so it reads every book.
 const SLOW_QUERY: &str = "SELECT * FROM Book WHERE title ILIKE '%qqq%'";
 
-/// The time to the first frame, and then from `?` to the frame that shows the keys.
-fn launch(workspace: &Path) -> (Duration, Duration) {
-    let terminal = native_pty_system().openpty(SIZE).unwrap();
-    let mut reader = terminal.master.try_clone_reader().unwrap();
-    let mut keyboard = terminal.master.take_writer().unwrap();
-    let (sender, output) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut buffer = vec![0; 1 << 16];
-        while let Ok(len @ 1..) = reader.read(&mut buffer) {
-            let _ = sender.send(buffer[..len].to_vec());
-        }
-    });
-    let mut screen =
-        vt100::Parser::new(SIZE.rows.try_into().unwrap(), SIZE.cols.try_into().unwrap(), 0);
-    let mut wait_for = |text: &str, since: Instant| {
-        while !screen.screen().contents().contains(text) {
-            let Ok(bytes) = output.recv_timeout(Duration::from_secs(20)) else {
-                panic!("no {text:?} in:\n{}", screen.screen().contents())
-            };
-            screen.process(&bytes);
-        }
-        since.elapsed()
-    };
+/// The explorer, running in a pseudo-terminal.
+pub struct Launched {
+    pub started: Instant,
+    child: Box<dyn Child + Send + Sync>,
+    keyboard: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    screen: vt100::Parser,
+    _terminal: PtyPair,
+}
 
-    let mut command = CommandBuilder::new(DSLENS);
-    command.env("TERM", "xterm-256color");
-    command.args(["--query", SLOW_QUERY, "--db"]);
-    command.arg(workspace);
-    let started = Instant::now();
-    let mut child = terminal.slave.spawn_command(command).unwrap();
-    let opening = wait_for("Filters", started);
+impl Launched {
+    pub fn in_folder(folder: &Path, arguments: &[&str]) -> Self {
+        let terminal = native_pty_system().openpty(SIZE).unwrap();
+        let mut reader = terminal.master.try_clone_reader().unwrap();
+        let (sender, output) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(len @ 1..) = reader.read(&mut buffer) {
+                let _ = sender.send(buffer[..len].to_vec());
+            }
+        });
+
+        let mut command = CommandBuilder::new(DSLENS);
+        command.env("TERM", "xterm-256color");
+        command.cwd(folder);
+        command.args(arguments);
+        Self {
+            keyboard: terminal.master.take_writer().unwrap(),
+            screen: vt100::Parser::new(SIZE.rows, SIZE.cols, 0),
+            output,
+            started: Instant::now(),
+            child: terminal.slave.spawn_command(command).unwrap(),
+            _terminal: terminal,
+        }
+    }
+
+    /// Returns the time since the launch.
+    pub fn wait_for(&mut self, text: &str) -> Duration {
+        while !self.screen.screen().contents().contains(text) {
+            let Ok(bytes) = self.output.recv_timeout(Duration::from_secs(20)) else {
+                panic!("no {text:?} in:\n{}", self.screen.screen().contents())
+            };
+            self.screen.process(&bytes);
+        }
+        self.started.elapsed()
+    }
+
+    /// Takes output until there is a pause in it.
+    pub fn let_rest(&mut self) {
+        while let Ok(bytes) = self.output.recv_timeout(Duration::from_millis(500)) {
+            self.screen.process(&bytes);
+        }
+    }
+
+    /// The time from a key to the frame that has `text`.
+    pub fn press(&mut self, key: &str, text: &str) -> Duration {
+        let pressed = self.started.elapsed();
+        self.keyboard.write_all(key.as_bytes()).unwrap();
+        self.wait_for(text) - pressed
+    }
+}
+
+impl Drop for Launched {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+/// The time to the first frame, and then from `?` to the frame that shows the keys.
+fn launch(folder: &Path, workspace: &Path) -> (Duration, Duration) {
+    let arguments = ["--query", SLOW_QUERY, "--db", workspace.to_str().unwrap()];
+    let mut explorer = Launched::in_folder(folder, &arguments);
+    let opening = explorer.wait_for("Filters");
     // By now the first frame is whole and the query has begun.
     std::thread::sleep(Duration::from_millis(100));
-    let pressed = Instant::now();
-    keyboard.write_all(b"?").unwrap();
-    let keystroke = wait_for("Help", pressed);
-    child.kill().unwrap();
-    child.wait().unwrap();
-    (opening, keystroke)
+    (opening, explorer.press("?", "Help"))
 }
 
 pub fn compare(table: &mut Table, folder: &Path, shelf: &Shelf) {
@@ -65,7 +103,7 @@ pub fn compare(table: &mut Table, folder: &Path, shelf: &Shelf) {
     // The two take turns, so that a busy moment slows both alike.
     for _ in 0..LAUNCHES {
         for (side, workspace) in workspaces.iter().enumerate() {
-            let (opening, keystroke) = launch(workspace);
+            let (opening, keystroke) = launch(folder, workspace);
             openings[side].push(opening);
             keystrokes[side].push(keystroke);
         }

@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod application;
 mod binary;
 mod books;
 mod check;
@@ -32,6 +33,7 @@ enum Part {
     Keys,
     Traffic,
     Explorer,
+    Application,
     Memory,
     Design,
     Scan,
@@ -81,6 +83,9 @@ fn main() {
     }
     if wanted(Part::Explorer) {
         explorer::compare(&mut table, folder, &shelf);
+    }
+    if wanted(Part::Application) {
+        application::compare(&mut table, folder, &options.source);
     }
     if wanted(Part::Memory) {
         scale::compare(&mut table, folder, options.books, options.large);

@@ -10,7 +10,7 @@ use crate::model::{Index, IndexLoad, Progress, unique};
 use crate::plan::Planner;
 use crate::query::Query;
 use crate::store::Snapshot;
-use crate::workspace::Explosion;
+use crate::workspace::{Explosion, Workspace};
 
 pub struct Advice {
     pub goal: IndexGoal,
@@ -54,6 +54,8 @@ pub struct QueryEffort {
 struct Adviser<'a> {
     audit: &'a Audit,
     demands: &'a Demands,
+    /// Where to run queries, if not on the audit's own data.
+    workspace: Option<&'a Workspace>,
     progress: &'a Progress,
 }
 
@@ -64,12 +66,26 @@ impl Advice {
         goal: IndexGoal,
         progress: &Progress,
     ) -> Result<Self> {
-        let adviser = Adviser { audit, demands, progress };
+        Self::by(&Adviser { audit, demands, workspace: None, progress }, goal)
+    }
+
+    /// The same, with the queries run in a workspace, which has stand-ins for the data that it lacks.
+    pub fn measured_on(
+        workspace: &Workspace,
+        audit: &Audit,
+        demands: &Demands,
+        goal: IndexGoal,
+        progress: &Progress,
+    ) -> Result<Self> {
+        Self::by(&Adviser { audit, demands, workspace: Some(workspace), progress }, goal)
+    }
+
+    fn by(adviser: &Adviser<'_>, goal: IndexGoal) -> Result<Self> {
         let kept_unjudged = adviser.unjudged_indexes();
         let IndexSet { indexes, is_minimum } = adviser.choose(goal, &kept_unjudged)?;
         Ok(Self {
             goal,
-            existing: audit.indexes().to_vec(),
+            existing: adviser.audit.indexes().to_vec(),
             is_minimum,
             comparisons: adviser.compare(&indexes)?,
             loads: adviser.loads(&indexes)?,
@@ -139,7 +155,11 @@ impl Adviser<'_> {
             rewrite: false,
             ..self.audit.settings.clone()
         };
-        let judged = settings.request(query.clone()).judge(self.audit.application.data.clone());
+        let request = settings.request(query.clone());
+        let judged = match self.workspace {
+            Some(workspace) => workspace.judge(request, self.progress)?,
+            None => request.judge(self.audit.application.data.clone()),
+        };
         let report = judged.route(self.progress)?.collect(&Window::COUNT_ONLY, self.progress)?;
         Ok(match report.answered() {
             Some(answered) => {

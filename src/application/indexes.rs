@@ -8,7 +8,6 @@ use crate::formats::Input;
 use crate::formats::index_file::{IndexFile, with_added};
 use crate::formats::output::{Outputs, has_content};
 use crate::model::{Index, Partition, unique};
-use crate::store::Snapshot;
 use crate::workspace::declared_indexes;
 
 #[derive(Clone)]
@@ -48,7 +47,7 @@ pub fn add_indexes(
     let mut added = unique(wanted.iter().cloned());
     if has_content(path) {
         let declared = read_index_file(path, partition)?.indexes;
-        added.retain(|index| !has(&declared, index));
+        added.retain(|index| !index.is_among(&declared));
     }
     Ok(added)
 }
@@ -77,31 +76,10 @@ impl ApplicationIndexes {
         Ok(indexes)
     }
 
-    /// The workspace's indexes, since the user may have built or dropped some since importing the
-    /// file. Those that the file still declares get its lines, and its faults are theirs too.
-    pub(super) fn in_workspace(
-        snapshot: &Snapshot,
-        path: Option<&Path>,
-        setup: &Setup,
-    ) -> Result<Self> {
-        let declared = &declared_indexes(snapshot)?;
-        let mut indexes = Self { origin: IndexOrigin::Workspace, file: IndexFile::default() };
-        // A file that can no longer be read takes nothing from the workspace's own indexes.
-        if let Some(path) = path
-            && let Ok(mut file) = read_index_file(path, &setup.defaults.partition)
-        {
-            let placed = file.indexes.into_iter().zip(file.lines);
-            (file.indexes, file.lines) = placed.filter(|(index, _)| has(declared, index)).unzip();
-            indexes = Self { origin: IndexOrigin::Found(path.to_owned()), file };
-        }
-        indexes.include(declared);
-        Ok(indexes)
-    }
-
     /// Adds those of `declared` that it lacks.
     pub(super) fn include(&mut self, declared: &[Index]) {
         for index in declared {
-            if !has(&self.file.indexes, index) {
+            if !index.is_among(&self.file.indexes) {
                 self.file.indexes.push(index.clone());
             }
         }
@@ -126,9 +104,4 @@ impl ApplicationIndexes {
             _ => Ok(()),
         }
     }
-}
-
-fn has(indexes: &[Index], wanted: &Index) -> bool {
-    let wanted = wanted.normalized();
-    indexes.iter().any(|index| index.kind == wanted.kind && index.normalized() == wanted)
 }

@@ -98,6 +98,7 @@ impl Application {
         let mut workload = Workload {
             entities: whole.entities.clone(),
             saves_a_day: whole.saves_a_day.clone(),
+            models: whole.models.clone(),
             ..Workload::default()
         };
         let mut sites = HashSet::default();

@@ -102,7 +102,11 @@ pub fn check(args: &CheckArgs, out: &mut dyn Write) -> Result<Outcome> {
         CheckFormat::Json => write_json(&audits, out)?,
         CheckFormat::Github => write_annotations(&audits, out)?,
         CheckFormat::Markdown => {
-            write!(out, "{}", present::check::markdown(&audits, &command_to_reproduce()))?;
+            write!(
+                out,
+                "{}",
+                present::check::markdown(&audits, Vec::new(), &command_to_reproduce())
+            )?;
         }
     }
     Ok(Outcome::of(audits.iter().all(Audit::passes)))

@@ -9,9 +9,11 @@ use super::import_flags::ReadingFlags;
 use super::output::tell;
 use super::progress::with_bar;
 use crate::application::Setup;
+use crate::engine::{Judged, Request};
 use crate::error::Result;
 use crate::formats::ImportOptions;
 use crate::present;
+use crate::query::Workload;
 use crate::workspace::{Imported, Workspace};
 
 #[derive(Args)]
@@ -34,6 +36,28 @@ impl DataFlags {
 
     pub fn open(&self, setup: &Setup) -> Result<Workspace> {
         Ok(self.open_and_import(setup)?.0)
+    }
+
+    /// Opens the data for one query. Unless it is a workspace file, a kind that the application or
+    /// the settings name gets a stand-in if it has no entities.
+    pub fn open_for(&self, asked: Option<&Request>, setup: &Setup) -> Result<Workspace> {
+        let (workspace, imported) = self.open_and_import(setup)?;
+        if self.db.path.is_some() {
+            return Ok(workspace);
+        }
+        let mut workload = Workload::default();
+        let mut indexes = Vec::new();
+        if !self.from.is_empty() {
+            workload = imported.codebase.workload;
+            indexes = workspace.snapshot().indexes().to_vec();
+        }
+        let judged = asked.map(|request| request.clone().judge(None));
+        workspace.assume(setup.known_parts(
+            &workload,
+            &indexes,
+            judged.as_ref().and_then(Judged::query),
+        ));
+        Ok(workspace)
     }
 
     /// Opens the workspace, or imports the paths into a temporary one as the explorer would.

@@ -14,12 +14,14 @@ use crate::application::{Application, ApplicationParts, Setup};
 use crate::codegen::Language;
 use crate::design::{Brief, Goal};
 use crate::error::Result;
+use crate::formats::ImportOptions;
 use crate::formats::config::Dollars;
 use crate::formats::output::Outputs;
 use crate::plan::tariff::OwnPrices;
 use crate::present::{self, Tone, design, json, source};
 use crate::query::{Statement, Workload};
-use crate::workspace::Workspace;
+use crate::scan;
+use crate::workspace::{Imported, Workspace};
 
 const GOALS: &[(&str, Goal)] = &[
     ("balanced", Goal::Balanced),
@@ -87,9 +89,35 @@ impl DesignArgs {
         Ok(setup)
     }
 
-    fn workload(&self, workspace: &Workspace, setup: &Setup) -> Result<Workload> {
+    /// Whether the files are an application that brings its own index file, and any data that it has.
+    /// The samples would be the wrong data for it, even where their kinds have the same names.
+    fn opens_its_files(&self) -> bool {
+        !self.data.is_named() && self.files.iter().any(|path| scan::takes(path))
+    }
+
+    fn open(&self, setup: &Setup) -> Result<(Workspace, Imported)> {
+        if !self.opens_its_files() {
+            return self.data.open_and_import(setup);
+        }
+        let options =
+            ImportOptions { partition: setup.defaults.partition.clone(), ..Default::default() };
+        let (workspace, imported) = with_bar(|progress| {
+            Workspace::for_paths(None, &self.files, &options, &setup.config, progress)
+        })?;
+        Ok((workspace, imported.unwrap_or_default()))
+    }
+
+    fn workload(
+        &self,
+        workspace: &Workspace,
+        imported: &Imported,
+        setup: &Setup,
+    ) -> Result<Workload> {
         let mut workload = if self.files.is_empty() && self.query.is_empty() {
             self.saved_workload(workspace, setup)?
+        } else if self.opens_its_files() && self.query.is_empty() {
+            tell(source::notes(&imported.codebase));
+            workspace.workload(&setup.defaults)?
         } else {
             let parts =
                 ApplicationParts { paths: &self.files, typed: &self.query, ..Default::default() };
@@ -114,8 +142,17 @@ impl DesignArgs {
 
 pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
     let setup = args.setup()?;
-    let (workspace, imported) = args.data.open_and_import(&setup)?;
-    let workload = args.workload(&workspace, &setup)?;
+    let (workspace, imported) = args.open(&setup)?;
+    let workload = args.workload(&workspace, &imported, &setup)?;
+
+    // A page on its own is priced on data. An application's kinds get stand-ins where they lack it.
+    let is_application = !imported.source_roots.is_empty()
+        || workload.statements.iter().any(|it| it.source.is_some());
+    let mut known = imported.codebase.workload.clone();
+    known.extend(workload.clone());
+    let is_stated = |statement: &Statement| setup.states_kind_of(statement);
+    known.statements.retain(|statement| is_application || is_stated(statement));
+    workspace.assume(setup.known_parts(&known, &[], None));
 
     let named_inputs = args.files.iter().cloned().chain(workspace.path().map(Path::to_owned));
     let mut outputs = Outputs::new(args.force.overwrite(), named_inputs)
@@ -123,7 +160,7 @@ pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
         .also_reading(workload.statements.iter().map(|statement| (&statement.file).into()));
 
     let brief = Brief::new(workload, setup.settings);
-    let proposal = with_bar(|progress| brief.design(&workspace.snapshot(), progress))?;
+    let proposal = with_bar(|progress| brief.design(&workspace, progress))?;
     let chosen = proposal.best_at(args.goal);
     match args.format {
         TextOrJson::Json => writeln!(out, "{}", json::text(&design::json(&proposal, chosen)))?,

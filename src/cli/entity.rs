@@ -7,7 +7,7 @@ use clap::Args;
 use super::Outcome;
 use super::data_flags::DataFlags;
 use super::flags::{EraFlags, PlaceFlags, TextOrJson, find_config};
-use super::output::{Painter, tell_diagnostics};
+use super::output::{Painter, tell, tell_diagnostics};
 use super::progress::with_bar;
 use super::query_flags::QueryFlags;
 use crate::application::Setup;
@@ -34,8 +34,9 @@ pub fn why_not(args: &WhyNotArgs, out: &mut dyn Write) -> Result<Outcome> {
         return Err(ErrorKind::Usage.because("the key comes first: dslens why-not KEY GQL"));
     }
     let setup = args.query.setup()?;
-    let workspace = args.query.data.open(&setup)?;
-    let routing = workspace.route(args.query.request(&setup)?, &Progress::default())?;
+    let request = args.query.request(&setup)?;
+    let workspace = args.query.data.open_for(Some(&request), &setup)?;
+    let routing = workspace.route(request, &Progress::default())?;
     let Routing::Routed(routed) = routing else {
         tell_diagnostics(routing.judged());
         return Ok(Outcome::Failed);
@@ -45,14 +46,16 @@ pub fn why_not(args: &WhyNotArgs, out: &mut dyn Write) -> Result<Outcome> {
     let presence = with_bar(|progress| routed.why_not(&key, progress))?;
     match args.format {
         TextOrJson::Text => {
+            tell(routed.judged.stand_in().map(present::stand_in::warning));
             Painter::stdout().write(out, 0, present::why_not::lines(&key, &presence))?;
         }
         TextOrJson::Json => {
-            let answer = serde_json::json!({
+            let mut answer = serde_json::json!({
                 "key": rest::key_to_json(&key),
                 "present": matches!(presence, Presence::Row(_)),
                 "reasons": present::why_not::reasons(&key, &presence),
             });
+            present::stand_in::mark_json(&mut answer, routed.judged.stand_in());
             writeln!(out, "{}", json::text(&answer))?;
         }
     }
@@ -76,7 +79,7 @@ pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<Outcome> {
     let settings = args.era.settings(&config);
     let setup = Setup { config, settings, defaults: args.place.defaults() };
     let key = parse_key(&args.key, &setup.defaults)?;
-    let inspection = args.data.open(&setup)?.inspect(&key)?;
+    let inspection = args.data.open_for(None, &setup)?.inspect(&key)?;
     Painter::stdout().write(out, 0, present::entity::lines(&inspection, &setup.settings.prices))?;
     Ok(Outcome::Passed)
 }

@@ -10,13 +10,16 @@ use super::flags::SettingFlags;
 use super::import_flags::ImportFlags;
 use super::output::tell;
 use super::progress::with_bar;
+use super::serve::{application_folder, audit_of_run, tell_report};
 use super::server_flags::{RunEnding, ServerFlags};
+use crate::application::OpenedFiles;
 use crate::error::{ErrorKind, Result};
 use crate::model::text::nearest;
 use crate::present;
+use crate::present::run::RunVerdict;
 use crate::serve::Service;
 use crate::tui;
-use crate::workspace::{Recovered, Workspace};
+use crate::workspace::{Contents, Recovered, Workspace};
 
 #[derive(Args)]
 #[command(mut_group("server", |group| group.requires("serve")))]
@@ -51,12 +54,20 @@ pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
     setup.defaults.kind.clone_from(&options.kind);
 
     let db = args.db.as_deref();
+    let mut files = OpenedFiles::default();
     let (workspace, imported) = with_bar(|progress| {
-        if args.serve {
-            Workspace::to_serve(db, &args.paths, &options, progress)
-        } else {
-            Workspace::for_paths(db, &args.paths, &options, &setup.config, progress)
+        if !args.serve {
+            return Workspace::for_paths(db, &args.paths, &options, &setup.config, progress);
         }
+        // The application is shown beside the traffic, and only the other paths are served as data.
+        let mut roots = Contents::to_explore(&args.paths, &setup.config, progress)?.source_roots;
+        let mut data = args.paths.clone();
+        data.retain(|path| !roots.contains(path));
+        if roots.is_empty() {
+            roots.extend(application_folder(&setup));
+        }
+        files = OpenedFiles::unread(roots, args.server.indexes.clone());
+        Workspace::to_serve(db, &data, &options, progress)
     })?;
     let workspace = Arc::new(workspace);
     let recording = args.server.recording(&workspace, imported.as_ref())?;
@@ -73,21 +84,29 @@ pub fn explore(args: ExploreArgs, commands: &clap::Command) -> Result<Outcome> {
 
     let kept = tui::run(tui::Startup {
         workspace,
+        files: files.clone(),
         server: server.as_ref().map(|(listening, service)| tui::Served {
             address: listening.address,
             service: service.clone(),
         }),
         is_samples: db.is_none() && args.paths.is_empty() && !args.serve,
         gql: args.query.unwrap_or_default(),
-        setup,
+        setup: setup.clone(),
         imported,
         recovered: Recovered::all(),
         mouse: !args.no_mouse,
         course: None,
     })?;
     tell(kept.as_ref().map(present::workspace::kept));
-    if let (Some(recording), Some((_, service))) = (recording, &server) {
-        recording.save(&service.traffic(), RunEnding::Finished)?;
+    if let Some((_, service)) = &server {
+        let traffic = service.traffic();
+        if let Some(recording) = recording {
+            recording.save(&traffic, RunEnding::Finished)?;
+        }
+        let audit = audit_of_run(&traffic, &files.roots, files.index_file(), setup);
+        let review = with_bar(|progress| audit.review_run(&traffic, progress))?;
+        let verdict = RunVerdict { command_failure: None, failures: review.failures(None) };
+        tell_report(&review, &verdict);
     }
     Ok(Outcome::Passed)
 }

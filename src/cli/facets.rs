@@ -37,7 +37,8 @@ pub fn facets(args: &FacetsArgs, out: &mut dyn Write) -> Result<Outcome> {
     let setup = args.query.setup()?;
     let mut request = args.query.request(&setup)?;
     request.settings.sees_unindexed = true;
-    let judged = request.judge(Some(args.query.data.open(&setup)?.snapshot()));
+    let workspace = args.query.data.open_for(Some(&request), &setup)?;
+    let judged = with_bar(|progress| workspace.judge(request, progress))?;
     let Some(view) = judged.view() else {
         tell_diagnostics(&judged);
         return Err(ErrorKind::Usage.because("facets needs a query over a kind that has entities"));

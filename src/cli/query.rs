@@ -17,7 +17,7 @@ use crate::exec::Window;
 use crate::formats::rest;
 use crate::model::Progress;
 use crate::plan::Strategy;
-use crate::present::{Tone, explanation, json, query_explain, route};
+use crate::present::{Tone, explanation, json, query_explain, route, sharing};
 use crate::query::Cursor;
 use crate::rules::BAD_CURSOR;
 
@@ -64,7 +64,12 @@ impl QueryArgs {
             query.paging.start = Some(Cursor(rest::blob(text).unwrap_or_default()));
         }
 
-        let workspace = self.query.data.open(&setup)?;
+        // On Datastore itself the rows are real, and nothing needs standing in for.
+        let workspace = if self.live.live {
+            self.query.data.open(&setup)?
+        } else {
+            self.query.data.open_for(Some(&request), &setup)?
+        };
         let names_a_project = self.query.settings.place.project.is_some();
         if names_a_project && workspace.snapshot().databases().home.is_none() {
             return Err(ErrorKind::Usage.because(
@@ -74,7 +79,7 @@ impl QueryArgs {
         let routing = if self.live.live {
             self.live.route(request, &workspace, &setup.config)?
         } else {
-            workspace.route(request, &Progress::default())?
+            with_bar(|progress| workspace.judge(request, progress))?.route(&Progress::default())?
         };
 
         if let (Some(wanted), Some(taken)) = (self.plan, routing.route())
@@ -99,7 +104,14 @@ fn outcome_of(report: &Report) -> Outcome {
 }
 
 pub fn query(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
+    if args.format == ReportFormat::Markdown {
+        return explain(args, out);
+    }
     let routing = args.route()?;
+    // The other formats are files of rows or figures, with no place to say that they are made up.
+    if !matches!(args.format, ReportFormat::Text | ReportFormat::Json) {
+        routing.judged().require_real_data()?;
+    }
     let Some(taken) = routing.route() else {
         // A refusal keeps its exit status even if nobody is reading.
         return write_rows(routing, args.format, &mut IgnoreBrokenPipe(out));
@@ -146,8 +158,11 @@ fn write_figures(routing: Routing, format: ReportFormat, out: &mut dyn Write) ->
 
 pub fn explain(args: &QueryArgs, out: &mut dyn Write) -> Result<Outcome> {
     // The other formats have no place for an explanation, so they print what `query` does.
-    if !matches!(args.format, ReportFormat::Text | ReportFormat::Json) {
+    if !matches!(args.format, ReportFormat::Text | ReportFormat::Json | ReportFormat::Markdown) {
         return query(args, out);
+    }
+    if args.format == ReportFormat::Markdown && args.live.live {
+        return Err(ErrorKind::Usage.because("a run with --live has no Markdown form"));
     }
     let routing = args.route()?;
     if routing.route().is_none() {
@@ -174,6 +189,12 @@ fn write_explanation(
     }
     let report =
         with_bar(|progress| routing.collect(&Window::COUNT_ONLY, progress)?.studied(progress))?;
-    Painter::stdout().sections(out, &explanation::sections(&report))?;
+    if format == ReportFormat::Markdown {
+        let mut command = vec!["dslens".to_owned()];
+        command.extend(std::env::args_os().skip(1).map(|word| word.display().to_string()));
+        write!(out, "{}", sharing::query_markdown(&report, Vec::new(), &command))?;
+    } else {
+        Painter::stdout().sections(out, &explanation::sections(&report))?;
+    }
     Ok(outcome_of(&report))
 }

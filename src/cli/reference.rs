@@ -10,10 +10,10 @@ use super::output::Painter;
 use crate::error::{ErrorKind, Result};
 use crate::formats::Input;
 use crate::learn::Course;
+use crate::model::Progress;
 use crate::model::text::nearest;
 use crate::present::Alignment::Left;
 use crate::present::{self, Table};
-use crate::workspace::Workspace;
 use crate::{rules, tui};
 
 #[derive(Args)]
@@ -23,6 +23,12 @@ pub struct LearnArgs {
     /// List the lessons, and mark those passed
     #[arg(long)]
     list: bool,
+    /// Print the lessons and their tasks as Markdown
+    #[arg(long, conflicts_with_all = ["lesson", "list"])]
+    handout: bool,
+    /// Print the verdicts, the hints and the solutions as Markdown
+    #[arg(long, conflicts_with_all = ["lesson", "list", "handout"])]
+    answers: bool,
     /// Take the lessons from this file
     #[arg(long, value_name = "FILE")]
     course: Option<PathBuf>,
@@ -33,6 +39,12 @@ pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
         Some(path) => Course::read(&Input::at(path)?)?,
         None => Course::built_in()?,
     };
+    if args.handout || args.answers {
+        let text =
+            if args.handout { course.handout() } else { course.answer_key(&Progress::default())? };
+        write!(out, "{text}")?;
+        return Ok(Outcome::Passed);
+    }
     let passed = Course::passed();
     if args.list {
         let mut table = Table::unheaded([Left; 3]);
@@ -52,10 +64,8 @@ pub fn learn(args: &LearnArgs, out: &mut dyn Write) -> Result<Outcome> {
         None => course.lessons.iter().position(|lesson| !passed.contains(&lesson.id)).unwrap_or(0),
     };
     tui::require_terminal()?;
-    tui::run(tui::Startup {
-        course: Some((course, first)),
-        ..tui::Startup::on(Workspace::samples()?)
-    })?;
+    let opening = course.lessons[first].open(&Progress::default())?;
+    tui::run(tui::Startup { course: Some((course, first)), ..tui::Startup::on(opening) })?;
     Ok(Outcome::Passed)
 }
 

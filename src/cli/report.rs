@@ -10,7 +10,7 @@ use crate::engine::Report;
 use crate::error::Result;
 use crate::formats::{EntityFormat, EntityWriter, cell_text, plain_json, rest, write_csv};
 use crate::model::{Entity, Value};
-use crate::present::{Tone, cost, fix, json, route};
+use crate::present::{Tone, cost, fix, json, route, stand_in};
 use crate::rules::Diagnostic;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -27,6 +27,8 @@ pub enum ReportFormat {
     Csv,
     /// The counts, in the shape of Datastore's Query Explain
     QueryExplain,
+    /// The explanation, for a pull request
+    Markdown,
 }
 
 /// Writes rows as they are found.
@@ -45,7 +47,7 @@ const JSON_OPENING: &str = "{\"results\":[";
 impl<'a> RowWriter<'a> {
     pub fn new(format: ReportFormat, columns: Vec<String>, out: &'a mut dyn Write) -> Result<Self> {
         let format = match format {
-            ReportFormat::Text | ReportFormat::QueryExplain => {
+            ReportFormat::Text | ReportFormat::QueryExplain | ReportFormat::Markdown => {
                 return Ok(Self::Table(RowTable::new(out, columns)));
             }
             ReportFormat::Json => return Ok(Self::Json { out, has_rows: false }),
@@ -97,8 +99,14 @@ pub fn write_aggregates(
             writeln!(out, "{}", json::text(&object))?;
         }
         ReportFormat::Rest => writeln!(out, "{}", json::text(&json::aggregates(values)))?,
-        ReportFormat::Csv => write_csv(out, values.iter())?,
-        ReportFormat::Text | ReportFormat::Json | ReportFormat::QueryExplain => {
+        ReportFormat::Csv => {
+            let aliases: Vec<_> = values.iter().map(|(alias, _)| alias.as_str()).collect();
+            write_csv(out, &aliases, &[values.iter().map(|(_, value)| value.clone()).collect()])?;
+        }
+        ReportFormat::Text
+        | ReportFormat::Json
+        | ReportFormat::QueryExplain
+        | ReportFormat::Markdown => {
             for (alias, value) in values {
                 let line = Tone::Plain.line(format!("{alias}  {}", cell_text(value)));
                 Painter::stdout().write(out, 0, [line])?;
@@ -113,6 +121,8 @@ pub fn tell_findings(report: &Report, format: ReportFormat) {
     // JSON has the diagnostics in it.
     if format != ReportFormat::Json {
         tell_what_was_diagnosed(report);
+        let made_up = report.judged().stand_in();
+        tell(made_up.iter().flat_map(|it| [stand_in::warning(it), stand_in::assumed(it)]));
     }
     if let Some(answered) = report.answered()
         && answered.routed().route.rewrite.is_some()

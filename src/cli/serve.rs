@@ -151,9 +151,7 @@ pub fn serve(args: &ServeArgs) -> Result<Outcome> {
     let verdict =
         RunVerdict { command_failure: ending.failure(), failures: review.failures(args.max_reads) };
 
-    let report = present::run::sections(&review, &verdict, ReportDetail::Folded);
-    // The report has nowhere else to go, and a closed terminal must not change the exit status.
-    let _ = Painter::stderr().sections(&mut std::io::stderr(), &report);
+    tell_report(&review, &verdict);
     if let Some(path) = &args.report {
         write_report(path, &review, &verdict, report_outputs)?;
     }
@@ -165,6 +163,12 @@ pub fn serve(args: &ServeArgs) -> Result<Outcome> {
     // A server that ran alone is often stopped by a script that expects it to succeed.
     let is_judged = !args.command.is_empty() || args.max_reads.is_some();
     Ok(Outcome::of(verdict.passes() || !is_judged))
+}
+
+pub fn tell_report(review: &RunReview<'_>, verdict: &RunVerdict) {
+    let report = present::run::sections(review, verdict, ReportDetail::Folded);
+    // The report has nowhere else to go, and a closed terminal must not change the exit status.
+    let _ = Painter::stderr().sections(&mut std::io::stderr(), &report);
 }
 
 /// Adds the run's faults to the application's accepted file, and audits it again.

@@ -14,18 +14,13 @@ use crate::derive::{self, Ask, Flag, Ngrams, Part, Recipe, Survey, Technique, To
 use crate::error::{Cause, Result};
 use crate::model::{KEY, Value};
 use crate::query::{Filter, Test};
-use crate::store::Snapshot;
 use crate::workspace::KindView;
 
 /// Gives each sample its candidate recipes.
-pub fn add_to_samples(
-    brief: &Brief,
-    cases: &[ShapeCase],
-    samples: &mut [Sample],
-    snapshot: &Snapshot,
-) -> Result<()> {
+pub fn add_to_samples(brief: &Brief, cases: &[ShapeCase], samples: &mut [Sample]) -> Result<()> {
     for (kind, sample) in samples.iter_mut().enumerate() {
-        let view = KindView::of(snapshot, &sample.partition, &sample.name).ok_or(Cause::NoData)?;
+        let source = sample.source.clone();
+        let view = KindView::of(&source, &sample.partition, &sample.name).ok_or(Cause::NoData)?;
         let own_cases = cases.iter().filter(|case| case.kind == kind);
         let candidates = for_kind(brief, own_cases, sample, &view);
         sample.set_candidates(candidates);

@@ -1,8 +1,7 @@
 //! What searches took in a trial, scaled to the real size and summed up.
 
-use super::sample::UNSEEN_ROWS;
 use crate::exec::Run;
-use crate::plan::{Estimate, Route, rows_needed};
+use crate::plan::{Estimate, Route};
 use crate::rules::Profile;
 
 /// The mean of a figure over some searches, and its 95th percentile.
@@ -47,16 +46,7 @@ impl SearchCount {
         let rows = run.rows as f64;
         let reads = run.reads(profile) as f64;
         let entries = run.tree.entries as f64;
-
-        // A search that filled its page would stop as soon in a larger kind. One that ran out of
-        // rows would go on, until it had filled the page or read the whole of that kind.
-        let growth = match route.query.paging.limit.or(rows_needed(&route.query)) {
-            Some(page) if !route.sorts_in_client() => {
-                let to_fill_page = page as f64 / rows.max(UNSEEN_ROWS);
-                to_fill_page.max(1.0).min(scale)
-            }
-            _ => scale,
-        };
+        let growth = run.growth(route, scale);
 
         // The read that each request costs in itself does not grow with the kind.
         let reads_beyond_entities = reads - run.entities_fetched() as f64;

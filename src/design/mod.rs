@@ -49,7 +49,7 @@ use crate::model::Progress;
 use crate::plan::tariff::PriceList;
 use crate::query::Workload;
 use crate::rules::Profile;
-use crate::store::Snapshot;
+use crate::workspace::Workspace;
 use sample::Sample;
 
 /// The most shapes that a workload may have in all.
@@ -86,17 +86,17 @@ impl Brief {
         self.settings.price_list()
     }
 
-    /// Finds the best design for each goal, on the data of `snapshot`.
-    pub fn design(self, snapshot: &Snapshot, progress: &Progress) -> Result<Proposal> {
+    /// Finds the best design for each goal, on the workspace's data or its stand-ins.
+    pub fn design(self, workspace: &Workspace, progress: &Progress) -> Result<Proposal> {
         let statements = &self.workload.statements;
         let shapes = statements.iter().map(|statement| statement.template.shapes.len()).sum();
         if !(1..=MAX_SHAPES).contains(&shapes) {
             return Err(Cause::ShapeCount { shapes, limit: MAX_SHAPES }.into());
         }
 
-        let mut samples = sample::take(&self.workload, snapshot, progress)?;
+        let mut samples = sample::take(&self.workload, workspace, progress)?;
         let cases = cases::draw(&self, &samples)?;
-        candidates::add_to_samples(&self, &cases, &mut samples, snapshot)?;
+        candidates::add_to_samples(&self, &cases, &mut samples)?;
         let inputs = DesignInputs {
             profile: self.profile(),
             prices: self.price_list(),

@@ -12,7 +12,7 @@ use crate::application::parameters_of;
 use crate::codegen::{self, GeneratedCode, Language, Page};
 use crate::derive::Recipe;
 use crate::error::Result;
-use crate::model::{Index, KindStats, Progress};
+use crate::model::{Index, KindStats, Progress, StandIn};
 use crate::plan::tariff::{Consumption, DAYS_A_MONTH};
 use crate::plan::{Pin, Route};
 use crate::workspace::Workspace;
@@ -35,6 +35,8 @@ pub struct KindFacts {
     /// How many entities the application has.
     pub real: u64,
     pub saves_a_day: f64,
+    /// This is set if the searches ran on made-up entities.
+    pub stand_in: Option<StandIn>,
     /// The indexed properties that no query uses, with their bytes at the real size.
     pub unqueried: Unqueried,
 }
@@ -67,6 +69,11 @@ impl Proposal {
     pub fn best_at(&self, goal: Goal) -> &Design {
         let holder = self.designs.iter().find(|design| design.goals.contains(&goal));
         holder.unwrap_or(&self.designs[0])
+    }
+
+    /// Whether any of its figures come from made-up entities.
+    pub fn rests_on_stand_ins(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.stand_in.is_some())
     }
 
     /// How many searches were drawn. A design that scans is counted on fewer.
@@ -117,6 +124,7 @@ impl KindFacts {
         unqueried.bytes = real_bytes as u64;
 
         Self {
+            stand_in: sample.source.stand_in().cloned(),
             name: sample.name,
             stats: sample.stats,
             sampled: sample.entities.len() as u64,

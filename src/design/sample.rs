@@ -4,6 +4,7 @@
 //! longer to design.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::cases::query_of;
 use super::largest::LargestEntities;
@@ -13,8 +14,8 @@ use crate::model::{Entity, Index, KindStats, Partition, Progress, PropertyStats}
 use crate::plan::{Planner, Statistics};
 use crate::query::{ValueSet, Workload};
 use crate::rules::Profile;
-use crate::store::Snapshot;
-use crate::workspace::KindView;
+use crate::store::{Kind, Snapshot};
+use crate::workspace::{KindView, Workspace};
 
 /// Searches run on at most this many entities.
 const MAX_SEARCHED: u64 = 100_000;
@@ -22,14 +23,12 @@ const MAX_SEARCHED: u64 = 100_000;
 /// Recipes and indexes are weighed on at most this many entities.
 const MAX_TYPICAL: u64 = 2000;
 
-/// What a count of none in a sample is taken to stand for. A search that finds nothing there may
-/// well find something in the real kind.
-pub const UNSEEN_ROWS: f64 = 0.3;
-
 pub struct Sample {
     /// The name of the kind.
     pub name: String,
     pub partition: Partition,
+    /// What the entities were taken from, which may be a stand-in.
+    pub source: Arc<Snapshot>,
     /// The properties that the workload names.
     pub queried_properties: BTreeSet<String>,
     /// The entities that searches run on. They have only the queried properties.
@@ -52,22 +51,25 @@ pub struct Sample {
 }
 
 /// Takes a sample of each kind that the workload queries, in the order of their first mention.
-pub fn take(workload: &Workload, snapshot: &Snapshot, progress: &Progress) -> Result<Vec<Sample>> {
+pub fn take(
+    workload: &Workload,
+    workspace: &Workspace,
+    progress: &Progress,
+) -> Result<Vec<Sample>> {
     let mut samples: Vec<Sample> = Vec::new();
-    let mut views = Vec::new();
     for statement in &workload.statements {
         for shape in &statement.template.shapes {
             let query = query_of(statement, shape)?;
             let name = query.kind_name().unwrap_or_default();
-            let Some(view) = KindView::of(snapshot, &query.partition, name) else {
+            let source = workspace.data_for(query, progress)?;
+            let Some(view) = KindView::of(&source, &query.partition, name) else {
                 return Err(Cause::NoSample(name.to_owned()).into());
             };
 
             let known = samples.iter().position(|sample| sample.name == name);
             let position = known.unwrap_or(samples.len());
             if known.is_none() {
-                samples.push(Sample::empty(view, workload));
-                views.push(view);
+                samples.push(Sample::empty(source.clone(), view.kind, workload));
             }
 
             let properties = query.mentions().map(|(property, _)| property.to_owned());
@@ -75,15 +77,16 @@ pub fn take(workload: &Workload, snapshot: &Snapshot, progress: &Progress) -> Re
         }
     }
 
-    for (sample, view) in samples.iter_mut().zip(views) {
-        sample.read_entities(view, progress)?;
+    for sample in &mut samples {
+        sample.read_entities(progress)?;
     }
     Ok(samples)
 }
 
 impl Sample {
     /// A sample with the facts of its kind, and no entities yet.
-    fn empty(KindView { snapshot, kind }: KindView<'_>, workload: &Workload) -> Self {
+    fn empty(snapshot: Arc<Snapshot>, kind: &Kind, workload: &Workload) -> Self {
+        let usual_size = snapshot.stand_in().map_or(kind.stats.entities, |it| it.entities);
         let recipes = snapshot.recipes().iter().filter(|recipe| recipe.kind == kind.name);
         let indexes = snapshot.indexes().iter().filter(|index| index.kind == kind.name);
         let composites = indexes.filter(|index| !index.is_built_in());
@@ -95,15 +98,18 @@ impl Sample {
             typical: Vec::new(),
             largest: Vec::new(),
             stats: kind.stats.clone(),
-            real: workload.entities.get(&kind.name).copied().unwrap_or(kind.stats.entities),
+            real: workload.entities.get(&kind.name).copied().unwrap_or(usual_size),
             saves_a_day: workload.saves_a_day.get(&kind.name).copied().unwrap_or(0.0),
             recipes: recipes.cloned().collect(),
             indexes: composites.map(Index::normalized).collect(),
             candidates: Vec::new(),
+            source: snapshot.clone(),
         }
     }
 
-    fn read_entities(&mut self, view: KindView<'_>, progress: &Progress) -> Result<()> {
+    fn read_entities(&mut self, progress: &Progress) -> Result<()> {
+        let source = self.source.clone();
+        let view = KindView::of(&source, &self.partition, &self.name).ok_or(Cause::NoData)?;
         let stored = view.kind.stats.entities;
         let searched_step = stored.div_ceil(MAX_SEARCHED);
         let typical_step = stored.div_ceil(MAX_TYPICAL);

@@ -49,7 +49,7 @@ fn large_book(random: &mut fastrand::Rng, title_length: usize, tag_count: usize)
 fn design(workspace: &Workspace, profile: &'static Profile, page: &str) -> Proposal {
     let workload = workload::parse("page", page, &Defaults::default()).unwrap();
     let brief = Brief::new(workload, Settings::under(profile));
-    brief.design(&workspace.snapshot(), &Progress::default()).unwrap()
+    brief.design(workspace, &Progress::default()).unwrap()
 }
 
 fn run(workspace: &Workspace, profile: &'static Profile, query: Query) -> Report {
@@ -217,7 +217,7 @@ fn the_prices_of_the_settings_reach_designs_and_reports_with_their_tier() {
 
     let workload = workload::parse("page", gql, &Defaults::default()).unwrap();
     let brief = Brief::new(workload, settings);
-    let regional = brief.design(&workspace.snapshot(), &Progress::default()).unwrap();
+    let regional = brief.design(&workspace, &Progress::default()).unwrap();
     let usual = design(&workspace, &Profile::FIRESTORE, gql);
     assert_eq!(regional.brief.price_list().tier, "us-central1");
     assert_eq!(regional.designs[0].bill.reads_usd * 2.0, usual.designs[0].bill.reads_usd);

@@ -12,7 +12,8 @@
 
 use super::clause::{Equality, Narrowing};
 use super::picks::PickCombination;
-use super::sample::{Sample, UNSEEN_ROWS};
+use super::sample::Sample;
+use crate::exec::UNSEEN_ROWS;
 use crate::model::{Index, KEY};
 use crate::plan::tariff::billed_reads;
 use crate::plan::{Estimate, Route, RowFlow, Tactic, rows_needed};

@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Missing, Request, Settings};
-use crate::model::{Index, KEY, Key, Partition, is_metadata, unique};
+use crate::error::{Cause, Error};
+use crate::model::{Index, KEY, Key, Partition, StandIn, is_metadata, unique};
 use crate::plan::{Plan, Planner};
 use crate::query::{Query, Select, Span, SyntaxError};
 use crate::rules::{self, Data, Diagnostic, LateDiagnostic, Profile, Subject};
@@ -270,6 +271,30 @@ impl Judged {
     pub fn view(&self) -> Option<KindView<'_>> {
         let query = self.query()?;
         KindView::of(self.snapshot.as_deref()?, &query.partition, query.kind_name()?)
+    }
+
+    /// This is set if the query is judged, and will be run, on made-up entities.
+    pub fn stand_in(&self) -> Option<&StandIn> {
+        self.snapshot.as_deref()?.stand_in()
+    }
+
+    /// Fails for a stand-in, whose rows must never leave as if they were data.
+    pub fn require_real_data(&self) -> Result<(), Error> {
+        match self.stand_in() {
+            Some(stand_in) => Err(Cause::MadeUpRows(stand_in.kind.clone()).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether there are any entities that the query could find. Without some, running it says
+    /// nothing of its cost.
+    pub fn has_data(&self) -> bool {
+        match (self.query(), &self.snapshot) {
+            (Some(query), Some(snapshot)) if query.kind.is_none() => {
+                snapshot.kinds_in(&query.partition).next().is_some()
+            }
+            _ => self.view().is_some(),
+        }
     }
 
     /// The properties that the query names which have values, but none of them in an index.

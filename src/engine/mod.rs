@@ -23,10 +23,11 @@ mod router;
 mod scale;
 mod study;
 mod usable;
+mod values;
 mod why_not;
 
 pub use answered::Answered;
-pub use facets::{Facets, FacetsOf, Group, Label, Measured};
+pub use facets::{FacetColumn, Facets, FacetsOf, Group, Label, Measured};
 pub use fix::{Fix, Purpose, Remedy};
 pub use judged::{Judged, Verdict};
 pub use live::{Live, READ_CAP};
@@ -36,4 +37,5 @@ pub use report::Report;
 pub use request::{Request, Settings};
 pub use routed::{Routed, Routing};
 pub use study::{Alternative, Obstacle, Price};
+pub use values::ValueCounts;
 pub use why_not::{Absence, Failure, Gap, Held, Presence};

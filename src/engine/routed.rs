@@ -9,9 +9,9 @@ use super::{Judged, Request, Verdict};
 use crate::error::{Cause, Result};
 use crate::exec::{self, Bounds, Run, Window};
 use crate::formats::{EntityFormat, EntityWriter};
-use crate::model::{Entity, Progress};
+use crate::model::{Entity, KEY, Progress};
 use crate::plan::{Estimate, RewriteConstraints, Route};
-use crate::query::{Paging, Query, Span};
+use crate::query::{Op, Paging, Query, Span};
 use crate::rules::{Diagnostic, LateDiagnostic};
 use crate::workspace::Workspace;
 
@@ -42,7 +42,16 @@ pub struct Refused {
 
 impl Workspace {
     pub(crate) fn route(&self, request: Request, progress: &Progress) -> Result<Routing> {
-        request.judge(Some(self.snapshot())).route(progress)
+        self.judge(request, progress)?.route(progress)
+    }
+
+    /// Judges a request on the data that it would run on, which is a stand-in for some kinds.
+    pub(crate) fn judge(&self, request: Request, progress: &Progress) -> Result<Judged> {
+        let data = match &request.written.query {
+            Ok(query) => self.data_for(query, progress)?,
+            Err(_) => self.snapshot(),
+        };
+        Ok(request.judge(Some(data)))
     }
 }
 
@@ -165,6 +174,15 @@ fn repeats_past_cursor(router: &Router<'_>, route: &Route) -> Option<Diagnostic>
     Some(LateDiagnostic::CursorRepeats(&list.name).at(query.paging.offset_span))
 }
 
+/// A larger kind is taken to have more keys and more parents, but no more values of a property. So
+/// the answer to a query for one key, one family or the distinct values stays as it is.
+fn grows_with_the_kind(query: &Query) -> bool {
+    let names_its_keys = query.filter.always_has(&|test| {
+        test.property == KEY && (test.op.is_equality() || matches!(test.op, Op::HasAncestor(_)))
+    });
+    !names_its_keys && query.distinct_on.is_empty()
+}
+
 impl Routing {
     pub fn judged(&self) -> &Judged {
         match self {
@@ -204,7 +222,15 @@ impl Routed {
     ) -> Result<Run> {
         let snapshot = self.judged.snapshot.as_deref().ok_or(Cause::NoData)?;
         let cx = exec::Context { snapshot, profile: self.judged.profile(), progress };
-        Ok(exec::execute(cx, route, bounds, window, sink)?)
+        let mut run = exec::execute(cx, route, bounds, window, sink)?;
+        if let Some(stand_in) = snapshot.stand_in()
+            && stand_in.generated < stand_in.entities
+            && run.complete
+            && grows_with_the_kind(&route.query)
+        {
+            run.scale_up(route, stand_in.scale());
+        }
+        Ok(run)
     }
 
     /// The cheapest rewrite if it could have any index, those declared winning ties.
@@ -229,6 +255,7 @@ impl Routed {
         out: impl Write,
         progress: &Progress,
     ) -> Result<u64> {
+        self.judged.require_real_data()?;
         let mut writer = EntityWriter::new(out, format, self.judged.columns())?;
         self.run(&Window::ALL, progress, &mut |entity| Ok(writer.write(&entity)?))?;
         Ok(writer.finish()?)

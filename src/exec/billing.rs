@@ -1,5 +1,6 @@
 //! What one request did, kept apart from any profile so that each era can bill the same run.
 
+use super::scaling::times;
 use crate::plan::tariff::{QueryWork, ReadCharge, billed_reads};
 use crate::query::{Query, Select};
 use crate::rules::{Profile, Tariff};
@@ -21,6 +22,12 @@ impl Usage {
         let returns_entities = query.aggregates.is_empty() && query.select == Select::Entities;
         let entities = if returns_entities { rows } else { 0 };
         Self { entries, rows, entities, tariff: Tariff::of(query) }
+    }
+
+    pub(super) fn grow(&mut self, growth: f64) {
+        self.entries = times(self.entries, growth);
+        self.rows = times(self.rows, growth);
+        self.entities = times(self.entities, growth);
     }
 
     /// What the era of `profile` would charge for the request.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
 use super::accepted::ACCEPTED_FILE;
 use super::{Place, Result, read_text};
@@ -85,6 +84,18 @@ pub struct Condition(String);
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Share(f64);
+
+impl Condition {
+    pub fn gql(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Share {
+    pub fn get(self) -> f64 {
+        self.0
+    }
+}
 
 impl TryFrom<String> for ProfileName {
     type Error = String;
@@ -248,39 +259,6 @@ impl Exclusions {
     }
 }
 
-/// Adds a recipe to a kind's `deployed` list in the text of a `dslens.toml`, and changes nothing else.
-pub fn with_deployed(text: &str, kind: &str, recipe: &str) -> Result<String> {
-    let body = text.trim_start_matches('\u{feff}');
-    if Config::parse(body)?.is_deployed(kind, recipe) {
-        return Ok(text.to_owned());
-    }
-    let unusual = || Place::File.fault("its layout is too unusual to edit; edit it by hand");
-    let mut document = body.parse::<DocumentMut>().map_err(|_| unusual())?;
-
-    let kinds = table_in(document.as_table_mut(), "kinds").ok_or_else(unusual)?;
-    let settings = table_in(kinds, kind).ok_or_else(unusual)?;
-    let deployed = settings.entry("deployed").or_insert(toml_edit::value(Array::new()));
-    deployed.as_array_mut().ok_or_else(unusual)?.push(recipe);
-
-    let edited = document.to_string();
-    // The edit is read back before it is trusted.
-    if !Config::parse(&edited)?.is_deployed(kind, recipe) {
-        return Err(unusual());
-    }
-    Ok(if text.contains("\r\n") { joined(edited.lines(), "\r\n") + "\r\n" } else { edited })
-}
-
-/// The table of this name, which is made if it is not there.
-fn table_in<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
-    if !parent.contains_key(name) {
-        // An implicit table has no heading of its own until it holds a value.
-        let mut table = Table::new();
-        table.set_implicit(true);
-        parent.insert(name, Item::Table(table));
-    }
-    parent.get_mut(name)?.as_table_like_mut()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -333,14 +311,5 @@ ignore = true
             assert!(matches!(error.place, Place::At(found, _) if found == line), "{error}");
             assert!(error.cause.contains(cause), "{error}");
         }
-    }
-
-    #[test]
-    fn an_edit_keeps_every_comment() {
-        let edited = with_deployed(SETTINGS, "Gate", "title_grams").unwrap();
-        let added = "0.05 }\ndeployed = [\"title_grams\"]\n";
-        assert_eq!(edited, SETTINGS.replace("0.05 }\n", added));
-        assert_eq!(with_deployed(&edited, "Gate", "title_grams").unwrap(), edited);
-        assert_eq!(with_deployed("", "A b", "c").unwrap(), "[kinds.\"A b\"]\ndeployed = [\"c\"]\n");
     }
 }

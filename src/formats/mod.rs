@@ -3,6 +3,7 @@
 pub mod accepted;
 mod column;
 pub mod config;
+pub mod config_edit;
 mod dataset;
 mod delimited;
 pub mod index_file;

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::exec::Window;
 use crate::model::text::{counted, thousands};
 use crate::model::{Key, Progress, Value};
+use crate::overview::{Health, Overview};
 use crate::present::{Line, Tone};
 use crate::rules::Profile;
 use crate::workspace::Workspace;
@@ -91,6 +92,15 @@ impl LessonGoal {
 }
 
 impl Lesson {
+    /// Marks a trial of the application's indexes.
+    pub fn check_indexes(&self, overview: &Overview) -> Marks {
+        let mut marks = Marks { passed: true, parts: Vec::new() };
+        marks.add(overview.count(Health::Fails) == 0, "no query fails");
+        let indexes = Some(overview.indexes.len() as u64);
+        marks.add_limit(self.goal.max_composites, indexes, "composite indexes");
+        marks
+    }
+
     /// Runs the learner's query, and marks it against each part of the goal.
     pub fn check(
         &self,

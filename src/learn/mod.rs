@@ -1,12 +1,14 @@
 //! Lessons: tasks on the sample data whose outcome the engine checks, so any right answer passes.
 
 mod goal;
+mod handout;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use crate::application::Opening;
 use crate::design::{self, Brief};
 use crate::engine::{Request, Settings};
 use crate::error::Result;
@@ -32,11 +34,16 @@ pub struct Lesson {
     pub id: String,
     pub title: String,
     profile: String,
+    /// Whether it is about the sample application's indexes, and not a query on the sample data.
+    #[serde(default)]
+    pub application: bool,
     /// The lesson's paragraphs. Indented lines are shown as they are.
     pub text: String,
     pub task: String,
     pub start: String,
     pub hint: String,
+    /// A query that meets the goal. A lesson on the application has none.
+    #[serde(default)]
     pub solution: String,
     /// Whether the solution also takes the fix that builds an index or derives a property.
     #[serde(default)]
@@ -64,7 +71,10 @@ impl Course {
         if course.lessons.is_empty() {
             return Err(Place::File.fault("there are no lessons"));
         }
-        for Lesson { id, profile, .. } in &course.lessons {
+        for Lesson { id, profile, solution, application, .. } in &course.lessons {
+            if solution.is_empty() && !application {
+                return Err(Place::File.fault(format!("lesson {id}: it has no solution")));
+            }
             if Profile::named(profile).is_none() {
                 let cause = format!("lesson {id}: the profile is gae2009, legacy or firestore");
                 return Err(Place::File.fault(cause));
@@ -110,12 +120,33 @@ impl Lesson {
         Settings::under(self.profile()).request(Written::parse(gql, &Defaults::default()))
     }
 
+    /// A fresh copy of what the lesson is taken on.
+    pub fn open(&self, progress: &Progress) -> Result<Opening> {
+        if self.application {
+            return Opening::sample_application(progress);
+        }
+        Ok(Workspace::samples()?.into())
+    }
+
+    /// What the solution does besides its query.
+    pub fn rest_of_solution(&self) -> Option<&'static str> {
+        if self.application {
+            Some("Take the advice for the fewest indexes: A, and then Enter.")
+        } else if self.solution_designs {
+            Some("Then apply the balanced design: v, and then B.")
+        } else if self.solution_builds {
+            Some("Then take the fix that builds what it needs.")
+        } else {
+            None
+        }
+    }
+
     /// Builds what the solution needs.
     pub fn prepare_solution(&self, workspace: &Workspace, progress: &Progress) -> Result<()> {
         if self.solution_designs {
             let workload = workload::parse(&self.id, &self.solution, &Defaults::default())?;
             let brief = Brief::new(workload, Settings::under(self.profile()));
-            let proposal = brief.design(&workspace.snapshot(), progress)?;
+            let proposal = brief.design(workspace, progress)?;
             return proposal.apply(proposal.best_at(design::Goal::Balanced), workspace, progress);
         }
         if !self.solution_builds {
@@ -139,7 +170,8 @@ mod tests {
     fn every_lesson_starts_unsolved_and_its_solution_passes() {
         let progress = Progress::default();
         let shared = Workspace::samples().unwrap();
-        for lesson in Course::built_in().unwrap().lessons {
+        // The explorer's tests play the lesson on the application.
+        for lesson in Course::built_in().unwrap().lessons.iter().filter(|it| !it.application) {
             let own = if lesson.solution_builds || lesson.solution_designs {
                 Workspace::samples().ok()
             } else {

@@ -80,6 +80,17 @@ impl Index {
         Self { columns: self.significant_columns().to_vec(), ..self.clone() }
     }
 
+    /// Whether the two have the same rows, however they are written.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && self.ancestor == other.ancestor
+            && self.significant_columns() == other.significant_columns()
+    }
+
+    pub fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| self.is_same_as(other))
+    }
+
     /// Whether Datastore keeps it unasked. It has one by kind, and one each way for every property.
     pub fn is_built_in(&self) -> bool {
         match self.significant_columns() {
@@ -118,6 +129,15 @@ impl Index {
         let row_count = factors.iter().map(Vec::len).fold(1, usize::saturating_mul);
         (0..row_count).map(move |row| nth_combination(factors, row, row_count))
     }
+}
+
+/// Those of `wanted` that are not among `declared`, each once.
+pub fn lacking(declared: &[Index], wanted: &[Index]) -> Vec<Index> {
+    fn identity(index: &Index) -> (&str, bool, &[Column]) {
+        (&index.kind, index.ancestor, index.significant_columns())
+    }
+    let mut known: foldhash::HashSet<_> = declared.iter().map(identity).collect();
+    wanted.iter().filter(|index| known.insert(identity(index))).cloned().collect()
 }
 
 /// Reads the row's number as digits, each of which picks one column's value.

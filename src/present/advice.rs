@@ -6,17 +6,6 @@ use crate::audit::{Audit, Demands, Rejection};
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::model::{IndexLoad, unique};
 
-/// The advised indexes, with a mark on each that is new.
-pub fn indexes(advice: &Advice) -> Section {
-    let mut section = Section::new("Advised indexes (+ is new)");
-    for index in &advice.indexes {
-        let exists = advice.existing.iter().any(|existing| existing.normalized() == *index);
-        let mark = if exists { " " } else { "+" };
-        section.push(Tone::Accent.line(format!("{mark} {index}")));
-    }
-    section
-}
-
 pub fn summary(audit: &Audit, demands: &Demands, advice: &Advice) -> Section {
     let mut section = Section::default().with([before_and_after(advice)]);
     section.extend(rewritten(demands));

@@ -190,7 +190,7 @@ fn index_use(index_use: &IndexUse) -> Line {
 }
 
 /// What Datastore's own statistics say of an index.
-fn last_use(stats: &IndexStats) -> String {
+pub fn last_use(stats: &IndexStats) -> String {
     let last_use = match (stats.last_used, stats.tracked_since) {
         (Some(last), _) => format!("was last used on {}", day(last)),
         (None, Some(since)) => format!("has not been used since tracking began on {}", day(since)),

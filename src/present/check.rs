@@ -53,11 +53,13 @@ struct ReportedPlace {
 }
 
 /// The audits of an application's services as Markdown, ending with the command that gives them.
-pub fn markdown(audits: &[Audit], command: &str) -> String {
+/// `more` is what the caller has to add.
+pub fn markdown(audits: &[Audit], more: Vec<Section>, command: &str) -> String {
     let passes = audits.iter().all(Audit::passes);
     let title = if passes { "dslens check passes" } else { "dslens check fails" };
     let mut all = vec![totals(audits)];
     all.extend(sections(audits));
+    all.extend(more);
     all.push(Section::new("To reproduce").with([Element::code("sh", command)]));
     markdown::document(title, &all)
 }

@@ -1,12 +1,13 @@
 //! What a run cost. "Reads" always means billed reads; entities are "fetched".
 
-use super::{Line, Table, Tone, route};
+use super::{Line, Table, Tone, route, stand_in};
 use crate::engine::{Alternative, Answered, Judged};
-use crate::exec::Run;
 use crate::model::text::{bytes, counted, joined, thousands};
 use crate::plan::tariff::Prices;
 use crate::rules::Profile;
 use crate::workspace::Storage;
+
+pub const NOTHING_COUNTED: &str = "There is no data to run this on, so its cost is not known.";
 
 /// `2,120 entries · 96 seeks · 14 reads · 6 discarded · 8 rows`
 pub fn summary(answered: &Answered) -> String {
@@ -20,16 +21,22 @@ pub fn summary(answered: &Answered) -> String {
         parts.push(format!("{} discarded", thousands(run.discarded)));
     }
     parts.push(counted(run.rows, "row"));
+    let about = stand_in::about(answered.routed().judged.stand_in());
+    for part in &mut parts {
+        part.insert_str(0, about);
+    }
     parts.join(" · ") + if run.complete { "" } else { " so far" }
 }
 
 /// What each era would bill for the same queries.
-pub fn billing(run: &Run, prices: &Prices) -> Table {
+pub fn billing(answered: &Answered, prices: &Prices) -> Table {
+    let run = &answered.run;
+    let about = stand_in::about(answered.routed().judged.stand_in());
     let tier = format!("at {} prices", prices.tier_name());
     let mut table = Table::of_figures([&tier, "reads", "per million runs"]);
     for profile in Profile::ALL {
-        let usd = format!("${:.2}", run.usd_per_million(profile, prices));
-        table.push([profile.name, &thousands(run.reads(profile)), &usd]);
+        let usd = format!("{about}${:.2}", run.usd_per_million(profile, prices));
+        table.push([profile.name, &format!("{about}{}", thousands(run.reads(profile))), &usd]);
     }
     table
 }

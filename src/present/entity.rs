@@ -2,7 +2,7 @@
 
 use super::{Line, Tone};
 use crate::model::text::{bytes, counted, joined, thousands};
-use crate::model::{Entity, Field, Footprint, Index, Stamp, Value, time};
+use crate::model::{Entity, Field, Footprint, Index, Stamp, StandIn, Value, time};
 use crate::plan::tariff::{Consumption, Prices, insert_writes};
 use crate::query::Literal;
 use crate::rules::Profile;
@@ -11,8 +11,11 @@ use crate::workspace::{IndexRows, Inspection, Link, RowChange};
 const SHOWN_ROWS: usize = 40;
 
 pub fn lines(inspection: &Inspection, prices: &Prices) -> Vec<Line> {
-    let Inspection { entity, stamp, derived, footprint, indexes } = inspection;
+    let Inspection { entity, stamp, derived, footprint, indexes, stand_in } = inspection;
     let mut lines = vec![Tone::Heading.line(entity.key.to_string())];
+    if let Some(StandIn { kind, .. }) = stand_in {
+        lines.push(Tone::Warn.line(format!("  {kind} has no data. This is a made-up stand-in.")));
+    }
     for (name, field) in &entity.properties.0 {
         if derived.iter().any(|derived_name| **derived_name == **name) {
             lines.push(derived_line(name, &field.value));

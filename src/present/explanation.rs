@@ -1,7 +1,7 @@
 //! The explanation of one query. `explain` prints all of it, and the explorer shows its two halves
 //! under `w` and in the Cost view.
 
-use super::{Element, Section, Tone, cost, fix, plan, route};
+use super::{Element, Section, Tone, cost, fix, plan, route, stand_in};
 use crate::engine::{Answered, Fix, Judged, Report};
 use crate::model::text::joined;
 
@@ -56,21 +56,30 @@ fn offers(fixes: &[Fix], marks: FixMarks) -> Section {
 /// How the query was answered, and what that cost. A refused query has none of these.
 pub fn of_run(report: &Report) -> Vec<Section> {
     let Some(answered) = report.answered() else { return Vec::new() };
+    let judged = report.judged();
     let taken = &answered.routed().route;
     let mut sections = vec![plan_of(answered)];
-    if report.alternatives().len() > 1 {
+    sections.extend(judged.stand_in().map(stand_in::section));
+    if report.alternatives().len() > 1 && judged.has_data() {
         let title = "Alternatives (composite indexes needed; index entries added to each write)";
         let table = cost::comparison(answered, report.alternatives());
         sections.push(Section::new(title).with([table]).with(cost::lacking(report.alternatives())));
     }
-    let prices = &report.judged().settings().prices;
-    sections.extend([
-        Section::new("Rewrite").with(route::rewrite_lines(taken)),
-        Section::new("Indexes").with(route::index_lines(taken)),
-        Section::new("Cost, counted by running it on a model of Datastore")
-            .with([cost::billing(&answered.run, prices)]),
-        Section::new("Storage, by Google's formulas").with(cost::storage_lines(report.judged())),
-    ]);
+    sections.push(Section::new("Rewrite").with(route::rewrite_lines(taken)));
+    sections.push(Section::new("Indexes").with(route::index_lines(taken)));
+    if !judged.has_data() {
+        return sections;
+    }
+
+    let (cost_title, storage_title) = match judged.stand_in() {
+        Some(_) => ("Cost, estimated on the stand-in", "Storage, estimated on the stand-in"),
+        None => {
+            ("Cost, counted by running it on a model of Datastore", "Storage, by Google's formulas")
+        }
+    };
+    let billing = cost::billing(answered, &judged.settings().prices);
+    sections.push(Section::new(cost_title).with([billing]));
+    sections.push(Section::new(storage_title).with(cost::storage_lines(judged)));
     sections
 }
 
@@ -78,6 +87,9 @@ fn plan_of(answered: &Answered) -> Section {
     let tree = &answered.run.tree;
     let mut section = Section::new(format!("Plan: {}", route::title(&answered.routed().route)));
     section.push(Element::Plan(tree.clone()));
+    if !answered.routed().judged.has_data() {
+        return section.with([Tone::Dim.line(cost::NOTHING_COUNTED)]);
+    }
     section.push(Tone::Plain.line(cost::summary(answered)));
     if let Some(costliest) = plan::costliest_of_several(tree) {
         section.push(Tone::Warn.line(format!("◂ {}", plan::advice(costliest))));

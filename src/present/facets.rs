@@ -3,8 +3,8 @@
 use jiff::Unit;
 use serde_json::{Value as Json, json};
 
-use super::{Line, Table, Tone};
-use crate::engine::{Facets, Group, Label, Measured};
+use super::{Line, Table, Tone, stand_in};
+use crate::engine::{FacetColumn, Facets, Group, Label, Measured};
 use crate::formats::{cell_text, plain_json};
 use crate::model::text::{clipped, counted, thousands};
 use crate::model::{Value, time};
@@ -63,20 +63,22 @@ pub fn cost(facets: &Facets, prices: &PriceList) -> String {
         return format!("counting: {} so far…", counted(facets.rows, "row"));
     };
     let usd = prices.usd(Consumption::of_reads(reads as f64 * 1000.0));
+    let about = stand_in::about(facets.stand_in.as_ref());
     format!(
-        "Counted by the client. On Datastore: {}, ${usd:.2} for 1,000 runs at {} prices.",
+        "Counted by the client. On Datastore: {about}{}, {about}${usd:.2} for 1,000 runs at {} prices.",
         counted(reads, "read"),
         prices.tier
     )
 }
 
-pub fn title(Facets { of, rows, entities, .. }: &Facets) -> String {
+pub fn title(Facets { of, rows, entities, stand_in, .. }: &Facets) -> String {
     let among = if rows == entities {
         format!("all {}", thousands(*rows))
     } else {
         format!("the {} of {}", counted(*rows, "result"), thousands(*entities))
     };
-    format!("{} in {among}", of.property)
+    let made_up = if stand_in.is_some() { " made-up entities" } else { "" };
+    format!("{} in {among}{made_up}", of.property)
 }
 
 /// A number with as many digits as are worth reading.
@@ -98,16 +100,41 @@ fn is_filtered(facets: &Facets) -> bool {
     facets.rows != facets.entities
 }
 
-/// The headings of [`figures`].
-pub fn headings(facets: &Facets) -> Vec<&'static str> {
-    let mut headings = vec!["count"];
+/// The columns of [`figures`], each with its heading.
+pub fn columns(facets: &Facets) -> Vec<(FacetColumn, &'static str)> {
+    let mut columns = vec![(FacetColumn::Count, "count")];
     if is_filtered(facets) {
-        headings.push("in kind");
+        columns.push((FacetColumn::InKind, "in kind"));
     }
     if facets.of.measure.is_some() {
-        headings.extend(["sum", "mean", "least", "greatest"]);
+        columns.extend([
+            (FacetColumn::Sum, "sum"),
+            (FacetColumn::Mean, "mean"),
+            (FacetColumn::Least, "least"),
+            (FacetColumn::Greatest, "greatest"),
+        ]);
     }
-    headings
+    columns
+}
+
+/// The heading and the rows of a spreadsheet of the groups, with every figure unrounded.
+pub fn spreadsheet(facets: &Facets) -> (Vec<&str>, Vec<Vec<Value>>) {
+    let columns = columns(facets);
+    let mut heading = vec![&*facets.of.property];
+    heading.extend(columns.iter().map(|(_, name)| *name));
+
+    let mut rows = Vec::new();
+    for group in &facets.groups {
+        let mut row = vec![match &group.label {
+            Label::Value(value) => value.clone(),
+            other => Value::Text(label(other, facets.unit)),
+        }];
+        row.extend(
+            columns.iter().map(|(column, _)| group.value_in(*column).unwrap_or(Value::Null)),
+        );
+        rows.push(row);
+    }
+    (heading, rows)
 }
 
 pub fn figures(facets: &Facets, group: &Group) -> Vec<String> {
@@ -133,7 +160,7 @@ pub fn lines(facets: &Facets, most: usize) -> Vec<Line> {
     groups.retain(|group| group.count > 0 || matches!(group.label, Label::Range(..)));
 
     let mut heading = vec![&*facets.of.property];
-    heading.extend(headings(facets));
+    heading.extend(columns(facets).into_iter().map(|(_, name)| name));
     let mut table = Table::of_figures(heading);
     for group in groups.iter().take(most) {
         let name = label(&group.label, facets.unit);
@@ -152,13 +179,15 @@ pub fn lines(facets: &Facets, most: usize) -> Vec<Line> {
 
 pub fn json(facets: &Facets) -> Json {
     let groups: Json = facets.groups.iter().map(|group| group_json(group, facets.unit)).collect();
-    json!({
+    let mut json = json!({
         "property": facets.of.property,
         "rows": facets.rows,
         "entities": facets.entities,
         "reads": facets.reads,
         "groups": groups,
-    })
+    });
+    stand_in::mark_json(&mut json, facets.stand_in.as_ref());
+    json
 }
 
 fn group_json(group: &Group, unit: Option<Unit>) -> Json {

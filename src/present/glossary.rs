@@ -37,7 +37,12 @@ static TERMS: &[GlossaryEntry] = &[
     term("ancestor", &["ancestor", "ANCESTOR"], "An entity that another's key is nested under."),
     term("in kind", &["in kind"], "The same count over every entity of the kind, whatever the filters."),
     term("shape", &["shape"], "A query without its values."),
-    term("$/million", &["$/million"], "What a million runs like those seen would be billed."),
+    term("stand-in", &["stand-in"], "Made-up entities for a kind that has no data, from a size and shares that % changes. A figure with ~ is an estimate."),
+    term("entries a row", &["entries a row"], "The index rows that a query scans for each row that it returns. About 1 is the best there is; a merge of filters that rarely meet takes far more."),
+    term("standing", &["standing", " unused"], "Used: some query would fail without the index. Replaceable: other indexes would serve its queries. Unused: no query scans it. Unknown: a blind spot could need it. Missing: it is needed and not declared."),
+    term("blind spot, not read", &["blind spot", "not read"], "Code that may send queries, and that could not be read in full."),
+    term("trial, what if", &["trial", "What if"], "Indexes that are switched off or added here, and not yet in the index file. W writes them, and R clears them."),
+    term("unqueried", &["unqueried"], "How many properties are indexed though no query names them. Each save writes their entries for nothing."),
     term("stale", &["stale"], "From before the last change to the query, or for a flag, to the clock."),
 ];
 

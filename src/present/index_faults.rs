@@ -1,10 +1,35 @@
 //! What is wrong with a set of indexes, or with the file that declares them.
 
-use super::fix;
+use similar::{ChangeTag, TextDiff};
+
+use super::{Line, Tone, fix};
 use crate::audit::IndexFault;
 use crate::formats::index_file::Flaw;
 use crate::model::text::{counted, joined, thousands};
 use crate::model::{Index, unique};
+
+pub const AFTER_REMOVING: &str = "A deploy of index.yaml deletes no index from production. \
+                                  `gcloud datastore indexes cleanup` does that.";
+
+/// The lines that an edit of an index file removes and adds, with a few of those around them.
+pub fn diff(old: &str, new: &str) -> Vec<Line> {
+    const CONTEXT_LINES: usize = 2;
+    let diff = TextDiff::configure().algorithm(similar::Algorithm::Patience).diff_lines(old, new);
+    let mut lines = Vec::new();
+    for group in diff.grouped_ops(CONTEXT_LINES) {
+        let first_line = group.first().map_or(0, |operation| operation.old_range().start) + 1;
+        lines.push(Tone::Accent.line(format!("line {first_line}")));
+        for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            let (tone, sign) = match change.tag() {
+                ChangeTag::Equal => (Tone::Dim, ' '),
+                ChangeTag::Delete => (Tone::Bad, '−'),
+                ChangeTag::Insert => (Tone::Good, '+'),
+            };
+            lines.push(tone.line(format!("{sign} {}", change.value().trim_end())));
+        }
+    }
+    lines
+}
 
 pub fn fault(fault: &IndexFault) -> String {
     match fault {

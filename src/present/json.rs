@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{fix, plan, route};
+use super::{fix, plan, route, stand_in};
 use crate::engine::{Alternative, Answered, Fix, Judged, Missing, Obstacle, Report};
 use crate::exec::{Node, Operator, Run};
 use crate::formats::{escape_json, index_file, rest};
@@ -49,7 +49,7 @@ pub fn before_running(judged: &Judged, route: Option<&Route>, fixes: &[Fix]) -> 
         Some(plan) => json!({"indexes": plan.indexes()}),
         None => json!({}),
     };
-    json!({
+    let mut json = json!({
         "verdict": judged.verdict(),
         "profile": judged.profile().name,
         "verdicts": verdicts,
@@ -67,7 +67,9 @@ pub fn before_running(judged: &Judged, route: Option<&Route>, fixes: &[Fix]) -> 
         "more_results": false,
         "end_cursor": null,
         "aggregates": {},
-    })
+    });
+    stand_in::mark_json(&mut json, judged.stand_in());
+    json
 }
 
 fn offered_fix(offer: &Fix) -> Json {
@@ -79,7 +81,9 @@ fn add_run(json: &mut Json, answered: &Answered) {
     let judged = &answered.routed().judged;
     json["plan"] = node(&run.tree, None);
     json["stats"] = stats(Some(run), judged.profile());
-    json["cost"] = costs(run, &judged.settings().prices);
+    if judged.has_data() {
+        json["cost"] = costs(run, &judged.settings().prices);
+    }
     json["more_results"] = run.more.into();
     json["end_cursor"] = run.end_cursor.as_ref().map(ToString::to_string).into();
     json["aggregates"] = aggregates(&run.aggregates);

@@ -8,7 +8,7 @@ use crate::exec::Node;
 use crate::model::text::{self, clipped, printable};
 use crate::rules::Diagnostic;
 
-const COLUMN_GAP: &str = "  ";
+pub const COLUMN_GAP: &str = "  ";
 
 #[derive(Clone, Default)]
 pub struct Section {
@@ -180,8 +180,13 @@ impl Table {
         self.laid_out(&self.widths())
     }
 
-    /// The same within so many cells. The widest column of text is cut until the table fits.
+    /// The same within so many cells.
     pub fn lines_within(&self, available: usize) -> Vec<Line> {
+        self.laid_out(&self.widths_within(available))
+    }
+
+    /// The cells that each column gets. The widest column of text is cut until the table fits.
+    pub fn widths_within(&self, available: usize) -> Vec<usize> {
         let mut widths = self.widths();
         let gaps = COLUMN_GAP.len() * widths.len().saturating_sub(1);
         let excess = (widths.iter().sum::<usize>() + gaps).saturating_sub(available);
@@ -193,7 +198,7 @@ impl Table {
                 _ => break,
             }
         }
-        self.laid_out(&widths)
+        widths
     }
 
     fn widths(&self) -> Vec<usize> {

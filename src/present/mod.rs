@@ -23,19 +23,22 @@ pub mod key;
 mod layout;
 pub mod live;
 pub mod markdown;
+pub mod overview;
 pub mod plan;
 pub mod pull;
 pub mod query_explain;
 pub mod route;
 pub mod rules;
 pub mod run;
+pub mod sharing;
 pub mod source;
+pub mod stand_in;
 pub mod traffic;
 pub mod why_not;
 pub mod workspace;
 pub mod writes;
 
-pub use layout::{Alignment, Element, Section, Table, lines_of};
+pub use layout::{Alignment, COLUMN_GAP, Element, Section, Table, lines_of};
 
 use std::path::PathBuf;
 

@@ -37,12 +37,18 @@ pub fn imported(imported: &Imported) -> Vec<Line> {
 
 /// Only what the user must know of an import that was a step towards something else.
 pub fn import_warnings(imported: &Imported) -> Vec<Line> {
+    let mut lines = data_warnings(imported);
+    lines.extend(no_index_file(imported));
+    lines
+}
+
+/// Those of the warnings that are about the files of data.
+pub fn data_warnings(imported: &Imported) -> Vec<Line> {
     let mut lines = Vec::new();
     for Summary { file, notes, .. } in &imported.files {
         lines.extend(notes.iter().map(|note| Tone::Warn.line(format!("{file}: note: {note}"))));
     }
     lines.extend(what_was_displaced(imported));
-    lines.extend(no_index_file(imported));
     lines
 }
 

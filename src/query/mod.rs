@@ -15,6 +15,7 @@ mod literal;
 mod logic;
 mod matcher;
 mod meaning;
+mod models;
 mod paging;
 mod parameter;
 mod parser;
@@ -36,6 +37,7 @@ pub use eval::{Evaluator, Row};
 pub use filter::{Cmp, Filter, Op, Operand, Test};
 pub use keys::{parse_full_key, parse_key};
 pub use matcher::Matcher;
+pub use models::{DeclaredKinds, DeclaredProperty, DeclaredType};
 pub use paging::{Cursor, Keyword, Paging};
 pub use parameter::{Parameter, Role};
 pub use parser::{

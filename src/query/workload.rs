@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{BlindSpot, Operand, Query, Shape, Source, Template, Written};
+use super::{BlindSpot, DeclaredKinds, Operand, Query, Shape, Source, Template, Written};
 
 /// Statements from any origin, with what is known about them as a whole.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,8 @@ pub struct Workload {
     pub saves_a_day: BTreeMap<String, f64>,
     /// The places that may run queries which are not among the statements.
     pub unresolved: Vec<BlindSpot>,
+    /// What the models of the queried kinds declare.
+    pub models: DeclaredKinds,
 }
 
 /// A query that may have optional clauses and choices, with its origins and its traffic.
@@ -62,6 +64,17 @@ impl Workload {
         self.entities.extend(other.entities);
         self.saves_a_day.extend(other.saves_a_day);
         self.unresolved.extend(other.unresolved);
+        self.add_models(&other.models);
+    }
+
+    /// Of two models of one kind, the one that declares more is taken to be the whole.
+    pub fn add_models(&mut self, models: &DeclaredKinds) {
+        for (kind, properties) in models {
+            let known = self.models.entry(kind.clone()).or_default();
+            if properties.len() > known.len() {
+                known.clone_from(properties);
+            }
+        }
     }
 
     /// Groups the statements that one call in the source starts. Any other statement is alone.

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use ignore::WalkBuilder;
+use ignore::{Walk, WalkBuilder};
 use rayon::prelude::*;
 
 use super::libraries::Library;
@@ -109,15 +109,7 @@ impl FileRole {
 impl FileListing {
     /// Adds a file, or a folder's files in the order of their names. Ignore files are obeyed.
     pub fn add(&mut self, root: &Path, exclusions: &Exclusions) {
-        let mut walk = WalkBuilder::new(root);
-        walk.require_git(false).git_global(false).sort_by_file_name(Ord::cmp);
-        let exclusions = exclusions.clone();
-        walk.filter_entry(move |entry| {
-            let is_package = PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name);
-            !is_package && !exclusions.contains(entry.path())
-        });
-
-        for entry in walk.build() {
+        for entry in walk(root, exclusions) {
             match entry {
                 Ok(entry) => {
                     let shown_path = entry.path().strip_prefix("./").unwrap_or(entry.path());
@@ -246,6 +238,23 @@ impl SourceFile {
         let bytes = self.text.len();
         bytes > SMALL_FILE_BYTES && bytes / self.text.lines().count() > MINIFIED_LINE_BYTES
     }
+}
+
+/// Everything under `root` that is the application's own, in the order of the names.
+pub fn walk(root: &Path, exclusions: &Exclusions) -> Walk {
+    let mut walk = WalkBuilder::new(root);
+    walk.require_git(false).git_global(false).sort_by_file_name(Ord::cmp);
+    let exclusions = exclusions.clone();
+    walk.filter_entry(move |entry| {
+        let is_package = PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name);
+        !is_package && !exclusions.contains(entry.path())
+    });
+    walk.build()
+}
+
+/// Whether a scan looks into a file of this name.
+pub fn is_read(path: &Path) -> bool {
+    FileRole::of(path).is_some()
 }
 
 /// Whether the name is a whole word before arguments, as in `name(`, `name<T>(` or `name?.(`.

@@ -11,20 +11,21 @@
 //! *superseded*, and gives no shape. It leaves only the doubt that there may be other callers.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::callers::FunctionSummaries;
 use super::comments::{self, Directive, IgnoredCalls};
-use super::files::SourceFile;
+use super::files::{SourceFile, read_source_text};
 use super::interpreter::{AnalysisCache, UseKind};
 use super::project::Project;
 use super::shapes::{ShapeSet, SiteShape};
 use super::summaries::{FunctionSummary, Observation};
 use super::symbolic::CallLocation;
-use super::unindexed::unindexed_properties;
+use super::unindexed::{models_of, unindexed_properties};
 use super::{Doubt, Site};
 use crate::model::text::joined;
 use crate::model::unique;
-use crate::query::{Certainty, Excerpt, Filter, MAX_SHAPES, Reach, Refusal};
+use crate::query::{Certainty, DeclaredKinds, Excerpt, Filter, MAX_SHAPES, Reach, Refusal};
 
 /// An excerpt shows this many lines before the chain of calls that starts a query.
 const LINES_BEFORE: u32 = 2;
@@ -181,19 +182,18 @@ fn make_site(
     let models: Vec<_> =
         witnesses.iter().filter_map(|it| it.observation.decoded.model.clone()).collect();
     let mut unindexed = Vec::new();
+    let mut declared = DeclaredKinds::new();
     for shape in &shapes {
-        unindexed.extend(unindexed_properties(
-            project,
-            cache,
-            location.file,
-            library,
-            &models,
-            &shape.query,
-        ));
+        let Some(kind) = shape.query.kind_name() else { continue };
+        let models = models_of(kind, project, cache, location.file, library, &models);
+        unindexed.extend(unindexed_properties(project, library, &models, &shape.query));
+        if let Some(model) = models.first() {
+            declared.entry(kind.to_owned()).or_insert_with(|| model.declared_properties());
+        }
     }
 
     Some(Site {
-        excerpt: excerpt(file, location),
+        excerpt: excerpt(&file.name, &file.text, location.first_line, location.line),
         is_test: file.is_test,
         is_split: library.splits_or
             && !has_unsplit_list(witnesses)
@@ -202,6 +202,7 @@ fn make_site(
         shapes,
         doubts: unique(doubts),
         unindexed: unique(unindexed),
+        models: declared,
     })
 }
 
@@ -264,18 +265,20 @@ fn has_branches(filter: &Filter) -> bool {
     filter.branches() != Some(vec![filter.clone()])
 }
 
-fn excerpt(file: &SourceFile, location: CallLocation) -> Excerpt {
-    let chain_start = location.first_line.max(location.line.saturating_sub(MAX_CHAIN_LINES));
+/// The code around a line of a source file, as the file is now.
+pub fn read_excerpt(file: &str, line: u32) -> Option<Excerpt> {
+    let text = read_source_text(Path::new(file)).ok()?;
+    Some(excerpt(file, &text, line, line))
+}
+
+/// The code around a call on `line`, in a chain of calls that starts on `chain_start`.
+fn excerpt(file: &str, text: &str, chain_start: u32, line: u32) -> Excerpt {
+    let chain_start = chain_start.max(line.saturating_sub(MAX_CHAIN_LINES));
     // Lines count from 1.
     let first_line = chain_start.saturating_sub(LINES_BEFORE).max(1);
-    let last_line = location.line + LINES_AFTER;
+    let last_line = line + LINES_AFTER;
 
-    let lines = file.text.lines().take(last_line as usize).skip(first_line as usize - 1);
+    let lines = text.lines().take(last_line as usize).skip(first_line as usize - 1);
     let shortened = lines.map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES)]);
-    Excerpt {
-        file: file.name.clone(),
-        line: location.line,
-        first_line,
-        text: joined(shortened, "\n"),
-    }
+    Excerpt { file: file.to_owned(), line, first_line, text: joined(shortened, "\n") }
 }

@@ -4,6 +4,7 @@
 use super::libraries::Library;
 use super::project::{ClassId, FileId};
 use crate::model::KEY;
+use crate::query::{DeclaredProperty, DeclaredType};
 
 pub struct Model {
     pub class: ClassId,
@@ -29,6 +30,7 @@ pub struct ModelProperty {
     /// Its name in Datastore.
     pub stored: String,
     pub is_indexed: bool,
+    pub holds: DeclaredType,
     /// The file and the line that declare it.
     pub file: FileId,
     pub line: u32,
@@ -46,6 +48,15 @@ impl Model {
             None if matches!(attribute, "key" | "_key") => KEY,
             None => attribute,
         }
+    }
+
+    pub fn declared_properties(&self) -> Vec<DeclaredProperty> {
+        let declared = self.properties.iter().map(|property| DeclaredProperty {
+            name: property.stored.clone(),
+            holds: property.holds,
+            is_indexed: property.is_indexed,
+        });
+        declared.collect()
     }
 
     /// Finds a property by its stored name.

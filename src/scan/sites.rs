@@ -5,7 +5,7 @@ use super::shapes::SiteShape;
 use super::{Doubt, notation};
 use crate::model::text::joined;
 use crate::model::unique;
-use crate::query::{Certainty, Excerpt, StatementTree, Unindexed};
+use crate::query::{Certainty, DeclaredKinds, Excerpt, StatementTree, Unindexed};
 
 #[derive(Clone, Debug)]
 pub struct Site {
@@ -19,6 +19,8 @@ pub struct Site {
     pub doubts: Vec<Doubt>,
     /// The properties that its shapes name, and that their model does not index.
     pub unindexed: Vec<Unindexed>,
+    /// What the models of its kinds declare.
+    pub models: DeclaredKinds,
 }
 
 impl Site {

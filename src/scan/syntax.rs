@@ -222,6 +222,8 @@ pub struct FieldDef<'s> {
     pub value: Option<Syntax<'s>>,
     /// For a collection, this is the type of its elements.
     pub type_name: &'s str,
+    /// Its whole type, as the source has it.
+    pub written_type: &'s str,
     pub annotations: Vec<AnnotationDef<'s>>,
 }
 

@@ -10,28 +10,38 @@ use super::project::{FileId, FunctionId, Project};
 use crate::model::{KEY, Value};
 use crate::query::{Cmp, Op, Operand, Query, Unindexed};
 
-/// `site_models` are the models that the query's site was seen with, and `file` is where it is.
-pub fn unindexed_properties(
+/// The models of a kind that a site queries. `site_models` are those that the site was seen with,
+/// and `file` is where it is.
+pub fn models_of(
+    kind: &str,
     project: &Project<'_>,
     cache: &mut AnalysisCache,
     file: FileId,
     library: &Library,
     site_models: &[Rc<Model>],
-    query: &Query,
-) -> Vec<Unindexed> {
-    let Some(kind) = query.kind_name() else { return Vec::new() };
+) -> Vec<Rc<Model>> {
     let mut models: Vec<_> =
         site_models.iter().filter(|model| model.kind == kind).cloned().collect();
     if models.is_empty() && library.model_style != ModelStyle::None {
         models.extend(model_named(project, cache, file, kind));
     }
+    models
+}
 
+/// `models` are those of the query's kind.
+pub fn unindexed_properties(
+    project: &Project<'_>,
+    library: &Library,
+    models: &[Rc<Model>],
+    query: &Query,
+) -> Vec<Unindexed> {
+    let kind = query.kind_name().unwrap_or_default();
     let mut unindexed = Vec::new();
     for (name, _) in query.mentions() {
         if name == KEY || (library.indexes_null && compares_with_null(query, name)) {
             continue;
         }
-        if let Some(property) = unindexed_in_all(&models, name) {
+        if let Some(property) = unindexed_in_all(models, name) {
             unindexed.push(Unindexed {
                 kind: kind.to_owned(),
                 property: name.to_owned(),

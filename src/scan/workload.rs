@@ -63,6 +63,7 @@ impl SourceScan {
         for site in self.sites.iter().filter(|site| !site.is_test) {
             workload.statements.extend(statements(site, defaults));
             workload.unresolved.extend(blind_spot_of_site(site));
+            workload.add_models(&site.models);
         }
         for skipped in self.skipped.iter().filter(|skipped| skipped.may_have_queries) {
             workload.unresolved.push(blind_spot_of_file(skipped));

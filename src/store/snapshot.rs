@@ -13,7 +13,7 @@ use super::{Kind, Result, RowCursor, SetCursor, StoreError};
 use crate::derive::{self, Recipe};
 use crate::model::encoding::{self, Decoder};
 use crate::model::{
-    Databases, Direction, Entity, Index, IndexLoad, Key, Name, Partition, Progress, Stamp,
+    Databases, Direction, Entity, Index, IndexLoad, Key, Name, Partition, Progress, Stamp, StandIn,
 };
 use crate::query::ValueSet;
 
@@ -23,7 +23,8 @@ const BYTES_FOR_A_PROPERTY: u64 = 512;
 pub struct Snapshot {
     source: Arc<BlockSource>,
     catalog: Catalog,
-    trials: Mutex<HashMap<(Partition, Index), TrialIndex>>,
+    trials: Arc<Mutex<HashMap<(Partition, Index), TrialIndex>>>,
+    stand_in: Option<StandIn>,
 }
 
 /// A file of an older format may have kinds whose last entity has gone.
@@ -51,7 +52,25 @@ impl Snapshot {
                 catalog.insert(without_derived(kind));
             }
         }
-        Self { source, catalog, trials: Mutex::default() }
+        Self { source, catalog, trials: Arc::default(), stand_in: None }
+    }
+
+    /// The same entities, marked as made up, and with these indexes as the declared ones. Each index
+    /// is built when a query first scans it, and once for all the snapshots that are made from this.
+    pub fn standing_in(&self, mark: StandIn, indexes: &[Index]) -> Self {
+        let mut catalog = self.catalog.clone();
+        catalog.definitions_mut().indexes = indexes.to_vec();
+        Self {
+            source: self.source.clone(),
+            catalog,
+            trials: self.trials.clone(),
+            stand_in: Some(mark),
+        }
+    }
+
+    /// This is `None` for the user's own data.
+    pub fn stand_in(&self) -> Option<&StandIn> {
+        self.stand_in.as_ref()
     }
 
     /// The number of the last commit that it has. The first commit is number 1.

@@ -5,22 +5,27 @@ use std::sync::Arc;
 
 use super::draft::Revision;
 use super::jobs::{Job, Lane};
+use super::panes::Panes;
 use super::picker::{self, Item};
 use super::session::{Outlook, Session};
 use super::sheet;
-use super::surface::{Focus, View};
+use super::surface::{Focus, Screen, View};
 use super::trail::TrailDirection;
+use crate::application::{OpenedFiles, Opening};
 use crate::design::Proposal;
-use crate::engine::{Facets, Report, Settings};
+use crate::engine::{Facets, Report, Settings, ValueCounts};
 use crate::error::{Error, Result};
+use crate::formats::config::Config;
 use crate::learn::{Course, Marks};
-use crate::model::{Entity, Key, Progress};
+use crate::model::{Entity, Index, Key, Progress};
+use crate::overview::{Figures, Overview};
 use crate::present::{self, Line, Tone};
 use crate::query::Source;
 use crate::workspace::{Change, Difference, Distribution, Imported, Recovered, Workspace};
 
 pub type Picker = picker::Picker<Action>;
 pub type Sheet = sheet::Sheet<Action>;
+pub type PaneChange = Box<dyn FnOnce(&mut Panes, &Session) -> Action + Send>;
 pub type Work = Box<dyn FnOnce(&Job<Action>) -> Result<Action> + Send>;
 
 /// A change to the workspace that `u` can take back.
@@ -29,6 +34,12 @@ pub struct Undoable {
     /// What the change is called in messages, such as `the edit of KEY(Book, 1)`.
     pub name: String,
     pub differences: Vec<Difference>,
+}
+
+impl Undoable {
+    pub fn is_only_of_indexes(&self) -> bool {
+        self.differences.iter().all(Difference::is_only_of_indexes)
+    }
 }
 
 pub enum Action {
@@ -44,6 +55,9 @@ pub enum Action {
     Read(Box<Sheet>),
     Focus(Focus),
     Open(View),
+    Show(Screen),
+    /// Hands a picker's answer or a job's result to the pane that asked for it.
+    InPanes(PaneChange),
     /// Runs the command in this row of the command table.
     Run(usize),
 
@@ -79,8 +93,15 @@ pub enum Action {
         rows: Vec<Entity>,
     },
     Counted(String, Arc<Distribution>),
+    /// The values that a picker is waiting for. `None` is sent before they are counted.
+    ValuesCounted(Option<Arc<ValueCounts>>),
+    Audited(Box<Overview>),
+    Reviewed(Box<Overview>),
+    Measured(Box<Figures>),
     Designed(Result<Arc<Proposal>, String>),
     Faceted(Result<Arc<Facets>, String>),
+    /// The counts are to be sorted again, in the order that the Schema view has.
+    SortFacets,
     DataChanged,
     /// A change was made that can be undone.
     Changed(Box<Undoable>),
@@ -92,11 +113,18 @@ pub enum Action {
     /// The workspace was saved under a name. The session moves to the one given, if any.
     Saved(Option<Box<Workspace>>),
     /// Leaves this workspace for another, which may be unsaved work from an earlier run.
-    UseWorkspace(Box<Workspace>, Option<Recovered>),
+    UseWorkspace(Box<Opening>, Option<Recovered>),
     ReadConfig(PathBuf),
+    Configured(Box<Config>),
+    /// The application's files are as these from now on.
+    FilesRead(Box<OpenedFiles>),
+    /// The user is building these indexes.
+    Building(Vec<Index>),
+    /// The index file now keeps what the user has done to the indexes.
+    IndexesWritten,
 
     /// Begins the course's lesson of that number, on a copy of the samples.
-    BeginLesson(Box<Workspace>, Course, usize),
+    BeginLesson(Box<Opening>, Course, usize),
     Predicted,
     Marked(Marks),
     LeaveCourse,
@@ -224,9 +252,12 @@ impl Session {
     /// Makes a change at once. An index that is built is also switched on.
     pub fn apply(&self, change: Change) -> Action {
         let switch_on = match &change {
-            Change::Build(built) => self.configure(|settings| {
-                settings.switched_off_indexes.retain(|index| !built.contains(index));
-            }),
+            Change::Build(built) => {
+                let switch_on = self.configure(|settings| {
+                    settings.switched_off_indexes.retain(|index| !index.is_among(built));
+                });
+                Action::Building(built.clone()).and(switch_on)
+            }
             _ => Action::Nothing,
         };
         let saving = self.settings.saving();

@@ -27,6 +27,10 @@ pub fn choose_kind(session: &Session) -> Action {
         items.push(Item::new(&label, counted(kind.stats.entities, "entity")));
         queries.push(Query::of_kind_in(&kind.name, &kind.partition));
     }
+    for stand_in in session.workspace.stand_ins() {
+        items.push(Item::new(&stand_in.kind, "stand-in"));
+        queries.push(Query::of_kind_in(&stand_in.kind, session.partition()));
+    }
     for index in snapshot.indexes() {
         if queries.iter().all(|query| query.kind_name() != Some(&index.kind)) {
             items.push(Item::new(&index.kind, "indexes, and no data"));

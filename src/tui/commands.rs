@@ -6,13 +6,16 @@ use super::learn::{self, Learning};
 use super::panes::Panes;
 use super::picker::Item;
 use super::session::Session;
-use super::surface::{Focus, View};
+use super::surface::{Focus, Screen, View};
+use super::tables::rows;
 use super::trail::TrailDirection;
-use super::views::{cost, indexes, schema};
+use super::views::{cost, indexes, results, schema};
 use super::{
-    clauses, compose, editor, entity, files, live, output, review, saved, saving, source, why,
+    assumptions, clauses, compose, editor, entity, files, live, output, saved, saving, sharing,
+    source, trial, why,
 };
 use crate::model::unique;
+use crate::present::overview::Topic;
 use crate::present::{Line, Tone, glossary};
 use crate::rules::Profile;
 use crate::workspace::Change;
@@ -21,6 +24,11 @@ use crate::workspace::Change;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Anywhere,
+    /// Wherever the focus is in the builder.
+    Builder,
+    /// In any of the application's tables.
+    Application,
+    Table(Topic),
     Filters,
     In(View),
     Inspector,
@@ -48,8 +56,8 @@ const fn command(
     Command { scope, keys, hint, name, run }
 }
 
-use Scope::{Anywhere, Filters, In, Inspector, Lesson};
-use View::{Design, Indexes, Plan, Results, Schema, Trace, Traffic};
+use Scope::{Anywhere, Application, Builder, Filters, In, Inspector, Lesson, Table};
+use View::{Design, Indexes, Plan, Results, Schema, Trace};
 
 /// A step this long reaches either end of any list.
 const ALL_THE_WAY: isize = isize::MAX / 2;
@@ -57,7 +65,7 @@ const ALL_THE_WAY: isize = isize::MAX / 2;
 /// The first match wins, so narrower scopes come first. `p` is the panes, and `s` the session.
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
-    command(Inspector, "=", "set", "Set or remove a property", |p, s| p.with_entity(s, entity::set_property)),
+    command(Inspector, "=", "set", "Set or remove a property", |p, s| p.with_entity(s, entity::choose_property)),
     command(Inspector, "e", "edit", "Edit the entity in $EDITOR", |p, s| p.with_entity(s, |it| entity::edit_outside(s, it))),
     command(Inspector, "d", "delete", "Delete the entity", |p, s| p.with_entity(s, entity::delete)),
     command(Inspector, "u ctrl-z", "", "Undo", |_, _| Action::Undo),
@@ -69,6 +77,34 @@ pub static COMMANDS: &[Command] = &[
     command(Lesson, "V", "", "Show the solution", |p, s| p.in_lesson(|it| it.solution(s))),
     command(Lesson, "N", "", "Go to the next lesson", |p, _| p.in_lesson(Learning::next)),
     command(Lesson, "", "", "Leave the lessons", |_, _| Action::LeaveCourse),
+
+    command(Table(Topic::Queries), "enter", "open", "Open the query in the builder, with values to run on", |p, s| rows::open(&mut p.tables, s)),
+    command(Table(Topic::Queries), "1", "add the index", "Try adding the index that the query lacks", |p, s| rows::add_missing_index(&mut p.tables, s)),
+    command(Table(Topic::Queries), "i", "indexes", "View the application's indexes", |p, _| p.tables.show(Topic::Indexes)),
+    command(Table(Topic::Indexes), "enter", "its queries", "List the queries of the index", |p, s| rows::open(&mut p.tables, s)),
+    command(Table(Topic::Indexes), "space d delete", "on/off", "Try doing without the index, or with it", |p, s| rows::switch_index(&mut p.tables, s)),
+    command(Table(Topic::Indexes), "A", "advice", "Try the advised set of indexes", |_, _| trial::choose_advice()),
+    command(Table(Topic::Kinds), "enter", "its queries", "List the queries of the kind", |p, s| rows::open(&mut p.tables, s)),
+    command(Table(Topic::Kinds), "r", "its rows", "Open the kind's entities in the builder", |p, s| rows::browse_kind(&mut p.tables, s)),
+    command(Table(Topic::Kinds), "%", "assumptions", "Change what is assumed of the kind", |p, s| rows::change_assumptions(&mut p.tables, s)),
+
+    command(Application, "W", "write", "Review the trial, and write it to the index file", |_, s| trial::review_and_write(s, Vec::new()).into()),
+    command(Application, "/", "search", "Search the table", |p, _| p.tables.begin_search()),
+    command(Application, "tab", "next table", "View the next table", |p, _| p.tables.turn(1)),
+    command(Application, "S >", "sort", "Sort the table by a column", |p, s| p.tables.choose_order(s)),
+    command(Application, "F", "edit the file", "Open the row's file in $EDITOR", |p, s| rows::edit_outside(&mut p.tables, s)),
+    command(Application, "backtab", "", "View the table before", |p, _| p.tables.turn(-1)),
+    command(Application, "T", "", "View the queries", |p, _| p.tables.show(Topic::Queries)),
+    command(Application, "i", "", "View the indexes", |p, _| p.tables.show(Topic::Indexes)),
+    command(Application, "K", "", "View the kinds", |p, _| p.tables.show(Topic::Kinds)),
+    command(Application, "w", "", "Read all that is said of the row", |p, s| rows::read_in_full(&mut p.tables, s)),
+    command(Application, "r", "", "Open the row's kind in the builder", |p, s| rows::browse_kind(&mut p.tables, s)),
+    command(Application, "+", "", "Try another index on the row's kind", |p, s| rows::add_index(&mut p.tables, s)),
+    command(Application, "A", "", "Try the advised indexes", |_, _| trial::choose_advice()),
+    command(Application, "R", "", "Clear the trial", |_, s| trial::clear(s)),
+    command(Application, "%", "", "Change what is assumed of the row's kind", |p, s| rows::change_assumptions(&mut p.tables, s)),
+    command(Application, "x", "", "Copy or save the audit as Markdown", |_, s| sharing::share_application(s)),
+    command(Application, "V", "", "View another service of the repository", |_, s| trial::choose_service(s)),
 
     command(Filters, "enter", "change", "Change the selected line", |p, s| p.builder.change(s)),
     command(Filters, "d delete backspace", "remove", "Remove the selected line", |p, s| p.builder.remove(s)),
@@ -83,6 +119,9 @@ pub static COMMANDS: &[Command] = &[
     command(In(Results), "> <", "sort", "Sort by this column, again to reverse", |p, s| p.views.results.sort_by_cell(s)),
     command(In(Results), "#", "count by", "Count the results by this column", |p, s| p.views.results.count_by_cell(s)),
     command(In(Results), "y", "copy", "Copy this cell", |p, s| p.views.results.copy_cell(s)),
+    command(In(Results), "/", "search", "Search the rows for some text", |_, s| results::search(s)),
+    command(In(Results), "|", "column", "Go to a column, or show a hidden one", |p, _| p.views.results.choose_column()),
+    command(In(Results), "-", "hide", "Hide this column", |p, _| p.views.results.hide_column()),
     command(In(Results), "D", "discarded", "Show or hide the discarded false positives", |p, _| p.views.results.toggle_discards()),
     command(In(Results), "=", "", "Edit this cell", |p, s| p.with_entity(s, entity::set_property)),
     command(In(Results), "+", "", "Add an entity", |_, s| entity::add(s)),
@@ -97,18 +136,18 @@ pub static COMMANDS: &[Command] = &[
     command(In(Trace), "m", "next match", "Run to the next match", |p, s| p.views.trace.next_match(s)),
 
     command(In(Indexes), "enter", "build", "Build the selected index", |p, s| p.views.indexes.build(s)),
-    command(In(Indexes), "W", "index.yaml", "Save the indexes to index.yaml", |_, s| indexes::save(s)),
+    command(In(Indexes), "W", "index.yaml", "Review the indexes, and write them to the index file", |_, s| trial::review_and_write(s, s.judged().missing_indexes()).into()),
     command(In(Indexes), "space", "on/off", "Switch the index or recipe off or on", |p, s| p.views.indexes.switch(s)),
     command(In(Indexes), "d delete", "drop", "Drop the index or recipe", |p, s| p.views.indexes.remove(s)),
-    command(In(Indexes), "+", "new index", "Preview and build an index", |_, s| indexes::add_index(s)),
+    command(In(Indexes), "+", "new index", "Preview and build an index", |_, s| indexes::add_index(s.kind().to_owned())),
     command(In(Indexes), "R", "new recipe", "Derive a property", |_, s| indexes::add_recipe(s)),
 
     command(In(Schema), "enter", "choose", "Open the kind, or filter by the bar", |p, s| p.views.schema.choose(s)),
     command(In(Schema), "m", "sum of", "Sum up a number in each group", |_, s| schema::choose_measure(s)),
+    command(In(Schema), "> <", "sort", "Sort the groups by a column", |p, s| p.views.schema.choose_order(s)),
+    command(In(Schema), "X", "export", "Export the groups", |p, s| p.views.schema.export(s)),
     command(In(Schema), "+ =", "finer", "Use finer ranges", |p, s| p.views.schema.zoom(s, 1)),
     command(In(Schema), "-", "coarser", "Use coarser ranges", |p, s| p.views.schema.zoom(s, -1)),
-
-    command(In(Traffic), "enter", "open", "Open the shape with its last values", |p, s| p.views.traffic.open_shape(s)),
 
     command(In(Design), "right l", "next design", "Show the next design", |p, s| p.step(s, 0, 1)),
     command(In(Design), "enter", "open shape", "Open the shape as the current query", |p, s| p.views.design.open_shape(s)),
@@ -118,42 +157,49 @@ pub static COMMANDS: &[Command] = &[
     command(In(Design), "m", "report", "Read the whole report", |p, _| p.views.design.read_report()),
     command(In(Design), "+", "", "Design for the saved queries and the traffic too, or for this one alone", |p, s| p.views.design.toggle_saved(s)),
 
-    command(Anywhere, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, FilterPlace::End)),
-    command(Anywhere, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),
-    command(Anywhere, "#", "count by", "Count the results by a property", |_, s| schema::choose_facet(s)),
-    command(Anywhere, "e", "edit GQL", "Edit the GQL", |_, _| Action::Focus(Focus::Gql)),
+    command(Builder, "a", "add filter", "Add a filter", |_, s| compose::choose_filter(s, FilterPlace::End)),
+    command(Builder, "S", "sort", "Add a sort", |_, s| clauses::add_sort(s)),
+    command(Builder, "#", "count by", "Count the results by a property", |_, s| schema::choose_facet(s)),
+    command(Builder, "e", "edit GQL", "Edit the GQL", |_, _| Action::Focus(Focus::Gql)),
+    command(Builder, "X", "export", "Export the results", |_, s| output::export_results(s)),
+    command(Builder, "/", "queries", "Search the saved queries, the examples and those of the source", |p, _| show_queries(p).and(p.tables.begin_search())),
+    command(Builder, "w", "", "Explain the verdict in full", |p, s| why::explain(s, why::Fixes::for_panes(p))),
+    command(Builder, "K", "", "Choose the kind and namespace", |_, s| clauses::choose_kind(s)),
+    command(Builder, "L", "", "Set the limit and offset", |_, s| clauses::set_limit(s)),
+    command(Builder, "P", "", "Choose what to select: projection, keys or count", |_, s| clauses::choose_selection(s)),
+    command(Builder, "A", "", "Set the ancestor", |_, s| clauses::set_ancestor(s)),
+    command(Builder, "b", "", "Bind values to @names", |_, s| clauses::bind_values(s)),
+    command(Builder, "n", "", "Why not: ask why an entity is absent", |_, _| why::ask_why_not()),
+    command(Builder, ", backspace", "", "Go back, after following a link", |_, _| Action::Retrace(TrailDirection::Back)),
+    command(Builder, ".", "", "Go forward again", |_, _| Action::Retrace(TrailDirection::Forward)),
+    command(Builder, "R", "", "Adopt the rewrite as the query", |_, s| why::adopt_rewrite(s)),
+    command(Builder, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
+    command(Builder, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),
+    command(Builder, "Y", "", "Copy the query, or its rewrite, as GQL for the Cloud console", |_, s| files::copy_query(s)),
+    command(Builder, "ctrl-s", "", "Save the query under a name", |_, s| saved::save_current(s)),
+    command(Builder, "r", "", "View the results", |_, _| Action::Open(Results)),
+    command(Builder, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
+    command(Builder, "t", "", "View the trace: watch the zig-zag", |_, _| Action::Open(Trace)),
+    command(Builder, "i", "", "View the indexes and recipes", |_, _| Action::Open(Indexes)),
+    command(Builder, "s", "", "View the schema, and the results counted by each property", |_, _| Action::Open(Schema)),
+    command(Builder, "v", "", "View the design: recipes, indexes and the monthly bill", |_, _| Action::Open(Design)),
+    command(Builder, "C", "application", "View the application: its queries, indexes and kinds", |_, _| Action::Show(Screen::Application)),
+    command(Builder, "T", "", "View the application's queries, with the server's traffic", |p, _| show_queries(p)),
+    command(Builder, "x", "", "Copy or save the query's report as Markdown", |_, s| sharing::share_query(s)),
+    command(Builder, "%", "", "Change what is assumed of the stand-in data", |_, s| assumptions::choose(s, s.kind(), s.judged().query())),
+    command(Builder, "", "", "Open a query from the history", |_, s| saved::choose_from_history(s).into()),
+    command(Builder, "z", "", "Zoom the view", |p, _| p.toggle_zoom()),
+    command(Builder, "tab backtab", "other pane", "Move between the filters and the view", |p, _| Action::Focus(p.other_pane())),
+    command(Builder, "", "", "Live: run the plan on Datastore itself", |_, s| live::start(s).into()),
+    command(Builder, "", "", "Edit the recipes in $EDITOR", |_, s| files::edit_recipes(s).into()),
+    command(Builder, "", "", "Refresh the flags that use NOW()", |_, s| s.apply(Change::Refresh)),
+
     command(Anywhere, "p", "profile", "Switch to the next profile", |_, s| next_profile(s)),
-    command(Anywhere, "X", "export", "Export the results", |_, s| output::export_results(s)),
-    command(Anywhere, "/", "examples", "Open a saved query, an example or history", |_, s| saved::choose(s).into()),
-    command(Anywhere, "w", "", "Explain the verdict in full", |p, s| why::explain(s, why::Fixes::for_panes(p))),
-    command(Anywhere, "K", "", "Choose the kind and namespace", |_, s| clauses::choose_kind(s)),
-    command(Anywhere, "L", "", "Set the limit and offset", |_, s| clauses::set_limit(s)),
-    command(Anywhere, "P", "", "Choose what to select: projection, keys or count", |_, s| clauses::choose_selection(s)),
-    command(Anywhere, "A", "", "Set the ancestor", |_, s| clauses::set_ancestor(s)),
-    command(Anywhere, "b", "", "Bind values to @names", |_, s| clauses::bind_values(s)),
-    command(Anywhere, "n", "", "Why not: ask why an entity is absent", |_, _| why::ask_why_not()),
     command(Anywhere, "u ctrl-z", "", "Undo a change to the query or to the data", |_, _| Action::Undo),
     command(Anywhere, "U ctrl-r", "", "Redo", |_, _| Action::Redo),
-    command(Anywhere, ", backspace", "", "Go back, after following a link", |_, _| Action::Retrace(TrailDirection::Back)),
-    command(Anywhere, ".", "", "Go forward again", |_, _| Action::Retrace(TrailDirection::Forward)),
-    command(Anywhere, "R", "", "Adopt the rewrite as the query", |_, s| why::adopt_rewrite(s)),
-    command(Anywhere, "E", "", "Edit the GQL in $EDITOR", |_, s| editor::edit_outside(s)),
-    command(Anywhere, "F", "", "Open the query's source file in $EDITOR", |_, s| source::open_in_editor(s)),
-    command(Anywhere, "Y", "", "Copy the query, or its rewrite, as GQL for the Cloud console", |_, s| files::copy_query(s)),
-    command(Anywhere, "ctrl-s", "", "Save the query under a name", |_, s| saved::save_current(s)),
     command(Anywhere, "Z", "", "Save the workspace under a name", |_, _| saving::save_as()),
     command(Anywhere, "J", "", "Open the unsaved work of an earlier run", offer_recovered),
     command(Anywhere, "O ctrl-o", "", "Open a file: data, a workspace, indexes, recipes, queries or source", |_, _| files::browse(".".into())),
-    command(Anywhere, "r", "", "View the results", |_, _| Action::Open(Results)),
-    command(Anywhere, "c", "", "View the plan and its cost", |_, _| Action::Open(Plan)),
-    command(Anywhere, "t", "", "View the trace: watch the zig-zag", |_, _| Action::Open(Trace)),
-    command(Anywhere, "i", "", "View the indexes and recipes", |_, _| Action::Open(Indexes)),
-    command(Anywhere, "s", "", "View the schema, and the results counted by each property", |_, _| Action::Open(Schema)),
-    command(Anywhere, "v", "", "View the design: recipes, indexes and the monthly bill", |_, _| Action::Open(Design)),
-    command(Anywhere, "T", "", "View the traffic of the server", |_, _| Action::Open(Traffic)),
-    command(Anywhere, "C", "", "Check and lint this query and the saved ones", |_, s| review::start(s).into()),
-    command(Anywhere, "z", "", "Zoom the view", |p, _| p.toggle_zoom()),
-    command(Anywhere, "tab backtab", "other pane", "Move between the filters and the view", |p, _| Action::Focus(p.other_pane())),
     command(Anywhere, "down j", "", "Move down", |p, s| p.step(s, 1, 0)),
     command(Anywhere, "up k", "", "Move up", |p, s| p.step(s, -1, 0)),
     command(Anywhere, "right l", "", "Move right", |p, s| p.step(s, 0, 1)),
@@ -163,10 +209,9 @@ pub static COMMANDS: &[Command] = &[
     command(Anywhere, "g home", "", "Move to the start", |p, s| p.step(s, -ALL_THE_WAY, 0)),
     command(Anywhere, "G end", "", "Move to the end", |p, s| p.step(s, ALL_THE_WAY, 0)),
     command(Anywhere, "M", "", "Release or capture the mouse", |_, _| Action::ToggleMouse),
+    command(Anywhere, "I", "", "Open the sample application", |p, s| files::open_sample_application(s, p.learning.is_some())),
+    command(Anywhere, "", "", "Add the indexes to another file", |_, s| output::save_indexes(s, s.indexes_in_force())),
     command(Anywhere, "N", "", "Learn: take the lessons", |p, _| learn::choose_lesson(p.learning.as_ref())),
-    command(Anywhere, "", "", "Live: run the plan on Datastore itself", |_, s| live::start(s).into()),
-    command(Anywhere, "", "", "Edit the recipes in $EDITOR", |_, s| files::edit_recipes(s).into()),
-    command(Anywhere, "", "", "Refresh the flags that use NOW()", |_, s| s.apply(Change::Refresh)),
     command(Anywhere, ":", "commands", "Find a command", |p, _| palette(p)),
     command(Anywhere, "?", "help", "Explain the words on the screen, and show the keys", |p, _| help(p)),
     command(Anywhere, "esc", "", "Cancel, or back out", |_, _| Action::Escape),
@@ -190,6 +235,9 @@ impl Scope {
     fn title(self) -> &'static str {
         match self {
             Anywhere => "Anywhere",
+            Builder => "One query",
+            Application => "The application",
+            Table(topic) => topic.title(),
             Filters => "Filters",
             In(view) => view.title(),
             Inspector => "Inspector",
@@ -199,19 +247,34 @@ impl Scope {
 }
 
 fn focused_scope(panes: &Panes) -> Scope {
-    if panes.focus == Focus::View { In(panes.views.open) } else { Filters }
+    match (panes.screen, panes.focus) {
+        (Screen::Application, _) => Table(panes.tables.topic()),
+        (Screen::Query, Focus::View) => In(panes.views.open),
+        (Screen::Query, _) => Filters,
+    }
+}
+
+fn screen_scope(panes: &Panes) -> Scope {
+    if panes.screen == Screen::Application { Application } else { Builder }
+}
+
+fn show_queries(panes: &mut Panes) -> Action {
+    panes.tables.show(Topic::Queries);
+    Action::Show(Screen::Application)
 }
 
 /// Whether a key that is pressed now can reach the commands of a scope.
 fn is_reachable(scope: Scope, panes: &Panes) -> bool {
-    // An overlay and the GQL line take every key for themselves.
-    let keys_are_taken = panes.overlay.is_some() || panes.focus == Focus::Gql;
+    // An overlay, the GQL line and a table's search take every key for themselves.
+    let keys_are_taken =
+        panes.overlay.is_some() || panes.focus == Focus::Gql || panes.tables.is_typing;
     match scope {
         Inspector => panes.is_inspecting(),
         _ if keys_are_taken => false,
         Anywhere => true,
         Lesson => panes.learning.is_some(),
-        Filters | In(_) => scope == focused_scope(panes),
+        Builder | Application => scope == screen_scope(panes),
+        Filters | In(_) | Table(_) => scope == focused_scope(panes),
     }
 }
 
@@ -224,6 +287,10 @@ fn is_in_palette(command: &Command, panes: &Panes) -> bool {
     match command.scope {
         Inspector => false,
         Lesson => panes.learning.is_some(),
+        // A command for the selected row means nothing on another screen, or in another table.
+        Application => panes.screen == Screen::Application,
+        Table(_) => command.scope == focused_scope(panes),
+        Builder | Filters | In(_) if panes.screen == Screen::Application => false,
         // Nobody looks up how to move the selection by name.
         _ => !command.name.starts_with("Move"),
     }
@@ -232,7 +299,7 @@ fn is_in_palette(command: &Command, panes: &Panes) -> bool {
 fn palette(panes: &Panes) -> Action {
     let mut rows: Vec<usize> = (0..COMMANDS.len()).collect();
     rows.retain(|&row| is_in_palette(&COMMANDS[row], panes));
-    rows.sort_by_key(|&row| COMMANDS[row].scope != Anywhere);
+    rows.sort_by_key(|&row| matches!(COMMANDS[row].scope, Filters | In(_) | Lesson));
 
     let items = rows.iter().map(|&row| palette_item(&COMMANDS[row])).collect();
     let picker = Picker::list("Commands", items, move |_, chosen| {
@@ -249,7 +316,7 @@ fn palette(panes: &Panes) -> Action {
 
 fn palette_item(command: &Command) -> Item {
     match command.scope {
-        Anywhere => Item::new(command.name, command.shown_key()),
+        Anywhere | Builder | Application => Item::new(command.name, command.shown_key()),
         scope => Item::new(command.name, format!("{}  {}", scope.title(), command.shown_key())),
     }
 }
@@ -257,17 +324,19 @@ fn palette_item(command: &Command) -> Item {
 fn help(panes: &Panes) -> Action {
     let mut lines = vec![Tone::Heading.line("The words on the screen (the keys are below)")];
     lines.extend(glossary::lines(&panes.terms));
-    lines.push(Line::BLANK);
-    lines.push(Tone::Heading.line("Why"));
-    lines.push(key_line("1-9", "Apply the numbered fix"));
 
     // The keys of the pane that has the focus come first.
-    let mut scopes = vec![focused_scope(panes), Anywhere, Filters];
+    let mut scopes = vec![focused_scope(panes), screen_scope(panes), Anywhere, Builder, Filters];
     scopes.extend(View::ALL.map(In));
+    scopes.push(Application);
+    scopes.extend(Topic::ALL.map(Table));
     scopes.extend([Inspector, Lesson]);
     for scope in unique(scopes) {
         lines.push(Line::BLANK);
         lines.push(Tone::Heading.line(scope.title()));
+        if scope == Builder {
+            lines.push(key_line("1-9", "Apply the numbered fix"));
+        }
         for command in COMMANDS {
             if command.scope == scope && !command.keys.is_empty() {
                 lines.push(key_line(command.shown_key(), command.name));

@@ -2,17 +2,20 @@
 //!
 //! Each step is a picker whose answer opens the next. The draft changes only at the last.
 
+use std::sync::Arc;
+
 use super::action::{Action, Picker};
 use super::draft::FilterPlace;
+use super::jobs::Lane;
 use super::operators::{NamedOperator, OperatorChoice, ValueReader};
 use super::picker::{Item, PickerAnswer, Typed};
 use super::session::Session;
 use crate::engine::Verdict;
 use crate::formats::cell_text;
-use crate::model::text::thousands;
+use crate::model::text::{joined, thousands};
 use crate::model::{KEY, Type, Value};
 use crate::present::Tone;
-use crate::query::{Cmp, Filter, Operand, Test};
+use crate::query::{Cmp, Filter, Operand, Query, Test, TreeClause};
 
 /// Typing one of these after a property chooses the comparison at once.
 const SIGNS: [(char, Cmp); 4] = [('=', Cmp::Eq), ('!', Cmp::Ne), ('<', Cmp::Lt), ('>', Cmp::Gt)];
@@ -145,7 +148,7 @@ fn forecast(
         Ok(filter) => session.draft.with_filter(place, filter).query(),
         Err(fault) => return (Verdict::Rejected, fault),
     };
-    let judged = session.settings.request(query).judge(Some(session.workspace.snapshot()));
+    let judged = session.settings.request(query).judge(Some(session.data()));
 
     // What is wrong with the query already is not this operator's doing.
     let known = &session.judged().diagnostics;
@@ -173,9 +176,9 @@ impl UnfinishedFilter {
         operator.filter_from_text(&self.property, text, &self.reader)
     }
 
-    /// `picked` are indexes into the property's stored values.
+    /// `picked` are indexes into the values that are offered.
     fn with_stored(&self, session: &Session, picked: &[usize]) -> Result<Filter, String> {
-        let stored = stored_values(session, &self.property).unwrap_or_default();
+        let stored = offered_values(session, self.operator).unwrap_or_default();
         let values = picked.iter().filter_map(|index| stored.get(*index));
         let operands = values.map(|(value, _)| Operand::Value(value.clone())).collect();
         self.operator.filter(&self.property, operands)
@@ -191,9 +194,19 @@ impl UnfinishedFilter {
     }
 }
 
-/// The commonest values, each with its count. `None` until they have been counted.
-fn stored_values<'a>(session: &'a Session, property: &str) -> Option<&'a [(Value, u64)]> {
-    Some(&session.distributions.get(property)?.top)
+/// The values to choose from, each with what is known of it. `None` until they have been counted.
+fn offered_values(session: &Session, operator: OperatorChoice) -> Option<Vec<(Value, String)>> {
+    let counts = session.value_counts.as_ref()?;
+    let mut offered = Vec::new();
+    if matches!(operator, OperatorChoice::Compare(Cmp::Lt | Cmp::Le | Cmp::Gt | Cmp::Ge)) {
+        let names = ["least", "median", "greatest"].map(str::to_owned);
+        offered.extend(counts.quantiles.iter().flatten().cloned().zip(names));
+    }
+    for counted in &counts.values {
+        let figures = [counted.under_filters, counted.in_kind].into_iter().flatten().map(thousands);
+        offered.push((counted.value.clone(), joined(figures, " of ")));
+    }
+    Some(offered)
 }
 
 fn choose_value(
@@ -229,21 +242,36 @@ fn choose_value(
 
     match operator {
         OperatorChoice::In | OperatorChoice::NotIn => {
-            open_with_stored_values(picker.with_marks(), property)
+            count_values(session, place, property).and(with_values(picker.with_marks(), operator))
         }
-        OperatorChoice::Compare(_) => open_with_stored_values(picker, property),
+        OperatorChoice::Compare(_) => {
+            count_values(session, place, property).and(with_values(picker, operator))
+        }
         _ => picker.into(),
     }
 }
 
-/// Opens the picker at once, and lists the property's values in it when they have been counted.
-fn open_with_stored_values(picker: Picker, property: String) -> Action {
-    let count = Action::Count(property.clone());
-    count.and(picker.with_supply(move |session| {
-        let mut items = Vec::new();
-        for (value, count) in stored_values(session, &property)? {
-            items.push(Item::new(&cell_text(value), thousands(*count)));
-        }
-        Some(items)
+/// Counts a property's values under the filters that the new one will stand beside.
+fn count_values(session: &Session, place: FilterPlace, property: String) -> Action {
+    let mut clauses = session.tree().filter.conjuncts().to_vec();
+    if let FilterPlace::Or(index) | FilterPlace::Instead(index, _) = place {
+        let changed = session.draft.statement().clause(index).and_then(TreeClause::as_filter);
+        clauses.retain(|clause| Some(clause) != changed);
+    }
+    let filtered = Query { filter: Filter::all(clauses), ..session.tree().over_same_kind() };
+    let request = session.settings.request(filtered);
+
+    let workspace = session.workspace.clone();
+    Action::ValuesCounted(None).and(Action::work(Lane::Detail, move |progress| {
+        let counts = workspace.count_values(request, &property, progress)?;
+        Ok(Action::ValuesCounted(Some(Arc::new(counts))))
     }))
+}
+
+/// The picker opens at once, and lists the values when they have been counted.
+fn with_values(picker: Picker, operator: OperatorChoice) -> Picker {
+    picker.with_supply(move |session| {
+        let offered = offered_values(session, operator)?;
+        Some(offered.iter().map(|(value, detail)| Item::new(&cell_text(value), detail)).collect())
+    })
 }

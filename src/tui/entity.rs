@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::action::{Action, Picker, Sheet, TerminalTask};
 use super::compose::reader_for;
 use super::links::inspect;
+use super::picker::{Item, PickerAnswer, Typed};
 use super::session::Session;
 use super::surface::Focus;
 use crate::error::{ErrorKind, Result};
@@ -16,6 +17,7 @@ use crate::query::{Literal, Operand, parse_key};
 use crate::workspace::SeenEntity;
 
 /// The entity that a command is about, whole and as stored.
+#[derive(Clone)]
 pub struct SelectedEntity {
     pub entity: Entity,
     pub version: u64,
@@ -66,25 +68,86 @@ impl Replacement {
     }
 }
 
-/// Asks for `property = value`, starting from the selected cell.
+/// Edits the selected cell, or asks which property if the cell is the key.
 pub fn set_property(subject: SelectedEntity) -> Action {
-    let mut initial = String::new();
-    if let Some(name) = &subject.column {
-        initial = format!("{name} = ");
-        if let Some(field) = subject.entity.properties.get(name) {
-            initial += &Literal(&field.value).to_string();
-        }
+    match subject.column.clone() {
+        Some(name) => ask_for_value(subject, name),
+        None => choose_property(subject),
     }
-
-    let title = format!("Edit {}", subject.entity.key);
-    let help = "property = value. Leave the value out to remove the property.";
-    Picker::prompt(title, &initial, help, move |session, text| assign(session, &subject, text))
-        .into()
 }
 
-/// Saves what was typed. A property that no entity of the kind has may be a slip, so it asks first.
-fn assign(session: &Session, subject: &SelectedEntity, typed: &str) -> Result<Action, String> {
-    let (name, value) = name_and_value(typed, subject.column.as_deref())?;
+/// Lists the entity's properties. Typing another name adds one, and `name = value` sets it at once.
+pub fn choose_property(subject: SelectedEntity) -> Action {
+    let fields = &subject.entity.properties.0;
+    let items =
+        fields.iter().map(|(name, field)| Item::new(name, Literal(&field.value).to_string()));
+    let items = items.collect();
+
+    let title = format!("Edit {}", subject.entity.key);
+    let picker = Picker::new(title, Typed::Last, move |session, answer| {
+        let name = match answer {
+            PickerAnswer::Items(picked) => subject.entity.properties.0[picked[0]].0.to_string(),
+            PickerAnswer::Text(typed) => match typed.split_once('=') {
+                Some((name, value)) => {
+                    return assign(session, &subject, property_name(name)?, value);
+                }
+                None => property_name(&typed)?.to_owned(),
+            },
+        };
+        Ok(ask_for_value(subject.clone(), name))
+    });
+    let preview = |typed: &str| {
+        Ok(if typed.contains('=') {
+            format!("set {typed}")
+        } else {
+            format!("a new property: {typed}")
+        })
+    };
+    picker.with_items(items).with_preview(preview).into()
+}
+
+fn property_name(typed: &str) -> Result<&str, String> {
+    match typed.trim() {
+        "" | KEY => Err("name a property".to_owned()),
+        name => Ok(name),
+    }
+}
+
+/// Asks for a property's new value. Typing replaces the old one, which can be picked to start from.
+fn ask_for_value(subject: SelectedEntity, name: String) -> Action {
+    const START_FROM_OLD: usize = 0;
+    let old = subject.entity.properties.get(&name).map(|field| Literal(&field.value).to_string());
+    let mut items = Vec::new();
+    if let Some(old) = &old {
+        items = vec![Item::new(old, "change this"), Item::new("remove the property", "")];
+    }
+
+    let title = format!("{name} of {}", subject.entity.key);
+    let picker = Picker::new(title.clone(), Typed::First, move |session, answer| match answer {
+        PickerAnswer::Text(typed) if typed.trim().is_empty() => Err("type a value".to_owned()),
+        PickerAnswer::Text(typed) => assign(session, &subject, &name, &typed),
+        PickerAnswer::Items(picked) if picked[0] == START_FROM_OLD => {
+            let subject = subject.clone();
+            let name = name.clone();
+            let help = "An empty answer removes the property.";
+            let old = old.as_deref().unwrap_or_default();
+            Ok(Picker::prompt(&title, old, help, move |it, typed| {
+                assign(it, &subject, &name, typed)
+            })
+            .into())
+        }
+        PickerAnswer::Items(_) => assign(session, &subject, &name, ""),
+    });
+    picker.with_items(items).with_preview(|typed| Ok(format!("set it to {typed}"))).into()
+}
+
+/// Saves a value, or removes the property if that is empty. A property that no entity of the kind has may be a slip, so it asks first.
+fn assign(
+    session: &Session,
+    subject: &SelectedEntity,
+    name: &str,
+    value: &str,
+) -> Result<Action, String> {
     let key = &subject.entity.key;
     let is_removal = value.trim().is_empty();
 
@@ -118,24 +181,6 @@ fn assign(session: &Session, subject: &SelectedEntity, typed: &str) -> Result<Ac
     Ok(Action::confirm(question, "yes, add the property", move |session| {
         replacement.clone().save(session)
     }))
-}
-
-/// Reads `property = value`. A value alone is for the selected cell's property.
-fn name_and_value<'a>(
-    typed: &'a str,
-    selected: Option<&'a str>,
-) -> Result<(&'a str, &'a str), String> {
-    let (name, value) = match (typed.split_once('='), selected) {
-        (Some(both), _) => both,
-        (None, Some(name)) if !typed.trim().is_empty() => (name, typed),
-        (None, _) => return Err("expected property = value".to_owned()),
-    };
-
-    let name = name.trim();
-    if name.is_empty() || name == KEY {
-        return Err("name a property before the =".to_owned());
-    }
-    Ok((name, value))
 }
 
 /// The properties that some entity of the key's kind has.

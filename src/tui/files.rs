@@ -6,10 +6,13 @@ use std::sync::Arc;
 use super::action::{Action, Picker, Sheet};
 use super::draft::Revision;
 use super::entity::edit_until_valid;
+use super::jobs::Lane;
 use super::output::typed_path;
 use super::picker::{Item, PickerAnswer, Typed};
 use super::saving;
 use super::session::Session;
+use super::surface::Screen;
+use crate::application::Opening;
 use crate::error::Result;
 use crate::formats::{ImportOptions, recipe_file};
 use crate::model::text::counted;
@@ -101,8 +104,21 @@ fn open(session: &Session, path: &Path) -> Action {
     saving::before_leaving(session, "open the other", move |session: &Session| {
         let path = path.clone();
         session.change(|_, _| {
-            let workspace = Box::new(Workspace::open(path)?);
-            Ok(Action::UseWorkspace(workspace, None).and(show_kind(None)))
+            let opening = Box::new(Workspace::open(path)?.into());
+            Ok(Action::UseWorkspace(opening, None).and(show_kind(None)))
+        })
+    })
+}
+
+pub fn open_sample_application(session: &Session, is_learning: bool) -> Action {
+    if is_learning || session.server.is_some() {
+        return Action::say(Tone::Dim, "that cannot be opened in a lesson, or beside a server");
+    }
+    saving::before_leaving(session, "open the sample", |_: &Session| {
+        Action::work(Lane::Change, |progress| {
+            let opening = Box::new(Opening::sample_application(progress)?);
+            let note = "this is a temporary copy of a sample application, so change what you like";
+            Ok(Action::UseWorkspace(opening, None).and(Action::say(Tone::Dim, note)))
         })
     })
 }
@@ -114,7 +130,8 @@ fn import(session: &Session, path: PathBuf, mode: ImportMode) -> Action {
         let contents = Contents::to_explore(std::slice::from_ref(&path), &config, progress)?;
         let imported = workspace.import(&Contents { mode, ..contents }, &options, progress)?;
         let show = match imported.files.first() {
-            Some(file) => show_kind(file.kind.clone()),
+            _ if opens_as_application(&imported) => Action::Show(Screen::Application),
+            Some(file) => show_kind(file.kind.clone()).and(Action::Show(Screen::Query)),
             None => Action::Nothing,
         };
         let news = if imported.passed_over.is_empty() && imported.kept_out == 0 {
@@ -129,19 +146,26 @@ fn import(session: &Session, path: PathBuf, mode: ImportMode) -> Action {
     })
 }
 
+/// Whether what was imported is best seen in the application's tables: it has source, or an index
+/// file and no data.
+pub fn opens_as_application(imported: &Imported) -> bool {
+    let has_data = !imported.files.is_empty() || !imported.passed_over.is_empty();
+    !imported.source_roots.is_empty() || (imported.index_file.is_some() && !has_data)
+}
+
 /// Says in the footer what was read. Warnings open a sheet instead, so that they are not missed.
 pub fn announce(imported: &Imported) -> Action {
-    let mut lines = present::workspace::imported(imported);
-    let has_warnings = lines.iter().any(|line| line.tone == Tone::Warn);
-    if imported.codebase.source_files.is_some() && imported.queries > 0 {
-        let queries = counted(imported.queries as u64, "query");
-        let keys = format!("read {queries}: / lists them, C checks them, F opens the code");
-        if !has_warnings {
-            return Action::say(Tone::Good, keys);
-        }
-        lines.insert(0, Tone::Good.line(keys));
+    // The tables say all there is to say of an application's source and its indexes.
+    if opens_as_application(imported) {
+        let warnings = present::workspace::data_warnings(imported);
+        return if warnings.is_empty() {
+            Action::Nothing
+        } else {
+            Sheet::new("Imported", warnings).into()
+        };
     }
-    if has_warnings {
+    let lines = present::workspace::imported(imported);
+    if lines.iter().any(|line| line.tone == Tone::Warn) {
         return Sheet::new("Imported", lines).into();
     }
 

@@ -6,7 +6,7 @@ use ratatui::text::{Line as Spans, Span};
 use super::commands::{self, Command, Scope};
 use super::paint::{self, DIM, Theme};
 use super::panes::Panes;
-use super::surface::{ClickTarget, Focus, Surface};
+use super::surface::{ClickTarget, Focus, Screen, Surface};
 use crate::model::Progress;
 use crate::model::text::{printable, thousands};
 use crate::present::{Line, Tone};
@@ -112,7 +112,8 @@ fn hints(panes: &Panes) -> Vec<Hint> {
     }
 
     // On the kind's line there is nothing to remove yet, so adding comes first.
-    if panes.focus == Focus::Filters && panes.builder.is_on_kind() {
+    if panes.screen == Screen::Query && panes.focus == Focus::Filters && panes.builder.is_on_kind()
+    {
         let movable = hinted.len().saturating_sub(KEPT_HINTS);
         hinted[..movable].sort_by_key(|(_, command)| command.scope == Scope::Filters);
     }
@@ -120,6 +121,11 @@ fn hints(panes: &Panes) -> Vec<Hint> {
     let mut hints = Vec::new();
     for (row, command) in hinted {
         hints.push(Hint { key: command.shown_key(), text: command.hint, command: Some(row) });
+    }
+    if panes.tables.is_typing {
+        for (key, text) in [("type", "to search"), ("⏎", "keep"), ("esc", "clear")] {
+            hints.push(Hint { key, text, command: None });
+        }
     }
     if panes.focus == Focus::Gql {
         for (key, text) in panes.editor.hints() {

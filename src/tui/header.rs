@@ -1,14 +1,17 @@
-//! The line at the top: what is open, and the verdict of the query as written.
+//! The line at the top: what is open, and in the builder the verdict of the query as written.
+
+use std::path::PathBuf;
 
 use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::{Line as Spans, Span};
 
-use super::paint::{self, BOLD, DIM, SELECTED};
+use super::paint::{self, BOLD, DIM, SELECTED, Theme};
 use super::panes::Panes;
 use super::session::Session;
-use super::surface::{ClickTarget, Surface};
+use super::surface::{ClickTarget, Screen, Surface};
+use crate::model::StandIn;
 use crate::model::text::{counted, printable};
-use crate::present::Tone;
+use crate::present::{self, Line, Tone};
 use crate::rules::Profile;
 
 /// The program's name and the kind are shown however narrow the screen is.
@@ -16,26 +19,84 @@ const KEPT_SPANS: usize = 2;
 
 pub fn draw(panes: &Panes, session: &Session, mut surface: Surface<'_>) {
     let area = surface.area;
-    let verdicts_start = draw_verdicts(panes, session, &mut surface);
-    let room = verdicts_start.saturating_sub(area.x + 1);
+    let (name, details, right_part_start) = match panes.screen {
+        Screen::Query => {
+            let verdicts_start = draw_verdicts(panes, session, &mut surface);
+            (kind_and_namespace(session), of_the_query(session), verdicts_start)
+        }
+        Screen::Application => {
+            let profile = Spans::styled(format!(" {} ", session.settings.profile.name), DIM);
+            let profile_start = area.right().saturating_sub(profile.width() as u16);
+            paint::put(surface.buffer, area, [profile.right_aligned()]);
+            (application_name(session), of_the_application(session), profile_start)
+        }
+    };
+    let room = right_part_start.saturating_sub(area.x + 1);
 
     let mut spans = vec![
         Span::styled(" dslens ", session.theme.key()),
-        Span::styled(printable(&kind_and_namespace(session)).into_owned(), BOLD),
+        Span::styled(format!(" {}", printable(&name)), BOLD),
     ];
     if panes.has_work_to_offer {
         spans.push(Span::styled(" · J opens unsaved work", session.theme.tone(Tone::Warn)));
     }
-    if session.tree().kind.is_some() {
-        let entities = counted(session.stats().entities, "entity");
-        spans.push(Span::styled(format!(" · {entities}"), DIM));
+    for Line { tone, text } in details {
+        spans.push(Span::styled(format!(" · {text}"), session.theme.tone(tone)));
     }
-    spans.push(Span::styled(format!(" · {}", printable(&whereabouts(session))), DIM));
 
     while spans.len() > KEPT_SPANS && spans.iter().map(Span::width).sum::<usize>() > room.into() {
         spans.pop();
     }
     paint::put(surface.buffer, Rect { width: room, ..area }, [spans.into()]);
+}
+
+fn of_the_query(session: &Session) -> Vec<Line> {
+    let mut details = Vec::new();
+    if session.stand_in().is_some() {
+        details.push(Tone::Warn.line("stand-in data"));
+    } else if session.tree().kind.is_some() {
+        details.push(Tone::Dim.line(counted(session.stats().entities, "entity")));
+    }
+    details.push(Tone::Dim.line(whereabouts(session)));
+    details
+}
+
+fn of_the_application(session: &Session) -> Vec<Line> {
+    let totals = session.with_facts(|facts| facts.totals()).into_iter().flatten();
+    let mut details: Vec<Line> = totals.map(|total| Tone::Dim.line(total)).collect();
+    if !session.workspace.stand_ins().is_empty() {
+        details.push(Tone::Warn.line("stand-in data"));
+    }
+    if let (Some(file), services @ 2..) =
+        (session.opened.index_file(), session.opened.services().len())
+    {
+        details.insert(0, Tone::Accent.line(format!("1 of {services} services (V)")));
+        details.push(Tone::Dim.line(file.display().to_string()));
+    }
+    if session.server.is_some() || session.is_kept() {
+        details.push(Tone::Dim.line(whereabouts(session)));
+    }
+    details
+}
+
+/// The name of the folder or the file that is open.
+fn application_name(session: &Session) -> String {
+    let root = session.opened.roots.first().map(PathBuf::as_path).or(session.opened.index_file());
+    let whole = root.and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+    whole.file_name().map_or("workspace".to_owned(), |name| name.display().to_string())
+}
+
+/// The line under the header that says what the builder's figures rest on.
+pub fn draw_assumptions(stand_in: &StandIn, theme: Theme, surface: Surface<'_>) {
+    const KEY_HINT: &str = "changes this ";
+    let room = usize::from(surface.area.width).saturating_sub(KEY_HINT.len() + " % ".len());
+    let text = format!(" Made up: {}", present::stand_in::assumptions(stand_in));
+    let line = Spans::from(vec![
+        Span::styled(paint::fitted(&text, room), theme.tone(Tone::Warn)),
+        Span::styled(" % ", theme.key()),
+        Span::styled(KEY_HINT, DIM),
+    ]);
+    paint::put(surface.buffer, surface.area, [line]);
 }
 
 /// Draws the verdicts against the right edge, and returns the column where they start.
@@ -68,9 +129,9 @@ fn draw_verdicts(panes: &Panes, session: &Session, surface: &mut Surface<'_>) ->
 
 fn kind_and_namespace(session: &Session) -> String {
     if session.partition().is_default() {
-        format!(" {}", session.kind())
+        session.kind().to_owned()
     } else {
-        format!(" {} in {}", session.kind(), session.partition())
+        format!("{} in {}", session.kind(), session.partition())
     }
 }
 

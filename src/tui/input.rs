@@ -11,7 +11,7 @@ use ratatui::layout::Position;
 use super::action::Action;
 use super::panes::{Overlay, Panes};
 use super::session::Session;
-use super::surface::{ClickTarget, ClickTargets, Focus};
+use super::surface::{ClickTarget, ClickTargets, Focus, Screen};
 use super::{commands, paste, why};
 use crate::present::Tone;
 
@@ -52,6 +52,12 @@ fn press(key: KeyEvent, panes: &mut Panes, session: &Session) -> Action {
 
     if panes.overlay.is_some() {
         return press_in_overlay(&name, key, panes, session);
+    }
+    if panes.screen == Screen::Application {
+        if !panes.tables.is_typing {
+            return Action::Nothing;
+        }
+        return panes.tables.press(session, &name, key);
     }
     if panes.focus == Focus::Gql {
         return panes.editor.press(session, &name, key);
@@ -140,6 +146,9 @@ fn click(target: ClickTarget, panes: &mut Panes, session: &Session) -> Action {
         ClickTarget::Command(row) => Action::Run(row),
         ClickTarget::Filter(row) => panes.builder.click(session, row),
         ClickTarget::Cell(row, column) => panes.views.current().click(session, row, column),
+        ClickTarget::Topic(topic) => panes.tables.show(topic),
+        ClickTarget::Heading(column) => panes.tables.sort_by(session, column),
+        ClickTarget::Row(row) => panes.tables.click(session, row),
         ClickTarget::Choice(row) => {
             let Some(Overlay::Picker(picker)) = &mut panes.overlay else { return Action::Nothing };
             picker.select(row);

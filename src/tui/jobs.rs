@@ -12,6 +12,8 @@ pub enum Message<A> {
     /// The job with this number has something to show, and is still running.
     Update(u64, A),
     Finished(u64, Result<A>),
+    /// A file of the application has been saved.
+    FilesChanged,
     /// A signal has come, or the terminal has gone.
     Quit,
 }
@@ -30,6 +32,18 @@ pub enum Lane {
     Change,
     /// Records a query in the history. The user does not see these, and several may run at once.
     History,
+    /// These four keep the application's tables up to date.
+    Reread,
+    Audit,
+    Review,
+    Measure,
+}
+
+impl Lane {
+    /// Whether its jobs run without the user's asking, and so are neither shown nor cancelled.
+    fn is_unasked(self) -> bool {
+        matches!(self, Self::History | Self::Reread | Self::Audit | Self::Review | Self::Measure)
+    }
 }
 
 /// A running job's way of reporting back.
@@ -100,13 +114,13 @@ impl<A: Send + 'static> Jobs<A> {
         let mut has_cancelled = false;
         for job in &self.running {
             let is_cancelled_already = job.progress.check().is_err();
-            if job.lane != Lane::History && !is_cancelled_already {
+            if !job.lane.is_unasked() && !is_cancelled_already {
                 job.progress.cancel();
                 has_cancelled = true;
             }
         }
         // A change stays listed, since it has yet to say whether it was cancelled in time.
-        self.running.retain(|job| matches!(job.lane, Lane::Change | Lane::History));
+        self.running.retain(|job| job.lane == Lane::Change || job.lane.is_unasked());
         has_cancelled
     }
 
@@ -128,10 +142,19 @@ impl<A: Send + 'static> Jobs<A> {
         self.running.is_empty()
     }
 
+    /// Whether any job is running but those that keep the application's tables up to date.
+    pub fn is_busy(&self) -> bool {
+        self.running.iter().any(|job| job.lane == Lane::History || !job.lane.is_unasked())
+    }
+
+    pub fn sender(&self) -> Sender<Message<A>> {
+        self.sender.clone()
+    }
+
     /// The progress that matters most to the user: a change's, or else the newest job's.
     pub fn progress(&self) -> Option<&Progress> {
         let change = self.running.iter().find(|job| job.lane == Lane::Change);
-        let newest = self.running.iter().rfind(|job| job.lane != Lane::History);
+        let newest = self.running.iter().rfind(|job| !job.lane.is_unasked());
         Some(&change.or(newest)?.progress)
     }
 }

@@ -8,12 +8,13 @@ use super::paint::{self, Theme};
 use super::picker::Item;
 use super::session::Session;
 use super::surface::Surface;
+use super::trial;
+use crate::advise::IndexGoal;
 use crate::engine::{Judged, Verdict};
 use crate::learn::{Course, Lesson, Marks};
 use crate::model::text::joined;
 use crate::plan::Plan;
 use crate::present::{Line, Tone};
-use crate::workspace::Workspace;
 
 /// The lesson that is being taken, and how far the learner has come.
 pub struct Learning {
@@ -37,9 +38,9 @@ const MOST_TASK_LINES: usize = 6;
 
 /// Begins a lesson on a fresh copy of the samples.
 fn begin(course: Course, position: usize) -> Action {
-    let load = Action::work(Lane::Change, move |_| {
-        let samples = Workspace::samples()?;
-        Ok(Action::BeginLesson(Box::new(samples), course, position))
+    let load = Action::work(Lane::Change, move |progress| {
+        let opening = course.lessons[position].open(progress)?;
+        Ok(Action::BeginLesson(Box::new(opening), course, position))
     });
     Action::say(Tone::Dim, "loading the lesson…").and(load)
 }
@@ -76,10 +77,11 @@ fn list(course: Course) -> Action {
 fn ask_prediction(lesson: &Lesson) -> Action {
     let question = format!("What will {} say?", lesson.profile().name);
     let items = PREDICTIONS.map(|(verdict, words)| Item::new(words, verdict.name()));
-    let picker = Picker::list(question, items.into(), |session, chosen| {
+    let how = if lesson.application { "i shows the indexes" } else { "e edits the GQL" };
+    let picker = Picker::list(question, items.into(), move |session, chosen| {
         let (guess, _) = PREDICTIONS[chosen];
         let reply = if guess == session.judged().verdict() {
-            Action::say(Tone::Good, "Right. Now do the task: e edits the GQL.")
+            Action::say(Tone::Good, format!("Right. Now do the task: {how}."))
         } else {
             Sheet::new("Not quite", correction(guess, session.judged())).into()
         };
@@ -144,14 +146,9 @@ impl Learning {
             Tone::Heading.line(format!("Task: {}", lesson.task)),
             Tone::Accent.line(&lesson.start).indented(2),
         ];
-        for paragraph in lesson.text.trim_matches('\n').split("\n\n") {
+        for paragraph in lesson.paragraphs() {
             lines.push(Line::BLANK);
-            // An indented paragraph is an example, which keeps its line breaks.
-            if paragraph.starts_with(' ') {
-                lines.extend(paragraph.lines().map(|line| Tone::Accent.line(line)));
-            } else {
-                lines.push(Tone::Plain.line(paragraph.replace('\n', " ")));
-            }
+            lines.extend(paragraph.lines());
         }
 
         let lessons = self.course.lessons.len();
@@ -169,9 +166,11 @@ impl Learning {
 
     pub fn solution(&self, session: &Session) -> Action {
         let lesson = self.lesson().clone();
-        let mut lines = vec![Tone::Accent.line(&lesson.solution)];
-        if lesson.solution_builds || lesson.solution_designs {
-            lines.push(Tone::Plain.line("and then building what it needs."));
+        let mut lines = Tone::Accent.lines(&lesson.solution);
+        lines.extend(lesson.rest_of_solution().map(|rest| Tone::Plain.line(rest)));
+        if lesson.application {
+            let try_it = trial::take_advice(session, IndexGoal::Fewest);
+            return Sheet::new("One solution", lines).leading_to("try it", try_it).into();
         }
 
         let use_its_profile = session.configure(|settings| settings.profile = lesson.profile());

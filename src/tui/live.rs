@@ -9,7 +9,8 @@ use crate::application::{recipes_among, undeployed_recipes};
 use crate::engine::{READ_CAP, Request};
 use crate::error::{Cause, Result};
 use crate::exec::Window;
-use crate::formats::config::{CONFIG_FILE, with_deployed};
+use crate::formats::config::CONFIG_FILE;
+use crate::formats::config_edit::{KindSetting, with_setting};
 use crate::model::text::thousands;
 use crate::present::{self, Tone};
 use crate::remote::Target;
@@ -43,13 +44,13 @@ pub fn start(session: &Session) -> Result<Action> {
 }
 
 fn note_as_deployed(session: &Session, recipes: Vec<String>, request: Request) -> Action {
-    let path = session.config.path.clone().unwrap_or_else(|| session.folder.join(CONFIG_FILE));
+    let path = session.config_path();
     let kind = session.kind().to_owned();
     write_files(session, move |outputs, _| {
         outputs.edit(&path, |old| {
             let mut text = old.to_owned();
             for recipe in &recipes {
-                text = with_deployed(&text, &kind, recipe)?;
+                text = with_setting(&text, &kind, &KindSetting::Deployed(recipe.clone()))?;
             }
             Ok(text)
         })?;
@@ -78,7 +79,10 @@ fn run(session: &Session, request: Request, target: Target) -> Action {
         let report = workspace.route(request, progress)?.collect(&Window::COUNT_ONLY, progress)?;
         let answered = report.answered().ok_or(Cause::NoData)?;
         let live = answered.live(&target, READ_CAP, progress)?;
-        let lines = present::live::section(&live, answered).untitled().lines();
+        let mut lines = present::live::section(&live, answered).untitled().lines();
+        if report.judged().stand_in().is_some() {
+            lines.push(Tone::Warn.line("The workspace's figures are estimates, from a stand-in."));
+        }
         Ok(Sheet::new("On Datastore", lines).into())
     })
 }

@@ -6,12 +6,15 @@
 //!                           └─ job ◄─┘
 //! ```
 //!
+//! It has two screens: the builder for one query, and the [`tables`] of a whole application.
+//!
 //! A pane owns its state, reads the shared [`session::Session`] and returns an [`action::Action`].
 //! Only [`app::App`] changes the session, on the main thread. Input and finished work arrive on one
 //! channel, so an idle explorer sleeps. Every key is a row in [`commands`].
 
 mod action;
 mod app;
+mod assumptions;
 mod builder;
 mod clauses;
 mod commands;
@@ -22,6 +25,8 @@ mod entity;
 mod external;
 mod files;
 mod footer;
+#[cfg(test)]
+mod harness;
 mod header;
 mod input;
 mod jobs;
@@ -35,20 +40,23 @@ mod paint;
 mod panes;
 mod paste;
 mod picker;
-mod review;
 mod rewrite;
 mod running;
 mod saved;
 mod saving;
 mod screen;
 mod session;
+mod sharing;
 mod sheet;
 mod source;
 mod surface;
+mod tables;
 mod terminal;
 mod trail;
+mod trial;
 mod undo;
 mod views;
+mod watcher;
 mod welcome;
 mod why;
 

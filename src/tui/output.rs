@@ -7,13 +7,13 @@ use super::action::{Action, Picker};
 use super::jobs::Lane;
 use super::session::Session;
 use crate::application::add_indexes;
-use crate::engine::Routed;
-use crate::error::Result;
-use crate::formats::EntityFormat;
+use crate::engine::{Facets, Routed};
+use crate::error::{Cause, Result};
 use crate::formats::output::{Fullness, OutputError, Outputs, Overwrite, RefusedFiles};
+use crate::formats::{EntityFormat, write_csv};
 use crate::model::text::{counted, joined};
 use crate::model::{Index, Progress};
-use crate::present::Tone;
+use crate::present::{Tone, facets, json};
 
 /// Adds files to a set, and returns what to do once they have all been written.
 type Drafter = Arc<dyn Fn(&mut Outputs, &Progress) -> Result<Action> + Send + Sync>;
@@ -62,6 +62,9 @@ pub fn export_results(session: &Session) -> Action {
         return Action::say(Tone::Dim, "there are no rows to export");
     };
     let routed = answered.routed().clone();
+    if let Err(error) = routed.judged.require_real_data() {
+        return Action::Fail(error);
+    }
     let help = "Every row is written. The name chooses the format: .csv, .json, .jsonl, or .rest.jsonl, which keeps every type.";
     let picker =
         Picker::prompt("Export the results to", "results.csv", help, move |session, name| {
@@ -83,11 +86,46 @@ fn export(session: &Session, routed: Routed, format: EntityFormat, path: PathBuf
     })
 }
 
+pub fn export_groups(counts: Arc<Facets>) -> Action {
+    if let Some(stand_in) = &counts.stand_in {
+        return Action::Fail(Cause::MadeUpRows(stand_in.kind.clone()).into());
+    }
+    let help = "The name chooses the format: .csv or .json.";
+    let picker =
+        Picker::prompt("Export the groups to", "counts.csv", help, move |session, name| {
+            let is_csv = match EntityFormat::of_file(name) {
+                Some(format @ (EntityFormat::Csv | EntityFormat::Json)) => {
+                    format == EntityFormat::Csv
+                }
+                _ => return Err("the name must end in .csv or .json".to_owned()),
+            };
+            let path = typed_path(session, name);
+            let counts = counts.clone();
+            Ok(write_files(session, move |outputs, _| {
+                let groups = counts.groups.len() as u64;
+                outputs.stream(&path, |out| -> Result<Fullness> {
+                    if is_csv {
+                        let (heading, rows) = facets::spreadsheet(&counts);
+                        write_csv(out, &heading, &rows)?;
+                    } else {
+                        writeln!(out, "{}", json::text(&facets::json(&counts)))?;
+                    }
+                    Ok(Fullness::of_count(groups))
+                })?;
+                let groups = counted(groups, "group");
+                Ok(Action::say(Tone::Good, format!("wrote {groups} to {}", path.display())))
+            }))
+        });
+    picker.into()
+}
+
 /// Asks for an index file, and adds to it those of `indexes` that it lacks.
 pub fn save_indexes(session: &Session, indexes: Vec<Index>) -> Action {
     let help = "A file that exists keeps its comments and order, and gains the indexes that it lacks. A name ending in .xml or .tf chooses that format.";
     let title = format!("Save {} to", counted(indexes.len() as u64, "index"));
-    let usual = session.index_file.as_deref().unwrap_or(Path::new("index.yaml")).to_string_lossy();
+    let folder = session.opened.folder().filter(|folder| *folder != Path::new("."));
+    let in_folder = folder.unwrap_or(Path::new("")).join("index.yaml");
+    let usual = session.opened.index_file().unwrap_or(&in_folder).to_string_lossy();
     let picker = Picker::prompt(title, &usual, help, move |session, name| {
         if name.is_empty() {
             return Err("type a name".to_owned());

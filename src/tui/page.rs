@@ -46,11 +46,8 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
         statement.name.get_or_insert_with(|| format!("search_{}", session.kind()));
     }
 
-    let mut application = session.application()?;
+    let application = session.application()?;
     if with_saved {
-        if let Some(server) = &session.server {
-            application.add_traffic(&server.service.traffic());
-        }
         let mut others = application.codebase.workload;
         others
             .statements
@@ -67,12 +64,14 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
     Ok(Brief::new(workload, settings))
 }
 
-/// Whether every shape of the statement parses and is of a kind that the workspace has.
+/// Whether every shape of the statement parses and is of a kind that has data or a stand-in.
 fn has_data(session: &Session, statement: &Statement) -> bool {
     let snapshot = session.workspace.snapshot();
     statement.template.shapes.iter().all(|shape| match &shape.written.query {
         Ok(query) => {
-            snapshot.kind(&query.partition, query.kind_name().unwrap_or_default()).is_some()
+            let kind = query.kind_name().unwrap_or_default();
+            snapshot.kind(&query.partition, kind).is_some()
+                || session.workspace.stand_in_for(kind).is_some()
         }
         Err(_) => false,
     })

@@ -6,8 +6,10 @@ use super::editor::Editor;
 use super::entity::SelectedEntity;
 use super::learn::Learning;
 use super::session::Session;
-use super::surface::{Focus, View};
+use super::surface::{Focus, Screen, View};
+use super::tables::Tables;
 use super::views::Views;
+use crate::error::Cause;
 use crate::model::Key;
 use crate::present::Tone;
 use crate::present::glossary::GlossaryEntry;
@@ -20,6 +22,12 @@ pub enum Overlay {
 
 #[derive(Default)]
 pub struct Panes {
+    pub screen: Screen,
+    /// The screen that the explorer opened on, which Esc does not lead away from.
+    pub home: Screen,
+    /// Whether the builder's query was opened from the application's tables.
+    came_from_tables: bool,
+    pub tables: Tables,
     pub focus: Focus,
     /// Whether the open view's usual size is reversed.
     zoom_toggled: bool,
@@ -36,6 +44,13 @@ pub struct Panes {
 }
 
 impl Panes {
+    pub fn show(&mut self, screen: Screen) -> Action {
+        self.came_from_tables = screen == Screen::Query && self.screen == Screen::Application;
+        self.screen = screen;
+        self.is_welcoming = false;
+        Action::Nothing
+    }
+
     pub fn is_zoomed(&self) -> bool {
         self.zoom_toggled != self.views.open.starts_zoomed()
     }
@@ -79,9 +94,27 @@ impl Panes {
         self.views.open = View::Results;
     }
 
-    /// Goes back to the results at their usual size, or from there to the Filters pane.
+    /// Goes back one step: to the results at their usual size, and from there to the tables that the
+    /// query came from, or else to the Filters pane.
     pub fn back_out(&mut self) -> Action {
+        if self.screen == Screen::Application {
+            if self.tables.back_out() || self.home == Screen::Application {
+                return Action::Nothing;
+            }
+            // This is a return, so a further Esc in the builder must not lead here again.
+            let forget = |panes: &mut Self, _: &Session| {
+                panes.came_from_tables = false;
+                Action::Nothing
+            };
+            return Action::Show(Screen::Query).and(Action::InPanes(Box::new(forget)));
+        }
         if !self.zoom_toggled && self.views.open == View::Results {
+            if self.views.results.forget_found() {
+                return Action::Nothing;
+            }
+            if self.came_from_tables || self.home == Screen::Application {
+                return self.show(Screen::Application);
+            }
             return Action::Focus(Focus::Filters);
         }
         self.show_results();
@@ -93,6 +126,9 @@ impl Panes {
         match &mut self.overlay {
             Some(Overlay::Picker(picker)) => picker.step(down),
             Some(Overlay::Sheet(sheet)) => sheet.step(down),
+            None if self.screen == Screen::Application => {
+                return self.tables.step(session, down, across);
+            }
             None if self.focus == Focus::View => {
                 return self.views.current().step(session, down, across);
             }
@@ -126,6 +162,9 @@ impl Panes {
             (None, None) => return nothing_selected,
         };
 
+        if session.workspace.stand_in_for(key.kind()).is_some() {
+            return Action::Fail(Cause::MadeUpRows(key.kind().to_owned()).into());
+        }
         // A row may be a projection, or out of date, so the entity is read afresh.
         match session.workspace.snapshot().stamped(key) {
             Ok(Some((entity, stamp))) => {

@@ -3,7 +3,7 @@
 use super::action::{Action, Sheet};
 use super::panes::{Overlay, Panes};
 use super::session::Session;
-use super::surface::Focus;
+use super::surface::{Focus, Screen};
 use super::views::indexes;
 use crate::audit::{Audit, Strictness};
 use crate::error::Result;
@@ -34,7 +34,9 @@ pub fn receive(text: &str, panes: &mut Panes, session: &Session) -> Action {
     if panes.focus == Focus::Gql && !is_code(session, &text) {
         return panes.editor.paste(&on_one_line(&text));
     }
-    as_query(session, &text)
+    let show =
+        if panes.screen == Screen::Query { Action::Nothing } else { Action::Show(Screen::Query) };
+    show.and(as_query(session, &text))
 }
 
 /// Deals with the text if it is an index file, or Datastore's error for a missing index.

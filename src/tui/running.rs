@@ -45,7 +45,7 @@ fn run(
         report = routing.collect(&Window { trace: true, ..Window::COUNT_ONLY }, progress)?;
         job.send(Action::Ran(Box::new(report.clone())));
     }
-    if let Some(lesson) = lesson {
+    if let Some(lesson) = lesson.filter(|lesson| !lesson.application) {
         job.send(Action::Marked(lesson.check(workspace, request, progress)?));
     }
 

@@ -1,15 +1,11 @@
-//! Saved statements and the history: listing them, opening one, and saving the current query.
+//! Saved statements and the history: opening one, and saving the current query.
 
 use super::action::{Action, Picker};
-use super::jobs::Lane;
 use super::page;
 use super::picker::Item;
 use super::session::Session;
-use crate::audit::{Audit, AuditedShape, Strictness};
-use crate::engine::Verdict;
 use crate::error::Result;
 use crate::formats::workload;
-use crate::model::text::clipped;
 use crate::present::Tone;
 use crate::query::{Statement, Template, Workload, lexer};
 use crate::rules::Profile;
@@ -29,57 +25,18 @@ pub fn open(session: &Session, statement: &Statement, saved: &Workload) -> Actio
         .and(Action::Opened(statement.source.clone().map(Box::new)))
 }
 
-/// Lists the saved statements, each with the audit's verdict if it is from source, and the history.
-pub fn choose(session: &Session) -> Result<Action> {
-    let application = session.application()?;
+pub fn choose_from_history(session: &Session) -> Result<Action> {
     let history = session.workspace.history()?;
-    if application.statements().is_empty() && history.is_empty() {
-        let hint = "no queries yet: ctrl-s saves one, and those you type are kept as history";
-        return Ok(Action::say(Tone::Dim, hint));
+    if history.is_empty() {
+        return Ok(Action::say(
+            Tone::Dim,
+            "the queries that you type are kept here; there are none yet",
+        ));
     }
-    Ok(Action::work(Lane::Detail, move |_| {
-        let audit = Audit::of(application, Strictness::Lenient);
-        let mut items = statement_items(&audit);
-        let mut saved = audit.application.codebase.workload;
-        for gql in history {
-            items.push(Item::new(&gql, "history"));
-            let template = Template::parse(&gql, &audit.application.setup.defaults);
-            saved.statements.push(Statement::new("history", template));
-        }
-        let picker = Picker::list("Saved queries and history", items, move |session, chosen| {
-            open(session, &saved.statements[chosen], &saved)
-        });
-        Ok(picker.into())
-    }))
-}
-
-fn statement_items(audit: &Audit) -> Vec<Item> {
-    let statements = audit.application.statements();
-    let mut verdicts = vec![Verdict::Ok; statements.len()];
-    for shape in audit.shapes() {
-        verdicts[shape.statement] = verdicts[shape.statement].max(verdict_to_show(shape));
-    }
-    statements.iter().zip(verdicts).map(|(statement, verdict)| item(statement, verdict)).collect()
-}
-
-/// Datastore accepts a query on an unindexed property, but that must not be shown with a tick.
-fn verdict_to_show(shape: &AuditedShape) -> Verdict {
-    match shape.judged.verdict() {
-        Verdict::Ok if shape.has_errors() => Verdict::Rejected,
-        verdict => verdict,
-    }
-}
-
-fn item(statement: &Statement, verdict: Verdict) -> Item {
-    if statement.source.is_none() {
-        return Item::new(&statement.heading(), statement.profile.as_deref().unwrap_or_default());
-    }
-    // The folder and the SELECT are left out, to leave room for what tells the sites apart.
-    let label = statement.label();
-    let place = label.rsplit(['/', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
-    let gql = statement.text();
-    let from_kind = gql.split_once(" FROM ").map_or(gql, |(_, rest)| rest);
-    Item::new(&format!("{} {place}  {}", verdict.mark(), clipped(from_kind, 200)), "")
+    let items = history.iter().map(|gql| Item::new(gql, "")).collect();
+    let picker =
+        Picker::list("History", items, move |_, chosen| Action::OpenQuery(history[chosen].clone()));
+    Ok(picker.into())
 }
 
 pub fn save_current(session: &Session) -> Action {

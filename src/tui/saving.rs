@@ -155,7 +155,7 @@ fn offer(waiting: &[Recovered]) -> Action {
 fn resume(recovered: Recovered) -> Result<Action> {
     let workspace = Workspace::open(&recovered.path)?;
     let last_query = workspace.history()?.into_iter().next().unwrap_or_default();
-    Ok(Action::UseWorkspace(Box::new(workspace), Some(recovered))
+    Ok(Action::UseWorkspace(Box::new(workspace.into()), Some(recovered))
         .and(Action::OpenQuery(last_query))
         .and(Action::say(Tone::Good, "this is the unsaved work; Z saves it under a name")))
 }

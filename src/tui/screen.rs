@@ -1,4 +1,4 @@
-//! Where each pane goes.
+//! Where each pane of the builder goes.
 //!
 //! ```text
 //! header
@@ -17,7 +17,7 @@ use ratatui::layout::{Layout, Position, Rect};
 use super::footer::Footer;
 use super::panes::{Overlay, Panes};
 use super::session::Session;
-use super::surface::{Focus, Surface, View};
+use super::surface::{Focus, Screen, Surface, View};
 use super::views::plan;
 use super::why::{self, Fixes};
 use super::{builder, commands, header, paint, rewrite, source, welcome};
@@ -104,6 +104,12 @@ fn draw_body(
     if let Some(learning) = &panes.learning {
         let height = learning.height(theme, rest.width);
         learning.draw(theme, surface.part(take_lines(&mut rest, height), false));
+    }
+    if panes.screen == Screen::Application {
+        return panes.tables.draw(session, surface.part(rest, surface.focused));
+    }
+    if let Some(stand_in) = session.stand_in() {
+        header::draw_assumptions(&stand_in, theme, surface.part(take_lines(&mut rest, 1), false));
     }
     if panes.is_welcoming {
         welcome::draw(theme, surface.part(take_lines(&mut rest, welcome::HEIGHT), false));

@@ -7,16 +7,22 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::paint::Theme;
-use crate::application::{Application, Setup};
+use crate::application::{Application, OpenedFiles, Setup};
 use crate::audit::unindexed_diagnostics;
-use crate::engine::{Answered, Facets, Fix, Judged, Report, Request, Settings, Verdict};
+use crate::engine::{
+    Answered, Facets, Fix, Judged, Report, Request, Settings, ValueCounts, Verdict,
+};
 use crate::error::Error;
-use crate::formats::config::Config;
-use crate::model::{KEY, Key, KindStats, Partition, Type};
+use crate::formats::config::{CONFIG_FILE, Config};
+use crate::model::{Index, KEY, Key, KindStats, Partition, StandIn, Type, lacking};
+use crate::overview::{Figures, Overview};
 use crate::plan::{Route, Strategy};
-use crate::query::{Query, Source};
+use crate::present::overview::OverviewFacts;
+use crate::present::stand_in;
+use crate::query::{Query, Source, Workload};
 use crate::rules::Profile;
 use crate::serve::Service;
+use crate::store::Snapshot;
 use crate::workspace::{Distribution, Imported, Recovered, Workspace};
 
 /// The kind that the query names until there is data.
@@ -29,13 +35,24 @@ pub struct Session {
     pub workspace: Arc<Workspace>,
     /// Whether the workspace has work in it, and no file of the user's to keep that.
     pub has_unsaved_work: bool,
+    /// Whether any of that work is of a kind that writing the index file would not keep.
+    pub has_work_besides_indexes: bool,
     /// This is set if the workspace is the unsaved work of an earlier run.
     pub resumed_from: Option<Recovered>,
     /// Where the paths that the user types start from. It is empty for the working folder.
     pub folder: PathBuf,
     pub config: Config,
-    /// The index file that the workspace's indexes were imported from.
-    pub index_file: Option<PathBuf>,
+    /// The application's source and its index file.
+    pub opened: OpenedFiles,
+    /// Whether those files have yet to be read for the first time.
+    pub is_reading: bool,
+    /// The application's audit. It is kept up to date only while it is on the screen.
+    pub overview: Option<Arc<Overview>>,
+    pub figures: Figures,
+    /// This rises whenever the overview or its figures change.
+    pub revision: u64,
+    /// The paths that the user has opened, as they gave them.
+    pub named_paths: Vec<PathBuf>,
     /// The files that were opened, which nothing may be written over.
     pub inputs: Vec<PathBuf>,
     pub draft: Draft,
@@ -54,6 +71,8 @@ pub struct Session {
     pub work_before: Option<QueryWorkDone>,
     /// The values of each property of the current kind that has been counted.
     pub distributions: HashMap<String, Arc<Distribution>>,
+    /// The values that the open picker offers, once they have been counted.
+    pub value_counts: Option<Arc<ValueCounts>>,
     /// The current results, grouped by the property that is selected in the Schema view.
     pub facets: Option<Result<Arc<Facets>, String>>,
     /// How many rows the next run should fetch at once.
@@ -93,7 +112,14 @@ impl Session {
             resumed_from: None,
             folder: PathBuf::new(),
             config: Config::default(),
-            index_file: None,
+            opened: OpenedFiles::default(),
+            is_reading: false,
+            overview: None,
+            figures: Figures::default(),
+            revision: 0,
+            named_paths: Vec::new(),
+            value_counts: None,
+            has_work_besides_indexes: false,
             inputs: Vec::new(),
             draft,
             settings,
@@ -117,27 +143,106 @@ impl Session {
         self.workspace.path().is_some() && self.resumed_from.is_none()
     }
 
-    pub fn note_work(&mut self) {
+    pub fn note_work(&mut self, is_only_of_indexes: bool) {
         self.has_unsaved_work = !self.is_kept();
+        self.has_work_besides_indexes |= !is_only_of_indexes;
     }
 
-    pub fn note_import(&mut self, imported: &Imported) {
+    pub fn note_import(&mut self, imported: &Imported) -> Result<(), Error> {
+        self.named_paths.extend(imported.named.iter().cloned());
         self.inputs.extend(imported.inputs.iter().cloned());
         let statements = &imported.codebase.workload.statements;
         self.inputs.extend(statements.iter().map(|statement| PathBuf::from(&statement.file)));
-        if imported.index_file.is_some() {
-            self.index_file.clone_from(&imported.index_file);
+        self.opened.note_import(imported, &self.setup())
+    }
+
+    /// The settings that the application's files are read and audited under. They have no trial, and
+    /// none of the values that the builder's query has been given.
+    pub fn setup(&self) -> Setup {
+        let settings = Settings {
+            bindings: Default::default(),
+            indexes: None,
+            switched_off_indexes: Vec::new(),
+            sees_unindexed: false,
+            ..self.settings.clone()
+        };
+        Setup { config: self.config.clone(), settings, defaults: self.draft.defaults().clone() }
+    }
+
+    /// The file that has the settings, or that would.
+    pub fn config_path(&self) -> PathBuf {
+        let usual = self.opened.folder().unwrap_or(&self.folder).join(CONFIG_FILE);
+        self.config.path.clone().unwrap_or(usual)
+    }
+
+    /// The application as its files have it, with the server's traffic.
+    pub fn application(&self) -> Result<Application, Error> {
+        self.application_reader()()
+    }
+
+    /// The same, for another thread to put together.
+    pub fn application_reader(&self) -> impl FnOnce() -> Result<Application, Error> + use<> {
+        let opened = self.opened.clone();
+        let workspace = self.workspace.clone();
+        let setup = self.setup();
+        let server = self.server.clone();
+        move || {
+            let mut application = opened.application(&workspace, setup)?;
+            if let Some(server) = server {
+                application.add_traffic(&server.service.traffic());
+            }
+            Ok(application)
         }
     }
 
-    /// The application that the workspace holds.
-    pub fn application(&self) -> Result<Application, Error> {
-        let setup = Setup {
-            config: self.config.clone(),
-            settings: self.settings.clone(),
-            defaults: self.draft.defaults().clone(),
-        };
-        Application::in_workspace(&self.workspace, self.index_file.as_deref(), setup)
+    /// Has the workspace stand in for the kinds that have no data, and returns those of which
+    /// something else is assumed than before. With no application, only the settings can name one.
+    pub fn assume(&self) -> Result<Vec<String>, Error> {
+        let setup = self.setup();
+        let mut workload = self.opened.workload(&self.workspace, &setup)?;
+        let mut indexes = self.opened.in_index_file();
+        if !self.opened.is_application() && workload.statements.iter().all(|it| it.source.is_none())
+        {
+            workload = Workload::default();
+            indexes = &[];
+        }
+        Ok(self.workspace.assume(setup.known_parts(&workload, indexes, None)))
+    }
+
+    /// Lends `read` all that the application's tables are made from, if there is an overview yet.
+    pub fn with_facts<T>(&self, read: impl FnOnce(OverviewFacts<'_>) -> T) -> Option<T> {
+        let overview = self.overview.as_ref()?;
+        let traffic = self.server.as_ref().map(|server| server.service.traffic());
+        Some(read(OverviewFacts {
+            overview,
+            figures: &self.figures,
+            traffic: traffic.as_deref(),
+            roots: &self.opened.roots,
+        }))
+    }
+
+    /// The composite indexes of every kind, with those that are switched off.
+    pub fn declared_indexes(&self) -> Vec<Index> {
+        // If the workspace cannot be read, the query's own run says so.
+        self.opened.indexes_in_force(&self.workspace).unwrap_or_default()
+    }
+
+    pub fn indexes_in_force(&self) -> Vec<Index> {
+        lacking(&self.settings.switched_off_indexes, &self.declared_indexes())
+    }
+
+    /// What the current query runs on: the workspace, or its kind's stand-in once that is built.
+    pub fn data(&self) -> Arc<Snapshot> {
+        self.workspace.data_at_hand(self.partition(), self.kind())
+    }
+
+    pub fn stand_in(&self) -> Option<StandIn> {
+        self.workspace.stand_in_for(self.kind())
+    }
+
+    /// What stands before a figure of the shown run: a tilde if it is an estimate.
+    pub fn about(&self) -> &'static str {
+        stand_in::about(self.shown.as_ref().and_then(|report| report.judged().stand_in()))
     }
 
     /// Gives the current text its verdict. This is quick enough for every keystroke.
@@ -149,7 +254,12 @@ impl Session {
             self.work_before = Some(work);
         }
 
-        let judged = self.request().judge(Some(self.workspace.snapshot()));
+        // The index file may have changed since it was imported, and a server builds indexes that
+        // the application has not declared.
+        if self.opened.index_file().is_some() || self.server.is_some() {
+            self.settings.indexes = Some(self.declared_indexes().into());
+        }
+        let judged = self.request().judge(Some(self.data()));
         self.verdicts = judged.verdicts();
         self.stale = true;
         self.facets = None;
@@ -201,7 +311,7 @@ impl Session {
 
     /// The statistics of the current kind. They are empty if it has no data.
     pub fn stats(&self) -> KindStats {
-        match self.workspace.snapshot().kind(self.partition(), self.kind()) {
+        match self.data().kind(self.partition(), self.kind()) {
             Some(kind) => kind.stats.clone(),
             None => KindStats::default(),
         }
@@ -243,6 +353,9 @@ impl Session {
 
     /// The query for every entity of the wanted kind, or else of the first kind.
     pub fn whole_kind(&self, wanted: Option<&str>) -> Query {
+        if let Some(stand_in) = wanted.and_then(|kind| self.workspace.stand_in_for(kind)) {
+            return Query::of_kind_in(&stand_in.kind, self.partition());
+        }
         let snapshot = self.workspace.snapshot();
         // Having the wanted name counts for most, and then being in the current namespace.
         let best = snapshot.kinds().min_by_key(|kind| {

@@ -3,9 +3,19 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use crate::present::overview::Topic;
 use crate::rules::Profile;
 
-/// The pane that takes the keys.
+/// What the explorer shows between its top line and its bottom line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Screen {
+    /// The builder, with one query and its answer.
+    #[default]
+    Query,
+    Application,
+}
+
+/// The builder's pane that takes the keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Focus {
     #[default]
@@ -24,19 +34,11 @@ pub enum View {
     Indexes,
     Schema,
     Design,
-    Traffic,
 }
 
 impl View {
-    pub const ALL: [Self; 7] = [
-        Self::Results,
-        Self::Plan,
-        Self::Trace,
-        Self::Indexes,
-        Self::Schema,
-        Self::Design,
-        Self::Traffic,
-    ];
+    pub const ALL: [Self; 6] =
+        [Self::Results, Self::Plan, Self::Trace, Self::Indexes, Self::Schema, Self::Design];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -46,13 +48,12 @@ impl View {
             Self::Indexes => "Indexes",
             Self::Schema => "Schema",
             Self::Design => "Design",
-            Self::Traffic => "Traffic",
         }
     }
 
     /// Whether the view needs so much height that it opens with the panes above it hidden.
     pub fn starts_zoomed(self) -> bool {
-        matches!(self, Self::Trace | Self::Design | Self::Traffic)
+        matches!(self, Self::Trace | Self::Design)
     }
 
     /// The key that opens it.
@@ -64,7 +65,6 @@ impl View {
             Self::Indexes => "i",
             Self::Schema => "s",
             Self::Design => "v",
-            Self::Traffic => "T",
         }
     }
 }
@@ -83,6 +83,10 @@ pub enum ClickTarget {
     /// A row and a column of the current view.
     Cell(usize, usize),
     Choice(usize),
+    /// A tab, a column's heading and a row of the application's tables.
+    Topic(Topic),
+    Heading(usize),
+    Row(usize),
 }
 
 /// What can be clicked, and where. Later ones lie on top of earlier ones.

@@ -89,7 +89,7 @@ pub fn run(startup: Startup) -> Result<Option<Recovered>> {
     // A signal came, or the terminal has gone and can no longer be drawn on.
     while app.jobs.is_running(Lane::Change) {
         match messages.recv() {
-            Ok(Message::Input(_) | Message::Quit) => {}
+            Ok(Message::Input(_) | Message::FilesChanged | Message::Quit) => {}
             Ok(news_of_a_job) => app.receive(news_of_a_job),
             Err(_) => break,
         }

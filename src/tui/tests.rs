@@ -1,169 +1,15 @@
-//! The explorer on a test backend: snapshots of each view, flows, and random input.
+//! The builder on a test backend: snapshots of each view, flows, and random input.
 
-use std::sync::mpsc::{self, Receiver};
-
-use crossterm::event::{
-    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
-};
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
+use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
-use super::Startup;
-use super::action::{Action, Exit, TerminalTask};
-use super::app::App;
+use super::action::{Exit, TerminalTask};
 use super::commands::COMMANDS;
-use super::jobs::Message;
-use super::paint::{self, Theme};
+use super::harness::{Explorer, key, mouse};
+use super::paint;
 use super::panes::Overlay;
-use crate::formats::{Found, ImportOptions, Input};
-use crate::model::Progress;
-use crate::store::Store;
 use crate::workspace::Workspace;
-
-const RECIPES: &str =
-    "[[recipe]]\nkind = 'Book'\nname = 'title_grams'\ntype = 'ngrams'\nsource = 'title'";
-const AWKWARD: &str = r#"{"text": "東京😀ｶﾞ", "n": null, "tags": ["a", "b"], "inner": {"x": 1.5}}
-{"text": "bell\u0007\u001b[31m\nline", "n": 7, "when": "2018-02-01T00:00:00Z"}
-{"text": ""}"#;
-
-struct Explorer {
-    app: App,
-    messages: Receiver<Message<Action>>,
-    /// Where the explorer writes its files.
-    folder: tempfile::TempDir,
-}
-
-fn key(name: &str) -> Event {
-    let named = [
-        ("enter", KeyCode::Enter),
-        ("esc", KeyCode::Esc),
-        ("tab", KeyCode::Tab),
-        ("backtab", KeyCode::BackTab),
-        ("up", KeyCode::Up),
-        ("down", KeyCode::Down),
-        ("left", KeyCode::Left),
-        ("right", KeyCode::Right),
-        ("pageup", KeyCode::PageUp),
-        ("pagedown", KeyCode::PageDown),
-        ("home", KeyCode::Home),
-        ("end", KeyCode::End),
-        ("delete", KeyCode::Delete),
-        ("backspace", KeyCode::Backspace),
-        ("space", KeyCode::Char(' ')),
-    ];
-    let (modifiers, name) = name
-        .strip_prefix("ctrl-")
-        .map_or((KeyModifiers::NONE, name), |rest| (KeyModifiers::CONTROL, rest));
-    let code = named
-        .iter()
-        .find(|(own, _)| *own == name)
-        .map_or_else(|| KeyCode::Char(name.parse().unwrap()), |(_, code)| *code);
-    Event::Key(KeyEvent::new(code, modifiers))
-}
-
-fn mouse(kind: MouseEventKind, column: u16, row: u16) -> Event {
-    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
-}
-
-impl Explorer {
-    fn over(inputs: Vec<Input>, gql: &str) -> Self {
-        let workspace = Workspace::over(Store::in_memory()).unwrap();
-        let mut found = Found::default();
-        inputs.into_iter().for_each(|input| found.add(input));
-        workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
-        Self::on(workspace, gql)
-    }
-
-    fn library() -> Self {
-        let (paths, options) = (["tests/applications/library".into()], ImportOptions::default());
-        Self::on(
-            Workspace::for_paths(None, &paths, &options, &Default::default(), &Progress::default())
-                .unwrap()
-                .0,
-            "",
-        )
-    }
-
-    fn paste(&mut self, text: &str) -> &mut Self {
-        self.send(Event::Paste(text.to_owned()));
-        self.settle();
-        self
-    }
-
-    fn on(workspace: Workspace, gql: &str) -> Self {
-        let (sender, messages) = mpsc::channel();
-        let start = Startup { gql: gql.to_owned(), ..Startup::on(workspace) };
-        let app = App::new(start, Theme { colour: true }, sender);
-        let mut explorer = Self { app, messages, folder: tempfile::tempdir().unwrap() };
-        explorer.app.session.folder = explorer.folder.path().to_owned();
-        explorer.settle();
-        explorer
-    }
-
-    fn books(gql: &str) -> Self {
-        let books = Input::embedded("Book.jsonl", include_bytes!("../../sample-data/Book.jsonl"));
-        let indexes = Input::embedded("index.yaml", include_bytes!("../../sample-data/index.yaml"));
-        Self::over(vec![books, indexes, Input::embedded("recipes.toml", RECIPES.as_bytes())], gql)
-    }
-
-    fn awkward() -> Self {
-        Self::over(vec![Input::embedded("Odd.jsonl", AWKWARD.as_bytes())], "")
-    }
-
-    fn send(&mut self, event: Event) {
-        self.app.receive(Message::Input(event));
-    }
-
-    fn settle(&mut self) {
-        while !self.app.jobs.is_idle() {
-            self.app.receive(self.messages.recv().unwrap());
-        }
-    }
-
-    /// Space-separated key names. A word in quotes is typed.
-    fn press(&mut self, keys: &str) -> &mut Self {
-        for word in keys.split(' ') {
-            match word.strip_prefix('"') {
-                Some(text) => {
-                    text.trim_end_matches('"').chars().for_each(|c| self.send(key(&c.to_string())))
-                }
-                None => self.send(key(word)),
-            }
-            self.settle();
-        }
-        self
-    }
-
-    fn buffer(&mut self, width: u16, height: u16) -> Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        terminal.draw(|frame| self.app.draw(frame)).unwrap().buffer.clone()
-    }
-
-    fn screen(&mut self, width: u16, height: u16) -> String {
-        let mut text = String::new();
-        for row in self.buffer(width, height).content.chunks(width.into()) {
-            let mut line = String::new();
-            for (x, cell) in row.iter().enumerate() {
-                line += if paint::width(&line) > x { "" } else { cell.symbol() };
-            }
-            text += &format!("{}\n", line.trim_end());
-        }
-        text
-    }
-
-    #[track_caller]
-    fn shows(&mut self, wanted: &str) -> &mut Self {
-        let screen = self.screen(120, 36);
-        assert!(screen.contains(wanted), "{wanted:?} is not on the screen:\n{screen}");
-        self
-    }
-
-    fn gql(&self) -> &str {
-        self.app.session.draft.text()
-    }
-}
 
 #[test]
 fn each_view_at_both_sizes() {
@@ -256,18 +102,6 @@ fn a_page_is_described_designed_applied_and_written_without_a_file() {
 }
 
 #[test]
-fn an_applications_queries_come_with_their_code() {
-    let mut explorer = Explorer::library();
-    explorer.shows("def search(tag, most):").press("/").shows("△ pages.py:26");
-    explorer.press("\"blurb\" enter").shows("Book.blurb is declared unindexed").press("F");
-    assert!(
-        matches!(&explorer.app.terminal_tasks[..], [TerminalTask::Visit(file, 30)] if file.ends_with("shelf/pages.py"))
-    );
-    assert!(!explorer.screen(120, 36).contains("runs this as written"));
-    explorer.press("C").shows("Review(stars, written): unknown: 1 blind spot could be");
-}
-
-#[test]
 fn pasted_code_and_errors_are_read() {
     let mut explorer = Explorer::library();
     explorer.paste("    Loan.query(Loan.due < today)\r        .order(Loan.due)\r");
@@ -289,6 +123,32 @@ fn a_refusal_leads_at_every_size_and_the_rewrite_is_the_way_out() {
         let screen = explorer.press(view).screen(80, 24);
         assert!(screen.contains("firestore ✗ rejected") && !screen.contains("✓ runs"), "{screen}");
     }
+}
+
+#[test]
+fn a_query_is_shared_as_markdown_with_the_command_that_reproduces_it() {
+    let mut explorer = Explorer::books("SELECT * FROM Book WHERE title LIKE '%apple%'");
+    let markdown = explorer.press("x enter").copied();
+    for part in ["rejected", "title_grams = 'ap'", "```sh\ndslens explain"] {
+        assert!(markdown.contains(part), "{part} is not in:\n{markdown}");
+    }
+}
+
+#[test]
+fn results_are_searched_and_their_columns_hidden_and_jumped_to() {
+    let mut explorer = Explorer::books("");
+    explorer.press("r / \"pineapple\" enter y");
+    assert!(explorer.copied().contains("pineapple"), "{}", explorer.copied());
+    explorer.press("| \"status\" enter y");
+    assert!(explorer.copied().contains("publ") || explorer.copied().contains("discontinued"));
+    explorer.press("-").lacks("published");
+}
+
+#[test]
+fn a_value_picker_counts_under_the_other_filters() {
+    let mut explorer = Explorer::books("SELECT * FROM Book WHERE category = 'cooking'");
+    explorer.press("a \"tags\" enter enter \"signed\"").shows("113");
+    explorer.press("esc esc esc a \"price>\"").shows("least").shows("median").shows("greatest");
 }
 
 #[test]
@@ -355,7 +215,7 @@ fn switching_an_index_off_changes_the_verdict_and_the_pin_shows_the_difference()
 fn editing_an_entity_says_how_many_index_rows_change() {
     let mut explorer = Explorer::awkward();
     explorer
-        .press("r enter = \"tags=ARRAY('b','c','d')\" enter")
+        .press("r enter = \"tags\" enter ctrl-u \"ARRAY('b','c','d')\" enter")
         .shows("1 index row removed, 2 added")
         .shows("[2]: 'd'");
     explorer.press("d down enter").shows("results 2").press("+ enter").shows("KEY(Odd, 4)");

@@ -6,11 +6,12 @@ use super::paint::{self, BOLD, Theme};
 use super::surface::Surface;
 
 pub const HEIGHT: u16 = 2;
-const KEYS: [(&str, &str); 4] = [
-    ("O", "open your own data"),
+const KEYS: [(&str, &str); 5] = [
+    ("O", "open your own"),
+    ("I", "a sample application"),
     ("N", "lessons"),
-    ("/", "more examples"),
-    ("?", "what is all this?"),
+    ("/", "examples"),
+    ("?", "help"),
 ];
 
 pub fn draw(theme: Theme, Surface { buffer, area, .. }: Surface<'_>) {

@@ -16,6 +16,8 @@ pub struct Contents {
     pub codebase: Codebase,
     /// The files and folders that the codebase was read from.
     pub source_roots: Vec<PathBuf>,
+    /// The paths as the user gave them.
+    pub named: Vec<PathBuf>,
     pub mode: ImportMode,
 }
 
@@ -36,22 +38,22 @@ impl Contents {
             codebase: scan::read_paths(&source_roots, &exclusions, &Defaults::default(), progress)?,
             found: Found::at(&others)?,
             source_roots,
+            named: paths.to_vec(),
             mode: ImportMode::Import,
         })
     }
 
-    /// Takes the folders for an application if their source has queries, and else for data.
+    /// Takes the folders for an application or for data, by what is in them.
     pub fn to_explore(paths: &[PathBuf], config: &Config, progress: &Progress) -> Result<Self> {
         let (source_roots, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| scan::takes(path));
         let exclusions = config.exclusions();
         let codebase =
             scan::read_paths(&source_roots, &exclusions, &Defaults::default(), progress)?;
-        let is_application = codebase.workload.statements.iter().any(|it| it.source.is_some());
 
-        let mut contents = if is_application {
+        let mut contents = if is_application(&codebase, &source_roots) {
             let found = found_beside(&source_roots, &others)?;
-            Self { found, codebase, source_roots, ..Self::default() }
+            Self { found, codebase, source_roots, named: paths.to_vec(), ..Self::default() }
         } else {
             Self::to_import(paths, progress)?
         };
@@ -81,6 +83,17 @@ impl Contents {
         let [only] = &self.found.indexes[..] else { return None };
         only.path().map(Path::to_owned)
     }
+}
+
+/// Folders are an application if their source may send queries, or if they have queries or an index
+/// file and no data.
+fn is_application(codebase: &Codebase, roots: &[PathBuf]) -> bool {
+    let workload = &codebase.workload;
+    if workload.statements.iter().any(|it| it.source.is_some()) || !workload.unresolved.is_empty() {
+        return true;
+    }
+    let declares_something = !workload.statements.is_empty() || !codebase.index_files.is_empty();
+    declares_something && Found::at(roots).unwrap_or_default().data.is_empty()
 }
 
 /// The files that are named, with the data and the recipes in an application's folders.

@@ -4,7 +4,8 @@ use super::Workspace;
 use crate::derive;
 use crate::error::{Cause, Result};
 use crate::model::{
-    Column, Direction, Entity, Footprint, Index, Key, Progress, Stamp, Value, WriteLimits, encoding,
+    Column, Direction, Entity, Footprint, Index, Key, Progress, Stamp, StandIn, Value, WriteLimits,
+    encoding,
 };
 use crate::store::{Precondition, Snapshot, StoreError};
 
@@ -17,6 +18,8 @@ pub struct Inspection {
     pub derived: Vec<String>,
     pub footprint: Footprint,
     pub indexes: Vec<IndexRows>,
+    /// This is set if the entity is made up.
+    pub stand_in: Option<StandIn>,
 }
 
 /// An entity's rows in one index. They are the product of the factors, and may be too many to list.
@@ -88,7 +91,7 @@ fn index_rows(snapshot: &Snapshot, entity: &Entity) -> Vec<IndexRows> {
 
 impl Workspace {
     pub(crate) fn inspect(&self, key: &Key) -> Result<Inspection> {
-        let snapshot = self.snapshot();
+        let snapshot = self.data_of(&key.partition, key.kind(), &Progress::default())?;
         let Some((mut entity, stamp)) = snapshot.stamped(&snapshot.resolve(key))? else {
             return Err(Cause::NoEntity(key.clone()).into());
         };
@@ -101,12 +104,14 @@ impl Workspace {
                 derived.push(recipe.name.clone());
             }
         }
+        let is_kept = self.path().is_some() && snapshot.stand_in().is_none();
         Ok(Inspection {
             derived,
             footprint: Footprint::of(&entity, snapshot.indexes()),
             indexes: index_rows(&snapshot, &entity),
             entity,
-            stamp: if self.path().is_some() { Some(stamp) } else { None },
+            stamp: if is_kept { Some(stamp) } else { None },
+            stand_in: snapshot.stand_in().cloned(),
         })
     }
 

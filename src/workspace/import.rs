@@ -52,6 +52,10 @@ pub struct Imported {
     pub recipes: usize,
     pub queries: usize,
     pub codebase: Codebase,
+    /// The files and folders that the codebase was read from.
+    pub source_roots: Vec<PathBuf>,
+    /// The paths as the user gave them.
+    pub named: Vec<PathBuf>,
     /// Every file that was named or found, so that no output is written over one.
     pub inputs: Vec<PathBuf>,
     /// The index file, if there was exactly one.
@@ -117,6 +121,8 @@ impl<'a> Importer<'a, '_> {
         self.ledger.save_with(self.receipts, self.writer)?;
         Ok(Imported {
             codebase: contents.codebase.clone(),
+            source_roots: contents.source_roots.clone(),
+            named: contents.named.clone(),
             inputs: contents.files(),
             index_file: contents.index_file(),
             ..self.imported

@@ -22,7 +22,8 @@ impl Workspace {
     /// Reads a key as [`parse_key`] does. A label such as `42/1007`, which names no kinds, is also
     /// looked for among the keys of the default kind.
     pub(crate) fn read_key(&self, text: &str, defaults: &Defaults) -> Result<Key, SyntaxError> {
-        let snapshot = self.snapshot();
+        let default_kind = defaults.kind.as_deref().unwrap_or_default();
+        let snapshot = self.data_at_hand(&defaults.partition, default_kind);
         let parsed = parse_key(text, defaults).map(|key| snapshot.resolve(&key));
         if let Ok(key) = &parsed
             && let Ok(Some(_)) = snapshot.entity(key)

@@ -17,6 +17,7 @@ mod pull;
 mod recipes;
 mod recovery;
 mod samples;
+mod stand_ins;
 mod statements;
 mod survey;
 mod undo;
@@ -32,7 +33,7 @@ pub use price::RecipePrice;
 pub use pull::{IndexesMissed, Pull, Pulled, index_stats};
 pub use recipes::BuiltRecipe;
 pub use recovery::Recovered;
-pub use survey::{Distribution, KindView, Storage};
+pub use survey::{Distribution, KindView, Storage, TOP_VALUES};
 pub use undo::Difference;
 
 use std::path::Path;
@@ -44,6 +45,7 @@ use crate::error::{Error, Result};
 use crate::formats::output::{Fullness, Outputs};
 use crate::model::{Progress, WriteLimits};
 use crate::store::{Snapshot, Store, Writer};
+use stand_ins::StandIns;
 use undo::ChangeRecorder;
 
 /// Entities, indexes, recipes and saved queries: one redb file, or the same in memory.
@@ -52,6 +54,7 @@ pub struct Workspace {
     view: Arc<Mutex<Arc<Snapshot>>>,
     /// Where the changes that are made through this handle are recorded, to be undone later.
     recorder: Option<Arc<ChangeRecorder>>,
+    stand_ins: Arc<StandIns>,
 }
 
 impl Workspace {
@@ -70,13 +73,18 @@ impl Workspace {
     }
 
     pub(crate) fn over(store: Store) -> Result<Self> {
-        let view = Mutex::new(Arc::new(store.snapshot()?));
-        Ok(Self { store: Arc::new(store), view: Arc::new(view), recorder: None })
+        let view = Arc::new(Mutex::new(Arc::new(store.snapshot()?)));
+        Ok(Self { store: Arc::new(store), view, recorder: None, stand_ins: Arc::default() })
     }
 
     /// Another handle on the same workspace. The server may be writing through the first.
     fn with_recorder(&self, recorder: Arc<ChangeRecorder>) -> Self {
-        Self { store: self.store.clone(), view: self.view.clone(), recorder: Some(recorder) }
+        Self {
+            store: self.store.clone(),
+            view: self.view.clone(),
+            recorder: Some(recorder),
+            stand_ins: self.stand_ins.clone(),
+        }
     }
 
     /// Adds a copy of the whole workspace to `outputs`, as the file `path`.

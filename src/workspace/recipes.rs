@@ -84,8 +84,8 @@ impl Workspace {
 
     /// Fills in, from the data, the edges of buckets that were given none.
     pub(crate) fn complete(&self, recipes: &mut [Recipe]) {
-        let snapshot = self.snapshot();
         for recipe in recipes {
+            let snapshot = self.any_data_at_hand(&recipe.kind);
             if let Technique::Buckets(buckets) = &mut recipe.technique
                 && buckets.wants_edges()
                 && let Some(view) = largest(&snapshot, &recipe.kind)
@@ -98,7 +98,7 @@ impl Workspace {
 
     /// Every recipe that suits a property and that the kind does not have yet.
     pub(crate) fn recipes_for(&self, kind: &str, property: &str) -> Vec<Recipe> {
-        let snapshot = self.snapshot();
+        let snapshot = self.any_data_at_hand(kind);
         let Some(view) = largest(&snapshot, kind) else { return Vec::new() };
         let existing: Vec<_> =
             snapshot.recipes().iter().filter(|recipe| recipe.kind == kind).collect();
@@ -119,7 +119,7 @@ impl Workspace {
         saving: Saving,
         progress: &Progress,
     ) -> Result<Option<RecipePrice>> {
-        let snapshot = self.snapshot();
+        let snapshot = self.any_data_at_hand(&recipe.kind);
         let Some(view) = largest(&snapshot, &recipe.kind) else { return Ok(None) };
         view.price(std::slice::from_ref(recipe), saving, progress).map(Some)
     }

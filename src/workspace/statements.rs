@@ -14,8 +14,8 @@ use crate::error::Result;
 use crate::formats::workload;
 use crate::model::{Progress, WriteLimits};
 use crate::query::{
-    BlindSpot, Certainty, Defaults, Excerpt, Reach, Source, Statement, Template, Unindexed,
-    Workload, parse_value_in,
+    BlindSpot, Certainty, DeclaredKinds, Defaults, Excerpt, Reach, Source, Statement, Template,
+    Unindexed, Workload, parse_value_in,
 };
 use crate::store::Writer;
 
@@ -33,6 +33,8 @@ struct StoredWorkload {
     entities: BTreeMap<String, u64>,
     saves_a_day: BTreeMap<String, f64>,
     blind_spots: Vec<BlindSpot>,
+    #[serde(default)]
+    models: DeclaredKinds,
 }
 
 /// A [`Statement`], with its tree and its values as GQL.
@@ -128,7 +130,15 @@ impl StoredWorkload {
         self.statements.extend(new.statements.iter().map(StoredStatement::of));
         self.entities.extend(new.entities.clone());
         self.saves_a_day.extend(new.saves_a_day.clone());
+        self.models.extend(new.models.clone());
         self.blind_spots.extend(new.unresolved.iter().cloned());
+    }
+
+    /// Drops what was read from the source under these folders and files.
+    fn forget_source(&mut self, roots: &[PathBuf]) {
+        let is_under_a_root = |file: &str| roots.iter().any(|root| is_under(file, root));
+        self.statements.retain(|old| old.source.is_none() || !is_under_a_root(&old.file));
+        self.blind_spots.retain(|old| !is_under_a_root(&old.file));
     }
 
     fn migrated(queries: Vec<OldQuery>, blind_spots: Vec<BlindSpot>) -> Self {
@@ -198,13 +208,9 @@ pub(super) fn save_workload(
 
     let headings: HashSet<_> =
         new.statements.iter().map(|statement| StoredStatement::of(statement).heading()).collect();
-    let was_read_again = |file: &str| source_roots.iter().any(|root| is_under(file, root));
     // A statement from source is replaced along with its file, and any other by its heading.
-    stored.statements.retain(|old| match old.source {
-        Some(_) => !was_read_again(&old.file),
-        None => !headings.contains(&old.heading()),
-    });
-    stored.blind_spots.retain(|old| !was_read_again(&old.file));
+    stored.forget_source(source_roots);
+    stored.statements.retain(|old| old.source.is_some() || !headings.contains(&old.heading()));
     stored.add(new);
     Ok(writer.set_note(WORKLOAD, &stored)?)
 }
@@ -223,20 +229,35 @@ fn is_under(file: &str, root: &Path) -> bool {
 impl Workspace {
     /// The saved statements, and the blind spots of any source that was imported.
     pub(crate) fn workload(&self, defaults: &Defaults) -> Result<Workload> {
+        self.workload_beside(&Workload::default(), &[], defaults)
+    }
+
+    /// The same, without what `read` has in a newer form. It was read from under `source_roots`.
+    pub(crate) fn workload_beside(
+        &self,
+        read: &Workload,
+        source_roots: &[PathBuf],
+        defaults: &Defaults,
+    ) -> Result<Workload> {
         let snapshot = self.snapshot();
-        let stored = match snapshot.note(WORKLOAD)? {
+        let mut stored = match snapshot.note(WORKLOAD)? {
             Some(stored) => stored,
             None => StoredWorkload::migrated(
                 snapshot.note(OLD_QUERIES)?,
                 snapshot.note(OLD_BLIND_SPOTS)?,
             ),
         };
+        stored.forget_source(source_roots);
+        let files_read: HashSet<_> = read.statements.iter().map(|it| it.file.as_str()).collect();
+        stored.statements.retain(|old| old.line == 0 || !files_read.contains(&*old.file));
+
         let statements = stored.statements.into_iter().map(|stored| stored.read(defaults));
         Ok(Workload {
             statements: statements.collect::<Result<_>>()?,
             entities: stored.entities,
             saves_a_day: stored.saves_a_day,
             unresolved: stored.blind_spots,
+            models: stored.models,
         })
     }
 

@@ -6,14 +6,14 @@ use std::collections::BinaryHeap;
 use super::Workspace;
 use crate::derive::{SequenceState, Survey};
 use crate::error::{Error, Result};
-use crate::model::encoding::Decoder;
+use crate::model::encoding::{self, Decoder};
 use crate::model::{Direction, Entity, IndexLoad, KindStats, Partition, Progress, Type, Value};
 use crate::plan::Statistics;
-use crate::query::ValueSet;
+use crate::query::{Interval, ValueSet};
 use crate::store::{Kind, Snapshot};
 
 /// How many of a property's commonest values are kept.
-const TOP_VALUES: usize = 2000;
+pub const TOP_VALUES: usize = 2000;
 
 /// One kind in one snapshot.
 #[derive(Clone, Copy)]
@@ -37,6 +37,19 @@ pub struct Storage {
     pub composite: IndexLoad,
 }
 
+impl Storage {
+    fn scaled(self, scale: f64) -> Self {
+        let times = |count: u64| (count as f64 * scale).round() as u64;
+        let load = |it: IndexLoad| IndexLoad { entries: times(it.entries), bytes: times(it.bytes) };
+        Self {
+            entities: times(self.entities),
+            entity_bytes: times(self.entity_bytes),
+            built_in: load(self.built_in),
+            composite: load(self.composite),
+        }
+    }
+}
+
 impl<'a> KindView<'a> {
     pub fn of(snapshot: &'a Snapshot, partition: &Partition, kind: &str) -> Option<Self> {
         Some(Self { snapshot, kind: snapshot.kind(partition, kind)? })
@@ -57,6 +70,7 @@ impl<'a> KindView<'a> {
         Ok(entities)
     }
 
+    /// For a stand-in, this is an estimate for the size that it stands for.
     pub fn storage(&self) -> Storage {
         let stats = &self.kind.stats;
         let mut storage = Storage {
@@ -71,7 +85,10 @@ impl<'a> KindView<'a> {
         for load in self.kind.composite_loads() {
             storage.composite += load;
         }
-        storage
+        match self.snapshot.stand_in() {
+            Some(stand_in) => storage.scaled(stand_in.scale()),
+            None => storage,
+        }
     }
 
     /// Reads a value from an index. An index holds a timestamp as an integer, so the property's
@@ -107,6 +124,37 @@ impl<'a> KindView<'a> {
         }
         Ok(Distribution { top })
     }
+
+    /// Three values of a property's index, leaving out null. `None` if it has no other value.
+    pub fn least_median_greatest(&self, property: &str) -> Result<Option<[Value; 3]>> {
+        let null = encoding::encode(&Value::Null, Direction::Asc);
+        let not_null = ValueSet::from(Interval::point(Value::Null)).complement();
+        let total = self.snapshot.count(self.kind, property, &not_null)?;
+
+        let mut least = None;
+        let mut median = None;
+        let mut greatest = Vec::new();
+        let mut passed = 0;
+        self.snapshot.each_value(self.kind, property, |encoded, count| {
+            if encoded == null {
+                return true;
+            }
+            passed += count;
+            if least.is_none() {
+                least = self.decode(property, encoded);
+            }
+            if median.is_none() && passed > total / 2 {
+                median = self.decode(property, encoded);
+            }
+            encoded.clone_into(&mut greatest);
+            true
+        })?;
+
+        Ok(match (least, median, self.decode(property, &greatest)) {
+            (Some(least), Some(median), Some(greatest)) => Some([least, median, greatest]),
+            _ => None,
+        })
+    }
 }
 
 impl Workspace {
@@ -117,8 +165,9 @@ impl Workspace {
         property: &str,
         progress: &Progress,
     ) -> Result<Distribution> {
+        let snapshot = self.data_of(partition, kind, progress)?;
         progress.begin(format!("counting the values of {property}"), 0);
-        match KindView::of(&self.snapshot(), partition, kind) {
+        match KindView::of(&snapshot, partition, kind) {
             Some(view) => view.distribution(property, progress),
             None => Ok(Distribution::default()),
         }

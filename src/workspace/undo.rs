@@ -37,6 +37,15 @@ struct Watched {
     recipe_file: String,
 }
 
+impl Difference {
+    /// Whether it changed nothing but the declared indexes, which an index file can keep.
+    pub fn is_only_of_indexes(&self) -> bool {
+        let with_new_indexes =
+            Watched { indexes: self.after.indexes.clone(), ..self.before.clone() };
+        with_new_indexes.is_same_as(&self.after)
+    }
+}
+
 /// Collects the differences that are made through one handle on a workspace.
 pub(super) struct ChangeRecorder {
     keys: Vec<Key>,

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod application;
 mod exploring;
 mod keeping;
 mod manual;
@@ -55,7 +56,11 @@ fn a_sort_is_swapped_and_its_index_built_and_saved() {
     pty.wait_for("181 rows for 182 reads")
         .wait_for("1  build Person(birth_year, last_name)")
         .send("1");
-    pty.wait_for("legacy runs this as written").send("iW\r").wait_for("added 6 indexes");
+    pty.wait_for("legacy runs this as written")
+        .send("iW\r")
+        .wait_for("Changes to")
+        .send("\r")
+        .wait_for("added 6 indexes");
     let saved = std::fs::read_to_string(folder.path().join("index.yaml")).unwrap();
     assert!(
         saved
@@ -86,7 +91,7 @@ fn a_lesson_is_predicted_solved_and_remembered() {
         .wait_for("What will firestore say?")
         .send("runs\r");
     pty.wait_for("Right").send("e.0\r").wait_for("Passed!").send("q").assert_restored();
-    Pty::start(folder.path(), &["learn", "--list"]).wait_for("✓ 10  missing-and-null");
+    Pty::start(folder.path(), &["learn", "--list"]).wait_for("✓  5  missing-and-null");
 }
 
 #[test]
@@ -136,6 +141,9 @@ fn screenshots() {
     pty.send("e\u{15}SELECT * FROM Book WHERE category = 'cooking' AND tags = 'signed' AND status = 'published'\r");
     pty.wait_for("merge of 3 scans").let_rest();
     save(pty.send("tmmmmm").wait_for("Every scan"), "trace.svg");
-    pty.send("/whole search\r").wait_for("[[AND").let_rest();
+    pty.send("T/whole search\r\r").wait_for("[[AND").let_rest();
     save(pty.send("v").wait_for("16 shapes"), "design.svg");
+
+    let mut pty = Pty::start(&assets.join("../sample-data/helpdesk"), &["."]);
+    save(pty.wait_for("1 replaceable").wait_for("~1.0"), "application.svg");
 }

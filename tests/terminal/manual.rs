@@ -71,7 +71,7 @@ fn explore(folder: &Path, arguments: &[&str]) -> String {
         pty.wait_for("predict the verdict");
         "a lesson".to_owned()
     } else {
-        let screen = pty.wait_for("GQL ›").terminal.screen().contents();
+        let screen = pty.wait_for(" dslens  ").wait_for(" indexes ").terminal.screen().contents();
         let words = screen.lines().next().unwrap().split_whitespace();
         words
             .take_while(|word| !["serving", "gae2009", "firestore"].contains(word))

@@ -90,7 +90,12 @@ fn every_view_has_the_same_findings() {
     assert!(!report.contains("Missing indexes"), "{report}");
 
     let mut pty = Pty::start(folder.path(), &["."]);
-    pty.wait_for("C checks them").send("C").wait_for("Findings on the queries").let_rest();
-    let screen = pty.terminal.screen().contents();
-    assert_eq!(findings_in(&screen), FINDINGS, "{screen}");
+    pty.wait_for("2 will fail").wait_for("1 may fail");
+    for finding in &FINDINGS[..3] {
+        let (place, rule) = finding.split_once(": ").unwrap();
+        pty.send(&format!("/{place}\r")).wait_for(&format!("╭ {place} ")).wait_for(rule);
+        pty.send("\x1b").wait_until_gone(&format!("/ {place}"));
+    }
+    pty.send("i/Note(a\r").wait_for(FINDINGS[3]).send("\x1b").wait_until_gone("/ Note(a");
+    pty.send("/rank\r").wait_for(FINDINGS[4]);
 }

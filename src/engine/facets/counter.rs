@@ -173,6 +173,7 @@ impl<'a> FacetCounter<'a> {
             entities: self.view.kind.stats.entities,
             reads,
             is_complete: false,
+            stand_in: self.view.snapshot.stand_in().cloned(),
         }
     }
 }

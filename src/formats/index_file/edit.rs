@@ -6,7 +6,7 @@ use super::{
     BYTE_ORDER_MARK, Entry, IndexFile, IndexFormat, IndexInsertion, listing, terraform, xml, yaml,
 };
 use crate::formats::{FormatError, Place, Result};
-use crate::model::Index;
+use crate::model::{Index, lacking};
 
 /// Returns the text of the index file at `path` with those of `indexes` that it lacks, in the
 /// database that [`IndexFile::read_for`] would read. Empty text makes a new file, whose format goes
@@ -56,18 +56,6 @@ pub(super) fn edit(
     Ok(text)
 }
 
-/// Those of `wanted` that are not among `declared`, each once.
-pub(super) fn lacking(declared: &[Index], wanted: &[Index]) -> Vec<Index> {
-    let mut known: foldhash::HashSet<_> = declared.iter().map(Index::normalized).collect();
-    let mut lacking = Vec::new();
-    for index in wanted {
-        if known.insert(index.normalized()) {
-            lacking.push(index.clone());
-        }
-    }
-    lacking
-}
-
 fn with_inserted(
     old: &str,
     format: IndexFormat,
@@ -91,12 +79,12 @@ fn with_inserted(
     Ok(new)
 }
 
-fn sorted<'a>(indexes: impl Iterator<Item = &'a Index>) -> Vec<Index> {
+pub(super) fn sorted<'a>(indexes: impl Iterator<Item = &'a Index>) -> Vec<Index> {
     let mut sorted: Vec<_> = indexes.map(Index::normalized).collect();
     sorted.sort();
     sorted
 }
 
-fn unusual_layout() -> FormatError {
-    Place::File.fault("its layout is too unusual to edit safely; add the index by hand")
+pub(super) fn unusual_layout() -> FormatError {
+    Place::File.fault("its layout is too unusual to edit safely; change it by hand")
 }

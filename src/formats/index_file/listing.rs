@@ -2,6 +2,8 @@
 //! JSON or YAML, and firestore.indexes.json. JSON is read as YAML, whose parser gives each index's
 //! line.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use serde_saphyr::Spanned;
@@ -347,6 +349,39 @@ pub fn insertion(text: &str, entries: &[Entry]) -> Option<IndexInsertion> {
     let is_empty = json[start..].trim_start().starts_with('}');
     let end = if is_empty { "\n" } else { "," };
     Some(IndexInsertion::at(start, format!("\n  \"indexes\": [{items}\n  ]{end}")))
+}
+
+/// The bytes of the first index that starts at or after an offset, and of the comma that goes with
+/// it, in their order.
+pub fn item_and_comma_from(text: &str, offset: usize) -> Option<Vec<Range<usize>>> {
+    let json = without_comments(text);
+    let from = offset.max(start_of_index_list(&json).unwrap_or(0));
+    let start = from + json[from..].find('{')?;
+
+    let mut depth = 0;
+    let mut end = start;
+    while end == start || depth > 0 {
+        let first = json[end..].chars().next()?;
+        match first {
+            '{' => depth += 1,
+            '}' => depth -= 1,
+            _ => {}
+        }
+        end += if first == '"' { string_len(&json[end..]) } else { first.len_utf8() };
+    }
+
+    // The comma after it goes with it. The last in the list takes the one before it instead.
+    let after = json[end..].trim_start();
+    let before = json[..start].trim_end();
+    let item = start..end;
+    if after.starts_with(',') {
+        let comma = json.len() - after.len();
+        Some(vec![item, comma..comma + 1])
+    } else if before.ends_with(',') {
+        Some(vec![before.len() - 1..before.len(), item])
+    } else {
+        Some(vec![item])
+    }
 }
 
 /// The offset just inside the outermost object's `indexes`. Each field override has a list of the

@@ -10,6 +10,7 @@ mod entry;
 mod firestore;
 mod listing;
 mod pasted;
+mod removal;
 mod terraform;
 mod xml;
 mod yaml;
@@ -24,6 +25,7 @@ pub use edit::with_added;
 pub use entry::{Entry, Mode};
 pub use listing::ready_with_ids;
 pub use pasted::{NATIVE_MODE, is_bare_error, is_error};
+pub use removal::with_removed;
 pub use terraform::declares_indexes as is_terraform_with_indexes;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';

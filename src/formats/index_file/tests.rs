@@ -1,6 +1,7 @@
-use super::edit::{edit, lacking, with_added};
+use super::edit::{edit, with_added};
 use super::*;
 use crate::audit::IndexFault;
+use crate::model::lacking;
 use crate::model::text::is_unprintable;
 use crate::model::{Column, Direction, KEY};
 use crate::rules::Severity;

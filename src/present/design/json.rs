@@ -4,13 +4,14 @@ use serde_json::{Value as Json, json};
 
 use super::MEASURES;
 use crate::design::{Design, Headroom, KindFacts, Proposal, ShapeCase, ShapeRoute};
-use crate::present::route;
+use crate::present::{route, stand_in};
 
 pub fn json(proposal: &Proposal, chosen: &Design) -> Json {
     let designs = &proposal.designs;
     json!({
         "profile": proposal.brief.profile().name,
         "prices": proposal.brief.price_list(),
+        "stand_in": proposal.rests_on_stand_ins(),
         "kinds": proposal.kinds.iter().map(kind).collect::<Json>(),
         "chosen": designs.iter().position(|listed| std::ptr::eq(listed, chosen)),
         "designs": designs.iter().map(|listed| design(proposal, listed)).collect::<Json>(),
@@ -18,14 +19,16 @@ pub fn json(proposal: &Proposal, chosen: &Design) -> Json {
 }
 
 fn kind(kind: &KindFacts) -> Json {
-    json!({
+    let mut json = json!({
         "kind": kind.name,
         "entities": kind.real,
         "sampled": kind.sampled,
         "saves_a_day": kind.saves_a_day,
         "unqueried": kind.unqueried.properties,
         "unqueried_bytes": kind.unqueried.bytes,
-    })
+    });
+    stand_in::mark_json(&mut json, kind.stand_in.as_ref());
+    json
 }
 
 fn design(proposal: &Proposal, design: &Design) -> Json {

@@ -357,9 +357,16 @@ fn struct_field<'s>(
     }
 
     // Of `[]*store.Album`, only `Album` is kept.
-    let full_type = reader.field_source(declaration, "type");
-    let type_name = full_type.rsplit([']', '*', '.']).next().unwrap_or_default();
-    FieldDef { name: reader.source(name), line: line_of(name), value: None, type_name, annotations }
+    let written_type = reader.field_source(declaration, "type");
+    let type_name = written_type.rsplit([']', '*', '.']).next().unwrap_or_default();
+    FieldDef {
+        name: reader.source(name),
+        line: line_of(name),
+        value: None,
+        type_name,
+        written_type,
+        annotations,
+    }
 }
 
 fn import<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {

@@ -242,6 +242,7 @@ fn add_fields<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>, class: usize) {
             line: line_of(declarator),
             value,
             type_name,
+            written_type: reader.field_source(node, "type"),
             annotations: annotations(reader, node),
         };
         reader.module.classes[class].fields.push(field);

@@ -11,7 +11,7 @@ use crate::tui::commands::COMMANDS;
 use crate::tui::jobs::Lane;
 use crate::tui::panes::Overlay;
 use crate::tui::session::Session;
-use crate::tui::surface::{Focus, View};
+use crate::tui::surface::{Focus, Screen, View};
 use crate::tui::trail::TrailDirection;
 use crate::workspace::{Distribution, Workspace};
 
@@ -50,6 +50,8 @@ impl App {
             Action::Read(sheet) => panes.overlay = Some(Overlay::Sheet(sheet)),
             Action::Focus(focus) => return panes.set_focus(session, focus),
             Action::Open(view) => return panes.open(session, view),
+            Action::Show(screen) => self.show_screen(screen),
+            Action::InPanes(change) => return change(panes, session),
             Action::Run(row) => return (COMMANDS[row].run)(panes, session),
             Action::Count(property) => return count_values(session, property),
             Action::Facet(property) => {
@@ -79,6 +81,7 @@ impl App {
             }
             Action::Checkpoint => session.draft.checkpoint(),
             Action::Configure(settings) => {
+                self.upkeep.is_outdated |= settings.profile != session.settings.profile;
                 session.settings = *settings;
                 self.refresh();
             }
@@ -110,33 +113,66 @@ impl App {
                 }
             }
             Action::Counted(property, values) => return self.take_counts(property, values),
-            Action::Faceted(outcome) => session.facets = Some(outcome),
+            Action::ValuesCounted(counts) => {
+                session.value_counts = counts;
+                if let Some(Overlay::Picker(picker)) = &mut panes.overlay {
+                    picker.catch_up(session);
+                }
+            }
+            Action::Faceted(outcome) => {
+                session.facets = Some(outcome);
+                return Action::SortFacets;
+            }
+            Action::SortFacets => {
+                if let (Some(Ok(counted)), Some((column, direction))) =
+                    (&mut session.facets, panes.views.schema.order)
+                {
+                    Arc::make_mut(counted).sort_by(column, direction);
+                }
+            }
+            Action::Audited(overview) => self.take_audit(*overview),
+            // A review is out of date if the trial has changed while it was under way.
+            Action::Reviewed(_) if self.upkeep.needs_review => {}
+            Action::Reviewed(overview) => self.set_overview(*overview),
+            Action::Measured(found) => {
+                session.figures.merge(*found);
+                session.revision += 1;
+            }
             Action::Designed(outcome) => panes.views.design.receive(outcome),
 
             // These follow a change to the workspace or to the user's files.
             Action::DataChanged => return self.follow_the_data(),
             Action::Changed(change) => {
+                self.note_work(change.is_only_of_indexes());
                 self.changes.record(&self.session, *change);
-                self.note_work();
             }
             Action::Reversed(way, opposite) => {
+                self.note_work(opposite.as_ref().is_none_or(|change| change.is_only_of_indexes()));
                 self.changes.record_reversal(&self.session, way, opposite.map(|change| *change));
-                self.note_work();
             }
-            Action::NoteWork => self.note_work(),
-            Action::Imported(imported) => session.note_import(&imported),
+            Action::NoteWork => self.note_work(false),
+            Action::Imported(imported) => {
+                return session.note_import(&imported).map(|()| self.follow_the_files()).into();
+            }
+            Action::FilesRead(opened) => return self.take_files(*opened),
+            Action::Building(indexes) => session.opened = session.opened.building(&indexes),
+            Action::IndexesWritten => session.has_unsaved_work &= session.has_work_besides_indexes,
+            Action::Configured(config) => session.config = *config,
             Action::Saved(moved_to) => return self.note_saved(moved_to),
             Action::ReadConfig(path) => match Config::read(&path) {
-                Ok(config) => session.config = config,
+                Ok(config) => {
+                    session.config = config;
+                    return self.follow_the_files();
+                }
                 Err(error) => return Action::Fail(error.into()),
             },
-            Action::UseWorkspace(workspace, resumed_from) => {
-                self.use_workspace(*workspace, resumed_from);
+            Action::UseWorkspace(opening, resumed_from) => {
+                self.use_workspace(*opening, resumed_from)
             }
 
             // These belong to the lessons.
-            Action::BeginLesson(samples, course, lesson) => {
-                self.begin_lesson(Arc::from(samples), course, lesson);
+            Action::BeginLesson(opening, course, lesson) => {
+                self.begin_lesson(*opening, course, lesson)
             }
             Action::Predicted => {
                 if let Some(learning) = &mut panes.learning {
@@ -185,32 +221,37 @@ impl App {
         Action::Say(line)
     }
 
-    /// Keeps a property's counts, and hands them to the picker or the completion that is waiting.
+    fn show_screen(&mut self, screen: Screen) {
+        let was_shown = self.panes.screen == screen;
+        self.panes.show(screen);
+        if screen == Screen::Query && !was_shown {
+            self.refresh();
+        }
+    }
+
+    /// Keeps a property's counts, and hands them to the completion if that is waiting.
     fn take_counts(&mut self, property: String, values: Arc<Distribution>) -> Action {
         self.session.distributions.insert(property, values);
-        match &mut self.panes.overlay {
-            Some(Overlay::Picker(picker)) => picker.catch_up(&self.session),
-            None if self.panes.focus == Focus::Gql => {
-                return self.panes.editor.complete(&self.session);
-            }
-            _ => {}
+        if self.panes.overlay.is_none() && self.panes.focus == Focus::Gql {
+            return self.panes.editor.complete(&self.session);
         }
         Action::Nothing
     }
 
     /// What is done in a lesson is not the user's work, and is never offered for saving.
-    fn note_work(&mut self) {
+    fn note_work(&mut self, is_only_of_indexes: bool) {
         if self.panes.learning.is_none() {
-            self.session.note_work();
+            self.session.note_work(is_only_of_indexes);
         }
     }
 
     fn note_saved(&mut self, moved_to: Option<Box<Workspace>>) -> Action {
         self.session.has_unsaved_work = false;
+        self.session.has_work_besides_indexes = false;
         let Some(workspace) = moved_to else { return Action::Nothing };
         self.session.workspace = Arc::from(workspace);
         self.session.resumed_from = None;
-        Action::DataChanged
+        self.follow_the_files().and(Action::DataChanged)
     }
 
     fn toggle_mouse(&mut self) -> Action {

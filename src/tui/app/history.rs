@@ -5,12 +5,15 @@ use crate::present::Tone;
 use crate::tui::action::Action;
 use crate::tui::draft::Draft;
 use crate::tui::links;
+use crate::tui::surface::Screen;
 use crate::tui::trail::{Spot, TrailDirection};
 
 impl App {
     /// Undoes or redoes whichever came last: a change to the data, or to the query.
     pub(super) fn reverse(&mut self, way: TrailDirection) -> Action {
-        let is_change_next = self.changes.is_next(&self.session, way);
+        // In the application's tables the query is out of sight, and must not change unseen.
+        let is_change_next =
+            self.panes.screen == Screen::Application || self.changes.is_next(&self.session, way);
         if !is_change_next && self.reverse_query(way) {
             return Action::Nothing;
         }

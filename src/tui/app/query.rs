@@ -8,7 +8,7 @@ use crate::tui::action::Action;
 use crate::tui::draft::{Draft, Revision};
 use crate::tui::jobs::Lane;
 use crate::tui::session::PAGE;
-use crate::tui::surface::Focus;
+use crate::tui::surface::{Focus, Screen};
 use crate::tui::views::trace::Player;
 use crate::tui::{links, running};
 
@@ -59,6 +59,10 @@ impl App {
         for lane in [Lane::Facets, Lane::Design, Lane::Page, Lane::Query] {
             self.jobs.drop_lane(lane);
         }
+        // A query that is out of sight is run when the builder is shown again.
+        if self.panes.screen == Screen::Application {
+            return;
+        }
         if self.session.judged().query().is_some() {
             let lesson = self.panes.learning.as_ref().map(|learning| learning.lesson().clone());
             self.perform(running::start(&self.session, lesson));
@@ -69,6 +73,7 @@ impl App {
 
     /// Runs the query again on data that has changed, keeping the user's place in the results.
     pub(super) fn follow_the_data(&mut self) -> Action {
+        self.outdate_overview();
         self.session.distributions.clear();
         self.panes.views.design.forget();
         self.select_after_run(self.panes.views.results.cell());

@@ -1,21 +1,22 @@
 //! Changing to another session: another workspace, a lesson, or back from the lessons.
 
-use std::sync::Arc;
-
 use super::App;
+use crate::application::Opening;
 use crate::engine::Settings;
 use crate::learn::Course;
 use crate::query::Defaults;
 use crate::tui::draft::Draft;
+use crate::tui::jobs::Lane;
 use crate::tui::learn::Learning;
 use crate::tui::panes::Panes;
 use crate::tui::session::Session;
+use crate::tui::surface::Screen;
 use crate::tui::trail::Trail;
 use crate::tui::undo::Changes;
-use crate::workspace::{Recovered, Workspace};
+use crate::workspace::Recovered;
 
 impl App {
-    pub(super) fn use_workspace(&mut self, workspace: Workspace, resumed_from: Option<Recovered>) {
+    pub(super) fn use_workspace(&mut self, opening: Opening, resumed_from: Option<Recovered>) {
         let old = &self.session;
         // What was switched off or forced belongs to the old workspace's indexes, and is left.
         let Settings { profile, prices, bindings, now, .. } = old.settings.clone();
@@ -25,19 +26,26 @@ impl App {
 
         let session = Session {
             has_unsaved_work: resumed_from.is_some(),
+            has_work_besides_indexes: resumed_from.is_some(),
             resumed_from,
-            config: old.config.clone(),
-            ..Session::new(Arc::new(workspace), draft, settings, old.theme)
+            config: opening.config.unwrap_or_else(|| old.config.clone()),
+            named_paths: opening.files.roots.clone(),
+            opened: opening.files,
+            ..Session::new(opening.workspace, draft, settings, old.theme)
         };
         self.replace_session(session);
     }
 
-    pub(super) fn begin_lesson(&mut self, samples: Arc<Workspace>, course: Course, lesson: usize) {
+    pub(super) fn begin_lesson(&mut self, opening: Opening, course: Course, lesson: usize) {
         let learning = Learning::new(course, lesson);
         let read_the_lesson = learning.text();
         let draft = Draft::new(&learning.lesson().start, Defaults::default());
         let settings = Settings::under(learning.lesson().profile());
-        let session = Session::new(samples, draft, settings, self.session.theme);
+        let session = Session {
+            config: opening.config.unwrap_or_default(),
+            opened: opening.files,
+            ..Session::new(opening.workspace, draft, settings, self.session.theme)
+        };
 
         let was_learning = self.panes.learning.is_some();
         self.status = None;
@@ -66,6 +74,15 @@ impl App {
         self.trail = Trail::default();
         self.changes = Changes::default();
         self.forget_kind();
+        for lane in [Lane::Reread, Lane::Audit, Lane::Review, Lane::Measure] {
+            self.jobs.drop_lane(lane);
+        }
+        self.panes.tables = Default::default();
+        self.panes.home =
+            if self.session.opened.roots.is_empty() { Screen::Query } else { Screen::Application };
+        self.panes.screen = self.panes.home;
+        let following = self.follow_the_files();
+        self.perform(following);
         self.panes.views.design.forget();
 
         // Nothing in the draft changes. This shows its text in the GQL line, and runs it.

@@ -46,6 +46,8 @@ pub fn offer(session: &Session, prefix: &str, word: &str) -> CompletionOffer {
                 let snapshot = session.workspace.snapshot();
                 let kinds = snapshot.kinds_in(session.partition());
                 candidates.extend(kinds.map(|kind| quote_name(&kind.name)));
+                let stand_ins = session.workspace.stand_ins();
+                candidates.extend(stand_ins.iter().map(|stand_in| quote_name(&stand_in.kind)));
             }
             Expected::Property => {
                 let (names, _) = compose::property_items(session);

@@ -168,8 +168,9 @@ impl Designer {
                 .push((paint::row(area, lines.len()), ClickTarget::Cell(position, DESIGN_COLUMN)));
             lines.push(Spans::styled(&*row.text, style));
         }
+        let means = if proposal.rests_on_stand_ins() { "on a stand-in" } else { "counted means" };
         let tier = proposal.brief.price_list().tier;
-        lines.push(Spans::styled(format!("counted means; ~ estimates at {tier} prices"), DIM));
+        lines.push(Spans::styled(format!("{means}; ~ estimates at {tier} prices"), DIM));
         paint::put(buffer, area, lines);
     }
 
@@ -311,9 +312,9 @@ impl Tab for Designer {
             return Action::Nothing;
         }
         let brief = page::brief(session, &self.page, self.with_saved);
-        let snapshot = session.workspace.snapshot();
+        let workspace = session.workspace.clone();
         Action::work(Lane::Design, move |progress| {
-            let outcome = brief.and_then(|brief| brief.design(&snapshot, progress));
+            let outcome = brief.and_then(|brief| brief.design(&workspace, progress));
             // Having been cancelled is not an outcome to show.
             progress.check()?;
             Ok(Action::Designed(outcome.map(Arc::new).map_err(|error| error.to_string())))

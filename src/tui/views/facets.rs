@@ -3,7 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::{Line as Spans, Span};
 
-use crate::engine::Facets;
+use crate::engine::{FacetColumn, Facets};
+use crate::model::Direction;
 use crate::present::{Tone, facets};
 use crate::tui::paint::{self, BOLD, DIM, ListCursor, SELECTED};
 use crate::tui::session::Session;
@@ -54,7 +55,13 @@ impl ChartWidths {
 }
 
 /// `cursor` is among the groups, and is shown only if the surface has the focus.
-pub fn draw(counted: &Facets, cursor: &mut ListCursor, session: &Session, surface: Surface<'_>) {
+pub fn draw(
+    counted: &Facets,
+    order: Option<(FacetColumn, Direction)>,
+    cursor: &mut ListCursor,
+    session: &Session,
+    surface: Surface<'_>,
+) {
     let Surface { buffer, area, targets, focused } = surface;
     let mut lines = title_lines(counted, session, area.width);
 
@@ -65,7 +72,14 @@ pub fn draw(counted: &Facets, cursor: &mut ListCursor, session: &Session, surfac
     let labels: Vec<_> =
         groups.iter().map(|group| facets::label(&group.label, counted.unit)).collect();
     let rows: Vec<_> = groups.iter().map(|group| facets::figures(counted, group)).collect();
-    let headings: Vec<_> = facets::headings(counted).into_iter().map(str::to_owned).collect();
+    let mut headings = Vec::new();
+    for (column, name) in facets::columns(counted) {
+        headings.push(match order {
+            Some((sorted, Direction::Asc)) if sorted == column => format!("{name} ↑"),
+            Some((sorted, Direction::Desc)) if sorted == column => format!("{name} ↓"),
+            _ => name.to_owned(),
+        });
+    }
     let widths = ChartWidths::fitting(area.width.into(), &headings, &labels, &rows);
 
     let mut heading = widths.line("", &headings);

@@ -9,10 +9,9 @@ mod plot;
 mod replay;
 pub mod results;
 pub mod schema;
-mod sections;
+pub mod sections;
 mod tab;
 pub mod trace;
-pub mod traffic;
 
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -34,7 +33,6 @@ pub struct Views {
     pub indexes: indexes::Indexes,
     pub schema: schema::SchemaTab,
     pub design: design::Designer,
-    pub traffic: traffic::TrafficView,
 }
 
 impl Views {
@@ -46,7 +44,6 @@ impl Views {
             View::Indexes => &mut self.indexes,
             View::Schema => &mut self.schema,
             View::Design => &mut self.design,
-            View::Traffic => &mut self.traffic,
         }
     }
 
@@ -73,9 +70,6 @@ impl Views {
     fn draw_tabs(&self, session: &Session, Surface { buffer, area, targets, .. }: Surface<'_>) {
         let mut x = area.x;
         for view in View::ALL {
-            if view == View::Traffic && session.server.is_none() {
-                continue;
-            }
             let style = if view == self.open {
                 session.theme.key().patch(SELECTED).not_dim()
             } else {
@@ -106,14 +100,14 @@ fn row_count(session: &Session) -> String {
     match session.answered().map(|answered| &answered.run) {
         Some(run) if run.aggregates.is_empty() => {
             let more = if run.complete { "" } else { "+" };
-            format!(" {}{more}", thousands(run.rows))
+            format!(" {}{}{more}", session.about(), thousands(run.rows))
         }
         _ => String::new(),
     }
 }
 
 /// What a view shows when it has nothing else.
-fn say_why_empty(surface: &mut Surface<'_>, session: &Session, why: &str) {
+pub fn say_why_empty(surface: &mut Surface<'_>, session: &Session, why: &str) {
     let lines = session.theme.wrap(&Tone::Dim.lines(why), surface.area.width);
     paint::put(surface.buffer, surface.area, lines);
 }

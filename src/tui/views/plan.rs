@@ -6,7 +6,7 @@ use crate::engine::Answered;
 use crate::exec::{Node, Operator};
 use crate::model::text::{counted, thousands};
 use crate::present::plan::{self, OutlineRow};
-use crate::present::{Line, Tone, route};
+use crate::present::{Line, Tone, cost, route, stand_in};
 use crate::tui::paint::{self, DIM, Theme};
 use crate::tui::session::Session;
 use crate::tui::surface::Surface;
@@ -136,14 +136,23 @@ pub fn tree_lines(
 /// What the run came to, in the two figures that matter most.
 fn rows_for_reads(answered: &Answered) -> String {
     let run = &answered.run;
+    let about = stand_in::about(answered.routed().judged.stand_in());
     let so_far = if run.complete { "" } else { " so far" };
-    format!("{} for {}{so_far}", counted(run.rows, "row"), counted(answered.reads(), "read"))
+    let reads = counted(answered.reads(), "read");
+    format!("{about}{} for {about}{reads}{so_far}", counted(run.rows, "row"))
+}
+
+fn entries_scanned(answered: &Answered) -> String {
+    let about = stand_in::about(answered.routed().judged.stand_in());
+    format!("{about}{}", counted(answered.run.tree.entries, "entry"))
 }
 
 /// The reads alone would hide a merge's work, which is not billed but takes time.
 fn headline(answered: &Answered) -> String {
-    let entries = counted(answered.run.tree.entries, "entry");
-    format!("{}, scanning {entries}", rows_for_reads(answered))
+    if !answered.routed().judged.has_data() {
+        return cost::NOTHING_COUNTED.to_owned();
+    }
+    format!("{}, scanning {}", rows_for_reads(answered), entries_scanned(answered))
 }
 
 /// The pane's lines, in at most `height` of them if it can be done.
@@ -192,11 +201,14 @@ pub fn draw_line(session: &Session, Surface { buffer, area, .. }: Surface<'_>) {
         Some(merge) => format!("{}-way merge", merge.children.len()),
         None => counted(nodes.iter().filter(|node| is_scan(node)).count() as u64, "scan"),
     };
-    let entries = counted(answered.run.tree.entries, "entry");
+    let mut work = format!(" of {}: {}", entries_scanned(answered), rows_for_reads(answered));
+    if !answered.routed().judged.has_data() {
+        work = ", with no data to count it on".to_owned();
+    }
     let line = Spans::from(vec![
         Span::styled("Plan › ", DIM),
         Span::styled(method, session.theme.tone(Tone::Accent)),
-        Span::raw(format!(" of {entries}: {}", rows_for_reads(answered))),
+        Span::raw(work),
     ]);
     paint::put(buffer, area, [line]);
 }

@@ -1,13 +1,14 @@
 //! The rows, fetched as they are scrolled to, beside a key column that stays put.
 
 mod columns;
+mod search;
 
 use ratatui::layout::Rect;
 use ratatui::text::{Line as Spans, Span};
 
 use super::tab::Tab;
 use crate::engine::Report;
-use crate::exec::Window;
+use crate::exec::{Run, Window};
 use crate::formats::cell_text;
 use crate::model::text::{counted, printable};
 use crate::model::{Direction, Entity, KEY, Value};
@@ -22,6 +23,8 @@ use crate::tui::picker::Item;
 use crate::tui::session::{PAGE, Session};
 use crate::tui::surface::{ClickTarget, Surface};
 use columns::ResultColumn;
+use search::FoundRows;
+pub use search::ask as search;
 
 const GAP: usize = 2;
 /// The last column in view is left out if it would be cut to fewer cells than this.
@@ -32,6 +35,11 @@ const MOST_PAGES_AT_ONCE: u64 = 50;
 pub struct Results {
     /// The first is the key's.
     columns: Vec<ResultColumn>,
+    /// The columns that the user has hidden, each with the position that it had. They stay hidden
+    /// for as long as the results have them.
+    hidden: Vec<(usize, ResultColumn)>,
+    /// The rows that a search has found, which are shown in place of the results.
+    found: Option<FoundRows>,
     rows: ListCursor,
     selected_column: usize,
     /// The first column that is drawn after the key.
@@ -53,7 +61,13 @@ impl Results {
     /// Lays out the columns for a new report. With `in_use`, the selection stays on its property.
     pub fn start_over(&mut self, report: &Report, in_use: bool) {
         let Some(query) = report.judged().query() else { return };
-        let columns = columns::of(report, query);
+        let all = columns::of(report, query).into_iter().enumerate();
+        let (hidden, shown): (Vec<_>, Vec<_>) = all.partition(|(_, column)| {
+            self.hidden.iter().any(|(_, hidden)| hidden.name == column.name)
+        });
+        let columns: Vec<_> = shown.into_iter().map(|(_, column)| column).collect();
+        self.hidden = hidden;
+        self.found = None;
 
         let same_property = match self.columns.get(self.selected_column) {
             Some(selected) if in_use => columns.iter().position(|new| new.name == selected.name),
@@ -71,7 +85,10 @@ impl Results {
         }
     }
 
-    fn entities<'a>(&self, session: &'a Session) -> &'a [Entity] {
+    fn entities<'a>(&'a self, session: &'a Session) -> &'a [Entity] {
+        if let Some(found) = &self.found {
+            return &found.rows;
+        }
         match (session.answered(), &session.shown) {
             (Some(answered), _) if self.shows_discards => &answered.run.discards,
             (_, Some(report)) => &report.results,
@@ -114,7 +131,7 @@ impl Results {
         let fetched = after as u64;
         let has_more = run.aggregates.is_empty() && (run.rows > fetched || !run.complete);
         let is_near_the_end = self.rows.at as u64 + PAGE / 2 >= fetched;
-        if !has_more || !is_near_the_end || self.shows_discards {
+        if !has_more || !is_near_the_end || self.shows_discards || self.found.is_some() {
             return Action::Nothing;
         }
 
@@ -129,6 +146,77 @@ impl Results {
             })?;
             Ok(Action::MoreRows { after, rows })
         })
+    }
+}
+
+/// The commands that choose which rows and columns are in view.
+impl Results {
+    fn show_found(&mut self, found: FoundRows) -> Action {
+        for column in &mut self.columns {
+            column.search = Some(found.sought.clone());
+        }
+        self.found = Some(found);
+        self.shows_discards = false;
+        self.rows = ListCursor::default();
+        Action::Nothing
+    }
+
+    /// Shows all the results again, and returns whether a search had narrowed them.
+    pub fn forget_found(&mut self) -> bool {
+        for column in &mut self.columns {
+            column.search = None;
+        }
+        self.found.take().is_some()
+    }
+
+    pub fn hide_column(&mut self) -> Action {
+        if self.selected_column == 0 || self.columns.is_empty() {
+            return Action::say(Tone::Dim, "the key cannot be hidden");
+        }
+        let column = self.columns.remove(self.selected_column);
+        let note = format!("{} is hidden; | shows it again", column.name);
+        self.hidden.push((self.selected_column, column));
+        self.selected_column = self.selected_column.min(self.last_column());
+        Action::say(Tone::Dim, note)
+    }
+
+    pub fn choose_column(&self) -> Action {
+        let shown = self.columns.iter().map(|column| (column.name.clone(), ""));
+        let hidden = self.hidden.iter().map(|(_, column)| (column.name.clone(), "hidden"));
+        let columns: Vec<_> = shown.chain(hidden).collect();
+        let items = columns.iter().map(|(name, detail)| Item::new(name, detail)).collect();
+        let picker = Picker::list("Go to the column", items, move |_, chosen| {
+            let (name, _) = columns[chosen].clone();
+            Action::InPanes(Box::new(move |panes, _| panes.views.results.go_to_column(&name)))
+        });
+        picker.into()
+    }
+
+    fn go_to_column(&mut self, name: &str) -> Action {
+        if let Some(listed) = self.hidden.iter().position(|(_, column)| column.name == name) {
+            let (position, column) = self.hidden.remove(listed);
+            self.columns.insert(position.min(self.columns.len()), column);
+        }
+        if let Some(position) = self.columns.iter().position(|column| column.name == name) {
+            self.selected_column = position;
+        }
+        Action::Nothing
+    }
+
+    /// What is shown in place of the results, if anything is.
+    fn banner(&self, run: &Run) -> Option<String> {
+        if let Some(FoundRows { sought, rows, matches }) = &self.found {
+            let mut banner = format!("{} with \"{}\"", counted(*matches, "row"), printable(sought));
+            if rows.len() as u64 != *matches {
+                banner += &format!(", of which these are the first {}", rows.len());
+            }
+            return Some(banner + ". Esc shows them all again.");
+        }
+        if !self.shows_discards {
+            return None;
+        }
+        let discarded = counted(run.discarded, "entity");
+        Some(format!("{discarded} read and then discarded by the residual filter. D goes back."))
     }
 }
 
@@ -151,6 +239,7 @@ impl Results {
     }
 
     pub fn toggle_discards(&mut self) -> Action {
+        self.forget_found();
         self.shows_discards = !self.shows_discards;
         self.rows = ListCursor::default();
         Action::Nothing
@@ -259,11 +348,7 @@ impl Tab for Results {
             return paint::put(surface.buffer, area, lines);
         }
 
-        if self.shows_discards {
-            let banner = format!(
-                "{} read and then discarded by the residual filter. D goes back.",
-                counted(run.discarded, "entity")
-            );
+        if let Some(banner) = self.banner(run) {
             paint::put(
                 surface.buffer,
                 area,
@@ -285,7 +370,7 @@ fn aggregate_line(alias: &str, value: &Value) -> Spans<'static> {
 }
 
 fn why_no_rows(session: &Session) -> &'static str {
-    if session.workspace.snapshot().kinds().next().is_none() {
+    if session.data().kinds().next().is_none() {
         "No rows, since there is no data. The verdict needs none; O opens some."
     } else {
         "No rows. If you expected an entity here, n asks why it is not."
@@ -297,11 +382,11 @@ impl Results {
     fn draw_table(&mut self, session: &Session, order: &[Sort], mut surface: Surface<'_>) {
         let theme = session.theme;
         let area = surface.area;
-        let entities = self.entities(session);
         let visible = self.visible_columns(area.width.into());
         paint::put(surface.buffer, area, [self.headings(&visible, order, theme)]);
 
-        let window = self.rows.window(entities.len(), area.height.saturating_sub(1));
+        let window = self.rows.window(self.entities(session).len(), area.height.saturating_sub(1));
+        let entities = self.entities(session);
         for (offset, row) in window.enumerate() {
             let line = surface.part(paint::row(area, offset + 1), surface.focused);
             self.draw_row(&entities[row], row, &visible, theme, line);

@@ -8,19 +8,19 @@ use ratatui::text::{Line as Spans, Span};
 
 use super::tab::Tab;
 use super::{facets, say_why_empty};
-use crate::engine::{Facets, FacetsOf};
+use crate::engine::{FacetColumn, Facets, FacetsOf};
 use crate::model::text::counted;
-use crate::model::{Partition, PropertyStats, Type};
-use crate::present::Tone;
+use crate::model::{Direction, Partition, PropertyStats, Type};
+use crate::present::{self, Tone};
 use crate::query::Query;
 use crate::tui::action::{Action, Picker};
-use crate::tui::compose;
 use crate::tui::draft::{FilterPlace, Revision};
 use crate::tui::jobs::{Job, Lane};
 use crate::tui::paint::{self, DIM, ListCursor, SELECTED};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::{ClickTarget, Surface};
+use crate::tui::{compose, output};
 
 const NAME_CELLS: u16 = 20;
 const DETAIL_CELLS: usize = 16;
@@ -38,6 +38,8 @@ pub struct SchemaTab {
     bars: Option<ListCursor>,
     /// The property that is summed up beside each count.
     pub measure: Option<String>,
+    /// The column that the user has sorted the groups by.
+    pub order: Option<(FacetColumn, Direction)>,
     /// How many times the usual number of ranges has been doubled.
     zoom: i32,
 }
@@ -123,6 +125,41 @@ impl SchemaTab {
         self.list.at = place.unwrap_or(0);
         self.bars = None;
         self.zoom = 0;
+        self.order = None;
+    }
+
+    pub fn choose_order(&self, session: &Session) -> Action {
+        let Some(counted) = self.facets(session) else { return Action::Nothing };
+        let mut columns = vec![(FacetColumn::Value, counted.of.property.as_str())];
+        columns.extend(present::facets::columns(counted));
+
+        let items = columns.iter().map(|(_, name)| Item::new(name, "")).collect();
+        let columns: Vec<FacetColumn> = columns.into_iter().map(|(column, _)| column).collect();
+        let picker = Picker::list("Sort the groups by", items, move |_, chosen| {
+            let column = columns[chosen];
+            Action::InPanes(Box::new(move |panes, _| panes.views.schema.sort_by(column)))
+        });
+        picker.with_help("Choosing the same column again turns the order round.").into()
+    }
+
+    /// Figures start with the largest, and values with the least.
+    fn sort_by(&mut self, column: FacetColumn) -> Action {
+        let direction = match self.order {
+            Some((sorted, direction)) if sorted == column => direction.reversed(),
+            _ if column == FacetColumn::Value => Direction::Asc,
+            _ => Direction::Desc,
+        };
+        self.order = Some((column, direction));
+        Action::SortFacets
+    }
+
+    pub fn export(&self, session: &Session) -> Action {
+        match self.facets(session) {
+            Some(counted) if counted.is_complete => {
+                output::export_groups(Arc::new(counted.clone()))
+            }
+            _ => Action::say(Tone::Dim, "there are no finished counts to export"),
+        }
     }
 
     /// A positive step gives finer ranges, and in the end single values.
@@ -181,8 +218,8 @@ impl SchemaTab {
             return say_why_empty(&mut surface, session, self.why_no_chart(session));
         };
         match &mut self.bars {
-            Some(cursor) => facets::draw(counted, cursor, session, surface),
-            None => facets::draw(counted, &mut ListCursor::default(), session, surface),
+            Some(cursor) => facets::draw(counted, self.order, cursor, session, surface),
+            None => facets::draw(counted, self.order, &mut ListCursor::default(), session, surface),
         }
     }
 
@@ -224,8 +261,10 @@ impl Tab for SchemaTab {
             return Action::Nothing;
         }
 
-        let judged = session.judged().clone();
+        let workspace = session.workspace.clone();
+        let request = session.request();
         let count = move |job: &Job<Action>| {
+            let judged = workspace.judge(request, &job.progress)?;
             let outcome = judged.facets(&wanted, &job.progress, |so_far| {
                 job.send(Action::Faceted(Ok(Arc::new(so_far))))
             });

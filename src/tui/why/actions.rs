@@ -128,7 +128,7 @@ pub fn ask_why_not() -> Action {
     let help = "Its key as the results show it, Kind/id, or KEY(Kind, id).";
     let picker = Picker::prompt(question, "", help, |session, text| {
         let key = session.read_key(text)?;
-        let judged = session.request().judge(Some(session.workspace.snapshot()));
+        let judged = session.request().judge(Some(session.data()));
         Ok(Action::work(Lane::Detail, move |progress| why_not(judged, &key, progress)))
     });
     picker.into()

@@ -2,6 +2,7 @@
 
 use crate::derive::Recipe;
 use crate::formats::index_file::yaml_item;
+use crate::model::text::counted;
 use crate::model::{Column, Index};
 use crate::present::{Tone, fix};
 use crate::query::Written;
@@ -12,19 +13,19 @@ use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::workspace::{Change, Explosion};
 
-pub fn add_index(session: &Session) -> Action {
-    let title = format!("New index on {}", session.kind());
+pub fn add_index(kind: String) -> Action {
+    let title = format!("New index on {kind}");
     let help =
         "Its columns, such as: category, price desc. Start with `ancestor,` for an ancestor index.";
-    let picker = Picker::prompt(title, "", help, |session, text| {
-        let index = read_index(session, text)?;
+    let picker = Picker::prompt(title, "", help, move |session, text| {
+        let index = read_index(session, &kind, text)?;
         Ok(preview_indexes(session, vec![index]))
     });
     picker.into()
 }
 
 /// An index's columns are typed as a sort order is, so the GQL parser reads them.
-fn read_index(session: &Session, text: &str) -> Result<Index, String> {
+fn read_index(session: &Session, kind: &str, text: &str) -> Result<Index, String> {
     let (ancestor, columns) = match text.strip_prefix("ancestor,") {
         Some(columns) => (true, columns),
         None => (false, text),
@@ -33,7 +34,7 @@ fn read_index(session: &Session, text: &str) -> Result<Index, String> {
     let sorts = written.query.map_err(|error| error.message)?.order;
 
     let columns = sorts.iter().map(|sort| Column::new(&sort.property, sort.direction));
-    let index = Index { ancestor, ..Index::new(session.kind(), columns) };
+    let index = Index { ancestor, ..Index::new(kind, columns) };
     if index.is_built_in() {
         return Err("Datastore has that one built in".to_owned());
     }
@@ -42,15 +43,21 @@ fn read_index(session: &Session, text: &str) -> Result<Index, String> {
 
 /// Shows what the indexes would hold, and offers to build them.
 pub fn preview_indexes(session: &Session, indexes: Vec<Index>) -> Action {
-    let snapshot = session.workspace.snapshot();
+    let workspace = session.workspace.clone();
+    let partition = session.partition().clone();
     let limits = session.settings.saving().limits;
     Action::work(Lane::Detail, move |progress| {
         let mut lines = Vec::new();
         for index in &indexes {
             lines.extend(Tone::Accent.lines(&yaml_item(index)));
-        }
-        for explosion in Explosion::of(&indexes, &snapshot, &limits, progress)? {
-            lines.extend(fix::explosion(&explosion).iter().map(|text| Tone::Plain.line(text)));
+            let data = workspace.data_of(&partition, &index.kind, progress)?;
+            if let Some(stand_in) = data.stand_in() {
+                let entities = counted(stand_in.generated, "made-up entity");
+                lines.push(Tone::Warn.line(format!("On {entities}:")));
+            }
+            for explosion in Explosion::of(std::slice::from_ref(index), &data, &limits, progress)? {
+                lines.extend(fix::explosion(&explosion).iter().map(|text| Tone::Plain.line(text)));
+            }
         }
         let build = Action::then(|session| session.apply(Change::Build(indexes)));
         Ok(Sheet::new("Before building", lines).leading_to("build", build).into())

@@ -24,6 +24,8 @@ pub struct ResultColumn {
     is_numeric: bool,
     /// The texts that the query searches this column for, in lower case.
     sought: Vec<String>,
+    /// The text that the user is searching the rows for, in lower case.
+    pub search: Option<String>,
 }
 
 /// The key comes first. If the query searches or sorts by anything, the first text is next, since it
@@ -132,6 +134,7 @@ impl ResultColumn {
             width: width.min(MAX_COLUMN_WIDTH),
             is_numeric: holds_only_numbers(&name, rows),
             sought: sought_in(&name, query),
+            search: None,
             name,
         }
     }
@@ -193,7 +196,7 @@ impl ResultColumn {
     /// Only ASCII is put in lower case, which keeps every byte where it was.
     fn first_match(&self, text: &str) -> Option<Range<usize>> {
         let lower = text.to_ascii_lowercase();
-        let matches = self.sought.iter().filter_map(|sought| {
+        let matches = self.sought.iter().chain(&self.search).filter_map(|sought| {
             let start = lower.find(sought)?;
             Some(start..start + sought.len())
         });
