@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::binary::DSLENS;
 use crate::check;
 use crate::explorer::Launched;
-use crate::table::{Table, median};
+use crate::table::{Figure, Table, median};
 
 const LAUNCHES: usize = 7;
 /// The heading of a column of the Queries table, which is drawn with the table's first rows.
@@ -21,7 +21,7 @@ fn time_check(folder: &Path) -> Duration {
 }
 
 /// Adds the row for the first frame, and returns the time of `check`.
-fn compare_opening(table: &mut Table, folder: &Path, name: &str) -> Duration {
+fn compare_opening(table: &mut Table, folder: &Path, name: &str) -> Figure {
     let mut openings = Vec::new();
     let mut checks = Vec::new();
     for _ in 0..LAUNCHES {

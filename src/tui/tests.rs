@@ -296,7 +296,7 @@ fn a_click_reaches_what_was_drawn_there() {
 
 #[test]
 fn the_manual_lists_every_key() {
-    let manual = include_str!("../../docs/explorer.md");
+    let manual = include_str!("../../docs/explorer.md").replace("\\|", "|");
     for command in COMMANDS
         .iter()
         .filter(|command| !command.keys.is_empty() && !command.name.starts_with("Move"))

@@ -123,6 +123,7 @@ scripts!(
     design,
     scan,
     gate,
+    stand_ins,
     paste,
     saved,
     causes,
