@@ -44,7 +44,11 @@ impl Launched {
         command.args(arguments);
         Self {
             keyboard: terminal.master.take_writer().unwrap(),
-            screen: vt100::Parser::new(SIZE.rows.try_into().unwrap(), SIZE.cols.try_into().unwrap(), 0),
+            screen: vt100::Parser::new(
+                SIZE.rows.try_into().unwrap(),
+                SIZE.cols.try_into().unwrap(),
+                0,
+            ),
             output,
             started: Instant::now(),
             child: terminal.slave.spawn_command(command).unwrap(),

@@ -37,5 +37,5 @@ pub use report::Report;
 pub use request::{Request, Settings};
 pub use routed::{Routed, Routing};
 pub use study::{Alternative, Obstacle, Price};
-pub use values::ValueCounts;
+pub use values::OfferedValues;
 pub use why_not::{Absence, Failure, Gap, Held, Presence};

@@ -10,7 +10,7 @@ use crate::model::{Direction, Progress, Value, encoding};
 use crate::workspace::{Distribution, TOP_VALUES, Workspace};
 
 #[derive(Clone, Debug, Default)]
-pub struct ValueCounts {
+pub struct OfferedValues {
     /// The commonest under the filters come first, and those that only other entities have last.
     pub values: Vec<CountedValue>,
     /// The least, the median and the greatest under the filters, not counting null.
@@ -36,9 +36,9 @@ impl Workspace {
         filtered: Request,
         property: &str,
         progress: &Progress,
-    ) -> Result<ValueCounts> {
+    ) -> Result<OfferedValues> {
         let judged = self.judge(filtered, progress)?;
-        let Some(view) = judged.view() else { return Ok(ValueCounts::default()) };
+        let Some(view) = judged.view() else { return Ok(OfferedValues::default()) };
         progress.begin(format!("counting the values of {property}"), 0);
         let in_kind = view.distribution(property, progress)?;
 
@@ -55,18 +55,18 @@ impl Workspace {
                 }
                 Ok(())
             })?;
-            return Ok(ValueCounts::beside(counts, in_kind));
+            return Ok(OfferedValues::beside(counts, in_kind));
         }
 
         let mut values = Vec::new();
         for (value, count) in in_kind.top {
             values.push(CountedValue { value, under_filters: None, in_kind: Some(count) });
         }
-        Ok(ValueCounts { values, quantiles: view.least_median_greatest(property)? })
+        Ok(OfferedValues { values, quantiles: view.least_median_greatest(property)? })
     }
 }
 
-impl ValueCounts {
+impl OfferedValues {
     fn beside(counts: OrderedCounts, in_kind: Distribution) -> Self {
         let quantiles = quantiles_of(&counts);
         let mut all = BTreeMap::new();

@@ -116,7 +116,7 @@ fn in_circles(mut imports: BTreeMap<String, Vec<String>>) -> Vec<String> {
 fn imports_within(layer: &str) -> BTreeMap<String, Vec<String>> {
     let folder = src().join(layer);
     let mut imports = BTreeMap::<String, Vec<String>>::new();
-    for path in sources(&folder) {
+    for path in shipped_sources(&folder) {
         let first_part = path.strip_prefix(&folder).unwrap().iter().next().unwrap();
         let module = first_part.to_string_lossy().replace(".rs", "");
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::draft::Revision;
+use super::found_rows::FoundRows;
 use super::jobs::{Job, Lane};
-use super::panes::Panes;
 use super::picker::{self, Item};
 use super::session::{Outlook, Session};
 use super::sheet;
@@ -13,7 +13,7 @@ use super::surface::{Focus, Screen, View};
 use super::trail::TrailDirection;
 use crate::application::{OpenedFiles, Opening};
 use crate::design::Proposal;
-use crate::engine::{Facets, Report, Settings, ValueCounts};
+use crate::engine::{FacetColumn, Facets, OfferedValues, Report, Settings};
 use crate::error::{Error, Result};
 use crate::formats::config::Config;
 use crate::learn::{Course, Marks};
@@ -25,7 +25,6 @@ use crate::workspace::{Change, Difference, Distribution, Imported, Recovered, Wo
 
 pub type Picker = picker::Picker<Action>;
 pub type Sheet = sheet::Sheet<Action>;
-pub type PaneChange = Box<dyn FnOnce(&mut Panes, &Session) -> Action + Send>;
 pub type Work = Box<dyn FnOnce(&Job<Action>) -> Result<Action> + Send>;
 
 /// A change to the workspace that `u` can take back.
@@ -56,8 +55,10 @@ pub enum Action {
     Focus(Focus),
     Open(View),
     Show(Screen),
-    /// Hands a picker's answer or a job's result to the pane that asked for it.
-    InPanes(PaneChange),
+    /// Sorts the application's table by the column at this position.
+    SortTable(usize),
+    /// Selects the results' column of this name, and shows it if it was hidden.
+    GoToColumn(String),
     /// Runs the command in this row of the command table.
     Run(usize),
 
@@ -66,6 +67,8 @@ pub enum Action {
     Typed(String),
     SetText(String),
     OpenQuery(String),
+    /// Runs the query again, as it is.
+    Refresh,
     Checkpoint,
     Undo,
     Redo,
@@ -94,14 +97,15 @@ pub enum Action {
     },
     Counted(String, Arc<Distribution>),
     /// The values that a picker is waiting for. `None` is sent before they are counted.
-    ValuesCounted(Option<Arc<ValueCounts>>),
+    ValuesCounted(Option<Arc<OfferedValues>>),
     Audited(Box<Overview>),
     Reviewed(Box<Overview>),
     Measured(Box<Figures>),
     Designed(Result<Arc<Proposal>, String>),
     Faceted(Result<Arc<Facets>, String>),
-    /// The counts are to be sorted again, in the order that the Schema view has.
-    SortFacets,
+    /// Sorts the counts again, in the order that the Schema view has or by the column given.
+    SortFacets(Option<FacetColumn>),
+    Found(FoundRows),
     DataChanged,
     /// A change was made that can be undone.
     Changed(Box<Undoable>),

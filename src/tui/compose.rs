@@ -196,7 +196,7 @@ impl UnfinishedFilter {
 
 /// The values to choose from, each with what is known of it. `None` until they have been counted.
 fn offered_values(session: &Session, operator: OperatorChoice) -> Option<Vec<(Value, String)>> {
-    let counts = session.value_counts.as_ref()?;
+    let counts = session.offered_values.as_ref()?;
     let mut offered = Vec::new();
     if matches!(operator, OperatorChoice::Compare(Cmp::Lt | Cmp::Le | Cmp::Gt | Cmp::Ge)) {
         let names = ["least", "median", "greatest"].map(str::to_owned);

@@ -25,6 +25,7 @@ mod entity;
 mod external;
 mod files;
 mod footer;
+mod found_rows;
 #[cfg(test)]
 mod harness;
 mod header;

@@ -102,11 +102,9 @@ impl Panes {
                 return Action::Nothing;
             }
             // This is a return, so a further Esc in the builder must not lead here again.
-            let forget = |panes: &mut Self, _: &Session| {
-                panes.came_from_tables = false;
-                Action::Nothing
-            };
-            return Action::Show(Screen::Query).and(Action::InPanes(Box::new(forget)));
+            self.screen = Screen::Query;
+            self.came_from_tables = false;
+            return Action::Refresh;
         }
         if !self.zoom_toggled && self.views.open == View::Results {
             if self.views.results.forget_found() {

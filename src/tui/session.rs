@@ -10,7 +10,7 @@ use super::paint::Theme;
 use crate::application::{Application, OpenedFiles, Setup};
 use crate::audit::unindexed_diagnostics;
 use crate::engine::{
-    Answered, Facets, Fix, Judged, Report, Request, Settings, ValueCounts, Verdict,
+    Answered, Facets, Fix, Judged, OfferedValues, Report, Request, Settings, Verdict,
 };
 use crate::error::Error;
 use crate::formats::config::{CONFIG_FILE, Config};
@@ -72,7 +72,7 @@ pub struct Session {
     /// The values of each property of the current kind that has been counted.
     pub distributions: HashMap<String, Arc<Distribution>>,
     /// The values that the open picker offers, once they have been counted.
-    pub value_counts: Option<Arc<ValueCounts>>,
+    pub offered_values: Option<Arc<OfferedValues>>,
     /// The current results, grouped by the property that is selected in the Schema view.
     pub facets: Option<Result<Arc<Facets>, String>>,
     /// How many rows the next run should fetch at once.
@@ -118,7 +118,7 @@ impl Session {
             figures: Figures::default(),
             revision: 0,
             named_paths: Vec::new(),
-            value_counts: None,
+            offered_values: None,
             has_work_besides_indexes: false,
             inputs: Vec::new(),
             draft,

@@ -2,7 +2,7 @@
 
 use csv::StringRecord;
 
-use super::{DeclaredType, DelimitedFile, filled_count, is_filled};
+use super::{DelimitedFile, HeaderType, filled_count, is_filled};
 use crate::formats::infer::{is_date, is_number, is_number_or_date, is_placeholder};
 use crate::formats::records::Provenance;
 use crate::formats::write::exact_cell;
@@ -197,12 +197,12 @@ fn starts_with_types(rows: &[StringRecord]) -> bool {
 }
 
 /// Reads a type such as `int`, `varchar(20)` or `datetime64[ns]`, or dsio's `string:noindex`.
-fn declared_type(cell: &str) -> Option<DeclaredType> {
+fn declared_type(cell: &str) -> Option<HeaderType> {
     let cell = cell.trim().to_ascii_lowercase();
     let with_size = cell.trim_end_matches(":noindex");
     let word = with_size.split(['(', '[']).next()?;
     let (_, of) = TYPE_WORDS.iter().find(|(words, _)| words.split(' ').any(|own| own == word))?;
-    Some(DeclaredType { of: *of, is_unindexed: with_size != cell })
+    Some(HeaderType { of: *of, is_unindexed: with_size != cell })
 }
 
 /// Whether the first row holds only units and blanks, with a unit over a column of numbers.

@@ -32,7 +32,7 @@ pub struct DelimitedFile {
     /// An empty name is a column that must stay empty, or else the row numbers.
     pub header: Vec<String>,
     /// What a row of types under the header says of each column.
-    pub types: Vec<Option<DeclaredType>>,
+    pub types: Vec<Option<HeaderType>>,
     pub provenance: Provenance,
     /// The guesses that were made.
     pub notes: Vec<String>,
@@ -46,7 +46,7 @@ pub struct DelimitedFile {
 }
 
 #[derive(Clone, Copy)]
-pub struct DeclaredType {
+pub struct HeaderType {
     /// `None` leaves the type to the values.
     pub of: Option<Type>,
     pub is_unindexed: bool,

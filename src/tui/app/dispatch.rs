@@ -51,7 +51,8 @@ impl App {
             Action::Focus(focus) => return panes.set_focus(session, focus),
             Action::Open(view) => return panes.open(session, view),
             Action::Show(screen) => self.show_screen(screen),
-            Action::InPanes(change) => return change(panes, session),
+            Action::SortTable(column) => return panes.tables.sort_by(session, column),
+            Action::GoToColumn(name) => return panes.views.results.go_to_column(&name),
             Action::Run(row) => return (COMMANDS[row].run)(panes, session),
             Action::Count(property) => return count_values(session, property),
             Action::Facet(property) => {
@@ -79,6 +80,7 @@ impl App {
                 self.perform(*change);
                 self.session.work_before = before;
             }
+            Action::Refresh => self.refresh(),
             Action::Checkpoint => session.draft.checkpoint(),
             Action::Configure(settings) => {
                 self.upkeep.is_outdated |= settings.profile != session.settings.profile;
@@ -114,16 +116,20 @@ impl App {
             }
             Action::Counted(property, values) => return self.take_counts(property, values),
             Action::ValuesCounted(counts) => {
-                session.value_counts = counts;
+                session.offered_values = counts;
                 if let Some(Overlay::Picker(picker)) = &mut panes.overlay {
                     picker.catch_up(session);
                 }
             }
             Action::Faceted(outcome) => {
                 session.facets = Some(outcome);
-                return Action::SortFacets;
+                return Action::SortFacets(None);
             }
-            Action::SortFacets => {
+            Action::Found(found) => return panes.views.results.show_found(found),
+            Action::SortFacets(chosen) => {
+                if let Some(column) = chosen {
+                    panes.views.schema.sort_by(column);
+                }
                 if let (Some(Ok(counted)), Some((column, direction))) =
                     (&mut session.facets, panes.views.schema.order)
                 {

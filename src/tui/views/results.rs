@@ -16,6 +16,7 @@ use crate::present::Tone;
 use crate::query::{Cmp, Filter, Op, Sort};
 use crate::tui::action::{Action, Picker};
 use crate::tui::draft::FilterPlace;
+use crate::tui::found_rows::FoundRows;
 use crate::tui::jobs::Lane;
 use crate::tui::links;
 use crate::tui::paint::{self, BOLD, DIM, ListCursor, SELECTED, Theme};
@@ -23,7 +24,6 @@ use crate::tui::picker::Item;
 use crate::tui::session::{PAGE, Session};
 use crate::tui::surface::{ClickTarget, Surface};
 use columns::ResultColumn;
-use search::FoundRows;
 pub use search::ask as search;
 
 const GAP: usize = 2;
@@ -151,7 +151,7 @@ impl Results {
 
 /// The commands that choose which rows and columns are in view.
 impl Results {
-    fn show_found(&mut self, found: FoundRows) -> Action {
+    pub fn show_found(&mut self, found: FoundRows) -> Action {
         for column in &mut self.columns {
             column.search = Some(found.sought.clone());
         }
@@ -187,12 +187,12 @@ impl Results {
         let items = columns.iter().map(|(name, detail)| Item::new(name, detail)).collect();
         let picker = Picker::list("Go to the column", items, move |_, chosen| {
             let (name, _) = columns[chosen].clone();
-            Action::InPanes(Box::new(move |panes, _| panes.views.results.go_to_column(&name)))
+            Action::GoToColumn(name)
         });
         picker.into()
     }
 
-    fn go_to_column(&mut self, name: &str) -> Action {
+    pub fn go_to_column(&mut self, name: &str) -> Action {
         if let Some(listed) = self.hidden.iter().position(|(_, column)| column.name == name) {
             let (position, column) = self.hidden.remove(listed);
             self.columns.insert(position.min(self.columns.len()), column);

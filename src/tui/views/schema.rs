@@ -136,21 +136,19 @@ impl SchemaTab {
         let items = columns.iter().map(|(_, name)| Item::new(name, "")).collect();
         let columns: Vec<FacetColumn> = columns.into_iter().map(|(column, _)| column).collect();
         let picker = Picker::list("Sort the groups by", items, move |_, chosen| {
-            let column = columns[chosen];
-            Action::InPanes(Box::new(move |panes, _| panes.views.schema.sort_by(column)))
+            Action::SortFacets(Some(columns[chosen]))
         });
         picker.with_help("Choosing the same column again turns the order round.").into()
     }
 
     /// Figures start with the largest, and values with the least.
-    fn sort_by(&mut self, column: FacetColumn) -> Action {
+    pub fn sort_by(&mut self, column: FacetColumn) {
         let direction = match self.order {
             Some((sorted, direction)) if sorted == column => direction.reversed(),
             _ if column == FacetColumn::Value => Direction::Asc,
             _ => Direction::Desc,
         };
         self.order = Some((column, direction));
-        Action::SortFacets
     }
 
     pub fn export(&self, session: &Session) -> Action {
