@@ -22,7 +22,6 @@ use super::{Application, ApplicationIndexes, IndexOrigin, read_index_file};
 use crate::error::{Cause, Result};
 use crate::formats::index_file::IndexFile;
 use crate::query::{BlindSpot, Query, Statement, Workload};
-use crate::scan::Codebase;
 
 /// Which part of a repository an application is.
 #[derive(Clone)]
@@ -41,8 +40,10 @@ struct ServiceFolder {
 
 impl Application {
     /// One application for each of its index files. With one file or none, that is itself.
-    pub fn services(self) -> Result<Vec<Self>> {
+    pub fn services(mut self) -> Result<Vec<Self>> {
         let IndexOrigin::Several(paths) = &self.indexes.origin else { return Ok(vec![self]) };
+        // What is left without the workload is small, and each service gets a copy of it.
+        let whole = std::mem::take(&mut self.codebase.workload);
 
         let mut folders: Vec<ServiceFolder> = Vec::new();
         let mut files = Vec::new();
@@ -57,7 +58,7 @@ impl Application {
             folders.push(ServiceFolder { root, kinds, has_code: false });
             files.push(ApplicationIndexes { origin: IndexOrigin::Found(path.clone()), file });
         }
-        for file in self.files_that_make_queries() {
+        for file in files_that_make_queries(&whole) {
             if let Some(owner) = owner_of(file, &folders) {
                 folders[owner].has_code = true;
             }
@@ -67,12 +68,12 @@ impl Application {
         let mut services = Vec::new();
         for (position, indexes) in files.into_iter().enumerate() {
             let scope = ServiceScope { services: folders.clone(), own: Some(position) };
-            services.push(self.part(scope, indexes));
+            services.push(self.part(&whole, scope, indexes));
         }
         let no_indexes =
             ApplicationIndexes { origin: self.indexes.origin.clone(), file: IndexFile::default() };
-        let rest = self.part(ServiceScope { services: folders, own: None }, no_indexes);
-        if !rest.statements().is_empty() || !rest.workload().unresolved.is_empty() {
+        let rest = self.part(&whole, ServiceScope { services: folders, own: None }, no_indexes);
+        if !rest.has_no_queries() {
             services.push(rest);
         }
         Ok(services)
@@ -83,18 +84,7 @@ impl Application {
         self.service.as_ref().is_none_or(|scope| scope.has_shape(statement, number))
     }
 
-    fn files_that_make_queries(&self) -> HashSet<&str> {
-        let mut files = HashSet::default();
-        for statement in self.statements() {
-            let numbers = 0..statement.template.shapes.len();
-            files.extend(numbers.map(|number| statement.place_of(number).0));
-        }
-        files.extend(self.workload().unresolved.iter().map(|spot| spot.file.as_str()));
-        files
-    }
-
-    fn part(&self, scope: ServiceScope, indexes: ApplicationIndexes) -> Self {
-        let whole = self.workload();
+    fn part(&self, whole: &Workload, scope: ServiceScope, indexes: ApplicationIndexes) -> Self {
         let mut workload = Workload {
             entities: whole.entities.clone(),
             saves_a_day: whole.saves_a_day.clone(),
@@ -115,12 +105,9 @@ impl Application {
             }
         }
 
-        Self {
-            codebase: Codebase { workload, ..self.codebase.clone() },
-            indexes,
-            service: Some(scope),
-            ..self.clone()
-        }
+        let mut part = Self { indexes, service: Some(scope), ..self.clone() };
+        part.codebase.workload = workload;
+        part
     }
 }
 
@@ -157,6 +144,16 @@ impl ServiceScope {
             None => !self.services.iter().any(is_taken_by),
         }
     }
+}
+
+fn files_that_make_queries(workload: &Workload) -> HashSet<&str> {
+    let mut files = HashSet::default();
+    for statement in &workload.statements {
+        let numbers = 0..statement.template.shapes.len();
+        files.extend(numbers.map(|number| statement.place_of(number).0));
+    }
+    files.extend(workload.unresolved.iter().map(|spot| spot.file.as_str()));
+    files
 }
 
 /// The outermost folder that holds this index file and none of the others, or else its own folder.

@@ -74,7 +74,11 @@ impl AuditedShape {
     }
 
     /// A shape that was half read is never ok. If no fault shows in what was read, it has no verdict.
+    /// One that its library will not send is rejected, whatever Datastore would say to it.
     pub fn verdict(&self) -> Option<Verdict> {
+        if self.reach.as_ref().is_some_and(|reach| reach.refusal.is_some()) {
+            return Some(Verdict::Rejected);
+        }
         match self.judged.verdict() {
             Verdict::Ok if self.is_half_read => None,
             verdict => Some(verdict),

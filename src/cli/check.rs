@@ -255,14 +255,14 @@ fn shape_json(shape: &AuditedShape, site: &AuditedSite, audit: &Audit) -> Result
 
     // No query is run here, so the report has no rows.
     line["results"] = json!([]);
-    line["file"] = site.file.as_str().into();
-    line["line"] = site.line.into();
-    if shape.verdict().is_none() {
-        line["verdict"] = "unknown".into();
-    }
+    let statement = audit.statement_of(shape);
+    line["file"] = statement.file.as_str().into();
+    line["line"] = statement.line.into();
+    line["verdict"] = shape.verdict().map_or("unknown", Verdict::name).into();
     if let Some(reach) = &shape.reach {
-        let statement = audit.statement_of(shape);
-        line["starts_at"] = json!({"file": statement.file, "line": statement.line});
+        if site.label() != statement.label() {
+            line["caller"] = json!({"file": site.file, "line": site.line});
+        }
         line["standing"] = json!(reach.standing);
         line["fails"] = shape.fails().into();
     }

@@ -6,7 +6,7 @@ use crate::model::unique;
 use crate::query::{BlindCause, BlindSpot};
 
 /// A folded list gives this many reasons, and counts the places that have other ones.
-const SHOWN_REASONS: usize = 8;
+const SHOWN_REASONS: usize = 6;
 /// It names this many places for each reason.
 const SHOWN_PLACES: usize = 3;
 

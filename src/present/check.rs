@@ -1,7 +1,7 @@
 //! The report of `check`: what will fail, what may, and what was not looked at.
 //!
 //! It is laid out once, for the terminal, the explorer and a pull request. However large the
-//! application is, the report stays within about a hundred lines. Each place is named once, with the
+//! application is, the report stays within a hundred lines. Each place is named once, with the
 //! worst first and its shapes folded together, and each rule gives its reason once, near the end.
 
 use super::audit::{finding_line, message, summary_of_all};
@@ -22,7 +22,7 @@ use crate::rules::index_faults::UNREAD_LIBRARY;
 use crate::rules::{Rule, Severity};
 
 /// The worst places are shown with their queries, up to this many.
-const PLACES_IN_FULL: usize = 6;
+const PLACES_IN_FULL: usize = 5;
 /// This many are named in all, and the rest are counted.
 const SHOWN_PLACES: usize = 20;
 const SHOWN_OTHER_INDEXES: usize = 2;
@@ -30,7 +30,7 @@ const SHOWN_REASONS: usize = 4;
 const SHOWN_SERVICES: usize = 6;
 const SHOWN_ENTRIES: usize = 4;
 /// The missing indexes are written out if that takes no more lines than this.
-const MAX_YAML_LINES: usize = 14;
+const MAX_YAML_LINES: usize = 10;
 const DETAIL_INDENT: usize = 2;
 
 const WHY_ONLY_POSSIBLE: &str = "The code may never run these shapes, or may add to them first. \

@@ -4,11 +4,13 @@
 //! says why, and whether queries may have been lost with it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use ignore::{Walk, WalkBuilder};
 use rayon::prelude::*;
 
+use super::gstore::{GstoreModels, QUERY_METHODS};
 use super::libraries::Library;
 use super::readers::{Grammar, MAX_NESTING, SourceLanguage};
 use crate::formats::Input;
@@ -34,6 +36,8 @@ pub struct SourceFile {
     pub grammar: &'static Grammar,
     pub text: String,
     pub is_test: bool,
+    /// The models of gstore-node, if this is a script of an application that has that library.
+    pub gstore_models: Option<Arc<GstoreModels>>,
 }
 
 /// A file that was not read, or not read in full.
@@ -151,7 +155,7 @@ impl FileListing {
         // A name is not proof: Helm has its own index.yaml, and GraphQL its own .gql.
         match role {
             FileRole::Source(grammar) => {
-                self.add_source(SourceFile { name, grammar, text, is_test })
+                self.add_source(SourceFile { name, grammar, text, is_test, gstore_models: None })
             }
             FileRole::DatastoreIndexes if text.contains("indexes") => {
                 self.index_files.push(path.to_owned());
@@ -228,6 +232,8 @@ impl SourceFile {
     fn may_start_a_query(&self, text: &str) -> bool {
         let mut names = Library::of(self.grammar.language).flat_map(Library::start_names);
         names.any(|name| has_call_of(text, name))
+            || (self.gstore_models.is_some()
+                && QUERY_METHODS.iter().any(|it| has_call_of(text, it)))
     }
 
     fn may_declare_a_model(&self) -> bool {

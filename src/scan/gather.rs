@@ -272,7 +272,7 @@ pub fn read_excerpt(file: &str, line: u32) -> Option<Excerpt> {
 }
 
 /// The code around a call on `line`, in a chain of calls that starts on `chain_start`.
-fn excerpt(file: &str, text: &str, chain_start: u32, line: u32) -> Excerpt {
+pub fn excerpt(file: &str, text: &str, chain_start: u32, line: u32) -> Excerpt {
     let chain_start = chain_start.max(line.saturating_sub(MAX_CHAIN_LINES));
     // Lines count from 1.
     let first_line = chain_start.saturating_sub(LINES_BEFORE).max(1);

@@ -16,7 +16,8 @@
 //! | Write | `notation`, `workload` | Statements with optional clauses and choices |
 //!
 //! `libraries` has the tables of what each client library calls things, and `pasted` reads a few
-//! lines of code in place of an application. `unread` finds the libraries that have no table.
+//! lines of code in place of an application. Two libraries need more than a table, and have
+//! `spring` and `gstore`. `unread` finds the libraries that are not read at all.
 //!
 //! No input makes a scan fail or run on. Every stage has limits, which count steps and never time,
 //! so the result is the same on any machine. A site that could not be read in full has a [`Doubt`].
@@ -29,6 +30,7 @@ mod doubt;
 mod files;
 mod fingerprint;
 mod gather;
+mod gstore;
 mod interpreter;
 mod libraries;
 mod models;
@@ -40,6 +42,7 @@ mod property_types;
 mod readers;
 mod shapes;
 mod sites;
+mod spring;
 mod summaries;
 mod symbolic;
 mod syntax;
@@ -95,7 +98,7 @@ type ParseResult<'s> = Result<ParsedFile<'s>, SkipReason>;
 
 /// Whether a path is one that [`scan`] reads, which is a folder or a source file.
 pub fn takes(path: &Path) -> bool {
-    path.is_dir() || Grammar::of_file(path).is_some()
+    path.is_dir() || Grammar::of_file(path).is_some() || unread::looks_into(path)
 }
 
 /// Scans the paths as one application, so that a model in one serves a query in another.
@@ -107,8 +110,17 @@ pub fn scan(
     let mut listing = list_files(paths, exclusions)?;
     let file_count = listing.sources.len();
     let unread = unread::blind_spots(&listing);
+    let declared_sites = spring::sites(&listing.sources);
+    let gstore_models = gstore::share_models(&mut listing.sources);
     listing.drop_irrelevant_sources();
-    let analysis = analyse(&listing.sources, SourceExtent::Application, progress)?;
+    let mut analysis = analyse(&listing.sources, SourceExtent::Application, progress)?;
+    if let Some(models) = gstore_models {
+        models.mark_unindexed(&mut analysis.sites);
+    }
+    if !declared_sites.is_empty() {
+        analysis.sites.extend(declared_sites);
+        analysis.sites.sort_by_key(|site| (PathBuf::from(&site.excerpt.file), site.excerpt.line));
+    }
 
     let mut skipped = listing.skipped;
     skipped.extend(analysis.skipped);
@@ -171,7 +183,7 @@ fn parse_all<'s>(files: &'s [SourceFile], progress: &Progress) -> io::Result<Vec
 /// Fails only if the user has cancelled the scan.
 fn parse_one<'s>(file: &'s SourceFile, progress: &Progress) -> io::Result<ParseResult<'s>> {
     progress.advance(1).map_err(io::Error::other)?;
-    Ok(file.grammar.read(&file.text))
+    Ok(file.grammar.read(&file.text, file.gstore_models.as_deref()))
 }
 
 fn find_sites(

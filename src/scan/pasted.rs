@@ -73,7 +73,13 @@ fn scan_fragment(origin: &str, text: &str) -> io::Result<Option<SourceScan>> {
     let mut readings = Vec::new();
     for grammar in &GRAMMARS {
         let text = complete_fragment(text, grammar.language);
-        let file = SourceFile { name: origin.to_owned(), grammar, text, is_test: false };
+        let file = SourceFile {
+            name: origin.to_owned(),
+            grammar,
+            text,
+            is_test: false,
+            gstore_models: None,
+        };
         let scan = analyse(&[file], SourceExtent::Fragment, &Progress::default())?;
         if !scan.sites.is_empty() {
             readings.push(scan);

@@ -70,12 +70,6 @@ static UNREAD_LIBRARIES: &[UnreadLibrary] = &[
             &["createQuery(", "createNamedQuery("],
         )
     },
-    library(
-        "Spring Data Datastore",
-        "java",
-        &["cloud.spring.data.datastore", "cloud.gcp.data.datastore"],
-        &["DatastoreRepository<"],
-    ),
     library("Slim3", JVM, &["org.slim3.datastore"], &["query("]),
     library("Twig", JVM, &["com.google.code.twig", "com.vercer.engine.persist"], &[".find("]),
     library("Catatumbo", JVM, &["com.jmethods.catatumbo"], &["QueryRequest"]),
@@ -105,12 +99,6 @@ static UNREAD_LIBRARIES: &[UnreadLibrary] = &[
         "go",
         &["googleapis/datastore/v1\"", "/datastorepb\""],
         &[".RunQueryRequest{"],
-    ),
-    library(
-        "gstore-node",
-        JAVASCRIPT,
-        &["'gstore-node'", "\"gstore-node\""],
-        &[".query(", ".list(", ".findOne(", ".findAround("],
     ),
     library("Pebblebed", JAVASCRIPT, &["'pebblebed'", "\"pebblebed\""], &[".query("]),
     library(

@@ -8,6 +8,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod limits;
+mod report_length;
 
 use std::error::Error;
 use std::path::Path;

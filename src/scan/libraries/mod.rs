@@ -36,6 +36,7 @@ pub static LIBRARIES: &[&Library] = &[
     &java::CLOUD,
     &java::APP_ENGINE,
     &node::CLIENT,
+    &node::GSTORE,
 ];
 
 pub struct Library {

@@ -4,9 +4,12 @@ use super::{
     ArgumentRole::*, CalledOn, ClauseBuilder, Library, ModelStyle, OperatorSpelling, adds,
     replaces, runs, start,
 };
+use crate::scan::gstore;
 use crate::scan::readers::SourceLanguage;
 
-pub static CLIENT: Library = Library {
+pub static CLIENT: Library = COMMON;
+
+const COMMON: Library = Library {
     name: "@google-cloud/datastore",
     language: SourceLanguage::JavaScript,
     import_paths: "@google-cloud/datastore",
@@ -43,4 +46,12 @@ pub static CLIENT: Library = Library {
     ],
     aggregation_wrappers: "createAggregationQuery",
     model_style: ModelStyle::None,
+};
+
+/// A model of gstore-node hands out the client's own query. `gstore` reads its calls as this start.
+pub static GSTORE: Library = Library {
+    name: gstore::LIBRARY,
+    import_paths: gstore::LIBRARY,
+    starts: &[start(gstore::START, CalledOn::Package, &[Kind])],
+    ..COMMON
 };

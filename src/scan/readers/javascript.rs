@@ -6,11 +6,17 @@ use tree_sitter::Node;
 use super::nodes::{children, children_of_field, children_of_kind, line_of, repeated_field};
 use super::reader::{FunctionParts, SyntaxReader};
 use crate::model::Value;
+use crate::scan::gstore;
 use crate::scan::syntax::{
     ArgumentSyntax, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef, Syntax,
 };
 
 pub(super) fn read<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
+    if let Some(models) = reader.gstore_models
+        && let Some(lowered) = gstore::read(reader, node, models)
+    {
+        return lowered;
+    }
     match node.kind() {
         // Literals.
         "string" | "template_string" => reader.string(node),

@@ -9,7 +9,7 @@
 mod go;
 mod java;
 mod javascript;
-mod nodes;
+pub mod nodes;
 mod python;
 mod reader;
 
@@ -19,9 +19,10 @@ use std::path::Path;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::files::SkipReason;
+use super::gstore::GstoreModels;
 use super::syntax::Module;
 use nodes::{children, line_of};
-use reader::SyntaxReader;
+pub use reader::SyntaxReader;
 
 /// A file whose nodes are nested more deeply than this is skipped.
 pub const MAX_NESTING: usize = 400;
@@ -97,17 +98,21 @@ impl Grammar {
         GRAMMARS.iter().find(|grammar| grammar.extensions.contains(&extension.as_str()))
     }
 
-    pub fn read<'s>(&self, text: &'s str) -> Result<ParsedFile<'s>, SkipReason> {
+    pub fn read<'s>(
+        &self,
+        text: &'s str,
+        gstore_models: Option<&'s GstoreModels>,
+    ) -> Result<ParsedFile<'s>, SkipReason> {
         let tree = self.parse(text).ok_or(SkipReason::Unparsable)?;
         let root = tree.root_node();
-        let module = SyntaxReader::new(self.language, text).read_module(root)?;
+        let module = SyntaxReader::new(self.language, text, gstore_models).read_module(root)?;
         Ok(ParsedFile { module, damage: find_damage(root, text) })
     }
 
     /// Gives up if parsing takes too long, since recovering from errors can take far longer than a
     /// file's length suggests. The parser reports its progress after every so many steps, so a
     /// limit on the reports gives the same result on any machine, as a timeout would not.
-    fn parse(&self, text: &str) -> Option<Tree> {
+    pub fn parse(&self, text: &str) -> Option<Tree> {
         let mut parser = Parser::new();
         parser.set_language(&(self.load)()).ok()?;
 

@@ -11,6 +11,7 @@ use super::{MAX_NESTING, SourceLanguage, go, java, javascript, python};
 use crate::model::Value;
 use crate::scan::changes;
 use crate::scan::files::SkipReason;
+use crate::scan::gstore::GstoreModels;
 use crate::scan::syntax::{
     ArgumentSyntax, BinaryOp, CallSyntax, ClassDef, FunctionDef, Module, ParameterDef, ReceiverDef,
     Syntax,
@@ -19,6 +20,7 @@ use crate::scan::syntax::{
 pub struct SyntaxReader<'s> {
     language: SourceLanguage,
     pub text: &'s str,
+    pub gstore_models: Option<&'s GstoreModels>,
     pub module: Module<'s>,
     /// The index of the function that is being read.
     current_function: usize,
@@ -38,10 +40,15 @@ pub struct FunctionParts<'s> {
 
 // Reading nodes and their children.
 impl<'s> SyntaxReader<'s> {
-    pub fn new(language: SourceLanguage, text: &'s str) -> Self {
+    pub fn new(
+        language: SourceLanguage,
+        text: &'s str,
+        gstore_models: Option<&'s GstoreModels>,
+    ) -> Self {
         Self {
             language,
             text,
+            gstore_models,
             module: Module { functions: vec![FunctionDef::default()], ..Module::default() },
             current_function: Module::BODY,
             host_function: Module::BODY,
