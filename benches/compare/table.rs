@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 pub enum Figure {
     Time(Duration),
     Bytes(u64),
+    /// It is compared by the time for each call, so that less is better, as for the others.
+    CallsPerSecond(f64),
 }
 
 impl Figure {
@@ -13,12 +15,14 @@ impl Figure {
         match self {
             Self::Time(time) => time.as_secs_f64(),
             Self::Bytes(bytes) => bytes as f64,
+            Self::CallsPerSecond(rate) => 1.0 / rate,
         }
     }
 
     fn show(self) -> String {
         match (self, self.amount()) {
             (Self::Bytes(_), bytes) => format!("{:.0} MB", bytes / 1e6),
+            (Self::CallsPerSecond(rate), _) => format!("{rate:.0} calls/s"),
             (_, seconds @ 1.0..) => format!("{seconds:.2} s"),
             (_, seconds @ 0.001..) => format!("{:.1} ms", seconds * 1e3),
             (_, seconds) => format!("{:.0} µs", seconds * 1e6),
