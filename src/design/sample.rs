@@ -15,7 +15,7 @@ use crate::plan::{Planner, Statistics};
 use crate::query::{ValueSet, Workload};
 use crate::rules::Profile;
 use crate::store::{Kind, Snapshot};
-use crate::workspace::{KindView, Workspace};
+use crate::workspace::{KindView, Workspace, pulled_sizes};
 
 /// Searches run on at most this many entities.
 const MAX_SEARCHED: u64 = 100_000;
@@ -69,7 +69,7 @@ pub fn take(
             let known = samples.iter().position(|sample| sample.name == name);
             let position = known.unwrap_or(samples.len());
             if known.is_none() {
-                samples.push(Sample::empty(source.clone(), view.kind, workload));
+                samples.push(Sample::empty(source.clone(), view.kind, workload)?);
             }
 
             let properties = query.mentions().map(|(property, _)| property.to_owned());
@@ -85,12 +85,15 @@ pub fn take(
 
 impl Sample {
     /// A sample with the facts of its kind, and no entities yet.
-    fn empty(snapshot: Arc<Snapshot>, kind: &Kind, workload: &Workload) -> Self {
-        let usual_size = snapshot.stand_in().map_or(kind.stats.entities, |it| it.entities);
+    fn empty(snapshot: Arc<Snapshot>, kind: &Kind, workload: &Workload) -> Result<Self> {
+        // Datastore's statistics lag, so they may count fewer entities than were pulled.
+        let pulled = pulled_sizes(&snapshot)?.get(&kind.name).copied().unwrap_or(0);
+        let size_of_data = pulled.max(kind.stats.entities);
+        let usual_size = snapshot.stand_in().map_or(size_of_data, |it| it.entities);
         let recipes = snapshot.recipes().iter().filter(|recipe| recipe.kind == kind.name);
         let indexes = snapshot.indexes().iter().filter(|index| index.kind == kind.name);
         let composites = indexes.filter(|index| !index.is_built_in());
-        Self {
+        Ok(Self {
             name: kind.name.clone(),
             partition: kind.partition.clone(),
             queried_properties: BTreeSet::new(),
@@ -104,7 +107,7 @@ impl Sample {
             indexes: composites.map(Index::normalized).collect(),
             candidates: Vec::new(),
             source: snapshot.clone(),
-        }
+        })
     }
 
     fn read_entities(&mut self, progress: &Progress) -> Result<()> {

@@ -16,8 +16,9 @@ pub fn estimate(pull: &Pull, client: &Client, prices: &Prices) -> String {
         let usd = prices.usd(Consumption::of_reads(reads as f64));
         format!("about ${usd:.4} at {} prices", prices.tier)
     };
+    let statistics = if pull.sample.is_some() { ", and for each kind's statistics" } else { "" };
     format!(
-        "reading at most {} from {}: up to {} ({price}), and one for each query that finds nothing or lists kinds",
+        "reading at most {} from {}: up to {} ({price}), and one for each query that finds nothing or lists kinds{statistics}",
         counted(entities, "entity"),
         client.describe(),
         counted(reads, "billed read")
@@ -27,7 +28,11 @@ pub fn estimate(pull: &Pull, client: &Client, prices: &Prices) -> String {
 pub fn pulled(pulled: &Pulled) -> Vec<Line> {
     let mut lines = Vec::new();
     for (kind, count) in &pulled.kinds {
-        lines.push(Tone::Plain.line(format!("{kind}: {}", thousands(*count))));
+        let mut text = format!("{kind}: {}", thousands(*count));
+        if let Some(size) = pulled.real_sizes.get(kind) {
+            text += &format!(" of {}, by Datastore's statistics", thousands(*size));
+        }
+        lines.push(Tone::Plain.line(text));
     }
     let entities = counted(pulled.kinds.values().sum(), "entity");
     let indexes = counted(pulled.indexes as u64, "composite index");

@@ -1,6 +1,7 @@
 //! The calls that describe a database: its kinds, its composite indexes and their statistics.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::{Allowance, Client, Pages, RemoteError, Result};
 use crate::formats::index_file;
@@ -79,6 +80,36 @@ impl Client {
         stats.sort_by_key(|stats| (stats.index.clone(), Reverse(stats.measured)));
         stats.dedup_by(|older, newest| older.index == newest.index);
         Ok(stats)
+    }
+
+    /// How many entities each kind of the namespace has, by its newest statistics. A server that
+    /// keeps none, or may not show them, gives no kinds.
+    pub fn kind_sizes(&mut self) -> Result<BTreeMap<String, u64>> {
+        // `__Stat_Kind__` adds up every namespace. Only a database that uses none lacks the other.
+        let mut entities = self.read_statistics("__Stat_Ns_Kind__")?;
+        if entities.is_empty() && self.target.namespace.is_empty() {
+            entities = self.read_statistics("__Stat_Kind__")?;
+        }
+
+        // Older statistics stay for a while, so the newest must be put in last.
+        entities.sort_by_key(|entity| time_in(entity, "timestamp"));
+        let mut sizes = BTreeMap::new();
+        for entity in &entities {
+            let kind = entity.properties.get("kind_name").and_then(|field| field.value.as_text());
+            if let Some(kind) = kind
+                && let Some(count) = count_in(entity, "count")
+            {
+                sizes.insert(kind.to_owned(), count);
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn read_statistics(&mut self, kind: &str) -> Result<Vec<Entity>> {
+        match self.read_all(&Query::of_kind(kind)) {
+            Err(RemoteError::Refused { .. }) => Ok(Vec::new()),
+            outcome => outcome,
+        }
     }
 
     fn read_all(&mut self, query: &Query) -> Result<Vec<Entity>> {

@@ -30,7 +30,7 @@ pub use import::{ImportMode, Imported, PassedOver};
 pub use links::Link;
 pub use pins::pins_for;
 pub use price::RecipePrice;
-pub use pull::{IndexesMissed, Pull, Pulled, index_stats};
+pub use pull::{IndexesMissed, Pull, Pulled, index_stats, pulled_sizes};
 pub use recipes::BuiltRecipe;
 pub use recovery::Recovered;
 pub use survey::{Distribution, KindView, Storage, TOP_VALUES};

@@ -14,6 +14,12 @@ use crate::store::{Snapshot, Writer};
 const PAGE: u64 = 500;
 
 const INDEX_STATS: &str = "index stats";
+const KIND_SIZES: &str = "kind sizes";
+
+/// How many entities production has of each kind that a pull took only a sample of.
+pub fn pulled_sizes(snapshot: &Snapshot) -> Result<BTreeMap<String, u64>> {
+    Ok(snapshot.note(KIND_SIZES)?)
+}
 
 /// The statistics of production's indexes, from the last pull that brought any.
 pub fn index_stats(snapshot: &Snapshot) -> Result<Vec<IndexStats>> {
@@ -78,6 +84,8 @@ impl Pull {
 pub struct Pulled {
     /// How many entities came of each kind.
     pub kinds: BTreeMap<String, u64>,
+    /// How many Datastore's statistics count, for each kind that was only sampled.
+    pub real_sizes: BTreeMap<String, u64>,
     pub replaced: u64,
     pub indexes: usize,
     /// How many of them came with statistics.
@@ -160,12 +168,33 @@ impl Workspace {
                     pulled.capped_at = Some(pull.cap);
                 }
             }
+            if let Some(sample) = pull.sample
+                && pulled.kinds.values().any(|count| *count == sample)
+            {
+                pulled.real_sizes = client.kind_sizes()?;
+                pulled.real_sizes.retain(|kind, _| pulled.kinds.get(kind) == Some(&sample));
+            }
+            if pull.query.is_none() {
+                note_sizes(&pulled, writer)?;
+            }
             Ok(writer.flush()?)
         })?;
 
         pulled.read_time = client.read_time().map(str::to_owned);
         Ok(pulled)
     }
+}
+
+/// Replaces what earlier pulls learnt of the sizes of the kinds that this one read.
+fn note_sizes(pulled: &Pulled, writer: &mut Writer<'_>) -> Result<()> {
+    let earlier: BTreeMap<String, u64> = writer.note(KIND_SIZES)?;
+    let mut sizes = earlier.clone();
+    sizes.retain(|kind, _| !pulled.kinds.contains_key(kind));
+    sizes.extend(pulled.real_sizes.clone());
+    if sizes != earlier {
+        writer.set_note(KIND_SIZES, &sizes)?;
+    }
+    Ok(())
 }
 
 struct CopiedResults {

@@ -217,3 +217,18 @@ fn an_export_by_any_route_is_one_that_the_server_loads() {
     assert_eq!(server.post(path, &[], request).unwrap().status, 200);
     assert_eq!(server.gql(SORTED)["batch"]["entityResults"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_pulled_sample_is_priced_at_its_kinds_real_size() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    let rows: String = (0..1234).map(|price| format!("open,{price}\n")).collect();
+    write(folder, "Book.csv", &format!("shelf,price\n{rows}"));
+    write(folder, "page.gql", "SELECT * FROM Book WHERE shelf = @shelf LIMIT 5;");
+
+    let pull = [env!("CARGO_BIN_EXE_dslens"), "pull", "--db", "w.redb", "--sample", "20"];
+    let pulled = dslens(folder, &["serve", "Book.csv", "--"]).args(pull).output().unwrap();
+    assert!(String::from_utf8_lossy(&pulled.stdout).contains("Book: 20 of 1,234"), "{pulled:?}");
+    let design = dslens(folder, &["design", "--db", "w.redb", "page.gql"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&design.stdout).contains("1,234"), "{design:?}");
+}
