@@ -8,6 +8,8 @@ const HABIT: Rule = Rule {
     ..RULE
 };
 
+const WRITE_HABIT: Rule = Rule { lesson: "hot-spots", ..HABIT };
+
 /// Whether a merge scans many entries for each row that it finds, and not just a few in all.
 /// `weighted_entries` is the entries of one run, times how much that run matters.
 pub fn is_wasteful_merge(entries: f64, rows: f64, weighted_entries: f64) -> bool {
@@ -42,6 +44,7 @@ pub static OFFSET_PAGING: Rule = Rule {
     id: "offset-paging",
     reason: "The rows that an offset skips are read and billed, so each page costs more than the last.",
     remedy: "Page with the end cursor.",
+    lesson: "counting-and-paging",
     ..HABIT
 };
 
@@ -49,6 +52,7 @@ pub static FETCH_TO_COUNT: Rule = Rule {
     id: "fetch-to-count",
     reason: "Reading rows only to count them takes a call for each batch, and time for each row.",
     remedy: "Use COUNT(*) where the era has it, or keep a counter.",
+    lesson: "counting-and-paging",
     ..HABIT
 };
 
@@ -83,7 +87,7 @@ pub static CONTENTION: Rule = Rule {
     remedy: "Keep transactions short, read only what they need, and split what they all write into \
              shards. Retry an aborted one after a pause.",
     source: "https://cloud.google.com/datastore/docs/concepts/transactions",
-    ..HABIT
+    ..WRITE_HABIT
 };
 
 pub static HOT_ENTITY: Rule = Rule {
@@ -91,7 +95,7 @@ pub static HOT_ENTITY: Rule = Rule {
     reason: "Writes to one entity take turns, so its rate has a limit that more servers do not raise.",
     remedy: "Split it into shards that are added up when read, or gather its changes and save them \
              together.",
-    ..HABIT
+    ..WRITE_HABIT
 };
 
 pub static HOT_ENTITY_GROUP: Rule = Rule {
@@ -99,7 +103,7 @@ pub static HOT_ENTITY_GROUP: Rule = Rule {
     reason: "Where transactions hold entity groups, a whole group takes about one commit a second.",
     remedy: "Make the children roots that name their parent in a property, or save many in one commit.",
     source: "https://cloud.google.com/datastore/docs/cloud-datastore-best-practices",
-    ..HABIT
+    ..WRITE_HABIT
 };
 
 pub static KEYS_COUNT_UP: Rule = Rule {
@@ -107,22 +111,23 @@ pub static KEYS_COUNT_UP: Rule = Rule {
     reason: "Entities are stored in key order, so keys that count up send every new one to the same \
              server.",
     remedy: "Let Datastore allocate the ids, or start each name with something random or a hash.",
-    ..HABIT
+    ..WRITE_HABIT
 };
 
 pub static RISING_INDEX: Rule = Rule {
     id: "rising-index",
     reason: "A value that only rises or only falls puts each new entry at one end of its index, which \
              limits the kind to about 500 writes a second.",
-    remedy: "If it may be written that fast, exclude the property from indexes, or index it after a \
-             shard number and query every shard.",
+    remedy: "If it may be written that fast, exclude the property from indexes. To sort by it, index \
+             a copy that starts with a shard number, and query every shard.",
     source: "https://firebase.google.com/docs/firestore/solutions/shard-timestamp",
-    ..HABIT
+    ..WRITE_HABIT
 };
 
 pub static UNQUERIED_ENTRIES: Rule = Rule {
     id: "unqueried-entries",
     reason: "Each indexed value is written and stored with every save, whether or not a query reads it.",
     remedy: "Exclude those properties from indexes.",
+    lesson: "price-of-writes",
     ..HABIT
 };
