@@ -2,9 +2,10 @@
 
 use super::java::{JavaFiles, JavaNode, JavaVariable, StepBudget, last_part};
 use crate::model::{KEY, Value};
-use crate::query::{Cmp, Filter, Query, Unindexed};
+use crate::query::{Cmp, DeclaredKinds, DeclaredProperty, Filter, Query, Unindexed};
 use crate::scan::Doubt;
 use crate::scan::decode::UNKNOWN_KIND;
+use crate::scan::property_types::of_written_type;
 
 /// Superclasses, and the properties inside embedded ones, are followed this many levels.
 pub const MAX_LEVELS: usize = 8;
@@ -129,6 +130,25 @@ impl<'a> SpringEntity<'a> {
             Some(stated) => self.java.string(stated, &mut StepBudget::default()),
             None => Some(field.name.to_owned()),
         }
+    }
+
+    /// The properties that its fields declare, under its kind. It is empty if the kind is unknown.
+    pub fn declared(&self) -> DeclaredKinds {
+        let Some(kind) = self.kind() else { return DeclaredKinds::new() };
+        let mut properties = Vec::new();
+        for field in self.fields() {
+            if let Some(name) = self.stored_name(&field)
+                && name != KEY
+                && field.declaration.annotation("Transient").is_none()
+            {
+                properties.push(DeclaredProperty {
+                    name,
+                    holds: of_written_type(field.declaration.field_text("type")),
+                    is_indexed: field.declaration.annotation("Unindexed").is_none(),
+                });
+            }
+        }
+        DeclaredKinds::from([(kind, properties)])
     }
 
     /// The properties that the query names, and that this class marks `@Unindexed`.
