@@ -193,7 +193,8 @@ fn rate_of_many_clients(port: u16) -> Figure {
 fn lookup_beside_long_query(port: u16) -> (Figure, Figure) {
     const ROUNDS: usize = 9;
     let sum = json!({"queryString": "SELECT SUM(n) FROM Item", "allowLiterals": true});
-    let sum = encode("RunAggregationQuery", &json!({"projectId": "load", "gqlQuery": sum})).unwrap();
+    let sum =
+        encode("RunAggregationQuery", &json!({"projectId": "load", "gqlQuery": sum})).unwrap();
     let small = encode("Lookup", &lookup(1)).unwrap();
     let mut long_client = Client::connect(port);
     let mut small_client = Client::connect(port);

@@ -1,9 +1,10 @@
 //! The explanation of one query. `explain` prints all of it, and the explorer shows its two halves
 //! under `w` and in the Cost view.
 
-use super::{Element, Section, Tone, cost, fix, plan, route, stand_in};
-use crate::engine::{Answered, Fix, Judged, Report};
+use super::{Element, Line, Section, Tone, cost, fix, plan, route, stand_in};
+use crate::engine::{Answered, Fix, Judged, Report, Verdict};
 use crate::model::text::joined;
+use crate::rules::UNINDEXED_IN_MODEL;
 
 /// What stands before each fix's title.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +24,17 @@ pub fn sections(report: &Report) -> Vec<Section> {
 pub fn of_verdict(judged: &Judged, fixes: &[Fix], marks: FixMarks) -> Vec<Section> {
     let missing = judged.missing().iter().flat_map(fix::missing_index);
     vec![verdict(judged), Section::new("Add to index.yaml").with(missing), offers(fixes, marks)]
+}
+
+/// The verdict in a word or two, for a title. Datastore accepts a query on an unindexed property,
+/// but a tick would say that all is well.
+pub fn short_verdict(judged: &Judged) -> Line {
+    let verdict = judged.verdict();
+    let is_unindexed = judged.diagnostics.iter().any(|it| it.rule.id == UNINDEXED_IN_MODEL.id);
+    if verdict == Verdict::Ok && is_unindexed {
+        return Tone::Bad.line("✗ finds nothing");
+    }
+    Tone::of_verdict(verdict).line(format!("{} {}", verdict.mark(), verdict.name()))
 }
 
 fn verdict(judged: &Judged) -> Section {

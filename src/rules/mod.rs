@@ -12,7 +12,9 @@ mod profile;
 mod shape;
 mod traps;
 
-pub use outcomes::{BAD_CURSOR, LateDiagnostic, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND};
+pub use outcomes::{
+    BAD_CURSOR, LateDiagnostic, MISSING_INDEX, SYNTAX, SequenceBar, UNBOUND, UNINDEXED_IN_MODEL,
+};
 pub use profile::{Aggregations, Billing, Profile, Tariff};
 
 use crate::model::{Key, KindStats, Partition};

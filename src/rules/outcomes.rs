@@ -130,7 +130,7 @@ pub static MISSING_INDEX: Rule = Rule {
     ..RULE
 };
 
-static UNINDEXED_IN_MODEL: Rule = Rule {
+pub static UNINDEXED_IN_MODEL: Rule = Rule {
     id: "unindexed-in-model",
     reason: "The model saves this property with no index row, so a filter, a sort or a projection \
              on it matches no entity. Datastore gives no error, though ndb and db raise one.",

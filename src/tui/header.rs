@@ -107,12 +107,13 @@ fn draw_verdicts(panes: &Panes, session: &Session, surface: &mut Surface<'_>) ->
 
     let mut right = surface.area.right();
     for (profile, verdict) in session.verdicts.into_iter().rev() {
-        let style = session.theme.tone(Tone::of_verdict(verdict));
         let name = profile.name;
         let label = if profile == session.settings.profile {
-            let text = format!(" {name} {} {} ", verdict.mark(), verdict.name());
-            Span::styled(text, style.patch(SELECTED).patch(BOLD))
+            let Line { tone, text } = present::explanation::short_verdict(session.judged());
+            let style = session.theme.tone(tone).patch(SELECTED).patch(BOLD);
+            Span::styled(format!(" {name} {text} "), style)
         } else if shows_every_era {
+            let style = session.theme.tone(Tone::of_verdict(verdict));
             Span::styled(format!(" {name} {} ", verdict.mark()), style)
         } else {
             continue;

@@ -56,11 +56,7 @@ fn a_sort_is_swapped_and_its_index_built_and_saved() {
     pty.wait_for("181 rows for 182 reads")
         .wait_for("1  build Person(birth_year, last_name)")
         .send("1");
-    pty.wait_for("legacy runs this as written")
-        .send("iW\r")
-        .wait_for("Changes to")
-        .send("\r")
-        .wait_for("added 6 indexes");
+    pty.wait_for("legacy runs this as written").send("iW\r").wait_for("added 6 indexes");
     let saved = std::fs::read_to_string(folder.path().join("index.yaml")).unwrap();
     assert!(
         saved

@@ -54,7 +54,9 @@ fn examples(page: &Path) -> Vec<String> {
 /// The explorer opens unless the first word is a subcommand. `learn` opens it too.
 fn opens_the_explorer(arguments: &[&str]) -> bool {
     match arguments {
-        ["learn", rest @ ..] => !rest.contains(&"--list"),
+        ["learn", rest @ ..] => {
+            !["--list", "--handout", "--answers"].iter().any(|flag| rest.contains(flag))
+        }
         [first, ..] => first.starts_with('-') || first.contains('.'),
         [] => true,
     }

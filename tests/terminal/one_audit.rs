@@ -93,9 +93,9 @@ fn every_view_has_the_same_findings() {
     pty.wait_for("2 will fail").wait_for("1 may fail");
     for finding in &FINDINGS[..3] {
         let (place, rule) = finding.split_once(": ").unwrap();
-        pty.send(&format!("/{place}\r")).wait_for(&format!("╭ {place} ")).wait_for(rule);
+        pty.send(&format!("/{place}\t")).wait_for(&format!("╭ {place} ")).wait_for(rule);
         pty.send("\x1b").wait_until_gone(&format!("/ {place}"));
     }
-    pty.send("i/Note(a\r").wait_for(FINDINGS[3]).send("\x1b").wait_until_gone("/ Note(a");
-    pty.send("/rank\r").wait_for(FINDINGS[4]);
+    pty.send("i/Note(a\t").wait_for(FINDINGS[3]).send("\x1b").wait_until_gone("/ Note(a");
+    pty.send("/rank\t").wait_for(FINDINGS[4]);
 }

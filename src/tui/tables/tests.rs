@@ -61,17 +61,18 @@ fn each_table_at_both_sizes() {
 #[test]
 fn a_query_comes_with_its_code_and_its_finding() {
     let mut explorer = Explorer::library();
-    explorer.press("/ \"blurb\" enter").shows("Book.blurb is declared unindexed").press("F");
+    explorer.press("/ \"blurb\" tab").shows("this finds nothing: Book.blurb").press("F");
     let [TerminalTask::Visit(file, 30)] = &explorer.app.terminal_tasks[..] else { panic!() };
     assert!(file.ends_with("shelf/pages.py"));
-    explorer.press("esc i / \"stars\" enter").shows("? unknown").shows("could be using");
+    explorer.press("enter").shows("✗ finds nothing").lacks("✓ ok").press("esc");
+    explorer.press("esc i / \"stars\" tab").shows("? unknown").shows("could be using");
 }
 
 #[test]
 fn a_query_opens_with_values_runs_on_a_stand_in_and_esc_comes_back() {
     let desk = HelpDesk::new();
     let mut explorer = desk.open();
-    explorer.press("/ \"views.py:17\" enter enter").shows("stand-in data").shows("Made up: 2,000");
+    explorer.press("/ \"views.py:17\" enter").shows("stand-in data").shows("Made up: 2,000");
     assert!(!explorer.app.session.shown.as_ref().unwrap().results.is_empty());
     explorer.press("X").shows("stand-in");
     assert_eq!(explorer.app.session.workspace.snapshot().kinds().count(), 0);
@@ -83,9 +84,9 @@ fn a_trial_shows_what_breaks_and_what_merges_and_is_written_with_the_comments_ke
     let desk = HelpDesk::new();
     let before = desk.read("index.yaml");
     let mut explorer = desk.open();
-    explorer.press("i / \"Ticket(tags,\" enter space").shows("1 query breaks");
+    explorer.press("i / \"Ticket(tags,\" tab space").shows("1 query breaks");
     explorer.press("space").lacks("What if");
-    explorer.press("esc / \"replaceable\" enter space").shows("1 query falls back to a merge");
+    explorer.press("esc / \"replaceable\" tab space").shows("1 query falls back to a merge");
     explorer.shows("~1.0 → ~");
     assert_eq!(desk.read("index.yaml"), before);
 
