@@ -79,7 +79,7 @@ pub static COMMANDS: &[Command] = &[
     command(Lesson, "", "", "Leave the lessons", |_, _| Action::LeaveCourse),
 
     command(Table(Topic::Queries), "enter", "open", "Open the query in the builder, with values to run on", |p, s| rows::open(&mut p.tables, s)),
-    command(Table(Topic::Queries), "1", "add the index", "Try adding the index that the query lacks", |p, s| rows::add_missing_index(&mut p.tables, s)),
+    command(Table(Topic::Queries), "1", "", "Try adding the index that the query lacks", |p, s| rows::add_missing_index(&mut p.tables, s)),
     command(Table(Topic::Queries), "i", "indexes", "View the application's indexes", |p, _| p.tables.show(Topic::Indexes)),
     command(Table(Topic::Indexes), "enter", "its queries", "List the queries of the index", |p, s| rows::open(&mut p.tables, s)),
     command(Table(Topic::Indexes), "space d delete", "on/off", "Try doing without the index, or with it", |p, s| rows::switch_index(&mut p.tables, s)),

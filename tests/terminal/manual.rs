@@ -74,15 +74,21 @@ fn explore(folder: &Path, arguments: &[&str]) -> String {
         "a lesson".to_owned()
     } else {
         let screen = pty.wait_for(" dslens  ").wait_for(" indexes ").terminal.screen().contents();
-        let words = screen.lines().next().unwrap().split_whitespace();
-        words
-            .take_while(|word| !["serving", "gae2009", "firestore"].contains(word))
-            .collect::<Vec<_>>()
-            .join(" ")
+        what_is_open(&screen)
     };
     pty.signal("TERM");
     assert!(pty.child.wait().unwrap().success());
     opening
+}
+
+fn what_is_open(screen: &str) -> String {
+    // The tables' top line has the temporary folder's name, and totals that come a little later.
+    if screen.contains(" queries ━ indexes ") {
+        return "an application's tables".to_owned();
+    }
+    let words = screen.lines().next().unwrap().split_whitespace();
+    let before_the_rules = words.take_while(|word| !["serving", "gae2009", "firestore"].contains(word));
+    before_the_rules.collect::<Vec<_>>().join(" ")
 }
 
 /// Runs a command to its end, and returns how its output started.
