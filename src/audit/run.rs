@@ -169,9 +169,23 @@ impl<'a> RunReview<'a> {
         unique(sites.map(|(site, _)| site.label()))
     }
 
-    /// The sites that were not read in full, and that are known to query this shape's kind.
-    pub fn suspected_places_of(&self, shape: &CallShape) -> Vec<String> {
-        let Some(kind) = shape.last.as_ref().and_then(Query::kind_name) else { return Vec::new() };
+    /// Where a shape that `scan` does not know may have come from. Those are the sites that lack the
+    /// same index, as when an older library splits a query. With none, they are the sites that
+    /// were not read in full, and that are known to query the shape's kind.
+    pub fn suspected_places_of(&self, fault: &RunFault<'_>) -> Vec<String> {
+        let lacks_the_same = |shape: &AuditedShape| {
+            let missing = shape.judged.missing_indexes();
+            shape.reach.is_some() && missing.iter().any(|it| fault.missing_indexes.contains(it))
+        };
+        let alike = self.audit.sites.iter().filter(|site| site.shapes.iter().any(lacks_the_same));
+        let places = unique(alike.map(AuditedSite::label));
+        if !places.is_empty() {
+            return places;
+        }
+
+        let Some(kind) = fault.shape.last.as_ref().and_then(Query::kind_name) else {
+            return places;
+        };
         let spots = self.audit.application.workload().unresolved.iter();
         let suspects = spots.filter(|spot| spot.kinds.is_some() && spot.could_query(kind));
         unique(suspects.map(|spot| spot.label()))

@@ -153,7 +153,7 @@ fn fault_lines(fault: &RunFault<'_>, review: &RunReview<'_>) -> [Line; 2] {
     let heading = format!("{} {}  ×{runs}", verdict.mark(), call(&fault.shape.call));
 
     let places = review.places_of(fault.shape);
-    let suspects = review.suspected_places_of(fault.shape);
+    let suspects = review.suspected_places_of(fault);
     let why = if !places.is_empty() {
         format!("{}: {}", some_of(&places), fault.message)
     } else if !suspects.is_empty() {
@@ -350,7 +350,7 @@ fn fault_json(fault: &RunFault<'_>, review: &RunReview<'_>) -> Json {
         "message": fault.message,
         "fails_run": fault.fails_run,
         "places": review.places_of(fault.shape),
-        "suspected_places": review.suspected_places_of(fault.shape),
+        "suspected_places": review.suspected_places_of(fault),
     })
 }
 

@@ -87,7 +87,8 @@ fn what_is_open(screen: &str) -> String {
         return "an application's tables".to_owned();
     }
     let words = screen.lines().next().unwrap().split_whitespace();
-    let before_the_rules = words.take_while(|word| !["serving", "gae2009", "firestore"].contains(word));
+    let before_the_rules =
+        words.take_while(|word| !["serving", "gae2009", "firestore"].contains(word));
     before_the_rules.collect::<Vec<_>>().join(" ")
 }
 

@@ -141,3 +141,25 @@ fn a_query_that_is_logged_while_it_is_built_is_not_run_then() {
         "SELECT * FROM Book ORDER BY year",
     );
 }
+
+#[test]
+fn a_helper_that_reads_the_direction_from_the_name_is_followed() {
+    for cut in ["[1:]", ".lstrip('-')", ".removeprefix('-')"] {
+        check(
+            &ndb(&format!(
+                "
+                def ordered(model, names):
+                    query = model.query()
+                    for name in names:
+                        descends = name.startswith('-')
+                        field = getattr(model, name{cut} if descends else name)
+                        query = query.order(-field) if descends else query.order(field)
+                    return query.fetch()
+                def page():
+                    ordered(Book, ['-year', 'title'])
+                "
+            )),
+            "SELECT * FROM Book ORDER BY year DESC, title",
+        );
+    }
+}
