@@ -60,10 +60,13 @@ pub fn summarise_project(project: &Project<'_>, cache: &mut AnalysisCache) -> Fu
                 continue;
             }
 
-            let mut callers = possible_callers(project, entry, &summary.query_globals);
-            if !summary.needs_any_caller() {
-                callers.retain(|caller| project.may_make_receiver(caller.file, entry));
-            }
+            let mut callers = if summary.needs_any_caller() {
+                possible_callers(project, entry, &summary.query_globals)
+            } else {
+                project.callers_that_may_make_receiver(entry)
+            };
+            let language = project.language(entry.file);
+            callers.retain(|caller| *caller != entry && project.language(caller.file) == language);
             let is_too_deep = depth == MAX_CALLER_DEPTH && !callers.is_empty();
             if is_too_deep || callers.len() > MAX_CALLERS {
                 summary.add_doubt(&Doubt::TooDeep);
@@ -131,9 +134,6 @@ fn possible_callers(
             }
         }
     }
-
-    let language = project.language(id.file);
-    callers.retain(|caller| *caller != id && project.language(caller.file) == language);
     callers
 }
 

@@ -10,6 +10,8 @@
 //! `import store.models` fits the first two. From `shop/views.py` it leads to the first, which
 //! shares more of its path with the importer.
 
+use foldhash::HashMap;
+
 use super::{ClassId, FileId, Project, listed_under};
 use crate::scan::files::SourceFile;
 use crate::scan::readers::SourceLanguage;
@@ -31,8 +33,12 @@ impl Project<'_> {
             return self.files_of_package(&wanted, self.language(importer));
         }
 
-        let candidates = self.files_with_last_part(&wanted).iter();
-        match candidates.filter_map(|file| self.import_fit(importer, &wanted, *file)).max() {
+        let best_of = |candidates: &[FileId]| {
+            candidates.iter().filter_map(|file| self.import_fit(importer, &wanted, *file)).max()
+        };
+        // A file that shares two parts with the path fits better than any that shares one.
+        let best = best_of(self.files_ending_like(&wanted));
+        match best.or_else(|| best_of(self.files_with_last_part(&wanted))) {
             Some(best) => self.package_files(best.file),
             None => Vec::new(),
         }
@@ -137,14 +143,23 @@ impl Project<'_> {
     }
 
     fn files_of_package(&self, package: &[&str], language: SourceLanguage) -> Vec<FileId> {
-        let candidates = self.files_with_last_part(package).iter().copied();
+        let candidates = self.files_ending_like(package).iter().copied();
         candidates
             .filter(|file| self.files[*file].package == package && self.language(*file) == language)
             .collect()
     }
 
+    /// The files whose package ends in the same two parts, or in the same one if it has only one.
+    fn files_ending_like<'a>(&'a self, package: &[&'a str]) -> &'a [FileId] {
+        let listed: &HashMap<[&str; 2], Vec<FileId>> = &self.files_by_last_two;
+        match package.last_chunk() {
+            Some(last_two) => listed.get(last_two).map_or(&[], Vec::as_slice),
+            None => self.files_with_last_part(package),
+        }
+    }
+
     fn files_with_last_part(&self, package: &[&str]) -> &[FileId] {
-        listed_under(&self.files_by_package, package.last().copied().unwrap_or_default())
+        listed_under(&self.files_by_last_part, package.last().copied().unwrap_or_default())
     }
 }
 

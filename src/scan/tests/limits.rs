@@ -111,3 +111,11 @@ fn a_file_that_is_nested_too_deeply_is_skipped() {
 fn a_minified_file_is_skipped() {
     check(&ndb(&"Book.query();".repeat(1000)), "skipped app.py: it is minified");
 }
+
+#[test]
+fn lists_that_are_mixed_again_and_again_do_not_use_up_the_steps() {
+    let mixing = lines(200, |n| format!("  rows = [1] + rows if given.p{n} else [2] + rows"));
+    let start = "def find(given):\n  rows = []\n";
+    let site = only_site(&ndb(&format!("{start}{mixing}  Book.query().fetch()")));
+    assert_eq!(site.doubts, []);
+}

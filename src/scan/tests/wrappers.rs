@@ -159,7 +159,10 @@ fn a_helper_that_reads_the_direction_from_the_name_is_followed() {
                     ordered(Book, ['-year', 'title'])
                 "
             )),
-            "SELECT * FROM Book ORDER BY year DESC, title",
+            "
+            SELECT * FROM Book ORDER BY year DESC, title
+            unresolved: it depends on the parameter `names`, and these are the shapes of the callers found
+            ",
         );
     }
 }

@@ -65,7 +65,7 @@ fn a_query_comes_with_its_code_and_its_finding() {
     let [TerminalTask::Visit(file, 30)] = &explorer.app.terminal_tasks[..] else { panic!() };
     assert!(file.ends_with("shelf/pages.py"));
     explorer.press("enter").shows("✗ finds nothing").lacks("✓ ok").press("esc");
-    explorer.press("esc i / \"stars\" tab").shows("? unknown").shows("could be using");
+    explorer.press("esc i / \"stars\" tab").shows("? unknown").shows("1 blind spot could be");
 }
 
 #[test]
