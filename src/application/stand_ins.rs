@@ -6,11 +6,10 @@ use crate::query::{Query, Statement, Workload};
 use crate::stand_in::KnownParts;
 
 impl Setup {
-    /// Whether the settings say anything of the kind that a statement queries.
+    /// Whether the settings describe the kind that a statement queries.
     pub fn states_kind_of(&self, statement: &Statement) -> bool {
         let mut queries = statement.template.shapes.iter().flat_map(|shape| &shape.written.query);
-        queries
-            .any(|query| query.kind_name().is_some_and(|kind| self.config.kinds.contains_key(kind)))
+        queries.any(|query| query.kind_name().is_some_and(|kind| self.config.describes(kind)))
     }
 
     /// What is known of an application's data. `asked` is a query that is about to be run, which

@@ -13,7 +13,7 @@ use crate::engine::{Judged, Request};
 use crate::error::Result;
 use crate::formats::ImportOptions;
 use crate::present;
-use crate::query::Workload;
+use crate::query::{Query, Workload};
 use crate::workspace::{Imported, Workspace};
 
 #[derive(Args)]
@@ -41,7 +41,16 @@ impl DataFlags {
     /// Opens the data for one query. Unless it is a workspace file, a kind that the application or
     /// the settings name gets a stand-in if it has no entities.
     pub fn open_for(&self, asked: Option<&Request>, setup: &Setup) -> Result<Workspace> {
-        let (workspace, imported) = self.open_and_import(setup)?;
+        let judged = asked.map(|request| request.clone().judge(None));
+        let query = judged.as_ref().and_then(Judged::query);
+        // A kind that the settings describe is the user's own, even if a sample has its name.
+        let is_stated =
+            query.and_then(Query::kind_name).is_some_and(|it| setup.config.describes(it));
+        let (workspace, imported) = if is_stated && !self.is_named() {
+            (Workspace::temporary()?, Imported::default())
+        } else {
+            self.open_and_import(setup)?
+        };
         if self.db.path.is_some() {
             return Ok(workspace);
         }
@@ -51,12 +60,7 @@ impl DataFlags {
             workload = imported.codebase.workload;
             indexes = workspace.snapshot().indexes().to_vec();
         }
-        let judged = asked.map(|request| request.clone().judge(None));
-        workspace.assume(setup.known_parts(
-            &workload,
-            &indexes,
-            judged.as_ref().and_then(Judged::query),
-        ));
+        workspace.assume(setup.known_parts(&workload, &indexes, query));
         Ok(workspace)
     }
 

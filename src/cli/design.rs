@@ -142,7 +142,7 @@ impl DesignArgs {
 
 pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
     let setup = args.setup()?;
-    let (workspace, imported) = args.open(&setup)?;
+    let (mut workspace, imported) = args.open(&setup)?;
     let workload = args.workload(&workspace, &imported, &setup)?;
 
     // A page on its own is priced on data. An application's kinds get stand-ins where they lack it.
@@ -151,6 +151,11 @@ pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
     let mut known = imported.codebase.workload.clone();
     known.extend(workload.clone());
     let is_stated = |statement: &Statement| setup.states_kind_of(statement);
+    // A kind that the settings describe is the user's own, even if a sample has its name.
+    let is_on_the_samples = !args.data.is_named() && !args.opens_its_files();
+    if is_on_the_samples && !args.files.is_empty() && known.statements.iter().any(is_stated) {
+        workspace = Workspace::temporary()?;
+    }
     known.statements.retain(|statement| is_application || is_stated(statement));
     workspace.assume(setup.known_parts(&known, &[], None));
 

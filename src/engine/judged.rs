@@ -41,7 +41,7 @@ pub struct Judged {
     pub request: Request,
     pub snapshot: Option<Arc<Snapshot>>,
     /// The kind's composite indexes that count as declared.
-    pub declared: Vec<Index>,
+    pub declared: Arc<[Index]>,
     /// The errors come first. Later stages add their own diagnostics.
     pub diagnostics: Vec<Diagnostic>,
     ruling: Ruling,
@@ -63,7 +63,7 @@ impl Request {
         let mut judged = Judged {
             request: self,
             snapshot,
-            declared: Vec::new(),
+            declared: Arc::default(),
             diagnostics: Vec::new(),
             ruling: Ruling::Unreadable,
         };
@@ -123,15 +123,17 @@ impl Judged {
     }
 
     /// The composite indexes of the query's kind, without those that the request switches off.
-    fn indexes_for(&self, query: &Query) -> Vec<Index> {
+    fn indexes_for(&self, query: &Query) -> Arc<[Index]> {
         let switched_off = &self.settings().switched_off_indexes;
-        let mut indexes = Vec::new();
-        for index in self.all_indexes() {
-            if query.kind_name() == Some(&index.kind) && !switched_off.contains(index) {
-                indexes.push(index.clone());
-            }
+        let counts =
+            |index: &Index| query.kind_name() == Some(&index.kind) && !switched_off.contains(index);
+        // An audit keeps thousands of judgements, so they share the list where they can.
+        if let Some(all) = &self.settings().indexes
+            && all.iter().all(counts)
+        {
+            return all.clone();
         }
-        indexes
+        self.all_indexes().iter().filter(|index| counts(index)).cloned().collect()
     }
 
     fn diagnose(&self, query: &Query) -> Vec<Diagnostic> {

@@ -219,6 +219,11 @@ impl Config {
         self.kinds.get(kind).is_some_and(|settings| settings.ignore)
     }
 
+    /// Whether it gives a kind's size or shares.
+    pub fn describes(&self, kind: &str) -> bool {
+        self.kinds.get(kind).is_some_and(|it| it.entities.is_some() || !it.shares.is_empty())
+    }
+
     pub fn is_deployed(&self, kind: &str, recipe: &str) -> bool {
         self.kinds.get(kind).is_some_and(|kind| kind.deployed.iter().any(|name| name == recipe))
     }

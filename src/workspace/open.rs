@@ -60,12 +60,17 @@ impl Workspace {
         let (workspace, imported) = match db {
             Some(db) => Self::fill(db, |workspace| workspace.import(&contents, options, progress))?,
             None => {
-                let workspace = Self::over(Store::temporary()?)?;
+                let workspace = Self::temporary()?;
                 let imported = workspace.import(&contents, options, progress)?;
                 (workspace, imported)
             }
         };
         Ok((workspace, Some(imported)))
+    }
+
+    /// A workspace with nothing in it, which lasts until it is dropped.
+    pub(crate) fn temporary() -> Result<Self> {
+        Self::over(Store::temporary()?)
     }
 
     /// Opens what a server starts with: a file or an empty workspace in memory, with `paths` imported.
