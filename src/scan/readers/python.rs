@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::nodes::{children, children_of_field, line_of, repeated_field};
+use super::nodes::{children, children_of_field, children_of_kind, line_of, repeated_field};
 use super::reader::{FunctionParts, SyntaxReader};
 use crate::scan::syntax::{
     ArgumentSyntax, BinaryOp, CaseSyntax, FieldDef, ParameterArity, ParameterDef, ReceiverDef,
@@ -347,6 +347,8 @@ fn class<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
                 "function_definition" => {
                     let decorators = reader.text.get(statement.start_byte()..member.start_byte());
                     method(reader, member, decorators.unwrap_or_default());
+                    let computed = computed_property(reader, statement, member);
+                    reader.module.classes[class].fields.extend(computed);
                 }
                 "assignment" => {
                     let field = FieldDef {
@@ -362,6 +364,25 @@ fn class<'s>(reader: &mut SyntaxReader<'s>, node: Node<'_>) -> Syntax<'s> {
         }
     });
     Syntax::Sequence(vec![Syntax::Block(other_statements), declaration])
+}
+
+/// A method under `@ndb.ComputedProperty` declares a property, as a call of that class would.
+fn computed_property<'s>(
+    reader: &mut SyntaxReader<'s>,
+    statement: Node<'_>,
+    method: Node<'_>,
+) -> Option<FieldDef<'s>> {
+    let decorator = children_of_kind(statement, "decorator").first()?.named_child(0)?;
+    if !reader.source(decorator).ends_with("ComputedProperty") {
+        return None;
+    }
+    let property_class = reader.read(decorator);
+    Some(FieldDef {
+        name: reader.field_source(method, "name"),
+        line: line_of(method),
+        value: Some(reader.call(decorator, None, property_class, Vec::new())),
+        ..FieldDef::default()
+    })
 }
 
 /// Finds the definition or the assignment inside a statement of a class's body.
