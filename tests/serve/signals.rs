@@ -33,6 +33,9 @@ fn a_commands_death_by_a_signal_is_reported_as_that() {
 
 #[test]
 fn the_report_survives_a_hangup() {
+    // Under `nohup` the server would inherit an ignored signal, and rightly go on ignoring it. A
+    // signal that is caught here has its usual effect in a child.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
     let folder = tempdir().unwrap();
     let server = ServerProcess::start(folder.path(), &[]);
     server.gql("SELECT * FROM Book");

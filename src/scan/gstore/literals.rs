@@ -1,20 +1,14 @@
 //! Reads the objects and lists that gstore-node takes, where the source writes them out.
 
-use tree_sitter::Node;
-
-use crate::scan::readers::MAX_NESTING;
-use crate::scan::readers::nodes::{children, line_of};
+use crate::scan::readers::nodes::SourceNode;
 
 /// A constant may stand for another this many times over.
 const MAX_ALIASES: usize = 4;
 const VARIABLE_DECLARATIONS: [&str; 2] = ["lexical_declaration", "variable_declaration"];
 
-/// A node of JavaScript, with the text of its file.
 #[derive(Clone, Copy)]
-pub struct ScriptNode<'t> {
-    pub node: Node<'t>,
-    pub file_text: &'t str,
-}
+pub struct InScript;
+pub type ScriptNode<'t> = SourceNode<'t, InScript>;
 
 /// The options of `Model.list`. Each is `None` if it is not given.
 #[derive(Clone, Debug, Default)]
@@ -30,48 +24,8 @@ pub struct ListOptions {
 }
 
 impl<'t> ScriptNode<'t> {
-    fn at(self, node: Node<'t>) -> Self {
-        Self { node, file_text: self.file_text }
-    }
-
-    pub fn kind(self) -> &'t str {
-        self.node.kind()
-    }
-
-    pub fn text(self) -> &'t str {
-        self.file_text.get(self.node.byte_range()).unwrap_or_default()
-    }
-
-    pub fn line(self) -> u32 {
-        line_of(self.node)
-    }
-
-    pub fn field(self, name: &str) -> Option<Self> {
-        Some(self.at(self.node.child_by_field_name(name)?))
-    }
-
-    pub fn parent(self) -> Option<Self> {
-        Some(self.at(self.node.parent()?))
-    }
-
-    fn children(self) -> Vec<Self> {
-        children(self.node).into_iter().map(|child| self.at(child)).collect()
-    }
-
     pub fn arguments(self) -> Vec<Self> {
-        self.field("arguments").map(Self::children).unwrap_or_default()
-    }
-
-    pub fn descendants_of_kind(self, kind: &str) -> Vec<Self> {
-        let mut found = Vec::new();
-        let mut pending = vec![self];
-        while let Some(next) = pending.pop() {
-            if next.kind() == kind {
-                found.push(next);
-            }
-            pending.extend(next.children().into_iter().rev());
-        }
-        found
+        self.list("arguments")
     }
 
     /// For the call `a.b(c)`, this is `a` and `b`.
@@ -82,8 +36,7 @@ impl<'t> ScriptNode<'t> {
 
     /// The declarator of the variable that this name refers to, and the block that has it.
     pub fn declarator(self) -> Option<(Self, Self)> {
-        let scopes = std::iter::successors(self.parent(), |inner| inner.parent());
-        for scope in scopes.take(MAX_NESTING) {
+        for scope in self.ancestors() {
             let parameters = scope.field("parameters").or(scope.field("parameter"));
             if parameters
                 .is_some_and(|it| it.text().split(is_outside_name).any(|it| it == self.text()))

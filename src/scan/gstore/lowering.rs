@@ -25,7 +25,8 @@ pub fn read<'s>(
     node: Node<'_>,
     models: &GstoreModels,
 ) -> Option<Syntax<'s>> {
-    let node = ScriptNode { node, file_text: reader.text };
+    // Nothing that is read here is reported with its file, so that needs no name.
+    let node = ScriptNode::new(node, "", reader.text);
     let is_call = node.kind() == "call_expression";
     if is_call && is_model_call(node) {
         // The schema comes first, so that the value of the whole is the kind.

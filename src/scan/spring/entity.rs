@@ -29,7 +29,7 @@ impl<'a> SpringEntity<'a> {
 
     /// Whether its class is written for Datastore, and not for another of Spring's stores.
     pub fn is_for_datastore(&self) -> bool {
-        self.classes.iter().any(|class| super::is_imported_in(&class.file.text))
+        self.classes.iter().any(|class| super::is_imported_in(class.file_text))
     }
 
     pub fn is_or_extends(&self, name: &str) -> bool {
@@ -164,7 +164,7 @@ impl<'a> SpringEntity<'a> {
                 && let Some(property) = self.stored_name(&field)
                 && query.mentions().any(|(name, _)| name == property)
             {
-                let file = mark.file.name.clone();
+                let file = mark.file_name.to_owned();
                 unindexed.push(Unindexed {
                     kind: kind.to_owned(),
                     property,

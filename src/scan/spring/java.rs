@@ -7,11 +7,11 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use foldhash::HashMap;
-use tree_sitter::{Node, Tree};
+use tree_sitter::Tree;
 
 use crate::scan::files::SourceFile;
-use crate::scan::readers::nodes::{children, line_of};
-use crate::scan::readers::{MAX_NESTING, SourceLanguage};
+use crate::scan::readers::SourceLanguage;
+use crate::scan::readers::nodes::SourceNode;
 use crate::scan::symbolic::CallLocation;
 
 const TYPE_DECLARATIONS: [&str; 4] =
@@ -28,12 +28,9 @@ pub struct JavaFiles<'s> {
     by_class: HashMap<&'s str, Vec<usize>>,
 }
 
-/// A node, with the file that it is in.
 #[derive(Clone, Copy)]
-pub struct JavaNode<'a> {
-    node: Node<'a>,
-    pub file: &'a SourceFile,
-}
+pub struct InJava;
+pub type JavaNode<'a> = SourceNode<'a, InJava>;
 
 /// The declaration of a field, a local variable or a parameter.
 pub struct JavaVariable<'a> {
@@ -86,7 +83,7 @@ impl<'s> JavaFiles<'s> {
     fn root(&self, position: usize) -> Option<JavaNode<'_>> {
         let (file, tree) = &self.files[position];
         let tree = tree.get_or_init(|| file.grammar.parse(&file.text)).as_ref()?;
-        Some(JavaNode { node: tree.root_node(), file })
+        Some(JavaNode::new(tree.root_node(), &file.name, &file.text))
     }
 
     /// The application's class that a name means where `user` is written. The name may have its
@@ -166,24 +163,7 @@ pub fn last_part(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
-/// Moving about in the tree.
 impl<'a> JavaNode<'a> {
-    fn at(self, node: Node<'a>) -> Self {
-        Self { node, file: self.file }
-    }
-
-    pub fn kind(self) -> &'a str {
-        self.node.kind()
-    }
-
-    pub fn text(self) -> &'a str {
-        self.file.text.get(self.node.byte_range()).unwrap_or_default()
-    }
-
-    pub fn line(self) -> u32 {
-        line_of(self.node)
-    }
-
     /// Where a method or a call has its name, and the line that it starts on.
     pub fn location(self) -> CallLocation {
         let name = self.field("name").unwrap_or(self);
@@ -192,54 +172,6 @@ impl<'a> JavaNode<'a> {
         CallLocation { file: 0, line: name.line(), column, first_line: self.line() }
     }
 
-    pub fn field(self, name: &str) -> Option<Self> {
-        Some(self.at(self.node.child_by_field_name(name)?))
-    }
-
-    /// It is empty if there is no such field.
-    pub fn field_text(self, name: &str) -> &'a str {
-        self.field(name).map_or("", Self::text)
-    }
-
-    /// The children of the node in a field, such as the arguments in a call's `arguments`.
-    pub fn list(self, field: &str) -> Vec<Self> {
-        self.field(field).map(Self::children).unwrap_or_default()
-    }
-
-    pub fn children(self) -> Vec<Self> {
-        children(self.node).into_iter().map(|child| self.at(child)).collect()
-    }
-
-    pub fn children_of_kind(self, kind: &str) -> Vec<Self> {
-        let mut found = self.children();
-        found.retain(|child| child.kind() == kind);
-        found
-    }
-
-    pub fn descendants_of_kind(self, kind: &str) -> Vec<Self> {
-        let mut found = Vec::new();
-        let mut pending = vec![self];
-        while let Some(next) = pending.pop() {
-            if next.kind() == kind {
-                found.push(next);
-            }
-            pending.extend(next.children().into_iter().rev());
-        }
-        found
-    }
-
-    fn parent(self) -> Option<Self> {
-        Some(self.at(self.node.parent()?))
-    }
-
-    /// The nodes around it, with the innermost first.
-    fn ancestors(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(self.parent(), |inner| inner.parent()).take(MAX_NESTING)
-    }
-}
-
-/// Reading declarations.
-impl<'a> JavaNode<'a> {
     pub fn name(self) -> &'a str {
         self.field_text("name")
     }
