@@ -87,7 +87,7 @@ impl QueryArgs {
         {
             let wanted = route::strategy(wanted);
             tell([Tone::Warn.line(format!(
-                "note: there is no {wanted} plan for this query on these recipes and indexes"
+                "note: on these recipes and indexes, this query has no route \"{wanted}\""
             ))]);
         }
         Ok(routing)

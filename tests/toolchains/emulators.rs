@@ -172,13 +172,16 @@ fn every_rewrite_finds_the_same_candidates_in_the_legacy_emulator() {
 
         let live = ask(emulator.dslens(&folder, &[&arguments, plan, &["--live"]].concat()), gql);
         assert_eq!(ids(results(&live)), answer, "{gql}, live");
+        assert_eq!(live["rewrite"]["queries"], report["rewrite"]["queries"], "{gql}, live");
     };
     emulator.put(&folder.export("items.db"));
+    folder.deploy_recipes();
     for (clauses, property) in REWRITES {
         compare(&format!("SELECT * FROM Item {clauses}"), property);
     }
     folder.run(&["derive", "--db", "items.db", "--profile", "legacy", "--for", proposed]);
     emulator.put(&folder.export("items.db"));
+    folder.deploy_recipes();
     compare(proposed, "mail_");
 }
 
@@ -215,6 +218,7 @@ fn the_legacy_emulator_accepts_64_queries_with_the_advised_indexes() {
 fn live_answers_are_the_local_ones(emulator: &Emulator, profile: &str, as_written: &[&str]) {
     let folder = Folder::with_items(400, RECIPES);
     emulator.put(&folder.export("items.db"));
+    folder.deploy_recipes();
     let rewritten = [
         "SELECT * FROM Item WHERE title LIKE '%app%' LIMIT 7 OFFSET 3",
         "SELECT __key__ FROM Item WHERE mail LIKE '%ple.c%' ORDER BY __key__ LIMIT 130",

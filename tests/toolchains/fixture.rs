@@ -24,6 +24,14 @@ impl Folder {
         folder
     }
 
+    /// Lists the recipes of `items.db` in the settings as deployed, so that `--live` may use them.
+    pub fn deploy_recipes(&self) {
+        self.run(&["recipes", "--db", "items.db", "--save", "deployed.toml", "--force"]);
+        let saved = self.read("deployed.toml");
+        let names: Vec<_> = saved.lines().filter_map(|line| line.strip_prefix("name = ")).collect();
+        self.write("dslens.toml", &format!("[kinds.Item]\ndeployed = [{}]\n", names.join(", ")));
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
