@@ -92,6 +92,13 @@ enum FileRole {
     Queries,
 }
 
+/// A file that is about to be read.
+struct WantedFile {
+    path: PathBuf,
+    role: FileRole,
+    is_test: bool,
+}
+
 impl FileRole {
     fn of(path: &Path) -> Option<Self> {
         if let Some(grammar) = Grammar::of_file(path) {
@@ -113,12 +120,13 @@ impl FileRole {
 impl FileListing {
     /// Adds a file, or a folder's files in the order of their names. Ignore files are obeyed.
     pub fn add(&mut self, root: &Path, exclusions: &Exclusions) {
+        let mut wanted = Vec::new();
         for entry in walk(root, exclusions) {
             match entry {
                 Ok(entry) => {
                     let shown_path = entry.path().strip_prefix("./").unwrap_or(entry.path());
                     let is_test = entry.path().strip_prefix(root).is_ok_and(is_test);
-                    self.add_file(shown_path, is_test);
+                    wanted.extend(self.consider(shown_path, is_test));
                 }
                 Err(error) => self.skipped.push(Skipped {
                     file: root.display().to_string(),
@@ -127,24 +135,31 @@ impl FileListing {
                 }),
             }
         }
+
+        let texts: Vec<_> = wanted.par_iter().map(|file| read_source_text(&file.path)).collect();
+        for (file, text) in wanted.into_iter().zip(texts) {
+            self.add_file(file, text);
+        }
     }
 
-    fn add_file(&mut self, path: &Path, is_test: bool) {
+    /// Returns `None` for a file that need not be read now, or that has been met before.
+    fn consider(&mut self, path: &Path, is_test: bool) -> Option<WantedFile> {
         if !is_test && super::unread::looks_into(path) {
             self.unparsed.push(path.to_owned());
         }
-        let Some(role) = FileRole::of(path) else { return };
+        let role = FileRole::of(path)?;
         let is_source = matches!(role, FileRole::Source(_));
         if (is_test && !is_source) || !path.is_file() {
-            return;
+            return None;
         }
         let is_new = self.seen.insert(path.canonicalize().unwrap_or(path.to_owned()));
-        if !is_new {
-            return;
-        }
+        if is_new { Some(WantedFile { path: path.to_owned(), role, is_test }) } else { None }
+    }
 
+    fn add_file(&mut self, file: WantedFile, text: Result<String, SkipReason>) {
+        let WantedFile { path, role, is_test } = file;
         let name = path.display().to_string();
-        let text = match read_source_text(path) {
+        let text = match text {
             Ok(text) => text,
             Err(why) => {
                 self.skipped.push(Skipped { file: name, why, may_have_queries: !is_test });
@@ -158,13 +173,13 @@ impl FileListing {
                 self.add_source(SourceFile { name, grammar, text, is_test, gstore_models: None })
             }
             FileRole::DatastoreIndexes if text.contains("indexes") => {
-                self.index_files.push(path.to_owned());
+                self.index_files.push(path);
             }
-            FileRole::FirebaseIndexes => self.fallback_index_files.push(path.to_owned()),
+            FileRole::FirebaseIndexes => self.fallback_index_files.push(path),
             FileRole::Terraform if is_terraform_with_indexes(&text) => {
-                self.fallback_index_files.push(path.to_owned());
+                self.fallback_index_files.push(path);
             }
-            FileRole::Queries if starts_as_gql(&text) => self.query_files.push(path.to_owned()),
+            FileRole::Queries if starts_as_gql(&text) => self.query_files.push(path),
             FileRole::DatastoreIndexes | FileRole::Terraform | FileRole::Queries => {}
         }
     }
