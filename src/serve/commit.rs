@@ -29,8 +29,9 @@ const LOOK_AGAIN: Duration = Duration::from_millis(100);
 const LOCK_TIMEOUT: &str =
     "Transaction lock timeout. (an older transaction has read what this commit writes)";
 
-/// A commit of this many mutations takes long enough to let other calls past.
-const MANY_MUTATIONS: usize = 100;
+/// A commit of this many mutations takes long enough to let other calls past. The usual batch of
+/// 500 takes about 2 ms, which is not worth the 10 MB that another thread's heap adds.
+const MANY_MUTATIONS: usize = 1000;
 
 /// What a commit's mutations came to.
 #[derive(Default)]
