@@ -184,7 +184,7 @@ impl<'a> RunReview<'a> {
         }
 
         let Some(kind) = fault.shape.last.as_ref().and_then(Query::kind_name) else {
-            return places;
+            return Vec::new();
         };
         let spots = self.audit.application.workload().unresolved.iter();
         let suspects = spots.filter(|spot| spot.kinds.is_some() && spot.could_query(kind));

@@ -44,9 +44,9 @@ impl DataFlags {
         let judged = asked.map(|request| request.clone().judge(None));
         let query = judged.as_ref().and_then(Judged::query);
         // A kind that the settings describe is the user's own, even if a sample has its name.
-        let is_stated =
+        let is_described =
             query.and_then(Query::kind_name).is_some_and(|it| setup.config.describes(it));
-        let (workspace, imported) = if is_stated && !self.is_named() {
+        let (workspace, imported) = if is_described && !self.is_named() {
             (Workspace::temporary()?, Imported::default())
         } else {
             self.open_and_import(setup)?

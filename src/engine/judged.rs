@@ -125,15 +125,15 @@ impl Judged {
     /// The composite indexes of the query's kind, without those that the request switches off.
     fn indexes_for(&self, query: &Query) -> Arc<[Index]> {
         let switched_off = &self.settings().switched_off_indexes;
-        let counts =
+        let is_in_force =
             |index: &Index| query.kind_name() == Some(&index.kind) && !switched_off.contains(index);
         // An audit keeps thousands of judgements, so they share the list where they can.
         if let Some(all) = &self.settings().indexes
-            && all.iter().all(counts)
+            && all.iter().all(is_in_force)
         {
             return all.clone();
         }
-        self.all_indexes().iter().filter(|index| counts(index)).cloned().collect()
+        self.all_indexes().iter().filter(|index| is_in_force(index)).cloned().collect()
     }
 
     fn diagnose(&self, query: &Query) -> Vec<Diagnostic> {

@@ -153,7 +153,7 @@ fn fault_lines(fault: &RunFault<'_>, review: &RunReview<'_>) -> [Line; 2] {
     let heading = format!("{} {}  ×{runs}", verdict.mark(), call(&fault.shape.call));
 
     let places = review.places_of(fault.shape);
-    let suspects = review.suspected_places_of(fault);
+    let suspects = if places.is_empty() { review.suspected_places_of(fault) } else { Vec::new() };
     let why = if !places.is_empty() {
         format!("{}: {}", some_of(&places), fault.message)
     } else if !suspects.is_empty() {

@@ -6,6 +6,7 @@ use crate::scan::readers::nodes::SourceNode;
 const MAX_ALIASES: usize = 4;
 const VARIABLE_DECLARATIONS: [&str; 2] = ["lexical_declaration", "variable_declaration"];
 
+/// Marks a node as one of JavaScript or TypeScript.
 #[derive(Clone, Copy)]
 pub struct InScript;
 pub type ScriptNode<'t> = SourceNode<'t, InScript>;

@@ -283,7 +283,7 @@ impl<'s> Interpreter<'_, 's> {
     }
 }
 
-fn integer(value: &Symbolic<'_>) -> Option<i64> {
+pub(super) fn integer(value: &Symbolic<'_>) -> Option<i64> {
     match value {
         Symbolic::Literal(Value::Int(integer)) => Some(*integer),
         _ => None,
@@ -294,13 +294,17 @@ fn are_always_there(items: &[ListItem<'_>]) -> bool {
     items.iter().all(|item| item.guard.is_none())
 }
 
-/// Where an index falls among the items, if every item that it counts past is sure to be there. A
-/// negative index counts from the end, and one that is too large stops at the other end.
+/// Where an index falls in a list or a string of this length. A negative index counts from the end,
+/// and one that is too large stops at the other end.
+pub(super) fn position_within(length: usize, index: i64) -> Option<usize> {
+    let distance = usize::try_from(index.unsigned_abs()).ok()?.min(length);
+    Some(if index < 0 { length - distance } else { distance })
+}
+
+/// Where an index falls among the items, if every item that it counts past is sure to be there.
 fn position(items: &[ListItem<'_>], index: i64) -> Option<usize> {
-    let distance = usize::try_from(index.unsigned_abs()).ok()?.min(items.len());
-    let from_end = items.len() - distance;
-    let (position, passed) =
-        if index < 0 { (from_end, &items[from_end..]) } else { (distance, &items[..distance]) };
+    let position = position_within(items.len(), index)?;
+    let passed = if index < 0 { &items[position..] } else { &items[..position] };
     if are_always_there(passed) { Some(position) } else { None }
 }
 

@@ -151,6 +151,7 @@ impl Project<'_> {
 
     /// The files whose package ends in the same two parts, or in the same one if it has only one.
     fn files_ending_like<'a>(&'a self, package: &[&'a str]) -> &'a [FileId] {
+        // This shortens the lifetime of the keys, so that the parts of any path can be looked up.
         let listed: &HashMap<[&str; 2], Vec<FileId>> = &self.files_by_last_two;
         match package.last_chunk() {
             Some(last_two) => listed.get(last_two).map_or(&[], Vec::as_slice),

@@ -28,6 +28,7 @@ pub struct JavaFiles<'s> {
     by_class: HashMap<&'s str, Vec<usize>>,
 }
 
+/// Marks a node as one of Java.
 #[derive(Clone, Copy)]
 pub struct InJava;
 pub type JavaNode<'a> = SourceNode<'a, InJava>;
