@@ -30,7 +30,7 @@ pub(super) struct Candidates<'a> {
 
 pub(super) struct GroupMember<'a> {
     pub query: &'a Query,
-    /// The positions of the candidates that could take part in serving it.
+    /// The positions of the candidates that could take part in serving it, in rising order.
     pub options: Vec<usize>,
 }
 

@@ -16,8 +16,11 @@ use crate::model::{Index, unique};
 use crate::plan::Planner;
 use crate::rules::Profile;
 
-/// How many plans the search tries before it settles for the best set so far.
+/// How many plans the searches of all the groups try, before each settles for its best set so far.
 const SEARCH_BUDGET: usize = 100_000;
+
+/// However many groups there are, each may try this many plans, which solves a small one.
+const LEAST_BUDGET_OF_A_GROUP: usize = 2000;
 
 /// Every number here is a position among the candidates, or among the members.
 struct GroupSolver<'a> {
@@ -34,8 +37,10 @@ struct SearchState {
     budget: usize,
 }
 
+/// `groups` is how many groups share the budget.
 pub(super) fn fewest<'a>(
     mut members: Vec<GroupMember<'a>>,
+    groups: usize,
     candidates: &'a [Index],
     profile: &'a Profile,
 ) -> IndexSet {
@@ -46,9 +51,9 @@ pub(super) fn fewest<'a>(
         chosen: Vec::new(),
         banned: Vec::new(),
         best: solver.greedy(),
-        budget: SEARCH_BUDGET,
+        budget: LEAST_BUDGET_OF_A_GROUP.max(SEARCH_BUDGET / groups),
     };
-    solver.search(&mut state);
+    solver.search(&mut state, 0);
     IndexSet { indexes: solver.indexes(&solver.pruned(state.best)), is_minimum: state.budget > 0 }
 }
 
@@ -111,13 +116,14 @@ impl GroupSolver<'_> {
     }
 
     /// Tries each way to extend `state.chosen`, and leaves the smallest full set in `state.best`.
-    fn search(&self, state: &mut SearchState) {
-        let Some(unserved) = self.first_unserved(state) else {
+    /// The members before `from` are served already, and a further index cannot change that.
+    fn search(&self, state: &mut SearchState, from: usize) {
+        let Some(unserved) = self.first_unserved(state, from) else {
             state.best.clone_from(&state.chosen);
             return;
         };
         let banned_before = state.banned.len();
-        for option in &unserved.options {
+        for option in &self.members[unserved].options {
             let could_be_better = state.chosen.len() + 1 < state.best.len();
             if !could_be_better || state.budget == 0 {
                 break;
@@ -126,7 +132,7 @@ impl GroupSolver<'_> {
                 continue;
             }
             state.chosen.push(*option);
-            self.search(state);
+            self.search(state, unserved);
             state.chosen.pop();
             state.banned.push(*option);
         }
@@ -134,15 +140,15 @@ impl GroupSolver<'_> {
     }
 
     /// The first member that the chosen indexes do not serve. Each plan is charged to the budget.
-    fn first_unserved(&self, state: &mut SearchState) -> Option<&GroupMember<'_>> {
-        let indexes = self.indexes(&state.chosen);
-        let planner = Planner::new(self.profile, &indexes);
-        for member in &self.members {
+    fn first_unserved(&self, state: &mut SearchState, from: usize) -> Option<usize> {
+        (from..self.members.len()).find(|member| {
+            let GroupMember { query, options } = &self.members[*member];
+            let mut usable = state.chosen.clone();
+            usable.retain(|position| options.binary_search(position).is_ok());
+
             state.budget = state.budget.saturating_sub(1);
-            if !planner.plan(member.query).is_served() {
-                return Some(member);
-            }
-        }
-        None
+            usable.is_empty()
+                || !Planner::new(self.profile, &self.indexes(&usable)).plan(query).is_served()
+        })
     }
 }

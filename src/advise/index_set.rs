@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+
 use super::candidates::Candidates;
 use super::fewest::fewest;
 use crate::audit::Demand;
@@ -57,8 +59,10 @@ pub fn choose<E>(
     } else {
         let candidates = Candidates::of(demands, profile, existing);
         set.is_minimum = candidates.is_exhaustive;
-        for group in candidates.groups {
-            let best = fewest(group, &candidates.indexes, profile);
+        let count = candidates.groups.len();
+        let groups = candidates.groups.into_par_iter();
+        let solved = groups.map(|group| fewest(group, count, &candidates.indexes, profile));
+        for best in solved.collect::<Vec<_>>() {
             set.indexes.extend(best.indexes);
             set.is_minimum &= best.is_minimum;
         }

@@ -2,6 +2,7 @@
 
 use crate::model::KindStats;
 
+#[derive(Clone)]
 pub struct Unqueried {
     pub kind: String,
     pub properties: Vec<String>,
