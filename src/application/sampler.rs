@@ -6,12 +6,15 @@ use fastrand::Rng;
 use crate::formats::parse_as;
 use crate::model::{Entity, Id, Key, KindStats, Type, Value, text};
 use crate::query::pattern::{self, Pattern};
-use crate::query::{Bindings, Operand, Parameter, Role, Statement};
+use crate::query::{Bindings, Location, Op, Operand, Parameter, Role, Statement, Test};
 
 /// The page size that is drawn for a `LIMIT @n` whose values are not stated.
 const USUAL_LIMIT: i64 = 20;
 /// The most values that are drawn for the list of an `IN`.
 const MOST_LISTED: usize = 3;
+/// How far a search of an area reaches, if that is not stated. The degrees are about as far.
+const USUAL_METRES: i64 = 5000;
+const USUAL_DEGREES: f64 = 0.045;
 const MICROS_IN_A_DAY: i64 = 86_400_000_000;
 /// How often a draw is repeated in the hope of a usable one.
 const TRIES: usize = 200;
@@ -33,6 +36,8 @@ pub fn parameters_of(statement: &Statement) -> Vec<Parameter> {
 pub struct BindingSampler<'a> {
     statement: &'a Statement,
     parameters: Vec<Parameter>,
+    /// Each WITHIN of the statement, once.
+    area_tests: Vec<&'a Test>,
     entities: &'a [Entity],
     stats: &'a KindStats,
     rng: Rng,
@@ -46,7 +51,15 @@ impl<'a> BindingSampler<'a> {
         seed: u64,
     ) -> Self {
         let parameters = parameters_of(statement);
-        Self { statement, parameters, entities, stats, rng: Rng::with_seed(seed) }
+        let mut area_tests = Vec::new();
+        for query in statement.template.shapes.iter().flat_map(|shape| &shape.written.query) {
+            for test in query.filter.tests() {
+                if test.op.is_within() && !area_tests.contains(&test) {
+                    area_tests.push(test);
+                }
+            }
+        }
+        Self { statement, parameters, area_tests, entities, stats, rng: Rng::with_seed(seed) }
     }
 
     /// The values that the statement states for a parameter, in index order.
@@ -91,7 +104,43 @@ impl<'a> BindingSampler<'a> {
             bindings.insert(low.name.clone(), Operand::Value(start));
             bindings.insert(high.name.clone(), Operand::Value(end));
         }
+
+        for test in self.area_tests.clone() {
+            self.draw_area(test, &mut bindings);
+        }
         bindings
+    }
+
+    /// Draws the points of a WITHIN together, around a stored one.
+    fn draw_area(&mut self, test: &Test, bindings: &mut Bindings) {
+        let stored = Location::of(&self.stored(&test.property));
+        let middle = stored.unwrap_or(Location { latitude: 0.0, longitude: 0.0 });
+        match &test.op {
+            Op::Near { centre, .. } => self.bind_point(centre, middle, bindings),
+            Op::InBox { south_west, north_east } => {
+                self.bind_point(south_west, moved(middle, -USUAL_DEGREES), bindings);
+                self.bind_point(north_east, moved(middle, USUAL_DEGREES), bindings);
+            }
+            _ => {}
+        }
+    }
+
+    /// `operand` is a whole point, or a `GEOPT(…)` with bindings. Stated values are left as drawn.
+    fn bind_point(&self, operand: &Operand, point: Location, bindings: &mut Bindings) {
+        let Location { latitude, longitude } = point;
+        let parts = match operand {
+            Operand::Call(_, degrees) => {
+                degrees.iter().zip([latitude, longitude].map(Value::Double)).collect()
+            }
+            whole => vec![(whole, Value::Point(latitude, longitude))],
+        };
+        for (part, value) in parts {
+            if let Operand::Binding(name) = part
+                && !self.statement.stated.contains_key(name)
+            {
+                bindings.insert(name.clone(), Operand::Value(value));
+            }
+        }
     }
 
     fn list(&mut self, parameter: &Parameter) -> Operand {
@@ -119,10 +168,17 @@ impl<'a> BindingSampler<'a> {
                 None => self.value(high),
             };
             if start.index_cmp(&end).is_lt() {
-                break;
+                return (start, end);
             }
         }
-        (start, end)
+        if !stated_ends.is_empty() || !self.stated(low).is_empty() {
+            return (start, end);
+        }
+
+        // Values that lie close together, such as the times of one day, all round to the same one.
+        let mut ends = [self.stored(&low.property), self.stored(&high.property)];
+        ends.sort_by(Value::index_cmp);
+        ends.into()
     }
 
     fn value(&mut self, parameter: &Parameter) -> Value {
@@ -131,6 +187,9 @@ impl<'a> BindingSampler<'a> {
         }
         if parameter.role == Role::Limit {
             return Value::Int(USUAL_LIMIT);
+        }
+        if parameter.role == Role::Metres {
+            return Value::Int(USUAL_METRES);
         }
 
         let stored = self.stored(&parameter.property);
@@ -190,14 +249,24 @@ fn in_type(value: &Value, property_type: Option<Type>) -> Value {
 
 fn searchable_values(entity: &Entity, property: &str) -> Vec<Value> {
     let mut values = entity.indexed_values(property);
-    // Text is searched even if it is unindexed, through a recipe's tokens.
+    // Texts and points are searched even if they are unindexed, through a recipe.
     entity.properties.visit_path(property, &mut |value, is_indexed| {
         if !is_indexed && let Some(text) = value.as_text() {
             values.push(Value::text(text));
+        } else if !is_indexed && value.type_of() == Type::Point {
+            values.push(value.clone());
         }
     });
     values.retain(|value| *value != Value::Null && value.as_text() != Some(""));
     values
+}
+
+/// The place so many degrees to the north and to the east, or the edge of the map if that is nearer.
+fn moved(from: Location, degrees: f64) -> Location {
+    Location {
+        latitude: (from.latitude + degrees).clamp(-90.0, 90.0),
+        longitude: (from.longitude + degrees).clamp(-180.0, 180.0),
+    }
 }
 
 /// The parts of a text that someone might begin to type.

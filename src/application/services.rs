@@ -88,6 +88,7 @@ impl Application {
         let mut workload = Workload {
             entities: whole.entities.clone(),
             saves_a_day: whole.saves_a_day.clone(),
+            rising: whole.rising.clone(),
             models: whole.models.clone(),
             ..Workload::default()
         };

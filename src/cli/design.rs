@@ -10,7 +10,7 @@ use super::data_flags::DataFlags;
 use super::flags::{ForceFlag, SettingFlags, TextOrJson, one_of};
 use super::output::{Painter, tell};
 use super::progress::with_bar;
-use crate::application::{Application, ApplicationParts, Setup};
+use crate::application::{Application, ApplicationParts, OpenedFiles, Setup};
 use crate::codegen::Language;
 use crate::design::{Brief, Goal};
 use crate::error::Result;
@@ -46,6 +46,9 @@ pub struct DesignArgs {
     /// fewest entries scanned; balanced prices 10,000 entries as a read; plain derives nothing
     #[arg(long, default_value = "balanced", value_parser = one_of(GOALS))]
     goal: Goal,
+    /// Use at most this many composite indexes, and say what each further one would save
+    #[arg(long, value_name = "N")]
+    max_indexes: Option<usize>,
     /// Build the design in the workspace, so that `query` takes its routes
     #[arg(long, requires = "path")]
     apply: bool,
@@ -130,6 +133,23 @@ impl DesignArgs {
         Ok(workload)
     }
 
+    /// The application around the workload: all that the workspace knows, and all that was read.
+    fn application(
+        &self,
+        read: &Workload,
+        workspace: &Workspace,
+        imported: &Imported,
+        setup: &Setup,
+    ) -> Result<Application> {
+        let mut opened = OpenedFiles::default();
+        opened.note_import(imported, setup)?;
+        let mut application = opened.application(workspace, setup.clone())?;
+        if !self.opens_its_files() {
+            application.codebase.workload.extend(read.clone());
+        }
+        Ok(application)
+    }
+
     /// The workspace's pages. What `--from` has opened may have none, and then all its statements count.
     fn saved_workload(&self, workspace: &Workspace, setup: &Setup) -> Result<Workload> {
         let mut saved = workspace.workload(&setup.defaults)?;
@@ -140,10 +160,20 @@ impl DesignArgs {
     }
 }
 
+/// Beside a page, the source only says which indexes must stay. By itself, it is what is designed.
+fn keep_what_to_design(workload: &mut Workload) {
+    let has_page = workload.statements.iter().any(Statement::is_page);
+    workload.statements.retain(|statement| {
+        let mut queries = statement.template.shapes.iter().map(|shape| &shape.written.query);
+        let has_kinds = queries.all(|query| query.as_ref().is_ok_and(|it| it.kind.is_some()));
+        statement.source.is_none() || (has_kinds && !has_page)
+    });
+}
+
 pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
     let setup = args.setup()?;
     let (mut workspace, imported) = args.open(&setup)?;
-    let workload = args.workload(&workspace, &imported, &setup)?;
+    let mut workload = args.workload(&workspace, &imported, &setup)?;
 
     // A page on its own is priced on data. An application's kinds get stand-ins where they lack it.
     let is_application = !imported.source_roots.is_empty()
@@ -161,10 +191,13 @@ pub fn design(args: &DesignArgs, out: &mut dyn Write) -> Result<Outcome> {
 
     let named_inputs = args.files.iter().cloned().chain(workspace.path().map(Path::to_owned));
     let mut outputs = Outputs::new(args.force.overwrite(), named_inputs)
-        .also_reading(imported.inputs)
+        .also_reading(imported.inputs.clone())
         .also_reading(workload.statements.iter().map(|statement| (&statement.file).into()));
 
-    let brief = Brief::new(workload, setup.settings);
+    let application = Some(args.application(&workload, &workspace, &imported, &setup)?);
+    keep_what_to_design(&mut workload);
+    let brief =
+        Brief { workload, settings: setup.settings, max_indexes: args.max_indexes, application };
     let proposal = with_bar(|progress| brief.design(&workspace, progress))?;
     let chosen = proposal.best_at(args.goal);
     match args.format {

@@ -63,6 +63,8 @@ impl ArgumentKind {
             Role::Part | Role::Start | Role::End | Role::Pattern | Role::Words => {
                 Self::Single(AcceptedValues::only(Type::String))
             }
+            Role::Metres | Role::Degrees => Self::Single(AcceptedValues::only(Type::Double)),
+            Role::Point => Self::Single(AcceptedValues::only(Type::Point)),
             Role::Ancestor => Self::Single(AcceptedValues::OwnKey),
             Role::KeyPart => Self::Single(AcceptedValues::KeyId),
             Role::Limit | Role::Offset => Self::Single(AcceptedValues::Limit),
@@ -161,7 +163,7 @@ impl SearchArgument {
             }
             ArgumentKind::Single(_) if self.is_string() => "str = \"\"".to_owned(),
             ArgumentKind::Single(values) => {
-                format!("Optional[{}] = None", values.type_name(language))
+                format!("{} | None = None", values.type_name(language))
             }
         }
     }

@@ -20,10 +20,12 @@ macro_rules! assets {
 pub fn techniques(language: Language) -> &'static [Asset] {
     match language {
         Language::Python | Language::Ndb => assets!("python":
-            "dslens_values.py", "dslens_arguments.py", "dslens_conditions.py", "dslens_techniques.py"
+            "dslens_values.py", "dslens_arguments.py", "dslens_conditions.py", "dslens_techniques.py",
+            "dslens_places.py", "dslens_shards.py"
         ),
         Language::Go => assets!("go":
-            "values.go", "arguments.go", "conditions.go", "techniques.go", "text.go", "tokens.go"
+            "values.go", "arguments.go", "conditions.go", "techniques.go", "text.go", "tokens.go",
+            "places.go", "shards.go"
         ),
     }
 }
@@ -33,7 +35,7 @@ pub fn searches(language: Language) -> &'static [Asset] {
     match language {
         Language::Python => assets!("python": "dslens_search.py", "dslens_client.py"),
         Language::Ndb => assets!("python": "dslens_search.py", "dslens_ndb.py"),
-        Language::Go => assets!("go": "search.go", "merge.go", "client.go"),
+        Language::Go => assets!("go": "search.go", "merge.go", "client.go", "count.go"),
     }
 }
 

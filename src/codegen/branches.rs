@@ -1,177 +1,228 @@
-//! One body for all of a statement's shapes: each step once, under the choices that call for it.
+//! One body for all of a statement's shapes, in which each clause is dealt with once.
 //!
-//! A statement with the optional clauses A and B has four shapes. Suppose that their steps are:
-//!
-//! ```text
-//! A and B: limit, a, b, keys_first        A: limit, a        B: limit, b        neither: limit
-//! ```
-//!
-//! For each step, a decision tree over the choices separates the shapes that have it from the rest.
-//! `limit` needs no decision, `a` needs A, `b` needs B, and `keys_first` needs both. The paths of
-//! all the trees are then merged:
+//! A *concern* is something that a shape's code sees to: a clause, the sort or the limit. Each gets one
+//! block, under the condition that the shape has it. If the shapes see to it in different ways, the
+//! block is a chain with an arm for each way. So nothing is nested more than two deep:
 //!
 //! ```text
-//! limit
-//! if A:
-//!     a
-//!     if B:
-//!         keys_first
-//! if B:
-//!     b
+//! if price:
+//!     if order == "title":
+//!         look the price up in its buckets
+//!     elif categories and text:
+//!         test the price in the client
+//!     else:
+//!         send the range
 //! ```
-
-use std::collections::BTreeMap;
 
 use super::signature::Signature;
+use crate::model::text::joined;
 use crate::model::unique;
 use crate::query::Template;
 
-/// The option that a choice takes, or `None` if it is left out.
-type TakenOption = Option<usize>;
+/// A condition that is longer than this gets a line for each of its alternatives.
+const CONDITION_WIDTH: usize = 90;
 
-/// A choice, by its number, and the way that it goes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// How one shape sees to one concern.
+pub struct Concern {
+    /// This is the same in every shape that has the concern.
+    pub name: String,
+    /// Whole lines that come before the code, and that are the same in every shape.
+    pub preamble: String,
+    /// Lines of code, which must be free to run before or after those of any other concern.
+    pub code: String,
+}
+
+/// A choice, by its number, and the option that it takes, or `None` if it is left out.
+#[derive(Clone, Copy, PartialEq)]
 struct BranchDecision {
     choice: usize,
-    option: TakenOption,
+    option: Option<usize>,
 }
 
-/// A shape, and whether it has the step that is being placed.
-#[derive(Clone, Copy)]
-struct MarkedShape<'a> {
-    picks: &'a [TakenOption],
-    has_step: bool,
+/// A condition that holds if all the decisions of any one alternative do.
+type Alternatives = Vec<Vec<BranchDecision>>;
+
+/// One way to see to a concern, with the positions of the shapes that take it.
+struct BranchArm<'a> {
+    code: &'a str,
+    shapes: Vec<usize>,
 }
 
-/// Shapes by the way that one choice goes.
-type Sides<'a> = BTreeMap<TakenOption, Vec<MarkedShape<'a>>>;
-
-#[derive(Default)]
-pub struct BranchTree {
-    /// The steps that need no further decision.
-    steps: Vec<String>,
-    /// The others, by a choice and then by the way that it goes.
-    branches: BTreeMap<usize, BTreeMap<TakenOption, BranchTree>>,
+pub struct Branching<'a> {
+    pub template: &'a Template,
+    pub signature: &'a Signature,
 }
 
-impl BranchTree {
-    /// The steps are lines of code, which must be free to run in any order.
-    pub fn of(template: &Template, steps_by_shape: &[Vec<String>]) -> Self {
-        let mut tree = Self::default();
-        for step in unique(steps_by_shape.iter().flatten()) {
-            let mut shapes = Vec::new();
-            for (shape, steps) in template.shapes.iter().zip(steps_by_shape) {
-                shapes.push(MarkedShape { picks: &shape.picks, has_step: steps.contains(step) });
-            }
-            for path in paths_to_step(template, &shapes) {
-                tree.insert(path, step);
+impl Branching<'_> {
+    /// `by_shape` has the concerns of each of the template's shapes.
+    pub fn write(&self, by_shape: &[Vec<Concern>]) -> String {
+        let every_shape: Vec<_> = (0..by_shape.len()).collect();
+
+        // Concerns that come one after another in the same shapes share a block.
+        let mut blocks: Vec<(Vec<usize>, String)> = Vec::new();
+        for Concern { name, preamble, .. } in each_once(by_shape) {
+            let arms = arms_of(name, by_shape);
+            let mut shapes: Vec<_> = arms.iter().flat_map(|arm| arm.shapes.clone()).collect();
+            shapes.sort_unstable();
+            let code = format!("{preamble}{}", self.chain(arms));
+            match blocks.last_mut() {
+                Some((same_shapes, earlier)) if *same_shapes == shapes => *earlier += &code,
+                _ => blocks.push((shapes, code)),
             }
         }
-        tree
-    }
 
-    fn insert(&mut self, mut path: Vec<BranchDecision>, step: &str) {
-        // In one order, paths share their first branches.
-        path.sort_unstable();
-        let mut node = self;
-        for BranchDecision { choice, option } in path {
-            node = node.branches.entry(choice).or_default().entry(option).or_default();
-        }
-        node.steps.push(step.to_owned());
-    }
-
-    pub fn write(&self, template: &Template, signature: &Signature) -> String {
-        let language = signature.language;
         let mut text = String::new();
-        for step in &self.steps {
-            text += step;
-            text += "\n";
-        }
-
-        for (&choice, arms) in &self.branches {
-            // An optional clause has one option, but two ways to go. Leaving it out comes last.
-            let ways = template.choices[choice].options.len().max(2);
-            let mut arms: Vec<_> = arms.iter().collect();
-            arms.sort_by_key(|(option, _)| option.is_none());
-
-            for (at, (&option, arm)) in arms.into_iter().enumerate() {
-                let condition = signature.condition(choice, option);
-                text += &if at == 0 {
-                    language.pick(format!("if {condition}:\n"), format!("if {condition} {{\n"))
-                // Every other way has had its arm, so the last needs no condition.
-                } else if at + 1 == ways {
-                    language.pick("else:\n", "} else {\n").to_owned()
-                } else {
-                    language.pick(
-                        format!("elif {condition}:\n"),
-                        format!("}} else if {condition} {{\n"),
-                    )
-                };
-                text += &language.indented(&arm.write(template, signature));
+        for (shapes, code) in blocks {
+            if shapes == every_shape {
+                text += &code;
+            } else {
+                let condition = self.spelt(&self.telling_apart(&shapes, &every_shape));
+                text += &self.if_chain(&[(Some(condition), &code)]);
             }
-            text += language.pick("", "}\n");
         }
         text
     }
-}
 
-/// The paths of a decision tree that lead to the shapes with the step, and to no others.
-fn paths_to_step(template: &Template, shapes: &[MarkedShape<'_>]) -> Vec<Vec<BranchDecision>> {
-    if !shapes.iter().any(|shape| shape.has_step) {
-        return Vec::new();
-    }
-    if shapes.iter().all(|shape| shape.has_step) {
-        return vec![Vec::new()];
-    }
-    let Some((choice, sides)) = best_split(template, shapes) else { return Vec::new() };
+    /// The code for one concern, in the shapes that have it. The arm that is hardest to tell from the
+    /// others comes last, where it needs no condition.
+    fn chain(&self, mut arms: Vec<BranchArm<'_>>) -> String {
+        if let [only] = &arms[..] {
+            return format!("{}\n", only.code);
+        }
 
-    let mut paths_by_side = Vec::new();
-    for (&option, side) in &sides {
-        paths_by_side.push((option, paths_to_step(template, side)));
+        let mut chain = Vec::new();
+        while arms.len() > 1 {
+            let remaining: Vec<_> = arms.iter().flat_map(|arm| arm.shapes.clone()).collect();
+            let conditions = arms.iter().map(|arm| self.telling_apart(&arm.shapes, &remaining));
+            let simplest = conditions.enumerate().min_by_key(|(_, it)| complexity(it));
+            let Some((position, condition)) = simplest else { break };
+            chain.push((Some(self.spelt(&condition)), arms.remove(position).code));
+        }
+        chain.extend(arms.iter().map(|last| (None, last.code)));
+        self.if_chain(&chain)
     }
 
-    let mut paths = Vec::new();
-    for (option, own_paths) in &paths_by_side {
-        for own_path in own_paths {
-            let mut path = own_path.clone();
-            // A path that every side has does not depend on this choice.
-            if !paths_by_side.iter().all(|(_, others)| others.contains(own_path)) {
-                path.insert(0, BranchDecision { choice, option: *option });
+    fn if_chain(&self, arms: &[(Option<String>, &str)]) -> String {
+        let language = self.signature.language;
+        let mut text = String::new();
+        for (position, (condition, code)) in arms.iter().enumerate() {
+            let keyword = if position == 0 { "if" } else { language.pick("elif", "} else if") };
+            text += &match condition {
+                Some(condition) => format!("{keyword} {condition}{}\n", language.pick(":", " {")),
+                None => language.pick("else:\n", "} else {\n").to_owned(),
+            };
+            text += &language.indented(code);
+        }
+        text + language.pick("", "}\n")
+    }
+
+    /// A short condition that holds for the `wanted` shapes, and for no others of those `among`.
+    fn telling_apart(&self, wanted: &[usize], among: &[usize]) -> Alternatives {
+        let unwanted: Vec<_> = among.iter().filter(|shape| !wanted.contains(shape)).collect();
+        let mut uncovered = wanted.to_vec();
+        let mut alternatives = Vec::new();
+        while let Some(&shape) = uncovered.first() {
+            // Start from all that tells this shape apart, and drop each decision that can be spared.
+            let mut decisions = self.decisions_of(shape);
+            for position in (0..decisions.len()).rev() {
+                let dropped = decisions.remove(position);
+                if unwanted.iter().any(|other| self.may_hold(&decisions, **other)) {
+                    decisions.insert(position, dropped);
+                }
             }
-            paths.push(path);
+            uncovered.retain(|other| !self.holds(&decisions, *other));
+            alternatives.push(decisions);
         }
+        alternatives
     }
-    unique(paths)
+
+    fn decisions_of(&self, shape: usize) -> Vec<BranchDecision> {
+        let picks = &self.template.shapes[shape].picks;
+        let mut decisions = Vec::new();
+        for (number, choice) in self.template.choices.iter().enumerate() {
+            if choice.is_reached_by(picks) {
+                decisions.push(BranchDecision { choice: number, option: picks[number] });
+            }
+        }
+        decisions
+    }
+
+    fn holds(&self, decisions: &[BranchDecision], shape: usize) -> bool {
+        let own = self.decisions_of(shape);
+        decisions.iter().all(|decision| own.contains(decision))
+    }
+
+    /// The argument of a choice that a shape does not reach may have any value.
+    fn may_hold(&self, decisions: &[BranchDecision], shape: usize) -> bool {
+        let picks = &self.template.shapes[shape].picks;
+        decisions.iter().all(|BranchDecision { choice, option }| {
+            picks[*choice] == *option || !self.template.choices[*choice].is_reached_by(picks)
+        })
+    }
+
+    fn spelt(&self, alternatives: &Alternatives) -> String {
+        let language = self.signature.language;
+        let mut each = Vec::new();
+        for decisions in alternatives {
+            let tests = decisions.iter().map(|it| self.signature.condition(it.choice, it.option));
+            let all = joined(tests, language.pick(" and ", " && "));
+            let needs_brackets = alternatives.len() > 1 && decisions.len() > 1;
+            each.push(if needs_brackets {
+                format!("({all})")
+            } else {
+                without_brackets(all, decisions)
+            });
+        }
+
+        let line = each.join(language.pick(" or ", " || "));
+        if line.len() <= CONDITION_WIDTH || each.len() == 1 {
+            return line;
+        }
+        language.pick(format!("(\n    {}\n)", each.join("\n    or ")), each.join(" ||\n\t"))
+    }
 }
 
-/// The choice that leaves the fewest shapes undecided, with its sides.
-fn best_split<'a>(template: &Template, shapes: &[MarkedShape<'a>]) -> Option<(usize, Sides<'a>)> {
-    let mut splits = Vec::new();
-    for (number, choice) in template.choices.iter().enumerate() {
-        // A choice inside another can be tested only once the outer one has been.
-        if !shapes.iter().all(|shape| choice.is_reached_by(shape.picks)) {
-            continue;
-        }
-
-        let mut sides = Sides::new();
-        for shape in shapes {
-            sides.entry(shape.picks[number]).or_default().push(*shape);
-        }
-        if sides.len() > 1 {
-            splits.push((number, sides));
-        }
+/// A decision that stands alone needs no brackets of its own, and gofmt would remove them.
+fn without_brackets(condition: String, decisions: &[BranchDecision]) -> String {
+    let inner = condition.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    match inner {
+        Some(inner) if decisions.len() == 1 => inner.to_owned(),
+        _ => condition,
     }
-    splits.into_iter().min_by_key(|(_, sides)| undecided(sides))
 }
 
-/// Counts the shapes on the sides where some have the step and some do not.
-fn undecided(sides: &Sides<'_>) -> usize {
-    let mut count = 0;
-    for side in sides.values() {
-        let with_step = side.iter().filter(|shape| shape.has_step).count();
-        if 0 < with_step && with_step < side.len() {
-            count += side.len();
+/// Fewer decisions are simpler, and so is giving an argument than leaving it out.
+fn complexity(alternatives: &Alternatives) -> (usize, usize) {
+    let decisions = alternatives.iter().flatten();
+    (decisions.clone().count(), decisions.filter(|decision| decision.option.is_none()).count())
+}
+
+/// One concern of each name. One that the first shape lacks follows what it follows in its own.
+fn each_once(by_shape: &[Vec<Concern>]) -> Vec<&Concern> {
+    let mut all: Vec<&Concern> = Vec::new();
+    for concerns in by_shape {
+        let mut next = 0;
+        for concern in concerns {
+            match all.iter().position(|known| known.name == concern.name) {
+                Some(position) => next = position + 1,
+                None => {
+                    all.insert(next, concern);
+                    next += 1;
+                }
+            }
         }
     }
-    count
+    all
+}
+
+fn arms_of<'a>(name: &str, by_shape: &'a [Vec<Concern>]) -> Vec<BranchArm<'a>> {
+    let code_of = |concerns: &'a Vec<Concern>| {
+        concerns.iter().find(|concern| concern.name == name).map(|concern| concern.code.as_str())
+    };
+    let mut arms = Vec::new();
+    for code in unique(by_shape.iter().filter_map(code_of)) {
+        let shapes = (0..by_shape.len()).filter(|shape| code_of(&by_shape[*shape]) == Some(code));
+        arms.push(BranchArm { code, shapes: shapes.collect() });
+    }
+    arms
 }

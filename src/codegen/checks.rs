@@ -5,7 +5,7 @@
 //! chosen shape uses is given, and none is given that would be ignored.
 
 use super::argument::{ArgumentKind, SearchArgument};
-use super::branches::BranchTree;
+use super::branches::{Branching, Concern};
 use super::signature::{Signature, uses_binding};
 use super::syntax::{Expression, quoted};
 use super::{Language, Page};
@@ -20,26 +20,36 @@ pub fn write(page: &Page, signature: &Signature) -> String {
         text += "\n";
     }
     if language == Language::Go {
-        text += "if search.err != nil {\n\treturn Page[T]{}, search.err\n}\n";
+        text +=
+            &format!("if search.err != nil {{\n\treturn {}, search.err\n}}\n", signature.go_zero());
     }
 
     // Checking each decider against the next makes all of a clause's deciders agree.
-    for deciders in &signature.deciders {
+    for (deciders, range) in signature.deciders.iter().zip(&signature.ranges) {
+        if range.is_some() {
+            continue;
+        }
         for pair in deciders.windows(2) {
             let first = &signature.arguments[pair[0]];
             let second = &signature.arguments[pair[1]];
-            text += &go_together(first, second, language);
+            text += &go_together(first, second, signature);
             text += "\n";
         }
     }
+    text += &signature.range_declarations();
 
     let template = &page.statement.template;
     let mut refusals_by_shape = Vec::new();
-    for (shape, (pin, _)) in template.shapes.iter().zip(&page.shapes) {
-        let chosen = ChosenShape { template, signature, picks: &shape.picks, query: &pin.shape };
-        refusals_by_shape.push(chosen.refusals());
+    for (shape, query) in template.shapes.iter().zip(page.queries()) {
+        let refusals = ChosenShape { template, signature, picks: &shape.picks, query }.refusals();
+        let concerns = refusals.into_iter().map(|code| Concern {
+            name: code.clone(),
+            preamble: String::new(),
+            code,
+        });
+        refusals_by_shape.push(concerns.collect());
     }
-    text + &BranchTree::of(template, &refusals_by_shape).write(template, signature)
+    text + &Branching { template, signature }.write(&refusals_by_shape)
 }
 
 /// The statement that checks one argument, and converts it where that is exact.
@@ -77,16 +87,18 @@ fn option_check(name: &str, options: &[String], language: Language) -> String {
 }
 
 /// Two bindings of one optional clause are both given, or both left out.
-fn go_together(first: &SearchArgument, second: &SearchArgument, language: Language) -> String {
+fn go_together(first: &SearchArgument, second: &SearchArgument, signature: &Signature) -> String {
+    let language = signature.language;
     let differ = format!("({}) != ({})", first.is_left_out(language), second.is_left_out(language));
-    refusal(language, &differ, &format!("{} and {} go together", first.name, second.name))
+    refusal(signature, &differ, &format!("{} and {} go together", first.name, second.name))
 }
 
-fn refusal(language: Language, condition: &str, message: &str) -> String {
+fn refusal(signature: &Signature, condition: &str, message: &str) -> String {
     let message = quoted(message);
-    language.pick(
+    let zero = signature.go_zero();
+    signature.language.pick(
         format!("if {condition}:\n    raise ValueError({message})"),
-        format!("if {condition} {{\n\treturn Page[T]{{}}, errors.New({message})\n}}"),
+        format!("if {condition} {{\n\treturn {zero}, errors.New({message})\n}}"),
     )
 }
 
@@ -112,10 +124,10 @@ impl ChosenShape<'_> {
             let binding = argument.binding.as_deref();
             if binding.is_some_and(|binding| uses_binding(self.query, binding)) {
                 let message = format!("{name} is required by the clauses that were chosen");
-                refusals.push(refusal(language, &argument.is_left_out(language), &message));
+                refusals.push(refusal(self.signature, &argument.is_left_out(language), &message));
             } else if !self.is_among_alternatives(at, argument) {
                 let message = format!("{name} is given, but its clause is not turned on");
-                refusals.push(refusal(language, &argument.is_given(language), &message));
+                refusals.push(refusal(self.signature, &argument.is_given(language), &message));
             }
         }
         refusals

@@ -62,13 +62,43 @@ impl ConditionWriter<'_> {
             Op::Match(Operand::Call(..)) => return None,
             Op::Match(phrase) => call_on(property, "has_words", vec![self.pattern(phrase, None)?]),
             Op::Missing => call_on(property, "is_missing", Vec::new()),
-            Op::Within(calendar, moment) => {
+            Op::Near { .. } | Op::InBox { .. } => {
+                call_on(property, "is_within", vec![self.area(&test.op)?])
+            }
+            Op::InPeriod(calendar, moment) => {
                 let zone = zone(self.language, &calendar.zone);
                 let arguments = vec![unit(calendar.unit), zone, self.operand(moment)?];
                 call_on(property, "same_period", arguments)
             }
         };
         Some(condition)
+    }
+
+    /// The area of a WITHIN, by its variable if it has one.
+    pub fn area(&self, op: &Op) -> Option<Expression> {
+        match self.area_variable(op) {
+            Some(variable) => Some(Code(variable.to_owned())),
+            None => self.new_area(op),
+        }
+    }
+
+    /// The line that sets the variable of a clause's area, or nothing if it has no such variable.
+    pub fn area_declaration(&self, clause: &Filter) -> Option<String> {
+        let Some(Test { op, .. }) = clause.as_test() else { return Some(String::new()) };
+        let Some(variable) = self.area_variable(op) else { return Some(String::new()) };
+        let area = self.language.render(&self.new_area(op)?);
+        Some(format!("{variable} {} {area}\n", self.language.pick("=", ":=")))
+    }
+
+    fn area_variable(&self, op: &Op) -> Option<&str> {
+        let (_, variable) = self.signature?.areas.iter().find(|(own, _)| own == op)?;
+        Some(variable)
+    }
+
+    fn new_area(&self, op: &Op) -> Option<Expression> {
+        let function = if matches!(op, Op::Near { .. }) { "circle_around" } else { "box_between" };
+        let operands = op.operands().map(|operand| self.operand(operand));
+        Some(Call(function, operands.collect::<Option<_>>()?))
     }
 
     fn comparison(&self, property: &str, sign: &str, operand: &Operand) -> Option<Expression> {
@@ -93,8 +123,14 @@ impl ConditionWriter<'_> {
             Operand::Now(offset) => Some(Code(format!("Now({offset})"))),
             Operand::Binding(name) => self.signature?.value_of(name).map(Code),
             Operand::Call(name, arguments) if name == "KEY" => self.key(arguments),
+            Operand::Call(name, degrees) if name == "GEOPT" => self.point(degrees),
             Operand::Call(..) | Operand::List(_) => None,
         }
+    }
+
+    fn point(&self, degrees: &[Operand]) -> Option<Expression> {
+        let [latitude, longitude] = self.operands(degrees)?.try_into().ok()?;
+        Some(Expression::Record("GeoPoint", vec![("latitude", latitude), ("longitude", longitude)]))
     }
 
     /// Spells a `KEY(…)` from its arguments: the three names of its partition, and then its path.

@@ -42,6 +42,17 @@ impl Declarer<'_> {
                 fields.push(("zone", conditions::zone(self.language, &calendar.zone)));
                 Record("Calendar", fields)
             }
+            Technique::Cells(cells) => {
+                let mut fields = source_field(&cells.source);
+                fields.push(("precision", Expression::number(cells.precision)));
+                fields.push(("max_cells", Expression::number(cells.max_cells)));
+                Record("Cells", fields)
+            }
+            Technique::Shard(shard) => {
+                let mut fields = source_field(&shard.source);
+                fields.push(("shards", Expression::number(shard.shards)));
+                Record("Shard", fields)
+            }
             Technique::Ngrams(ngrams) => Record("Ngrams", ngrams_fields(ngrams)),
             Technique::Words(words) => Record("Words", source_field(&words.source)),
             Technique::Prefixes(affixes) => Record("Prefixes", affixes_fields(affixes)),

@@ -17,6 +17,7 @@ mod declare;
 mod function;
 mod identifiers;
 mod names;
+mod ranges;
 mod recipe_writer;
 mod recipes_alone;
 mod saving;
@@ -29,7 +30,7 @@ mod vectors;
 #[cfg(test)]
 mod tests;
 
-pub use application::{GeneratedCode, NoFunction, Page, application};
+pub use application::{DesignedShape, GeneratedCode, NoFunction, Page, application};
 
 use std::collections::BTreeMap;
 

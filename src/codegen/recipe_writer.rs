@@ -112,6 +112,10 @@ impl<'a> RecipeWriter<'a> {
             Technique::Flag(flag) if flag.when().moves_with_clock() => self.comment(
                 "It goes stale as time passes: save affected entities again on a schedule.",
             ),
+            Technique::Shard(shard) => self.comment(&format!(
+                "Exclude {} from indexes once the searches have switched, or it stays a hot spot.",
+                shard.source
+            )),
             Technique::Sequence(_) => self.comment(&format!(
                 "It is not derived: call {} once, in the transaction that first saves an entity.",
                 self.language.member("allocate")
@@ -191,6 +195,10 @@ fn usual_call(language: Language, technique: &Technique) -> &'static str {
             "Within(Everything().AtLeast(low).Below(high))",
         ),
         Technique::Calendar(_) => ("containing(moment)", "Containing(moment)"),
+        Technique::Cells(_) => {
+            ("covering(circle_around(metres, centre))", "Covering(CircleAround(metres, centre))")
+        }
+        Technique::Shard(_) => ("in_shard(shard, Interval())", "InShard(shard, Everything())"),
         Technique::Ngrams(_) => ("contains(text)", r#"Like("%" + Quote(text) + "%")"#),
         Technique::Words(_) => ("match(phrase)", "Match(phrase)"),
         Technique::Prefixes(_) => ("starts_with(text)", r#"Like(Quote(text) + "%")"#),

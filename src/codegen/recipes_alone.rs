@@ -14,17 +14,16 @@ tests the key, pass that as the property __key__. To search, ask a recipe below 
 that for its filters. Unless the lookup is exact, test each result against the real condition too.";
 
 /// What `recipes.py` may import, by module, in two groups: the standard library and the fixed files.
-const STANDARD_IMPORTS: [(&str, &str); 3] = [
-    ("collections.abc", "Callable"),
-    ("datetime", "datetime timezone"),
-    ("typing", "Any Optional"),
-];
-const FIXED_IMPORTS: [(&str, &str); 3] = [
+const STANDARD_IMPORTS: [(&str, &str); 3] =
+    [("collections.abc", "Callable"), ("datetime", "datetime timezone"), ("typing", "Any")];
+const FIXED_IMPORTS: [(&str, &str); 5] = [
     (
         "dslens_conditions",
         "Now all_of any_of compare has_ancestor has_words ilike is_in is_missing like negation \
          not_in same_period",
     ),
+    ("dslens_places", "Cells box_between circle_around is_within"),
+    ("dslens_shards", "Shard"),
     (
         "dslens_techniques",
         "Bitmask Bucket Buckets Calendar Extension Flag Ngrams Pair Part Prefixes Reversed \
@@ -76,7 +75,7 @@ fn derive_function(language: Language, name: &str, table: &str, recipes: &[&Reci
     }
 
     let needs_clock = recipes.iter().any(|recipe| recipe.moves_with_clock());
-    let now_type = if needs_clock { "datetime" } else { "Optional[datetime] = None" };
+    let now_type = if needs_clock { "datetime" } else { "datetime | None = None" };
     format!(
         r#"
 def {name}(properties: Properties, now: {now_type}) -> dict[str, Any]:
@@ -100,7 +99,7 @@ fn go_header() -> String {
 fn python_header(code: &str) -> String {
     let standard = python_imports(&STANDARD_IMPORTS, code);
     let fixed = python_imports(&FIXED_IMPORTS, code);
-    format!("\"\"\"{ABOUT}\n\"\"\"\n\n{standard}\n{fixed}\n")
+    format!("\"\"\"{ABOUT}\n\"\"\"\n\nfrom __future__ import annotations\n\n{standard}\n{fixed}\n")
 }
 
 /// Imports those of the modules' names that `code` uses. The names are separated by spaces.

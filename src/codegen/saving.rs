@@ -56,7 +56,7 @@ def {save}(client: datastore.Client, entity: datastore.Entity) -> None:
     client.put(entity)
 
 
-def {backfill}(client: datastore.Client, cursor: Optional[str] = None) -> Optional[str]:
+def {backfill}(client: datastore.Client, cursor: str | None = None) -> str | None:
     """Saves one batch again. Call it with the cursor that it returns until that is None."""
     return backfill(client, {kind}, {derive}, cursor)
 
@@ -75,7 +75,7 @@ class {class}(ndb.Model):
 
 {fields}
 
-def {backfill}(model: type[{class}], cursor: Optional[str] = None) -> Optional[str]:
+def {backfill}(model: type[{class}], cursor: str | None = None) -> str | None:
     """Saves one batch again. Call it with the cursor that it returns until that is None."""
     return backfill(model, cursor)
 

@@ -2,21 +2,36 @@
 //!
 //! A method gives `None` if the shape has an operand that the language cannot spell.
 
-use super::Language;
+use super::branches::Concern;
 use super::conditions::ConditionWriter;
 use super::declare::whole_interval;
+use super::ranges::OptionalRange;
 use super::recipe_writer::DeclaredRecipe;
 use super::syntax::Expression::{self, Code};
+use super::{DesignedShape, Language};
 use crate::derive::{Ask, RangeEnd, Technique};
+use crate::model::text::joined;
 use crate::model::{Column, Direction, KEY};
-use crate::plan::{Pick, Pin, Route};
+use crate::plan::{Pick, Pin, rows_needed};
 use crate::query::pattern::{Pattern, Piece};
 use crate::query::{Filter, Keyword, Op, Operand, Query, Test};
+
+const TESTED_HERE: &str =
+    "This is not sent to Datastore. Each entity that comes back is tested here.";
+const SORTED_HERE: &str = "Datastore does not sort these, so every match is read for each page.";
+const SHARDED: &str =
+    "One index could not keep up with the saves, so each shard of a copy is read.";
+const FANNED_OUT: &str = "Each value of an IN is a query of its own, and the results are merged.";
+const KEYS_FIRST: &str = "Keys cost almost nothing, so whole entities are fetched only as needed.";
+const COUNTED_HERE: &str = "Datastore cannot count these, so they are fetched and counted here.";
+const COUNTED_BY_ID: &str = "The highest id is the count, for as long as nothing is deleted.";
 
 pub struct StepWriter<'a> {
     pub conditions: ConditionWriter<'a>,
     /// The recipes of the shape's kind.
     pub recipes: &'a [DeclaredRecipe<'a>],
+    /// The properties of which some shape leaves a clause to a recipe or to the client.
+    pub rewritten_properties: Vec<String>,
 }
 
 /// A property, an operator and a value, as the client libraries take them.
@@ -40,48 +55,128 @@ impl StepWriter<'_> {
         self.conditions.language
     }
 
-    /// The calls for one shape. `example` is its route for one search, and gives only the order.
-    pub fn steps(&self, pin: &Pin, example: &Route) -> Option<Vec<Expression>> {
-        let Pin { shape, tactic } = pin;
+    /// The code for each concern of one shape.
+    pub fn concerns(&self, designed: &DesignedShape) -> Option<Vec<Concern>> {
+        let Pin { shape, tactic } = &designed.pin;
         let negations = if tactic.fans_out { Negations::AsRanges } else { Negations::AsWritten };
 
-        let mut steps = Vec::new();
+        let mut concerns = Vec::new();
         for (clause, pick) in shape.filter.clauses().iter().zip(&tactic.picks) {
-            match pick {
-                Pick::Client => steps.push(self.keep(clause)?),
-                Pick::Native => steps.extend(self.natively(clause, negations)?),
-                Pick::Recipe(name) => steps.extend(self.by_recipe(clause, name)?),
+            // Two ranges on a property are one clause only in the shapes that have both. If every
+            // shape sends them as they are, each is written once, by itself.
+            let is_plain =
+                clause.tests().all(|it| !self.rewritten_properties.contains(&it.property));
+            let is_split = is_plain && self.optional_range(clause).is_none();
+            for part in if is_split { clause.conjuncts() } else { std::slice::from_ref(clause) } {
+                concerns.push(self.for_clause(part, pick, negations)?);
             }
         }
 
-        let sorts = sorts_of(example);
-        if !sorts.is_empty() {
-            steps.push(step(if tactic.client_sort { "sort_in_client" } else { "order_by" }, sorts));
-        }
-        steps.extend(self.limit(shape)?);
-        if tactic.fans_out {
-            steps.push(step("fan_out", []));
-        }
-        if tactic.keys_first {
-            steps.push(step("keys_first", []));
-        }
-        Some(steps)
+        concerns.extend(self.order(designed));
+        concerns.extend(self.limit(shape)?.map(|limit| self.concern("limit", "", &[limit])));
+        concerns.extend(self.way_of_sending(designed)?);
+        Some(concerns)
     }
 
-    /// One step, or none if the shape has no limit.
-    fn limit(&self, shape: &Query) -> Option<Vec<Expression>> {
-        let bound = shape.paging.unbound.iter().find(|(keyword, _)| *keyword == Keyword::Limit);
-        let size = match (bound, shape.paging.limit) {
-            (Some((_, binding)), _) => self.value(&Operand::Binding(binding.clone()))?,
-            (None, Some(limit)) => Expression::number(limit),
-            (None, None) => return Some(Vec::new()),
+    /// `remark` is a comment for above the steps, unless it is empty.
+    fn concern(&self, name: &str, remark: &str, steps: &[Expression]) -> Concern {
+        let mut code =
+            if remark.is_empty() { String::new() } else { self.language().comment(remark) };
+        code += &joined(steps.iter().map(|step| self.language().render(step)), "\n");
+        Concern { name: name.to_owned(), preamble: String::new(), code }
+    }
+
+    fn for_clause(&self, clause: &Filter, pick: &Pick, negations: Negations) -> Option<Concern> {
+        let (remark, steps) = match pick {
+            Pick::Client => (TESTED_HERE.to_owned(), vec![self.keep(clause)?]),
+            Pick::Native => (String::new(), self.natively(clause, negations)?),
+            // A lookup shows its clause, but the literal terms of a fixed clause do not.
+            Pick::Recipe(name) if clause.is_fixed() => {
+                (format!("This stands for {clause}."), self.by_recipe(clause, name)?)
+            }
+            Pick::Recipe(name) => (String::new(), self.by_recipe(clause, name)?),
         };
-        Some(vec![step("limit", [size])])
+        let preamble = self.conditions.area_declaration(clause)?;
+        Some(Concern { preamble, ..self.concern(&format!("WHERE {clause}"), &remark, &steps) })
+    }
+
+    fn order(&self, designed: &DesignedShape) -> Option<Concern> {
+        let DesignedShape { pin, example, .. } = designed;
+        let mut order = example.order();
+        let through = self.declared(pin.tactic.through.as_deref().unwrap_or_default());
+        // A count that reads no rows has no use for an order.
+        if !pin.shape.aggregates.is_empty() && !designed.counts_rows_in_client() {
+            order = pin.shape.effective_order();
+        } else if let Some(shard) = through.and_then(|declared| declared.recipe.shard())
+            && !pin.tactic.client_sort
+            && let Some(first) = order.first_mut()
+        {
+            first.name.clone_from(&shard.source);
+        }
+        if order.is_empty() {
+            return None;
+        }
+
+        let (method, remark) =
+            if pin.tactic.client_sort { ("sort_in_client", SORTED_HERE) } else { ("order_by", "") };
+        Some(self.concern("order", remark, &[step(method, sorts_of(order))]))
+    }
+
+    /// The step for the shape's limit or its count's cap, if it has either.
+    fn limit(&self, shape: &Query) -> Option<Option<Expression>> {
+        let bound = shape.paging.unbound.iter().find(|(keyword, _)| *keyword == Keyword::Limit);
+        let size = match bound {
+            Some((_, binding)) => Some(self.value(&Operand::Binding(binding.clone()))?),
+            None => rows_needed(shape).map(Expression::number),
+        };
+        Some(size.map(|size| step("limit", [size])))
+    }
+
+    /// How the queries are sent, where that is not as one query for whole entities.
+    fn way_of_sending(&self, designed: &DesignedShape) -> Option<Vec<Concern>> {
+        let tactic = &designed.pin.tactic;
+        let mut steps = Vec::new();
+        if let Some(name) = &tactic.through {
+            let declared = self.declared(name)?;
+            steps.push(if declared.recipe.is_sequence() {
+                (COUNTED_BY_ID, step("count_by_id", [Expression::text(name)]))
+            } else {
+                let recipe = Code(declared.name.clone());
+                (SHARDED, step("through_shards", [Expression::text(name), recipe]))
+            });
+        }
+        if tactic.fans_out {
+            steps.push((FANNED_OUT, step("fan_out", [])));
+        }
+        if designed.counts_rows_in_client() {
+            steps.push((COUNTED_HERE, step("count_here", [])));
+        }
+        if tactic.keys_first {
+            steps.push((KEYS_FIRST, step("keys_first", [])));
+        }
+        Some(
+            steps.into_iter().map(|(remark, step)| self.concern(remark, remark, &[step])).collect(),
+        )
+    }
+
+    fn declared(&self, name: &str) -> Option<&DeclaredRecipe<'_>> {
+        self.recipes.iter().find(|declared| declared.recipe.name == name)
+    }
+
+    fn optional_range(&self, clause: &Filter) -> Option<&OptionalRange> {
+        self.conditions.signature?.range_for(clause)
+    }
+
+    fn condition(&self, clause: &Filter) -> Option<Expression> {
+        match self.optional_range(clause) {
+            Some(range) => Some(range.method("condition")),
+            None => self.conditions.condition(clause),
+        }
     }
 
     /// The step that has the client test each result against the clause.
     fn keep(&self, clause: &Filter) -> Option<Expression> {
-        Some(step("keep", [self.conditions.condition(clause)?]))
+        Some(step("keep", [self.condition(clause)?]))
     }
 
     /// An operand for a query. Queries are built before they run, so the clock is read now.
@@ -103,6 +198,10 @@ impl StepWriter<'_> {
 
     /// The steps that send a clause in Datastore's own operators.
     fn natively(&self, clause: &Filter, negations: Negations) -> Option<Vec<Expression>> {
+        if let Some(range) = self.optional_range(clause) {
+            let filters = format!("{}.{}", range.variable, self.language().member("filters"));
+            return Some(vec![step("where_all", [Code(filters)])]);
+        }
         let mut steps = Vec::new();
         for part in clause.conjuncts() {
             match part.as_test() {
@@ -209,10 +308,10 @@ impl StepWriter<'_> {
     }
 
     fn by_recipe(&self, clause: &Filter, name: &str) -> Option<Vec<Expression>> {
-        let declared = self.recipes.iter().find(|declared| declared.recipe.name == name)?;
+        let declared = self.declared(name)?;
 
         // The lookup for a fixed clause is worked out here, and its terms are written as literals.
-        if !clause.has_bindings() && !clause.moves_with_clock() {
+        if clause.is_fixed() {
             let lookup = declared.recipe.technique.lookup(clause)?;
             let mut steps = self.natively(&lookup.to_filter(name), Negations::AsWritten)?;
             if !lookup.exact {
@@ -222,7 +321,7 @@ impl StepWriter<'_> {
         }
 
         let lookup = self.recipe_lookup(clause, declared)?;
-        let condition = self.conditions.condition(clause)?;
+        let condition = self.condition(clause)?;
         Some(vec![step("look_up", [Expression::text(name), lookup, condition])])
     }
 
@@ -254,7 +353,11 @@ impl StepWriter<'_> {
             Ask::Range { low: Some(low), high: Some(high) } if is_calendar => {
                 ("between", vec![self.value(low.operand)?, self.value(high.operand)?])
             }
-            Ask::Range { low, high } => ("within", vec![self.interval(low, high)?]),
+            Ask::Range { low, high } => match self.optional_range(clause) {
+                Some(range) => ("touching", vec![range.method("interval")]),
+                None => ("touching", vec![self.interval(low, high)?]),
+            },
+            Ask::Area(op) => ("covering", vec![self.conditions.area(op)?]),
             Ask::Like { pattern, .. } => ("like", vec![self.conditions.pattern(pattern, None)?]),
             Ask::Words(phrase) => ("match", vec![self.value(phrase)?]),
             Ask::Period(op) => ("containing", vec![self.value(op.operands().next()?)?]),
@@ -296,8 +399,7 @@ impl StepWriter<'_> {
 }
 
 /// The names to sort by, each after a minus sign if it descends.
-fn sorts_of(route: &Route) -> Vec<Expression> {
-    let mut order = route.order();
+fn sorts_of(mut order: Vec<Column>) -> Vec<Expression> {
     // Production breaks ties by ascending key, and the merge relies on that. Google's Firestore
     // emulator follows the last sort unless it is told.
     if order.last().is_some_and(|last| last.direction == Direction::Desc && last.name != KEY) {

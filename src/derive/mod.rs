@@ -12,6 +12,7 @@
 mod bitmask;
 mod buckets;
 mod calendar;
+mod cells;
 mod flag;
 mod lookup;
 mod naming;
@@ -19,6 +20,7 @@ mod open;
 mod propose;
 mod scalar;
 mod sequence;
+mod shard;
 mod text;
 mod tokens;
 
@@ -30,12 +32,14 @@ use serde::{Deserialize, Serialize};
 pub use bitmask::Bitmask;
 pub use buckets::Buckets;
 pub use calendar::CalendarBuckets;
+pub use cells::Cells;
 pub use flag::Flag;
 pub use lookup::{Lookup, Term, Terms};
 pub use open::{Ask, RangeEnd, copy_of, for_any_value};
 pub use propose::{Survey, for_literal, propose, techniques_for};
 pub use scalar::Scalar;
 pub use sequence::{Sequence, SequenceState};
+pub use shard::Shard;
 pub use text::{Affixes, Extension, Ngrams, Reversed, Suffixes, Words};
 pub use tokens::{Exact, Part, Tokens};
 
@@ -62,6 +66,7 @@ pub enum Technique {
     Bitmask(Bitmask),
     Buckets(Buckets),
     Calendar(CalendarBuckets),
+    Cells(Cells),
     Ngrams(Ngrams),
     Words(Words),
     Prefixes(Affixes),
@@ -71,6 +76,7 @@ pub enum Technique {
     Value(Exact),
     Tokens(Tokens),
     Sequence(Sequence),
+    Shard(Shard),
 }
 
 /// A technique has the methods of its [`Derivation`].
@@ -83,6 +89,7 @@ impl std::ops::Deref for Technique {
             Self::Bitmask(bitmask) => bitmask,
             Self::Buckets(buckets) => buckets,
             Self::Calendar(calendar) => calendar,
+            Self::Cells(cells) => cells,
             Self::Ngrams(ngrams) => ngrams,
             Self::Words(words) => words,
             Self::Prefixes(prefixes) => prefixes,
@@ -92,6 +99,7 @@ impl std::ops::Deref for Technique {
             Self::Value(copy) => copy,
             Self::Tokens(tokens) => tokens,
             Self::Sequence(sequence) => sequence,
+            Self::Shard(shard) => shard,
         }
     }
 }
@@ -140,6 +148,13 @@ impl Recipe {
     pub fn flag(&self) -> Option<&Flag> {
         match &self.technique {
             Technique::Flag(flag) => Some(flag),
+            _ => None,
+        }
+    }
+
+    pub fn shard(&self) -> Option<&Shard> {
+        match &self.technique {
+            Technique::Shard(shard) => Some(shard),
             _ => None,
         }
     }

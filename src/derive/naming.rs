@@ -52,6 +52,8 @@ fn phrase_for(technique: &Technique) -> String {
         Technique::Calendar(calendar) => calendar.unit.keyword().to_lowercase(),
         Technique::Ngrams(ngrams) if ngrams.n == 2 => folded("grams", ngrams.fold),
         Technique::Ngrams(ngrams) => folded(&format!("{}grams", ngrams.n), ngrams.fold),
+        Technique::Cells(_) => "cells".to_owned(),
+        Technique::Shard(_) => "sharded".to_owned(),
         Technique::Words(_) => "words".to_owned(),
         Technique::Prefixes(prefixes) => folded("prefixes", prefixes.fold),
         Technique::Suffixes(suffixes) => folded("suffixes", suffixes.0.fold),

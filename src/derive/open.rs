@@ -2,8 +2,8 @@
 
 use super::propose::{bitmask_from_data, sorted_scalars};
 use super::{
-    Affixes, Bitmask, Buckets, CalendarBuckets, Exact, Ngrams, Scalar, Suffixes, Survey, Technique,
-    Words,
+    Affixes, Bitmask, Buckets, CalendarBuckets, Cells, Exact, Ngrams, Scalar, Suffixes, Survey,
+    Technique, Words,
 };
 use crate::model::{Type, Value};
 use crate::query::calendar::{Unit, Zone};
@@ -11,6 +11,8 @@ use crate::query::{Cmp, Filter, Interval, Op, Operand, Query, Role, Test, ValueS
 
 /// Past this many stated values, a bucket for each pair of them is too many.
 const MAX_PAIRED_EDGES: usize = 12;
+/// Ten cells leave room for an IN of three values beside them, within Datastore's 30 branches.
+const CELL_COUNTS: [usize; 2] = [30, 10];
 const GRAM_SIZES: [usize; 4] = [2, 3, 4, 5];
 
 /// What a clause asks of its one property, in the ways that a recipe can look up.
@@ -30,6 +32,8 @@ pub enum Ask<'a> {
     Words(&'a Operand),
     /// A test such as `IN MONTH(…)`.
     Period(&'a Op),
+    /// Either form of WITHIN.
+    Area(&'a Op),
 }
 
 #[derive(Clone, Copy)]
@@ -62,7 +66,8 @@ impl<'a> Ask<'a> {
             Op::Compare(Cmp::Eq, values) | Op::In(values) => Self::OneOf(values),
             Op::Like { pattern, escape: None, fold } => Self::Like { pattern, fold: *fold },
             Op::Match(phrase) => Self::Words(phrase),
-            Op::Within(..) => Self::Period(op),
+            Op::InPeriod(..) => Self::Period(op),
+            Op::Near { .. } | Op::InBox { .. } => Self::Area(op),
             _ => return None,
         };
         Some(ask)
@@ -91,10 +96,10 @@ impl<'a> Ask<'a> {
             (Self::Range { low: Some(low), high: Some(high) }, Technique::Calendar(_)) => {
                 low.is_included && !high.is_included
             }
-            (Self::Period(Op::Within(asked, _)), Technique::Calendar(saved)) => {
+            (Self::Period(Op::InPeriod(asked, _)), Technique::Calendar(saved)) => {
                 asked.unit == saved.unit && asked.zone == saved.zone
             }
-            (Self::Words(_), Technique::Words(_)) => true,
+            (Self::Words(_), Technique::Words(_)) | (Self::Area(_), Technique::Cells(_)) => true,
             (Self::Like { fold, .. }, Technique::Ngrams(ngrams)) => fold == ngrams.fold,
             (
                 Self::Like { fold, .. },
@@ -124,10 +129,11 @@ pub fn for_any_value(clause: &Filter, stated: &[Value], survey: &dyn Survey) -> 
         Ask::Range { low, high } => buckets(source, low, high, stated, survey),
         Ask::Like { fold, .. } => for_pattern(clause, source, fold),
         Ask::Words(_) => vec![Technique::Words(Words { source: source.to_owned() })],
-        Ask::Period(Op::Within(calendar, _)) => {
+        Ask::Period(Op::InPeriod(calendar, _)) => {
             vec![CalendarBuckets::technique(source, calendar.unit, calendar.zone.clone())]
         }
         Ask::Period(_) => Vec::new(),
+        Ask::Area(_) => CELL_COUNTS.map(|count| Cells::technique(source, count)).into(),
     };
     techniques.retain(|technique| ask.suits(technique) && technique.validate().is_ok());
     techniques

@@ -7,8 +7,8 @@ use std::ops::Bound::{Excluded, Included};
 
 use super::text::is_just_an_extension;
 use super::{
-    Affixes, Bitmask, Buckets, CalendarBuckets, Extension, Flag, Ngrams, Recipe, Reversed, Scalar,
-    Sequence, Suffixes, Technique, Words, for_any_value,
+    Affixes, Bitmask, Buckets, CalendarBuckets, Cells, Extension, Flag, Ngrams, Recipe, Reversed,
+    Scalar, Sequence, Suffixes, Technique, Words, for_any_value,
 };
 use crate::model::{KEY, KindStats, Type, Value};
 use crate::query::calendar::{Unit, Zone};
@@ -70,7 +70,10 @@ pub fn for_literal(clause: &Filter, survey: &dyn Survey) -> Option<Technique> {
             Op::Compare(Cmp::Eq, _) | Op::HasAncestor(_) if !op.moves_with_clock() => return None,
             Op::Like { .. } => for_pattern(source, &Pattern::of(op)?),
             Op::Match(_) => Some(Technique::Words(Words { source: source.clone() })),
-            Op::Within(calendar, _) => {
+            Op::Near { .. } | Op::InBox { .. } => {
+                Some(Cells::technique(source, Cells::usual_max_cells()))
+            }
+            Op::InPeriod(calendar, _) => {
                 Some(CalendarBuckets::technique(source, calendar.unit, calendar.zone.clone()))
             }
             _ => for_values(clause, survey),
@@ -185,6 +188,7 @@ fn to_two_digits(number: f64) -> f64 {
 pub fn techniques_for(property: &str, survey: &dyn Survey) -> Vec<Technique> {
     let mut techniques = match survey.stats().main_type(property) {
         Some(Type::String) => text_techniques(property),
+        Some(Type::Point) => vec![Cells::technique(property, Cells::usual_max_cells())],
         Some(Type::Timestamp) => {
             Unit::ALL.map(|unit| CalendarBuckets::technique(property, unit, Zone::default())).into()
         }

@@ -33,7 +33,7 @@ fn recipes_round_trip_through_toml_with_their_comments() {
         let edited = recipe_file::write(&recipes, &commented);
         assert_eq!(recipe_file::parse(&edited).unwrap(), recipes);
         let comments = ["# Ours.", "# Above.", "# Beside.", "# The end."];
-        assert_eq!(comments.map(|comment| edited.matches(comment).count()), [1, 12, 12, 1]);
+        assert_eq!(comments.map(|comment| edited.matches(comment).count()), [1, 14, 14, 1]);
     }
 }
 

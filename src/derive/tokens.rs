@@ -62,16 +62,28 @@ pub struct Part {
 }
 
 impl Part {
-    /// Gives `label:text`, `label#12` or `label?true`. A `|` joins a pair, so one in a text is escaped.
-    fn token(&self, term: Term<'_>) -> String {
+    /// Overwrites `token` with `label:text`, `label#12` or `label?true`. A `|` joins a pair, so one in a text is escaped.
+    fn write_token(&self, term: Term<'_>, token: &mut String) {
+        token.clone_from(&self.label);
         match term {
-            Term::Text(text) if !text.contains(['\\', '|']) => [&self.label, ":", text].concat(),
             Term::Text(text) => {
-                format!("{}:{}", self.label, text.replace('\\', "\\\\").replace('|', "\\|"))
+                token.push(':');
+                for character in text.chars() {
+                    if matches!(character, '\\' | '|') {
+                        token.push('\\');
+                    }
+                    token.push(character);
+                }
             }
-            Term::Int(number) => format!("{}#{number}", self.label),
-            Term::Bool(truth) => format!("{}?{truth}", self.label),
+            Term::Int(number) => token.extend(["#", itoa::Buffer::new().format(number)]),
+            Term::Bool(truth) => token.push_str(if truth { "?true" } else { "?false" }),
         }
+    }
+
+    fn token(&self, term: Term<'_>) -> String {
+        let mut token = String::new();
+        self.write_token(term, &mut token);
+        token
     }
 
     fn tokens(&self, values: &[Value]) -> Vec<Value> {
@@ -91,7 +103,10 @@ impl Part {
 
     fn validate_technique(&self) -> Result<(), String> {
         match &self.technique {
-            Technique::Tokens(_) | Technique::Sequence(_) | Technique::Reversed(_) => {
+            Technique::Tokens(_)
+            | Technique::Sequence(_)
+            | Technique::Reversed(_)
+            | Technique::Shard(_) => {
                 Err(format!("a {} cannot be part of a token list", self.technique.describe()))
             }
             Technique::Flag(flag) if flag.when().moves_with_clock() => {
@@ -143,15 +158,21 @@ impl Derivation for Tokens {
     }
 
     fn derive(&self, entity: &Entity, emit: &mut dyn FnMut(Term<'_>)) {
+        // Only the tokens that may be half of a pair are kept.
         let mut tokens = Vec::new();
+        let mut token = String::new();
         for part in &self.parts {
-            part.technique.derive(entity, &mut |term| tokens.push(part.token(term)));
+            let is_paired = self.pairs.iter().any(|pair| pair.contains(&part.label));
+            part.technique.derive(entity, &mut |term| {
+                part.write_token(term, &mut token);
+                emit(Term::Text(&token));
+                if is_paired {
+                    tokens.push(token.clone());
+                }
+            });
         }
         tokens.sort_unstable();
         tokens.dedup();
-        for token in &tokens {
-            emit(Term::Text(token));
-        }
 
         for [first_label, second_label] in &self.pairs {
             let seconds: Vec<_> =

@@ -3,11 +3,13 @@
 //! Saves and storage are worked out on each sample's typical entities, and scaled to the real size.
 //! Only the design's own recipes and indexes count, and not others that the kind may have.
 
+use rayon::prelude::*;
+
 use super::DesignInputs;
 use super::limits::Headroom;
 use super::sample::Sample;
 use super::selection::Selection;
-use crate::plan::tariff::{Consumption, DAYS_A_MONTH, insert_writes};
+use crate::plan::tariff::{Consumption, DAYS_A_MONTH, PriceList, insert_writes};
 use crate::rules::Profile;
 
 /// Dollars are for a month at the real size, before the free quota.
@@ -23,6 +25,8 @@ pub struct Bill {
     pub entries_a_save: f64,
     #[serde(skip)]
     pub headroom: Option<Headroom>,
+    #[serde(skip)]
+    month: Consumption,
 }
 
 /// What one entity of a kind takes under a design, on average.
@@ -36,11 +40,12 @@ struct AverageEntity {
 }
 
 impl Bill {
-    pub(super) fn of(inputs: DesignInputs<'_>, selection: &Selection, reads_a_month: f64) -> Self {
+    /// The bill for saves and storage, with no reads yet.
+    pub(super) fn of(inputs: DesignInputs<'_>, selection: &Selection) -> Self {
         let DesignInputs { profile, prices, samples, .. } = inputs;
         let all_entities: f64 = samples.iter().map(|sample| sample.real as f64).sum();
 
-        let mut month = Consumption::of_reads(reads_a_month);
+        let mut month = Consumption::default();
         let mut entries_a_save = 0.0;
         for sample in samples {
             let average = AverageEntity::of(sample, selection, profile);
@@ -50,14 +55,21 @@ impl Bill {
         }
 
         Self {
-            reads_usd: prices.usd(Consumption::of_reads(month.reads)),
+            reads_usd: 0.0,
             writes_usd: prices.usd(Consumption::of_writes(month.writes)),
             storage_usd: prices.usd(Consumption::of_storage(month.stored_bytes)),
-            free_usd: prices.usd(month.within_free_quota()),
+            free_usd: 0.0,
+            month,
             stored_bytes: month.stored_bytes as u64,
             entries_a_save,
             headroom: Headroom::least(inputs, selection),
         }
+    }
+
+    pub(super) fn set_reads(&mut self, reads_a_month: f64, prices: PriceList) {
+        self.month.reads = reads_a_month;
+        self.reads_usd = prices.usd(Consumption::of_reads(reads_a_month));
+        self.free_usd = prices.usd(self.month.within_free_quota());
     }
 
     pub fn usd(&self) -> f64 {
@@ -68,8 +80,8 @@ impl Bill {
 impl AverageEntity {
     fn of(sample: &Sample, selection: &Selection, profile: &Profile) -> Self {
         let mut total = Self::default();
-        for entity in &sample.typical {
-            let footprint = selection.footprint(entity);
+        let footprints = sample.typical.par_iter().map(|entity| selection.footprint(entity));
+        for footprint in footprints.collect::<Vec<_>>() {
             let index_bytes = footprint.built_in.bytes.saturating_add(footprint.composite.bytes);
             total.writes += insert_writes(profile, &footprint) as f64;
             total.bytes += footprint.entity_bytes as f64 + index_bytes as f64;

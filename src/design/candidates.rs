@@ -7,7 +7,7 @@
 
 use super::Brief;
 use super::cases::ShapeCase;
-use super::clause::is_fixed;
+use super::hot_spots;
 use super::sample::Sample;
 use crate::application::BindingSampler;
 use crate::derive::{self, Ask, Flag, Ngrams, Part, Recipe, Survey, Technique, Tokens};
@@ -36,12 +36,17 @@ fn for_kind<'a>(
 ) -> Vec<Recipe> {
     let mut recipes = sample.recipes.clone();
     let mut pooled = Vec::new();
+    let mut seen = foldhash::HashSet::default();
     for case in cases {
         let statement = &brief.workload.statements[case.statement];
-        let sampler = BindingSampler::new(statement, &[], &sample.stats, 0);
         let is_sorted = !case.shape.effective_order().is_empty();
 
         for clause in case.shape.filter.clauses() {
+            // The shapes of a statement have most of their clauses in common.
+            if !seen.insert((case.statement, clause.to_string(), is_sorted)) {
+                continue;
+            }
+            let sampler = BindingSampler::new(statement, &[], &sample.stats, 0);
             let operands = clause.tests().flat_map(|test| test.op.operands());
             let bindings: Vec<_> = operands.flat_map(|operand| operand.unbound()).collect();
             let mut suggested = techniques_for(&clause, &sampler.stated_for(&bindings), survey);
@@ -60,6 +65,10 @@ fn for_kind<'a>(
         }
     }
 
+    for technique in hot_spots::shard_techniques(sample) {
+        add_if_new(&mut recipes, technique, sample);
+    }
+
     // A token list of one part would do nothing that the part cannot do alone.
     if pooled.len() > 1 {
         add_if_new(&mut recipes, token_list(pooled), sample);
@@ -74,7 +83,7 @@ fn techniques_for(clause: &Filter, stated_values: &[Value], survey: &dyn Survey)
         return Vec::new();
     }
 
-    if is_fixed(clause) {
+    if clause.is_fixed() {
         // A flag serves a clause of literals better than any other technique would.
         return match derive::for_literal(clause, survey) {
             Some(_) => vec![Technique::Flag(Flag::new(clause.clone(), None))],

@@ -3,13 +3,15 @@
 //! A *search* is a shape with values for its bindings, as one visitor might send it. The values are
 //! drawn from a seed of the statement's own, so all the shapes of a statement get the same values.
 
+use std::collections::BTreeMap;
+
 use super::Brief;
 use super::sample::Sample;
 use crate::application::BindingSampler;
 use crate::error::{Error, Result};
 use crate::formats::Place;
 use crate::query::{Bindings, Keyword, Query, Shape, Statement};
-use crate::rules::{Profile, Subject};
+use crate::rules::{Data, Diagnostic, Profile, Severity, Subject};
 
 /// How many searches are drawn for each shape of a statement that has bindings.
 const SEARCHES_A_SHAPE: usize = 64;
@@ -30,6 +32,15 @@ pub struct ShapeCase {
     /// The values of the first search.
     pub example: Bindings,
     pub runs_a_day: f64,
+    /// What the rules say of the shape, beside whether Datastore accepts it.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl ShapeCase {
+    /// Whether each search returns every entity that matches.
+    pub fn lacks_a_limit(&self) -> bool {
+        self.shape.aggregates.is_empty() && self.searches[0].paging.limit.is_none()
+    }
 }
 
 /// Makes a case of each shape in the brief's workload.
@@ -37,6 +48,7 @@ pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<ShapeCase>> {
     let now = brief.settings.clock();
     let mut cases = Vec::new();
     for (number, statement) in brief.workload.statements.iter().enumerate() {
+        let mut values_by_kind = BTreeMap::new();
         for (label, shape) in statement.shapes() {
             let written = query_of(statement, shape)?.clone();
             let kind_name = written.kind_name().unwrap_or_default();
@@ -44,9 +56,10 @@ pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<ShapeCase>> {
             let sample = &samples[kind];
 
             let first_page = first_page(&written, sample, brief.profile());
-            let values = draw_values(brief, number, sample);
+            let values =
+                values_by_kind.entry(kind).or_insert_with(|| draw_values(brief, number, sample));
             let mut searches = Vec::new();
-            for bindings in &values {
+            for bindings in values.iter() {
                 let mut search = Query { filter: first_page.filter.at(now), ..first_page.clone() };
                 search.bind(bindings).map_err(|error| Place::File.fault(error).in_file(&label))?;
                 searches.push(search);
@@ -56,15 +69,28 @@ pub fn draw(brief: &Brief, samples: &[Sample]) -> Result<Vec<ShapeCase>> {
                 statement: number,
                 kind,
                 label,
+                warnings: warnings_of(&written, sample, brief.profile()),
                 written,
                 shape: first_page,
                 searches,
-                example: values.into_iter().next().unwrap_or_default(),
+                example: values.first().cloned().unwrap_or_default(),
                 runs_a_day: statement.traffic() * shape.share,
             });
         }
     }
     Ok(cases)
+}
+
+/// The shape's bindings stay open, so that no stored value can get into a message.
+fn warnings_of(written: &Query, sample: &Sample, profile: &Profile) -> Vec<Diagnostic> {
+    let data =
+        Data { kinds: &[], stats: Some(&sample.stats), elsewhere: &[], has_entity: &|_| false };
+    // What a stand-in's entities have or lack is only assumed.
+    let data = if sample.source.stand_in().is_some() { None } else { Some(data) };
+
+    let mut diagnostics = Subject { data, ..Subject::new(written, profile) }.diagnose();
+    diagnostics.retain(|diagnostic| diagnostic.rule.severity == Severity::Warning);
+    diagnostics
 }
 
 /// The shape without its cursors or a bound offset, and with the meaning that every route must keep.

@@ -12,20 +12,22 @@
 //! Sets of entities are bit sets over positions in [`Sample::entities`]. What a whole tactic lets
 //! through is then just the intersection of its picks' sets.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
+use rayon::prelude::*;
 
+use super::groups::ValueGroups;
 use super::sample::Sample;
 use crate::derive::{Ask, Recipe, Technique};
-use crate::model::{Direction, Value, encoding};
-use crate::plan::{Cover, Pick};
+use crate::model::{Direction, Value, encoding, unique};
+use crate::plan::{Cover, Pick, Planner};
 use crate::query::{Filter, Matcher, Op, Operand, Test};
 use crate::rules::Profile;
 
 /// Some of a sample's entities. Many searches send the same test, so sets are shared.
-pub type EntitySet = Rc<FixedBitSet>;
+pub type EntitySet = Arc<FixedBitSet>;
 
 /// What is known of one clause of a statement, over all its searches.
 pub struct ClauseAnalysis {
@@ -62,163 +64,176 @@ pub struct Equality {
     pub share: f64,
 }
 
-/// Analyses the clauses of one kind, and remembers who meets each filter that it has seen.
-pub struct ClauseAnalyzer<'a> {
-    sample: &'a Sample,
-    profile: &'a Profile,
-    /// The entities that meet a filter, by the filter's text.
-    known: HashMap<String, EntitySet>,
+/// The entities that meet each of some filters, by the filter's text.
+type SetsByText = HashMap<String, EntitySet>;
+
+/// A pick that serves every search of a clause, with what it sends for each.
+struct ServingPick {
+    pick: Pick,
+    /// What derives the values that it looks up. A native pick has none.
+    technique: Option<Technique>,
+    covers: Vec<Cover>,
 }
 
-impl<'a> ClauseAnalyzer<'a> {
-    pub fn new(sample: &'a Sample, profile: &'a Profile) -> Self {
-        Self { sample, profile, known: HashMap::default() }
-    }
-
+impl ClauseAnalysis {
     /// `instances` are the clause with each search's values.
-    pub fn analyze(&mut self, clause: &Filter, instances: &[Filter]) -> ClauseAnalysis {
-        let matching: Vec<_> = instances.iter().map(|filter| self.matching(filter)).collect();
+    pub fn of(clause: &Filter, instances: &[Filter], sample: &Sample, profile: &Profile) -> Self {
+        let picks = serving_picks(clause, instances, sample, profile);
+        let techniques = picks.iter().filter_map(|serving| serving.technique.as_ref());
+        let tested = clause.tests().map(|test| test.property.as_str());
+        let properties = unique(tested.chain(techniques.flat_map(|technique| technique.sources())));
+        let groups = ValueGroups::new(&sample.entities, &properties);
 
-        let mut options = Vec::new();
-        if is_native(clause)
-            && let Some(covers) = self.covers(&Pick::Native, instances)
-        {
-            let narrowings = self.narrowings(&covers, &matching);
-            options.push(ClauseOption { pick: Pick::Native, narrowings });
-        }
+        let by_instance = meeting_each(instances.iter().cloned(), &groups, &SetsByText::default());
+        let matching: Vec<_> =
+            instances.iter().map(|instance| by_instance[&instance.to_string()].clone()).collect();
 
-        let sample = self.sample;
-        for recipe in sample.candidates.iter().filter(|recipe| suits(recipe, clause)) {
-            let pick = Pick::Recipe(recipe.name.clone());
-            let Some(covers) = self.covers(&pick, instances) else { continue };
-            self.learn_derived_equalities(&recipe.technique, clause, &covers);
-            options.push(ClauseOption { pick, narrowings: self.narrowings(&covers, &matching) });
-        }
-        ClauseAnalysis { matching, options }
+        let options = picks.par_iter().map(|serving| {
+            let holders = serving.holders(&groups, &by_instance);
+            let searches = serving.covers.iter().zip(&matching);
+            let narrowings = searches.map(|(cover, set)| Narrowing::of(cover, set, &holders));
+            ClauseOption { pick: serving.pick.clone(), narrowings: narrowings.collect() }
+        });
+        Self { options: options.collect(), matching }
     }
 
-    /// What the pick sends for each search, or `None` unless it serves them all.
-    fn covers(&self, pick: &Pick, instances: &[Filter]) -> Option<Vec<Cover>> {
-        let planner = self.sample.planner(self.profile, &[]);
-        let mut covers = Vec::new();
-        for instance in instances {
-            let cover = planner.cover_by(pick, instance, instance)?;
-            let has_too_many_branches =
-                cover.filter.normal_size().0 > Profile::MAX_DISJUNCTS as u128;
-            let is_derived_range =
-                *pick != Pick::Native && !cover.filter.ranged_properties().is_empty();
-            if has_too_many_branches || is_derived_range {
-                return None;
+    /// The option that a pick stands for. The client has none.
+    pub fn option(&self, pick: &Pick) -> Option<&ClauseOption> {
+        self.options.iter().find(|option| option.pick == *pick)
+    }
+}
+
+fn serving_picks(
+    clause: &Filter,
+    instances: &[Filter],
+    sample: &Sample,
+    profile: &Profile,
+) -> Vec<ServingPick> {
+    let mut candidates = Vec::new();
+    if is_native(clause) {
+        candidates.push((Pick::Native, None));
+    }
+    for recipe in sample.candidates.iter().filter(|recipe| suits(recipe, clause)) {
+        let technique = only_for(clause, &recipe.technique);
+        candidates.push((Pick::Recipe(recipe.name.clone()), Some(technique)));
+    }
+
+    let planner = sample.planner(profile, &[]);
+    let mut serving = Vec::new();
+    for (pick, technique) in candidates {
+        let covers = instances.iter().map(|instance| usable_cover(&planner, &pick, instance));
+        if let Some(covers) = covers.collect() {
+            serving.push(ServingPick { pick, technique, covers });
+        }
+    }
+    serving
+}
+
+fn usable_cover(planner: &Planner<'_>, pick: &Pick, instance: &Filter) -> Option<Cover> {
+    let cover = planner.cover_by(pick, instance, instance)?;
+    let has_too_many_branches = cover.filter.normal_size().0 > Profile::MAX_DISJUNCTS as u128;
+    let is_derived_range = *pick != Pick::Native && !cover.filter.ranged_properties().is_empty();
+    if has_too_many_branches || is_derived_range { None } else { Some(cover) }
+}
+
+/// Tests each different filter once, unless it is `known` already.
+fn meeting_each(
+    filters: impl Iterator<Item = Filter>,
+    groups: &ValueGroups<'_>,
+    known: &SetsByText,
+) -> SetsByText {
+    let different: HashMap<_, _> = filters.map(|filter| (filter.to_string(), filter)).collect();
+    let different: Vec<_> = different.into_iter().collect();
+    let sets = different.into_par_iter().map(|(text, filter)| {
+        let matcher = Matcher::new(&filter);
+        let set = match known.get(&text) {
+            Some(set) => set.clone(),
+            None => groups.passing(|entity| matcher.matches(entity)),
+        };
+        (text, set)
+    });
+    sets.collect()
+}
+
+impl ServingPick {
+    /// The entities that meet each test that [`Narrowing::of`] will ask about.
+    fn holders(&self, groups: &ValueGroups<'_>, known: &SetsByText) -> SetsByText {
+        let mut tests = Vec::new();
+        for cover in &self.covers {
+            let own = cover.filter.disjuncts().into_iter().flatten();
+            tests.extend(own.filter(|test| !cover.exact || !test.op.is_inequality()));
+        }
+        match &self.technique {
+            Some(technique) => holders_of_derived(&tests, technique, groups),
+            None => meeting_each(tests.into_iter().map(Filter::Test), groups, known),
+        }
+    }
+}
+
+/// Finds who meets each equality on a derived property. The sample's entities lack that property,
+/// so this derives it, once for all the tests.
+fn holders_of_derived(
+    tests: &[Test],
+    technique: &Technique,
+    groups: &ValueGroups<'_>,
+) -> SetsByText {
+    // For each encoded value that is looked up, this has the test's text and the value's holders.
+    let mut wanted = HashMap::default();
+    for test in tests {
+        for value in test.op.operands().flat_map(Operand::values) {
+            let entry = wanted.entry(encoding::encode(value, Direction::Asc));
+            entry.or_insert_with(|| (test.to_string(), groups.empty_set()));
+        }
+    }
+
+    let mut encoded = Vec::new();
+    for (entity, members) in groups.iter() {
+        technique.derive(entity, &mut |term| {
+            encoded.clear();
+            term.encode(&mut encoded);
+            if let Some((_, holders)) = wanted.get_mut(&encoded) {
+                holders.extend(members.iter().copied());
             }
-            covers.push(cover);
-        }
-        Some(covers)
+        });
     }
+    wanted.into_values().map(|(text, holders)| (text, Arc::new(holders))).collect()
+}
 
-    fn narrowings(&mut self, covers: &[Cover], matching: &[EntitySet]) -> Vec<Narrowing> {
-        let searches = covers.iter().zip(matching);
-        searches.map(|(cover, matching)| self.narrowing(cover, matching)).collect()
-    }
-
+impl Narrowing {
     /// `matching` are the entities that meet the clause itself.
-    fn narrowing(&mut self, cover: &Cover, matching: &EntitySet) -> Narrowing {
-        let disjuncts = cover.filter.disjuncts();
-        let lets_through =
-            if cover.exact { matching.clone() } else { self.meeting_any(&disjuncts) };
+    fn of(cover: &Cover, matching: &EntitySet, holders: &SetsByText) -> Self {
+        let mut branches = Vec::new();
+        let mut in_any = FixedBitSet::with_capacity(matching.len());
+        for tests in cover.filter.disjuncts() {
+            let mut equalities = Vec::new();
+            let mut in_all = FixedBitSet::with_capacity(matching.len());
+            in_all.insert_range(..);
+            for test in tests {
+                let Some(own_holders) = holders.get(&test.to_string()) else { continue };
+                in_all.intersect_with(own_holders);
+                if !test.op.is_inequality() {
+                    equalities
+                        .push(Equality { property: test.property, share: share_of(own_holders) });
+                }
+            }
+            in_any.union_with(&in_all);
+            branches.push(equalities);
+        }
+
+        let lets_through = if cover.exact { matching.clone() } else { Arc::new(in_any) };
         let ranged_properties = cover.filter.ranged_properties();
-        Narrowing {
-            share: self.share_of(&lets_through),
+        Self {
+            share: share_of(&lets_through),
             lets_through,
-            branches: disjuncts.iter().map(|tests| self.equalities(tests)).collect(),
+            branches,
             ranged_properties: ranged_properties.into_iter().map(str::to_owned).collect(),
             is_exact: cover.exact,
         }
     }
+}
 
-    fn equalities(&mut self, tests: &[Test]) -> Vec<Equality> {
-        let mut equalities = Vec::new();
-        for test in tests.iter().filter(|test| !test.op.is_inequality()) {
-            let holders = self.matching(&Filter::Test(test.clone()));
-            let share = self.share_of(&holders);
-            equalities.push(Equality { property: test.property.clone(), share });
-        }
-        equalities
-    }
-
-    /// The entities that meet every test of at least one disjunct.
-    fn meeting_any(&mut self, disjuncts: &[Vec<Test>]) -> EntitySet {
-        let mut in_any = FixedBitSet::with_capacity(self.sample.entities.len());
-        for tests in disjuncts {
-            let Some((first, others)) = tests.split_first() else { continue };
-            let mut in_all = FixedBitSet::clone(&self.matching(&Filter::Test(first.clone())));
-            for test in others {
-                in_all.intersect_with(&self.matching(&Filter::Test(test.clone())));
-            }
-            in_any.union_with(&in_all);
-        }
-        Rc::new(in_any)
-    }
-
-    fn share_of(&self, set: &FixedBitSet) -> f64 {
-        set.count_ones(..) as f64 / self.sample.entities.len() as f64
-    }
-
-    /// The entities that meet a filter. One on a derived property must have been learnt already.
-    fn matching(&mut self, filter: &Filter) -> EntitySet {
-        let text = filter.to_string();
-        if let Some(known) = self.known.get(&text) {
-            return known.clone();
-        }
-
-        let matcher = Matcher::new(filter);
-        let mut set = FixedBitSet::with_capacity(self.sample.entities.len());
-        for (position, entity) in self.sample.entities.iter().enumerate() {
-            if matcher.matches(entity) {
-                set.insert(position);
-            }
-        }
-
-        let set = Rc::new(set);
-        self.known.insert(text, set.clone());
-        set
-    }
-
-    /// Learns who meets each equality in `covers`. The sample's entities lack the derived property,
-    /// so this derives it, once for all the searches.
-    fn learn_derived_equalities(
-        &mut self,
-        technique: &Technique,
-        clause: &Filter,
-        covers: &[Cover],
-    ) {
-        let entities = &self.sample.entities;
-
-        // For each encoded value that is looked up, this has the test's text and the value's holders.
-        let mut wanted = HashMap::default();
-        for test in covers.iter().flat_map(|cover| cover.filter.disjuncts().concat()) {
-            for value in test.op.operands().flat_map(Operand::values) {
-                wanted.entry(encoding::encode(value, Direction::Asc)).or_insert_with(|| {
-                    (test.to_string(), FixedBitSet::with_capacity(entities.len()))
-                });
-            }
-        }
-
-        let technique = only_for(clause, technique);
-        let mut encoded = Vec::new();
-        for (position, entity) in entities.iter().enumerate() {
-            technique.derive(entity, &mut |term| {
-                encoded.clear();
-                term.encode(&mut encoded);
-                if let Some((_, holders)) = wanted.get_mut(&encoded) {
-                    holders.insert(position);
-                }
-            });
-        }
-
-        for (text, holders) in wanted.into_values() {
-            self.known.insert(text, Rc::new(holders));
-        }
-    }
+fn share_of(set: &FixedBitSet) -> f64 {
+    set.count_ones(..) as f64 / set.len() as f64
 }
 
 /// The technique without the parts of a token list that the clause cannot look up, to save time.
@@ -233,17 +248,12 @@ fn only_for(clause: &Filter, technique: &Technique) -> Technique {
     technique
 }
 
-/// Whether the clause means the same on every run, and so may become a flag.
-pub fn is_fixed(clause: &Filter) -> bool {
-    !clause.has_bindings() && !clause.moves_with_clock()
-}
-
 /// Whether the recipe might serve the clause at any time, and whatever values it is given.
 fn suits(recipe: &Recipe, clause: &Filter) -> bool {
     if recipe.moves_with_clock() {
         return false;
     }
-    is_fixed(clause) || Ask::of(clause).is_some_and(|(_, ask)| ask.suits(&recipe.technique))
+    clause.is_fixed() || Ask::of(clause).is_some_and(|(_, ask)| ask.suits(&recipe.technique))
 }
 
 /// Whether an application could send the clause with Datastore's own operators.
@@ -257,9 +267,9 @@ fn is_native(clause: &Filter) -> bool {
         Op::Like { pattern: Operand::Call(_, parts), escape: None, fold: false } => {
             is_one_test && is_bound_prefix(parts)
         }
-        Op::Like { .. } => is_one_test && is_fixed(clause),
+        Op::Like { .. } => is_one_test && clause.is_fixed(),
         Op::HasAncestor(_) => is_one_test,
-        Op::Match(_) | Op::Missing | Op::Within(..) => false,
+        Op::Match(_) | Op::Missing | Op::InPeriod(..) | Op::Near { .. } | Op::InBox { .. } => false,
         Op::Compare(..) | Op::In(_) | Op::NotIn(_) | Op::Between(..) => true,
     })
 }

@@ -41,6 +41,11 @@ pub struct WeightedCount {
 }
 
 impl SearchCount {
+    /// A search that has not been run.
+    pub fn estimated(at_real_size: Estimate) -> Self {
+        Self { rows: 0.0, reads: 0.0, entries: 0.0, at_real_size }
+    }
+
     /// `scale` is how many real entities each sampled one stands for.
     pub fn of(run: &Run, route: &Route, profile: &Profile, scale: f64) -> Self {
         let rows = run.rows as f64;

@@ -1,6 +1,6 @@
 //! What a design may be best at. The search is run once for each goal.
 
-use super::structures::{Definition, Structure};
+use super::structures::Structure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,7 +25,7 @@ impl Goal {
     /// their entries, but entries are what a query's time goes on.
     pub(super) fn reads_per_entry(self) -> f64 {
         match self {
-            Self::Current | Self::Plain | Self::Cheapest => 1e-6,
+            Self::Current | Self::Plain | Self::Cheapest => 1e-8,
             Self::Balanced => 1e-4,
             Self::Fastest => 1.0,
         }
@@ -35,7 +35,7 @@ impl Goal {
     pub(super) fn allows(self, structure: &Structure) -> bool {
         match self {
             Self::Current => structure.exists,
-            Self::Plain => matches!(structure.definition, Definition::Index(_)),
+            Self::Plain => structure.is_index(),
             Self::Cheapest | Self::Balanced | Self::Fastest => true,
         }
     }

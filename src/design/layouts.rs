@@ -22,15 +22,7 @@ use crate::rules::Profile;
 /// The layouts that serve the route. Each has every index that the route would then scan, the
 /// built-in ones too.
 pub fn of(route: &Route, profile: &Profile, sample: &Sample) -> BTreeSet<Vec<Index>> {
-    // Queries that differ only in their values need the same indexes, so one stands for them all.
-    let mut seen = BTreeSet::new();
-    let mut queries = Vec::new();
-    for sent in &route.sent {
-        if seen.insert(sent.plan.indexes()) {
-            queries.push(sent);
-        }
-    }
-
+    let queries = different_queries(route);
     let branches = queries.iter().flat_map(|sent| &sent.plan.branches);
     let needs: Vec<_> = branches.map(|branch| &branch.need).collect();
 
@@ -39,6 +31,19 @@ pub fn of(route: &Route, profile: &Profile, sample: &Sample) -> BTreeSet<Vec<Ind
         layouts.extend(scanned_indexes(&queries, &Planner::new(profile, &declared)));
     }
     layouts
+}
+
+/// The layout that the planner would take among these indexes, if they serve the route.
+pub fn within(route: &Route, profile: &Profile, indexes: &[Index]) -> BTreeSet<Vec<Index>> {
+    scanned_indexes(&different_queries(route), &Planner::new(profile, indexes))
+        .into_iter()
+        .collect()
+}
+
+/// Queries that differ only in their values need the same indexes, so one stands for them all.
+fn different_queries(route: &Route) -> Vec<&Sent> {
+    let mut seen = BTreeSet::new();
+    route.sent.iter().filter(|sent| seen.insert(sent.plan.indexes())).collect()
 }
 
 fn sets_to_try(needs: &[&Need], profile: &Profile, sample: &Sample) -> Vec<Vec<Index>> {

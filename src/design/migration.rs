@@ -3,6 +3,7 @@
 
 use super::DesignInputs;
 use super::limits::footprint_with;
+use super::others::OtherQueries;
 use super::sample::Sample;
 use super::selection::Selection;
 use crate::derive::Recipe;
@@ -18,10 +19,13 @@ pub struct Migration {
     pub saves: u64,
     /// What it costs, once, to read and save those entities.
     pub usd: f64,
-    /// Indexes of the same kinds that this workload would no longer use.
+    /// Indexes of the same kinds that neither this workload nor any other query would use.
     pub spare_indexes: Vec<Index>,
     /// Recipes of the same kinds that this workload would no longer use.
     pub spare_recipes: Vec<Recipe>,
+    /// The application's composite indexes while it moves: the declared ones, those that its other
+    /// queries lack, and the new ones.
+    pub indexes_in_quota: usize,
 }
 
 impl Migration {
@@ -40,8 +44,13 @@ impl Migration {
             migration.new_recipes.extend(new_recipes);
             migration.new_indexes.extend(without(&indexes, &sample.indexes));
             migration.spare_recipes.extend(without(&sample.recipes, &recipes));
-            migration.spare_indexes.extend(without(&sample.indexes, &indexes));
+            let unused = without(&sample.indexes, &indexes);
+            migration.spare_indexes.extend(without(&unused, &inputs.others.kept));
         }
+
+        let OtherQueries { declared, missing, .. } = inputs.others;
+        migration.indexes_in_quota =
+            declared.len() + missing.len() + without(&migration.new_indexes, missing).len();
         migration
     }
 }

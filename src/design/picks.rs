@@ -1,6 +1,6 @@
 //! The combinations of picks that are worth trying for one shape: one pick for each of its clauses.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::cases::ShapeCase;
 use super::clause::{ClauseAnalysis, ClauseOption, Narrowing};
@@ -15,7 +15,7 @@ pub struct PickCombination<'a>(Vec<Option<&'a ClauseOption>>);
 /// Lists about `limit` combinations in which each recipe has a property of its own, and about as
 /// many that use a token list. Mixing the two gains nothing.
 pub fn combinations<'a>(
-    clauses: &'a [Rc<ClauseAnalysis>],
+    clauses: &'a [Arc<ClauseAnalysis>],
     recipes: &[Recipe],
     limit: usize,
 ) -> Vec<PickCombination<'a>> {
@@ -32,7 +32,7 @@ pub fn combinations<'a>(
 
 /// Combines the client, the native picks, and the picks of recipes for which `is_wanted` holds.
 fn combine<'a>(
-    clauses: &'a [Rc<ClauseAnalysis>],
+    clauses: &'a [Arc<ClauseAnalysis>],
     limit: usize,
     is_wanted: impl Fn(&Pick) -> bool,
 ) -> Vec<PickCombination<'a>> {
@@ -55,17 +55,13 @@ fn combine<'a>(
 
     // The limit may have cut off those that need no recipe, which the plain design depends on.
     if all.len() == limit {
-        let natives = clauses.iter().map(|clause| native_option(clause));
+        let natives = clauses.iter().map(|clause| clause.option(&Pick::Native));
         let equalities = natives.clone().map(|native| native.filter(|option| !has_range(option)));
         all.push(PickCombination(natives.collect()));
         all.push(PickCombination(equalities.collect()));
         all.push(PickCombination(vec![None; clauses.len()]));
     }
     all
-}
-
-fn native_option(clause: &ClauseAnalysis) -> Option<&ClauseOption> {
-    clause.options.iter().find(|option| option.pick == Pick::Native)
 }
 
 /// Whether the option sends a range, going by what it sends for the first search.
@@ -104,6 +100,11 @@ struct FilterSize {
 }
 
 impl<'a> PickCombination<'a> {
+    /// The combination that a tactic's picks stand for.
+    pub fn of(clauses: &'a [Arc<ClauseAnalysis>], picks: &[Pick]) -> Self {
+        Self(clauses.iter().zip(picks).map(|(clause, pick)| clause.option(pick)).collect())
+    }
+
     pub fn picks(&self) -> Vec<Pick> {
         let pick_of = |option: &Option<&ClauseOption>| match option {
             Some(option) => option.pick.clone(),
@@ -117,7 +118,7 @@ impl<'a> PickCombination<'a> {
         self.options().map(|option| &option.narrowings[search]).collect()
     }
 
-    fn options(&self) -> impl Iterator<Item = &'a ClauseOption> {
+    pub fn options(&self) -> impl Iterator<Item = &'a ClauseOption> {
         self.0.iter().flatten().copied()
     }
 

@@ -4,27 +4,28 @@
 //! With sets of entities renumbered by rank, "how many come before the twentieth match" is just a
 //! count of bits.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
+use parking_lot::RwLock;
 
 use super::clause::EntitySet;
 use crate::model::{Column, Entity, encoding};
 
 pub struct Ranking {
     /// Each entity's rank. One that lacks a sorted property has none, and is in no answer.
-    ranks: Vec<Option<usize>>,
+    ranks: Vec<Option<u32>>,
     /// Every rank that an entity has.
     all_ranks: FixedBitSet,
     /// The sets that have been renumbered, by the address of the original.
-    renumbered: HashMap<*const FixedBitSet, RenumberedSet>,
+    renumbered: RwLock<HashMap<usize, RenumberedSet>>,
 }
 
 struct RenumberedSet {
     /// Holding the original stops another set from being given its address.
     _original: EntitySet,
-    by_rank: FixedBitSet,
+    by_rank: EntitySet,
 }
 
 impl Ranking {
@@ -39,30 +40,35 @@ impl Ranking {
 
         let mut ranks = vec![None; entities.len()];
         for (rank, (_, position)) in sorted.iter().enumerate() {
-            ranks[*position] = Some(rank);
+            ranks[*position] = Some(rank as u32);
         }
 
         let mut all_ranks = FixedBitSet::with_capacity(entities.len());
         all_ranks.insert_range(..sorted.len());
-        Self { ranks, all_ranks, renumbered: HashMap::default() }
+        Self { ranks, all_ranks, renumbered: RwLock::default() }
     }
 
     /// The ranks of the entities that are in every one of the sets.
-    pub fn common_to<'a>(&mut self, sets: impl IntoIterator<Item = &'a EntitySet>) -> FixedBitSet {
+    pub fn common_to<'a>(&self, sets: impl IntoIterator<Item = &'a EntitySet>) -> FixedBitSet {
         let mut common = self.all_ranks.clone();
         for set in sets {
-            common.intersect_with(self.by_rank(set));
+            common.intersect_with(&self.by_rank(set));
         }
         common
     }
 
-    fn by_rank(&mut self, set: &EntitySet) -> &FixedBitSet {
-        let renumbered = self.renumbered.entry(Rc::as_ptr(set)).or_insert_with(|| {
-            let mut by_rank = FixedBitSet::with_capacity(self.ranks.len());
-            by_rank.extend(set.ones().filter_map(|position| self.ranks[position]));
-            RenumberedSet { _original: set.clone(), by_rank }
-        });
-        &renumbered.by_rank
+    fn by_rank(&self, set: &EntitySet) -> EntitySet {
+        let address = Arc::as_ptr(set).addr();
+        if let Some(known) = self.renumbered.read().get(&address) {
+            return known.by_rank.clone();
+        }
+
+        let mut by_rank = FixedBitSet::with_capacity(self.ranks.len());
+        by_rank.extend(set.ones().filter_map(|position| Some(self.ranks[position]? as usize)));
+        let by_rank = Arc::new(by_rank);
+        let renumbered = RenumberedSet { _original: set.clone(), by_rank: by_rank.clone() };
+        self.renumbered.write().insert(address, renumbered);
+        by_rank
     }
 }
 

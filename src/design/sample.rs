@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::cases::query_of;
+use super::hot_spots;
 use super::largest::LargestEntities;
+use super::others::OtherQueries;
 use crate::derive::{self, Recipe, SequenceState};
 use crate::error::{Cause, Error, Result};
 use crate::model::{Entity, Index, KindStats, Partition, Progress, PropertyStats};
@@ -42,6 +44,8 @@ pub struct Sample {
     /// How many entities the application has.
     pub real: u64,
     pub saves_a_day: f64,
+    /// The indexed properties that rise with each save, if the kind is saved too often for that.
+    pub hot_properties: Vec<String>,
     /// The recipes that the kind has now.
     pub recipes: Vec<Recipe>,
     /// The composite indexes that the kind has now.
@@ -54,6 +58,7 @@ pub struct Sample {
 pub fn take(
     workload: &Workload,
     workspace: &Workspace,
+    others: &OtherQueries,
     progress: &Progress,
 ) -> Result<Vec<Sample>> {
     let mut samples: Vec<Sample> = Vec::new();
@@ -69,7 +74,7 @@ pub fn take(
             let known = samples.iter().position(|sample| sample.name == name);
             let position = known.unwrap_or(samples.len());
             if known.is_none() {
-                samples.push(Sample::empty(source.clone(), view.kind, workload)?);
+                samples.push(Sample::empty(source.clone(), view.kind, workload, others)?);
             }
 
             let properties = query.mentions().map(|(property, _)| property.to_owned());
@@ -85,26 +90,33 @@ pub fn take(
 
 impl Sample {
     /// A sample with the facts of its kind, and no entities yet.
-    fn empty(snapshot: Arc<Snapshot>, kind: &Kind, workload: &Workload) -> Result<Self> {
+    fn empty(
+        snapshot: Arc<Snapshot>,
+        kind: &Kind,
+        workload: &Workload,
+        others: &OtherQueries,
+    ) -> Result<Self> {
         // Datastore's statistics lag, so they may count fewer entities than were pulled.
         let pulled = pulled_sizes(&snapshot)?.get(&kind.name).copied().unwrap_or(0);
         let size_of_data = pulled.max(kind.stats.entities);
         let usual_size = snapshot.stand_in().map_or(size_of_data, |it| it.entities);
         let recipes = snapshot.recipes().iter().filter(|recipe| recipe.kind == kind.name);
-        let indexes = snapshot.indexes().iter().filter(|index| index.kind == kind.name);
-        let composites = indexes.filter(|index| !index.is_built_in());
+        let indexes = others.declared.iter().filter(|index| index.kind == kind.name);
+        // A count by a sequence id reads it, though no query names it.
+        let sequences = recipes.clone().filter(|recipe| recipe.is_sequence());
         Ok(Self {
             name: kind.name.clone(),
             partition: kind.partition.clone(),
-            queried_properties: BTreeSet::new(),
+            queried_properties: sequences.map(|recipe| recipe.name.clone()).collect(),
             entities: Vec::new(),
             typical: Vec::new(),
             largest: Vec::new(),
             stats: kind.stats.clone(),
             real: workload.entities.get(&kind.name).copied().unwrap_or(usual_size),
             saves_a_day: workload.saves_a_day.get(&kind.name).copied().unwrap_or(0.0),
+            hot_properties: hot_spots::hot_properties(workload, &kind.name, &kind.stats),
             recipes: recipes.cloned().collect(),
-            indexes: composites.map(Index::normalized).collect(),
+            indexes: indexes.cloned().collect(),
             candidates: Vec::new(),
             source: snapshot.clone(),
         })
@@ -186,7 +198,7 @@ impl Statistics for Sample {
         self.stats.entities
     }
 
-    fn sequence(&self, _: &str) -> Option<&SequenceState> {
-        None
+    fn sequence(&self, property: &str) -> Option<&SequenceState> {
+        self.source.kind(&self.partition, &self.name)?.sequence(property)
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::application::{OpenedFiles, Setup};
 use crate::derive::{Recipe, Technique};
 use crate::design::{Brief, Goal, Proposal};
 use crate::engine::{Report, Settings};
@@ -47,9 +48,12 @@ fn large_book(random: &mut fastrand::Rng, title_length: usize, tag_count: usize)
 }
 
 fn design(workspace: &Workspace, profile: &'static Profile, page: &str) -> Proposal {
+    brief(profile, page).design(workspace, &Progress::default()).unwrap()
+}
+
+fn brief(profile: &'static Profile, page: &str) -> Brief {
     let workload = workload::parse("page", page, &Defaults::default()).unwrap();
-    let brief = Brief::new(workload, Settings::under(profile));
-    brief.design(workspace, &Progress::default()).unwrap()
+    Brief::new(workload, Settings::under(profile))
 }
 
 fn run(workspace: &Workspace, profile: &'static Profile, query: Query) -> Report {
@@ -182,12 +186,7 @@ fn no_design_passes_a_limit_on_an_entity_that_is_the_largest_only_in_combination
 fn a_pin_loses_no_row_when_its_recipe_has_become_a_range_on_a_list() {
     let workspace = workspace_of([r#"{"title": "both", "tags": ["ab", "cd"]}"#.to_owned()]);
     let query = parsed("SELECT * FROM Book WHERE tags LIKE '%b' AND tags LIKE '%d'");
-    let tactic = Tactic {
-        picks: vec![Pick::Recipe("endings".to_owned()); 2],
-        client_sort: false,
-        fans_out: false,
-        keys_first: false,
-    };
+    let tactic = Tactic { picks: vec![Pick::Recipe("endings".to_owned()); 2], ..Tactic::default() };
     let pins = [Pin { shape: query.clone(), tactic }];
     let recipes = [recipe("Book", "endings", "type = 'reversed', source = 'tags'")];
     let saving = Settings::under(&Profile::FIRESTORE).saving();
@@ -234,4 +233,139 @@ fn a_backfill_pays_only_for_the_index_rows_that_it_adds() {
     // Each entity is read, and written with the flag's two built-in rows and one composite row.
     let operations = 1.0 + 1.0 + 3.0;
     assert!((chosen.migration.usd - operations * 0.06).abs() < 1e-9, "{}", chosen.migration.usd);
+}
+
+/// Books that were saved a minute apart.
+fn dated_books() -> impl Iterator<Item = String> {
+    (0..300).map(|at| {
+        let saved = format!("2024-01-01T{:02}:{:02}:00Z", at / 60, at % 60);
+        json!({"title": format!("{at:03}"), "saved": saved, "shelf": at % 3}).to_string()
+    })
+}
+
+#[test]
+fn a_rising_sort_is_sharded_only_when_the_saves_need_it() {
+    let page = "SELECT * FROM Book WHERE shelf = 1 ORDER BY saved DESC LIMIT 5";
+    let workspace = workspace_of(dated_books());
+    for calm in ["-- saves: Book 400/second", "-- saves: Book 2000/second\n-- rising: Book none"] {
+        let proposal = design(&workspace, &Profile::FIRESTORE, &format!("{calm}\n{page}"));
+        assert!(proposal.designs.iter().all(|it| it.recipes.is_empty() && it.hot_spots.is_empty()));
+    }
+
+    let proposal =
+        design(&workspace, &Profile::FIRESTORE, &format!("-- saves: Book 2000/second\n{page}"));
+    assert_eq!(proposal.best_at(Goal::Plain).hot_spots_kept(), 1);
+    let chosen = proposal.best_at(Goal::Cheapest);
+    assert_eq!(chosen.hot_spots_kept(), 0);
+    assert_eq!(chosen.recipes[0].shard().unwrap().shards, 4);
+    // Each of the four queries of keys is a read, and so is each of the five entities.
+    assert_eq!(chosen.effort.reads.mean, 9.0);
+
+    proposal.apply(chosen, &workspace, &Progress::default()).unwrap();
+    let report = run(&workspace, &Profile::FIRESTORE, parsed(page));
+    assert_eq!(report.route().shards(), [0, 1, 2, 3]);
+    assert_eq!(titles(&report.results), ["298", "295", "292", "289", "286"]);
+}
+
+#[test]
+fn nothing_is_sharded_if_another_shape_keeps_the_property_indexed() {
+    let pages = "-- saves: Book 2000/second\n\
+        SELECT * FROM Book ORDER BY saved DESC LIMIT 5; SELECT * FROM Book ORDER BY shelf, saved LIMIT 5";
+    let proposal = design(&workspace_of(dated_books()), &Profile::FIRESTORE, pages);
+    let chosen = proposal.best_at(Goal::Balanced);
+    assert!(chosen.recipes.is_empty());
+    assert_eq!(chosen.hot_spots[0].needed_by, [0, 1]);
+}
+
+#[test]
+fn a_total_costs_a_read_for_each_thousand_entries_and_a_capped_one_a_single_read() {
+    let page = "-- entities: Book 30000000\n-- runs: 100000/day\n\
+        SELECT COUNT(*) FROM Book WHERE shelf = 1 AND title != '000'";
+    let proposal = design(&workspace_of(dated_books()), &Profile::FIRESTORE, page);
+    let chosen = proposal.best_at(Goal::Cheapest);
+    assert!(chosen.ways[0].example.client_work().is_none());
+
+    // Three million counts a month, each of ten million entries, at $0.06 for 100,000 reads.
+    let total = &chosen.totals[0];
+    assert_eq!((total.exact_usd.round(), chosen.bill.reads_usd.round()), (18_000.0, 18_000.0));
+    assert!((total.capped_usd - 1.8).abs() < 1e-6, "{total:?}");
+    assert_eq!(total.by_sequence_usd, None);
+}
+
+#[test]
+fn a_budget_is_kept_and_each_further_index_has_its_saving() {
+    let workspace = workspace_of(books());
+    let page = format!("-- entities: Book 5000000\n{PAGE}");
+    let unlimited = design(&workspace, &Profile::FIRESTORE, &page);
+    assert!(unlimited.best_at(Goal::Cheapest).indexes.len() > 1);
+
+    for budget in [0, 1] {
+        let brief = Brief { max_indexes: Some(budget), ..brief(&Profile::FIRESTORE, &page) };
+        let proposal = brief.design(&workspace, &Progress::default()).unwrap();
+        assert!(proposal.designs.iter().all(|design| design.indexes.len() <= budget));
+
+        let further = &proposal.best_at(Goal::Cheapest).further_indexes;
+        assert_eq!(further[0].max_indexes, budget + 1);
+        assert!(further.iter().any(|it| it.usd_saved_a_month > 0.0), "{further:?}");
+        assert!(further.iter().all(|it| it.added.is_empty() == (it.usd_saved_a_month == 0.0)));
+    }
+}
+
+#[test]
+fn no_index_of_the_cheapest_design_can_be_dropped_for_a_lower_bill() {
+    let page = "-- entities: Book 5000000\n-- runs: 20000/day\nSELECT * FROM Book WHERE \
+        [[status = @status]] [[AND category = @category]] [[AND tags = @tag]] ORDER BY [[price | title]] LIMIT 5";
+    let proposal = design(&workspace_of(books()), &Profile::FIRESTORE, page);
+    let cheapest = proposal.best_at(Goal::Cheapest);
+    assert!(cheapest.indexes.len() > 1);
+
+    let saving = Settings::under(&Profile::FIRESTORE).saving();
+    for left_out in 0..cheapest.indexes.len() {
+        let mut rest = cheapest.indexes.clone();
+        rest.remove(left_out);
+        let workspace = workspace_of(books());
+        workspace.adopt(&rest, &cheapest.recipes, &[], saving, &Progress::default()).unwrap();
+        let without = design(&workspace, &Profile::FIRESTORE, page);
+        assert!(without.best_at(Goal::Current).bill.usd() > cheapest.bill.usd(), "{rest:?}");
+    }
+}
+
+#[test]
+fn other_queries_keep_their_indexes_and_count_against_the_quota() {
+    let workspace = workspace_of(books());
+    let mut found = Found::default();
+    let indexes = "indexes:\n\
+        - {kind: Book, properties: [{name: status}, {name: price}]}\n\
+        - {kind: Book, properties: [{name: tags}, {name: price}]}\n";
+    let others = "SELECT * FROM Book WHERE status = 'draft' ORDER BY price;\n\
+        SELECT * FROM Shop WHERE city = 'Oslo' ORDER BY name;";
+    found.add(Input::embedded("index.yaml", indexes.as_bytes()));
+    found.add(Input::embedded("others.gql", others.as_bytes()));
+    workspace.import(&found.into(), &ImportOptions::default(), &Progress::default()).unwrap();
+
+    let setup = Setup::under(&Profile::FIRESTORE);
+    let application = OpenedFiles::default().application(&workspace, setup).ok();
+    let page = "SELECT * FROM Book WHERE category = @category ORDER BY title LIMIT 5";
+    let brief = Brief { application, ..brief(&Profile::FIRESTORE, page) };
+    let proposal = brief.design(&workspace, &Progress::default()).unwrap();
+
+    let migration = &proposal.best_at(Goal::Balanced).migration;
+    let spare: Vec<_> = migration.spare_indexes.iter().map(ToString::to_string).collect();
+    assert_eq!(spare, ["Book(tags, price)"]);
+    // Two are declared, the shops lack one, and the page needs one.
+    assert_eq!(migration.indexes_in_quota, 4);
+}
+
+#[test]
+fn the_designs_are_shown_with_estimates_before_they_are_counted() {
+    let shown = std::cell::OnceCell::new();
+    let show = |proposal| assert!(shown.set(proposal).is_ok());
+    let brief = brief(&Profile::FIRESTORE, PAGE);
+    let counted =
+        brief.design_showing(&workspace_of(books()), &Progress::default(), &show).unwrap();
+
+    let estimated = shown.get().unwrap();
+    assert!(counted.is_counted() && !estimated.is_counted());
+    let [early, late] = [estimated, &counted].map(|it| it.best_at(Goal::Balanced).bill.usd());
+    assert!((early / late - 1.0).abs() < 0.1, "{early} and {late}");
 }

@@ -10,14 +10,15 @@
 //! the end thus takes about 9,200 rounds, or 18,400 entries. A search whose page is full after a
 //! tenth of its rows scans a tenth of those.
 
+use super::cases::ShapeCase;
 use super::clause::{Equality, Narrowing};
 use super::picks::PickCombination;
 use super::sample::Sample;
+use super::totals::TOTAL_CAP;
 use crate::exec::UNSEEN_ROWS;
 use crate::model::{Index, KEY};
 use crate::plan::tariff::billed_reads;
-use crate::plan::{Estimate, Route, RowFlow, Tactic, rows_needed};
-use crate::query::Query;
+use crate::plan::{Estimate, MAX_BATCH, Route, RowFlow, Tactic, rows_needed};
 use crate::rules::{Profile, Tariff};
 
 /// One search's counts in the sample, for one combination of picks.
@@ -54,19 +55,38 @@ fn at_real_size(count: usize, scale: f64) -> f64 {
     if count == 0 && scale > 1.0 { UNSEEN_ROWS * scale } else { count as f64 * scale }
 }
 
-/// How one tactic runs on one layout of indexes, whatever the values.
+/// How one tactic runs on one layout of indexes. It serves every case that sends the same queries.
 pub struct CostModel<'a> {
     profile: &'a Profile,
-    tactic: &'a Tactic,
     /// The tactic's route for one of the searches.
     example: &'a Route,
-    /// The indexes that it scans, the built-in ones too.
-    indexes: &'a [Index],
     /// What Datastore charges the tactic's queries for.
     tariff: Tariff,
-    real_entities: f64,
     /// How many real entities each sampled one stands for.
     scale: f64,
+    /// There is one for each search.
+    searches: Vec<ModelledSearch>,
+}
+
+struct ModelledSearch {
+    /// What is sent to one shard, or all that is sent if there are no shards.
+    queries: Vec<ModelledQuery>,
+    /// Whether every clause that is sent lets through only what meets it.
+    is_exact: bool,
+}
+
+struct ModelledQuery {
+    /// Its share of the rows that all the queries have.
+    weight: f64,
+    entries_to_end: f64,
+}
+
+/// What one combination of picks sends for one search, whatever the tactic and the indexes.
+pub struct CombinedFilter<'a> {
+    narrowings: Vec<&'a Narrowing>,
+    branches: Vec<WeightedBranch<'a>>,
+    /// The rows that it has at the real size.
+    available: f64,
 }
 
 /// One branch of the filter that is sent: one branch from each clause's narrowing, together.
@@ -76,90 +96,145 @@ struct WeightedBranch<'a> {
     equalities: Vec<&'a Equality>,
 }
 
+/// The scans of one layout of indexes, in a kind of the real size.
+struct LayoutScans<'a> {
+    /// The indexes that are scanned, the built-in ones too.
+    indexes: &'a [Index],
+    /// The property whose ranges narrow a scan, which is that of the first column after the
+    /// equalities.
+    ranged_property: Option<&'a str>,
+    real_entities: f64,
+}
+
+impl<'a> CombinedFilter<'a> {
+    /// One for each search. `counts` are those of any case that sends the combination.
+    pub fn all(
+        combination: &PickCombination<'a>,
+        counts: &[SampleCounts],
+        sample: &Sample,
+    ) -> Vec<Self> {
+        let mut filters = Vec::new();
+        for (search, counts) in counts.iter().enumerate() {
+            let narrowings = combination.narrowings(search);
+            filters.push(Self {
+                branches: weighted_branches(&narrowings),
+                narrowings,
+                available: at_real_size(counts.let_through, sample.scale()),
+            });
+        }
+        filters
+    }
+}
+
 impl<'a> CostModel<'a> {
     pub fn new(
         profile: &'a Profile,
         sample: &Sample,
-        tactic: &'a Tactic,
-        example: &'a Route,
-        indexes: &'a [Index],
+        (tactic, example): &'a (Tactic, Route),
+        indexes: &[Index],
+        filters: &[CombinedFilter<'_>],
     ) -> Self {
-        Self {
-            profile,
-            tactic,
-            example,
-            indexes,
-            tariff: Tariff::of(&example.sent[0].query),
-            real_entities: sample.real as f64,
-            scale: sample.scale(),
+        let ranged_property = ranged_property(example, sample);
+        let scans = LayoutScans { indexes, ranged_property, real_entities: sample.real as f64 };
+
+        let mut searches = Vec::new();
+        for filter in filters {
+            let in_range = scans.entities_in_range(&filter.narrowings);
+            // A tactic that fans out sends a query for each branch. Any other sends them all in one.
+            let branches_a_query = if tactic.fans_out { 1 } else { filter.branches.len().max(1) };
+
+            let mut queries = Vec::new();
+            for branches in filter.branches.chunks(branches_a_query) {
+                let mut query = ModelledQuery { weight: 0.0, entries_to_end: 0.0 };
+                for branch in branches {
+                    query.weight += branch.weight;
+                    query.entries_to_end +=
+                        scans.entries_to_end(branch, in_range, filter.available);
+                }
+                queries.push(query);
+            }
+            let is_exact = filter.narrowings.iter().all(|narrowing| narrowing.is_exact);
+            searches.push(ModelledSearch { queries, is_exact });
         }
+
+        let tariff = Tariff::of(&example.sent[0].query);
+        Self { profile, example, tariff, scale: sample.scale(), searches }
     }
 
-    /// The mean cost of the searches. `counts` has those of each search under the combination.
-    pub fn mean_cost(
+    /// The mean cost of a case's searches. `counts` has those of each under the tactic's picks.
+    pub fn mean_cost(&self, case: &ShapeCase, counts: &[SampleCounts]) -> Estimate {
+        self.mean_cost_within(None, case, counts)
+    }
+
+    /// The same for a count, if it stopped at [`TOTAL_CAP`].
+    pub fn mean_capped_cost(&self, case: &ShapeCase, counts: &[SampleCounts]) -> Estimate {
+        self.mean_cost_within(Some(TOTAL_CAP), case, counts)
+    }
+
+    fn mean_cost_within(
         &self,
-        searches: &[Query],
-        combination: &PickCombination<'_>,
+        cap: Option<u64>,
+        case: &ShapeCase,
         counts: &[SampleCounts],
     ) -> Estimate {
+        let has_residual = self.example.rewrite.as_ref().is_some_and(|it| it.residual.is_some());
         let mut total = Estimate::default();
-        for (position, (search, counts)) in searches.iter().zip(counts).enumerate() {
-            total += self.cost(search, &combination.narrowings(position), counts);
+        for ((search, modelled), counts) in case.searches.iter().zip(&self.searches).zip(counts) {
+            // A client that sorts must see every row before it can fill a page.
+            let page =
+                if self.example.sorts_in_client() { None } else { cap.or(rows_needed(search)) };
+            let flow = counts.flow(page, self.scale);
+            total += self.cost_of_queries(modelled, page, flow);
+
+            if self.example.rewrite.as_ref().is_some_and(|rewrite| rewrite.looks_up) {
+                // With nothing left to test, the client skips the rows of an offset unseen.
+                let skips_unseen = modelled.is_exact && !has_residual;
+                let skipped = if skips_unseen { search.paging.offset.unwrap_or(0) } else { 0 };
+                total.reads += (flow.taken - skipped as f64).max(0.0);
+            }
         }
-        let searches = searches.len() as f64;
+        let searches = case.searches.len() as f64;
         Estimate { reads: total.reads / searches, entries: total.entries / searches }
     }
 
-    fn cost(&self, search: &Query, narrowings: &[&Narrowing], counts: &SampleCounts) -> Estimate {
-        // A client that sorts must see every row before it can fill a page.
-        let page = if self.example.sorts_in_client() { None } else { rows_needed(search) };
-        let flow = counts.flow(page, self.scale);
-        let branches = weighted_branches(narrowings);
-        let in_range = self.entities_in_range(narrowings);
+    fn cost_of_queries(
+        &self,
+        search: &ModelledSearch,
+        page: Option<u64>,
+        flow: RowFlow,
+    ) -> Estimate {
+        // With no page to fill, only a client that adds up rows fetches them in batches.
+        let is_batched = self.example.client_work().is_some()
+            && self.example.sent[0].query.paging.limit.is_some();
+        let first_batch = if is_batched { page.or(Some(MAX_BATCH)) } else { page };
+        // Every shard gets the same queries, and has an equal share of their rows.
+        let shards = self.example.shards().last().map_or(1.0, |last| f64::from(last + 1));
 
         let mut cost = Estimate::default();
-        // A tactic that fans out sends a query for each branch. Any other sends them all in one.
-        let branches_a_query = if self.tactic.fans_out { 1 } else { branches.len().max(1) };
-        for query_branches in branches.chunks(branches_a_query) {
-            let mut weight = 0.0;
-            let mut entries_to_end = 0.0;
-            for branch in query_branches {
-                weight += branch.weight;
-                entries_to_end += self.entries_to_end(branch, in_range, flow.available);
-            }
-
-            let work = flow.part(weight).work(page, entries_to_end);
-            cost.reads += billed_reads(self.profile, self.tariff, work).reads;
-            cost.entries += work.entries;
+        for query in &search.queries {
+            let own_flow = flow.part(query.weight / shards);
+            let work = own_flow.work(first_batch, query.entries_to_end / shards);
+            cost.reads += shards * billed_reads(self.profile, self.tariff, work).reads;
+            cost.entries += shards * work.entries;
         }
-
-        cost.reads += self.look_ups(search, narrowings, flow);
         cost
     }
+}
 
-    /// How many entities the client fetches by key.
-    fn look_ups(&self, search: &Query, narrowings: &[&Narrowing], flow: RowFlow) -> f64 {
-        if !self.example.rewrite.as_ref().is_some_and(|rewrite| rewrite.looks_up) {
-            return 0.0;
-        }
+/// A range on a `shard` recipe's copy stands for one on its source.
+fn ranged_property<'a>(example: &'a Route, sample: &'a Sample) -> Option<&'a str> {
+    let column = example.sent[0].plan.branches.first()?.need.suffix.first()?;
+    let recipe = sample.candidates.iter().find(|recipe| recipe.name == column.name);
+    let source = recipe.and_then(|recipe| recipe.shard()).map(|shard| &shard.source);
+    Some(source.unwrap_or(&column.name))
+}
 
-        // With nothing left to test, the client skips the rows of an offset without seeing them.
-        let is_exact = narrowings.iter().all(|narrowing| narrowing.is_exact)
-            && narrowings.len() == search.filter.clauses().len();
-        let skipped = if is_exact { search.paging.offset.unwrap_or(0) } else { 0 };
-        (flow.taken - skipped as f64).max(0.0)
-    }
-
-    /// How many entities lie within one branch's range. Only a range on the first column after the
-    /// equalities narrows a scan.
+impl LayoutScans<'_> {
+    /// How many entities lie within one branch's range.
     fn entities_in_range(&self, narrowings: &[&Narrowing]) -> f64 {
-        let branch = self.example.sent[0].plan.branches.first();
-        let Some(first_column) = branch.and_then(|branch| branch.need.suffix.first()) else {
-            return self.real_entities;
-        };
-
+        let Some(property) = self.ranged_property else { return self.real_entities };
         for narrowing in narrowings {
-            if narrowing.ranged_properties.contains(&first_column.name) {
+            if narrowing.ranged_properties.iter().any(|ranged| ranged == property) {
                 let share_a_branch = narrowing.share / narrowing.branches.len().max(1) as f64;
                 return self.real_entities * share_a_branch;
             }

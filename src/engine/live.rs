@@ -68,11 +68,12 @@ impl Answered {
             ..Live::default()
         };
         progress.begin(format!("reading from {}", live.server), 0);
-        // The server works out an aggregation as written, so there are no rows to page through.
-        if route.rewrite.is_none() && !route.query.aggregates.is_empty() {
-            let (aggregates, explain) = client.aggregate(&route.query)?;
+        // The server works out this aggregation itself, so there are no rows to page through.
+        if route.client_work().is_none() && !route.query.aggregates.is_empty() {
+            let sent = &route.sent[0].query;
+            let (aggregates, explain) = client.aggregate(sent)?;
             live.aggregates = aggregates;
-            live.replies.push(LiveReply { gql: route.query.to_string(), results: 1, explain });
+            live.replies.push(LiveReply { gql: sent.to_string(), results: 1, explain });
             return Ok(live);
         }
 

@@ -156,10 +156,21 @@ impl<'a> Router<'a> {
         let constraints = RewriteConstraints {
             strategy,
             declared_only: indexes == IndexesAllowed::Declared,
-            admits: &|route| self.can_resume(route) && self.is_buildable(route),
+            admits: &|route| self.can_resume(route) && !self.is_known_to_be_unbuildable(route),
         };
-        let route = self.planner().rewrite(&self.meaning(), constraints)?;
-        Some(with_lookups_past_cursor(route))
+        // Measuring an index reads the whole kind, so only a winner's are measured. If one of them
+        // cannot be built, that is then known, and the next round finds another winner.
+        loop {
+            let route = self.planner().rewrite(&self.meaning(), constraints)?;
+            if self.is_buildable(&route) {
+                return Some(with_lookups_past_cursor(route));
+            }
+        }
+    }
+
+    fn is_known_to_be_unbuildable(&self, route: &Route) -> bool {
+        let known = self.limits_passed.borrow();
+        route.missing().iter().any(|index| known.get(index).is_some_and(Option::is_some))
     }
 
     /// Whether the query's cursors, if it has any, are places in this route's order.

@@ -10,7 +10,9 @@
 //!
 //! Routes with the same order share cursors, so a merge needs only one for all its queries. Queries
 //! that run in turn have no common order, so their positions start with the query's number.
+//! Queries of shards differ only in the shard's number, so their positions are kept as shard 0's.
 
+use crate::derive::Shard;
 use crate::model::encoding::{self, Decoder};
 use crate::model::{Column, Direction, KEY, Value};
 use crate::plan::Route;
@@ -52,7 +54,14 @@ impl Bounds {
             return Some(Self::default());
         }
         if !route.runs_in_turn() {
-            return Some(self.clone());
+            let mut own = self.clone();
+            if let Some(&shard) = route.shards().get(sent) {
+                let prefix = shard_prefix(route, shard);
+                for position in std::iter::once(&mut own.start).chain(&mut own.end) {
+                    replace_start(position, &prefix);
+                }
+            }
+            return Some(own);
         }
 
         // The first byte of each bound is the number of the query that it lies in.
@@ -83,6 +92,33 @@ pub(super) fn write_place(route: &Route, sent: usize, position: &[u8], place: &m
         place.push(sent as u8);
     }
     place.extend_from_slice(position);
+    if !route.shards().is_empty() && !route.runs_in_turn() {
+        replace_start(place, &shard_prefix(route, 0));
+    }
+}
+
+/// The bytes that every position in one shard starts with. All shards have equally many.
+pub(super) fn shard_prefix(route: &Route, shard: u8) -> Vec<u8> {
+    let first_column = route.sent.first().and_then(|sent| sent.plan.order.first());
+    let direction = first_column.map_or(Direction::Asc, |column| column.direction);
+
+    // What two values of the shard have in common leaves out whatever ends a text.
+    let prefix = Shard::prefix(shard);
+    let first = encoding::encode(&Value::Text(format!("{prefix}0")), direction);
+    let second = encoding::encode(&Value::Text(format!("{prefix}1")), direction);
+    first
+        .into_iter()
+        .zip(second)
+        .take_while(|(own, other)| own == other)
+        .map(|(own, _)| own)
+        .collect()
+}
+
+/// A position that is too short lies before or after every row, and is left as it is.
+fn replace_start(position: &mut [u8], prefix: &[u8]) {
+    if let Some(start) = position.get_mut(..prefix.len()) {
+        start.copy_from_slice(prefix);
+    }
 }
 
 /// The cursor just after a position. An empty position gives the cursor before every row.

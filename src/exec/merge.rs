@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use foldhash::HashSet;
 
+use super::bookmark::shard_prefix;
 use super::{FetchedRow, Server};
 use crate::plan::{Merge, Rewrite, Route, next_batch};
 
@@ -36,6 +37,8 @@ impl Feed {
 pub struct Merger {
     feeds: Vec<Feed>,
     merge: Merge,
+    /// How many bytes at the start of a position only name its shard, and so are not compared.
+    shard_bytes: usize,
     /// The paths of the rows so far. They are kept only if an entity's rows may not be neighbours.
     seen: Option<HashSet<Vec<u8>>>,
     /// How many rows it has given.
@@ -55,7 +58,9 @@ impl Merger {
             });
         }
         let seen = if rewrite.may_repeat { Some(HashSet::default()) } else { None };
-        Self { feeds, merge: rewrite.merge, seen, rows: 0 }
+        let shard_bytes =
+            route.shards().first().map_or(0, |first| shard_prefix(route, *first).len());
+        Self { feeds, merge: rewrite.merge, shard_bytes, seen, rows: 0 }
     }
 
     pub fn next<S: Server>(&mut self, server: &mut S) -> Result<Option<FetchedRow>, S::Error> {
@@ -87,7 +92,9 @@ impl Merger {
             if self.merge == Merge::InTurn {
                 return Ok(Some(feed.sent));
             }
-            if least.is_none_or(|least| head.position < least.position) {
+            if least.is_none_or(|least| {
+                head.position.get(self.shard_bytes..) < least.position.get(self.shard_bytes..)
+            }) {
                 least = Some(head);
             }
         }

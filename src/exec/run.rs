@@ -103,7 +103,7 @@ pub fn execute(
     let mut tail = Tail::new(route, cx.profile, window, sink);
     let offset = tail.to_skip;
     let mut server = Local::new(sources, cx.snapshot.reader(&route.query.partition));
-    let work = match (&route.rewrite, &mut server.sources[..]) {
+    let work = match (route.client_work(), &mut server.sources[..]) {
         (Some(rewrite), _) => {
             let client = ClientSide::new(route, rewrite, &mut server, &mut tail);
             client.locally(cx.snapshot.recipes(), bounds.clone()).run()?
@@ -149,7 +149,7 @@ fn end_cursor(route: &Route, profile: &Profile, last_position: &[u8]) -> Option<
     }
 }
 
-/// Runs a query as written. Its rows go from the source to the tail, and are never copied.
+/// Runs a route that leaves the client no work. Its rows go from the source to the tail, and are never copied.
 fn pass_through(
     cx: Context<'_>,
     route: &Route,
@@ -209,7 +209,7 @@ fn cursor_after_row(prefix: Option<&Cursor>, source: &QuerySource<'_>) -> Option
 /// The operators of each query, with each step of the client's work stacked on top of them.
 fn operator_tree(route: &Route, server: &Local<'_>, work: &ClientWork) -> Node {
     let mut queries: Vec<_> = server.sources.iter().flatten().map(QuerySource::node).collect();
-    let Some(Rewrite { merge, looks_up, residual, client_sort, .. }) = &route.rewrite else {
+    let Some(Rewrite { merge, looks_up, residual, client_sort, .. }) = route.client_work() else {
         // If a cursor has left the one query behind, nothing ran.
         return queries.pop().unwrap_or_else(|| Node::over(Operator::Union, 0, Vec::new()));
     };

@@ -64,7 +64,7 @@ fn paging_in_force(route: &Route, profile: &Profile) -> Paging {
             let capped = [limit, profile.row_cap].into_iter().flatten().min();
             Paging { offset, ..Paging::limited(capped) }
         }
-        Some(Answer::Rows) => Paging { offset, ..Paging::limited(limit) },
+        Some(Answer::Rows | Answer::Aggregates) => Paging { offset, ..Paging::limited(limit) },
         // The rewrite's own queries start at the page, so no offset is left to skip.
         Some(Answer::Page) => Paging::limited(limit),
         Some(Answer::HighestId(_)) => Paging::default(),

@@ -16,13 +16,16 @@ use crate::model::text::{joined, nearest, printable};
 use crate::model::{Partition, Progress, Value};
 use crate::query::lexer::{self, Token, TokenKind};
 use crate::query::{
-    Defaults, Dialect, Operand, Statement, Template, Workload, parse_value, parse_value_in,
-    quote_kind, quote_text,
+    Defaults, Dialect, Operand, Statement, Template, Workload, Written, parse_value,
+    parse_value_in, quote_kind, quote_name, quote_text,
 };
 use crate::wire;
 
 /// The directive for [`Statement::is_split`].
 pub const SPLIT: &str = "branches: sent apart";
+
+/// What `rising:` takes in place of a list of properties.
+const NOTHING_RISES: &str = "none";
 
 /// No amount may be larger, so that products of them stay finite.
 const MAX_AMOUNT: f64 = 1e15;
@@ -113,6 +116,11 @@ pub fn write(statement: &Statement, workload: &Workload) -> String {
     for (kind, rate) in &workload.saves_a_day {
         lines.push(format!("-- saves: {} {rate}/day", quote_kind(kind)));
     }
+    for (kind, properties) in &workload.rising {
+        let names = joined(properties.iter().map(|name| quote_name(name)), ", ");
+        let names = if names.is_empty() { NOTHING_RISES } else { &names };
+        lines.push(format!("-- rising: {} {names}", quote_kind(kind)));
+    }
     if let Some(title) = &statement.title {
         lines.push(title_comment(title));
     }
@@ -186,8 +194,15 @@ fn apply_comment(
     }
 }
 
-/// Reads `entities: Book 5000` and `saves: Book 20/day`.
+/// Reads `entities: Book 5000`, `saves: Book 20/day` and `rising: Book created`.
 fn apply_to_kind(words: &str, workload: &mut Workload) -> Result<CommentMeaning, String> {
+    if let Some(rest) = words.strip_prefix("rising:") {
+        let Some((kind, properties)) = rising_properties(rest.trim()) else {
+            return Ok(CommentMeaning::Prose);
+        };
+        workload.rising.insert(kind, properties);
+        return Ok(CommentMeaning::Directive);
+    }
     let Some((directive @ ("entities" | "saves"), rest)) = words.split_once(':') else {
         return Ok(CommentMeaning::Prose);
     };
@@ -207,6 +222,19 @@ fn apply_to_kind(words: &str, workload: &mut Workload) -> Result<CommentMeaning,
         workload.entities.insert(kind, count as u64);
     }
     Ok(CommentMeaning::Directive)
+}
+
+/// Reads `Book created, updated` or `Book none`.
+fn rising_properties(text: &str) -> Option<(String, Vec<String>)> {
+    let (kind, names) = split_kind(text)?;
+    if names == NOTHING_RISES {
+        return Some((kind, Vec::new()));
+    }
+    // The names are spelt as those of a projection are.
+    let query =
+        Written::parse(&format!("SELECT {names} FROM K"), &Defaults::default()).query.ok()?;
+    let properties: Vec<_> = query.projection().map(|property| property.name.clone()).collect();
+    if properties.is_empty() { None } else { Some((kind, properties)) }
 }
 
 /// The kind that `text` starts with, which is in backquotes or ends at a space, and the rest.
@@ -341,7 +369,7 @@ fn in_a_day(unit: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::query::{Cmp, Filter, Op, Query, Written};
+    use crate::query::{Cmp, Filter, Op, Query};
 
     const HOSTILE: [&str; 12] = [
         "two words",
@@ -383,12 +411,14 @@ mod tests {
             let workload = Workload {
                 entities: [(text.to_owned(), 7)].into(),
                 saves_a_day: [(text.to_owned(), 8.0)].into(),
+                rising: [(text.to_owned(), vec![text.to_owned(), "b".to_owned()])].into(),
                 ..Workload::default()
             };
 
             let read = read_back(&statement, &workload);
             assert_eq!(read.entities, workload.entities);
             assert_eq!(read.saves_a_day, workload.saves_a_day);
+            assert_eq!(read.rising, workload.rising);
             let again = &read.statements[0];
             assert_eq!(again.title, statement.title);
             assert_eq!(again.name, statement.name);

@@ -64,7 +64,7 @@ impl Entity {
     }
 
     /// Like [`Self::indexed_values`], but each value keeps its type, which its size depends on.
-    pub(super) fn indexed_values_as_stored(&self, path: &str) -> Vec<Value> {
+    pub fn indexed_values_as_stored(&self, path: &str) -> Vec<Value> {
         if path == KEY {
             return vec![Value::Key(self.key.clone())];
         }

@@ -39,21 +39,35 @@ impl IndexLoad {
     /// For example, columns with 2 and 3 values make 6 rows. Each value of the first column is in 3
     /// of them, and each of the second in 2.
     pub fn composite(entity: &Entity, factors: &[Vec<Value>]) -> Self {
-        let mut entries: u64 = 1;
-        for values in factors {
-            entries = entries.saturating_mul(values.len() as u64);
-        }
+        Self::of_columns(entity, factors.iter().map(|values| ColumnLoad::of(values)))
+    }
+
+    /// The same, for columns that have been measured already.
+    pub fn of_columns(entity: &Entity, columns: impl Iterator<Item = ColumnLoad> + Clone) -> Self {
+        let entries = columns.clone().map(|column| column.values).fold(1, u64::saturating_mul);
         if entries == 0 {
             return Self::default();
         }
 
         let mut bytes = entries.saturating_mul(entity.key.size() + ENTRY_OVERHEAD);
-        for values in factors {
-            let rows_with_each_value = entries / values.len() as u64;
-            let values_size: u64 = values.iter().map(Value::size).sum();
-            bytes = bytes.saturating_add(rows_with_each_value.saturating_mul(values_size));
+        for column in columns {
+            let rows_with_each_value = entries / column.values;
+            bytes = bytes.saturating_add(rows_with_each_value.saturating_mul(column.bytes));
         }
         Self { entries, bytes }
+    }
+}
+
+/// How many values an entity has for one column of an index, and their size together.
+#[derive(Clone, Copy)]
+pub struct ColumnLoad {
+    values: u64,
+    bytes: u64,
+}
+
+impl ColumnLoad {
+    pub fn of(values: &[Value]) -> Self {
+        Self { values: values.len() as u64, bytes: values.iter().map(Value::size).sum() }
     }
 }
 

@@ -18,7 +18,7 @@ mod validity;
 mod value;
 
 pub use entity::{Entity, Leaf, Properties, Stamp, USER_MEANING};
-pub use footprint::{Footprint, IndexLoad, LimitError, WriteLimits};
+pub use footprint::{ColumnLoad, Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index, lacking};
 pub use key::{FullKey, Id, Key, PathElement};
 pub use partition::{Database, Databases, Partition};

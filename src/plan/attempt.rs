@@ -6,6 +6,7 @@
 use super::clause::{Clause, RatedCover};
 use super::cover::Cover;
 use super::{Step, Strategy};
+use crate::derive::Recipe;
 use crate::query::{Filter, Query};
 
 /// The ways to pick one option for each clause, those nearest to every clause's best first.
@@ -44,6 +45,8 @@ pub(super) fn client_sort_options(query: &Query) -> &'static [bool] {
 pub(super) struct Attempt<'a> {
     pub picks: Vec<PickedCover<'a>>,
     pub client_sort: bool,
+    /// The `shard` recipe whose copy is read in place of its source, if one is.
+    pub shards: Option<&'a Recipe>,
 }
 
 /// A clause, and the cover that is sent for it. With no cover, it is left to the client.
@@ -88,7 +91,7 @@ impl Attempt<'_> {
     /// The kind of route that these picks make. One clause that uses a recipe decides it.
     pub fn strategy(&self) -> Strategy {
         let mut steps = self.covers().flat_map(|cover| &cover.steps);
-        if steps.any(|step| step.recipe().is_some()) {
+        if self.shards.is_some() || steps.any(|step| step.recipe().is_some()) {
             return Strategy::Equalities;
         }
 
@@ -107,6 +110,7 @@ impl Attempt<'_> {
                 None => steps.push(Step::in_client(pick.clause.filter.clone())),
             }
         }
+        steps.extend(self.shards.map(Step::for_whole_query));
         steps
     }
 }

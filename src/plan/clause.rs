@@ -202,9 +202,13 @@ impl Planner<'_> {
 
 /// Whether a new recipe could do no better for the clause than this cover does.
 fn is_good_enough(cover: &Cover, clause: &Filter, query: &Query) -> bool {
+    let op = clause.as_test().map(|test| &test.op);
+    // Only cells cover an area, and they are always several and never exact.
+    if op.is_some_and(Op::is_within) {
+        return true;
+    }
     // No recipe answers every search of text exactly.
-    let searches_text =
-        clause.as_test().is_some_and(|test| matches!(test.op, Op::Like { .. } | Op::Match(_)));
+    let searches_text = matches!(op, Some(Op::Like { .. } | Op::Match(_)));
     is_free_range(query, clause) || (cover.is_plain() && (cover.exact || searches_text))
 }
 

@@ -168,7 +168,7 @@ impl Coverer<'_> {
     /// The cover in Datastore's own operators of a clause that is just this test.
     fn natively(&self, clause: &Filter, test: &Test) -> Option<Cover> {
         match &test.op {
-            Op::Between(..) | Op::Within(..) => {
+            Op::Between(..) | Op::InPeriod(..) => {
                 Some(Cover::exact(Means::Range, clause, as_ranges(test)?))
             }
             op if op.is_negation() => {

@@ -3,7 +3,7 @@
 //! | To | Call | Which is in |
 //! |---|---|---|
 //! | Find the index scans of an accepted query | [`Planner::plan`] | `select`, `need` |
-//! | Find the cheapest route for any query | [`Planner::rewrite`] | `rewrite`, `clause`, `cover` |
+//! | Find the cheapest route for any query | [`Planner::rewrite`] | `rewrite`, `clause`, `cover`, `shards` |
 //! | List a shape's tactics, or follow one | [`Planner::tactics`], [`Planner::follow`] | `tactic` |
 //! | Count or page by a sequence id | [`Planner::by_sequence`] | `sequence` |
 //! | Say what a route would cost | [`Planner::estimate`] | `estimate`, `batches`, `tariff` |
@@ -24,6 +24,7 @@ mod rewriter;
 mod route;
 mod select;
 mod sequence;
+mod shards;
 mod tactic;
 pub mod tariff;
 

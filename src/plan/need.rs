@@ -160,7 +160,7 @@ impl Need {
 
     /// In an era that cannot merge composite indexes, one must cover the whole need by itself.
     fn can_use_composite(&self, index: &Index, profile: &Profile) -> bool {
-        if index.is_built_in() || self.prefix_in(index).is_none() {
+        if self.prefix_in(index).is_none() || index.is_built_in() {
             return false;
         }
         if profile.merges_composites {

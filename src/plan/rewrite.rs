@@ -22,7 +22,8 @@ use super::attempt::{Attempt, PickedCover, client_sort_options, pick_combination
 use super::clause::Clause;
 use super::estimate::Estimator;
 use super::rewriter::Rewriter;
-use super::{Answer, Merge, Planner, Rewrite, Route, Step, Strategy};
+use super::{Answer, Planner, Rewrite, Route, Step, Strategy};
+use crate::derive::Recipe;
 use crate::query::Query;
 
 /// The most combinations of covers that are tried for one way of cutting a filter into clauses.
@@ -54,9 +55,10 @@ impl Planner<'_> {
         };
 
         let groupings = self.groupings(&query.filter, &estimator);
+        let shard_recipes = self.shard_recipes_for(query);
         let mut attempts = Vec::new();
         for clauses in &groupings {
-            attempts.extend(attempts_for(clauses, query));
+            attempts.extend(attempts_for(clauses, query, &shard_recipes));
         }
         if let Some(strategy) = constraints.strategy {
             attempts.retain(|attempt| attempt.strategy() == strategy);
@@ -98,29 +100,32 @@ impl Planner<'_> {
         let scan = self.as_written(&whole_kind);
         let estimate = self.estimate(&scan);
 
+        let steps = query.filter.clauses().into_iter().map(Step::in_client).collect();
         let rewrite = Rewrite {
-            strategy: Strategy::Scan,
-            steps: query.filter.clauses().into_iter().map(Step::in_client).collect(),
-            merge: Merge::InOrder,
-            may_repeat: false,
-            looks_up: false,
             residual: if query.filter.is_empty() { None } else { Some(query.filter.clone()) },
             client_sort: !query.order.is_empty(),
             regroups: !query.output_properties().is_empty(),
-            answer: Answer::Rows,
             sees_unindexed: true,
+            ..Rewrite::with_no_client_work(Strategy::Scan, steps, Answer::Rows)
         };
         Route { query: query.clone(), sent: scan.sent, rewrite: Some(rewrite), estimate }
     }
 }
 
-/// Each combination of covers with Datastore sorting, and then each with the client sorting.
-fn attempts_for<'a>(clauses: &'a [Clause], query: &Query) -> Vec<Attempt<'a>> {
+/// Each combination of covers with Datastore sorting, and then each with the client sorting. After
+/// those come the same again through each of the `shard_recipes`.
+fn attempts_for<'a>(
+    clauses: &'a [Clause],
+    query: &Query,
+    shard_recipes: &[&'a Recipe],
+) -> Vec<Attempt<'a>> {
     let combinations = cover_combinations(clauses);
     let mut attempts = Vec::new();
-    for client_sort in client_sort_options(query) {
-        for picks in &combinations {
-            attempts.push(Attempt { picks: picks.clone(), client_sort: *client_sort });
+    for shards in std::iter::once(None).chain(shard_recipes.iter().copied().map(Some)) {
+        for &client_sort in client_sort_options(query) {
+            for picks in &combinations {
+                attempts.push(Attempt { picks: picks.clone(), client_sort, shards });
+            }
         }
     }
     attempts

@@ -2,13 +2,16 @@
 //!
 //! An attempt gives up to two routes. One fetches whole entities. The other fetches only keys or
 //! sort values, which are nearly free, and looks up just the entities that the client needs.
+//! An aggregation whose covers are all exact has a third, on which Datastore still works it out.
 //!
 //! The rules and the planner judge every query that would be sent, so no limit is copied here.
 
 use super::attempt::Attempt;
 use super::estimate::Estimator;
-use super::{Answer, Merge, Planner, Rewrite, Route, RowFlow, Sent, rows_needed};
-use crate::derive::{Technique, Tokens};
+use super::{
+    Answer, MAX_BATCH, Merge, Planner, Rewrite, Route, RowFlow, Sent, rows_needed, shards,
+};
+use crate::derive::{Recipe, Technique, Tokens};
 use crate::model::{KEY, Value, unique};
 use crate::query::{Filter, Ident, Op, Paging, Query, Select, Sort, ValueSet};
 use crate::rules::{Profile, Subject};
@@ -28,6 +31,13 @@ pub(super) struct Rewriter<'a> {
     pub fans_out: bool,
 }
 
+/// The queries of a route, with the shard that each reads if they read shards.
+#[derive(Clone)]
+struct Queries {
+    sent: Vec<Sent>,
+    shards: Vec<u8>,
+}
+
 /// What the queries of a route select, and how their rows then become one stream.
 struct Fetch {
     select: Select,
@@ -41,13 +51,55 @@ impl Rewriter<'_> {
         let filter = self.with_combined_tokens(Filter::all(covers));
         let order = if attempt.client_sort { Vec::new() } else { self.query.effective_order() };
         let sorts: Vec<_> = order.iter().map(Sort::from).collect();
-        let Some(sent) = self.queries(&filter, &sorts) else { return Vec::new() };
+        let mut routes = Vec::from_iter(self.aggregated_by_datastore(attempt, &filter, &sorts));
 
-        let mut routes = Vec::new();
-        for fetch in self.fetches(attempt, &filter, &sent) {
-            routes.push(self.route(attempt, &filter, sent.clone(), fetch));
+        let queries = match attempt.shards {
+            Some(recipe) => self.queries_by_shard(recipe, &filter, &sorts),
+            None => self.queries(&filter, &sorts).map(|sent| Queries { sent, shards: Vec::new() }),
+        };
+        let Some(queries) = queries else { return routes };
+        for fetch in self.fetches(attempt, &filter, &queries.sent) {
+            routes.push(self.route(attempt, &filter, queries.clone(), fetch));
         }
         routes
+    }
+
+    /// The route that sends the query's own aggregation, with `filter` in place of its filter.
+    fn aggregated_by_datastore(
+        &self,
+        attempt: &Attempt<'_>,
+        filter: &Filter,
+        sorts: &[Sort],
+    ) -> Option<Route> {
+        let query = self.query;
+        let is_of_whole_entities = query.projection().next().is_none() && !self.regroups();
+        let leaves_work = attempt.has_residual() || attempt.client_sort || attempt.shards.is_some();
+        let must_split = self.fans_out && filter.normal_size().0 > 1;
+        // An era with a cap on rows would stop counting there.
+        let may_stop_short = self.planner.profile.row_cap.is_some() || query.paging.has_cursor();
+        if query.aggregates.is_empty() || !is_of_whole_entities || leaves_work || must_split {
+            return None;
+        }
+        if may_stop_short || *filter == query.filter {
+            return None;
+        }
+
+        let aggregation = Query {
+            select: Select::Entities,
+            filter: filter.clone(),
+            order: sorts.to_vec(),
+            ..query.clone()
+        };
+        let sent = self.sendable(aggregation)?;
+        // Datastore counts index rows, and a list among the columns gives an entity several.
+        if sent.plan.order.iter().any(|column| self.planner.is_list(&column.name)) {
+            return None;
+        }
+
+        let estimate = self.planner.estimate(&Route::as_written(&sent.query, sent.plan.clone()));
+        let rewrite =
+            Rewrite::with_no_client_work(attempt.strategy(), attempt.steps(), Answer::Aggregates);
+        Some(Route { query: query.clone(), sent: vec![sent], rewrite: Some(rewrite), estimate })
     }
 
     /// The entities that the client has to read, however it gets them.
@@ -141,7 +193,7 @@ impl Rewriter<'_> {
         &self,
         attempt: &Attempt<'_>,
         filter: &Filter,
-        mut sent: Vec<Sent>,
+        Queries { mut sent, shards }: Queries,
         Fetch { select, merge }: Fetch,
     ) -> Route {
         let first_batch = self.first_batch(attempt);
@@ -175,6 +227,7 @@ impl Rewriter<'_> {
             regroups: self.regroups(),
             answer: Answer::Rows,
             sees_unindexed: false,
+            shards,
         };
         Route { query: self.query.clone(), sent, rewrite: Some(rewrite), estimate }
     }
@@ -186,7 +239,13 @@ impl Rewriter<'_> {
             return None;
         }
         let cap = self.planner.profile.row_cap.unwrap_or(u64::MAX);
-        rows_needed(self.query).filter(|rows| *rows <= cap)
+        match rows_needed(self.query) {
+            // No reply holds every key of a large kind, and each batch of them is billed.
+            None if !self.query.aggregates.is_empty() && self.planner.profile.cursors => {
+                Some(MAX_BATCH)
+            }
+            needed => needed.filter(|rows| *rows <= cap),
+        }
     }
 
     /// Whether the client may have to make one row of several entities, or several rows of one.
@@ -207,7 +266,7 @@ impl Rewriter<'_> {
         }
 
         let must_split = self.fans_out && branches > 1;
-        if !must_split && let Some(whole) = self.sendable(filter.clone(), sorts) {
+        if !must_split && let Some(whole) = self.sendable(self.query_for(filter.clone(), sorts)) {
             return Some(vec![whole]);
         }
 
@@ -223,15 +282,39 @@ impl Rewriter<'_> {
         let mut queries = Vec::new();
         for tests in disjuncts {
             let branch = Filter::all(tests.into_iter().map(Filter::Test));
-            queries.push(self.sendable(branch, sorts)?);
+            queries.push(self.sendable(self.query_for(branch, sorts))?);
         }
         Some(queries)
     }
 
-    /// The query with this filter and order, if it loses no row and the profile would run it.
-    fn sendable(&self, filter: Filter, sorts: &[Sort]) -> Option<Sent> {
-        let query = Query { filter, order: sorts.to_vec(), ..self.query.over_same_kind() };
+    /// The queries for `filter` in each shard of the recipe's copy.
+    fn queries_by_shard(
+        &self,
+        recipe: &Recipe,
+        filter: &Filter,
+        sorts: &[Sort],
+    ) -> Option<Queries> {
+        let mut queries = Queries { sent: Vec::new(), shards: Vec::new() };
+        for search in shards::searches(recipe, filter, sorts)? {
+            for sent in self.queries(&search.filter, &search.sorts)? {
+                // The merge skips the shard's number, which it looks for at the start of each row.
+                let is_led_by_copy = sent.plan.order.first()?.name == recipe.name;
+                if !is_led_by_copy || queries.sent.len() == Profile::MAX_DISJUNCTS {
+                    return None;
+                }
+                queries.sent.push(sent);
+                queries.shards.push(search.shard);
+            }
+        }
+        Some(queries)
+    }
 
+    fn query_for(&self, filter: Filter, sorts: &[Sort]) -> Query {
+        Query { filter, order: sorts.to_vec(), ..self.query.over_same_kind() }
+    }
+
+    /// The query with its plan, if it loses no row and the profile would run it.
+    fn sendable(&self, query: Query) -> Option<Sent> {
         // Datastore ignores a sort on a property that is held equal.
         let keeps_every_sort = query.effective_order().len() == query.order.len();
         if !keeps_every_sort || has_range_in_only_some_branches(&query.filter) {

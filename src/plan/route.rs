@@ -68,6 +68,31 @@ pub struct Rewrite {
     pub answer: Answer,
     /// Whether the client tests and sorts values that Datastore would not see.
     pub sees_unindexed: bool,
+    /// The shard that each query reads. It is empty unless they read a `shard` recipe's copy, which
+    /// is then the first column of their order.
+    pub shards: Vec<u8>,
+}
+
+impl Rewrite {
+    pub(super) fn with_no_client_work(
+        strategy: Strategy,
+        steps: Vec<Step>,
+        answer: Answer,
+    ) -> Self {
+        Self {
+            strategy,
+            steps,
+            merge: Merge::InOrder,
+            may_repeat: false,
+            looks_up: false,
+            residual: None,
+            client_sort: false,
+            regroups: false,
+            answer,
+            sees_unindexed: false,
+            shards: Vec::new(),
+        }
+    }
 }
 
 /// How several queries' rows become one stream.
@@ -88,6 +113,8 @@ pub enum Answer {
     Page,
     /// There is one row, and this property of it is the count.
     HighestId(String),
+    /// The one query is the aggregation itself, over another filter, so its reply is the answer.
+    Aggregates,
 }
 
 /// What became of one clause.
@@ -130,6 +157,16 @@ impl Means {
 impl Step {
     pub(super) fn in_client(clause: Filter) -> Self {
         Self { clause, means: Means::ClientFilter, filter: None, exact: false }
+    }
+
+    /// The step of a recipe that serves no clause in particular.
+    pub(super) fn for_whole_query(recipe: &Recipe) -> Self {
+        Self {
+            clause: Filter::default(),
+            means: Means::by_recipe(recipe),
+            filter: None,
+            exact: true,
+        }
     }
 
     pub fn recipe(&self) -> Option<&Recipe> {
@@ -189,6 +226,17 @@ impl Route {
         let mut names = unique(recipes.map(|recipe| recipe.name.as_str()));
         names.sort_unstable();
         names
+    }
+
+    /// The rewrite, if it leaves the client anything to do. Otherwise the reply to the route's one
+    /// query is the answer.
+    pub fn client_work(&self) -> Option<&Rewrite> {
+        self.rewrite.as_ref().filter(|rewrite| rewrite.answer != Answer::Aggregates)
+    }
+
+    /// The shard that each query reads, or nothing if the route reads no shards.
+    pub fn shards(&self) -> &[u8] {
+        self.rewrite.as_ref().map_or(&[], |rewrite| &rewrite.shards)
     }
 
     pub fn sorts_in_client(&self) -> bool {

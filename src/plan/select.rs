@@ -276,6 +276,10 @@ impl Planner<'_> {
         let usual = free_columns.arranged_like(&[]);
         let mut best = self.plan_in_order(query, &conjunctions, [&sorts[..], &usual].concat());
 
+        if usual.is_empty() {
+            return best;
+        }
+
         // Each declared index of the kind suggests an arrangement that it might serve.
         let mut arrangements = Vec::new();
         for index in self.indexes {

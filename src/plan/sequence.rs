@@ -11,7 +11,7 @@
 //! That holds only with no filter, and only in an order that the ids are known to agree with.
 
 use super::estimate::Estimator;
-use super::{Answer, Means, Merge, Planner, Rewrite, Route, RowFlow, Sent, Step, Strategy};
+use super::{Answer, Planner, Rewrite, Route, RowFlow, Sent, Step, Strategy};
 use crate::derive::{Recipe, SequenceState};
 use crate::model::{Direction, KEY, Value};
 use crate::query::{Cmp, Filter, Function, Paging, Query, Sort};
@@ -67,24 +67,8 @@ impl Planner<'_> {
         let flow = RowFlow { available: estimator.entities * estimator.share(&filter), taken: 1.0 };
         let estimate = estimator.of_queries(&sent, &filter, flow);
 
-        let step = Step {
-            clause: Filter::default(),
-            means: Means::by_recipe(recipe),
-            filter: Some(filter),
-            exact: true,
-        };
-        let rewrite = Rewrite {
-            strategy: Strategy::SequenceId,
-            steps: vec![step],
-            merge: Merge::InOrder,
-            may_repeat: false,
-            looks_up: false,
-            residual: None,
-            client_sort: false,
-            regroups: false,
-            answer,
-            sees_unindexed: false,
-        };
+        let step = Step { filter: Some(filter), ..Step::for_whole_query(recipe) };
+        let rewrite = Rewrite::with_no_client_work(Strategy::SequenceId, vec![step], answer);
         Route { query: query.clone(), sent, rewrite: Some(rewrite), estimate }
     }
 }

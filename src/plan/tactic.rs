@@ -13,10 +13,11 @@ use super::cover::{Cover, Coverer};
 use super::estimate::Estimator;
 use super::rewriter::Rewriter;
 use super::{Means, Planner, Route};
+use crate::derive::Recipe;
 use crate::query::{Filter, Query};
 use crate::rules::Subject;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tactic {
     /// Who answers each clause, in the order of [`Filter::clauses`].
     pub picks: Vec<Pick>,
@@ -26,6 +27,9 @@ pub struct Tactic {
     pub fans_out: bool,
     /// Whether the queries fetch keys or sort values, and the client looks entities up.
     pub keys_first: bool,
+    /// The name of a recipe that serves the query as a whole: its shards, or a sequence id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub through: Option<String>,
 }
 
 /// Who answers a clause.
@@ -55,7 +59,7 @@ impl Tactic {
         let has_branches = filter.normal_size().0 != 1 || has_negation(filter);
         let splits = self.fans_out && has_branches;
         let is_all_native = self.picks.iter().all(|pick| *pick == Pick::Native);
-        is_all_native && !splits && !self.client_sort && !self.keys_first
+        is_all_native && !splits && !self.client_sort && !self.keys_first && self.through.is_none()
     }
 }
 
@@ -66,7 +70,7 @@ impl Pin {
         for position in self.shape.fit(query)? {
             picks.push(self.tactic.picks.get(position)?.clone());
         }
-        Some(Tactic { picks, ..self.tactic })
+        Some(Tactic { picks, ..self.tactic.clone() })
     }
 }
 
@@ -74,7 +78,12 @@ impl Planner<'_> {
     /// The tactics with these picks that the profile allows and a client library can page, each
     /// with its route for `query`. The routes may need indexes that are not declared.
     /// For each choice of who sorts, at most one fetches whole entities and one fetches keys first.
-    pub fn tactics(&self, query: &Query, picks: &[Pick]) -> Vec<(Tactic, Route)> {
+    pub fn tactics(
+        &self,
+        query: &Query,
+        picks: &[Pick],
+        shards: Option<&Recipe>,
+    ) -> Vec<(Tactic, Route)> {
         // Prefer one query. Send one for each branch only where that fails.
         let fan_out_options: &[bool] =
             if self.must_fan_out(query, picks) { &[true] } else { &[false, true] };
@@ -90,8 +99,13 @@ impl Planner<'_> {
                     break;
                 }
 
-                let tactic =
-                    Tactic { picks: picks.to_vec(), client_sort, fans_out, keys_first: false };
+                let tactic = Tactic {
+                    picks: picks.to_vec(),
+                    client_sort,
+                    fans_out,
+                    keys_first: false,
+                    through: shards.map(|recipe| recipe.name.clone()),
+                };
                 // Routes of both sorts come, whatever `keys_first` says. Keep the first of each.
                 for route in self.pageable_routes(query, &tactic) {
                     let keys_first = route.fetches_keys_first();
@@ -108,6 +122,9 @@ impl Planner<'_> {
     /// The route of a tactic for one query. It is `None` if the profile does not allow it or, with
     /// `declared_only`, if the declared indexes do not serve it.
     pub fn follow(&self, query: &Query, tactic: &Tactic, declared_only: bool) -> Option<Route> {
+        if self.sequence().is_some_and(|recipe| tactic.through.as_ref() == Some(&recipe.name)) {
+            return self.by_sequence(query)?.ok();
+        }
         if let Some(route) = self.route_if_unchanged(query, tactic) {
             let is_served = !declared_only || route.missing().is_empty();
             return if is_served { Some(route) } else { None };
@@ -167,7 +184,10 @@ impl Planner<'_> {
             Pick::Recipe(name) => self.recipe_named(name).is_none(),
             Pick::Client | Pick::Native => false,
         });
-        if lacks_recipe || filters.len() != tactic.picks.len() {
+        let mut shard_recipes = self.shard_recipes_for(query).into_iter();
+        let shards = shard_recipes.find(|recipe| tactic.through.as_ref() == Some(&recipe.name));
+        let lacks_shards = tactic.through.is_some() && shards.is_none();
+        if lacks_recipe || lacks_shards || filters.len() != tactic.picks.len() {
             return Vec::new();
         }
 
@@ -186,6 +206,7 @@ impl Planner<'_> {
         let attempt = Attempt {
             picks: clauses.iter().map(PickedCover::first_of).collect(),
             client_sort: tactic.client_sort,
+            shards,
         };
         let rewriter = Rewriter {
             planner: self,
@@ -197,7 +218,8 @@ impl Planner<'_> {
         let mut routes = rewriter.routes(&attempt);
         // The rewriter splits a query that the era refuses, which only a tactic that fans out may
         // do.
-        routes.retain(|route| tactic.fans_out || route.sent.len() == 1);
+        let unsplit = shards.and_then(Recipe::shard).map_or(1, |shard| shard.shards.into());
+        routes.retain(|route| tactic.fans_out || route.sent.len() == unsplit);
         routes
     }
 }
@@ -230,6 +252,7 @@ mod tests {
             client_sort: false,
             fans_out: true,
             keys_first: true,
+            through: None,
         };
         assert_eq!(serde_json::from_str::<Tactic>(stored).unwrap(), tactic);
         assert_eq!(serde_json::to_string(&tactic).unwrap(), stored);
@@ -241,7 +264,7 @@ mod tests {
         for (profile, fans_out) in [(&Profile::FIRESTORE, false), (&Profile::LEGACY, true)] {
             let planner = Planner::new(profile, &[]);
             let mut choices = Vec::new();
-            for (tactic, route) in planner.tactics(&query, &[Pick::Native]) {
+            for (tactic, route) in planner.tactics(&query, &[Pick::Native], None) {
                 assert_eq!(tactic.fans_out, fans_out, "{}", profile.name);
                 assert_eq!(sent(&planner.follow(&query, &tactic, false).unwrap()), sent(&route));
                 choices.push((tactic.client_sort, tactic.keys_first));
@@ -253,12 +276,7 @@ mod tests {
     #[test]
     fn a_tactic_with_too_few_picks_drops_no_clause() {
         let query = parsed("SELECT * FROM K WHERE a = 1 AND b = 2");
-        let tactic = Tactic {
-            picks: vec![Pick::Client],
-            client_sort: false,
-            fans_out: false,
-            keys_first: false,
-        };
+        let tactic = Tactic { picks: vec![Pick::Client], ..Tactic::default() };
         assert!(Planner::new(&Profile::FIRESTORE, &[]).follow(&query, &tactic, false).is_none());
     }
 }

@@ -24,6 +24,9 @@ pub fn title(route: &Route) -> String {
     if rewrite.sees_unindexed {
         return "unindexed values, read in the client".to_owned();
     }
+    if !rewrite.shards.is_empty() {
+        return format!("rewritten to {} queries of shards", route.sent.len());
+    }
     let title = match (rewrite.strategy, route.sent.len()) {
         (Strategy::Equalities, _) => "rewritten to equalities",
         (Strategy::SequenceId, _) => "rewritten to use the sequence id",
@@ -126,6 +129,9 @@ fn client_work(route: &Route, rewrite: &Rewrite) -> Vec<String> {
     if let Answer::HighestId(id) = &rewrite.answer {
         return vec![format!("takes that entity's {id} as the count")];
     }
+    if rewrite.answer == Answer::Aggregates {
+        return Vec::new();
+    }
     let query = &route.query;
     let mut work = Vec::new();
 
@@ -136,6 +142,9 @@ fn client_work(route: &Route, rewrite: &Rewrite) -> Vec<String> {
     }
     if route.sent.len() != 1 {
         let merging = match rewrite.merge {
+            Merge::InOrder if !rewrite.shards.is_empty() => {
+                "merges them by what follows the shard's number"
+            }
             Merge::InOrder => "merges them in order and drops duplicates",
             Merge::InTurn => "runs them in turn and drops duplicates",
         };

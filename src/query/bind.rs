@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::calendar::Calendar;
 use super::pattern::Pattern;
-use super::{Filter, Keyword, Op, Operand, Paging, Query, Span, SyntaxError, Test, literal};
+use super::{Filter, Keyword, Op, Operand, Paging, Query, Span, SyntaxError, Test, area, literal};
 use crate::model::{Id, KEY, Key, Partition, Value, time};
 
 /// Values by name or position, without the `@` or `:`.
@@ -74,6 +74,11 @@ impl Filter {
     pub fn has_bindings(&self) -> bool {
         let mut operands = self.tests().flat_map(|test| test.op.operands());
         operands.any(|operand| !operand.unbound().is_empty())
+    }
+
+    /// Whether it means the same on every run, and so may become a flag.
+    pub fn is_fixed(&self) -> bool {
+        !self.has_bindings() && !self.moves_with_clock()
     }
 
     /// A copy of the filter with every `NOW()` replaced by a time. `now` is in microseconds.
@@ -206,6 +211,12 @@ fn fill_with_placeholder(operand: &mut Operand, key_partition: Option<&Partition
     *operand = Operand::Value(value);
 }
 
+fn fill_if_open(operand: &mut Operand, placeholder: Value) {
+    if operand.value().is_none() {
+        *operand = Operand::Value(placeholder);
+    }
+}
+
 impl Op {
     fn bind(&mut self, bindings: &Bindings) -> Result<(), String> {
         self.bind_pattern_literally(bindings);
@@ -229,8 +240,8 @@ impl Op {
         }
     }
 
-    /// Gives an open list two members, and an open pattern its wildcards. One placeholder for the
-    /// whole operand would hide those from the planner.
+    /// Gives an open list two members, an open pattern its wildcards, and an open area its points.
+    /// One placeholder for the whole operand would hide those from the planner.
     fn spell_out_open_operand(&mut self) {
         match self {
             Self::In(list) | Self::NotIn(list) => {
@@ -247,6 +258,17 @@ impl Op {
                 // A call that makes no text stays a call, and gets one placeholder as a whole.
                 let _ = call.bind(&texts);
             }
+            // Text would make no area, and so no recipe would serve it.
+            Self::Near { metres, centre } => {
+                fill_if_open(metres, Value::Int(0));
+                fill_if_open(centre, Value::Point(0.0, 0.0));
+            }
+            Self::InBox { south_west, north_east } => {
+                let given = south_west.value().or(north_east.value()).cloned();
+                let corner = given.unwrap_or(Value::Point(0.0, 0.0));
+                fill_if_open(south_west, corner.clone());
+                fill_if_open(north_east, corner);
+            }
             _ => {}
         }
     }
@@ -262,7 +284,8 @@ impl Op {
                 Operand::List(_) | Operand::Binding(_) => Ok(()),
                 _ => Err("expected a list such as ARRAY(1, 2)".to_owned()),
             },
-            Self::Within(calendar, moment) => settle_period(calendar, moment),
+            Self::InPeriod(calendar, moment) => settle_period(calendar, moment),
+            Self::Near { .. } | Self::InBox { .. } => area::check_operands(self),
             _ => Ok(()),
         }
     }

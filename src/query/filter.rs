@@ -46,7 +46,17 @@ pub enum Op {
     Match(Operand),
     Missing,
     /// The value is in the same year, month, week or day as the operand.
-    Within(Calendar, Operand),
+    InPeriod(Calendar, Operand),
+    /// The value is a point at most this far from the centre.
+    Near {
+        metres: Operand,
+        centre: Operand,
+    },
+    /// The value is a point in the box that has these corners.
+    InBox {
+        south_west: Operand,
+        north_east: Operand,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,7 +107,9 @@ impl Operand {
 macro_rules! operands {
     ($op:expr) => {{
         let (first, second) = match $op {
-            Op::Between(low, high) => (Some(low), Some(high)),
+            Op::Between(first, second)
+            | Op::Near { metres: first, centre: second }
+            | Op::InBox { south_west: first, north_east: second } => (Some(first), Some(second)),
             Op::Missing => (None, None),
             Op::Compare(_, one)
             | Op::In(one)
@@ -105,7 +117,7 @@ macro_rules! operands {
             | Op::HasAncestor(one)
             | Op::Like { pattern: one, .. }
             | Op::Match(one)
-            | Op::Within(_, one) => (Some(one), None),
+            | Op::InPeriod(_, one) => (Some(one), None),
         };
         first.into_iter().chain(second)
     }};
@@ -129,9 +141,14 @@ impl Op {
     pub fn is_inequality(&self) -> bool {
         match self {
             Self::Compare(cmp, _) => *cmp != Cmp::Eq,
-            Self::NotIn(_) | Self::Between(..) | Self::Within(..) => true,
+            Self::NotIn(_) | Self::Between(..) | Self::InPeriod(..) => true,
             _ => false,
         }
+    }
+
+    /// Whether it is either form of WITHIN.
+    pub fn is_within(&self) -> bool {
+        matches!(self, Self::Near { .. } | Self::InBox { .. })
     }
 
     pub fn is_negation(&self) -> bool {

@@ -44,8 +44,8 @@ const RESERVED: &str = "AGGREGATE ALL ANCESTOR AND ANY AS ASC AVG BETWEEN BINARY
     TRUE WHERE XOR";
 
 /// These are keywords only by their place, so they can be names too.
-const CONTEXTUAL: &str =
-    "ARRAY BLOB CONCAT DATETIME ESCAPE FIRST ILIKE INTERVAL KEY MATCH MISSING NOW OVER";
+const CONTEXTUAL: &str = "ARRAY BLOB BOX CONCAT DATETIME ESCAPE FIRST ILIKE INTERVAL KEY MATCH \
+    MISSING NOW OF OVER WITHIN";
 
 const TWO_BYTE_SYMBOLS: [&str; 5] = ["<=", ">=", "!=", "<>", "=="];
 const ONE_BYTE_SYMBOLS: &str = "()[],.*;=<>+-";

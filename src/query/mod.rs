@@ -4,6 +4,7 @@
 //! A [`Query`] is one question. A [`Template`] is a statement whose choices make several queries,
 //! its shapes. Text becomes either through `lexer` and `parser`, and comes back through `print`.
 
+mod area;
 mod bind;
 pub mod calendar;
 mod dialect;
@@ -31,6 +32,7 @@ mod written;
 #[cfg(test)]
 mod tests;
 
+pub use area::{Area, Location, Rectangle};
 pub use bind::Bindings;
 pub use dialect::Dialect;
 pub use eval::{Evaluator, Row};

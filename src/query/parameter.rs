@@ -34,6 +34,12 @@ pub enum Role {
     Pattern,
     /// The words of a MATCH.
     Words,
+    /// The distance of a WITHIN.
+    Metres,
+    /// The centre or a corner of a WITHIN.
+    Point,
+    /// A latitude or a longitude inside `GEOPT(…)`.
+    Degrees,
     Ancestor,
     /// An id or a name inside `KEY(…)`.
     KeyPart,
@@ -103,11 +109,14 @@ fn add_if_new(parameters: &mut Vec<Parameter>, name: &str, property: &str, role:
     }
 }
 
-/// What the bindings in one operand of `op` are for. `position` tells the two ends of a BETWEEN
-/// apart.
+/// What the bindings in one operand of `op` are for. `position` tells the two operands of a BETWEEN
+/// or a WITHIN apart.
 fn role_of(op: &Op, position: usize, operand: &Operand) -> Role {
     match (op, operand) {
         (_, Operand::Call(name, _)) if name == "KEY" => Role::KeyPart,
+        (_, Operand::Call(name, _)) if name == "GEOPT" => Role::Degrees,
+        (Op::Near { .. }, _) if position == 0 => Role::Metres,
+        (Op::Near { .. } | Op::InBox { .. }, _) => Role::Point,
         (Op::Compare(Cmp::Gt | Cmp::Ge, _), _) => Role::Low,
         (Op::Compare(Cmp::Lt | Cmp::Le, _), _) => Role::High,
         (Op::Between(..), _) if position == 0 => Role::Low,

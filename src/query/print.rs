@@ -201,7 +201,15 @@ impl GqlPrinter<'_> {
                 let escape = quote_text(&escape.to_string());
                 format!("{keyword} {} ESCAPE {escape}", self.operand(pattern))
             }
-            Op::Within(calendar, moment) => format!("{keyword} {}", self.period(calendar, moment)),
+            Op::InPeriod(calendar, moment) => {
+                format!("{keyword} {}", self.period(calendar, moment))
+            }
+            Op::Near { metres, centre } => {
+                format!("{keyword} {} OF {}", self.operand(metres), self.operand(centre))
+            }
+            Op::InBox { south_west, north_east } => {
+                format!("{keyword} BOX({}, {})", self.operand(south_west), self.operand(north_east))
+            }
             _ => {
                 let operands = op.operands().map(|operand| self.operand(operand));
                 format!("{keyword} {}", joined(operands, " AND "))
@@ -355,13 +363,14 @@ impl Op {
     pub fn keyword(&self) -> &'static str {
         match self {
             Self::Compare(cmp, _) => cmp.symbol(),
-            Self::In(_) | Self::Within(..) => "IN",
+            Self::In(_) | Self::InPeriod(..) => "IN",
             Self::NotIn(_) => "NOT IN",
             Self::HasAncestor(_) => "HAS ANCESTOR",
             Self::Between(..) => "BETWEEN",
             Self::Like { fold: false, .. } => "LIKE",
             Self::Like { fold: true, .. } => "ILIKE",
             Self::Match(_) => "MATCH",
+            Self::Near { .. } | Self::InBox { .. } => "WITHIN",
             Self::Missing => "IS MISSING",
         }
     }

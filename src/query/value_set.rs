@@ -198,11 +198,16 @@ impl ValueSet {
                 let high = Included(high.value()?.clone());
                 Interval { low, high }.into()
             }
-            Op::Within(calendar, moment) => {
+            Op::InPeriod(calendar, moment) => {
                 let Range { start, end } = calendar.period(moment.value()?.as_int()?)?;
                 Interval::half_open(Value::Timestamp(start), Value::Timestamp(end)).into()
             }
-            Op::HasAncestor(_) | Op::Like { .. } | Op::Match(_) | Op::Missing => return None,
+            Op::HasAncestor(_)
+            | Op::Like { .. }
+            | Op::Match(_)
+            | Op::Missing
+            | Op::Near { .. }
+            | Op::InBox { .. } => return None,
         })
     }
 

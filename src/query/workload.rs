@@ -12,6 +12,8 @@ pub struct Workload {
     pub entities: BTreeMap<String, u64>,
     /// How often each kind is saved.
     pub saves_a_day: BTreeMap<String, f64>,
+    /// The properties of each kind whose values rise from one save to the next, where that is stated.
+    pub rising: BTreeMap<String, Vec<String>>,
     /// The places that may run queries which are not among the statements.
     pub unresolved: Vec<BlindSpot>,
     /// What the models of the queried kinds declare.
@@ -63,6 +65,7 @@ impl Workload {
         self.statements.extend(other.statements);
         self.entities.extend(other.entities);
         self.saves_a_day.extend(other.saves_a_day);
+        self.rising.extend(other.rising);
         self.unresolved.extend(other.unresolved);
         self.add_models(&other.models);
     }

@@ -30,6 +30,16 @@ pub(super) static RULES: &[Rule] = &[
         ..RULE
     },
     Rule {
+        id: "no-within",
+        reason: "An index sorts points by latitude, so those near a place are scattered among all \
+                 the others at their latitudes.",
+        remedy: "Save the map cells that each point is in as a list, and filter on them with =.",
+        source: GQL_REFERENCE,
+        lesson: "nearby",
+        check: |subject| uses_of(subject, Op::is_within),
+        ..RULE
+    },
+    Rule {
         id: "no-missing",
         reason: "An entity without a property has no row in its index, so no scan can find it.",
         remedy: "Save a flag, or save null in place of leaving the property out.",
@@ -157,7 +167,7 @@ impl Subject<'_> {
         // Which time is compared makes no difference to the verdict, so any will do.
         let mut filter = without_between(&self.query.filter.at(0));
         for test in filter.tests_mut() {
-            if let Op::Within(_, moment) = &test.op {
+            if let Op::InPeriod(_, moment) = &test.op {
                 test.op = Op::Compare(Cmp::Ge, moment.clone());
             }
         }
@@ -201,7 +211,7 @@ fn uses_of_or(subject: &Subject<'_>) -> Vec<Breach> {
 }
 
 fn uses_of_calendar(subject: &Subject<'_>) -> Vec<Breach> {
-    let tests = tests_with(subject, |op| matches!(op, Op::Within(..)));
+    let tests = tests_with(subject, |op| matches!(op, Op::InPeriod(..)));
     each(tests.map(|test| lacks("Datastore", "calendar tests", test.span)))
 }
 

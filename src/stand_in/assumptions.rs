@@ -232,6 +232,9 @@ impl PropertySketch {
         let members = test.op.operands().flat_map(Operand::members);
         match &test.op {
             Op::Missing => self.may_be_missing = true,
+            Op::Near { .. } | Op::InBox { .. } => {
+                self.declared_type.get_or_insert(Type::Point);
+            }
             Op::Like { .. } | Op::Match(_) => {
                 self.is_searched = true;
                 if let Some(text) = text_that_meets(&test.op) {

@@ -9,7 +9,7 @@ use crate::model::text::joined;
 use crate::model::{Type, Value};
 use crate::query::calendar::{Calendar, Unit, Zone};
 use crate::query::pattern::Pattern;
-use crate::query::{Cmp, Defaults, Filter, Op, Operand, Test, parse_value_in};
+use crate::query::{Cmp, Defaults, Filter, Op, Operand, Test, parse_value, parse_value_in};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,14 +28,16 @@ pub enum OperatorChoice {
     },
     Like,
     HasWords,
-    Within(Unit),
+    InPeriod(Unit),
+    Near,
+    InBox,
 }
 
 /// An operator, after its name in the list.
 pub type NamedOperator = (&'static str, OperatorChoice);
 
 use OperatorChoice::{
-    Between, Compare, Contains, HasWords, In, IsMissing, IsNull, Like, NotIn, Within,
+    Between, Compare, Contains, HasWords, In, InBox, InPeriod, IsMissing, IsNull, Like, Near, NotIn,
 };
 
 const EQUALITIES: [NamedOperator; 2] = [("=", Compare(Cmp::Eq)), ("!=", Compare(Cmp::Ne))];
@@ -59,11 +61,12 @@ const SEARCHES: [NamedOperator; 6] = [
     ("like", Like),
 ];
 const PERIODS: [NamedOperator; 4] = [
-    ("in the year", Within(Unit::Year)),
-    ("in the month", Within(Unit::Month)),
-    ("in the week", Within(Unit::Week)),
-    ("on the day", Within(Unit::Day)),
+    ("in the year", InPeriod(Unit::Year)),
+    ("in the month", InPeriod(Unit::Month)),
+    ("in the week", InPeriod(Unit::Week)),
+    ("on the day", InPeriod(Unit::Day)),
 ];
+const AREAS: [NamedOperator; 2] = [("within a distance of", Near), ("within a box", InBox)];
 
 /// How typed text is read for one property.
 #[derive(Clone)]
@@ -118,6 +121,7 @@ impl OperatorChoice {
     pub fn for_type(of_type: Option<Type>) -> Vec<NamedOperator> {
         let special: &[_] = match of_type {
             Some(Type::Timestamp) => &PERIODS,
+            Some(Type::Point) => &AREAS,
             Some(Type::String) | None => &SEARCHES,
             _ => &[],
         };
@@ -129,6 +133,10 @@ impl OperatorChoice {
     pub fn of(test: &Test, reader: &ValueReader) -> Option<(Self, String)> {
         let members = test.op.operands().flat_map(Operand::members);
         let mut texts = vec![joined(members.map(|member| reader.text_for(member)), ", ")];
+        if test.op.is_within() {
+            let parts = test.op.operands().map(|operand| operand.to_string());
+            texts.push(joined(parts.map(|part| without_constructor(&part).to_owned()), ", "));
+        }
         if let Some(pattern) = Pattern::of(&test.op) {
             texts.extend(pattern.texts().map(str::to_owned));
         }
@@ -163,10 +171,12 @@ impl OperatorChoice {
             Contains { .. } => "Type the text to look for.",
             HasWords => "For example: apple pie",
             Like => "For example: a_c%",
-            Within(Unit::Year) => "For example: 2018",
-            Within(Unit::Month) => "For example: 2018-02",
-            Within(Unit::Day) => "For example: 2018-02-01",
-            Within(_) => "For example: 2018-W05",
+            InPeriod(Unit::Year) => "For example: 2018",
+            InPeriod(Unit::Month) => "For example: 2018-02",
+            InPeriod(Unit::Day) => "For example: 2018-02-01",
+            InPeriod(_) => "For example: 2018-W05",
+            Near => "Type METRES, LATITUDE, LONGITUDE. For example: 5000, 35.68, 139.76",
+            InBox => "Type SOUTH, WEST, NORTH, EAST. For example: 35, 139, 36, 140",
             Compare(_) | IsNull | IsMissing => "Type a value, or choose a stored one.",
         }
     }
@@ -187,8 +197,10 @@ impl OperatorChoice {
             Contains { fold, .. } => Op::Like { pattern: nth(&operands, 0)?, escape: None, fold },
             Like => Op::Like { pattern: nth(&operands, 0)?, escape: None, fold: false },
             HasWords => Op::Match(nth(&operands, 0)?),
-            Within(unit) => {
-                Op::Within(Calendar { unit, zone: Zone::default() }, nth(&operands, 0)?)
+            Near => Op::Near { metres: nth(&operands, 0)?, centre: nth(&operands, 1)? },
+            InBox => Op::InBox { south_west: nth(&operands, 0)?, north_east: nth(&operands, 1)? },
+            InPeriod(unit) => {
+                Op::InPeriod(Calendar { unit, zone: Zone::default() }, nth(&operands, 0)?)
             }
         };
         op.settle()?;
@@ -214,14 +226,38 @@ impl OperatorChoice {
                 let (low, high) = ends.ok_or("type two values, as LOW, HIGH")?;
                 Ok(vec![reader.read(low)?, reader.read(high)?])
             }
+            Near | InBox => self.area_operands(text),
             Contains { before, after, .. } => {
                 let pattern = format!("{before}{}{after}", Pattern::quote(text));
                 Ok(vec![Operand::Value(Value::Text(pattern))])
             }
-            Within(_) if text.trim().starts_with("NOW(") => Ok(vec![reader.read(text)?]),
-            Like | HasWords | Within(_) => Ok(vec![Operand::Value(Value::text(text.trim()))]),
+            InPeriod(_) if text.trim().starts_with("NOW(") => Ok(vec![reader.read(text)?]),
+            Like | HasWords | InPeriod(_) => Ok(vec![Operand::Value(Value::text(text.trim()))]),
         }
     }
+
+    /// Reads an area's numbers. One binding may stand for a whole point.
+    fn area_operands(self, text: &str) -> Result<Vec<Operand>, String> {
+        let parts: Vec<_> = text.split(',').map(str::trim).collect();
+        let both = match (self, &parts[..]) {
+            (_, [first, second]) => format!("{first}, {second}"),
+            (Near, [metres, latitude, longitude]) => {
+                format!("{metres}, GEOPT({latitude}, {longitude})")
+            }
+            (InBox, [south, west, north, east]) => {
+                format!("GEOPT({south}, {west}), GEOPT({north}, {east})")
+            }
+            (Near, _) => return Err("type three numbers, with commas between".to_owned()),
+            _ => return Err("type four numbers, with commas between".to_owned()),
+        };
+        let list = parse_value(&format!("ARRAY({both})")).map_err(|error| error.message)?;
+        Ok(list.members().to_vec())
+    }
+}
+
+/// `GEOPT(1, 2)` gives `1, 2`, and any other GQL is left as it is.
+fn without_constructor(gql: &str) -> &str {
+    gql.strip_prefix("GEOPT(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(gql)
 }
 
 fn nth(operands: &[Operand], position: usize) -> Result<Operand, String> {

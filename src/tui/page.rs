@@ -48,20 +48,21 @@ pub fn brief(session: &Session, gql: &str, with_saved: bool) -> Result<Brief> {
 
     let application = session.application()?;
     if with_saved {
-        let mut others = application.codebase.workload;
+        let mut others = application.workload().clone();
         others
             .statements
             .retain(|other| lexer::on_one_line(other.text()) != gql && has_data(session, other));
         // What this page says of its kinds is newer than what was saved.
         others.entities.extend(workload.entities.clone());
         others.saves_a_day.extend(workload.saves_a_day.clone());
+        others.rising.extend(workload.rising.clone());
         workload.extend(others);
     }
     application.setup.fill_in_sizes(&mut workload);
 
     // A parameter means any value, and not the one that the results are shown for.
     let settings = Settings { bindings: Bindings::new(), ..session.settings.clone() };
-    Ok(Brief::new(workload, settings))
+    Ok(Brief { application: Some(application), ..Brief::new(workload, settings) })
 }
 
 /// Whether every shape of the statement parses and is of a kind that has data or a stand-in.
@@ -105,12 +106,15 @@ impl TrafficFact {
 pub fn choose_traffic(session: &Session, gql: &str) -> Action {
     let kind = quote_kind(session.kind());
     let size_help = "How many there really are, if this is a sample, such as 5000000.";
+    let rising_help =
+        "The properties that rise with each save, or none. Empty for every timestamp.";
     let values_help =
         "The values that it can take, with commas between. Empty to draw them from the data.";
     let mut facts = vec![
         TrafficFact::new("runs:", "How often the page is searched, such as 200000/day."),
         TrafficFact::new(format!("entities: {kind}"), size_help),
         TrafficFact::new(format!("saves: {kind}"), "How often one is saved, such as 5000/day."),
+        TrafficFact::new(format!("rising: {kind}"), rising_help),
         TrafficFact::new("name:", "The name of the search function."),
     ];
     for name in parameter_names(gql) {

@@ -32,6 +32,8 @@ struct StoredWorkload {
     statements: Vec<StoredStatement>,
     entities: BTreeMap<String, u64>,
     saves_a_day: BTreeMap<String, f64>,
+    #[serde(default)]
+    rising: BTreeMap<String, Vec<String>>,
     blind_spots: Vec<BlindSpot>,
     #[serde(default)]
     models: DeclaredKinds,
@@ -130,6 +132,7 @@ impl StoredWorkload {
         self.statements.extend(new.statements.iter().map(StoredStatement::of));
         self.entities.extend(new.entities.clone());
         self.saves_a_day.extend(new.saves_a_day.clone());
+        self.rising.extend(new.rising.clone());
         self.models.extend(new.models.clone());
         self.blind_spots.extend(new.unresolved.iter().cloned());
     }
@@ -196,8 +199,10 @@ pub(super) fn save_workload(
     new: &Workload,
     source_roots: &[PathBuf],
 ) -> Result<()> {
-    let says_nothing =
-        new.statements.is_empty() && new.entities.is_empty() && new.saves_a_day.is_empty();
+    let says_nothing = new.statements.is_empty()
+        && new.entities.is_empty()
+        && new.saves_a_day.is_empty()
+        && new.rising.is_empty();
     if says_nothing && source_roots.is_empty() {
         return Ok(());
     }
@@ -256,6 +261,7 @@ impl Workspace {
             statements: statements.collect::<Result<_>>()?,
             entities: stored.entities,
             saves_a_day: stored.saves_a_day,
+            rising: stored.rising,
             unresolved: stored.blind_spots,
             models: stored.models,
         })

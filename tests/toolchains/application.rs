@@ -13,7 +13,7 @@ use crate::fixture::{Folder, PROJECT, go, program, succeed};
 use books::{ExpectedSearch, NEW_TITLE, PAGES_READ, RETITLED};
 
 /// Where a design's files go. Go finds a package only under the `src` of one of its roots.
-fn out_folder(language: &str) -> String {
+pub fn out_folder(language: &str) -> String {
     format!("{language}/src/recipes")
 }
 
@@ -29,7 +29,7 @@ fn design(folder: &Folder, profile: &str, goal: &str, language: &str) -> Json {
 }
 
 /// The command that runs these programs of `application/` on the generated code.
-fn runner(language: &str, folder: &Folder, programs: &[&str]) -> Command {
+pub fn runner(language: &str, folder: &Folder, programs: &[&str]) -> Command {
     let mut command = if language == "go" {
         let mut command = go(&[&folder.path("go")]);
         command.arg("run");
@@ -134,18 +134,36 @@ fn go_pages_match() {
     in_both_eras("go");
 }
 
-#[test]
-#[ignore = "needs mypy, google-cloud-datastore and google-cloud-ndb"]
-fn python_is_well_typed_and_has_only_what_it_uses() {
-    let folder = books::workspace();
-    for (language, goal) in [("python", "balanced"), ("ndb", "balanced"), ("python", "plain")] {
-        design(&folder, "legacy", goal, language);
-        let out = folder.path(&out_folder(language));
+/// Holds a design's files to the language's own checkers, and to dslens's.
+pub fn pass_review(folder: &Folder, language: &str) {
+    let out = out_folder(language);
+    let in_folder = |program: &str, arguments: &str| {
+        succeed(Command::new(program).args(arguments.split(' ')).current_dir(folder.path(&out)))
+    };
+    if language == "go" {
+        assert_eq!(in_folder("gofmt", "-d ."), "");
+        succeed(go(&[&folder.path("go")]).args(["vet", "recipes"]));
+    } else {
         // Google's libraries are largely untyped.
         let lenient = "--ignore-missing-imports --allow-untyped-calls --allow-untyped-decorators --allow-subclassing-any";
-        succeed(
-            Command::new("mypy").args(["--strict", "."]).args(lenient.split(' ')).current_dir(&out),
-        );
+        in_folder("mypy", &format!("--strict . {lenient}"));
+        in_folder("ruff", "check --isolated --no-cache --target-version py39 .");
+    }
+
+    folder.run(&["check", "--strict", &out]);
+    let index_file = format!("{out}/index.yaml");
+    let uses = succeed(&mut folder.dslens(&["lint", &index_file, "--workload", &out]));
+    assert!(!uses.contains("unused") && !uses.contains("unknown"), "{uses}");
+}
+
+#[test]
+#[ignore = "needs mypy, ruff, google-cloud-datastore and google-cloud-ndb"]
+fn python_is_well_typed_and_has_only_what_it_uses() {
+    for (language, goal) in [("python", "balanced"), ("ndb", "balanced"), ("python", "plain")] {
+        let folder = books::workspace();
+        design(&folder, "legacy", goal, language);
+        let out = folder.path(&out_folder(language));
+        pass_review(&folder, language);
         let support = std::fs::read_to_string(out.join("dslens_support.py")).unwrap();
         assert_eq!(support.contains("class Ngrams"), goal == "balanced");
         assert!(!support.contains("class Bitmask") && !support.contains("def words"));
@@ -155,14 +173,10 @@ fn python_is_well_typed_and_has_only_what_it_uses() {
 #[test]
 #[ignore = "needs Go"]
 fn go_is_formatted_and_has_only_what_it_uses() {
-    let folder = books::workspace();
     for goal in ["balanced", "plain"] {
+        let folder = books::workspace();
         design(&folder, "legacy", goal, "go");
-        assert_eq!(
-            succeed(Command::new("gofmt").args(["-d", "go"]).current_dir(folder.path(""))),
-            ""
-        );
-        succeed(go(&[&folder.path("go")]).args(["vet", "recipes"]));
+        pass_review(&folder, "go");
         let support = folder.read("go/src/recipes/support.go");
         assert_eq!(support.contains("type Ngrams"), goal == "balanced");
         assert!(!support.contains("type Bitmask") && !support.contains("func words"));
@@ -204,11 +218,16 @@ fn arguments_are_checked(language: &str) {
         runner(language, &folder, &[if language == "go" { "strict.go" } else { "strict.py" }]);
     client.arg(language);
 
-    let mut serve = folder.dslens(&["serve", "--db", "sales.db", "--"]);
-    serve.arg(client.get_program()).args(client.get_args());
+    assert_eq!(succeed(&mut under_server(&folder, &["--db", "sales.db"], &client)), "all held\n");
+}
+
+/// The command that runs `client` against `dslens serve`, which gets these flags.
+pub fn under_server(folder: &Folder, flags: &[&str], client: &Command) -> Command {
+    let mut serve = folder.dslens(&["serve"]);
+    serve.args(flags).arg("--").arg(client.get_program()).args(client.get_args());
     serve.envs(client.get_envs().filter_map(|(name, value)| Some((name, value?))));
     serve.envs(std::env::vars().filter(|(name, _)| ["PATH", "GOCACHE"].contains(&name.as_str())));
-    assert_eq!(succeed(&mut serve), "all held\n");
+    serve
 }
 
 #[test]

@@ -10,3 +10,4 @@ mod corpus;
 mod emulator;
 mod emulators;
 mod fixture;
+mod pings;

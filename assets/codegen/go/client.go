@@ -66,6 +66,7 @@ func (s *searcher) nativeKey(own Key) *datastore.Key {
 
 // query asks for the least that the search needs. Streams that are merged need the sorted values.
 func (s *searcher) query(filters []Filter, isMerged bool) *datastore.Query {
+	// dslens: the searches' queries go here
 	query := datastore.NewQuery(s.kind).Namespace(s.namespace)
 	if s.ancestor != nil {
 		query = query.Ancestor(s.native(s.ancestor).(*datastore.Key))
@@ -79,7 +80,7 @@ func (s *searcher) query(filters []Filter, isMerged bool) *datastore.Query {
 	}
 
 	var projection []string
-	for _, sorted := range s.sorts {
+	for _, sorted := range s.sentSorts() {
 		name := strings.TrimPrefix(sorted, "-")
 		sign := strings.TrimSuffix(sorted, name)
 		query = query.Order(sign + strconv.Quote(name))
@@ -139,7 +140,12 @@ func (s *searcher) fetch(ctx context.Context, client *datastore.Client, into *st
 		if err != nil {
 			return err
 		}
-		into.waiting = append(into.waiting, found{key, list, propertiesOf(key, list), after.String()})
+		properties := propertiesOf(key, list)
+		// Rows of shards are merged by what follows the shard's number.
+		if copies := texts(properties, s.copyName, false); s.copyName != "" && len(copies) > 0 {
+			_, properties[s.copyName], _ = strings.Cut(copies[0], "|")
+		}
+		into.waiting = append(into.waiting, found{key, list, properties, after.String()})
 	}
 
 	into.fetched += len(into.waiting)
@@ -297,6 +303,7 @@ func backfill(ctx context.Context, client *datastore.Client, kind, namespace, cu
 		return "", err
 	}
 
+	// dslens: ignore, because reading a kind's keys needs no index
 	query := datastore.NewQuery(kind).Namespace(namespace).KeysOnly()
 	results := client.Run(ctx, query.Start(start).Limit(backfillBatch))
 	for count := 0; count < backfillBatch; count += maxEntityGroups {

@@ -180,7 +180,7 @@ func (s *searcher) merge(ctx context.Context, client *datastore.Client, streams 
 		if err := s.fill(ctx, client, streams); err != nil {
 			return nil, err
 		}
-		first, hasRows := firstWaiting(streams, s.sorts)
+		first, hasRows := firstWaiting(streams, s.sentSorts())
 		if !hasRows {
 			break
 		}

@@ -128,6 +128,13 @@ func lookUp(technique Technique, call string, arguments []any) *Lookup {
 		return technique.(Calendar).Containing(arguments[0].(time.Time))
 	case "between":
 		return technique.(Calendar).Between(arguments[0].(time.Time), arguments[1].(time.Time))
+	case "in_shard":
+		return technique.(Shard).InShard(int(arguments[0].(int64)), intervalOf(arguments[1:]))
+	case "covering":
+		if _, isDistance := arguments[0].(float64); isDistance {
+			return technique.(Cells).Covering(CircleAround(arguments[0], arguments[1]))
+		}
+		return technique.(Cells).Covering(BoxBetween(arguments[0], arguments[1]))
 	case "page":
 		return technique.(Sequence).Page(arguments[0].(int64), arguments[1].(int64))
 	}

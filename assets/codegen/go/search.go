@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 )
 
@@ -39,9 +40,14 @@ type searcher struct {
 	sorts       []string
 	clientSorts []string
 	// size is the limit, or 0 if there is none.
-	size        int
-	fansOut     bool
-	isKeysFirst bool
+	size          int
+	fansOut       bool
+	isKeysFirst   bool
+	isCountedHere bool
+	sequenceID    string
+	// copyName is that of a copy in shards, if the search reads one.
+	copyName    string
+	shardRecipe Shard
 	// err is the first fault in the arguments.
 	err error
 }
@@ -177,6 +183,8 @@ func (s *searcher) Where(name, operator string, value any) {
 	s.Either([]Filter{{name, operator, value}})
 }
 
+func (s *searcher) WhereAll(filters []Filter) { s.Either(filters) }
+
 // Either makes a query for each alternative.
 func (s *searcher) Either(alternatives ...[]Filter) { s.branches = product(s.branches, alternatives) }
 
@@ -214,6 +222,91 @@ func (s *searcher) FanOut() { s.fansOut = true }
 
 // KeysFirst fetches keys, and looks up only the entities that the merge reaches.
 func (s *searcher) KeysFirst() { s.isKeysFirst = true }
+
+// ThroughShards sends the filters and the sort on the recipe's source to each shard of its copy.
+func (s *searcher) ThroughShards(name string, recipe Shard) { s.copyName, s.shardRecipe = name, recipe }
+
+func (s *searcher) CountHere() { s.isCountedHere = true }
+
+func (s *searcher) CountById(name string) { s.sequenceID = name }
+
+// sentSorts has a copy in shards as the first sort, in place of its source.
+func (s *searcher) sentSorts() []string {
+	switch {
+	case s.copyName == "":
+		return s.sorts
+	case len(s.sorts) == 0:
+		return []string{s.copyName}
+	case strings.HasPrefix(s.sorts[0], "-"):
+		return append([]string{"-" + s.copyName}, s.sorts[1:]...)
+	}
+	return append([]string{s.copyName}, s.sorts[1:]...)
+}
+
+// inEachShard returns the filters to send to each shard, or just these if there are no shards.
+func (s *searcher) inEachShard(filters []Filter) [][]Filter {
+	if s.copyName == "" {
+		return [][]Filter{filters}
+	}
+	var onSource, others []Filter
+	for _, f := range filters {
+		if f.Property == s.shardRecipe.Source {
+			onSource = append(onSource, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+
+	var onCopy [][]Filter
+	for shard := 0; shard < s.shardRecipe.Shards; shard++ {
+		onCopy = append(onCopy, s.shardRecipe.InShard(shard, intervalMeeting(onSource)).Filters(s.copyName))
+	}
+	return product([][]Filter{others}, onCopy)
+}
+
+// intervalMeeting returns the values that meet all of some comparisons.
+func intervalMeeting(filters []Filter) Interval {
+	interval := Everything()
+	for _, f := range filters {
+		start := cutAt(f.Value, f.Operator == ">")
+		if !strings.HasPrefix(f.Operator, "<") && start.place > interval.start.place {
+			interval.start = start
+		}
+		end := cutAt(f.Value, f.Operator != "<")
+		if !strings.HasPrefix(f.Operator, ">") && end.place < interval.end.place {
+			interval.end = end
+		}
+	}
+	return interval
+}
+
+// RangeEnds are those ends of a range that the caller has given, which may be both, one or neither.
+type RangeEnds struct{ Filters []Filter }
+
+// GivenRange takes fields of the parameters, which may be pointers.
+func GivenRange(name, above string, low any, below string, high any) RangeEnds {
+	var given RangeEnds
+	for _, end := range []Filter{{name, above, low}, {name, below, high}} {
+		if simple := simplified(end.Value); simple != nil && simple != "" {
+			given.Filters = append(given.Filters, Filter{name, end.Operator, simple})
+		}
+	}
+	return given
+}
+
+func (r RangeEnds) IsGiven() bool { return len(r.Filters) > 0 }
+
+func (r RangeEnds) HasOneEnd() bool { return len(r.Filters) == 1 }
+
+func (r RangeEnds) Interval() Interval { return intervalMeeting(r.Filters) }
+
+func (r RangeEnds) Condition() Condition {
+	var parts []Condition
+	for _, f := range r.Filters {
+		parts = append(parts, Compare(f.Property, f.Operator, f.Value))
+	}
+	return AllOf(parts...)
+}
 
 // fingerprint is a short name for all that a cursor's positions depend on.
 func (s *searcher) fingerprint() string {
@@ -303,7 +396,9 @@ func (s *searcher) streams() []*stream {
 		}
 
 		for _, filters := range split {
-			all = append(all, &stream{filters: filters})
+			for _, sent := range s.inEachShard(filters) {
+				all = append(all, &stream{filters: sent})
+			}
 		}
 	}
 	return all

@@ -190,9 +190,23 @@ func (b Buckets) terms(p Properties, _ time.Time) []any {
 // Within takes an interval such as Everything().AtLeast(3000).Below(5000). A bound that cannot be
 // of the source's type is a Mistake.
 func (b Buckets) Within(wanted Interval) *Lookup {
+	lookup, chosen := b.choose(wanted)
+	if isCovered(Everything(), chosen) {
+		return nil
+	}
+	return lookup
+}
+
+// Touching is as Within, but it asks for every bucket if need be, so that the same index serves.
+func (b Buckets) Touching(wanted Interval) *Lookup {
+	lookup, _ := b.choose(wanted)
+	return lookup
+}
+
+func (b Buckets) choose(wanted Interval) (*Lookup, []*Bucket) {
 	wanted = Interval{b.typed("the low bound", wanted.start), b.typed("the high bound", wanted.end)}
 	if wanted.isEmpty() {
-		return lookUpNothing()
+		return lookUpNothing(), nil
 	}
 
 	var touched []*Bucket
@@ -202,11 +216,11 @@ func (b Buckets) Within(wanted Interval) *Lookup {
 		}
 	}
 	if !isCovered(wanted, touched) {
-		return nil
+		return nil, nil
 	}
 	chosen := withoutSpares(wanted, touched)
-	if isCovered(Everything(), chosen) || len(chosen) > maxLookedUp {
-		return nil
+	if len(chosen) > maxLookedUp {
+		return nil, nil
 	}
 
 	lookup := Lookup{Mode: "any", Exact: true}
@@ -214,7 +228,7 @@ func (b Buckets) Within(wanted Interval) *Lookup {
 		lookup.Terms = append(lookup.Terms, bucket.Label)
 		lookup.Exact = lookup.Exact && bucket.Interval.isInside(wanted)
 	}
-	return &lookup
+	return &lookup, chosen
 }
 
 func (b Buckets) typed(name string, bound cut) cut {

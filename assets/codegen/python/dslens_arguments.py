@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time
-from typing import Any, Optional
+from typing import Any
 
 from dslens_values import MAX_INTEGER, as_key
 
@@ -25,7 +25,7 @@ TYPE_NAMES = {
 }
 
 
-def type_of(value: Any) -> Optional[str]:
+def type_of(value: Any) -> str | None:
     """Returns Datastore's type for a single value, or None if it has none."""
     # A bool is an int to Python, so it is tried first.
     if isinstance(value, bool):

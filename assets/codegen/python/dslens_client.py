@@ -6,13 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Any, Optional
+from typing import Any
 
 from google.cloud import datastore
 from google.cloud.datastore.helpers import GeoPoint as ClientPoint
 from google.cloud.datastore.query import PropertyFilter
 
-from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, WRONG_CURSOR, Found, Search, Stream, short_digest
+from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, WRONG_CURSOR, Filter, Found, Search, Stream, short_digest
 from dslens_values import GeoPoint, Key, Properties, as_datetime
 
 Deriver = Callable[[Properties, datetime], dict[str, Any]]
@@ -35,7 +35,7 @@ class BatchPosition:
         return f"{self.start}:{self.taken}:{self.last_taken}:{self.first_left}"
 
     @staticmethod
-    def decode(position: Optional[str]) -> BatchPosition:
+    def decode(position: str | None) -> BatchPosition:
         if not position:
             return BatchPosition()
         fields = position.split(":")
@@ -70,10 +70,15 @@ class ClientSource:
         entities = {entity.key: entity for entity in self.client.get_multi(keys)}
         return [Found(entities[key], entities[key]) for key in keys if key in entities]
 
+    def count(self, search: Search, filters: list[Filter]) -> int:
+        aggregation = self.client.aggregation_query(self._query(search, filters)).count()
+        [[total]] = aggregation.fetch(limit=search.size)
+        return int(total.value)
+
     def _fetch(self, search: Search, stream: Stream) -> None:
         position = BatchPosition.decode(stream.position)
         size = max(stream.batch_size(search.size), position.taken + 1)
-        results = self._query(search, stream).fetch(limit=size, start_cursor=position.start or None)
+        results = self._query(search, stream.filters).fetch(limit=size, start_cursor=position.start or None)
         rows = [Found(entity, entity) for entity in results]
 
         names = [short_digest(found.key_order()) for found in rows]
@@ -90,14 +95,15 @@ class ClientSource:
             stream.position = rows[-1].position
         stream.receive(new_rows, has_more)
 
-    def _query(self, search: Search, stream: Stream) -> Any:
+    def _query(self, search: Search, filters: list[Filter]) -> Any:
+        # dslens: the searches' queries go here
         query = self.client.query(
             kind=search.kind,
             ancestor=self._native(search.ancestor),
             projection=search.projection(),
-            order=search.sorts,
+            order=search.sent_sorts(),
         )
-        for name, operator, value in stream.filters:
+        for name, operator, value in filters:
             query.add_filter(filter=PropertyFilter(name, operator, self._native(value)))
         return query
 
@@ -125,8 +131,9 @@ def add_derived(entity: datastore.Entity, deriver: Deriver) -> bool:
     return is_changed
 
 
-def backfill(client: Any, kind: str, deriver: Deriver, cursor: Optional[str]) -> Optional[str]:
+def backfill(client: Any, kind: str, deriver: Deriver, cursor: str | None) -> str | None:
     """Reads and writes in transactions, so that it never undoes a change made meanwhile."""
+    # dslens: ignore, because reading a kind's keys needs no index
     results = client.query(kind=kind, projection=["__key__"]).fetch(limit=BACKFILL_BATCH, start_cursor=cursor)
     keys = [entity.key for entity in results]
     for start in range(0, len(keys), MAX_ENTITY_GROUPS):
@@ -134,5 +141,5 @@ def backfill(client: Any, kind: str, deriver: Deriver, cursor: Optional[str]) ->
             entities = client.get_multi(keys[start : start + MAX_ENTITY_GROUPS])
             client.put_multi([entity for entity in entities if add_derived(entity, deriver)])
 
-    token: Optional[bytes] = results.next_page_token
+    token: bytes | None = results.next_page_token
     return token.decode() if token and len(keys) == BACKFILL_BATCH else None

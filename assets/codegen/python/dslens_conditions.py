@@ -7,16 +7,16 @@ any element, and a missing property meets no comparison, not even `!=`.
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Optional
+from operator import ge, gt, le, lt, ne
+from typing import Any
 
 from dslens_values import Key, Order, Pattern, Properties
 from dslens_values import as_int, as_key, key_of, order, period, stored, tested_key, texts, values, words
 
-COMPARISONS = {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+COMPARISONS = {"!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Row:
     """An entity, with one value chosen for each ranged property, or None where it has no value."""
 
     properties: Properties
-    now: Optional[datetime]
-    chosen: dict[str, Optional[Order]]
+    now: datetime | None
+    chosen: dict[str, Order | None]
 
     def resolve(self, operand: Any) -> Any:
         """Reads the clock, and puts a key that names no namespace in the entity's, as GQL does."""
@@ -58,10 +58,10 @@ class Condition:
     test: Callable[[Row], bool]
     ranged: frozenset[str] = frozenset()
 
-    def holds(self, properties: Properties, now: Optional[datetime]) -> bool:
+    def holds(self, properties: Properties, now: datetime | None) -> bool:
         """Tries each way to choose one value of every ranged property."""
         paths = list(self.ranged)
-        candidates: list[list[Optional[Order]]] = []
+        candidates: list[list[Order | None]] = []
         for path in paths:
             candidates.append([order(value) for value in values(properties, path)] or [None])
 

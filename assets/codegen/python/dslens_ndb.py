@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from datetime import datetime, timezone
-from typing import Any, Optional
+from typing import Any
 
 from google.cloud import ndb
 from google.cloud.datastore.helpers import entity_from_protobuf
-from google.cloud.ndb import _datastore_api, _options
+from google.cloud.ndb import _datastore_api, _datastore_query, _options
 
-from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, WRONG_CURSOR, Found, Search, Stream
+from dslens_search import BACKFILL_BATCH, MAX_ENTITY_GROUPS, WRONG_CURSOR, Filter, Found, Search, Stream
 from dslens_techniques import Technique, saved_terms
 from dslens_values import GeoPoint, Key, Properties, Record, as_datetime
 
@@ -77,12 +77,37 @@ class NdbSource:
     def look_up(self, keys: list[Any]) -> list[Found]:
         return [Found(entity, properties_of(entity)) for entity in ndb.get_multi(keys) if entity]
 
+    def count(self, search: Search, filters: list[Filter]) -> int:
+        """Goes beneath ndb, whose own count skips over the entities and is billed for each."""
+        query = self._query(search, filters)
+        options = ndb.QueryOptions(
+            kind=query.kind,
+            filters=query.filters,
+            ancestor=query.ancestor,
+            order_by=query.order_by,
+            limit=search.size,
+            context=ndb.get_context(),
+        )
+        place = {"project_id": options.project, "database_id": options.database}
+        request = _datastore_query.datastore_pb2.RunAggregationQueryRequest(
+            **place,
+            partition_id={**place, "namespace_id": self.namespace},
+            read_options=_datastore_api.get_read_options(options),
+            aggregation_query={
+                "nested_query": _datastore_query._query_to_protobuf(options),
+                "aggregations": [{"count": {}, "alias": "total"}],
+            },
+        )
+        metadata = _datastore_api._add_routing_info((), request)
+        reply = _datastore_api.make_call("run_aggregation_query", request, metadata=metadata).result()
+        return int(reply.batch.aggregation_results[0].aggregate_properties["total"].integer_value)
+
     @ndb.tasklet
     def _fetch(self, search: Search, stream: Stream) -> Generator[Any, Any, None]:
         size = stream.batch_size(search.size)
         projection = search.projection()
         is_keys_only = projection == ["__key__"]
-        results = self._query(search, stream).iter(
+        results = self._query(search, stream.filters).iter(
             limit=size,
             start_cursor=_start_cursor(stream.position),
             keys_only=is_keys_only,
@@ -96,23 +121,30 @@ class NdbSource:
             rows.append(Found(item, properties, results.cursor_after().urlsafe().decode()))
         stream.receive(rows, has_more=len(rows) == size)
 
-    def _query(self, search: Search, stream: Stream) -> Any:
-        filters = []
-        for name, operator, value in stream.filters:
-            filters.append(ndb.FilterNode(name, operator.lower(), _native(value), server_op=True))
-        return self.model.query(*filters, ancestor=_native(search.ancestor), order_by=search.sorts)
+    def _query(self, search: Search, filters: list[Filter]) -> Any:
+        nodes = []
+        for name, operator, value in filters:
+            nodes.append(ndb.FilterNode(name, operator.lower(), _sendable(value), server_op=True))
+        # dslens: the searches' queries go here
+        return self.model.query(*nodes, ancestor=_native(search.ancestor), order_by=search.sent_sorts())
 
 
-def _start_cursor(position: Optional[str]) -> Optional[ndb.Cursor]:
+def _start_cursor(position: str | None) -> ndb.Cursor | None:
     try:
         return ndb.Cursor(urlsafe=position) if position else None
     except ValueError as error:
         raise ValueError(WRONG_CURSOR) from error
 
 
+def _sendable(value: Any) -> Any:
+    """ndb unwraps a key that is alone, but not the keys in a list."""
+    if not isinstance(value, list):
+        return _native(value)
+    members = [_native(member) for member in value]
+    return [member._key if isinstance(member, ndb.Key) else member for member in members]
+
+
 def _native(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_native(member) for member in value]
     if isinstance(value, Key) and value.namespace:
         return ndb.Key(*value.flat_path, namespace=value.namespace)
     if isinstance(value, Key):
@@ -122,9 +154,10 @@ def _native(value: Any) -> Any:
     return as_datetime(value)
 
 
-def backfill(model: type[ndb.Model], cursor: Optional[str]) -> Optional[str]:
+def backfill(model: type[ndb.Model], cursor: str | None) -> str | None:
     """Reads and writes in transactions, so that it never undoes a change made meanwhile."""
     start_cursor = _start_cursor(cursor)
+    # dslens: ignore, because reading a kind's keys needs no index
     keys, end, _ = model.query().fetch_page(BACKFILL_BATCH, keys_only=True, start_cursor=start_cursor)
     for start in range(0, len(keys), MAX_ENTITY_GROUPS):
         _save_again(model, keys[start : start + MAX_ENTITY_GROUPS])

@@ -15,12 +15,12 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any, Generic, Optional, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from dslens_arguments import checked_count, checked_list, checked_value, type_of
-from dslens_conditions import Condition
+from dslens_conditions import Condition, all_of, compare
 from dslens_techniques import Lookup
-from dslens_values import EPOCH, MICROSECOND, Order, Properties
+from dslens_values import EPOCH, MICROSECOND, Interval, Order, Properties
 from dslens_values import after_prefix, as_int, as_key, distinct, key_of, order, values
 
 MAX_IN_VALUES = 30
@@ -41,7 +41,7 @@ class Page(Generic[Item]):
     """For the next page, pass `cursor` with the same arguments. It is None after the last."""
 
     items: list[Item]
-    cursor: Optional[str]
+    cursor: str | None
 
 
 @dataclass
@@ -61,12 +61,12 @@ class Stream:
     """One query, read in batches. Its position is after the last row taken, or None at the end."""
 
     filters: list[Filter]
-    position: Optional[str] = ""
+    position: str | None = ""
     waiting: deque[Found] = field(default_factory=deque)
     fetched: int = 0
     has_more: bool = True
 
-    def batch_size(self, page_size: Optional[int]) -> int:
+    def batch_size(self, page_size: int | None) -> int:
         """Starts at a page and doubles, so that a search with few matches takes few round trips."""
         if page_size is None:
             return MAX_BATCH
@@ -98,6 +98,48 @@ class Source(Protocol):
     def look_up(self, keys: list[Any]) -> list[Found]:
         """Returns the entities in the order of the keys, without those that are gone."""
 
+    def count(self, search: Search, filters: list[Filter]) -> int:
+        """Has Datastore count the matches of one query, up to the search's limit."""
+
+
+def interval_of(filters: list[Filter]) -> Interval:
+    """Returns the values that meet all of some comparisons."""
+    interval = Interval()
+    for _, operator, value in filters:
+        own = Interval()
+        if operator in (">", ">=", "="):
+            own = own.above(value) if operator == ">" else own.at_least(value)
+        if operator in ("<", "<=", "="):
+            own = own.below(value) if operator == "<" else own.at_most(value)
+        later_start = max(interval, own, key=lambda one: one.start)
+        earlier_end = min(interval, own, key=lambda one: one.end)
+        interval = Interval(later_start.low, earlier_end.high)
+    return interval
+
+
+@dataclass
+class GivenRange:
+    """The ends of a range that the caller has given, which may be both, one or neither."""
+
+    filters: list[Filter]
+
+    def is_given(self) -> bool:
+        return bool(self.filters)
+
+    def has_one_end(self) -> bool:
+        return len(self.filters) == 1
+
+    def interval(self) -> Interval:
+        return interval_of(self.filters)
+
+    def condition(self) -> Condition:
+        return all_of(*(compare(*one) for one in self.filters))
+
+
+def given_range(name: str, above: str, low: Any, below: str, high: Any) -> GivenRange:
+    ends = [(name, above, low), (name, below, high)]
+    return GivenRange([end for end in ends if end[2] not in (None, "")])
+
 
 def short_digest(*parts: Any) -> str:
     """Returns a short name for some texts, numbers and tuples, which is the same in every process."""
@@ -110,7 +152,7 @@ class Bookmark:
 
     now: datetime
     fingerprint: str
-    positions: list[Optional[str]]
+    positions: list[str | None]
 
     def encode(self) -> str:
         fields = [as_int(self.now), self.fingerprint, *self.positions]
@@ -208,7 +250,7 @@ class Arguments:
 class Search(Arguments):
     """Collects filters, and then merges the queries that they make into one page."""
 
-    def __init__(self, kind: str, source: Source, cursor: Optional[str]) -> None:
+    def __init__(self, kind: str, source: Source, cursor: str | None) -> None:
         super().__init__(source)
         self.kind = kind
         self.ancestor: Any = None
@@ -216,11 +258,16 @@ class Search(Arguments):
         self.conditions: list[Condition] = []
         self.sorts: list[str] = []
         self.client_sorts: list[str] = []
-        self.size: Optional[int] = None
+        self.size: int | None = None
         self.fans_out = False
         self.is_keys_first = False
+        self.is_counted_here = False
+        self.sequence_id = ""
+        #: The name of a copy in shards, and its recipe.
+        self.copy = ""
+        self.shard_recipe: Any = None
 
-        self.bookmark: Optional[Bookmark] = None
+        self.bookmark: Bookmark | None = None
         if cursor is not None and checked_value("cursor", cursor, "string"):
             self.bookmark = Bookmark.decode(cursor)
         self.now = self.bookmark.now if self.bookmark else datetime.now(timezone.utc)
@@ -233,6 +280,9 @@ class Search(Arguments):
 
     def where(self, name: str, operator: str, value: Any) -> None:
         self.either([(name, operator, value)])
+
+    def where_all(self, filters: list[Filter]) -> None:
+        self.either(filters)
 
     def either(self, *alternatives: list[Filter]) -> None:
         """Makes a query for each alternative."""
@@ -253,7 +303,7 @@ class Search(Arguments):
         """Adds a test that is made here, of every entity that the queries return."""
         self.conditions.append(condition)
 
-    def look_up(self, name: str, lookup: Optional[Lookup], condition: Condition) -> None:
+    def look_up(self, name: str, lookup: Lookup | None, condition: Condition) -> None:
         """Narrows by a derived property, and tests `condition` unless that is exact."""
         if lookup is not None:
             self.either(lookup.filters(name))
@@ -267,7 +317,7 @@ class Search(Arguments):
     def sort_in_client(self, *sorts: str) -> None:
         self.client_sorts = list(sorts)
 
-    def limit(self, size: Optional[int]) -> None:
+    def limit(self, size: int | None) -> None:
         self.size = size
 
     def fan_out(self) -> None:
@@ -278,11 +328,29 @@ class Search(Arguments):
         """Fetches keys, and looks up only the entities that the merge reaches."""
         self.is_keys_first = True
 
+    def through_shards(self, name: str, recipe: Any) -> None:
+        """Sends the filters and the sort on the recipe's source to each shard of its copy."""
+        self.copy = name
+        self.shard_recipe = recipe
+
+    def count_here(self) -> None:
+        self.is_counted_here = True
+
+    def count_by_id(self, name: str) -> None:
+        self.sequence_id = name
+
+    def sent_sorts(self) -> list[str]:
+        """Shards have their copy as the first sort, in place of its source."""
+        if not self.copy:
+            return self.sorts
+        descends = bool(self.sorts) and self.sorts[0].startswith("-")
+        return [("-" if descends else "") + self.copy, *self.sorts[1:]]
+
     def projection(self) -> list[str]:
         """Returns the least that the queries need for the merge. It is empty for whole entities."""
         if not self.is_keys_first:
             return []
-        names = [name for name in map(_sorted_name, self.sorts) if name != "__key__"]
+        names = [name for name in map(_sorted_name, self.sent_sorts()) if name != "__key__"]
         return names if names and len(self._queries()) > 1 else ["__key__"]
 
     def run(self) -> Page[Any]:
@@ -294,6 +362,28 @@ class Search(Arguments):
             stream.position = position
         matches = self._matches(streams, self.size)
         return self._page(matches, [stream.position for stream in streams])
+
+    def count(self, up_to: int | None) -> int:
+        if up_to is not None:
+            self.size = self._limit("up_to", up_to)
+        if self.sequence_id:
+            return self._highest_id()
+
+        queries = self._queries()
+        streams = [Stream(filters) for filters in queries]
+        if self.conditions:
+            return len(self._matches(streams, self.size))
+        if self.is_counted_here or len(queries) != 1:
+            return sum(1 for _ in itertools.islice(self._merged(streams), self.size))
+        return self.source.count(self, queries[0])
+
+    def _highest_id(self) -> int:
+        cap = self.size
+        self.sorts = ["-" + self.sequence_id]
+        self.size = 1
+        rows = self._matches([Stream([])], 1)
+        highest: int = values(rows[0].properties, self.sequence_id)[0] if rows else 0
+        return min(highest, cap or highest)
 
     def _run_sorted_here(self, streams: list[Stream]) -> Page[Any]:
         """Reads every match for each page, so its one position is a count of rows."""
@@ -310,13 +400,13 @@ class Search(Arguments):
         end = start + page_size if page_size else len(rows)
         return self._page(rows[start:end], [str(end) if end < len(rows) else None])
 
-    def _page(self, rows: list[Found], positions: list[Optional[str]]) -> Page[Any]:
+    def _page(self, rows: list[Found], positions: list[str | None]) -> Page[Any]:
         items = [found.item for found in rows]
         if all(position is None for position in positions):
             return Page(items, None)
         return Page(items, Bookmark(self.now, self._fingerprint(), positions).encode())
 
-    def _resumed(self, count: int) -> list[Optional[str]]:
+    def _resumed(self, count: int) -> list[str | None]:
         if self.bookmark is None:
             return [""] * count
         if self.bookmark.fingerprint != self._fingerprint() or len(self.bookmark.positions) != count:
@@ -336,9 +426,30 @@ class Search(Arguments):
                 queries.append(branch)
             else:
                 queries += split
+        if self.copy:
+            return [self._in_shard(query, shard) for query in queries for shard in range(self.shard_recipe.shards)]
         return queries
 
-    def _matches(self, streams: list[Stream], size: Optional[int]) -> list[Found]:
+    def _in_shard(self, filters: list[Filter], shard: int) -> list[Filter]:
+        source = self.shard_recipe.source
+        wanted = interval_of([one for one in filters if one[0] == source])
+        on_copy: list[Filter] = self.shard_recipe.in_shard(shard, wanted).filters(self.copy)
+        return [one for one in filters if one[0] != source] + on_copy
+
+    def _merge_key(self) -> Any:
+        """Rows of shards are merged by what follows the shard's number."""
+        if not self.copy:
+            return _sort_key(self.sorts)
+        by_sorts = _sort_key(self.sent_sorts())
+
+        def without_shard(found: Found) -> Any:
+            # A projection has only the copy, and a model has only its source.
+            copies = values(found.properties, self.copy) or list(self.shard_recipe.derive(found.properties, None))
+            return by_sorts(Found(found.item, {**found.properties, self.copy: copies[0].partition("|")[2]}))
+
+        return without_shard
+
+    def _matches(self, streams: list[Stream], size: int | None) -> list[Found]:
         """Takes no more rows than the page has room for, so the positions never pass a match."""
         merged = self._merged(streams)
         matches: list[Found] = []
@@ -356,7 +467,7 @@ class Search(Arguments):
 
     def _merged(self, streams: list[Stream]) -> Iterator[Found]:
         """Yields the streams' rows in the order of the sort, each entity once."""
-        sort_key = _sort_key(self.sorts)
+        sort_key = self._merge_key()
         seen: set[Order] = set()
         while open_streams := [stream for stream in streams if stream.position is not None]:
             drained = [stream for stream in open_streams if not stream.waiting]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Optional, Protocol
+from typing import Any, Protocol
 
 from dslens_arguments import checked_count, checked_list, checked_value
 from dslens_conditions import Condition
@@ -16,9 +16,6 @@ from dslens_values import after_prefix, as_int, as_text, distinct, order, period
 MAX_TOKEN_CHARS = 100
 MAX_GRAMS = 16
 MAX_LOOKED_UP = 30
-
-#: The present moment, which only a flag that uses NOW() needs.
-Clock = Optional[datetime]
 
 
 @dataclass(frozen=True)
@@ -65,8 +62,8 @@ class Technique:
         """Says whether the property is saved as a list even when it has one value."""
         return True
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
-        """Returns the entity's terms, in any order and with repeats."""
+    def derive(self, properties: Properties, now: datetime | None) -> Iterable[Any]:
+        """Returns the entity's terms, in any order and with repeats. Only a flag that uses NOW() needs `now`."""
         raise NotImplementedError
 
 
@@ -79,7 +76,7 @@ class Flag(Technique):
     def is_list(self) -> bool:
         return False
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterable[Any]:
         return [self.when.holds(properties, now)]
 
     def holds(self, truth: bool = True) -> Lookup:
@@ -97,11 +94,11 @@ class Bitmask(Technique):
         present = {order(value) for value in wanted}
         return sum(1 << bit for bit, option in enumerate(self.options) if order(option) in present)
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterable[Any]:
         own = self._mask(values(properties, self.source))
         return [mask for mask in range(1, 1 << len(self.options)) if mask & own]
 
-    def one_of(self, wanted: Collection[Any]) -> Optional[Lookup]:
+    def one_of(self, wanted: Collection[Any]) -> Lookup | None:
         """Gives None if any of the values is not an option."""
         wanted = checked_list("wanted", wanted)
         if not wanted:
@@ -133,14 +130,20 @@ class Buckets(Technique):
     def is_list(self) -> bool:
         return self.overlapping
 
-    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterator[Any]:
         for value in values(properties, self.source):
             for bucket in self.buckets:
                 if bucket.interval.contains(value):
                     yield bucket.label
 
-    def within(self, wanted: Interval) -> Optional[Lookup]:
+    def within(self, wanted: Interval) -> Lookup | None:
         """Takes an interval such as `Interval().at_least(3000).below(5000)`."""
+        lookup = self.touching(wanted)
+        chosen = [bucket for bucket in self.buckets if lookup and bucket.label in lookup.terms]
+        return None if _is_covered(Interval(), chosen) else lookup
+
+    def touching(self, wanted: Interval) -> Lookup | None:
+        """As `within`, but it asks for every bucket if need be, so that the same index serves."""
         if not isinstance(wanted, Interval):
             raise TypeError(f"wanted must be an Interval, not {type(wanted).__name__}")
         wanted = Interval(self._typed("the low bound", wanted.low), self._typed("the high bound", wanted.high))
@@ -151,13 +154,13 @@ class Buckets(Technique):
         if not _is_covered(wanted, touched):
             return None
         chosen = self._without_spares(wanted, touched)
-        if _is_covered(Interval(), chosen) or len(chosen) > MAX_LOOKED_UP:
+        if len(chosen) > MAX_LOOKED_UP:
             return None
 
         exact = all(bucket.interval.is_covered_by([wanted]) for bucket in chosen)
         return Lookup("any", [bucket.label for bucket in chosen], exact)
 
-    def _typed(self, name: str, bound: Optional[Bound]) -> Optional[Bound]:
+    def _typed(self, name: str, bound: Bound | None) -> Bound | None:
         if bound is None or not self.bound_type:
             return bound
         return Bound(checked_value(f"{name} of {self.source}", bound.value, self.bound_type), bound.is_included)
@@ -192,18 +195,18 @@ class Calendar(Technique):
     def is_list(self) -> bool:
         return False
 
-    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterator[Any]:
         for value in values(properties, self.source):
             micros = as_int(value)
             if micros is not None and (found := period(self.unit, self.zone, micros)):
                 yield found.label
 
-    def containing(self, moment: datetime) -> Optional[Lookup]:
+    def containing(self, moment: datetime) -> Lookup | None:
         """Asks for the period that holds `moment`: "this month" is `containing(now)`."""
         found = period(self.unit, self.zone, _checked_micros("moment", moment))
         return Lookup("any", [found.label], exact=True) if found else None
 
-    def between(self, start: datetime, end: datetime) -> Optional[Lookup]:
+    def between(self, start: datetime, end: datetime) -> Lookup | None:
         """Asks for the times from `start` up to but not including `end`."""
         at = _checked_micros("start", start)
         stop = _checked_micros("end", end)
@@ -225,12 +228,12 @@ class Words(Technique):
 
     source: str
 
-    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterator[Any]:
         for text in texts(properties, self.source, folded=False):
             for word in words(text):
                 yield word[:MAX_TOKEN_CHARS]
 
-    def match(self, phrase: str) -> Optional[Lookup]:
+    def match(self, phrase: str) -> Lookup | None:
         found = words(checked_value("phrase", phrase, "string"))
         if not found:
             return None
@@ -249,24 +252,24 @@ class TextSearch(Technique):
         """Returns the terms that one text saves."""
         raise NotImplementedError
 
-    def find(self, pattern: Pattern) -> Optional[Lookup]:
+    def find(self, pattern: Pattern) -> Lookup | None:
         """Returns terms that every match of the pattern has saved."""
         raise NotImplementedError
 
-    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterator[Any]:
         for text in texts(properties, self.source, self.fold):
             yield from self.cut(text)
 
-    def like(self, pattern: str) -> Optional[Lookup]:
+    def like(self, pattern: str) -> Lookup | None:
         return self.find(Pattern(checked_value("pattern", pattern, "string"), self.fold))
 
-    def contains(self, text: str) -> Optional[Lookup]:
+    def contains(self, text: str) -> Lookup | None:
         return self.like("%" + quote(checked_value("text", text, "string")) + "%")
 
-    def starts_with(self, text: str) -> Optional[Lookup]:
+    def starts_with(self, text: str) -> Lookup | None:
         return self.like(quote(checked_value("text", text, "string")) + "%")
 
-    def ends_with(self, text: str) -> Optional[Lookup]:
+    def ends_with(self, text: str) -> Lookup | None:
         return self.like("%" + quote(checked_value("text", text, "string")))
 
 
@@ -284,7 +287,7 @@ class Ngrams(TextSearch):
     def cut(self, text: str) -> Iterable[str]:
         return _grams(text, 1) + _grams(text, self.n)
 
-    def find(self, pattern: Pattern) -> Optional[Lookup]:
+    def find(self, pattern: Pattern) -> Lookup | None:
         repeated: list[str] = []
         for piece in pattern.pieces:
             if isinstance(piece, str):
@@ -307,7 +310,7 @@ class Prefixes(TextSearch):
     def cut(self, text: str) -> Iterable[str]:
         return [text[:length] for length in range(1, min(len(text), self.longest) + 1)]
 
-    def find(self, pattern: Pattern) -> Optional[Lookup]:
+    def find(self, pattern: Pattern) -> Lookup | None:
         prefix = pattern.prefix()
         if not prefix:
             return None
@@ -322,7 +325,7 @@ class Suffixes(TextSearch):
     def cut(self, text: str) -> Iterable[str]:
         return [text[-length:] for length in range(1, min(len(text), self.longest) + 1)]
 
-    def find(self, pattern: Pattern) -> Optional[Lookup]:
+    def find(self, pattern: Pattern) -> Lookup | None:
         suffix = pattern.suffix()
         if not suffix:
             return None
@@ -339,7 +342,7 @@ class Reversed(TextSearch):
     def cut(self, text: str) -> list[str]:
         return [text[::-1][:MAX_TOKEN_CHARS]]
 
-    def find(self, pattern: Pattern) -> Optional[Lookup]:
+    def find(self, pattern: Pattern) -> Lookup | None:
         suffix = pattern.suffix()
         if not suffix:
             return None
@@ -358,7 +361,7 @@ class Extension(TextSearch):
         _, dot, after = text.rpartition(".")
         return [after] if dot and len(after) <= MAX_TOKEN_CHARS else []
 
-    def find(self, pattern: Pattern) -> Optional[Lookup]:
+    def find(self, pattern: Pattern) -> Lookup | None:
         suffix = pattern.suffix()
         terms = self.cut(suffix)
         if not terms:
@@ -382,11 +385,11 @@ class Value(Technique):
     source: str
     types: list[str] = field(default_factory=list)
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterable[Any]:
         terms = [_term(value) for value in values(properties, self.source)]
         return [term for term in terms if term is not None]
 
-    def one_of(self, wanted: Collection[Any]) -> Optional[Lookup]:
+    def one_of(self, wanted: Collection[Any]) -> Lookup | None:
         """Gives None if any of the values is of a type that is not copied."""
         wanted = checked_list("wanted", wanted)
         if self.types:
@@ -418,7 +421,7 @@ class Part:
     label: str
     technique: Technique
 
-    def tokens(self, lookup: Optional[Lookup]) -> Optional[Lookup]:
+    def tokens(self, lookup: Lookup | None) -> Lookup | None:
         """Puts a lookup of this part's technique in the terms of the token list."""
         if lookup is None:
             return None
@@ -440,7 +443,7 @@ class Tokens(Technique):
     parts: list[Part]
     pairs: list[Pair] = field(default_factory=list)
 
-    def derive(self, properties: Properties, now: Clock) -> Iterator[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterator[Any]:
         tokens: set[str] = set()
         for part in self.parts:
             tokens.update(_token(part.label, term) for term in part.technique.derive(properties, now))
@@ -483,7 +486,7 @@ class Sequence(Technique):
     counter: str
     is_allocated = True
 
-    def derive(self, properties: Properties, now: Clock) -> Iterable[Any]:
+    def derive(self, properties: Properties, now: datetime | None) -> Iterable[Any]:
         return []
 
     def allocate(self, transaction: Transaction) -> int:
@@ -498,11 +501,11 @@ class Sequence(Technique):
         return Lookup("range", [first, first + checked_count("limit", limit, least=1)], exact=True)
 
 
-def saved_terms(technique: Technique, properties: Properties, now: Clock) -> list[Any]:
+def saved_terms(technique: Technique, properties: Properties, now: datetime | None) -> list[Any]:
     return distinct(technique.derive(properties, now))
 
 
-def derive(recipes: dict[str, Technique], properties: Properties, now: Clock) -> dict[str, Any]:
+def derive(recipes: dict[str, Technique], properties: Properties, now: datetime | None) -> dict[str, Any]:
     """A property with no value is None or an empty list, so that saving it clears an older one."""
     derived: dict[str, Any] = {}
     for name, technique in recipes.items():

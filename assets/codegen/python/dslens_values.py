@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from enum import Enum
 from functools import cached_property
-from typing import Any, Optional, Union
+from typing import Any
 from zoneinfo import ZoneInfo
 
 #: An entity's values by name. Like a `datastore.Entity`, it may have the attributes `key` and
@@ -32,7 +32,7 @@ MAX_INTEGER = 2**63 - 1
 class Key:
     """`flat_path` holds kinds and ids in turn, from the root."""
 
-    flat_path: tuple[Union[str, int], ...]
+    flat_path: tuple[str | int, ...]
     namespace: str = ""
 
     def is_complete(self) -> bool:
@@ -63,7 +63,7 @@ def as_datetime(value: Any) -> Any:
     return value
 
 
-def as_key(value: Any) -> Optional[Key]:
+def as_key(value: Any) -> Key | None:
     """Reads a key of either client library by its attributes, so as to import neither."""
     if hasattr(value, "flat_path"):
         return Key(tuple(value.flat_path), value.namespace or "")
@@ -72,7 +72,7 @@ def as_key(value: Any) -> Optional[Key]:
     return None
 
 
-def as_int(value: Any) -> Optional[int]:
+def as_int(value: Any) -> int | None:
     """Returns an integer, or a time in microseconds: an index does not tell them apart."""
     value = as_datetime(value)
     if isinstance(value, datetime):
@@ -83,7 +83,7 @@ def as_int(value: Any) -> Optional[int]:
     return None
 
 
-def as_text(value: Any) -> Optional[str]:
+def as_text(value: Any) -> str | None:
     """Returns a string, or the text of a blob that is UTF-8: no query tells them apart."""
     if isinstance(value, bytes):
         try:
@@ -147,10 +147,10 @@ def tested_key(properties: Properties) -> Key:
 def stored(properties: Properties, path: str, indexed_only: bool = False) -> Iterator[Any]:
     """Yields everything under a dotted path, with lists flattened."""
     skipped = getattr(properties, "exclude_from_indexes", ()) if indexed_only else ()
-    for name, field in properties.items():
+    for name, held in properties.items():
         if name in skipped:
             continue
-        elements = field if isinstance(field, (list, tuple)) else [field]
+        elements = held if isinstance(held, (list, tuple)) else [held]
         for element in elements:
             if name == path:
                 yield element
@@ -182,7 +182,7 @@ def texts(properties: Properties, path: str, folded: bool) -> list[str]:
 
 #: Word segmentation needs a library. Set this to a function that cuts a text at its Unicode word
 #: boundaries, with a dictionary for Japanese, Chinese and Thai. PyICU's BreakIterator does that.
-segmenter: Optional[Callable[[str], Iterable[str]]] = None
+segmenter: Callable[[str], Iterable[str]] | None = None
 
 
 def words(text: str) -> list[str]:
@@ -202,7 +202,7 @@ def quote(text: str) -> str:
     return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
 
 
-def _read_pattern(source: str, escape: str) -> Iterator[Union[str, Wildcard]]:
+def _read_pattern(source: str, escape: str) -> Iterator[str | Wildcard]:
     """Yields each wildcard and each plain character, with the escapes taken out."""
     at = 0
     while at < len(source):
@@ -224,7 +224,7 @@ class Pattern:
     """
 
     def __init__(self, source: str, folded: bool, escape: str = "") -> None:
-        pieces: list[Union[str, Wildcard]] = []
+        pieces: list[str | Wildcard] = []
         for piece in _read_pattern(source, escape):
             last = pieces[-1] if pieces else None
             if isinstance(piece, str) and isinstance(last, str):
@@ -291,7 +291,7 @@ def _days_around(unit: str, day: date) -> tuple[str, date, int]:
     return day.isoformat(), day, 1
 
 
-def period(unit: str, zone: str, micros: int) -> Optional[Period]:
+def period(unit: str, zone: str, micros: int) -> Period | None:
     """Returns the year, month, week, sunday_week or day that holds a moment, or None outside the calendar."""
     place = timezone.utc if zone == "UTC" else ZoneInfo(zone)
 
@@ -322,8 +322,8 @@ class Interval:
     `at_least(5)` starts before 5, and `above(5)` starts after it.
     """
 
-    low: Optional[Bound] = None
-    high: Optional[Bound] = None
+    low: Bound | None = None
+    high: Bound | None = None
 
     def at_least(self, value: Any) -> Interval:
         return Interval(Bound(value, is_included=True), self.high)

@@ -13,6 +13,7 @@ from typing import Any
 
 import dslens_values
 import recipes
+from dslens_places import box_between, circle_around
 from dslens_values import GeoPoint, Interval, Key, Record
 
 Json = dict[str, Any]
@@ -71,15 +72,24 @@ def run_save(case: Json) -> Any:
     return recipes.DERIVE[case["kind"]](properties, decode(case["now"]))
 
 
+def interval_of(arguments: list[Any]) -> Interval:
+    """Takes methods of Interval and their bounds in turn."""
+    interval = Interval()
+    for method, bound in zip(arguments[::2], arguments[1::2]):
+        interval = getattr(interval, method)(bound)
+    return interval
+
+
 def look_up(technique: Any, call: str, arguments: list[Any]) -> Any:
     if call == "one_of":
         return technique.one_of(arguments)
     if call == "within":
-        # The arguments are methods of Interval and their bounds in turn.
-        interval = Interval()
-        for method, bound in zip(arguments[::2], arguments[1::2]):
-            interval = getattr(interval, method)(bound)
-        return technique.within(interval)
+        return technique.within(interval_of(arguments))
+    if call == "in_shard":
+        return technique.in_shard(arguments[0], interval_of(arguments[1:]))
+    if call == "covering":
+        area = circle_around if isinstance(arguments[0], float) else box_between
+        return technique.covering(area(*arguments))
     return getattr(technique, call)(*arguments)
 
 

@@ -10,14 +10,14 @@ use crate::codegen::argument::searchable_types;
 use crate::codegen::declare::{bound_type, narrowing_calls};
 use crate::derive::{
     Bitmask, Buckets, CalendarBuckets, Derivation, Flag, Lookup, Part, Recipe, SequenceState,
-    Technique, Terms, Tokens,
+    Shard, Technique, Terms, Tokens,
 };
 use crate::formats::rest::value_to_json;
 use crate::model::{Entity, KEY, KindStats, Type, Value, time};
 use crate::plan::{Planner, Statistics};
 use crate::query::calendar::Calendar;
 use crate::query::pattern::Pattern;
-use crate::query::{Filter, Interval, Op, Operand, Paging, Query, ValueSet};
+use crate::query::{Filter, Interval, Location, Op, Operand, Paging, Query, ValueSet};
 use crate::rules::Profile;
 
 /// How many values of a property are searched for.
@@ -42,6 +42,7 @@ pub fn cases(recipe: &Recipe, entities: &[Entity], stats: &KindStats) -> Vec<Jso
     match &recipe.technique {
         Technique::Tokens(tokens) => maker.for_tokens(tokens),
         Technique::Sequence(_) => maker.for_sequence(),
+        Technique::Shard(shard) => maker.for_shard(shard),
         technique => maker.answered("", technique, &**technique),
     }
 }
@@ -109,6 +110,22 @@ impl CaseMaker<'_> {
         cases
     }
 
+    fn for_shard(&self, recipe: &Shard) -> Vec<Json> {
+        let mut bounds = self.values_of(&recipe.source);
+        bounds.retain(|value| value.as_int().is_some());
+        let mut intervals = spread(intervals_between(&bounds));
+        intervals.push(Interval::ALL);
+
+        let mut cases = Vec::new();
+        for (interval, shard) in intervals.iter().zip((0..recipe.shards).cycle()) {
+            let Some(range) = Shard::interval_in(shard, interval) else { continue };
+            let expected = lookup_json(Lookup { terms: Terms::Range(range), exact: true });
+            let arguments = [vec![Value::Int(shard.into())], interval_arguments(interval)].concat();
+            cases.extend(expected.map(|expected| self.case("", "in_shard", &arguments, expected)));
+        }
+        cases
+    }
+
     fn calls(&self, technique: &Technique) -> Vec<BuilderCall> {
         let source = technique.sources().first().copied().unwrap_or_default();
         let values = self.values_of(source);
@@ -124,7 +141,8 @@ impl CaseMaker<'_> {
             Technique::Suffixes(suffixes) => like_calls(source, &values, suffixes.0.fold),
             Technique::Reversed(reversed) => like_calls(source, &values, reversed.fold),
             Technique::Extension(extension) => like_calls(source, &values, extension.fold),
-            Technique::Tokens(_) | Technique::Sequence(_) => Vec::new(),
+            Technique::Cells(_) => area_calls(source, &values),
+            Technique::Tokens(_) | Technique::Sequence(_) | Technique::Shard(_) => Vec::new(),
         }
     }
 
@@ -232,12 +250,37 @@ fn buckets_calls(buckets: &Buckets, mut values: Vec<Value>, stats: &KindStats) -
             continue;
         }
 
-        let mut arguments = Vec::new();
-        for (method, bound) in narrowing {
-            arguments.extend([Value::text(method), bound]);
-        }
+        let arguments = interval_arguments(&interval);
         let clause = interval.to_filter(buckets.source());
         calls.push(BuilderCall { method: "within", arguments, clause });
+    }
+    calls
+}
+
+/// The methods that make an interval, and their bounds, in turn.
+fn interval_arguments(interval: &Interval) -> Vec<Value> {
+    let calls = narrowing_calls(interval).into_iter();
+    calls.flat_map(|(method, bound)| [Value::text(method), bound]).collect()
+}
+
+/// Around each point: circles from a street's width to more than the Earth's, and a box.
+fn area_calls(source: &str, values: &[Value]) -> Vec<BuilderCall> {
+    let mut ops = Vec::new();
+    for point in values {
+        let Some(Location { latitude, longitude }) = Location::of(point) else { continue };
+        for metres in [30.0, 5000.0, 700_000.0, 30_000_000.0] {
+            let metres = Operand::Value(Value::Double(metres));
+            ops.push(Op::Near { metres, centre: Operand::Value(point.clone()) });
+        }
+        let east = if longitude > 179.0 { longitude - 359.0 } else { longitude + 1.0 };
+        let north_east = Operand::Value(Value::Point((latitude + 0.7).min(90.0), east));
+        ops.push(Op::InBox { south_west: Operand::Value(point.clone()), north_east });
+    }
+
+    let mut calls = Vec::new();
+    for op in ops {
+        let arguments = op.operands().flat_map(Operand::values).cloned().collect();
+        calls.push(BuilderCall { method: "covering", arguments, clause: Filter::test(source, op) });
     }
     calls
 }
@@ -277,7 +320,7 @@ fn calendar_calls(buckets: &CalendarBuckets, values: &[Value]) -> Vec<BuilderCal
         }
 
         let moment = Value::Timestamp(at);
-        let op = Op::Within(calendar.clone(), Operand::Value(moment.clone()));
+        let op = Op::InPeriod(calendar.clone(), Operand::Value(moment.clone()));
         let clause = Filter::test(source, op);
         calls.push(BuilderCall { method: "containing", arguments: vec![moment], clause });
     }

@@ -39,6 +39,19 @@ const ORDINARY_MOMENTS: [&str; 5] = [
     "2022-01-01T08:00:00Z",
     "2024-07-17T09:30:00Z",
 ];
+/// Cities in each quarter of the map, its middle, the poles, and both sides of the 180th meridian.
+const PLACES: [(f64, f64); 10] = [
+    (35.68, 139.76),
+    (61.2, -149.9),
+    (-33.87, 151.21),
+    (-23.55, -46.63),
+    (0.0, 0.0),
+    (90.0, 12.0),
+    (-89.99, -60.0),
+    (-16.8, 180.0),
+    (-16.8, -180.0),
+    (52.0, 179.99),
+];
 const ORDINARY_TEXTS: [&str; 8] = [
     "The quick brown fox",
     "the Quick, Quick fox's den",
@@ -119,7 +132,8 @@ fn add_telling<'a>(by_path: &mut ValuesByPath<'a>, technique: &'a Technique, clo
         Technique::Buckets(buckets) => {
             around(buckets.buckets().iter().flat_map(|(_, interval)| bounds(interval)))
         }
-        Technique::Calendar(_) => moments(&ORDINARY_MOMENTS),
+        Technique::Calendar(_) | Technique::Shard(_) => moments(&ORDINARY_MOMENTS),
+        Technique::Cells(_) => PLACES.map(|(north, east)| Value::Point(north, east)).into(),
         Technique::Value(_) => {
             vec![Value::text("plain"), Value::text("one|two"), Value::Int(42), Value::Bool(false)]
         }

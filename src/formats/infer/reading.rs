@@ -129,14 +129,16 @@ pub fn parse_as(text: &str, to: Type) -> Option<Value> {
             micros.map(Value::Timestamp)
         }
         Type::Blob => rest::blob(trimmed).map(Value::Blob),
-        Type::Point => {
+        Type::Point if !trimmed.starts_with("GEOPT(") => {
             let (latitude, longitude) = trimmed.split_once(',')?;
             Some(Value::Point(latitude.trim().parse().ok()?, longitude.trim().parse().ok()?))
         }
-        Type::Key | Type::Null | Type::Entity | Type::List => match query::parse_value(trimmed) {
-            Ok(Operand::Value(value)) if value.type_of() == to => Some(value),
-            _ => None,
-        },
+        Type::Key | Type::Point | Type::Null | Type::Entity | Type::List => {
+            match query::parse_value(trimmed) {
+                Ok(Operand::Value(value)) if value.type_of() == to => Some(value),
+                _ => None,
+            }
+        }
     }
 }
 

@@ -133,8 +133,18 @@ impl Schema<'_> {
                 Some(value) => JsonElement::Typed(value),
                 None => JsonElement::Object(exact_json::members(object)),
             },
-            Json::Object(object) => JsonElement::Object(object),
+            Json::Object(object) => match exact_json::read_scalar(object) {
+                // Such an object may well be an embedded entity, so only the user can say.
+                Some(point @ Value::Point(..)) if self.is_said_to_be_points(path) => {
+                    JsonElement::Typed(point)
+                }
+                _ => JsonElement::Object(object),
+            },
         })
+    }
+
+    fn is_said_to_be_points(&self, path: &str) -> bool {
+        self.options.types.iter().any(|(name, wanted)| name == path && *wanted == Type::Point)
     }
 
     fn stores_only_strings(&self, path: &str) -> bool {

@@ -48,8 +48,8 @@ fn derive_at_random(rng: &mut Rng, fixture: &mut Fixture, tests: TestSource) -> 
         let flag = random::technique(rng, "flag", std::slice::from_ref(condition));
         recipes.push(recipe(KIND, &format!("flag{number}"), &flag));
     }
-    // These are all the techniques but flags and the sequence id.
-    for name in &TECHNIQUES[1..12] {
+    // These are all the techniques but flags, the sequence id, and shards, which need tidier data.
+    for name in &TECHNIQUES[1..13] {
         if !rng.one_in(4) {
             recipes.push(recipe(KIND, name, &random::technique(rng, name, &conditions)));
         }
@@ -119,6 +119,17 @@ impl Vocabulary {
     }
 }
 
+/// An aggregation that today's Datastore could work out, once a recipe has rewritten its filter.
+fn aggregation_for(recipe: &Recipe, rng: &mut Rng) -> Option<Request> {
+    let function =
+        rng.pick(&["COUNT(*)", "COUNT_UP_TO(3)", "SUM(n)", "AVG(l)", "COUNT(*), SUM(n)"]);
+    let gql = format!("SELECT {function} FROM K WHERE {}", test_served_by(recipe, rng)?);
+    Some(request(&gql, &Profile::FIRESTORE).with(|settings| {
+        settings.now = Some(NOW);
+        settings.auto_index = true;
+    }))
+}
+
 /// A query with no filter, which a sequence id might answer.
 fn count_or_offset(rng: &mut Rng) -> String {
     let order = rng.pick(&["", "ORDER BY n", "ORDER BY t", "ORDER BY seq", "ORDER BY __key__"]);
@@ -171,6 +182,11 @@ fn check_sent(fixture: &Fixture, report: &Report) -> Result<(), String> {
             return Err(format!("{query} is {}", judged.verdict().name()));
         }
 
+        // An aggregation's reply has no rows to compare.
+        if route.client_work().is_none() {
+            return Ok(());
+        }
+
         // The rows that are billed must be enough to make the answer from.
         let mut billed = query.clone();
         billed.paging.limit = Some(requests.iter().map(|usage| usage.rows).sum());
@@ -210,6 +226,7 @@ fn features(report: &Report) -> Vec<String> {
         ("client sort", rewrite.client_sort),
         ("merge", route.sent.len() > 1 && !rewrite.client_sort && !route.query.order.is_empty()),
         ("look-ups", run.looked_up > 0),
+        ("aggregated by Datastore", route.client_work().is_none()),
         ("a second batch", run.usage.iter().any(|requests| requests.len() > 1)),
     ];
     for (name, holds) in possible {
@@ -276,6 +293,7 @@ fn every_strategy_returns_the_evaluators_rows() {
         let recipes = fixture.snapshot.recipes();
         let mut requests = rng.several(20, 20, |rng| vocabulary.request(rng));
         requests.extend(rng.several(20, 20, |rng| vocabulary.request_for_one_recipe(rng, recipes)));
+        requests.extend(recipes.iter().filter_map(|recipe| aggregation_for(recipe, &mut rng)));
         for request in &requests[..3] {
             declare_what_is_proposed(&mut fixture, request);
         }
@@ -295,10 +313,12 @@ fn every_strategy_returns_the_evaluators_rows() {
         "client sort",
         "merge",
         "look-ups",
+        "aggregated by Datastore",
         "a second batch",
     ];
     let strategies = Strategy::ALL.map(|strategy| format!("{strategy:?}"));
-    let wanted = TECHNIQUES.into_iter().chain(others).chain(strategies.iter().map(String::as_str));
+    let techniques = TECHNIQUES.into_iter().filter(|name| *name != "shard");
+    let wanted = techniques.chain(others).chain(strategies.iter().map(String::as_str));
     let missed: Vec<_> = wanted.filter(|feature| !results.reached.contains(*feature)).collect();
     assert!(missed.is_empty(), "no case with rows reached {missed:?}");
 }

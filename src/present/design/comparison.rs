@@ -2,7 +2,7 @@
 
 use super::{figure, name, rounded, short_name, usd};
 use crate::design::{Design, Proposal};
-use crate::model::text::thousands;
+use crate::model::text::{counted, thousands};
 use crate::present::{Section, Table, Tone};
 
 pub fn section(proposal: &Proposal, chosen: &Design) -> Section {
@@ -17,7 +17,26 @@ pub fn section(proposal: &Proposal, chosen: &Design) -> Section {
     section.push(Tone::Dim.line(format!(
         "Counted on a model of Datastore; ~ marks an estimate. A search returns {rows} rows."
     )));
+    if proposal.rests_on_stand_ins() {
+        section.push(Tone::Warn.line(share_on_stand_ins(proposal, chosen)));
+    }
     section
+}
+
+fn share_on_stand_ins(proposal: &Proposal, design: &Design) -> String {
+    let mut shapes = 0;
+    let mut reads_usd = 0.0;
+    for (case, way) in proposal.cases.iter().zip(&design.ways) {
+        if proposal.kinds[case.kind].stand_in.is_some() {
+            shapes += 1;
+            reads_usd += way.usd_a_month;
+        }
+    }
+    format!(
+        "Stand-ins give the figures of {shapes} of {}, which are ~{} of the reads, and their kinds' storage.",
+        counted(proposal.cases.len() as u64, "shape"),
+        usd(reads_usd)
+    )
 }
 
 fn table(proposal: &Proposal, chosen: &Design) -> Table {
@@ -66,5 +85,8 @@ fn column(proposal: &Proposal, design: &Design) -> Vec<(&'static str, String)> {
         ("dearest shape", format!("#{}", design.dearest() + 1)),
         ("searches counted", thousands(effort.searches as u64)),
     ]);
+    if !design.hot_spots.is_empty() {
+        figures.push(("hot spots", design.hot_spots_kept().to_string()));
+    }
     figures
 }

@@ -22,7 +22,7 @@ pub fn add_files(
 ) -> Result<()> {
     make_folder(folder)?;
     // Deploying a file without the old indexes would invite deleting them before the switch.
-    let indexes = [&design.indexes[..], &design.migration.spare_indexes].concat();
+    let indexes = [&design.indexes[..], &proposal.declared_indexes].concat();
     add_indexes(&folder.join("index.yaml"), &Partition::default(), &indexes, outputs)?;
 
     let recipes = recipe_file::write(&design.recipes, "");
@@ -41,7 +41,9 @@ pub fn code_notes(code: &GeneratedCode) -> Vec<Line> {
     for (label, obstacle) in &code.without_function {
         let why = match obstacle {
             NoFunction::Unnamed => "it has no `-- name:`",
-            NoFunction::NotAPage => "only a SELECT * of one kind with no fixed OFFSET gets one",
+            NoFunction::NotAPage => {
+                "only a SELECT * or a COUNT of one kind, with no fixed OFFSET, gets one"
+            }
             NoFunction::Unspellable => {
                 "it has a binding inside a call other than KEY or CONCAT, or a NOT IN inside an OR"
             }

@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 use super::MEASURES;
 use crate::design::{Design, Headroom, KindFacts, Proposal, ShapeCase, ShapeRoute};
 use crate::present::{route, stand_in};
+use crate::rules::Diagnostic;
 
 pub fn json(proposal: &Proposal, chosen: &Design) -> Json {
     let designs = &proposal.designs;
@@ -32,7 +33,8 @@ fn kind(kind: &KindFacts) -> Json {
 }
 
 fn design(proposal: &Proposal, design: &Design) -> Json {
-    let shapes = proposal.cases.iter().zip(&design.ways).map(|(case, way)| shape(case, way));
+    let shapes =
+        proposal.cases.iter().zip(&design.ways).map(|(case, way)| shape(proposal, case, way));
     let migration = &design.migration;
     json!({
         "goals": design.goals,
@@ -44,7 +46,11 @@ fn design(proposal: &Proposal, design: &Design) -> Json {
         "nearest_limit": design.bill.headroom.as_ref().map(nearest_limit),
         "dearest_shape": design.dearest(),
         "shapes": shapes.collect::<Json>(),
+        "hot_spots": design.hot_spots,
+        "totals": design.totals,
+        "further_indexes": design.further_indexes,
         "migration": {
+            "indexes_in_quota": migration.indexes_in_quota,
             "new_indexes": migration.new_indexes,
             "new_recipes": migration.new_recipes,
             "saves": migration.saves,
@@ -53,6 +59,10 @@ fn design(proposal: &Proposal, design: &Design) -> Json {
             "spare_recipes": migration.spare_recipes,
         },
     })
+}
+
+fn warning(diagnostic: &Diagnostic) -> Json {
+    json!({"rule": diagnostic.rule.id, "message": diagnostic.message})
 }
 
 fn nearest_limit(headroom: &Headroom) -> Json {
@@ -64,9 +74,12 @@ fn nearest_limit(headroom: &Headroom) -> Json {
     })
 }
 
-fn shape(case: &ShapeCase, way: &ShapeRoute) -> Json {
+fn shape(proposal: &Proposal, case: &ShapeCase, way: &ShapeRoute) -> Json {
     json!({
         "label": case.label,
+        "stand_in": proposal.kinds[case.kind].stand_in.is_some(),
+        "warnings": case.warnings.iter().map(warning).collect::<Json>(),
+        "lacks_a_limit": case.lacks_a_limit(),
         "gql": case.written.to_string(),
         "runs_a_day": case.runs_a_day,
         "tactic": way.pin.tactic,

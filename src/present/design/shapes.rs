@@ -4,7 +4,7 @@ use super::{figure, rounded, usd};
 use crate::design::{Design, Proposal, ShapeRoute};
 use crate::model::text::joined;
 use crate::model::unique;
-use crate::plan::Pick;
+use crate::plan::{Answer, Pick};
 use crate::present::{Line, Tone};
 use crate::query::{Filter, Query};
 
@@ -21,8 +21,10 @@ pub fn lines(proposal: &Proposal, design: &Design) -> Vec<Line> {
         last_statement = Some(case.statement);
 
         lines.push(Tone::Plain.line(format!("#{:<3} {}", position + 1, shape(proposal, position))));
+        let basis =
+            if proposal.kinds[case.kind].stand_in.is_some() { " on a stand-in" } else { "" };
         lines.push(Tone::Dim.line(format!(
-            "     {} reads, {} entries, ~{} a month: {}",
+            "     {} reads, {} entries, ~{} a month{basis}: {}",
             figure(way.effort.reads.mean),
             rounded(way.effort.entries.mean),
             usd(way.usd_a_month),
@@ -89,12 +91,15 @@ pub fn tactic(way: &ShapeRoute) -> String {
     }
 
     let mut steps = Vec::new();
+    indexed.extend(tactic.through.clone());
     if indexed.is_empty() {
         steps.push("scans".to_owned());
     } else {
         steps.push(format!("by {}", unique(indexed).join(", ")));
     }
-    if way.example.sent.len() > 1 {
+    if !way.example.shards().is_empty() {
+        steps.push("a query for each shard".to_owned());
+    } else if way.example.sent.len() > 1 {
         steps.push("a query for each value".to_owned());
     }
     if tactic.keys_first {
@@ -105,6 +110,10 @@ pub fn tactic(way: &ShapeRoute) -> String {
     }
     if tactic.client_sort {
         steps.push("the client sorts".to_owned());
+    }
+    let is_added_up_here = way.example.client_work().is_some_and(|it| it.answer == Answer::Rows);
+    if is_added_up_here && !way.pin.shape.aggregates.is_empty() {
+        steps.push("the client adds up the rows".to_owned());
     }
     steps.join("; ")
 }

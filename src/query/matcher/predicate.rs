@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Chosen, Matcher};
 use crate::model::{Column, Direction, Entity, KEY, Key, Value};
 use crate::query::pattern::{self, Pattern};
-use crate::query::{Filter, Op, Test, ValueSet};
+use crate::query::{Area, Filter, Location, Op, Test, ValueSet};
 
 pub(super) enum Predicate {
     All(Vec<Predicate>),
@@ -32,6 +32,10 @@ pub(super) enum Predicate {
     HasWords {
         property: String,
         words: Vec<String>,
+    },
+    Within {
+        property: String,
+        area: Area,
     },
     Missing {
         property: String,
@@ -89,6 +93,9 @@ impl Predicate {
                 let words = pattern::words(operand.value()?.as_text()?);
                 Some(Self::HasWords { property, words })
             }
+            Op::Near { .. } | Op::InBox { .. } => {
+                Some(Self::Within { property, area: Area::of(op)? })
+            }
             Op::Missing => Some(Self::Missing { property }),
             _ => Some(Self::Like { property, pattern: Pattern::of(op)? }),
         }
@@ -130,6 +137,7 @@ impl Predicate {
             Self::Ancestor(ancestor) => entity.key.has_ancestor(ancestor),
             Self::Like { property, pattern } => has_text_like(entity, property, pattern),
             Self::HasWords { property, words } => has_words(entity, property, words),
+            Self::Within { property, area } => has_point_in(entity, property, area),
             // Every entity has a key, though it is not among the properties.
             Self::Missing { property } => property != KEY && !entity.properties.has(property),
         }
@@ -143,6 +151,14 @@ fn has_indexed_value_in(entity: &Entity, property: &str, set: &ValueSet) -> bool
     let mut found = false;
     entity.properties.visit_path(property, &mut |value, is_indexed| {
         found = found || (is_indexed && set.contains(value));
+    });
+    found
+}
+
+fn has_point_in(entity: &Entity, property: &str, area: &Area) -> bool {
+    let mut found = false;
+    entity.properties.visit_path(property, &mut |value, _| {
+        found = found || Location::of(value).is_some_and(|location| area.contains(location));
     });
     found
 }

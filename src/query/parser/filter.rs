@@ -179,11 +179,28 @@ impl Parser<'_> {
         if self.eat("MATCH") {
             return Ok(Op::Match(self.operand()?));
         }
+        if self.eat("WITHIN") {
+            return self.area();
+        }
 
         self.expect("BETWEEN")?;
         let low = self.operand()?;
         self.expect("AND")?;
         Ok(Op::Between(low, self.operand()?))
+    }
+
+    /// Reads `5000 OF centre` or `BOX(south_west, north_east)`.
+    fn area(&mut self) -> Result<Op> {
+        if self.eat("BOX") {
+            return self.in_parentheses(|parser| {
+                let south_west = parser.operand()?;
+                parser.expect(",")?;
+                Ok(Op::InBox { south_west, north_east: parser.operand()? })
+            });
+        }
+        let metres = self.operand()?;
+        self.expect("OF")?;
+        Ok(Op::Near { metres, centre: self.operand()? })
     }
 
     /// Reads the operand of an IN. It offers `ARRAY(` in errors and completions.
@@ -213,7 +230,7 @@ impl Parser<'_> {
             let name = self.string()?;
             zone = Zone::try_from(name).or_else(|message| self.fault(start, message))?;
         }
-        Ok(Op::Within(Calendar { unit, zone }, moment))
+        Ok(Op::InPeriod(Calendar { unit, zone }, moment))
     }
 
     pub(super) fn string(&mut self) -> Result<String> {

@@ -84,6 +84,14 @@ pub fn clock_test(rng: &mut Rng) -> String {
     }
 }
 
+/// Each holds some of the points that the entities have, and not others.
+const AREAS: &[&str] = &[
+    "200000 OF GEOPT(0, 1)",
+    "300000 OF GEOPT(89, 179)",
+    "BOX(GEOPT(0, 0), GEOPT(1, 2))",
+    "BOX(GEOPT(80, 170), GEOPT(90, -170))",
+];
+
 fn ancestor_test(rng: &mut Rng) -> String {
     format!("__key__ HAS ANCESTOR KEY({})", rng.pick(&["P, 1", "P, 'p'", "K, 2"]))
 }
@@ -102,6 +110,7 @@ pub fn any_test(rng: &mut Rng) -> String {
         10 => clock_test(rng),
         11 if rng.bool() => ancestor_test(rng),
         12 if rng.one_in(4) => rng.pick(&["n IN ARRAY()", "l NOT IN ARRAY()", "l = [1]"]).into(),
+        13 => format!("m WITHIN {}", rng.pick(AREAS)),
         _ => native_test(rng),
     }
 }

@@ -5,11 +5,12 @@ use fastrand::Rng;
 use super::{Dice, PROPERTIES, UNITS, ZONES};
 
 /// Those before `reversed` can be parts of a `tokens` recipe.
-pub const TECHNIQUES: [&str; 13] = [
+pub const TECHNIQUES: [&str; 15] = [
     "flag",
     "bitmask",
     "buckets",
     "calendar",
+    "cells",
     "ngrams",
     "words",
     "prefixes",
@@ -19,6 +20,7 @@ pub const TECHNIQUES: [&str; 13] = [
     "reversed",
     "tokens",
     "sequence",
+    "shard",
 ];
 
 const BUCKET_CUTS: &[&str] = &[
@@ -45,6 +47,8 @@ pub fn technique(rng: &mut Rng, name: &str, conditions: &[String]) -> String {
         "ngrams" => format!("{foldable_text}, n = {}, first_only = {}", rng.u8(1..4), rng.bool()),
         "prefixes" | "suffixes" => format!("{foldable_text}, max = {}", rng.u8(1..4)),
         "reversed" | "extension" => foldable_text,
+        "cells" => format!("source = 'm', precision = {}, max_cells = 12", rng.u8(1..5)),
+        "shard" => format!("source = '{}', shards = {}", rng.pick(&["t", "n"]), rng.u8(2..4)),
         "words" => text,
         "value" => format!("source = '{}'", rng.pick(PROPERTIES)),
         "sequence" => format!("by = '{}'", rng.pick(&["n", "t", "absent"])),

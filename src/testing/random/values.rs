@@ -52,6 +52,7 @@ const ODDITIES: &[&str] = &[
     "'ab'",
     "BLOB('YWI')",
     "GEOPT(1, 2)",
+    "GEOPT(89.5, -179)",
     "KEY(K, 2)",
     "DATETIME('1970-01-01T00:00:00.000003Z')",
 ];

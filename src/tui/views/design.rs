@@ -1,13 +1,12 @@
-//! The current query as a page: its designs on a plot, and one design's shapes.
+//! The current query as a page: its designs, and what one of them builds and how it answers each shape.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ratatui::layout::Constraint::{Fill, Length, Max};
+use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;
-use ratatui::text::{Line as Spans, Span};
+use ratatui::text::Line as Spans;
 
-use super::plot;
 use super::tab::Tab;
 use crate::codegen::Language;
 use crate::design::{Design, Goal, Proposal};
@@ -15,15 +14,16 @@ use crate::model::text::counted;
 use crate::present::{self, Line, Table, Tone, design, lines_of};
 use crate::rules::Profile;
 use crate::tui::action::{Action, Picker, Sheet};
-use crate::tui::jobs::Lane;
-use crate::tui::paint::{self, DIM, ListCursor, SELECTED, Theme};
+use crate::tui::jobs::{Job, Lane};
+use crate::tui::paint::{self, DIM, ListCursor, Theme};
 use crate::tui::picker::Item;
 use crate::tui::session::Session;
 use crate::tui::surface::{ClickTarget, Surface, View};
 use crate::tui::{output, page};
 
 const TABLE_WIDTH: u16 = 50;
-const PLOT_WIDTH: u16 = 60;
+/// A narrower view puts the recipes and indexes under the table of designs, and not beside it.
+const SIDE_BY_SIDE_WIDTH: u16 = 100;
 /// From this height there are blank lines between the parts, and the selected shape is shown whole.
 const ROOMY_HEIGHT: u16 = 24;
 /// The column that a click on a design reports. A click on a shape reports column 0.
@@ -63,13 +63,18 @@ impl Designer {
         self.outcome = None;
     }
 
-    /// Takes a finished proposal, and shows its balanced design first.
+    /// Takes a proposal, first with estimates and then with counts. It shows the balanced design,
+    /// unless the user has chosen another among the estimates.
     pub fn receive(&mut self, outcome: Result<Arc<Proposal>, String>) {
+        let shown = self.proposal().map(|proposal| &proposal.designs[self.chosen].goals);
+        let goal = match shown {
+            Some(goals) if !goals.contains(&Goal::Balanced) => goals[0],
+            _ => Goal::Balanced,
+        };
         self.chosen = 0;
         if let Ok(proposal) = &outcome {
             let mut designs = proposal.designs.iter();
-            let balanced = designs.position(|design| design.goals.contains(&Goal::Balanced));
-            self.chosen = balanced.unwrap_or(0);
+            self.chosen = designs.position(|design| design.goals.contains(&goal)).unwrap_or(0);
         }
         self.outcome = Some(outcome);
     }
@@ -90,6 +95,9 @@ impl Designer {
 
     fn with_chosen(&self, act: impl FnOnce(ChosenDesign) -> Action) -> Action {
         match self.proposal() {
+            Some(proposal) if !proposal.is_counted() => {
+                Action::say(Tone::Dim, "these are estimates; wait until the designs are counted")
+            }
             Some(proposal) => act(ChosenDesign { proposal: proposal.clone(), at: self.chosen }),
             None => Action::say(Tone::Dim, "there is no design yet"),
         }
@@ -127,34 +135,40 @@ impl Designer {
         self.with_chosen(ChosenDesign::ask_for_language)
     }
 
-    fn draw_designs(&self, proposal: &Proposal, theme: Theme, mut surface: Surface<'_>) {
-        let [list, _, chart] =
-            Layout::horizontal([Length(TABLE_WIDTH), Length(1), Max(PLOT_WIDTH)])
-                .areas(surface.area);
-        self.draw_list(proposal, theme, surface.part(list, false));
-
-        let mut points = Vec::new();
-        for (position, listed) in proposal.designs.iter().enumerate() {
-            let style =
-                if position == self.chosen { theme.key().patch(SELECTED) } else { paint::BOLD };
-            points.push(plot::Point {
-                entries: listed.effort.entries.mean,
-                usd: listed.bill.usd(),
-                marker: Span::styled(marker(position).to_string(), style),
-            });
+    /// Draws what the chosen design builds, and its warnings. If they do not fit, the last line says
+    /// how to read the rest.
+    fn draw_structures(&self, proposal: &Proposal, theme: Theme, surface: Surface<'_>) {
+        let mut lines = self.structure_lines(proposal);
+        let height = usize::from(surface.area.height);
+        if lines.len() > height {
+            let hidden = lines.split_off(height.saturating_sub(1)).len();
+            lines.push(Tone::Dim.line(format!("and {hidden} more, which the report has")));
         }
-        plot::draw(surface.buffer, chart, points);
+        let width = surface.area.width.into();
+        let fitted = lines
+            .iter()
+            .map(|it| Spans::styled(paint::fitted(&it.text, width), theme.tone(it.tone)));
+        paint::put(surface.buffer, surface.area, fitted);
+    }
+
+    fn structure_lines(&self, proposal: &Proposal) -> Vec<Line> {
+        let chosen = &proposal.designs[self.chosen];
+        let mut lines = design::cautions(proposal, chosen);
+        lines.retain(|line| line.tone != Tone::Dim);
+        lines.extend(design::structures(chosen));
+        lines
     }
 
     fn draw_list(&self, proposal: &Proposal, theme: Theme, surface: Surface<'_>) {
         let Surface { buffer, area, targets, .. } = surface;
         let mut table = Table::of_figures(["  design", "a month", "reads", "entries", "indexes"]);
         for (position, listed) in proposal.designs.iter().enumerate() {
+            let [reads, entries] = design::reads_and_entries(proposal, &listed.effort);
             table.push([
                 format!("{} {}", marker(position), design::short_name(listed)),
                 format!("~{}", design::usd(listed.bill.usd())),
-                design::figure(listed.effort.reads.mean),
-                design::rounded(listed.effort.entries.mean),
+                reads,
+                entries,
                 listed.indexes.len().to_string(),
             ]);
         }
@@ -168,7 +182,13 @@ impl Designer {
                 .push((paint::row(area, lines.len()), ClickTarget::Cell(position, DESIGN_COLUMN)));
             lines.push(Spans::styled(&*row.text, style));
         }
-        let means = if proposal.rests_on_stand_ins() { "on a stand-in" } else { "counted means" };
+        let means = if !proposal.is_counted() {
+            "still counting"
+        } else if proposal.rests_on_stand_ins() {
+            "on a stand-in"
+        } else {
+            "counted means"
+        };
         let tier = proposal.brief.price_list().tier;
         lines.push(Spans::styled(format!("{means}; ~ estimates at {tier} prices"), DIM));
         paint::put(buffer, area, lines);
@@ -180,12 +200,9 @@ impl Designer {
             format!("{}'s shape {} of {}", marker(self.chosen), self.shapes.at + 1, ways.len());
         let mut table = Table::of_figures([&heading, "a month", "reads", "entries"]);
         for (position, way) in ways.iter().enumerate() {
-            table.push([
-                design::shape(proposal, position),
-                format!("~{}", design::usd(way.usd_a_month)),
-                design::figure(way.effort.reads.mean),
-                design::rounded(way.effort.entries.mean),
-            ]);
+            let [reads, entries] = design::reads_and_entries(proposal, &way.effort);
+            let usd = format!("~{}", design::usd(way.usd_a_month));
+            table.push([design::shape(proposal, position), usd, reads, entries]);
         }
         super::draw_table(&table, &mut self.shapes, theme, surface);
     }
@@ -193,13 +210,32 @@ impl Designer {
     fn draw_proposal(&mut self, proposal: &Proposal, theme: Theme, mut surface: Surface<'_>) {
         let area = surface.area;
         let is_roomy = area.height >= ROOMY_HEIGHT;
-        let (gap, designs_height, detail_height) = if is_roomy { (1, 9, 3) } else { (0, 7, 1) };
+        let (gap, detail_height) = if is_roomy { (1, 3) } else { (0, 1) };
+
+        // The table has a heading and a note beside its designs.
+        let list_height = proposal.designs.len() as u16 + 2;
+        let structures_height = self.structure_lines(proposal).len().min(u16::MAX.into()) as u16;
+        let is_side_by_side = area.width >= SIDE_BY_SIDE_WIDTH;
+        let wanted = if is_side_by_side {
+            structures_height
+        } else {
+            structures_height.saturating_add(list_height)
+        };
+        // The shapes keep about a third of the view.
+        let designs_height = wanted.min(area.height * 3 / 5).max(list_height);
+
         let heights = [Length(1), Length(designs_height), Fill(1), Length(detail_height)];
         let [top, designs, shapes, bottom] = Layout::vertical(heights).spacing(gap).areas(area);
+        let [list, structures] = if is_side_by_side {
+            Layout::horizontal([Length(TABLE_WIDTH), Fill(1)]).spacing(2).areas(designs)
+        } else {
+            Layout::vertical([Length(list_height), Fill(1)]).areas(designs)
+        };
 
         let summary = paint::fitted(&design::summary(proposal), area.width.into());
         paint::put(surface.buffer, top, [Spans::raw(summary)]);
-        self.draw_designs(proposal, theme, surface.part(designs, false));
+        self.draw_list(proposal, theme, surface.part(list, false));
+        self.draw_structures(proposal, theme, surface.part(structures, false));
 
         // A new proposal may have fewer shapes than the cursor's position.
         self.shapes.step(0, proposal.cases.len());
@@ -215,7 +251,7 @@ impl Designer {
     }
 }
 
-/// The letter that stands for a design, in the table and on the plot.
+/// The letter that stands for a design.
 fn marker(position: usize) -> char {
     ('A'..).nth(position).unwrap_or('*')
 }
@@ -308,17 +344,20 @@ impl Tab for Designer {
     }
 
     fn load(&self, session: &Session) -> Action {
-        if self.outcome.is_some() {
+        // Estimates with no counts are what a cancelled job leaves.
+        if self.outcome.is_some() && self.proposal().is_none_or(|proposal| proposal.is_counted()) {
             return Action::Nothing;
         }
         let brief = page::brief(session, &self.page, self.with_saved);
         let workspace = session.workspace.clone();
-        Action::work(Lane::Design, move |progress| {
-            let outcome = brief.and_then(|brief| brief.design(&workspace, progress));
+        let work = move |job: &Job<Action>| {
+            let show = |estimates| job.send(Action::Designed(Ok(Arc::new(estimates))));
+            let outcome = brief.and_then(|it| it.design_showing(&workspace, &job.progress, &show));
             // Having been cancelled is not an outcome to show.
-            progress.check()?;
+            job.progress.check()?;
             Ok(Action::Designed(outcome.map(Arc::new).map_err(|error| error.to_string())))
-        })
+        };
+        Action::Work(Lane::Design, Box::new(work))
     }
 
     fn draw(&mut self, session: &Session, surface: Surface<'_>) {

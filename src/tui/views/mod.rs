@@ -5,7 +5,6 @@ pub mod design;
 mod facets;
 pub mod indexes;
 pub mod plan;
-mod plot;
 mod replay;
 pub mod results;
 pub mod schema;
