@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use crate::engine::Settings;
+use crate::formats::config::Config;
+use crate::formats::config_edit::{KindSetting, with_setting};
 use crate::formats::index_file::{IndexFile, IndexFormat};
 use crate::formats::{accepted, managed, rest, workload};
 use crate::model::encoding::{self, Decoder};
@@ -26,13 +28,14 @@ pub struct FuzzTarget {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub static TARGETS: [FuzzTarget; 6] = [
+pub static TARGETS: [FuzzTarget; 7] = [
     FuzzTarget { name: "gql", read: gql, seeds: gql_seeds },
     FuzzTarget { name: "export", read: export, seeds: export_seeds },
     FuzzTarget { name: "keys", read: keys, seeds: key_seeds },
     FuzzTarget { name: "indexes", read: indexes, seeds: index_seeds },
     FuzzTarget { name: "wire", read: requests, seeds: request_seeds },
     FuzzTarget { name: "accepted", read: accepted_file, seeds: accepted_seeds },
+    FuzzTarget { name: "settings", read: settings, seeds: settings_seeds },
 ];
 
 fn texts<'a>(all: impl IntoIterator<Item = &'a str>) -> Vec<Vec<u8>> {
@@ -70,6 +73,7 @@ fn gql_seeds() -> Vec<Vec<u8>> {
         include_str!("../sample-data/shop.gql"),
         "WHERE ANCESTOR IS KEY('K', :1) AND \"a\" IN (1, DATE(2018, 2, 1)) LIMIT 1, 2 HINT ORDER_FIRST",
         "AGGREGATE COUNT_UP_TO(3) AS n, AVG(K.a) OVER (SELECT * FROM K WHERE t IN MONTH(NOW(), 'Asia/Tokyo'))",
+        "-- rising: K t\nSELECT * FROM K WHERE at WITHIN 5000 OF GEOPT(35.6, 139.7) [[OR at WITHIN BOX(@sw, GEOPT(1, -179))]]",
         "SELECT DISTINCT ON (a) a, `b c` FROM K WHERE NOT a BETWEEN 1e3 AND BLOB('AA') OR t > NOW() - 2 WEEKS",
     ]))
 }
@@ -87,6 +91,33 @@ fn accepted_seeds() -> Vec<Vec<u8>> {
         "# Ours.\nversion = 1\n\n[files.\"a/b.py\".missing-index] # Old.\n\"SELECT * FROM K\" = 2 # Why.\n# End.",
         "version = 1\r\nfiles = { a = { unresolved = { 'q(\"x\")' = 1 } } }\r\nfiles2 = 1",
         "files.'.'.unread-library.JDO = 1\nversion = 1 # Last.",
+    ])
+}
+
+/// Settings that are read can be edited, and are still read afterwards.
+fn settings(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if Config::parse(&text).is_err() {
+        return;
+    }
+    let edits = [
+        KindSetting::Entities(Some(7)),
+        KindSetting::Deployed("grams".to_owned()),
+        KindSetting::Share("a = 1".to_owned(), Some(0.5)),
+    ];
+    for edit in edits {
+        if let Ok(edited) = with_setting(&text, "K", &edit) {
+            assert!(Config::parse(&edited).unwrap().kinds.contains_key("K"));
+        }
+    }
+}
+
+fn settings_seeds() -> Vec<Vec<u8>> {
+    texts([
+        include_str!("../sample-data/helpdesk/dslens.toml"),
+        "profile = 'legacy'\r\nexclude = ['./old', '*.gen.py']\r\nprices = { tier = 'us-central1', read = 0.03 }",
+        "kinds.K = { entities = 5, deployed = ['x'], shares = { 'a = 1' = 0.1 } } # Last.",
+        "[kinds.K.shares]\n\"a > 2\"\u{a0}= 0.5\n[kinds.L]\nignore = “true”",
     ])
 }
 
@@ -172,6 +203,7 @@ fn index_seeds() -> Vec<Vec<u8>> {
         [IndexFormat::Yaml, IndexFormat::Xml, IndexFormat::Terraform, IndexFormat::Json]
             .map(|format| format.write_with(&indexes, &[]))
             .to_vec();
+    seeds.push(r#"[{"indexId": "x", "kind": "K", "state": "READY", "ancestor": "NONE", "properties": [{"name": "a"}, {"name": "b", "direction": "DESCENDING"}]}]"#.to_owned());
     seeds.push(format!("no matching index found. recommended index is:\n{yaml}"));
     seeds.push(format!(
         "{{\"message\": \"NEED_INDEX recommended index is:\\n{}\"}}",

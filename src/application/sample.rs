@@ -1,12 +1,14 @@
-//! The sample application. It ships inside the binary, and is opened from a temporary folder, so
-//! that its files can be edited and written as any application's are.
+//! The sample application. It ships inside the binary, and is written to a folder when it is opened,
+//! so that its files can be edited and written as any application's are.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{OpenedFiles, Setup};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::formats::ImportOptions;
 use crate::formats::config::Config;
+use crate::formats::output::{Outputs, make_folder};
 use crate::model::Progress;
 use crate::rules::Profile;
 use crate::workspace::Workspace;
@@ -17,6 +19,22 @@ const FILES: [(&str, &str); 4] = [
     ("index.yaml", include_str!("../../sample-data/helpdesk/index.yaml")),
     ("dslens.toml", include_str!("../../sample-data/helpdesk/dslens.toml")),
 ];
+
+/// Writes the files into a folder that is new or empty, and returns their paths.
+pub fn write_sample_application(folder: &Path) -> Result<Vec<PathBuf>> {
+    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        let cause = format!("{} has files already; name a new folder", folder.display());
+        return Err(ErrorKind::AlreadyExists.because(cause));
+    }
+    make_folder(folder)?;
+
+    let mut outputs = Outputs::default();
+    for (name, text) in FILES {
+        // They are the user's to edit from now on, so they get no stamp.
+        outputs.edit(&folder.join(name), |_| Ok(text.to_owned()))?;
+    }
+    Ok(outputs.commit()?)
+}
 
 /// A workspace, with the files and the settings that belong to it.
 pub struct Opening {
@@ -36,10 +54,7 @@ impl Opening {
     pub fn sample_application(progress: &Progress) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("dslens").tempdir()?;
         let folder = scratch.path().join("helpdesk");
-        std::fs::create_dir(&folder)?;
-        for (name, text) in FILES {
-            std::fs::write(folder.join(name), text)?;
-        }
+        write_sample_application(&folder)?;
 
         let setup = Setup { config: Config::find(&folder)?, ..Setup::under(&Profile::FIRESTORE) };
         let options = ImportOptions::default();

@@ -138,7 +138,7 @@ pub enum CliCommand {
     /// Copy entities and indexes from Datastore into a workspace; never writes to Datastore
     #[command(after_help = "Example:\n  dslens pull --db shop.redb --project shop --sample 500")]
     Pull(live::PullArgs),
-    /// Copy the sample data into a workspace
+    /// Copy the sample data into a workspace, or the sample application into a folder
     Samples(data::SamplesArgs),
     /// Print entities, with their derived properties
     Export(data::ExportArgs),

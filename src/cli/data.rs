@@ -11,6 +11,7 @@ use super::import_flags::ImportFlags;
 use super::output::Painter;
 use super::progress::with_bar;
 use super::server_flags::USUAL_PROJECT;
+use crate::application::write_sample_application;
 use crate::derive;
 use crate::error::{ErrorKind, Result};
 use crate::formats::EntityFormat;
@@ -57,22 +58,37 @@ pub fn import(args: &ImportArgs, out: &mut dyn Write) -> Result<Outcome> {
 }
 
 #[derive(Args)]
+#[group(required = true, multiple = false)]
 pub struct SamplesArgs {
-    /// The workspace to make
+    /// Make this workspace, with the sample data
     #[arg(long, value_name = "FILE")]
-    db: PathBuf,
+    db: Option<PathBuf>,
+    /// Make this folder, with the sample application's source, index file and settings
+    #[arg(long, value_name = "FOLDER")]
+    application: Option<PathBuf>,
 }
 
 pub fn samples(args: &SamplesArgs, out: &mut dyn Write) -> Result<Outcome> {
-    let (_, imported) = Workspace::fill(&args.db, |workspace| {
+    if let Some(folder) = &args.application {
+        let written = write_sample_application(folder)?;
+        Painter::stdout().write(out, 0, present::written(&written))?;
+    }
+    if let Some(db) = &args.db {
+        import_samples(db, out)?;
+    }
+    Ok(Outcome::Passed)
+}
+
+fn import_samples(db: &Path, out: &mut dyn Write) -> Result<()> {
+    let (_, imported) = Workspace::fill(db, |workspace| {
         if workspace.snapshot().kinds().next().is_some() {
-            let cause = format!("{} has entities already; name a new file", args.db.display());
+            let cause = format!("{} has entities already; name a new file", db.display());
             return Err(ErrorKind::AlreadyExists.because(cause));
         }
         with_bar(|progress| workspace.import_samples(progress))
     })?;
     Painter::stdout().write(out, 0, present::workspace::imported(&imported))?;
-    Ok(Outcome::Passed)
+    Ok(())
 }
 
 #[derive(Args)]

@@ -42,6 +42,9 @@ pub struct EmulatorFlags {
     pub data_dir: Option<PathBuf>,
     #[arg(long, hide = true)]
     rules: Option<PathBuf>,
+    // Older harnesses pass this to ask for the v1 API, which is the only one here.
+    #[arg(long, hide = true)]
+    no_legacy: bool,
     // These are gcloud's own, and say only how much it prints.
     #[arg(long, short, hide = true)]
     quiet: bool,

@@ -31,6 +31,10 @@ pub struct Connection {
     /// DSLENS_TOKEN_COMMAND, else gcloud auth print-access-token]
     #[arg(long, value_name = "COMMAND")]
     token_command: Option<String>,
+    /// Use this region's own endpoint, such as us-central1 or eu [default: DSLENS_REGION, else the
+    /// global endpoint]
+    #[arg(long)]
+    region: Option<String>,
 }
 
 impl Connection {
@@ -40,6 +44,7 @@ impl Connection {
             project: place.project.clone().unwrap_or(usual.project),
             database: place.database.clone().unwrap_or(usual.database),
             namespace: place.namespace.clone().unwrap_or_default(),
+            region: self.region.clone().or(usual.region),
             token_command: self.token_command.clone(),
         }
     }

@@ -232,7 +232,10 @@ fn telling_words(words: &[String]) -> Vec<&str> {
     let mut telling = Vec::new();
     for word in words {
         let is_filler = lexer::is_listed("WHERE AND OR ORDER BY ASC TRUE", word);
-        if word.contains(char::is_alphanumeric) && !is_filler {
+        if word == "!=" {
+            // Without this, the switch that hides deleted rows would be called `status_deleted`.
+            telling.push("not");
+        } else if word.contains(char::is_alphanumeric) && !is_filler {
             telling.push(word.as_str());
         }
     }

@@ -139,6 +139,7 @@ impl Judged {
     fn diagnose(&self, query: &Query) -> Vec<Diagnostic> {
         let subject = Subject {
             spellings: &self.request.written.spellings,
+            wants_warnings: self.settings().wants_warnings,
             ..Subject::new(query, self.profile())
         };
         match self.snapshot.as_deref() {

@@ -38,6 +38,8 @@ pub struct Settings {
     /// Whether the databases that the query and its keys name are matched to those of the data. If
     /// not, they must be named just as they are stored.
     pub guesses_databases: bool,
+    /// Without this, only the rules that refuse a query are checked.
+    pub wants_warnings: bool,
     /// What the keys in filters are read against, if that is not the workspace.
     pub databases: Option<Databases>,
     /// The composite indexes to take as declared, in place of the workspace's.
@@ -76,6 +78,7 @@ impl Settings {
             auto_index: false,
             sees_unindexed: false,
             guesses_databases: true,
+            wants_warnings: true,
             databases: None,
             indexes: None,
             switched_off_indexes: Vec::new(),

@@ -182,27 +182,32 @@ impl<'a> Router<'a> {
     }
 
     fn is_buildable(&self, route: &Route) -> bool {
-        route.missing().iter().all(|index| self.limit_passed_by(index).is_none())
+        let missing = route.missing();
+        self.measure(&missing);
+        !self.is_known_to_be_unbuildable(route)
     }
 
     /// The limit that some entity would pass if an index were built.
     pub fn limit_passed_by(&self, index: &Index) -> Option<LimitError> {
-        let view = self.view?;
-        // Only lists multiply an entity's entries.
-        if !index.columns.iter().any(|column| view.kind.stats.is_list(&column.name)) {
-            return None;
-        }
-        let mut known = self.limits_passed.borrow_mut();
-        known.entry(index.clone()).or_insert_with(|| self.measure(view, index)).clone()
+        self.measure(std::slice::from_ref(index));
+        self.limits_passed.borrow().get(index).cloned().flatten()
     }
 
-    /// Reads the kind to find a write limit that some entity would pass with this index.
-    fn measure(&self, view: KindView<'_>, index: &Index) -> Option<LimitError> {
+    /// Reads the kind once, to learn that all these indexes can be built or to find one that cannot.
+    fn measure(&self, indexes: &[Index]) {
+        let Some(view) = self.view else { return };
+        let mut known = self.limits_passed.borrow_mut();
+        let mut unknown = indexes.to_vec();
+        unknown.retain(|index| !known.contains_key(index));
+        // Only lists multiply an entity's entries.
+        unknown.retain(|index| index.columns.iter().any(|it| view.kind.stats.is_list(&it.name)));
+
         let limits = &self.judged.profile().write_limits;
         // If the kind cannot be read, the run that follows will report it.
-        let explosions =
-            view.explosions(std::slice::from_ref(index), limits, self.progress).ok()?;
-        explosions.into_iter().next()?.over_limit
+        match view.first_over_limit(&unknown, limits, self.progress).unwrap_or_default() {
+            Some((index, limit)) => known.extend([(index, Some(limit))]),
+            None => known.extend(unknown.into_iter().map(|index| (index, None))),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 use toml_edit::{DocumentMut, Item, Key, Table, Value};
 
-use super::{Place, Result};
+use super::{Place, Result, toml};
 use crate::model::text::joined;
 
 pub const ACCEPTED_FILE: &str = "dslens-accepted.toml";
@@ -62,13 +62,13 @@ pub fn parse(text: &str) -> Result<AcceptedCounts> {
     if text.trim().is_empty() {
         return Ok(counts);
     }
-    let StatedVersion { version } = deserialize(text)?;
+    let StatedVersion { version } = toml::parse(text)?;
     if version != VERSION {
         let cause = format!("it has version {version}, and this dslens reads version {VERSION}");
         return Err(Place::File.fault(cause));
     }
 
-    let stored: StoredAccepted = deserialize(text)?;
+    let stored: StoredAccepted = toml::parse(text)?;
     for (file, rules) in stored.files {
         for (rule, subjects) in rules {
             for (subject, count) in subjects {
@@ -78,11 +78,6 @@ pub fn parse(text: &str) -> Result<AcceptedCounts> {
         }
     }
     Ok(counts)
-}
-
-fn deserialize<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    toml_edit::de::from_str(text)
-        .map_err(|error| Place::of_span(text, error.span()).fault(error.message()))
 }
 
 /// The text of a file that holds exactly `counts`. Whatever it shares with `old_text` keeps the

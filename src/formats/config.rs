@@ -7,7 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 
 use super::accepted::ACCEPTED_FILE;
-use super::{Place, Result, read_text};
+use super::{Result, read_text, toml};
 use crate::model::text::joined;
 use crate::plan::tariff::{OwnPrices, PriceTier, Prices};
 use crate::query::parse_filter;
@@ -184,8 +184,7 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        toml_edit::de::from_str(text)
-            .map_err(|error| Place::of_span(text, error.span()).fault(error.message()))
+        toml::parse(text)
     }
 
     /// The folder that holds the settings, which is the application's.
@@ -267,6 +266,7 @@ impl Exclusions {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::formats::Place;
 
     const SETTINGS: &str = r#"# Ours.
 indexes = "config/index.yaml"

@@ -136,6 +136,11 @@ impl Input {
         Ok(bytes)
     }
 
+    /// The first few thousand characters, which are enough to tell what kind of file it is.
+    pub(super) fn start(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.read_at_most(16 << 10)?).into_owned())
+    }
+
     /// The whole text, which must be UTF-8 or have a byte order mark.
     pub fn read_text(&self) -> Result<String> {
         self.whole_text().map_err(|error| error.in_file(&self.name))

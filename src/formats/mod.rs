@@ -18,10 +18,11 @@ mod replies;
 pub mod rest;
 mod stamp;
 mod state;
+pub mod toml;
 pub mod workload;
 mod write;
 
-pub use dataset::{Dataset, Found, ImportOptions, Stored, Summary};
+pub use dataset::{Dataset, Found, ImportOptions, Stored, StoredKinds, Summary};
 pub use infer::{DateOrder, parse_as};
 pub use input::{Input, read_text};
 pub use state::state_folder;
@@ -47,11 +48,6 @@ impl Place {
         let before = &text[..text.floor_char_boundary(offset)];
         let column = before.chars().rev().take_while(|c| *c != '\n').count();
         Self::At(before.matches('\n').count() as u64 + 1, column as u64 + 1)
-    }
-
-    /// The start of a span of bytes in `text`, or the whole file if a parser gave none.
-    pub fn of_span(text: &str, span: Option<std::ops::Range<usize>>) -> Self {
-        span.map_or(Self::File, |span| Self::in_text(text, span.start))
     }
 
     pub fn fault(self, cause: impl fmt::Display) -> FormatError {

@@ -1,11 +1,9 @@
 //! Recipes as a TOML file. Writing one again keeps the comments on the recipes that are unchanged.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
-use super::{FormatError, Place, Result};
+use super::{Place, Result, toml};
 use crate::derive::{Recipe, Technique};
 use crate::model::text::printable;
 
@@ -28,21 +26,24 @@ struct RecipeFile {
     recipe: Vec<Recipe>,
 }
 
+#[derive(Deserialize)]
+struct RecipeFileVersion {
+    version: Option<i64>,
+}
+
 /// Reads and validates recipes. Buckets may lack edges, for the caller to propose from the data.
 pub fn parse(text: &str) -> Result<Vec<Recipe>> {
-    let document = toml_edit::Document::parse(text)
-        .map_err(|error| fault(text, error.span(), error.message()))?;
-
     // The version comes first, since a newer file may have fields that this release refuses.
-    if let Some(version) = document.get("version").and_then(Item::as_integer)
+    let RecipeFileVersion { version } = toml::parse(text)?;
+    if let Some(version) = version
         && version > VERSION
     {
         let cause = format!("this is version {version} of the recipe format; upgrade dslens");
         return Err(Place::File.fault(cause));
     }
 
-    let file: RecipeFile = toml_edit::de::from_str(text)
-        .map_err(|error| fault(text, error.span(), error.message()))?;
+    let file: RecipeFile = toml::parse(text)?;
+    let document = toml_edit::Document::parse(text).map_err(|error| Place::File.fault(error))?;
     let tables = document.get("recipe").and_then(Item::as_array_of_tables);
     for (position, recipe) in file.recipe.iter().enumerate() {
         if matches!(&recipe.technique, Technique::Buckets(buckets) if buckets.wants_edges()) {
@@ -50,18 +51,13 @@ pub fn parse(text: &str) -> Result<Vec<Recipe>> {
         }
         if let Err(cause) = recipe.validate() {
             let span = tables.and_then(|tables| tables.get(position)?.span());
-            return Err(fault(text, span, &format!("recipe {}: {cause}", recipe.name)));
+            return Err(
+                toml::place_of(text, span).fault(format!("recipe {}: {cause}", recipe.name))
+            );
         }
     }
     // A flag's clock belongs to the workspace, so any that the file gives is dropped.
     Ok(file.recipe.iter().map(|recipe| recipe.as_of(None)).collect())
-}
-
-fn fault(text: &str, span: Option<Range<usize>>, cause: &str) -> FormatError {
-    match span {
-        Some(span) => Place::in_text(text, span.start).fault(cause),
-        None => Place::File.fault(cause),
-    }
 }
 
 /// Writes recipes. One that the `earlier` text has too is written as it was there, comments and all.

@@ -13,7 +13,7 @@ use crate::design::{self, Brief};
 use crate::engine::{Request, Settings};
 use crate::error::Result;
 use crate::formats::output::{Outputs, make_folder};
-use crate::formats::{FormatError, Input, Place, state_folder, workload};
+use crate::formats::{FormatError, Input, Place, state_folder, toml, workload};
 use crate::model::Progress;
 use crate::query::{Defaults, Written};
 use crate::rules::Profile;
@@ -66,8 +66,7 @@ impl Course {
     }
 
     fn parse(text: &str) -> Result<Self, FormatError> {
-        let course: Self = toml_edit::de::from_str(text)
-            .map_err(|error| Place::of_span(text, error.span()).fault(error.message()))?;
+        let course: Self = toml::parse(text)?;
         if course.lessons.is_empty() {
             return Err(Place::File.fault("there are no lessons"));
         }

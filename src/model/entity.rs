@@ -7,6 +7,8 @@ use super::{Field, KEY, Key, Name, Value};
 
 /// The meaning of an embedded entity that stands for one of App Engine's users.
 pub const USER_MEANING: i32 = 20;
+/// The meaning of a blob that ndb has compressed with zlib.
+pub const ZLIB_MEANING: i32 = 22;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entity {

@@ -17,7 +17,7 @@ pub mod urlsafe;
 mod validity;
 mod value;
 
-pub use entity::{Entity, Leaf, Properties, Stamp, USER_MEANING};
+pub use entity::{Entity, Leaf, Properties, Stamp, USER_MEANING, ZLIB_MEANING};
 pub use footprint::{ColumnLoad, Footprint, IndexLoad, LimitError, WriteLimits};
 pub use index::{Column, Direction, Index, lacking};
 pub use key::{FullKey, Id, Key, PathElement};

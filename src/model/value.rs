@@ -5,8 +5,11 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::io::Read;
 
-use super::{Key, Properties};
+use flate2::read::ZlibDecoder;
+
+use super::{Key, Properties, ZLIB_MEANING};
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -61,6 +64,17 @@ impl From<Value> for Field {
 }
 
 impl Field {
+    /// The start of what a blob held before ndb compressed it. `None` for any other value.
+    pub fn decompressed(&self, most_bytes: u64) -> Option<Vec<u8>> {
+        let Value::Blob(compressed) = &self.value else { return None };
+        if self.meaning != ZLIB_MEANING {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        ZlibDecoder::new(&compressed[..]).take(most_bytes).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
     pub fn exclude_from_indexes(&mut self) {
         match &mut self.value {
             Value::List(elements) => elements.iter_mut().for_each(Self::exclude_from_indexes),

@@ -9,6 +9,7 @@ use crate::rules::Profile;
 use crate::workspace::{IndexRows, Inspection, Link, RowChange};
 
 const SHOWN_ROWS: usize = 40;
+const SHOWN_DECOMPRESSED_BYTES: usize = 4096;
 
 pub fn lines(inspection: &Inspection, prices: &Prices) -> Vec<Line> {
     let Inspection { entity, stamp, derived, footprint, indexes, stand_in } = inspection;
@@ -147,6 +148,48 @@ fn add_tree(name: &str, field: &Field, depth: usize, lines: &mut Vec<Line>) {
             let type_name = value.type_of();
             let text = format!("{indent}{name}: {}  ‹{type_name}{flag}›", Literal(value));
             lines.push(tone.line(text));
+            lines.extend(decompressed_line(field).map(|line| line.indented(indent.len() + 2)));
         }
+    }
+}
+
+/// What a compressed blob holds, as text if it is that.
+fn decompressed_line(field: &Field) -> Option<Line> {
+    // The extra byte tells a blob that is cut short from one that just fits.
+    let mut bytes = field.decompressed(SHOWN_DECOMPRESSED_BYTES as u64 + 1)?;
+    let more = if bytes.len() > SHOWN_DECOMPRESSED_BYTES { " …" } else { "" };
+    bytes.truncate(SHOWN_DECOMPRESSED_BYTES);
+
+    let value = match std::str::from_utf8(&bytes) {
+        Ok(text) => Value::text(text),
+        // The cut has split the last character.
+        Err(fault) if fault.error_len().is_none() && !more.is_empty() => {
+            Value::text(String::from_utf8_lossy(&bytes[..fault.valid_up_to()]))
+        }
+        Err(_) => Value::Blob(bytes),
+    };
+    Some(Tone::Accent.line(format!("compressed with zlib, from {}{more}", Literal(&value))))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::model::ZLIB_MEANING;
+
+    fn shown(content: &[u8]) -> String {
+        let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
+        encoder.write_all(content).unwrap();
+        let value = Value::Blob(encoder.finish().unwrap());
+        let field = Field { value, indexed: false, meaning: ZLIB_MEANING };
+        decompressed_line(&field).unwrap().text
+    }
+
+    #[test]
+    fn a_compressed_blob_shows_the_start_of_what_it_holds() {
+        assert_eq!(shown(b"teal"), "compressed with zlib, from 'teal'");
+        assert!(shown(&[0x80, 0x02]).contains("from BLOB("));
+        assert!(shown("語".repeat(100_000).as_bytes()).ends_with("語' …"));
     }
 }

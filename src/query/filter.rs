@@ -128,6 +128,12 @@ impl Op {
         operands!(self)
     }
 
+    /// The values that the property's own are compared with. WITHIN's distance is not one.
+    pub fn compared_values(&self) -> impl Iterator<Item = &Value> {
+        let distances = usize::from(matches!(self, Self::Near { .. }));
+        self.operands().skip(distances).flat_map(Operand::values)
+    }
+
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
         operands!(self)
     }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use prost::Name;
 
-use super::target::Endpoint;
 use super::transport::Transport;
 use super::{Explain, RemoteError, Result, Target};
 use crate::model::{Database, Databases, Entity, Field, Key, Partition, Progress, Value, time};
@@ -43,7 +42,7 @@ impl Client {
     }
 
     pub fn is_emulator(&self) -> bool {
-        self.transport.endpoint != Endpoint::Google
+        !self.transport.endpoint.is_google()
     }
 
     /// Says what it reads, for example `project shop at datastore.googleapis.com`.

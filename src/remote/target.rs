@@ -12,6 +12,8 @@ pub struct Target {
     /// Empty for the default database.
     pub database: String,
     pub namespace: String,
+    /// The region or multi-region whose own endpoint to use. `None` is the global endpoint.
+    pub region: Option<String>,
     /// A command that prints an access token. `None` leaves that to the environment, and then to
     /// gcloud.
     pub token_command: Option<String>,
@@ -24,6 +26,7 @@ impl Target {
         Self {
             project: project.unwrap_or_default(),
             database: variable("DATASTORE_DATABASE_ID").unwrap_or_default(),
+            region: variable("DSLENS_REGION"),
             ..Self::default()
         }
     }
@@ -56,7 +59,9 @@ pub fn variable(name: &str) -> Option<String> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Endpoint {
-    Google,
+    Google {
+        region: Option<String>,
+    },
     /// An emulator is reached over plain HTTP.
     Emulator {
         address: String,
@@ -65,11 +70,30 @@ pub enum Endpoint {
 }
 
 impl Endpoint {
-    pub fn from_env() -> Result<Self> {
+    pub fn of(target: &Target) -> Result<Self> {
+        // A wrong region is an error even where an emulator takes its place.
+        let google = Self::google(target.region.as_deref())?;
         match variable("DATASTORE_EMULATOR_HOST") {
             Some(setting) => Self::emulator(&setting),
-            None => Ok(Self::Google),
+            None => Ok(google),
         }
+    }
+
+    fn google(region: Option<&str>) -> Result<Self> {
+        let Some(region) = region else { return Ok(Self::Google { region: None }) };
+        // The region becomes part of the host that is sent the token, so it must be a single label.
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        if region.is_empty() || !region.chars().all(is_plain) {
+            let cause = format!("{region:?} is not a region, such as us-central1 or eu");
+            return Err(RemoteError::Target(cause));
+        }
+        // The console shows a multi-region database's location, which is not its endpoint's name.
+        let region = match region {
+            "nam5" | "nam7" => "us",
+            "eur3" => "eu",
+            other => other,
+        };
+        Ok(Self::Google { region: Some(region.to_owned()) })
     }
 
     fn emulator(setting: &str) -> Result<Self> {
@@ -96,35 +120,64 @@ impl Endpoint {
         Ok(Self::Emulator { address, loopback })
     }
 
-    pub fn host(&self) -> &str {
-        match self {
-            Self::Google => "datastore.googleapis.com",
-            Self::Emulator { address, .. } => address,
-        }
+    pub fn is_google(&self) -> bool {
+        matches!(self, Self::Google { .. })
+    }
+
+    pub fn host(&self) -> String {
+        self.host_of("datastore")
     }
 
     pub fn url(&self, path: &str) -> String {
-        let scheme = if *self == Self::Google { "https" } else { "http" };
-        format!("{scheme}://{}/{path}", self.host())
+        self.url_of("datastore", path)
     }
 
     /// A URL of the Firestore Admin API, which an emulator would serve itself.
     pub fn firestore_url(&self, path: &str) -> String {
+        self.url_of("firestore", path)
+    }
+
+    fn host_of(&self, service: &str) -> String {
         match self {
-            Self::Google => format!("https://firestore.googleapis.com/{path}"),
-            Self::Emulator { .. } => self.url(path),
+            Self::Google { region: None } => format!("{service}.googleapis.com"),
+            Self::Google { region: Some(region) } => {
+                format!("{service}.{region}.rep.googleapis.com")
+            }
+            Self::Emulator { address, .. } => address.clone(),
         }
+    }
+
+    fn url_of(&self, service: &str, path: &str) -> String {
+        let scheme = if self.is_google() { "https" } else { "http" };
+        format!("{scheme}://{}/{path}", self.host_of(service))
     }
 
     /// Whether a token would stay on this host or travel under TLS.
     pub fn may_see_token(&self) -> bool {
-        matches!(self, Self::Google | Self::Emulator { loopback: true, .. })
+        matches!(self, Self::Google { .. } | Self::Emulator { loopback: true, .. })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_region_has_its_own_endpoint_for_both_apis() {
+        let url = |region| Endpoint::google(region).unwrap().url("v1");
+        assert_eq!(url(None), "https://datastore.googleapis.com/v1");
+        assert_eq!(url(Some("us-central1")), "https://datastore.us-central1.rep.googleapis.com/v1");
+        assert_eq!(url(Some("nam5")), "https://datastore.us.rep.googleapis.com/v1");
+        let admin = Endpoint::google(Some("eu")).unwrap().firestore_url("v1");
+        assert_eq!(admin, "https://firestore.eu.rep.googleapis.com/v1");
+    }
+
+    #[test]
+    fn a_region_cannot_name_another_host() {
+        for region in ["", "example.com/", "us@example", "us#", "US"] {
+            assert!(Endpoint::google(Some(region)).is_err(), "{region}");
+        }
+    }
 
     #[test]
     fn only_a_loopback_emulator_may_see_a_token() {

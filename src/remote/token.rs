@@ -31,7 +31,7 @@ impl AccessToken {
             Self { secret: checked(&text)?, command: None }
         } else if let Some(command) = variable("DSLENS_TOKEN_COMMAND") {
             Self::printed_by(&command)?
-        } else if *endpoint == Endpoint::Google {
+        } else if endpoint.is_google() {
             Self::printed_by(DEFAULT_COMMAND)?
         } else {
             return Ok(None);

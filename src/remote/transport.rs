@@ -42,7 +42,7 @@ struct Attempts {
 impl Transport {
     pub fn new(target: &Target, progress: &Progress) -> Result<Self> {
         target.check()?;
-        let endpoint = Endpoint::from_env()?;
+        let endpoint = Endpoint::of(target)?;
 
         let mut routing = format!("project_id={}", target.project.replace(':', "%3A"));
         if !target.database_id().is_empty() {
@@ -92,7 +92,7 @@ impl Transport {
                 Ok((200, body)) => return parse(&body),
                 Ok((code, body)) => self.refusal(code, &body, attempts.count),
                 Err(cause) => RemoteError::Connection {
-                    host: self.endpoint.host().to_owned(),
+                    host: self.endpoint.host(),
                     cause: self.fit_to_show(&cause.to_string()),
                     attempts: attempts.count,
                 },
@@ -180,13 +180,13 @@ fn agent_for(endpoint: &Endpoint) -> Agent {
     // A redirect or a proxy would take a plain request, and its token, somewhere else.
     let mut config = Agent::config_builder()
         .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(ring).build())
-        .https_only(*endpoint == Endpoint::Google)
+        .https_only(endpoint.is_google())
         .max_redirects(0)
         .http_status_as_error(false)
         .user_agent(concat!("dslens/", env!("CARGO_PKG_VERSION")))
         .timeout_connect(Some(Duration::from_secs(10)))
         .timeout_global(Some(Duration::from_secs(120)));
-    if *endpoint != Endpoint::Google {
+    if !endpoint.is_google() {
         config = config.proxy(None);
     }
     config.build().into()

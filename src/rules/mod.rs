@@ -206,17 +206,22 @@ pub struct Subject<'a> {
     pub profile: &'a Profile,
     pub spellings: &'a [(Span, Spelling)],
     pub data: Option<Data<'a>>,
+    /// Without this, only the rules that refuse a query are checked.
+    pub wants_warnings: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(query: &'a Query, profile: &'a Profile) -> Self {
-        Self { query, profile, spellings: &[], data: None }
+        Self { query, profile, spellings: &[], data: None, wants_warnings: true }
     }
 
     /// Every broken rule, errors first.
     pub fn diagnose(&self) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
         for rule in catalogue().filter(|rule| (rule.holds_in)(self.profile)) {
+            if rule.severity != Severity::Error && !self.wants_warnings {
+                continue;
+            }
             for Breach { message, spans, edits, mut verbatim } in (rule.check)(self) {
                 if verbatim.is_none() && rule.says_one_thing {
                     verbatim = rule.datastore_says.map(str::to_owned);

@@ -123,6 +123,8 @@ impl Service {
         let settings = Settings {
             rewrite: false,
             guesses_databases: false,
+            // The report judges each shape again, once, and has the warnings then.
+            wants_warnings: false,
             auto_index: builds_on_demand,
             indexes: Some(declared.clone()),
             ..Settings::under(self.options.profile)

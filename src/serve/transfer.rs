@@ -20,7 +20,7 @@ use super::status::{Code, Result, Status, invalid, require};
 use crate::error::Error;
 use crate::formats::managed::{self, Shards, WrittenExport};
 use crate::formats::output::make_folder;
-use crate::formats::{Dataset, FormatError, ImportOptions, Input, Stored};
+use crate::formats::{Dataset, FormatError, ImportOptions, Input, StoredKinds};
 use crate::model::{Entity, Partition, Progress, WriteLimits, time};
 use crate::store::Writer;
 
@@ -237,7 +237,7 @@ fn each_exported(shards: &Shards, mut visit: impl FnMut(Entity) -> Result<()>) -
         let dataset = Dataset { input: Input::at(file).map_err(invalid)? };
         let summary: Result<_, FormatError> = dataset.read(
             &ImportOptions::default(),
-            &Stored::default(),
+            &StoredKinds::default(),
             &Progress::default(),
             &mut |entity, place| visit(entity).map_err(|status| place.fault(status.message)),
         );

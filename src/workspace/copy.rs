@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use crate::error::{Error, Result};
-use crate::formats::{Dataset, FormatError, ImportOptions, Place, Stored, Summary};
+use crate::formats::{Dataset, FormatError, ImportOptions, Place, StoredKinds, Summary};
 use crate::model::{Cancelled, Entity, Key, Progress};
 use crate::store::StoreError;
 
@@ -19,8 +19,8 @@ type EntityBatch = Vec<(Entity, Place)>;
 pub(super) struct DataFile<'a> {
     pub dataset: &'a Dataset,
     pub options: &'a ImportOptions,
-    /// What its kind held before it was read.
-    pub stored: Stored,
+    /// What its kinds held before it was read.
+    pub stored: StoredKinds,
 }
 
 impl DataFile<'_> {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::KindView;
 use crate::derive::{self, Recipe};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Entity, Footprint, Index, IndexLoad, Key, LimitError, Progress, WriteLimits};
-use crate::store::Snapshot;
+use crate::store::{Snapshot, StoreError};
 
 /// An entity has an entry in an index for each combination of its columns' values, so an index on
 /// several lists can explode in size.
@@ -128,6 +128,29 @@ impl KindView<'_> {
         limits: &WriteLimits,
         progress: &Progress,
     ) -> Result<Vec<Explosion>> {
+        self.size_until(indexes, limits, progress, |_| false)
+    }
+
+    /// An index that some entity would have too many entries in, with the limit that it passes.
+    pub fn first_over_limit(
+        &self,
+        indexes: &[Index],
+        limits: &WriteLimits,
+        progress: &Progress,
+    ) -> Result<Option<(Index, LimitError)>> {
+        let is_over = |explosion: &Explosion| explosion.over_limit.is_some();
+        let explosions = self.size_until(indexes, limits, progress, is_over)?;
+        Ok(explosions.into_iter().find_map(|it| Some((it.index, it.over_limit?))))
+    }
+
+    /// Sizes the indexes, but reads no further once one of them is `enough`.
+    fn size_until(
+        &self,
+        indexes: &[Index],
+        limits: &WriteLimits,
+        progress: &Progress,
+        is_enough: fn(&Explosion) -> bool,
+    ) -> Result<Vec<Explosion>> {
         let own = indexes.iter().filter(|index| index.kind == self.kind.name);
         let mut explosions: Vec<_> = own.cloned().map(Explosion::new).collect();
         if explosions.is_empty() {
@@ -139,13 +162,28 @@ impl KindView<'_> {
         needed.retain(|recipe| indexes.iter().any(|index| index.mentions(&recipe.name)));
 
         progress.begin("sizing indexes", self.kind.stats.entities);
-        self.snapshot.each_entity::<Error>(self.kind, progress, |mut entity| {
+        let pass = self.snapshot.each_entity(self.kind, progress, |mut entity| {
             derive::attach(&mut entity, needed.iter().copied());
             for explosion in &mut explosions {
                 explosion.observe(&entity, self.snapshot, limits);
             }
-            Ok(())
-        })?;
+            if explosions.iter().any(is_enough) { Err(EndOfPass::Enough) } else { Ok(()) }
+        });
+        if let Err(EndOfPass::Failed(error)) = pass {
+            return Err(error.into());
+        }
         Ok(explosions)
+    }
+}
+
+/// Why a pass over a kind ended before its last entity.
+enum EndOfPass {
+    Enough,
+    Failed(StoreError),
+}
+
+impl From<StoreError> for EndOfPass {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error)
     }
 }

@@ -20,7 +20,9 @@ use super::{Contents, Workspace};
 use crate::derive::Recipe;
 use crate::error::{Cause, Result};
 use crate::formats::index_file::IndexFile;
-use crate::formats::{Dataset, ImportOptions, Input, Stored, Summary, recipe_file, workload};
+use crate::formats::{
+    Dataset, ImportOptions, Input, Stored, StoredKinds, Summary, recipe_file, workload,
+};
 use crate::model::{Entity, Progress, Stamp, WriteLimits, time};
 use crate::query::Defaults;
 use crate::scan::Codebase;
@@ -187,7 +189,7 @@ impl<'a> Importer<'a, '_> {
 
         let mut files = Vec::new();
         for (dataset, familiarity) in wanted {
-            let file = DataFile { dataset, options: self.options, stored: self.stored(dataset) };
+            let file = DataFile { dataset, options: self.options, stored: self.stored(dataset)? };
             let progress = self.progress;
             let mut summary = file.copy(progress, |entity| self.save(entity, familiarity))?;
             if let Familiarity::Changed(_) = familiarity {
@@ -222,7 +224,7 @@ impl<'a> Importer<'a, '_> {
             Some(receipt) => self.ledger.familiarity(receipt),
             None => Familiarity::New,
         };
-        if let Some(reason) = self.reason_to_pass_over(dataset, familiarity) {
+        if let Some(reason) = self.reason_to_pass_over(dataset, familiarity)? {
             self.imported.passed_over.push((dataset.input.name.clone(), reason));
             return Ok(None);
         }
@@ -231,30 +233,33 @@ impl<'a> Importer<'a, '_> {
     }
 
     /// Applies the table at the top of this module. `None` means that the file is to be read.
-    fn reason_to_pass_over(&self, dataset: &Dataset, known: Familiarity) -> Option<PassedOver> {
-        match (self.mode, known) {
+    fn reason_to_pass_over(
+        &self,
+        dataset: &Dataset,
+        known: Familiarity,
+    ) -> Result<Option<PassedOver>> {
+        Ok(match (self.mode, known) {
             (ImportMode::Force, _) => None,
             (_, Familiarity::Unchanged) => Some(PassedOver::Unchanged),
             (ImportMode::Import, _) => None,
             (ImportMode::Open, Familiarity::ReadDifferently(_)) => Some(PassedOver::Unchanged),
             (ImportMode::Open, Familiarity::Changed(_)) => Some(PassedOver::Changed),
+            (ImportMode::Open, Familiarity::New) if self.options.key.is_some() => None,
             (ImportMode::Open, Familiarity::New) => {
-                let kind = dataset.kind(self.options);
-                let is_stored = self.writer.kind(&self.options.partition, &kind).is_some();
-                if is_stored && self.options.key.is_none() {
-                    return Some(PassedOver::KindExists(kind));
-                }
-                None
+                self.stored(dataset)?.into_keys().next().map(PassedOver::KindExists)
             }
-        }
+        })
     }
 
-    /// The highest id and the statistics that the file's kind has so far.
-    fn stored(&self, dataset: &Dataset) -> Stored {
-        match self.writer.kind(&self.options.partition, &dataset.kind(self.options)) {
-            Some(kind) => Stored { last_id: kind.highest_id, stats: kind.stats.clone() },
-            None => Stored::default(),
+    /// The highest id and the statistics that each of the file's kinds has so far.
+    fn stored(&self, dataset: &Dataset) -> Result<StoredKinds> {
+        let mut stored = StoredKinds::new();
+        for name in dataset.kinds(self.options, self.progress)? {
+            if let Some(kind) = self.writer.kind(&self.options.partition, &name) {
+                stored.insert(name, Stored { last_id: kind.highest_id, stats: kind.stats.clone() });
+            }
         }
+        Ok(stored)
     }
 
     /// Saves one entity, unless that would overwrite what the import's mode must keep.

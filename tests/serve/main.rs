@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod bank;
+mod container;
 mod gcloud;
 mod report;
 mod server;

@@ -9,6 +9,7 @@ mod keeping;
 mod manual;
 mod one_audit;
 mod pty;
+mod shown_output;
 mod svg;
 
 use std::path::Path;

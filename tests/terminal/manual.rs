@@ -41,6 +41,22 @@ fn stand_in_server() -> String {
     address
 }
 
+pub fn pages() -> Vec<PathBuf> {
+    let entries = std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
+    let mut pages: Vec<_> = entries.filter(|path| path.is_file()).collect();
+    pages.sort();
+    pages.push("README.md".into());
+    pages
+}
+
+pub fn folder_for_examples() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in FILES {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
 fn examples(page: &Path) -> Vec<String> {
     let text = std::fs::read_to_string(page).unwrap().replace("\\\n", " ");
     let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
@@ -121,18 +137,10 @@ fn run(folder: &Path, arguments: &[&str], redirect: Option<&str>, server: &str) 
 
 #[test]
 fn every_example_does_what_it_did() {
-    let mut pages: Vec<PathBuf> =
-        std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path()).collect();
-    pages.sort();
-    pages.push("README.md".into());
-
     let server = stand_in_server();
     let mut transcript = String::new();
-    for page in pages {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, text) in FILES {
-            std::fs::write(folder.path().join(name), text).unwrap();
-        }
+    for page in pages() {
+        let folder = folder_for_examples();
         for line in examples(&page) {
             let words = shlex::split(&line).unwrap();
             let words: Vec<_> = words[1..].iter().map(String::as_str).collect();

@@ -2,7 +2,7 @@
 
 use crate::model::text::nearest;
 use crate::model::{Entity, KEY, Key, Type, Value};
-use crate::query::{Filter, Matcher, Op, Operand, Test};
+use crate::query::{Filter, Matcher, Op, Test};
 
 pub enum Failure {
     Test(Test, Held),
@@ -99,7 +99,7 @@ impl Held {
 
         // Look for a type that the test asks for and no value has. Types of one rank compare with
         // each other, and null may be asked of any property.
-        let mut asked_types = op.operands().flat_map(Operand::values).map(Value::type_of);
+        let mut asked_types = op.compared_values().map(Value::type_of);
         let foreign_type = asked_types.find(|asked| {
             let is_held = values.iter().any(|(value, _)| value.type_of().rank() == asked.rank());
             *asked != Type::Null && !is_held

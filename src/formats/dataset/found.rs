@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Dataset, JSON_EXTENSIONS, TABLE_EXTENSIONS};
+use crate::formats::index_file::IndexFile;
 use crate::formats::{Input, Place, Result, managed};
 
 /// A folder's other YAML, XML and TOML files are not for dslens.
@@ -64,9 +65,26 @@ impl Found {
             "yaml" | "yml" | "xml" | "tf" => self.indexes.push(input),
             "toml" => self.recipes.push(input),
             "gql" => self.queries.push(input),
+            _ if is_index_listing(&input) => self.indexes.push(input),
             _ => self.data.push(Dataset { input }),
         }
     }
+}
+
+/// What gcloud or the Admin API lists is saved under any name, or piped, and looks like rows.
+fn is_index_listing(input: &Input) -> bool {
+    const FIELDS_OF_EITHER_API: [&[&str]; 2] =
+        [&["indexId", "kind", "properties"], &["queryScope", "fieldPath"]];
+
+    let (_, extension) = input.stem_and_extension();
+    if TABLE_EXTENSIONS.contains(&extension.as_str()) {
+        return false;
+    }
+    // A file that cannot be read is reported by the reader of data.
+    let start = input.start().unwrap_or_default();
+    let has_all = |fields: &&[&str]| fields.iter().all(|field| start.contains(field));
+    let looks_like_one = start.starts_with("indexes:") || FIELDS_OF_EITHER_API.iter().any(has_all);
+    looks_like_one && IndexFile::read(input).is_ok()
 }
 
 /// Whether a file that was only found in a folder is one to read.

@@ -109,7 +109,7 @@ impl DatasetReader<'_> {
         schema: &Schema<'_>,
         visit: Visit<'_>,
     ) -> Result<()> {
-        let mut id = self.last_id;
+        let mut id = schema.last_id();
         json::each_value(self.pass("reading")?, &mut |record, line| {
             let place = Place::Line(line);
             layout.each_object(record, |object| {

@@ -83,12 +83,12 @@ impl DatasetReader<'_> {
         schema.conclude(usual)?;
         schema.notes.append(&mut file.notes);
 
-        let mut id = self.last_id;
+        let mut id = schema.last_id();
         file.each_row(self.pass("reading")?, &mut |row, line| {
             if Some(line) == total_line {
                 return Ok(());
             }
-            if id.abs_diff(self.last_id).is_multiple_of(ROWS_FOR_EACH_COPY_OF_NAMES) {
+            if id.abs_diff(schema.last_id()).is_multiple_of(ROWS_FOR_EACH_COPY_OF_NAMES) {
                 schema.renew_names();
             }
             id = id.saturating_add(1);

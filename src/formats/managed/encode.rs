@@ -4,10 +4,12 @@ use prost::Message;
 
 use super::proto::{
     BLOB, BYTE_STRING, EMBEDDED, EMPTY_LIST, EntityProto, GEO_POINT, KeyElementProto, KeyProto,
-    PointProto, PropertyProto, TIMESTAMP, UserProto, ValueProto, ZLIB,
+    PointProto, PropertyProto, TIMESTAMP, UserProto, ValueProto,
 };
 use crate::model::urlsafe::{Reference, ReferenceElement, ReferencePath};
-use crate::model::{Entity, Field, Id, Key, PathElement, Properties, USER_MEANING, Value};
+use crate::model::{
+    Entity, Field, Id, Key, PathElement, Properties, USER_MEANING, Value, ZLIB_MEANING,
+};
 
 /// The fields of an embedded entity that has no key. Google's readers require a key with an app and
 /// a path, and an entity group, so each is there and empty.
@@ -60,7 +62,7 @@ fn property(name: &str, field: &Field) -> PropertyProto {
         value: Some(value_of(field)),
         ..PropertyProto::default()
     };
-    if field.meaning == ZLIB {
+    if field.meaning == ZLIB_MEANING {
         property.meaning_uri = "ZLIB".to_owned();
     }
     property

@@ -7,7 +7,7 @@ use prost::Message;
 use crate::model::urlsafe::{Reference, ReferencePath};
 use crate::model::{
     Embedded, Entity, Field, Invalid, Key, MAX_NESTING, Partition, PathElement, Properties,
-    USER_MEANING, Value, time,
+    USER_MEANING, Value, ZLIB_MEANING, time,
 };
 
 // These are the meanings, which say what a value's plain type stands for.
@@ -17,8 +17,6 @@ pub const BLOB: i32 = 14;
 pub const TEXT: i32 = 15;
 pub const BYTE_STRING: i32 = 16;
 pub const EMBEDDED: i32 = 19;
-/// The REST API gives a compressed blob this meaning.
-pub const ZLIB: i32 = 22;
 pub const EMPTY_LIST: i32 = 24;
 
 /// A record of an `overall_export_metadata` file.
@@ -299,7 +297,7 @@ fn bytes_field(
 ) -> Result<Field, String> {
     Ok(match meaning {
         EMBEDDED => Value::Entity(Box::new(decode_embedded(&bytes, depth + 1)?)).into(),
-        _ if meaning_uri == "ZLIB" => with_meaning(Value::Blob(bytes), ZLIB),
+        _ if meaning_uri == "ZLIB" => with_meaning(Value::Blob(bytes), ZLIB_MEANING),
         BLOB | BYTE_STRING => Value::Blob(bytes).into(),
         _ => match String::from_utf8(bytes) {
             Ok(text) if meaning == TEXT => Value::Text(text).into(),

@@ -1,7 +1,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::formats::{Dataset, ImportOptions, Input, Stored};
+use crate::formats::{Dataset, ImportOptions, Input, StoredKinds};
 use crate::model::text::is_unprintable;
 use crate::model::{Embedded, Id, Key, Partition, PathElement, Progress, Properties, Type};
 
@@ -98,10 +98,11 @@ fn exported(entities: &[Entity], format: EntityFormat) -> String {
 fn imported(name: &str, text: &str, options: &ImportOptions) -> Vec<Entity> {
     let dataset = Dataset { input: Input::embedded(name, text.to_owned().leak().as_bytes()) };
     let mut entities = Vec::new();
-    let read = dataset.read(options, &Stored::default(), &Progress::default(), &mut |entity, _| {
-        entities.push(entity);
-        Ok(())
-    });
+    let read =
+        dataset.read(options, &StoredKinds::default(), &Progress::default(), &mut |entity, _| {
+            entities.push(entity);
+            Ok(())
+        });
     assert!(read.is_ok(), "{read:?} in\n{text}");
     entities
 }

@@ -25,7 +25,7 @@ fn mismatch_in_test(query: &Query, kind: &KindStats, test: &Test) -> Option<Brea
     if stored == Type::Null {
         return None;
     }
-    let mut literals = test.op.operands().flat_map(Operand::values);
+    let mut literals = test.op.compared_values();
     match literals.find(|literal| is_foreign(literal, stats)) {
         Some(literal) => Some(foreign_literal(query, test, literal, stored)),
         None => mixture_in_test(test, stats),
@@ -107,7 +107,7 @@ fn describe_mixture(property: &str, types: &[Type], consequence: &str) -> String
 
 fn mixture_in_test(test: &Test, stats: &PropertyStats) -> Option<Breach> {
     let types = mixed_types(stats)?;
-    let literals = test.op.operands().flat_map(Operand::values);
+    let literals = test.op.compared_values();
     let asked: Vec<Type> = literals.map(|literal| as_compared(literal.type_of())).collect();
     // A mixture cannot mislead a search of text, or a test that asks only for null.
     if !compares(test) || asked == [Type::Null] {
