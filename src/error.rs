@@ -98,7 +98,9 @@ pub enum Cause {
         "a design is priced on data, and there are no entities of the kind {0}; `dslens pull` copies a sample from Datastore, and `dslens advise` chooses indexes without data"
     )]
     NoSample(String),
-    #[error("a design takes 1 to {limit} shapes, and this workload has {shapes}")]
+    #[error(
+        "a design takes 1 to {limit} shapes, and this workload has {shapes}; write the page to design in a .gql file, and name that beside the application's folder"
+    )]
     ShapeCount { shapes: usize, limit: usize },
     /// A front end's own complaint.
     #[error("{1}")]

@@ -12,6 +12,10 @@
 //!
 //! `docs/architecture.md` maps the modules. Each uses only those declared before it.
 
+// The stand-in for gcloud and the passing on of signals exist only on Unix, and some of the server's
+// code serves only them.
+#![cfg_attr(not(unix), allow(dead_code))]
+
 mod model;
 
 mod query;

@@ -154,7 +154,7 @@ impl Brief {
 
         let kinds = samples.iter().zip(trial.entities_tried());
         let mut proposal = Proposal {
-            kinds: kinds.map(|(sample, tried)| KindFacts::of(sample, tried)).collect(),
+            kinds: kinds.map(|(sample, tried)| KindFacts::of(sample, tried, &others)).collect(),
             designs: designs.collect(),
             cases: cases.clone(),
             declared_indexes: others.declared.clone(),

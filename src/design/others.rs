@@ -5,7 +5,7 @@ use crate::application::Application;
 use crate::audit::{Audit, Standing, Strictness};
 use crate::error::Result;
 use crate::model::{Index, Progress};
-use crate::query::{Statement, lexer};
+use crate::query::{Query, Statement, Workload, lexer};
 use crate::workspace::{Workspace, declared_indexes};
 
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct OtherQueries {
     pub kept: Vec<Index>,
     /// The indexes that other queries need and that are not declared yet.
     pub missing: Vec<Index>,
+    /// The queries themselves, and the application's blind spots.
+    workload: Workload,
 }
 
 impl OtherQueries {
@@ -36,7 +38,20 @@ impl OtherQueries {
             declared: composites(audit.indexes()),
             kept: composites(&kept),
             missing: composites(&audit.indexes_to_add()),
+            workload: audit.application.workload().clone(),
         })
+    }
+
+    /// Whether one of them names the property, or a blind spot could.
+    pub fn may_use(&self, kind: &str, property: &str) -> bool {
+        if self.workload.unresolved.iter().any(|blind_spot| blind_spot.could_query(kind)) {
+            return true;
+        }
+        let shapes = self.workload.statements.iter().flat_map(|it| &it.template.shapes);
+        let queries = shapes.filter_map(|shape| shape.written.query.as_ref().ok());
+        let mut mentions =
+            queries.filter(|it| it.kind_name() == Some(kind)).flat_map(Query::mentions);
+        mentions.any(|(name, _)| name == property)
     }
 
     /// How many more indexes fit in a quota.

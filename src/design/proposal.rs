@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::bill::Bill;
 use super::effort::{Effort, SearchCount, WeightedCount};
 use super::migration::Migration;
+use super::others::OtherQueries;
 use super::sample::Sample;
 use super::selection::Selection;
 use super::trial::{DesignCounts, DesignRoutes};
@@ -141,8 +142,10 @@ impl Proposal {
 }
 
 impl KindFacts {
-    pub(super) fn of(sample: &Sample, tried: usize) -> Self {
-        let is_queried = |name: &str| sample.queried_properties.contains(name);
+    pub(super) fn of(sample: &Sample, tried: usize, others: &OtherQueries) -> Self {
+        let is_queried = |name: &str| {
+            sample.queried_properties.contains(name) || others.may_use(&sample.name, name)
+        };
         let mut unqueried = Unqueried::among(&sample.name, &sample.stats, is_queried);
         let real_bytes = unqueried.bytes as f64 * sample.real as f64 / sample.stats.entities as f64;
         unqueried.bytes = real_bytes as u64;

@@ -354,6 +354,9 @@ fn other_queries_keep_their_indexes_and_count_against_the_quota() {
     assert_eq!(spare, ["Book(tags, price)"]);
     // Two are declared, the shops lack one, and the page needs one.
     assert_eq!(migration.indexes_in_quota, 4);
+    // Only another query uses the status, and it is not offered for exclusion either.
+    let unqueried = &proposal.kinds[0].unqueried.properties;
+    assert!(unqueried.contains(&"tags".to_owned()) && !unqueried.contains(&"status".to_owned()));
 }
 
 #[test]

@@ -48,6 +48,7 @@ fn lookalike(character: char) -> Option<&'static str> {
         '\u{a0}' => Some("this is a no-break space; TOML needs a plain one"),
         '\u{200b}' | '\u{feff}' => Some("there is an invisible character here; delete it"),
         '‘' | '’' | '“' | '”' => Some("this is a curly quote; TOML needs straight ones"),
+        '`' => Some("this is a backtick, as in a Markdown fence; TOML has none"),
         _ if character.is_whitespace() && !character.is_ascii() => {
             Some("this is a special kind of space; TOML needs a plain one")
         }

@@ -9,7 +9,7 @@
 //! SELECT * FROM Book WHERE price < @most;
 //! ```
 //!
-//! What [`write`] gives is read back as the same statement, whatever its names and strings hold.
+//! What [`write()`] gives is read back as the same statement, whatever its names and strings hold.
 
 use super::{FormatError, Input, Place, Result, json};
 use crate::model::text::{joined, nearest, printable};

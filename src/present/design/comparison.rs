@@ -61,8 +61,10 @@ fn table(proposal: &Proposal, chosen: &Design) -> Table {
 fn column(proposal: &Proposal, design: &Design) -> Vec<(&'static str, String)> {
     let Design { bill, effort, .. } = design;
     let is_scaled = proposal.kinds.iter().any(|kind| kind.real != kind.sampled);
-    // The reads are a count only if every search was run, on all of the data.
-    let reads_mark = if is_scaled || effort.searches < proposal.searches() { "~" } else { "" };
+    // The reads are a count only if every search was run, on all of the real data.
+    let is_cut_short = effort.searches < proposal.searches();
+    let is_estimate = is_scaled || is_cut_short || proposal.rests_on_stand_ins();
+    let reads_mark = if is_estimate { "~" } else { "" };
 
     let mut figures = vec![
         ("a month", format!("~{}", usd(bill.usd()))),

@@ -1,6 +1,7 @@
 //! Saving a store as a file, and a file that goes away under its store.
 
 use std::fs;
+#[cfg(unix)]
 use std::path::Path;
 
 use super::{all_entities, assert_sound, entity, save, write};
