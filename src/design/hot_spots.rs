@@ -91,7 +91,9 @@ fn is_served_by_copy(sample: &Sample, property: &str, shape: &Query, tactic: &Ta
         }
     }
     let is_sorted_by = shape.order.iter().any(|sort| sort.property == property);
-    !(is_sorted_by && tactic.client_sort) && !shape.output_properties().contains(&property)
+    let is_sorted_in_client = is_sorted_by && tactic.client_sort;
+    let is_projected = shape.output_properties().contains(&property);
+    !is_sorted_in_client && !is_projected
 }
 
 impl HotSpot {

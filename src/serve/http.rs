@@ -1,8 +1,9 @@
 //! The server's port: its connections, its guards and its routes. This is the only async code.
 //!
-//! One port takes HTTP/1.1 and HTTP/2. Calls start on the runtime's single worker, since most take
-//! less time than waking another thread would. One that turns out to be long, or to have to wait,
-//! calls [`stepping_aside`], and from then on runs beside the others.
+//! One port takes HTTP/1.1 and HTTP/2. Connections are dealt out among a few runtimes, each with a
+//! single worker. A call starts on the worker that read it, since most take less time than waking
+//! another thread would. One that turns out to be long, or to have to wait, calls
+//! [`stepping_aside`], and from then on runs beside the others.
 
 use std::convert::Infallible;
 use std::io::{self, Write};
@@ -19,7 +20,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use percent_encoding::percent_decode_str;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
 use tokio::sync::Semaphore;
 
 use super::Service;
@@ -27,6 +28,8 @@ use super::framing::{self, Framing, HttpReply, MOST_REQUEST_BYTES};
 use super::status::{Code, Result, invalid};
 use super::transfer::TransferForm;
 
+/// There is one for each core, up to this many.
+const MOST_RUNTIMES: usize = 4;
 const MOST_CONNECTIONS: usize = 512;
 const MOST_STREAMS: u32 = 128;
 /// How many requests may have their bodies in memory at once.
@@ -47,12 +50,12 @@ pub struct HttpServer {
 /// A running server. Dropping it stops the server.
 pub struct Listening {
     pub address: SocketAddr,
-    runtime: Option<Runtime>,
+    runtimes: Vec<Runtime>,
 }
 
 impl Drop for Listening {
     fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
+        for runtime in self.runtimes.drain(..) {
             runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
         }
     }
@@ -60,18 +63,24 @@ impl Drop for Listening {
 
 impl HttpServer {
     pub fn listen(self, address: SocketAddr) -> io::Result<Listening> {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let listener = runtime.block_on(TcpListener::bind(address))?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut runtimes = Vec::new();
+        for _ in 0..cores.min(MOST_RUNTIMES) {
+            let mut builder = tokio::runtime::Builder::new_multi_thread();
+            runtimes.push(builder.worker_threads(1).enable_all().build()?);
+        }
+
+        let listener = runtimes[0].block_on(TcpListener::bind(address))?;
         let address = listener.local_addr()?;
-        runtime.spawn(Arc::new(self).accept(listener));
-        Ok(Listening { address, runtime: Some(runtime) })
+        let handles = runtimes.iter().map(|runtime| runtime.handle().clone()).collect();
+        runtimes[0].spawn(Arc::new(self).accept(listener, handles));
+        Ok(Listening { address, runtimes })
     }
 
-    async fn accept(self: Arc<Self>, listener: TcpListener) {
+    async fn accept(self: Arc<Self>, listener: TcpListener, runtimes: Vec<Handle>) {
         let connections = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         let in_flight = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
-        loop {
+        for runtime in runtimes.iter().cycle() {
             let Ok((stream, peer)) = listener.accept().await else {
                 // The process is most likely out of file descriptors, until a connection ends.
                 tokio::time::sleep(Duration::from_millis(50)).await;
@@ -81,8 +90,10 @@ impl HttpServer {
                 turn_away(stream);
                 continue;
             };
-            let connection = self.clone().serve_connection(stream, peer, in_flight.clone());
-            tokio::spawn(async move {
+            // A stream belongs to the runtime that made it, so it is handed over as a plain socket.
+            let Ok(socket) = stream.into_std() else { continue };
+            let connection = self.clone().serve_connection(socket, peer, in_flight.clone());
+            runtime.spawn(async move {
                 connection.await;
                 drop(permit);
             });
@@ -91,10 +102,11 @@ impl HttpServer {
 
     async fn serve_connection(
         self: Arc<Self>,
-        stream: TcpStream,
+        socket: std::net::TcpStream,
         peer: SocketAddr,
         in_flight: Arc<Semaphore>,
     ) {
+        let Ok(stream) = TcpStream::from_std(socket) else { return };
         // If this fails, small replies are only slower.
         let _ = stream.set_nodelay(true);
 

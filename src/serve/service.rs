@@ -6,6 +6,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use prost::Message;
@@ -201,7 +202,9 @@ impl Service {
     }
 
     pub(super) fn lock_state(&self) -> MutexGuard<'_, ServiceState> {
-        self.state.try_lock().unwrap_or_else(|| stepping_aside(|| self.state.lock()))
+        // A small commit on another worker is over sooner than a new thread could take this one's place.
+        const PATIENCE: Duration = Duration::from_micros(200);
+        self.state.try_lock_for(PATIENCE).unwrap_or_else(|| stepping_aside(|| self.state.lock()))
     }
 
     pub(super) fn publish(&self, state: &ServiceState) {
