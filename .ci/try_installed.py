@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 PATIENCE_SECONDS = 120
+PAGE = "-- name: cheap_books\nSELECT * FROM Book WHERE price < @most [[AND category = @category]] LIMIT 20"
 
 
 def run(program: str, *arguments: str, status: int = 0, prints: str) -> None:
@@ -71,7 +72,7 @@ def main() -> None:
         run(program, "samples", "--application", "helpdesk", prints="views.py")
         run(program, "check", "helpdesk", status=1, prints="missing-index")
         run(program, "check", "helpdesk", "--fix", prints="7 ok")
-        Path("page.gql").write_text("SELECT * FROM Book WHERE price < @p [[AND category = @c]] LIMIT 20")
+        Path("page.gql").write_text(PAGE)
         run(program, "samples", "--db", "shop.redb", prints="Book")
         run(program, "design", "--db", "shop.redb", "page.gql", "--out", "design", prints="searches.py")
         pull = [program, "pull", "--db", "pulled.redb", "--kind", "Person"]
